@@ -16,7 +16,7 @@ from judgetests.gate.changes import Overlap
 from judgetests.gate.measure import Given, Measurer
 from judgetests.gate.regression import Comparison
 from judgetests.gate.regression_outcome import outcome_of
-from judgetests.judges.base import LoadedModel
+from judgetests.judges.base import Resources
 from judgetests.judges.replies import Reply
 from judgetests.judges.verdicts import read_verdict
 from judgetests.registry import Registry
@@ -29,7 +29,7 @@ METRICS = ["kappa", "pearson", "mae", "fail_f1"]
 def cost(items: int) -> tuple[float, float]:
     """Seconds an item of the text cascade, and this process's peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        workload = Workload.cascade(Path(folder), items, 0, SMOLLM, LoadedModel())
+        workload = Workload.cascade(Path(folder), items, 0, SMOLLM, Resources())
         workload.answer(workload.requests[:1])
         started = time.perf_counter()
         workload.answer()
@@ -40,7 +40,7 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     rows = sorted(road_qa()[::2], key=lambda row: row["id"])
     prompt = "Reference: {{ reference }}\nAnswer: {{ candidate }}\nDo they agree? Reply Yes or No."
     judge = SMOLLM | {"dtype": "bfloat16", "prompt": prompt, "labels": {"No": 1, "Yes": 5}}
-    workload = Workload.of(folder, rows, judge, LoadedModel())
+    workload = Workload.of(folder, rows, judge, Resources())
     (cell,) = planned_cells(task="score", regression={"metrics": METRICS})
     assert cell.regression
 

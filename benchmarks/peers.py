@@ -1,17 +1,15 @@
 """Other ways to get a next-token distribution for each prompt. They read first tokens only."""
 
 import json
-import socket
-import subprocess
-import time
 import urllib.request
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from benchmarks.servers import serving
 from benchmarks.workloads import Workload
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.prompts.requests import Request
@@ -57,34 +55,10 @@ def lm_eval(workload: Workload, batch_size: int) -> None:
     harness._loglikelihood_tokens(scored, disable_tqdm=True)
 
 
-@contextmanager
-def llama_server(gguf: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = [
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--threads",
-        str(torch.get_num_threads()),
-        "--ctx-size",
-        "2048",
-    ]
+def llama_server(gguf: Path) -> AbstractContextManager[str]:
+    flags = ["--threads", str(torch.get_num_threads()), "--ctx-size", "2048"]
     # One slot serves sorted prompts best, and saving each prompt's cache to host memory would only cost time.
-    flags += ["--parallel", "1", "--cache-ram", "0"]
-    process = subprocess.Popen(["llama-server", "--model", gguf, *flags], stderr=subprocess.DEVNULL)
-    try:
-        for _ in range(120):
-            try:
-                _post(f"http://127.0.0.1:{port}", [1, 2])
-                break
-            except OSError:
-                time.sleep(0.5)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
+    return serving("llama-server", "--model", gguf, *flags, "--parallel", "1", "--cache-ram", "0")
 
 
 def through_llama_server(workload: Workload, url: str) -> int:

@@ -21,7 +21,7 @@ if not __package__:  # Run as a file.
 from benchmarks import peers, random_models
 from benchmarks.harness import print_table
 from benchmarks.workloads import RUBRIC, Workload
-from judgetests.judges.base import LoadedModel
+from judgetests.judges.base import Resources
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.labels import spellings_for
 from judgetests.judges.replies import Reply
@@ -176,7 +176,7 @@ def main() -> None:
     parser.add_argument("--gguf", type=Path, help="SmolLM2-135M-Instruct as float32 GGUF, to run llama-server too")
     parser.add_argument("--random-qwen", action="store_true", help="Qwen2.5-VL-7B's architecture, with no download")
     arguments = parser.parse_args()
-    quick, quiet, loaded = arguments.quick, arguments.json, LoadedModel()
+    quick, quiet, loaded = arguments.quick, arguments.json, Resources()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         text_judge, vision_judge = judges(arguments, folder)

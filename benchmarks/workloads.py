@@ -12,7 +12,7 @@ import PIL.Image
 
 from benchmarks.harness import planned_cells
 from benchmarks.random_models import ROAD_QA
-from judgetests.judges.base import LoadedModel
+from judgetests.judges.base import Resources
 from judgetests.judges.local import engine
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replies import Reply
@@ -45,11 +45,11 @@ class Workload:
     judge: TransformersJudge
     requests: Sequence[Request]
     items: int
-    loaded: LoadedModel
+    loaded: Resources
 
     @classmethod
     def of(
-        cls, folder: Path, rows: list[dict[str, Any]], judge: dict[str, Any], loaded: LoadedModel, **keys: Any
+        cls, folder: Path, rows: list[dict[str, Any]], judge: dict[str, Any], loaded: Resources, **keys: Any
     ) -> "Workload":
         path = folder / "items.json"
         path.write_text(json.dumps(rows))
@@ -67,7 +67,7 @@ class Workload:
         return cls(cast(TransformersJudge, cell.judge), requests, len(rows), loaded)
 
     @classmethod
-    def cascade(cls, folder: Path, items: int, frames: int, judge: dict[str, Any], loaded: LoadedModel) -> "Workload":
+    def cascade(cls, folder: Path, items: int, frames: int, judge: dict[str, Any], loaded: Resources) -> "Workload":
         """Every perturbation that applies: 22 readings of an item with frames, and 19 of one without."""
         rows = road_qa()
         chosen, noise = rows[:: len(rows) // items][:items], random.Random(0)
@@ -79,7 +79,7 @@ class Workload:
         return cls.of(folder, chosen, judge, loaded, rubric=RUBRIC, exemplars=exemplars, perturbations="all")
 
     @classmethod
-    def unshared(cls, folder: Path, items: int, judge: dict[str, Any], loaded: LoadedModel) -> "Workload":
+    def unshared(cls, folder: Path, items: int, judge: dict[str, Any], loaded: Resources) -> "Workload":
         """Prompts of shuffled words, with no chat template in front."""
         words, noise = " ".join(row["reference"] for row in road_qa()).split(), random.Random(0)
         rows = [

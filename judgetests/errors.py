@@ -20,6 +20,10 @@ class JudgeError(JudgetestsError):
     """The judge gave no reply at all. A reply that holds no verdict is not this: it is invalid."""
 
 
+class OutageError(JudgeError):
+    """The judge's server is down. The run is interrupted, and the next one takes it up."""
+
+
 class NotStoredError(JudgetestsError):
     """A command that runs no inference needs a verdict that is not stored."""
 

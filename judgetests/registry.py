@@ -5,6 +5,7 @@ from typing import get_args
 from judgetests.gate import catalogue, interval_metrics
 from judgetests.gate.metric import Metric
 from judgetests.judges.base import Judge
+from judgetests.judges.endpoint.judge import EndpointJudge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.judges.function import FunctionJudge
 from judgetests.judges.local.judge import TransformersJudge
@@ -23,6 +24,7 @@ class Registry:
             "replay": ReplayJudge,
             "python": FunctionJudge,
             "transformers": TransformersJudge,
+            "endpoint": EndpointJudge,
             "ensemble": EnsembleJudge,
         }
         self.perturbations = {perturbation.name: perturbation for perturbation in perturbations.BUILT_IN}

@@ -24,6 +24,11 @@ def p_value(p: float) -> str:
     return "p undefined" if math.isnan(p) else f"p = {p:.2g}"
 
 
+def money(amount: float) -> str:
+    """In whatever currency the prices are."""
+    return f"{amount:,.{2 if amount >= 1 or not amount else 4}f}"
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

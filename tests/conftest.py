@@ -1,14 +1,18 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 # pytester unloads whatever a run imported, and compiled modules cannot be loaded twice.
+import openai  # noqa: F401
 import pyarrow.parquet  # noqa: F401
 import pytest
 import python_calamine  # noqa: F401
 import scipy.optimize  # noqa: F401
 from hypothesis import settings
 
+import judgetests.judges.endpoint.fleet
 import judgetests.plugin.items  # noqa: F401
+from benchmarks.stub_server import StubServer
 from tests.project import Project
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -34,6 +38,13 @@ def workbench(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(project.path)
     yield project
     project.close()
+
+
+@pytest.fixture
+def serve():
+    """Starts stub servers that last until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *arguments: stack.enter_context(StubServer(*arguments))
 
 
 REFERENCE_DATA = (Path(__file__).parents[1] / os.environ.get("JUDGETESTS_DATA", "../shared/data")).resolve()

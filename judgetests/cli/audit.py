@@ -56,7 +56,7 @@ def _audit_suite(suite: OpenSuite, seeds: int) -> list[_CellReport]:
 
 def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
     cell = gate.cell
-    title = f"{cell.suite_path.stem} [{cell.name}]"
+    title = cell.title
     quality = [check for check in cell.thresholds if check.metric != INVALID_RATE]
     if quality and all(check.xfail for check in quality):
         return _CellReport([f"{title}: not audited, since it is declared to fail every threshold"], [], audited=False)

@@ -4,10 +4,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from judgetests.cli import audit, compare, score
+from judgetests.cli import audit, compare, merge, score
 from judgetests.errors import JudgetestsError
 
-_COMMANDS = {"audit": audit, "compare": compare, "score": score}
+_COMMANDS = {"audit": audit, "compare": compare, "merge": merge, "score": score}
+_OPENING_SUITES = {"audit", "compare", "score"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        for folder in ("store", "report"):
+        for folder in ("store", "report") if name in _OPENING_SUITES else ():
             command.add_argument(
                 f"--judge-{folder}",
                 dest="flags",

@@ -33,13 +33,12 @@ class BaselineGate:
     measurer: Measurer
     trial: Trial
 
-    def compare(self) -> Outcome:
+    def compare(self, baseline: Baseline | None) -> Outcome:
         path = self.measurer.cell.baseline_source
-        if not path.exists():
+        if baseline is None:
             return Outcome(
                 "unmeasured", f"there is no baseline at {short_path(path)}", (f"Record it: {self._command}",)
             )
-        baseline = Baseline.read(path)
         outcome = outcome_of(self._against(baseline))
         if outcome.result == "met" and self.measurer.cell.calibration and not baseline.calibration:
             outcome = replace(outcome, result="unmeasured", headline="the baseline has no calibrator")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from judgetests.errors import DataError, JudgetestsError, SuiteError
 from judgetests.gate import findings
@@ -15,7 +16,7 @@ from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.thresholds import check_threshold
 from judgetests.run.trial import Trial
-from judgetests.suite.plan import Check, RegressionCheck, ThresholdCheck
+from judgetests.suite.plan import ANCHOR, Check, RegressionCheck, ThresholdCheck
 from judgetests.wording import number, short_path
 
 
@@ -38,14 +39,16 @@ class CellGate:
 
         Those of the other `selected` checks are taken in the same go, so that they share prefixes and frames.
         """
-        own = self._needs(check)
         if not self._planned:
             self._planned = True
-            with suppress(JudgetestsError):  # Only the checks that need a failed reading may error.
-                self.trial.observe([*own, *(name for other in selected for name in self._needs(other))])
-        self.trial.observe(own)
+            with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
+                self.trial.observe(self.readings_for([check, *selected]))
+        self.trial.observe(self._needs(check))
         if self.cell.calibration and self._does_everything(check):
             _ = self.measurer.fresh_calibration
+
+    def readings_for(self, checks: Sequence[Check]) -> list[str]:
+        return list(dict.fromkeys([ANCHOR, *(name for check in checks for name in self._needs(check))]))
 
     def _needs(self, check: Check) -> Sequence[str]:
         if self._does_everything(check):
@@ -63,7 +66,7 @@ class CellGate:
     def run(self, check: Check) -> Outcome:
         if isinstance(check, RegressionCheck):
             gate = BaselineGate(check, self.measurer, self.trial)
-            return gate.update(self._update.accepting) if self._update else gate.compare()
+            return gate.update(self._update.accepting) if self._update else gate.compare(self.baseline)
         outcome = check_alone(check, self.measurer)
         if outcome.result == "met" or outcome.measurement is None:
             return outcome
@@ -84,11 +87,16 @@ class CellGate:
             return [*findings.routing(seen), *lines]
         return [*findings.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]
 
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        path = self.cell.baseline_source
+        return Baseline.read(path) if self.cell.regression and path.exists() else None
+
     def _stored_calibration(self) -> Calibration | None:
         if self._update or not self.cell.regression:
             return None
         path = self.cell.baseline_source
-        if not (calibration := Baseline.read(path).calibration if path.exists() else None):
+        if not (calibration := self.baseline and self.baseline.calibration):
             raise DataError(f"{short_path(path)} holds no calibrator yet. Record one with --judge-update-baseline")
         return calibration
 

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from judgetests.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.hashing import file_digest
-from judgetests.judges.replies import ReplyLike
+from judgetests.judges.replies import ReplyLike, Usage
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.schema import JudgeSpec
@@ -25,10 +25,14 @@ UNSEEN_KEYS = frozenset(
 """Keys that reach a judge only through the request, or (the last two) only read its reply."""
 
 
-class LoadedModel:
-    """Keeps the model that was used last, so that judges which share one load it once."""
+class Resources:
+    """What the judges of one process share: above all the model that was used last, so that it is loaded once."""
 
-    def __init__(self) -> None:
+    def __init__(self, worker: int | None = None) -> None:
+        self.worker = worker
+        """This process's number, if a run has several."""
+        self.outages: dict[str, str] = {}
+        """Each server that was given up on, and why."""
         self._key: Hashable = None
         self._model: object = None
 
@@ -53,10 +57,13 @@ class Judge(JudgeSpec):
     operational: ClassVar[frozenset[str]] = frozenset()
     """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
 
+    keeps_replies_after_errors: ClassVar[bool] = False
+    """Whether a run that ends in an error counts as interrupted, so that the next one resumes it."""
+
     def reply(self, request: Request) -> ReplyLike:
         raise NotImplementedError(f"{type(self).__name__} defines neither reply() nor answer()")
 
-    def answer(self, requests: Sequence[Request], loaded: LoadedModel) -> Iterable[tuple[int, ReplyLike]]:
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, ReplyLike]]:
         """Yields each request's position and reply, in any order, as soon as it has it."""
         for index, request in enumerate(requests):
             try:
@@ -80,6 +87,25 @@ class Judge(JudgeSpec):
     def reusable(self) -> bool:
         """Whether stored verdicts outlive the run that made them."""
         return self.revision is not None
+
+    @property
+    def key_variable(self) -> str | None:
+        """The environment variable without which this judge cannot be asked."""
+        return None
+
+    def require_ready(self) -> None:
+        """Raises if this judge could not be asked, even though all of its verdicts may be stored."""
+
+    def device_for(self, loaded: Resources) -> str | None:
+        """The device that this judge would occupy."""
+        return None
+
+    def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage] | None:
+        """The fewest and the most tokens that these would take."""
+        return None
+
+    def cost(self, usage: Usage) -> float | None:
+        return None
 
     def has_recorded(self, perturbation: str) -> bool:
         return False

@@ -13,7 +13,7 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from judgetests.errors import JudgeError, unexpected
 from judgetests.hashing import digest
-from judgetests.judges.base import Judge, LoadedModel
+from judgetests.judges.base import Judge, Resources
 from judgetests.judges.replies import ReplyLike
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
@@ -44,7 +44,7 @@ class FunctionJudge(Judge):
     def reply(self, request: Request) -> ReplyLike:
         return self._loaded[1](request, **self.options)
 
-    def answer(self, requests: Sequence[Request], loaded: LoadedModel) -> Iterator[tuple[int, ReplyLike]]:
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, ReplyLike]]:
         with _importing_from(self._folder):
             yield from super().answer(requests, loaded)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from judgetests.data.tables import cell_text, is_blank, read_table
 from judgetests.errors import DataError
 from judgetests.hashing import file_digest
-from judgetests.judges.base import Judge, LoadedModel
+from judgetests.judges.base import Judge, Resources
 from judgetests.judges.replies import Reply, checked_logprobs
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import SuitePath
@@ -27,7 +27,7 @@ class ReplayJudge(Judge):
 
     recorded = True
 
-    def answer(self, requests: Sequence[Request], loaded: LoadedModel) -> Iterator[tuple[int, Reply]]:
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
         keys = [(r.item_id, r.perturbation, r.sample, r.side) for r in requests]
         if missing := [key for key in keys if key not in self._replies]:
             unflipped = all(key[1] == FLIP for key in missing)

@@ -3,11 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, NamedTuple, SupportsFloat, TypeAlias
 
 import numpy as np
 
 from judgetests.wording import excerpt
+
+
+class Usage(NamedTuple):
+    """Tokens."""
+
+    input: int
+    cached: int
+    """Those of the input that the server's prefix cache had."""
+    output: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +31,9 @@ class Reply:
     """How far up the scale the score lies, from 0 to 1."""
     cut_off: bool = False
     """Whether generation stopped at its token limit."""
+    problem: str | None = None
+    """Why it is invalid, whatever its text may say."""
+    usage: Usage | None = None
 
 
 ReplyLike: TypeAlias = Reply | SupportsFloat | str | Mapping[Any, float] | None

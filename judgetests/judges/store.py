@@ -1,11 +1,11 @@
 """Replies in SQLite, written as they arrive."""
 
+import dataclasses
 import json
 import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,9 @@ from judgetests.wording import short_path
 
 FORMAT = 1
 RESUME_WITHIN_SECONDS = 24 * 3600
+
+# Usage belongs to the run that paid for it.
+_STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "usage"]
 
 # `expires` is null for a reply that is kept for good. `done_in` names the run that has no more use for it.
 _SCHEMA = f"""
@@ -31,6 +34,10 @@ class Store:
         """The processes of one run share a `run_id`. Nothing is written until a reply is asked for."""
         self._folder, self._run_id = folder, run_id
         self._path = folder / "verdicts.sqlite"
+
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
 
     @contextmanager
     def locked(self, judge_key: str) -> Iterator[None]:
@@ -52,8 +59,9 @@ class Store:
 
     def put(self, key: str, reply: Reply, *, reusable: bool) -> None:
         expires = None if reusable else time.time() + RESUME_WITHIN_SECONDS
+        fields = {name: value for name in _STORED if (value := getattr(reply, name)) is not None}
         self._database.execute(
-            "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, NULL)", (key, json.dumps(asdict(reply)), expires)
+            "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, NULL)", (key, json.dumps(fields), expires)
         )
 
     def count_resumed(self, keys: Collection[str]) -> int:
@@ -66,14 +74,20 @@ class Store:
         return int(resumed)
 
     def mark_done(self, keys: Collection[str]) -> None:
+        self._mark(keys, self._run_id)
+
+    def mark_unfinished(self, keys: Collection[str]) -> None:
+        self._mark(keys, None)
+
+    def _mark(self, keys: Collection[str], done_in: str | None) -> None:
         self._database.execute(
             "UPDATE replies SET done_in = ? WHERE expires IS NOT NULL AND key IN (SELECT value FROM json_each(?))",
-            (self._run_id, json.dumps(list(keys))),
+            (done_in, json.dumps(list(keys))),
         )
 
     def finish_run(self) -> None:
         """Drops the replies that were kept only in case this run was interrupted."""
-        if self._path.exists():
+        if self.exists:
             with suppress(DataError), self.locked("finish"):  # A store that cannot be used holds nothing stale.
                 self._database.execute(
                     "DELETE FROM replies WHERE expires IS NOT NULL AND (done_in = ? OR expires <= ?)",

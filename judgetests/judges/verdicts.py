@@ -13,7 +13,8 @@ from judgetests.prompts.requests import Request
 from judgetests.suite.scale import CHOICES, label_key
 from judgetests.wording import excerpt
 
-_NOT_LISTED = -9999.0
+NOT_LISTED = -9999.0
+CUT_OFF = ": it was cut off, so raise max_new_tokens"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ class Verdict:
 
 
 def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
+    if reply.problem:
+        return Verdict(math.nan, reply, reply.problem)
     if reply.logprobs is not None:
         return _from_probabilities(judge, request, reply, reply.logprobs)
     scale, labels = request.scale, request.labels
@@ -50,11 +53,8 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
     if written is None:
         if not reply.text:
             return Verdict(math.nan, reply, "the reply is empty")
-        top = scale.high if scale.numeric and _writes_the_scale(request) else None
-        written = last_match(judge.pattern, reply.text) if judge.pattern else find_verdict(reply.text, labels, top=top)
-        if written is None:
-            hint = ": it was cut off, so raise max_new_tokens" if reply.cut_off else ""
-            return Verdict(math.nan, reply, f"the reply holds no verdict{hint}")
+        if (written := written_verdict(judge, request, reply.text)) is None:
+            return Verdict(math.nan, reply, f"the reply holds no verdict{CUT_OFF if reply.cut_off else ''}")
     value = _meaning(written, labels)
     # Where the labels are words, a number that is handed over as the verdict can only be a score.
     handed_a_score = reply.verdict is not None and all(isinstance(label_key(label), str) for label in labels)
@@ -64,6 +64,13 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
         expected = f"on the scale ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}")
     return Verdict(value, reply)
+
+
+def written_verdict(judge: Judge, request: Request, text: str) -> str | None:
+    if judge.pattern:
+        return last_match(judge.pattern, text)
+    top = request.scale.high if request.scale.numeric and _writes_the_scale(request) else None
+    return find_verdict(text, request.labels, top=top)
 
 
 def _writes_the_scale(request: Request) -> bool:
@@ -85,7 +92,7 @@ def _from_probabilities(judge: Judge, request: Request, reply: Reply, logprobs: 
         (_meaning(label, request.labels) if request.labels else request.scale.read(label), logprob)
         for label, logprob in logprobs.items()
     )
-    listed = [(value, logprob) for value, logprob in meanings if value is not None and logprob > _NOT_LISTED]
+    listed = [(value, logprob) for value, logprob in meanings if value is not None and logprob > NOT_LISTED]
     if not listed:
         return Verdict(math.nan, reply, f"none of the labels has a probability, only {excerpt(list(logprobs))}")
     peak = max(logprob for _, logprob in listed)

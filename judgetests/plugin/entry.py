@@ -31,6 +31,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--judge-update-baseline", action="store_true", help="record the selected regression tests' baselines"
     )
     group.addoption("--judge-accept-regression", metavar="REASON", help="let an update record results that got worse")
+    group.addoption("--judge-plan", action="store_true", help="show the requests to make and their cost, and make none")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    if config.getoption("judge_plan") and hasattr(config.option, "numprocesses"):
+        config.option.numprocesses = 0
+    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -38,6 +46,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if reason is not None and not (reason.strip() and config.getoption("judge_update_baseline")):
         raise pytest.UsageError("--judge-accept-regression needs a reason, and --judge-update-baseline")
     config.addinivalue_line("markers", "judge(kind, name, dataset): a test made from a judgetests suite")
+    config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Recorder(config), Recorder.NAME)
 
 
@@ -47,6 +56,16 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from judgetests.plugin.items import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> bool | None:
+    if not session.config.getoption("judge_plan"):
+        return None
+    from judgetests.plugin.dry_run import print_plan
+
+    print_plan(session)
+    return True
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

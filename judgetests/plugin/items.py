@@ -19,7 +19,6 @@ from judgetests.plugin.workspace import Workspace
 from judgetests.report.describe import describe_cell
 from judgetests.report.gather import Dispatch
 from judgetests.report.records import CellRecord, ChangeRecord, CheckRecord, Place, Row, Status
-from judgetests.run.runner import Work
 from judgetests.suite.plan import Check, ThresholdCheck
 from judgetests.wording import short_path
 
@@ -69,7 +68,9 @@ class SuiteTest(pytest.Item):
         elif report.failed and report.when == "setup":
             status = "error"
         self.amend(status=status, message=self.record.message or report.longreprtext)
-        dispatch = Dispatch(check=self.record, cell=self.cell_record, plan=self.workspace.unsent_plan())
+        dispatch = Dispatch(
+            check=self.record, cell=self.cell_record, plan=self.workspace.unsent_plan(), outages=self.workspace.outages
+        )
         setattr(report, ATTRIBUTE, dispatch.model_dump(mode="json"))
         self.cell_record = None
 
@@ -77,11 +78,11 @@ class SuiteTest(pytest.Item):
 class BrokenSuite(SuiteTest):
     def __init__(self, *, problem: str, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._problem = problem
+        self.problem = problem
         self.add_marker(pytest.mark.judge)
 
     def runtest(self) -> None:
-        self.fail(self._problem)
+        self.fail(self.problem)
 
 
 class CheckTest(SuiteTest):
@@ -90,6 +91,11 @@ class CheckTest(SuiteTest):
         super().__init__(line=check.line, judge=cell.judge_name, dataset=cell.dataset_name, **arguments)
         self.gate, self.check = gate, check
         self.add_marker(pytest.mark.judge(kind=cell.judge.kind, name=cell.judge_name, dataset=cell.dataset_name))
+        judges = cast(list[Judge], cell.judges)
+        if any(judge.key_variable for judge in judges):
+            self.add_marker(pytest.mark.judge_needs_key)
+        self.shares: set[Hashable] = {judge.model_key or (self.path, id(judge)) for judge in judges}
+        """Tests with any of these in common run together."""
         if isinstance(check, ThresholdCheck):
             asked = asdict(Subject.of(check.metric, check.threshold, check.threshold.slice))
             self.amend(limits=limits(check.threshold), row=Row(**self.place.model_dump(), **asked))
@@ -101,10 +107,6 @@ class CheckTest(SuiteTest):
             self.gate.prepare(self.check, selected)
         except JudgetestsError as error:
             self.fail(str(error))
-
-    @property
-    def model_key(self) -> Hashable:
-        return cast(Judge, self.gate.cell.judge).model_key
 
     def runtest(self) -> None:
         try:
@@ -126,8 +128,7 @@ class CheckTest(SuiteTest):
         trial = self.gate.trial
         if len(trial.readings) > self.workspace.described.get(self.place.cell, 0):
             self.workspace.described[self.place.cell] = len(trial.readings)
-            self.cell_record = describe_cell(self.gate, self.place).model_copy(update=asdict(trial.work))
-            trial.work = Work()
+            self.cell_record = describe_cell(self.gate, self.place).model_copy(update=asdict(trial.take_work()))
 
     def _keep(self, outcome: Outcome) -> None:
         self.amend(message="\n  ".join([outcome.headline, *outcome.details]))

@@ -1,10 +1,15 @@
 """Collects what tests send on their reports and, in the controlling process alone, writes the run's report."""
 
 import os
+import re
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
+
+from judgetests.errors import DataError
 
 if TYPE_CHECKING:
     from judgetests.report.records import Results
@@ -29,11 +34,20 @@ class Recorder:
         self._other_failures: dict[str, None] = {}
         self._dispatches: list[dict[str, Any]] = []
         self._results: Results | None = None
-        self._write_error: OSError | None = None
+        self._write_error: DataError | None = None
+        self._by_keyboard = False
 
     @property
     def is_worker(self) -> bool:
         return self._worker_input is not None
+
+    @property
+    def worker(self) -> int | None:
+        return int(re.sub(r"\D", "", self._worker_input["workerid"]) or 0) if self._worker_input else None
+
+    @property
+    def groups_file(self) -> Path:
+        return folder_option(self._config, "judge_store") / "locks" / f"groups-{self.run_id}.json"
 
     def note(self, event: Literal["store opened", "suite collected"]) -> None:
         self._events.add(event)
@@ -47,6 +61,17 @@ class Recorder:
     def pytest_testnodedown(self, node: Any) -> None:
         self._events.update(getattr(node, "workeroutput", {}).get(self.NAME, ()))
 
+    @pytest.hookimpl(optionalhook=True, wrapper=True)
+    def pytest_xdist_make_scheduler(self, log: Any) -> Generator[None, Any, Any]:
+        from judgetests.plugin.scheduling import GroupScheduling
+
+        chosen = yield
+        is_default = type(chosen) is GroupScheduling.__base__
+        return GroupScheduling(self._config, log, self.groups_file) if is_default else chosen
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._by_keyboard = excinfo.type is KeyboardInterrupt  # pytest stops itself with subclasses of it.
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._other_failures[report.nodeid] = None
@@ -58,11 +83,13 @@ class Recorder:
             self._other_failures[report.nodeid] = None
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.is_worker:
+        if self.is_worker or self._config.getoption("judge_plan"):
             return
-        if "store opened" in self._events:
+        if "store opened" in self._events and not self._by_keyboard:
             from judgetests.judges.store import Store
 
+            with suppress(OSError):
+                self.groups_file.unlink()
             Store(folder_option(self._config, "judge_store"), self.run_id).finish_run()
         # A run that got to no test writes a report too, or an earlier "may merge" would stand.
         if self._dispatches or ("suite collected" in self._events and not self._config.getoption("collectonly")):
@@ -75,7 +102,7 @@ class Recorder:
         self._results = gather([Dispatch.model_validate(sent) for sent in self._dispatches], list(self._other_failures))
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
-        except OSError as error:
+        except DataError as error:
             self._write_error = error
         if self._write_error or any(check.status == "skipped" for check in self._results.checks):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
@@ -95,6 +122,6 @@ class Recorder:
             terminalreporter.line("\n" + "\n".join(notes))
         terminalreporter.line(f"\n{table.verdict(results)}", bold=True)
         if self._write_error:
-            terminalreporter.line(f"The report could not be written: {self._write_error}", red=True)
+            terminalreporter.line(str(self._write_error), red=True)
         else:
             terminalreporter.line(f"Report: {short_path(folder_option(self._config, 'judge_report') / 'index.html')}")

@@ -12,11 +12,13 @@ import pytest
 
 from judgetests.gate.baselines import unused_baselines
 from judgetests.gate.cell_gate import CellGate, Update
+from judgetests.hashing import digest
+from judgetests.judges.base import Resources
 from judgetests.judges.store import Store
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.recorder import Recorder, folder_option
 from judgetests.registry import Registry
-from judgetests.report.gather import Plan
+from judgetests.report.records import Plan
 from judgetests.run.ensemble_trial import open_trials
 from judgetests.run.progress import Progress
 from judgetests.run.runner import Runner
@@ -39,11 +41,15 @@ class Workspace:
         assert isinstance(recorder, Recorder)
         self._recorder = recorder
         recorder.note("store opened")
-        store = Store(folder_option(config, "judge_store"), recorder.run_id)
-        self._runner = Runner(store, Progress(_uncaptured_stderr(config), shared=recorder.is_worker))
+        self.store = store = Store(folder_option(config, "judge_store"), recorder.run_id)
+        self._runner = Runner(
+            store, Progress(_uncaptured_stderr(config), shared=recorder.is_worker), Resources(recorder.worker)
+        )
         config.add_cleanup(store.close)
         config.add_cleanup(self._runner.loaded.free)
-        config.pluginmanager.register(ModelOrder(self._runner.loaded))
+        config.pluginmanager.register(
+            ModelOrder(self._runner.loaded, recorder.groups_file if recorder.is_worker else None)
+        )
         # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
         config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(100_000)
@@ -63,6 +69,10 @@ class Workspace:
             trials = open_trials(load_suite(path, registry).cells, registry.perturbations, self._runner)
             self._gates[key] = [CellGate(trial, registry.metrics(trial.cell.task), self._update) for trial in trials]
         return self._gates[key]
+
+    @property
+    def outages(self) -> dict[str, str]:
+        return dict(self._runner.loaded.outages)
 
     def forbid_inference(self) -> None:
         self._runner.may_infer = False
@@ -85,10 +95,16 @@ class Workspace:
         unloaded = [path for path in suites if path.resolve() not in self._gates]
         return Plan(
             tests={self.file_name(path): self._planned.get(path, []) for path in sorted(suites)},
+            contents={self.file_name(path): _content(path) for path in sorted(suites)},
             unused_baselines=[
                 self.file_name(p) for folder in folders for p in unused_baselines(folder, cells, unloaded)
             ],
         )
+
+
+def _content(path: Path) -> str:
+    """The same for a checkout with other line ends."""
+    return digest(path.read_bytes().splitlines())[:16]
 
 
 def _uncaptured_stderr(config: pytest.Config) -> TextIO | None:

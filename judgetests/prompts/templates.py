@@ -43,7 +43,13 @@ class _Columns(jinja2.runtime.Context):
 
 _ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, finalize=_as_text)
 _ENVIRONMENT.context_class = _Columns
-_compiled = cache(_ENVIRONMENT.from_string)
+
+
+@cache
+def _compiled(source: str) -> jinja2.Template:
+    template = _ENVIRONMENT.from_string(source)
+    template.globals = dict(template.globals)  # Each render copies these, and a ChainMap is slow to copy.
+    return template
 
 
 def render(source: str, variables: Mapping[str, Any]) -> Parts:

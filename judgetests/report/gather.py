@@ -1,18 +1,14 @@
 """Joins what each test sent, from however many processes, into the results of one run."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
 
-from judgetests.report.records import CellRecord, CheckRecord, Record, Results, Row, Status
+from pydantic import Field
 
-_WORST_FIRST: tuple[Status | None, ...] = ("error", "failed", "skipped", "xfailed", "passed", None)
+from judgetests.report.records import CellRecord, CheckRecord, Plan, Record, Results, Row, Status
+from judgetests.run.runner import Work
 
-
-class Plan(Record):
-    """What a full run would cover."""
-
-    tests: dict[str, list[str]]
-    """By suite file. Empty for a file that was not collected."""
-    unused_baselines: list[str]
+WORST_FIRST: tuple[Status | None, ...] = ("error", "failed", "skipped", "xfailed", "passed", None)
 
 
 class Dispatch(Record):
@@ -23,10 +19,11 @@ class Dispatch(Record):
     """Sent when the test took new readings."""
     plan: Plan | None = None
     """Sent once by each process."""
+    outages: dict[str, str] = Field(default_factory=dict)
 
 
-def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = ()) -> Results:
-    plan = next((d.plan for d in dispatches if d.plan), Plan(tests={"every suite": []}, unused_baselines=[]))
+def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), plan: Plan | None = None) -> Results:
+    plan = plan or next((d.plan for d in dispatches if d.plan), Plan())
     planned = plan.tests
     position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
     checks = sorted(
@@ -44,6 +41,8 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = ()) -
         not_run=not_run,
         other_failures=list(other_failures),
         unused_baselines=[] if not_run else plan.unused_baselines,
+        plan=plan,
+        outages={url: why for dispatch in dispatches for url, why in dispatch.outages.items()},
         results=_rows(cells, checks),
         checks=checks,
         cells=[cell.model_copy(update={"rows": []}) for cell in cells],
@@ -54,20 +53,19 @@ def _cells(checks: Iterable[CheckRecord], sent: Sequence[CellRecord]) -> list[Ce
     cells = []
     for place in dict.fromkeys(check.cell for check in checks):
         if versions := sorted((cell for cell in sent if cell.cell == place), key=lambda cell: -len(cell.readings)):
-            whole = {
-                "rows": [row for version in versions for row in version.rows],
-                "computed": sum(version.computed for version in versions),
-                "resumed": sum(version.resumed for version in versions),
-                "seconds": round(sum(version.seconds for version in versions), 2),
-            }
+            spent = (
+                Work(**{field.name: getattr(version, field.name) for field in fields(Work)}) for version in versions
+            )
+            whole = asdict(sum(spent, Work())) | {"rows": [row for version in versions for row in version.rows]}
             cells.append(versions[0].model_copy(update=whole))
     return cells
 
 
 def _rows(cells: Iterable[CellRecord], checks: Iterable[CheckRecord]) -> list[Row]:
-    rows = {row.key: row for cell in cells for row in cell.rows}
+    rows = {row.key: row.model_copy(update={"status": None}) for cell in cells for row in cell.rows}
     for check in checks:
-        if check.row:
-            row = rows.get(check.row.key, check.row)
-            rows[row.key] = row.model_copy(update={"status": min(row.status, check.status, key=_WORST_FIRST.index)})
+        if row := check.row:
+            status = min(rows.get(row.key, row).status, check.status, key=WORST_FIRST.index)
+            measured = row if row.n or row.reason else rows.get(row.key, row)
+            rows[row.key] = measured.model_copy(update={"status": status})
     return list(rows.values())

@@ -111,6 +111,22 @@ class CellRecord(Place):
     resumed: int = 0
     """The replies that an interrupted run left, of a judge that is otherwise asked afresh."""
     seconds: float = 0.0
+    counted: int = 0
+    """The computed replies whose tokens the server counted. The tokens and the cost are theirs."""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class Plan(Record):
+    """What a full run would cover."""
+
+    tests: dict[str, list[str]] = Field(default_factory=lambda: {"every suite": list[str]()})
+    """By suite file. Empty for a file that was not collected."""
+    contents: dict[str, str] = Field(default_factory=dict)
+    """A hash of each suite file."""
+    unused_baselines: list[str] = Field(default_factory=list)
 
 
 class Results(Record):
@@ -122,6 +138,9 @@ class Results(Record):
     other_failures: list[str]
     """Tests outside the suites, and crashes."""
     unused_baselines: list[str]
+    plan: Plan = Field(default_factory=Plan)
+    outages: dict[str, str] = Field(default_factory=dict)
+    """Each server that was given up on, and why."""
     results: list[Row]
     checks: list[CheckRecord]
     cells: list[CellRecord]

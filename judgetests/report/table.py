@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import groupby
 
 from judgetests.report.records import CellRecord, CheckRecord, Results
-from judgetests.wording import aligned, count, interval, number, some
+from judgetests.wording import aligned, count, interval, money, number, some
 
 HEADER = ("Status", "Test", "Value", "95% CI", "Limit", "Items")
 
@@ -43,6 +43,17 @@ def estimates(cell: CellRecord) -> list[tuple[str, ...]]:
     return [("Estimate", *dict.fromkeys(row.metric for row in cell.estimates)), *rows]
 
 
+def usage(cell: CellRecord) -> list[str]:
+    if not cell.counted:
+        return []
+    replies = count(cell.computed, "reply", "replies")
+    counted = replies if cell.counted == cell.computed else f"The {cell.counted:,} of {replies} that the server counted"
+    tokens = (
+        f"{cell.input_tokens:,} input tokens ({cell.cached_tokens:,} cached) and {cell.output_tokens:,} output tokens"
+    )
+    return [f"{counted} took {tokens}" + ("." if cell.cost is None else f", at a cost of {money(cell.cost)}.")]
+
+
 def notes(results: Results) -> list[str]:
     """What a green run has to say: baselines that changed or are unused, and what the gate could not have seen."""
     lines = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
@@ -50,10 +61,11 @@ def notes(results: Results) -> list[str]:
         resumed = [f"{count(cell.resumed, 'verdict')} came from an interrupted run."] if cell.resumed else []
         left_out = [f"Not applicable: {', '.join(cell.not_applicable)}."] if cell.not_applicable else []
         title = f"{cell.suite} [{cell.judge}-{cell.dataset}]"
-        lines += [f"{title}: {text}" for text in [*cell.cautions, *resumed, *left_out]]
+        lines += [f"{title}: {text}" for text in [*cell.cautions, *resumed, *left_out, *usage(cell)]]
         if cell.estimates:
             lines += [
                 f"{title}, on {count(cell.estimates[0].n, 'item')}:",
                 *(f"  {line}" for line in aligned(estimates(cell))),
             ]
+    lines += [f"Gave up on {url}, which {why}" for url, why in results.outages.items()]
     return lines + [f"Unused baseline, which can be deleted: {path}" for path in results.unused_baselines]

@@ -7,12 +7,20 @@ from pathlib import Path
 
 import jinja2
 
+from judgetests.errors import DataError
 from judgetests.report import table
 from judgetests.report.records import Results
 from judgetests.wording import count, interval, number
 
 
 def write_report(results: Results, folder: Path) -> None:
+    try:
+        _write(results, folder)
+    except OSError as error:
+        raise DataError(f"The report could not be written: {error}") from None
+
+
+def _write(results: Results, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     content = results.model_dump(mode="json", exclude={"cells": {"__all__": {"rows"}}})
     summary = _render("summary.md.j2", results)

@@ -1,15 +1,17 @@
 """The trial of an ensemble, on top of its members' own trials."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from judgetests.data.items import Item
+from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.perturbations import Perturbation
+from judgetests.prompts.requests import Request
 from judgetests.run.judge_trial import JudgeTrial
-from judgetests.run.runner import Runner
+from judgetests.run.runner import Runner, Work
 from judgetests.run.trial import Reading, Samples, Trial
 from judgetests.suite.plan import ANCHOR, Cell
 
@@ -41,6 +43,18 @@ class EnsembleTrial(Trial):
             samples = [[table[k % len(table)] for table in tables] for k in range(max(map(len, tables)))]
             combined[name] = [[*map(self._combine, zip(*sample, strict=True))] for sample in samples]
         return combined
+
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
+        for member in self._members:
+            yield from member.batches([name for name in names if name == ANCHOR or member.applies(name)])
+
+    def take_work(self) -> Work:
+        """With that of the members which have no tests of their own to report it."""
+        total = super().take_work()
+        for member in self._members:
+            if not member.cell.checks:
+                total += member.take_work()
+        return total
 
     def _of_member(self, member: Trial, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         reaching = [name for name in names if name != ANCHOR and member.applies(name)]

@@ -14,6 +14,7 @@ from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import Verdict, read_verdict
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
+from judgetests.prompts.requests import Request
 from judgetests.run.runner import Runner
 from judgetests.run.trial import Reading, Samples, Trial
 from judgetests.suite.plan import ANCHOR, FLIP, RERUN, Cell
@@ -40,15 +41,17 @@ class JudgeTrial(Trial):
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         questions = self.questions(items, names)
-        requests = [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
-        title = f"{self.cell.suite_path.stem} [{self.cell.name}]"
+        requests = _requests(questions)
         with self._blaming_the_judge():
-            replies = self._runner.replies(self._judge, requests, title, self.work)
+            replies = self._runner.replies(self._judge, requests, self.cell.title, self.work)
         verdicts = (read_verdict(self._judge, *pair) for pair in zip(requests, replies, strict=True))
         return {
             name: [[_reading(question, verdicts) for question in sample] for sample in samples]
             for name, samples in questions.items()
         }
+
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
+        yield self.cell.title, self._judge, _requests(self.questions(self.items, names))
 
     def applies(self, name: str) -> bool:
         if name not in self._applies:
@@ -107,6 +110,10 @@ class JudgeTrial(Trial):
             yield
         except JudgeError as error:
             raise JudgeError(f"judge '{self.cell.judge_name}' gave no reply: {error}") from None
+
+
+def _requests(questions: Mapping[str, list[list[Question]]]) -> list[Request]:
+    return [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
 
 
 def _reading(question: Question, verdicts: Iterator[Verdict]) -> Reading:

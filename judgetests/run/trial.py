@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,9 @@ import numpy as np
 
 from judgetests.data.datasets import load_dataset
 from judgetests.data.items import Item
-from judgetests.errors import JudgeError, JudgetestsError, SuiteError
+from judgetests.errors import JudgeError, SuiteError
 from judgetests.hashing import digest
+from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
 from judgetests.run.observations import Floats, Observations
@@ -46,11 +47,16 @@ class Trial(ABC):
         self.cell, self.work = cell, Work()
         self.readings: dict[str, Samples] = {}
         self._tables: dict[str, Floats] = {}
-        self._failures: dict[frozenset[str], JudgetestsError] = {}
+        self._failures: dict[str, JudgeError] = {}
+        """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
 
     @abstractmethod
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         """Takes the readings together, so that a judge can batch and share work across them."""
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
+        """What these readings of the dataset would ask of each judge, with a title for it."""
 
     @abstractmethod
     def applies(self, name: str) -> bool:
@@ -71,18 +77,24 @@ class Trial(ABC):
         """The cell's, less those that the suite did not name and that are not applicable."""
         return tuple(name for name in self.cell.perturbations if name not in self.cell.optional or self.applies(name))
 
+    def take_work(self) -> Work:
+        """What was spent since the last call."""
+        work, self.work = self.work, Work()
+        return work
+
     def observe(self, perturbations: Iterable[str] = ()) -> Observations:
         """The anchor and these perturbations, asking the judge for whichever are still missing."""
         names = list(dict.fromkeys([ANCHOR, *perturbations]))
         if missing := [name for name in names if name not in self.readings]:
-            if known := next((error for failed, error in self._failures.items() if failed <= set(missing)), None):
+            if known := next((self._failures[name] for name in missing if name in self._failures), None):
                 raise known
+            self._require_applicable(missing)
             try:
-                self._require_applicable(missing)
                 readings = self.read(self.items, missing)
                 self._require_a_verdict(readings.get(ANCHOR))
-            except JudgetestsError as error:
-                self._failures[frozenset(missing)] = error
+            except JudgeError as error:
+                # The anchor may be tried alone, for the tests that need nothing else.
+                self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
                 raise
             self.readings |= readings
             self._tables |= {name: _table(samples) for name, samples in readings.items()}

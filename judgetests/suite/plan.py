@@ -93,6 +93,15 @@ class Cell:
         return f"{self.judge_name}-{self.dataset_name}"
 
     @property
+    def title(self) -> str:
+        return f"{self.suite_path.stem} [{self.name}]"
+
+    @property
+    def judges(self) -> list[JudgeSpec]:
+        """This one, and an ensemble's members."""
+        return [self.judge, *(judge for member in self.members for judge in member.judges)]
+
+    @property
     def task(self) -> Task:
         return self.suite.task
 

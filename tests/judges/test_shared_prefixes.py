@@ -157,13 +157,19 @@ def test_each_frame_and_each_distinct_token_is_computed_once(workbench, folders,
     model = load(folders("qwen2.5-vl"))
     requests = cascade(workbench, model)
     expected = probabilities(model, requests)
-    assert model.count.frames == 3
-    once = model.count.computed
+    frames, tokens, parts = [], [], model.network.base_model
+    parts.visual.register_forward_hook(lambda *_: frames.append(1))
+    parts.language_model.layers[0].input_layernorm.register_forward_hook(
+        lambda _, __, out: tokens.append(out.shape[-2])
+    )
+    probabilities(model, requests)
+    assert len(frames) == 3
+    once = sum(tokens)
     probabilities(model, requests * 3, batch_tokens=50)
-    assert model.count.computed == 2 * once
+    assert sum(tokens) == 2 * once > 0
     monkeypatch.setattr(waves, "MOST_FRAMES", 1)
     assert (probabilities(model, requests) - expected).abs().max() < 1e-4
-    assert model.count.frames == 3 * 3
+    assert len(frames) == 3 * 3
 
 
 @pytest.mark.parametrize(

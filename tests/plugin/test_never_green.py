@@ -163,3 +163,12 @@ def test_a_folder_that_cannot_be_written_fails_the_run(project, flag, message):
     result = project.run(f"--judge-{flag}=items.jsonl")
     assert result.ret != 0
     assert message in output(result)
+
+
+def test_a_judge_that_raises_just_once_is_red(project):
+    project.function(
+        "if not os.path.exists('raised'):\n    open('raised', 'w')\n    raise OSError\nreturn request['guess']"
+    )
+    project.suite(perturbations=["temperature"])
+    project.run().assert_outcomes(passed=1, errors=1)
+    assert project.results()["verdict"] == "failed"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from judgetests.errors import JudgeError
-from judgetests.judges.base import UNSEEN_KEYS, Judge, LoadedModel
+from judgetests.judges.base import UNSEEN_KEYS, Judge, Resources
 from judgetests.judges.local.checkpoint import Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, library_versions
 from judgetests.judges.local.options import Options
@@ -92,15 +92,19 @@ class TransformersJudge(Options, Judge):
         sampling = request.temperature and (request.temperature, request.seed)
         return request.parts, request.texts, quoted, sampling if self.readout == "generate" else sorted(request.labels)
 
-    def answer(self, requests: Sequence[Request], loaded: LoadedModel) -> Iterable[tuple[int, Reply]]:
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.local import engine
 
         return engine.answer(self.load(loaded), self, requests)
 
-    def load(self, loaded: LoadedModel) -> "Model":
+    def device_for(self, loaded: Resources) -> str:
+        spread = self._device == "cuda" and loaded.worker is not None and not self.device_map
+        return f"cuda:{(loaded.worker or 0) % cuda_device_count()}" if spread else self._device
+
+    def load(self, loaded: Resources) -> "Model":
         from judgetests.judges.local.engine import Model
 
-        source = (self._checkpoint, self._device, self._environment["dtype"], self.device_map)
+        source = (self._checkpoint, self.device_for(loaded), self._environment["dtype"], self.device_map)
         return loaded.get(source, lambda: Model.load(*source))
 
     @cached_property

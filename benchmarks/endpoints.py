@@ -1,0 +1,80 @@
+"""How close an endpoint judge comes to a server's ideal rate, and what a second replica adds."""
+
+import json
+import multiprocessing
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import planned_cells, print_table
+from benchmarks.stub_server import Response, StubServer, completion
+from judgetests.judges.store import Store
+from judgetests.run.ensemble_trial import open_trials
+from judgetests.run.progress import Progress
+from judgetests.run.runner import Runner
+
+LATENCY = 0.1
+
+
+def _serve(capacity: int, urls: Any) -> None:
+    slots = threading.Semaphore(capacity)
+
+    def respond(body: Any) -> Response:
+        with slots:
+            time.sleep(LATENCY)
+        return completion("Score: 4")
+
+    with StubServer(respond) as server:
+        urls.put(server.url)
+        server.closed.wait()
+
+
+@contextmanager
+def _replica(capacity: int) -> Iterator[str]:
+    """In a process of its own, so that it does not share the client's interpreter lock."""
+    urls: Any = multiprocessing.Queue()
+    process = multiprocessing.Process(target=_serve, args=(capacity, urls))
+    process.start()
+    try:
+        yield urls.get()
+    finally:
+        process.kill()
+
+
+def rate(items: int, *, replicas: int, capacity: int, concurrency: int) -> tuple[float, float]:
+    """Verdicts a second, while requests are made and replies stored; and with reading, rendering and parsing too."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rows = ({"id": n, "gold": 4, "candidate": f"Answer {n}."} for n in range(items))
+        (path := folder / "items.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        urls = [stack.enter_context(_replica(capacity)) for _ in range(replicas)]
+        judge = {"kind": "endpoint", "base_url": urls, "model": "stub", "concurrency": concurrency}
+        cells = planned_cells(
+            task="score", datasets={"d": {"path": str(path)}}, judges={"j": judge}, thresholds={"mae": {"max": 1}}
+        )
+        store = Store(folder, "benchmark")
+        stack.callback(store.close)
+        started = time.perf_counter()
+        (trial,) = open_trials(cells, {}, Runner(store, Progress(None)))
+        trial.observe()
+        return items / trial.work.seconds, items / (time.perf_counter() - started)
+
+
+def main() -> None:
+    rate(1, replicas=1, capacity=1, concurrency=1)  # Imports the client.
+    unlimited = rate(2000, replicas=1, capacity=1000, concurrency=32)
+    one, two = (rate(1000, replicas=replicas, capacity=8, concurrency=16) for replicas in (1, 2))
+    print_table(
+        ("Stub with 100 ms latency", "Verdicts a second", "Ratio", "With rendering and parsing"),
+        ("32 in flight, to the ideal", f"{unlimited[0]:.0f}", *(f"{r * LATENCY / 32:.2f}" for r in unlimited)),
+        ("One replica with 8 slots, to the ideal", f"{one[0]:.0f}", *(f"{r * LATENCY / 8:.2f}" for r in one)),
+        ("Two such replicas, to one", f"{two[0]:.0f}", *(f"{b / a:.2f}" for a, b in zip(one, two, strict=True))),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Join the reports of CI shards. The exit status is 0 only if every test ran and the whole may merge."""
+
+import argparse
+from pathlib import Path
+
+from judgetests.report import table
+from judgetests.report.merge import merge
+from judgetests.report.read import read_results
+from judgetests.report.write import write_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shards", nargs="+", type=Path, metavar="SHARD", help="a report folder, or its results.json")
+    parser.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="(default: reports)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    results = merge({str(path): read_results(path) for path in arguments.shards})
+    write_report(results, arguments.out)
+    print(f"{table.verdict(results)}\nReport: {arguments.out / 'index.html'}")
+    return 0 if results.verdict == "passed" else 1

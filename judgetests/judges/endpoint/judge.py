@@ -1,0 +1,129 @@
+"""What identifies an endpoint judge, and where its addresses and key come from."""
+
+import os
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, field_validator
+
+from judgetests.errors import JudgeError
+from judgetests.judges.base import Resources
+from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.judges.replies import Reply, Usage
+from judgetests.prompts.requests import Request
+from judgetests.suite.fields import expand_variables
+from judgetests.suite.plan import RERUN
+from judgetests.suite.scale import Scale
+from judgetests.suite.schema import Task
+
+_OPENAI = "https://api.openai.com/"
+_NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
+
+
+class EndpointJudge(EndpointOptions):
+    needs_prompt = True
+    keeps_replies_after_errors = True
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_urls(cls, urls: tuple[str, ...]) -> tuple[str, ...]:
+        # A variable is read only when the judge is, so that a run without it can deselect the judge.
+        return tuple(url if "${" in url else _plain_url(url) for url in urls)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the variable's name in capitals, such as JUDGE_API_KEY, and never the key itself")
+        return name
+
+    def check(self, task: Task, scale: Scale) -> None:
+        if taken := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
+            raise ValueError(f"'options' cannot set '{taken[0]}'")
+        if self.options.get("temperature") is not None:
+            raise ValueError("give 'temperature' to the judge itself, where perturbations can change it")
+        if self.readout == "probabilities" and len(self.labels or scale.names) < 2:
+            raise ValueError("label probabilities need two or more 'labels'")
+
+    @property
+    def key_variable(self) -> str | None:
+        """OpenAI's key is sent unasked to OpenAI alone."""
+        at_openai = all(f"{url}/".startswith(_OPENAI) for url in self.base_url)
+        return self.api_key_env or ("OPENAI_API_KEY" if at_openai else None)
+
+    @property
+    def model_key(self) -> Hashable:
+        return self.base_url, self.model
+
+    def require_ready(self) -> None:
+        self._key()
+
+    def identity(self) -> dict[str, Any]:
+        """The address is left out: it differs between a desk and CI, and may be private."""
+        return {key: value for key, value in super().identity().items() if key != "base_url"}
+
+    def resolved(self) -> dict[str, Any]:
+        return {"model": self._expanded(self.model)}
+
+    def fingerprint(self) -> object:
+        return super().fingerprint(), self._urls()
+
+    def shown(self, request: Request) -> object:
+        return request.parts, request.texts, None if "temperature" in self.options else request.temperature
+
+    def asked(self, request: Request) -> object:
+        # A server is not deterministic even at temperature 0, and a rerun is there to measure that.
+        occasion = request.seed if request.temperature or request.perturbation == RERUN else None
+        finding = (sorted(request.labels), self.pattern) if self.readout == "probabilities" else None
+        return self.shown(request), occasion, finding
+
+    def cost(self, usage: Usage) -> float | None:
+        return self.prices.of(usage) if self.prices else None
+
+    def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage]:
+        from judgetests.judges.endpoint.messages import estimate_prompt_tokens
+
+        prompts, replies = estimate_prompt_tokens(self, requests), len(requests)
+        return Usage(prompts, 0, replies), Usage(prompts, 0, replies * self.max_new_tokens)
+
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
+        from judgetests.judges.endpoint.fleet import Fleet
+
+        judge = self.model_copy(update=self.resolved())
+        return Fleet(judge, self._urls(), self._key(), requests, loaded.outages).replies()
+
+    def _urls(self) -> list[str]:
+        try:
+            return sorted({_plain_url(url) for written in self.base_url for url in self._expanded(written).split(",")})
+        except ValueError as error:
+            raise JudgeError(f"base_url: {error}") from None
+
+    def _expanded(self, text: str) -> str:
+        try:
+            return expand_variables(text)
+        except ValueError as error:
+            raise JudgeError(str(error)) from None
+
+    def _key(self) -> SecretStr:
+        if (name := self.key_variable) is None:
+            return SecretStr("")
+        if not (key := SecretStr(os.environ.get(name, "").strip())):
+            raise JudgeError(
+                f"the environment variable {name} is not set. "
+                'Where there is no key, as in a fork, deselect these tests: -m "not judge_needs_key"'
+            )
+        if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise JudgeError(f"the key in {name} has a space, a line break or a character that is not ASCII")
+        return key
+
+
+def _plain_url(url: str) -> str:
+    """No message quotes the URL, which might hold a secret."""
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("an address takes no password or query. Name a key's variable in 'api_key_env'.")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")

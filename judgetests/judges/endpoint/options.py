@@ -1,0 +1,49 @@
+"""The settings of an endpoint judge."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from judgetests.judges.base import Judge
+from judgetests.judges.replies import Usage
+from judgetests.suite.fields import OneOrMore, Spec
+
+
+class Prices(Spec):
+    """For a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    """By default the same as `input`."""
+
+    def of(self, usage: Usage) -> float:
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        fresh = usage.input - usage.cached
+        return (fresh * self.input + usage.cached * cached_price + usage.output * self.output) / 1e6
+
+
+class EndpointOptions(Judge):
+    base_url: OneOrMore[str] = Field(min_length=1)
+    """Such as http://127.0.0.1:8000/v1, or a list of replicas of one model."""
+    model: str
+    api_key_env: str | None = None
+    """The name of the environment variable that holds the key."""
+    readout: Literal["generate", "probabilities"] = "generate"
+    max_new_tokens: int = Field(1024, ge=1)
+    """With 1, label probabilities are those of the first token, whatever the model writes there."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """More fields for each request's body. A null leaves a field out."""
+    image_size: int | None = Field(None, ge=1)
+    """Larger images are shrunk to this many pixels on their longer side."""
+    concurrency: int = Field(16, ge=1, le=512)
+    """The most requests in flight at each replica."""
+    requests_per_minute: PositiveFloat | None = None
+    """Over all replicas, retries included."""
+    timeout: PositiveFloat = 120
+    """Seconds to wait for one reply before asking again."""
+    patience: PositiveFloat = 30
+    """Seconds for which a server may fail or be silent before it counts as dead."""
+    prices: Prices | None = None
+
+    operational = frozenset({"api_key_env", "concurrency", "requests_per_minute", "timeout", "patience", "prices"})

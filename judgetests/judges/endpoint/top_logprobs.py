@@ -1,0 +1,90 @@
+"""Label probabilities from the few likeliest tokens that a server lists at each step of a reply."""
+
+import math
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import accumulate
+
+from pydantic import BaseModel, Field
+
+from judgetests.errors import JudgeError
+from judgetests.judges.base import Judge
+from judgetests.judges.verdicts import NOT_LISTED, written_verdict
+from judgetests.prompts.requests import Request
+
+_CONTROL_TOKEN = re.compile(r"<\|.*\|>|</s>|<(eos|end_of_turn)>")
+_SPACE_MARKS = str.maketrans("\u2581\u0120\u010a", "  \n")  # As some servers leave them in tokens.
+
+
+class Alternative(BaseModel):
+    token: str
+    logprob: float | None = Field(le=1e-3)
+    """llama.cpp writes minus infinity as null."""
+
+    @property
+    def text(self) -> str:
+        return "\n" if _CONTROL_TOKEN.fullmatch(self.token) else self.token.translate(_SPACE_MARKS)
+
+    @property
+    def probability(self) -> float:
+        return 0.0 if self.logprob is None or self.logprob <= NOT_LISTED else math.exp(self.logprob)
+
+
+class Step(Alternative):
+    top_logprobs: list[Alternative] | None = None
+
+
+def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step]) -> int | None:
+    """The step at which the verdict begins, or None if the text's verdict is not a label."""
+    keys = [label.strip().casefold() for label in request.labels]
+    written = written_verdict(judge, request, text)
+    if written is None or written.casefold() not in keys:
+        return None
+    other = next(label for label, key in zip(request.labels, keys, strict=True) if key != written.casefold())
+    word = re.compile(rf"(?<![^\W_]){re.escape(written)}(?![^\W_])")
+    # The label may occur in the reasoning too. The verdict is the one occurrence that changes it when changed.
+    # They are counted from the end, since the tokens may start with thinking that the text leaves out.
+    in_tokens = list(word.finditer("".join(step.text for step in steps)))
+    for found, among_tokens in zip(reversed(list(word.finditer(text))), reversed(in_tokens), strict=False):
+        if written_verdict(judge, request, text[: found.start()] + other + text[found.end() :]) != written:
+            return bisect_right(list(accumulate(len(step.text) for step in steps)), among_tokens.start())
+    raise JudgeError(f"on item '{request.item_id}', the verdict '{written}' is not among the reply's listed tokens")
+
+
+def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, float]:
+    """Follows the written tokens while they could still be the start of a longer label, as 1 is of 10."""
+    spellings = {label.strip().casefold(): label for label in labels}
+    totals: dict[str, float] = defaultdict(float)
+    written, chance = "", 1.0
+    for position, step in enumerate(steps):
+        listed = step.top_logprobs or []
+        listed = listed if any(one.token == step.token for one in listed) else [*listed, step]
+        starts = [(_bare(written + one.text), one) for one in listed]
+        whole = {start for start, _ in starts} & spellings.keys()
+        written = _bare(written + step.text)
+        follows = bool(written) and position + 1 < len(steps) and bool(_longer(written, spellings.keys() - whole))
+        for start, one in starts:
+            if not (follows and one.token == step.token) and (label := _label(start, spellings.keys(), whole)):
+                totals[spellings[label]] += chance * one.probability
+        if not follows:
+            break
+        chance *= step.probability
+    return {label: min(math.log(total), 0.0) for label, total in totals.items() if total > 0}
+
+
+def _bare(text: str) -> str:
+    return text.lstrip(" \t\n*_`\"'([:>=").casefold()
+
+
+def _longer(start: str, labels: Collection[str]) -> list[str]:
+    return [label for label in labels if label != start and label.startswith(start)]
+
+
+def _label(start: str, labels: Collection[str], whole: Collection[str]) -> str | None:
+    """The one label that a reply which starts so can be. A label that is listed `whole` is not spelt in pieces."""
+    spelt = [label for label in labels if start.startswith(label) and not start[len(label) :][:1].isalnum()]
+    begun = [label for label in _longer(start, labels) if start and label not in whole]
+    possible = [*sorted(spelt, key=len)[-1:], *begun]
+    return possible[0] if len(possible) == 1 else None

@@ -1,0 +1,172 @@
+import itertools
+import threading
+import time
+from collections import Counter
+from random import Random
+
+import pytest
+
+from benchmarks.stub_server import Response, completion
+from judgetests.errors import JudgeError
+from judgetests.judges.endpoint import fleet
+from tests.endpoints.served import asked, echo, endpoint, many_items, prompt
+from tests.project import ITEMS, output
+
+IDS = [item["id"] for item in ITEMS]
+
+
+@pytest.fixture(autouse=True)
+def _short_waits(monkeypatch):
+    monkeypatch.setattr(fleet, "FIRST_BACKOFF", 0.01)
+
+
+def test_a_fifth_of_requests_failing_changes_no_figure(project, serve):
+    faults = [
+        Response("slow down", 429, {"retry-after": "0.05"}),
+        Response(b"<html>oops", 500),
+        None,
+        "hang",
+        Response(b'{"choices": [{"mess'),
+        Response({"choices": []}),
+        completion("Score: 1", finish_reason="abort"),
+    ]
+    attempts, dealt = Counter(), Counter()
+
+    def flaky(body):
+        attempts[prompt(body)] += 1
+        random = Random(f"{prompt(body)} {attempts[prompt(body)]}")
+        if random.random() >= 0.2:
+            return echo(body)
+        dealt[which := random.randrange(len(faults))] += 1
+        return time.sleep(2) if faults[which] == "hang" else faults[which]
+
+    project.rows("items.jsonl", many_items(2000))
+    for name, respond in (("clean", echo), ("flaky", flaky)):
+        project.suite(judge=endpoint(serve(respond), timeout=1, concurrency=32))
+        project.run(f"--judge-report={name}").assert_outcomes(passed=2)
+    assert len(dealt) == len(faults)
+    assert dealt.total() > 400
+    assert project.results("flaky")["results"] == project.results("clean")["results"]
+    assert project.results("flaky")["results"][0]["value"] == 1666 / 2000
+
+
+@pytest.mark.parametrize("death", ["exit", "freeze"])
+def test_after_a_server_dies_the_next_run_asks_only_for_what_is_missing(project, serve, death):
+    answered = []
+
+    def dying(body):
+        if len(answered) == 25:  # All of the first dataset, and five of the second.
+            server.frozen = True
+            return server.die() if death == "exit" else None
+        answered.append(prompt(body).split()[0])
+        return echo(body)
+
+    server = serve(dying)
+    datasets = {name: {"path": f"{name}.jsonl"} for name in "abc"}
+    for name in datasets:
+        project.rows(f"{name}.jsonl", [item | {"id": name + item["id"]} for item in ITEMS])
+    project.suite(judge=endpoint(server, patience=1, concurrency=1), datasets=datasets)
+    result = project.run()
+    result.assert_outcomes(passed=2, errors=4)
+    assert f"{server.url} has {'only failed' if death == 'exit' else 'been silent'} for" in output(result)
+    server.die()
+    revived, everything = serve(echo, server.server_port), [name + key for name in datasets for key in IDS]
+    project.run().assert_outcomes(passed=6)
+    assert asked(revived) == sorted(set(everything) - set(answered))
+    project.run()
+    assert asked(revived) == everything
+
+
+def test_a_slow_server_is_not_taken_for_a_dead_one(project, serve):
+    project.rows("items.jsonl", ITEMS[:2])
+    server = serve(lambda body: time.sleep(1.2) or echo(body))
+    assert project.gate(judge=endpoint(server, patience=0.6)).trial.observe().anchor.tolist() == [1, 2]
+
+
+def test_the_living_replica_takes_over_and_the_summary_says_so(project, serve):
+    living, dead = serve(echo), serve(echo)
+    dead.die()
+    project.suite(judge=endpoint(living, dead, patience=0.3))
+    result = project.run()
+    result.assert_outcomes(passed=2)
+    assert asked(living) == IDS
+    assert f"Gave up on {dead.url}" in output(result)
+
+
+@pytest.mark.parametrize(
+    "response", [Response("no", status) for status in (400, 401, 404, 307)] + [Response("insufficient_quota", 429)]
+)
+def test_a_refusal_fails_at_once(project, serve, response):
+    server = serve(lambda body: response)
+    project.suite(judge=endpoint(server))
+    result = project.run()
+    result.assert_outcomes(errors=2)
+    assert f"{server.url} refused item 'i00' with HTTP {response.status}" in output(result)
+    assert len(server.bodies) == 1
+
+
+def test_replies_before_a_refused_item_are_kept(project, serve):
+    server = serve(lambda body: Response("too long", 400) if "i15" in prompt(body) else echo(body))
+    with pytest.raises(JudgeError, match="refused item 'i15'"):
+        project.gate(judge=endpoint(server, concurrency=1)).trial.observe()
+    server.respond = echo
+    asked(server)
+    project.gate(judge=endpoint(server)).trial.observe()
+    assert asked(server) == IDS[15:]
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 503])
+def test_retry_after_is_honoured(project, serve, status):
+    times = []
+
+    def busy_once(body):
+        times.append(time.monotonic())
+        return echo(body) if times[1:] else Response("wait", status, {"Retry-After": "0.3"})
+
+    assert project.gate(judge=endpoint(serve(busy_once))).trial.observe().valid().all()
+    assert times[1] - times[0] >= 0.3
+
+
+def test_the_rate_limit_holds_over_all_replicas(project, serve):
+    trial = project.gate(judge=endpoint(serve(echo), serve(echo), requests_per_minute=1200)).trial
+    started = time.monotonic()
+    trial.observe()
+    assert time.monotonic() - started >= 19 * 60 / 1200
+
+
+def test_concurrency_is_reached_and_not_passed(project, serve):
+    together, flying, peaks = threading.Barrier(4), set(), []
+
+    def in_fours(body):
+        flying.add(prompt(body))
+        peaks.append(len(flying))
+        if peaks[1:]:
+            together.wait(20)
+        flying.remove(prompt(body))
+        return echo(body)
+
+    project.rows("items.jsonl", many_items(1 + 4 * 10))
+    project.gate(judge=endpoint(serve(in_fours), concurrency=4)).trial.observe()
+    assert max(peaks) == 4
+
+
+def test_requests_that_start_alike_follow_each_other_on_one_replica(project, serve):
+    in_step = threading.Barrier(2)
+    replicas = [serve(lambda body: (in_step.wait(20), echo(body))[1]) for _ in range(2)]
+    project.rows("items.jsonl", [item | {"clip": n % 4} for n, item in enumerate(ITEMS)])
+    project.gate(judge=endpoint(*replicas, prompt="{{ clip }} {{ id }} {{ guess }}", concurrency=1)).trial.observe()
+    runs = [[clip for clip, _ in itertools.groupby(prompt(body)[0] for body in one.bodies)] for one in replicas]
+    assert sorted(runs) == [["0", "1"], ["2", "3"]]
+
+
+def test_a_worse_model_behind_the_same_name_is_red(project, serve):
+    server = serve(echo)
+    project.rows("items.jsonl", many_items(100))
+    project.suite(judge=endpoint(server), regression={}, thresholds={"accuracy": {"min": 0.5}})
+    project.run("--judge-update-baseline").assert_outcomes(passed=3)
+    project.run().assert_outcomes(passed=3)
+    server.respond = lambda body: completion("3") if prompt(body) < "i0020" else echo(body)
+    result = project.run()
+    result.assert_outcomes(passed=2, failed=1)
+    assert "worse than the baseline on accuracy" in output(result)
+    assert server.url not in (project.path / "baselines/suite/j-d.jsonl").read_text()

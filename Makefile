@@ -27,5 +27,5 @@ lint: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,driving,dev]"
 	touch $@

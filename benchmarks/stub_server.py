@@ -4,7 +4,7 @@ import json
 import socket
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,7 +14,7 @@ from typing import Any, Self
 @dataclass(frozen=True)
 class Response:
     body: object = ""
-    """Bytes are sent as they are, and anything else as JSON."""
+    """Bytes, or an iterator of them, are sent as they are, and anything else as JSON."""
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
 
@@ -82,13 +82,16 @@ class _Handler(BaseHTTPRequestHandler):
         if response is None or self.server.closed.is_set():
             self.close_connection = True
             return
-        data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
+        body = response.body
+        data = body if isinstance(body, bytes) else b"" if isinstance(body, Iterator) else json.dumps(body).encode()
         self.send_response(response.status)
         usual = {"content-type": "application/json", "content-length": str(len(data))}
         for name, value in {**usual, **response.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        for piece in body if isinstance(body, Iterator) else [data]:
+            self.wfile.write(piece)
+            self.wfile.flush()
 
     def log_message(self, format: str, *arguments: Any) -> None:
         pass

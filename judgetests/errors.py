@@ -28,6 +28,10 @@ class NotStoredError(JudgetestsError):
     """A command that runs no inference needs a verdict that is not stored."""
 
 
+def missing_extra(problem: str, extra: str) -> str:
+    return f'{problem}. Install the extra: pip install "judgetests[{extra}]"'
+
+
 def unexpected(error: BaseException) -> str:
     """An exception from a user's code or a library: its type, its text and the innermost calls outside ours."""
     ours = Path(__file__).parent

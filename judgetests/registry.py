@@ -1,5 +1,6 @@
 """Every kind of judge, metric and perturbation that a suite can name."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 from judgetests.gate import catalogue, interval_metrics
@@ -12,6 +13,7 @@ from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replay import ReplayJudge
 from judgetests.prompts import perturbations
 from judgetests.prompts.perturbations import Perturbation
+from judgetests.suite.default_prompts import DEFAULT
 from judgetests.suite.plan import ANCHOR
 from judgetests.suite.schema import Task
 
@@ -28,6 +30,7 @@ class Registry:
             "ensemble": EnsembleJudge,
         }
         self.perturbations = {perturbation.name: perturbation for perturbation in perturbations.BUILT_IN}
+        self.prompts: dict[str, Mapping[Task, str]] = {}
         self._metrics: dict[Task, dict[str, Metric]] = {task: {} for task in get_args(Task)}
         for metric in (*catalogue.BUILT_IN, *interval_metrics.BUILT_IN):
             self.add_metric(metric)
@@ -38,6 +41,11 @@ class Registry:
     def add_judge(self, kind: str, judge: type[Judge]) -> None:
         _require_free("kind of judge", kind, kind in self.judges)
         self.judges[kind] = judge
+
+    def add_prompt(self, name: str, templates: Mapping[Task, str]) -> None:
+        """A template for each task, which a judge gets with `prompt: name`."""
+        _require_free("prompt", name, name in self.prompts or name == DEFAULT)
+        self.prompts[name] = templates
 
     def add_metric(self, metric: Metric) -> None:
         for task in metric.tasks:

@@ -8,6 +8,7 @@ import pyarrow.parquet  # noqa: F401
 import pytest
 import python_calamine  # noqa: F401
 import scipy.optimize  # noqa: F401
+import shapely  # noqa: F401
 from hypothesis import settings
 
 import judgetests.judges.endpoint.fleet

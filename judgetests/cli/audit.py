@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
 from judgetests.gate import faults
 from judgetests.gate.audit import Audit
@@ -30,6 +31,7 @@ class _CellReport:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suites", nargs="+", type=Path, metavar="SUITE", help="a suite file, or a folder of them")
     parser.add_argument("--seeds", type=int, default=100, help="trials of each random fault (default: 100)")
+    add_folder_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

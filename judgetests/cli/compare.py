@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
+from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
 from judgetests.errors import DataError
 from judgetests.gate.changes import Comparand, Overlap
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", action="append", help="a metric to show (default: those that are gated)")
     parser.add_argument("--reference", metavar="JUDGE", help="the judge that the others are compared with")
     parser.add_argument("--seeds", action="store_true", help="each run is one seed: compare the judges across them")
+    add_folder_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

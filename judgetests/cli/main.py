@@ -1,35 +1,24 @@
-"""Parses the command line. Each command is a module with `add_arguments` and `run`."""
+"""Parses the command line. Each command is a module with `add_arguments` and `run`, named by an entry point."""
 
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib.metadata import entry_points
 
-from judgetests.cli import audit, compare, merge, score
 from judgetests.errors import JudgetestsError
-
-_COMMANDS = {"audit": audit, "compare": compare, "merge": merge, "score": score}
-_OPENING_SUITES = {"audit", "compare", "score"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in _COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for entry in entry_points(group="judgetests.commands"):
+        module = entry.load()
+        command = commands.add_parser(entry.name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
         module.add_arguments(command)
-        for folder in ("store", "report") if name in _OPENING_SUITES else ():
-            command.add_argument(
-                f"--judge-{folder}",
-                dest="flags",
-                action="append",
-                default=[],
-                type=f"--judge-{folder}={{}}".format,
-                metavar="DIR",
-                help="as for pytest",
-            )
     arguments = parser.parse_args(argv)
     try:
-        return int(_COMMANDS[arguments.command].run(arguments))
-    except JudgetestsError as error:
+        return int(arguments.run(arguments))
+    except (JudgetestsError, OSError) as error:
         print(f"judgetests: {error}", file=sys.stderr)
         return 2

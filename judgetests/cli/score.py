@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from judgetests.cli.arguments import add_folder_flags
 from judgetests.data.datasets import load_unlabelled
 from judgetests.errors import DataError, SuiteError
 from judgetests.gate.baseline_gate import judge_changes
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file to write")
     parser.add_argument("--judge", help="which of the suite's judges, if it has several")
     parser.add_argument("--dataset", help="which dataset's calibrator, if the suite has several")
+    add_folder_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -36,6 +36,7 @@ def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> D
         *spec.slices,
         *spec.lists,
         *spec.raters,
+        *spec.notes,
         *filter(None, [spec.cluster, spec.must_pass]),
     ]
     for name in [*named, *(column.partition(".")[0] for column in spec.images)]:
@@ -88,7 +89,7 @@ class _ItemReader:
 
     def __post_init__(self) -> None:
         labels = self.label_columns = set(
-            map(self.source, ["gold", *self.spec.raters, *filter(None, [self.spec.must_pass])])
+            map(self.source, ["gold", *self.spec.raters, *self.spec.notes, *filter(None, [self.spec.must_pass])])
         )
         aliases = {name for name, source in self.renamed.items() if source in labels}
         # A flip would not reach a candidate under its old name.
@@ -120,6 +121,7 @@ class _ItemReader:
                 ),
                 must_pass=self._marked(row, self.spec.must_pass) if self.spec.must_pass else False,
                 fields=self._fields(row),
+                notes={name: row.get(column_key(name)) for name in self.spec.notes},
             )
         except DataError as error:
             raise DataError(f"item '{item_id}': {error}") from None

@@ -1,7 +1,7 @@
 """Labelled items. Gold is kept apart from the fields that a judge may see."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ class Item:
     slices: Mapping[str, str]
     ratings: tuple[float, ...] = ()
     must_pass: bool = False
+    notes: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -81,14 +81,17 @@ def reply_problems(trial: Trial) -> list[str]:
 
 
 def cautions(trial: Trial) -> list[str]:
-    """Labels that the model hardly considers, which no threshold would show."""
-    verdicts = (verdict for reading in trial.readings[ANCHOR][0] for verdict in reading.verdicts)
+    """What no threshold would show: labels that the model hardly considers, and verdicts that may be drafts."""
+    verdicts, found = [verdict for reading in trial.readings[ANCHOR][0] for verdict in reading.verdicts], []
+    if cut := sum(one.valid and one.reply.cut_off and len((one.reply.text or "").split()) > 3 for one in verdicts):
+        replies = count(cut, "verdict was", "verdicts were")
+        found.append(f"{replies} read from text that was cut off. If a later one may differ, raise max_new_tokens.")
     masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
     if masses and (mass := float(np.median(masses))) < SMALL_LABEL_MASS:
-        return [
+        found.append(
             f"The labels hold a median {mass:.1%} of the model's probability: it would rather write something else."
-        ]
-    return []
+        )
+    return found
 
 
 def rater_agreement(trial: Trial) -> float | None:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from pydantic_core import to_jsonable_python
 
+from judgetests.data.items import Item
 from judgetests.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.hashing import file_digest
 from judgetests.judges.replies import ReplyLike, Usage
@@ -57,9 +58,6 @@ class Judge(JudgeSpec):
     operational: ClassVar[frozenset[str]] = frozenset()
     """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
 
-    keeps_replies_after_errors: ClassVar[bool] = False
-    """Whether a run that ends in an error counts as interrupted, so that the next one resumes it."""
-
     def reply(self, request: Request) -> ReplyLike:
         raise NotImplementedError(f"{type(self).__name__} defines neither reply() nor answer()")
 
@@ -95,6 +93,9 @@ class Judge(JudgeSpec):
 
     def require_ready(self) -> None:
         """Raises if this judge could not be asked, even though all of its verdicts may be stored."""
+
+    def check_items(self, items: Sequence[Item]) -> None:
+        """Raises DataError if a test on these would prove nothing, as where the judge was trained on them."""
 
     def device_for(self, loaded: Resources) -> str | None:
         """The device that this judge would occupy."""

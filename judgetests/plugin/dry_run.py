@@ -34,6 +34,8 @@ def print_plan(session: pytest.Session) -> None:
     lines = ["", *aligned([_HEADER, *rows, _cells("Total", forecasts)]), *problems]
     if any(forecast.usage for forecast in forecasts):
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
+    if any(forecast.usage and not forecast.cost for forecast in forecasts):
+        lines.append("The total cost leaves out the judges that have no 'prices'.")
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:
         session.config.get_terminal_writer().line(line)
     session.testsfailed += len(problems)

@@ -25,6 +25,7 @@ class OpenSuite:
     """As results.json has it."""
     gates: Sequence[CellGate]
     report_folder: Path
+    store_folder: Path
 
 
 def with_suite(path: Path, flags: Sequence[str], use: Callable[[OpenSuite], T], *, may_infer: bool = False) -> T:
@@ -52,7 +53,7 @@ class _Borrower(Generic[T]):
             workspace.forbid_inference()
         try:
             gates = workspace.gates(self._path, session.gethookproxy(self._path))
-            report_folder = folder_option(session.config, "judge_report")
-            self.results.append(self._use(OpenSuite(workspace.file_name(self._path), gates, report_folder)))
+            folders = (folder_option(session.config, name) for name in ("judge_report", "judge_store"))
+            self.results.append(self._use(OpenSuite(workspace.file_name(self._path), gates, *folders)))
         except JudgetestsError as error:
             self.error = error

@@ -85,12 +85,15 @@ class Workspace:
         self._recorder.note("suite collected")
 
     def unsent_plan(self) -> Plan | None:
-        """The tests of a full run: of every suite that was collected, and of those beside them."""
+        """The tests of a full run: of the collected suites, of those beside them, and of all under the same suites/."""
         if self._plan_sent:
             return None
         self._plan_sent = True
         folders = sorted({path.parent for path in self._planned})
-        suites = {*self._planned, *(path for folder in folders for path in folder.iterdir() if is_suite(path))}
+        root = self._config.rootpath
+        trees = {up for path in self._planned for up in path.parents if up.name == "suites" and root in up.parents}
+        near = [*(p for folder in folders for p in folder.iterdir()), *(p for tree in trees for p in tree.rglob("*"))]
+        suites = {*self._planned, *filter(is_suite, near)}
         cells = [gate.cell for gates in self._gates.values() for gate in gates]
         unloaded = [path for path in suites if path.resolve() not in self._gates]
         return Plan(

@@ -33,6 +33,10 @@ def _as_text(value: object) -> object:
     return "" if value is None else value
 
 
+def _refuse(problem: str) -> None:
+    raise SuiteError(problem)
+
+
 class _Columns(jinja2.runtime.Context):
     """Lets {{ Question }} find its column, whose name was folded to lower case on reading."""
 
@@ -43,6 +47,7 @@ class _Columns(jinja2.runtime.Context):
 
 _ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, finalize=_as_text)
 _ENVIRONMENT.context_class = _Columns
+_ENVIRONMENT.globals["refuse"] = _refuse
 
 
 @cache
@@ -60,6 +65,8 @@ def render(source: str, variables: Mapping[str, Any]) -> Parts:
         if missing and missing[1] == "gold":
             raise SuiteError("a prompt never sees gold") from None
         raise SuiteError(f"{error}. {nearest(missing[1], variables)}" if missing else str(error)) from None
+    except SuiteError:
+        raise
     except Exception as error:
         raise SuiteError(f"{type(error).__name__}: {error}") from None
     if _MARK not in text:

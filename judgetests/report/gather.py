@@ -52,7 +52,9 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), p
 def _cells(checks: Iterable[CheckRecord], sent: Sequence[CellRecord]) -> list[CellRecord]:
     cells = []
     for place in dict.fromkeys(check.cell for check in checks):
-        if versions := sorted((cell for cell in sent if cell.cell == place), key=lambda cell: -len(cell.readings)):
+        if versions := sorted(
+            (cell for cell in reversed(sent) if cell.cell == place), key=lambda cell: -len(cell.readings)
+        ):
             spent = (
                 Work(**{field.name: getattr(version, field.name) for field in fields(Work)}) for version in versions
             )

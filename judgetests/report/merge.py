@@ -18,7 +18,7 @@ def merge(shards: Mapping[str, Results]) -> Results:
     contents = {file: content for plan in plans for file, content in plan.contents.items()}
     plan = Plan(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused)
     dispatches = []
-    for shard in shards.values():
+    for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         cells = {
             cell.cell: cell.model_copy(update={"rows": [row for row in shard.results if row.cell == cell.cell]})
             for cell in shard.cells

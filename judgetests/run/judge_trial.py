@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from judgetests.data.items import Item
-from judgetests.errors import JudgeError, SuiteError
+from judgetests.errors import DataError, JudgeError, SuiteError
 from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import Verdict, read_verdict
 from judgetests.prompts.perturbations import Perturbation, at_temperature
@@ -20,7 +20,7 @@ from judgetests.run.trial import Reading, Samples, Trial
 from judgetests.suite.plan import ANCHOR, FLIP, RERUN, Cell
 from judgetests.suite.scale import CHOICES
 from judgetests.suite.schema import SEEDS_AT
-from judgetests.wording import nearest
+from judgetests.wording import nearest, short_path
 
 
 class JudgeTrial(Trial):
@@ -40,6 +40,8 @@ class JudgeTrial(Trial):
         return {name: [[*self._questions(items, name, k)] for k in range(self._samples(name))] for name in names}
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        if items is self.__dict__.get("items"):  # Other items do not need the dataset loaded.
+            self._require_unseen_items()
         questions = self.questions(items, names)
         requests = _requests(questions)
         with self._blaming_the_judge():
@@ -57,6 +59,15 @@ class JudgeTrial(Trial):
         if name not in self._applies:
             self._applies[name] = self._changes_something(name)
         return self._applies[name]
+
+    def _require_unseen_items(self) -> None:
+        try:
+            with self._blaming_the_judge():
+                self._judge.check_items(self.items)
+        except DataError as error:
+            raise DataError(
+                f"judge '{self.cell.judge_name}' on {short_path(self.cell.dataset.path)}: {error}"
+            ) from None
 
     def _changes_something(self, name: str) -> bool:
         """For the anchor: whether the items differ at all in what the judge is shown."""

@@ -80,8 +80,7 @@ class Runner:
                 raise
             except JudgetestsError:
                 # The usual answer to an error is to change the judge, so its replies so far must not outlive this run.
-                if not judge.keeps_replies_after_errors:
-                    self.store.mark_done(keys)
+                self.store.mark_done(keys)
                 raise
             if not judge.reusable:
                 self.store.mark_done(keys)

@@ -17,7 +17,7 @@ from judgetests.suite.document import Document, Where
 from judgetests.suite.fields import Spec
 from judgetests.suite.plan import FLIP, RERUN, Cell, Suite
 from judgetests.suite.scale import CHOICES, Scale
-from judgetests.suite.schema import JudgeSpec, SuiteSpec
+from judgetests.suite.schema import JudgeSpec, SuiteSpec, Task
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.wording import count, excerpt
 
@@ -156,7 +156,7 @@ class _Planner:
         if "kind" not in written:
             raise self.document.error(where, f"a judge needs a 'kind': one of {', '.join(kinds)}")
         self.document.require_known("kind", [str(written["kind"])], kinds, [*where, "kind"])
-        judge = _validate(self.document, kinds[written["kind"]], written, where)
+        judge = _validate(self.document, kinds[written["kind"]], written, where).adapted(self.spec.task)
         if judge.scale and self.spec.task == "score":
             raise self.document.error([*where, "scale"], "only a pairwise suite's judge takes its own scale")
         try:
@@ -186,11 +186,11 @@ class _Planner:
         """With the suite's rubric and exemplars unless it has its own, and the default prompt if it needs one."""
         if judge.recorded or judge.member_names():
             return judge
-        task = "score" if judge.scale else self.spec.task
+        task: Task = "score" if judge.scale else self.spec.task
         rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
         for label in rubric.levels if rubric else ():
             self._on_scale(label, judge.scale or scale, [*(where if judge.rubric else []), "rubric", "levels", label])
-        prompt = judge.prompt
+        prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task, judge.prompt)
         if prompt == DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
             prompt, rubric = PROMPTS[task], rubric or RUBRICS[task]
         return judge.model_copy(update={"prompt": prompt, "rubric": rubric, "exemplars": exemplars})

@@ -139,6 +139,8 @@ class DatasetSpec(Spec):
     """Columns with single raters' labels, whose own agreement is shown beside the judge's."""
     must_pass: str | None = None
     """A column that marks the items which may never be judged wrongly."""
+    notes: OneOrMore[str] = ()
+    """Columns for the report's reader, which no judge sees."""
     labelled_by: str | None = None
     baseline_from: Name | None = None
     """This dataset's earlier name."""
@@ -184,6 +186,10 @@ class JudgeSpec(Spec):
     def member_names(self) -> tuple[str, ...]:
         """The other judges of the suite that this one is made of."""
         return ()
+
+    def adapted(self, task: Task) -> Self:
+        """With the defaults that depend on the suite's task."""
+        return self
 
     def check(self, task: Task, scale: Scale) -> None:
         """Raises ValueError if this judge cannot give verdicts on `scale`. It must not load a model."""

@@ -105,14 +105,35 @@ def test_a_refusal_fails_at_once(project, serve, response):
     assert len(server.bodies) == 1
 
 
-def test_replies_before_a_refused_item_are_kept(project, serve):
-    server = serve(lambda body: Response("too long", 400) if "i15" in prompt(body) else echo(body))
-    with pytest.raises(JudgeError, match="refused item 'i15'"):
-        project.gate(judge=endpoint(server, concurrency=1)).trial.observe()
+@pytest.mark.parametrize(("status", "item", "message"), [(400, "i15", "refused"), (500, "i00", "keeps failing on")])
+def test_an_item_that_fails_is_no_outage_so_the_next_run_asks_afresh(project, serve, status, item, message):
+    server = serve(lambda body: Response("no", status) if item in prompt(body) else echo(body))
+    with pytest.raises(JudgeError, match=f"{message} item '{item}'"):
+        project.gate(judge=endpoint(server, concurrency=1, patience=0.5)).trial.observe()
     server.respond = echo
     asked(server)
     project.gate(judge=endpoint(server)).trial.observe()
-    assert asked(server) == IDS[15:]
+    assert asked(server) == IDS
+
+
+def test_a_server_that_lists_its_models_but_hangs_is_waited_for_once(project, serve):
+    server = serve(lambda body: server.closed.wait() and None)
+    project.suite(judges={name: endpoint(server, model=name, timeout=1, patience=0.6) for name in "ab"})
+    result = project.run()
+    result.assert_outcomes(errors=4)
+    assert "no reply within the 'timeout' of 1 s" in output(result)
+    assert {body["model"] for body in server.bodies} == {"a"}
+
+
+def test_a_reply_that_only_trickles_is_asked_for_again(project, serve):
+    def spaces():
+        while not server.closed.wait(0.05):
+            yield b" "
+
+    server = serve(
+        lambda body: echo(body) if server.bodies[1:] else Response(spaces(), 200, {"content-length": "999999"})
+    )
+    assert project.gate(judge=endpoint(server, timeout=0.5)).trial.observe().valid().all()
 
 
 @pytest.mark.parametrize("status", [408, 409, 429, 500, 503])

@@ -35,7 +35,7 @@ def test_only_openai_gets_its_key_unasked(project, url, variable):
 def test_a_key_that_the_server_quotes_back_reaches_no_output(project, serve, monkeypatch, refuses):
     def quoting(body):
         if refuses and "i19" in prompt(body):
-            return Response(f'{{"error": "Wrong key {KEY.replace("/", chr(92) + "/")}"}}'.encode(), 401)
+            return Response(f'{{"error": "Wrong key {KEY.replace("/", chr(92) + "/")}"}}'.encode(), 401, {"x-key": KEY})
         return completion(f"Thanks for {KEY}. Score: {prompt(body)[-1]}")
 
     monkeypatch.setenv("JUDGE_KEY", KEY + "\n")

@@ -112,3 +112,11 @@ def test_shards_of_different_commits_are_refused(project, capsys, change, named)
     project.run("-k", "invalid", "--judge-report=new")
     assert main(["merge", "old", "new"]) == 2
     assert f"they differ in {named}" in capsys.readouterr().err
+
+
+def test_a_suite_in_a_subfolder_is_missed_by_no_merge(project):
+    for name, up in (("suites/top.yaml", ".."), ("suites/deep/other.yaml", "../..")):
+        project.suite(name, dataset={"path": f"{up}/items.jsonl"}, judge={"function": f"{up}/judge.py:judge"})
+    project.run("suites/top.yaml", "--judge-report=shard").assert_outcomes(passed=2)
+    assert main(["merge", "shard"]) == 1
+    assert project.results()["not_run"] == ["suites/deep/other.yaml"]

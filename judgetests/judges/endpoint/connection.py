@@ -1,12 +1,13 @@
 """One server: a single attempt at a request, and what each kind of failure means."""
 
+import logging
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 import openai
@@ -18,6 +19,7 @@ from judgetests.judges.endpoint.messages import NEUTRAL
 from judgetests.judges.endpoint.options import EndpointOptions
 
 _HEADERS_SENT = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
+_LOGGERS_OF_HEADERS = ("httpcore2.http11", "openai._base_client")
 _SHORTEST_SECRET = 8  # Anything shorter is a placeholder, such as EMPTY, and may be a word of a reply.
 _LONGEST_RETRY_AFTER = 600
 _ADVICE = {
@@ -33,6 +35,20 @@ class RetryableError(Exception):
         self.busy, self.wait = busy or wait > 0, wait
 
 
+class _Timed(httpx2.SyncByteStream):
+    def __init__(self, stream: httpx2.SyncByteStream, deadline: float) -> None:
+        self._stream, self._deadline = stream, deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._stream:
+            if time.monotonic() > self._deadline:
+                raise httpx2.ReadTimeout("the reply only trickles")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+
+
 class Connection:
     def __init__(self, judge: EndpointOptions, url: str, key: SecretStr) -> None:
         self.url, self._judge, self._key = url, judge, key
@@ -40,12 +56,14 @@ class Connection:
         """The fields that this server refused, to their other names or to None."""
         self._clients: dict[int, openai.OpenAI] = {}
         self._certificates = httpx2.create_ssl_context()
+        for name in _LOGGERS_OF_HEADERS:
+            logging.getLogger(name).addFilter(self._redact_record)
 
     @property
     def _client(self) -> openai.OpenAI:
         """One for each thread. A shared pool polls all of its sockets at each request, which doubles the CPU time."""
         if (thread := threading.get_ident()) not in self._clients:
-            hooks = {"request": [self._sign]}
+            hooks: dict[str, list[Any]] = {"request": [self._sign], "response": [self._limit_time]}
             self._clients[thread] = openai.OpenAI(
                 base_url=self.url,
                 api_key="unused",
@@ -100,6 +118,8 @@ class Connection:
     def close(self) -> None:
         for client in list(self._clients.values()):
             client.close()
+        for name in _LOGGERS_OF_HEADERS:
+            logging.getLogger(name).removeFilter(self._redact_record)
 
     def _sign(self, request: httpx2.Request) -> None:
         """The client adds headers from OPENAI_* variables, and those are not for just any host."""
@@ -107,6 +127,14 @@ class Connection:
             del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key.get_secret_value()}"
+
+    def _limit_time(self, response: httpx2.Response) -> None:
+        """The client's timeout starts anew with each byte, and gateways send spaces to keep a connection open."""
+        response.stream = _Timed(cast(httpx2.SyncByteStream, response.stream), time.monotonic() + self._judge.timeout)
+
+    def _redact_record(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.redact(record.getMessage()), None
+        return True
 
     def _refused(self, sent: Mapping[str, Any], said: str) -> dict[str, str | None]:
         """What an error names that can go without changing the judge."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from pydantic import SecretStr
 
-from judgetests.errors import OutageError
+from judgetests.errors import JudgeError, OutageError
 from judgetests.judges.endpoint.completion import read_completion
 from judgetests.judges.endpoint.connection import Connection, RetryableError
 from judgetests.judges.endpoint.messages import BodyWriter, prefix_order
@@ -20,24 +20,24 @@ from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 4.0
-FEWEST_FAILURES_OF_THE_DEAD = 5
+FEWEST_FAILURES_OF_THE_DEAD = 4
 PATIENCE_WITH_THE_BUSY = 4
 """Times the usual patience, since rate limits are counted by the minute."""
-PATIENCE_AFTER_AN_OUTAGE = 1.0
-"""Seconds, so that each further judge on a dead server does not wait it out again."""
 
 
 @dataclass(eq=False)
 class _Replica:
     connection: Connection
-    patience: float
     waiting: deque[int]
     in_flight: set[int] = field(default_factory=set)
     stopped: threading.Event = field(default_factory=threading.Event)
+    opened: bool = False
     has_answered: bool = False
     heard_at: float = field(default_factory=time.monotonic)
-    failures: list[float] = field(default_factory=list)
-    """When each failure since the last reply came."""
+    failures: list[tuple[float, int]] = field(default_factory=list)
+    """Since the last reply: when each failed attempt began, and its request."""
+    suspects: set[int] = field(default_factory=set)
+    """Requests that failed while others were still being answered."""
 
 
 class Fleet:
@@ -49,19 +49,17 @@ class Fleet:
         requests: Sequence[Request],
         outages: dict[str, str],
     ) -> None:
-        """`outages` has each server that this run gave up on, and why."""
-        self._judge, self._requests, self._outages = judge, requests, outages
+        """`outages` has each server that this run gave up on, and why. None of those is waited for again."""
+        self._judge, self._urls, self._requests, self._outages = judge, urls, requests, outages
+        if not (living := [url for url in urls if url not in outages]):
+            raise self._outage()
         self._bodies = BodyWriter(judge)
         # Each replica gets one stretch of the sorted requests, so a prefix is computed on one replica only.
         order = sorted(range(len(requests)), key=lambda index: prefix_order(requests[index]))
-        ends = [len(order) * number // len(urls) for number in range(len(urls) + 1)]
+        ends = [len(order) * number // len(living) for number in range(len(living) + 1)]
         self._replicas = [
-            _Replica(
-                Connection(judge, url, key),
-                min(PATIENCE_AFTER_AN_OUTAGE, judge.patience) if url in outages else judge.patience,
-                deque(order[start:end]),
-            )
-            for url, (start, end) in zip(urls, itertools.pairwise(ends), strict=True)
+            _Replica(Connection(judge, url, key), deque(order[start:end]))
+            for url, (start, end) in zip(living, itertools.pairwise(ends), strict=True)
         ]
         self._state = threading.Condition()
         self._next_start = 0.0
@@ -77,6 +75,11 @@ class Fleet:
                 if isinstance(event := self._events.get(), Exception):
                     raise event
                 yield event
+            for replica in self._replicas:
+                if replica.failures and not replica.has_answered:
+                    self._outages.setdefault(
+                        replica.connection.url, "gave no reply while the other replicas did its work"
+                    )
         finally:
             with self._state:
                 for replica in self._replicas:
@@ -94,19 +97,27 @@ class Fleet:
 
         threading.Thread(target=run, daemon=True).start()  # One that waits on a hung server is left behind.
 
+    def _open(self, replica: _Replica) -> None:
+        """Lets the other requests follow the first."""
+        with self._state:
+            was_open, replica.opened = replica.opened, True
+        for _ in range(0 if was_open else min(self._judge.concurrency, len(self._requests)) - 1):
+            self._start(self._work, replica)
+
     def _work(self, replica: _Replica) -> None:
-        while (index := self._take(replica)) is not None and (reply := self._ask(replica, self._requests[index])):
-            with self._state:
-                if replica.stopped.is_set():
-                    return
-                replica.in_flight.remove(index)
-                replica.failures.clear()
-                replica.heard_at, replica.patience = time.monotonic(), self._judge.patience
-                self._outages.pop(replica.connection.url, None)
-                self._events.put((index, reply))
-                first, replica.has_answered = not replica.has_answered, True
-            for _ in range(min(self._judge.concurrency, len(self._requests)) - 1 if first else 0):
-                self._start(self._work, replica)
+        connection, backoff = replica.connection, FIRST_BACKOFF
+        while (index := self._take(replica)) is not None and not replica.stopped.wait(self._wait_for_rate_limit()):
+            request, started = self._requests[index], time.monotonic()
+            try:
+                completion = connection.complete(self._bodies.write(request), request.item_id)
+            except RetryableError as failure:
+                self._count(replica, index, started, failure)
+                replica.stopped.wait(max(failure.wait, backoff * random.uniform(0.5, 1)))
+                backoff = min(2 * backoff, LONGEST_BACKOFF)
+                self._put_back(replica, index)
+            else:
+                self._deliver(replica, index, read_completion(self._judge, request, completion, connection.redact))
+                backoff = FIRST_BACKOFF
 
     def _take(self, replica: _Replica) -> int | None:
         """From the front of its own stretch, or else from the far end of the longest."""
@@ -118,19 +129,25 @@ class Fleet:
             replica.in_flight.add(index := replica.waiting.popleft() if replica.waiting else longest.pop())
             return index
 
-    def _ask(self, replica: _Replica, request: Request) -> Reply | None:
-        """None once the replica is stopped."""
-        connection, body, backoff = replica.connection, self._bodies.write(request), FIRST_BACKOFF
-        while not replica.stopped.wait(self._wait_for_rate_limit()):
-            try:
-                completion = connection.complete(body, request.item_id)
-            except RetryableError as failure:
-                self._count(replica, failure, request)
-                replica.stopped.wait(max(failure.wait, backoff * random.uniform(0.5, 1)))
-                backoff = min(2 * backoff, LONGEST_BACKOFF)
-            else:
-                return read_completion(self._judge, request, completion, connection.redact)
-        return None
+    def _put_back(self, replica: _Replica, index: int) -> None:
+        """At the far end, so that it holds up no other request and an idle replica takes it first."""
+        with self._state:
+            if not replica.stopped.is_set():
+                replica.in_flight.remove(index)
+                replica.waiting.append(index)
+                self._state.notify_all()
+        time.sleep(0.001)  # Or this thread would win it back.
+
+    def _deliver(self, replica: _Replica, index: int, reply: Reply) -> None:
+        with self._state:
+            if replica.stopped.is_set():
+                return
+            replica.in_flight.remove(index)
+            replica.suspects.update(failed for _, failed in replica.failures)
+            replica.failures.clear()
+            replica.heard_at, replica.has_answered = time.monotonic(), True
+            self._events.put((index, reply))
+        self._open(replica)
 
     def _wait_for_rate_limit(self) -> float:
         if self._judge.requests_per_minute is None:
@@ -140,24 +157,32 @@ class Fleet:
             self._next_start = start + 60 / self._judge.requests_per_minute
         return start - now
 
-    def _count(self, replica: _Replica, failure: RetryableError, request: Request) -> None:
+    def _count(self, replica: _Replica, index: int, started: float, failure: RetryableError) -> None:
+        patience, item = self._judge.patience, self._requests[index].item_id
+        patience = max(patience * PATIENCE_WITH_THE_BUSY, 2 * failure.wait) if failure.busy else patience
         with self._state:
-            replica.failures.append(now := time.monotonic())
-            lasted = now - replica.failures[0]
-            patience = (
-                max(replica.patience * PATIENCE_WITH_THE_BUSY, 2 * failure.wait) if failure.busy else replica.patience
-            )
-            if lasted > patience and len(replica.failures) >= FEWEST_FAILURES_OF_THE_DEAD:
-                self._give_up(replica, f"has only failed for {lasted:.0f} s. On item '{request.item_id}', {failure}")
+            replica.failures.append((max(started, replica.heard_at), index))
+            lasted = time.monotonic() - replica.failures[0][0]
+            if lasted <= patience or len(replica.failures) < FEWEST_FAILURES_OF_THE_DEAD:
+                return
+            if not failure.busy and replica.suspects >= {failed for _, failed in replica.failures}:
+                raise JudgeError(
+                    f"{replica.connection.url} answers others but keeps failing on item '{item}': {failure}"
+                )
+            self._give_up(replica, f"has only failed for {lasted:.0f} s. On item '{item}', {failure}")
 
     def _watch(self, replica: _Replica) -> None:
         """Until the timeout a hung server looks like a slow one, but only the slow one answers another question."""
-        while not replica.stopped.wait(replica.patience / 6):
-            quiet = (asked := time.monotonic()) - replica.heard_at > replica.patience / 3
-            if quiet and not replica.connection.answers_within(replica.patience):
-                silent = time.monotonic() - asked >= replica.patience and replica.heard_at < asked
-                if silent:
-                    self._give_up(replica, f"has been silent for {time.monotonic() - replica.heard_at:.0f} s")
+        patience = self._judge.patience
+        while not replica.stopped.wait(patience / 6):
+            if (asked := time.monotonic()) - replica.heard_at > patience / 3:
+                self._open(replica)
+                answered = replica.connection.answers_within(patience)
+                if not answered and time.monotonic() - asked >= patience and replica.heard_at < asked:
+                    silence = time.monotonic() - replica.heard_at
+                    self._give_up(
+                        replica, f"has been silent for {silence:.0f} s. If it is just slow, raise 'patience'."
+                    )
 
     def _give_up(self, replica: _Replica, why: str) -> None:
         """Leaves its requests to the other replicas."""
@@ -169,7 +194,8 @@ class Fleet:
             self._outages[replica.connection.url] = why
             self._state.notify_all()
             if all(other.stopped.is_set() for other in self._replicas):
-                urls = [other.connection.url for other in self._replicas]
-                lines = [f"{url} {self._outages[url]}" for url in urls]
-                lines.append("The replies so far are stored. If the server is only slow, raise 'patience'.")
-                self._events.put(OutageError("\n  ".join(lines)))
+                self._events.put(self._outage())
+
+    def _outage(self) -> OutageError:
+        lines = [f"{url} {self._outages[url]}" for url in self._urls]
+        return OutageError("\n  ".join([*lines, "The replies so far are stored, and the next run goes on from them."]))

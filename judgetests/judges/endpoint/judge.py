@@ -24,7 +24,6 @@ _NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
 
 class EndpointJudge(EndpointOptions):
     needs_prompt = True
-    keeps_replies_after_errors = True
 
     @field_validator("base_url")
     @classmethod
@@ -55,7 +54,7 @@ class EndpointJudge(EndpointOptions):
 
     @property
     def model_key(self) -> Hashable:
-        return self.base_url, self.model
+        return self.base_url
 
     def require_ready(self) -> None:
         self._key()

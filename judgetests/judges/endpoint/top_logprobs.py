@@ -13,6 +13,7 @@ from judgetests.errors import JudgeError
 from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import NOT_LISTED, written_verdict
 from judgetests.prompts.requests import Request
+from judgetests.suite.scale import label_key
 
 _CONTROL_TOKEN = re.compile(r"<\|.*\|>|</s>|<(eos|end_of_turn)>")
 _SPACE_MARKS = str.maketrans("\u2581\u0120\u010a", "  \n")  # As some servers leave them in tokens.
@@ -22,10 +23,13 @@ class Alternative(BaseModel):
     token: str
     logprob: float | None = Field(le=1e-3)
     """llama.cpp writes minus infinity as null."""
+    utf8: list[int] | None = Field(None, alias="bytes")
 
     @property
     def text(self) -> str:
-        return "\n" if _CONTROL_TOKEN.fullmatch(self.token) else self.token.translate(_SPACE_MARKS)
+        if _CONTROL_TOKEN.fullmatch(self.token):
+            return "\n"
+        return (bytes(self.utf8).decode(errors="ignore") if self.utf8 else self.token).translate(_SPACE_MARKS)
 
     @property
     def probability(self) -> float:
@@ -38,19 +42,28 @@ class Step(Alternative):
 
 def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step]) -> int | None:
     """The step at which the verdict begins, or None if the text's verdict is not a label."""
-    keys = [label.strip().casefold() for label in request.labels]
-    written = written_verdict(judge, request, text)
-    if written is None or written.casefold() not in keys:
+
+    def verdict(of: str) -> object:
+        return label_key(written_verdict(judge, request, of) or "")
+
+    text, key = text.strip(), verdict(text)
+    labels = sorted((label.strip() for label in request.labels), key=lambda label: label_key(label) != key)
+    if label_key(labels[0]) != key:
         return None
-    other = next(label for label, key in zip(request.labels, keys, strict=True) if key != written.casefold())
-    word = re.compile(rf"(?<![^\W_]){re.escape(written)}(?![^\W_])")
-    # The label may occur in the reasoning too. The verdict is the one occurrence that changes it when changed.
-    # They are counted from the end, since the tokens may start with thinking that the text leaves out.
-    in_tokens = list(word.finditer("".join(step.text for step in steps)))
-    for found, among_tokens in zip(reversed(list(word.finditer(text))), reversed(in_tokens), strict=False):
-        if written_verdict(judge, request, text[: found.start()] + other + text[found.end() :]) != written:
-            return bisect_right(list(accumulate(len(step.text) for step in steps)), among_tokens.start())
-    raise JudgeError(f"on item '{request.item_id}', the verdict '{written}' is not among the reply's listed tokens")
+    # "Score: 4 (4/5)" says it twice, and the second time is no choice.
+    unfractioned = re.sub(r"/ ?\d+", lambda found: " " * len(found[0]), text)
+    decisive = unfractioned if verdict(unfractioned) == key else text
+    word = re.compile(rf"(?<![a-z0-9]){re.escape(labels[0])}(?![a-z0-9])", re.I)
+    listed = "".join(step.text for step in steps)
+    in_text, start = [*word.finditer(text)], listed.rfind(text)
+    # The tokens may start with thinking that the text leaves out, so they are matched from the end.
+    places = [start + found.start() for found in in_text] if start >= 0 else [f.start() for f in word.finditer(listed)]
+    for found, place in zip(reversed(in_text), reversed(places), strict=False):
+        # The label may occur in the reasoning too. The verdict is the occurrence that changes it when changed.
+        if verdict(decisive[: found.start()] + labels[1] + decisive[found.end() :]) == label_key(labels[1]):
+            step = bisect_right(list(accumulate(len(step.text) for step in steps)), place)
+            return step - (step > 0 and steps[step - 1].text == " ")  # Where " 5" was a rival of the space.
+    raise JudgeError(f"on item '{request.item_id}', the verdict '{labels[0]}' is not among the reply's listed tokens")
 
 
 def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, float]:
@@ -64,7 +77,7 @@ def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, 
         starts = [(_bare(written + one.text), one) for one in listed]
         whole = {start for start, _ in starts} & spellings.keys()
         written = _bare(written + step.text)
-        follows = bool(written) and position + 1 < len(steps) and bool(_longer(written, spellings.keys() - whole))
+        follows = position + 1 < len(steps) and bool(_longer(written, spellings.keys() - whole))
         for start, one in starts:
             if not (follows and one.token == step.token) and (label := _label(start, spellings.keys(), whole)):
                 totals[spellings[label]] += chance * one.probability

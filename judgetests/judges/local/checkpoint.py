@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from judgetests.errors import JudgeError
 from judgetests.hashing import digest, file_digest
+from judgetests.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
 
@@ -32,12 +33,32 @@ class Checkpoint:
             raise JudgeError(f"the model '{model}' is neither a model folder nor on the Hub: {error}") from None
 
 
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    commit: str | None
+    version: str
+    folder: Path
+
+    @classmethod
+    def find(cls, name: str) -> "Adapter":
+        if (folder := Path(name)).is_absolute():
+            if not (folder / "adapter_config.json").is_file():
+                raise JudgeError(f"there is no PEFT adapter in {short_path(folder)}. `judgetests train` makes one.")
+            return cls(name, None, _folder_digest(folder), folder)
+        try:
+            folder = _hub_config(name, None, "adapter_config.json").parent
+        except (OSError, ValueError) as error:
+            raise JudgeError(f"the adapter '{name}' is not on the Hub, and a folder starts with ./: {error}") from None
+        return cls(name, folder.name, folder.name, folder)
+
+
 @cache
-def _hub_config(model: str, revision: str | None) -> Path:
+def _hub_config(model: str, revision: str | None, file: str = "config.json") -> Path:
     """Asks the Hub, once a run, where a branch points now. Offline, it falls back on the cache."""
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download(model, "config.json", revision=revision))
+    return Path(hf_hub_download(model, file, revision=revision))
 
 
 def _kind(config_path: Path) -> tuple[Family, bool]:

@@ -6,18 +6,16 @@ import sys
 from importlib import metadata, util
 from pathlib import Path
 
-from judgetests.errors import JudgeError
+from judgetests.errors import JudgeError, missing_extra
 
 
-def library_versions() -> dict[str, str]:
+def library_versions(*more: str) -> dict[str, str]:
     try:
+        versions = {name: metadata.version(name) for name in ("torch", "transformers", *more)}
         metadata.version("accelerate")
-        return {name: metadata.version(name) for name in ("torch", "transformers")}
     except metadata.PackageNotFoundError as missing:
-        raise JudgeError(
-            f"a transformers judge needs {missing.name}. Install the 'local' extra: "
-            'pip install ".[local]" in a clone of judgetests.'
-        ) from None
+        raise JudgeError(missing_extra(f"a local judge needs {missing.name}", "local")) from None
+    return versions
 
 
 def cuda_device_count() -> int:

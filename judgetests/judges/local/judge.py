@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from judgetests.data.items import Item
 from judgetests.errors import JudgeError
+from judgetests.judges import training_record
 from judgetests.judges.base import UNSEEN_KEYS, Judge, Resources
-from judgetests.judges.local.checkpoint import Checkpoint
+from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, library_versions
 from judgetests.judges.local.options import Options
 from judgetests.judges.replies import Reply
@@ -31,6 +33,8 @@ class TransformersJudge(Options, Judge):
     """A name on the Hugging Face Hub, or a folder."""
     revision: str | None = None
     """A branch, tag or commit on the Hub."""
+    adapter: str | None = None
+    """A PEFT adapter for the model: a name on the Hub, or a folder."""
     text_pair: TemplateSource | None = None
     """A classifier's second text: an NLI model's hypothesis, or the answer that a reward model rates."""
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -45,11 +49,14 @@ class TransformersJudge(Options, Judge):
 
     needs_prompt = True
 
-    @field_validator("model")
+    @field_validator("model", "adapter")
     @classmethod
-    def _locate(cls, model: str, info: ValidationInfo) -> str:
+    def _locate(cls, model: str | None, info: ValidationInfo) -> str | None:
+        if model is None:
+            return None
         name, folder = expand_variables(model), resolve_path(model, info)
-        return str(folder) if name.startswith((".", "~")) or (folder / "config.json").exists() else name
+        config = "config.json" if info.field_name == "model" else "adapter_config.json"
+        return str(folder) if name.startswith((".", "~")) or (folder / config).exists() else name
 
     def templates(self) -> Mapping[str, str | None]:
         return {**super().templates(), "text_pair": self.text_pair}
@@ -66,7 +73,7 @@ class TransformersJudge(Options, Judge):
 
     @property
     def model_key(self) -> Hashable:
-        return self.model, self.revision, self.device, self.dtype, self.device_map
+        return self.model, self.revision, self.adapter, self.device, self.dtype, self.device_map
 
     @property
     def reusable(self) -> bool:
@@ -74,13 +81,19 @@ class TransformersJudge(Options, Judge):
 
     def resolved(self) -> dict[str, Any]:
         name = self.model if self._checkpoint.commit else Path(self.model).name
-        return {"model": name, "revision": self._checkpoint.version}
+        adapter = {"adapter": self._adapter.version} if self._adapter else {}
+        return {"model": name, "revision": self._checkpoint.version} | adapter
+
+    def check_items(self, items: Sequence[Item]) -> None:
+        if self._adapter and (self._adapter.folder / training_record.FILE).exists():
+            training_record.TrainingRecord.read(self._adapter.folder).refuse(items)
 
     def environment(self) -> dict[str, Any]:
         return self._environment
 
     def fingerprint(self) -> object:
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
+        settings |= {"adapter": self._adapter.version} if self._adapter else {}
         return settings, self._checkpoint.version, self._environment, ENGINE_VERSION
 
     def shown(self, request: Request) -> object:
@@ -104,13 +117,17 @@ class TransformersJudge(Options, Judge):
     def load(self, loaded: Resources) -> "Model":
         from judgetests.judges.local.engine import Model
 
-        source = (self._checkpoint, self.device_for(loaded), self._environment["dtype"], self.device_map)
+        source = (self._checkpoint, self.device_for(loaded), self._environment["dtype"], self.device_map, self._adapter)
         return loaded.get(source, lambda: Model.load(*source))
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
         self.environment()  # A missing library or GPU is the clearer fault, and the quicker to find.
         return Checkpoint.find(self.model, self.revision)
+
+    @property
+    def _adapter(self) -> Adapter | None:
+        return Adapter.find(self.adapter) if self.adapter else None
 
     @cached_property
     def _device(self) -> str:
@@ -124,6 +141,6 @@ class TransformersJudge(Options, Judge):
 
     @cached_property
     def _environment(self) -> dict[str, Any]:
-        versions, device = library_versions(), self._device.partition(":")[0]
+        versions, device = library_versions(*["peft"] if self.adapter else []), self._device.partition(":")[0]
         automatic = "bfloat16" if device == "cuda" else "float32"
         return versions | {"device": device, "dtype": automatic if self.dtype == "auto" else self.dtype}

@@ -18,6 +18,8 @@ class Options(Spec):
     """Larger images are shrunk to this many pixels on their longer side."""
     tiling: bool | None = None
     """Whether a model that can cut an image into tiles does so. By default its processor decides."""
+    tile_size: int | None = Field(None, ge=64, multiple_of=64)
+    """The side of SmolVLM's tiles, in place of 512. Half is a quarter of the work, and not what it was trained on."""
     image_options: dict[str, Any] = Field(default_factory=dict)
     """Arguments for the image processor."""
     logit: Literal["sigmoid", "raw"] = "sigmoid"

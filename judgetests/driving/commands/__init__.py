@@ -1,0 +1,1 @@
+"""`judgetests scenes` and `judgetests train`."""

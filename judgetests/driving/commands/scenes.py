@@ -1,0 +1,152 @@
+"""Make driving scenes, and turn them into datasets of plans and pairs."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import fmean
+
+from judgetests.cli.arguments import positive
+from judgetests.driving import epdms
+from judgetests.driving.scenes import navsim
+from judgetests.driving.scenes.format import Scene, read_scenes, write_rows, write_scenes
+from judgetests.errors import DataError, missing_extra
+from judgetests.wording import count
+
+_SAME_SCORE = 1e-9
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    generate, argoverse, build, mine, results = parsers = [
+        actions.add_parser(action.__name__[1:], help=action.__doc__, description=action.__doc__) for action in _ACTIONS
+    ]
+    for own, action in zip(parsers, _ACTIONS, strict=True):
+        own.set_defaults(action=action)
+    generate.add_argument("--count", type=positive(int), default=225, help="(default: 225)")
+    generate.add_argument("--seed", type=int, default=0, help="(default: 0)")
+    argoverse.add_argument("logs", nargs="+", type=Path, metavar="LOG", help="a log's folder")
+    argoverse.add_argument("--every", type=positive(float), default=0.5, help="seconds between scenes (default: 0.5)")
+    argoverse.add_argument("--vary", action="store_true", help="add 8 variations of the human's plan to each scene")
+    for own in (generate, argoverse):
+        own.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
+    for own in (build, mine):
+        own.add_argument("scenes", type=Path, metavar="SCENES")
+        own.add_argument("--out", type=Path, required=True, metavar="DIR")
+        own.add_argument("--gap", type=float, default=0.2, help="a hard pair's least difference in EP (default: 0.2)")
+        own.add_argument("--fast", type=float, default=0.88, help="the least EP of its faster plan (default: 0.88)")
+        own.add_argument("--slow", type=float, default=0.75, help="the most EP of the slower, in lane (default: 0.75)")
+    build.add_argument("--holdout", type=positive(float), metavar="SHARE", help="split by scene into train/ and test/")
+    results.add_argument("files", nargs="+", type=Path, metavar="CSV", help="each later one is compared with the first")
+    results.add_argument("--out", type=_jsonl, metavar="FILE.jsonl", help="also write the rows as a dataset")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.action is not _navsim and not find_spec("shapely"):
+        raise DataError(missing_extra("scenes need shapely", "driving"))
+    arguments.action(arguments)
+    return 0
+
+
+def _generate(arguments: argparse.Namespace) -> None:
+    """Write synthetic scenes in which context decides."""
+    from judgetests.driving.scenes.generator import generate
+
+    _save(list(generate(arguments.count, arguments.seed)), arguments.out)
+
+
+def _argoverse(arguments: argparse.Namespace) -> None:
+    """Import Argoverse 2 sensor logs."""
+    from judgetests.driving.scenes.argoverse import import_log
+    from judgetests.driving.scenes.variations import with_variations
+
+    scenes = [scene for log in arguments.logs for scene in import_log(log.resolve(), every=arguments.every)]
+    _save([*map(with_variations, scenes)] if arguments.vary else scenes, arguments.out)
+
+
+def _build(arguments: argparse.Namespace) -> None:
+    """Score and draw every plan, into plans.jsonl, and pair the ranked ones, into pairs.jsonl."""
+    from judgetests.driving.scenes.datasets import DatasetWriter, split
+    from judgetests.driving.scenes.pairs import Limits, ranked_pairs
+
+    scenes, limits = _read(arguments), Limits(arguments.gap, arguments.fast, arguments.slow)
+    for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
+        writer = DatasetWriter(folder := arguments.out / name)
+        write_rows(plans := list(writer.plans(part)), folder / "plans.jsonl")
+        write_rows(pairs := list(writer.pairs(part, partial(ranked_pairs, limits=limits))), folder / "pairs.jsonl")
+        sizes = count(len(part), "scene"), count(len(plans), "plan"), count(len(pairs), "pair")
+        print(f"{folder}: {', '.join(sizes)}")
+
+
+def _mine(arguments: argparse.Namespace) -> None:
+    """Find DriveCritic's hard pairs, into hard_pairs.jsonl. Gold is blank where the plans have no ranks."""
+    from judgetests.driving.scenes.datasets import DatasetWriter
+    from judgetests.driving.scenes.pairs import Limits, hard_pairs
+
+    if (path := arguments.out / "hard_pairs.jsonl").exists():
+        raise DataError(f"{path} exists, and may hold labels. Move it, or give another --out.")
+    choose = partial(hard_pairs, limits=Limits(arguments.gap, arguments.fast, arguments.slow))
+    if not (pairs := list(DatasetWriter(arguments.out).pairs(_read(arguments), choose))):
+        raise DataError(f"{arguments.scenes}: no two plans of a scene are within the limits of a hard pair")
+    write_rows(pairs, path)
+    kinds = ", ".join(f"{amount:,} {kind}" for kind, amount in Counter(pair["kind"] for pair in pairs).items())
+    print(f"{path}: {kinds}; {sum(pair['gold'] is None for pair in pairs):,} to label")
+
+
+def _navsim(arguments: argparse.Namespace) -> None:
+    """Summarise NAVSIM result CSVs."""
+    files = {path: navsim.read_results(path) for path in arguments.files}
+    first = files[arguments.files[0]]
+    for path, results in files.items():
+        scenes = results.scenes.values()
+        print(f"{path}: {count(len(scenes), 'scene')}, {len(results.invalid):,} invalid")
+        for stage in sorted({scene.stage for scene in scenes}, key=str):
+            mean = fmean(scene.score for scene in scenes if scene.stage == stage)
+            print(f"  mean score{f' of stage {stage}' if stage else ''} {mean:.6f}")
+        print(f"  {sum(epdms.is_long_tail(scene.subscores) for scene in scenes):,} long-tail")
+        if stale := sum(abs(scene.score - scene.stated_score) > _SAME_SCORE for scene in scenes):
+            print(f"  {count(stale, 'row')} with a 'score' that does not follow from the sub-scores, which were used")
+        if results is not first:
+            gaps = [first.scenes[t].score - scene.score for t, scene in results.scenes.items() if t in first.scenes]
+            wins, losses = sum(gap > _SAME_SCORE for gap in gaps), sum(gap < -_SAME_SCORE for gap in gaps)
+            print(f"  {arguments.files[0]} wins {wins:,}, ties {len(gaps) - wins - losses:,} and loses {losses:,}")
+    if arguments.out:
+        rows = (
+            {"id": f"{token}.{n}", "scene": token, "log": scene.log or token, "planner": str(path)}
+            | {"tail": "long_tail" if epdms.is_long_tail(scene.subscores) else "ordinary"}
+            | {"candidate_subscores": scene.subscores}
+            for n, (path, results) in enumerate(files.items())
+            for token, scene in results.scenes.items()
+        )
+        write_rows(rows, arguments.out)
+
+
+_ACTIONS = (_generate, _argoverse, _build, _mine, _navsim)
+
+
+def _jsonl(name: str) -> Path:
+    if not name.endswith(".jsonl"):
+        raise argparse.ArgumentTypeError("the name must end in .jsonl")
+    return Path(name)
+
+
+def _read(arguments: argparse.Namespace) -> list[Scene]:
+    scenes = read_scenes(arguments.scenes)
+    if (
+        arguments.scenes.name in ("plans.jsonl", "pairs.jsonl")
+        and arguments.out.resolve() in arguments.scenes.resolve().parents
+    ):
+        raise DataError(f"{arguments.scenes} would be overwritten. Give another --out.")
+    if len(with_cameras := {scene.cameras is not None: scene.id for scene in scenes}) > 1:
+        raise DataError(
+            f"{arguments.scenes}: '{with_cameras[True]}' has cameras and '{with_cameras[False]}' has none. "
+            "One dataset shows a judge the same things for every scene, so part them."
+        )
+    return scenes
+
+
+def _save(scenes: Sequence[Scene], path: Path) -> None:
+    write_scenes(scenes, path)
+    print(f"{path}: {count(len(scenes), 'scene')}")

@@ -1,0 +1,147 @@
+"""Train a suite's residual head or LoRA adapter, on the very prompts that the suite will give it."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import cast, get_args
+
+import numpy as np
+
+from judgetests.cli.arguments import add_folder_flags, positive
+from judgetests.data.datasets import load_dataset
+from judgetests.data.items import Item
+from judgetests.data.tables import column_key
+from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, subscores_of
+from judgetests.errors import DataError, SuiteError
+from judgetests.gate.cell_gate import pick_gate
+from judgetests.hashing import digest
+from judgetests.judges.base import Resources
+from judgetests.judges.local.judge import TransformersJudge
+from judgetests.judges.training_record import TrainingRecord
+from judgetests.plugin.standalone import OpenSuite, with_suite
+from judgetests.prompts.requests import Request
+from judgetests.run.judge_trial import JudgeTrial
+from judgetests.run.progress import Progress
+from judgetests.stats.paired import across_seeds
+from judgetests.suite.plan import ANCHOR, FLIP
+from judgetests.wording import aligned, count, number, short_path, signed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suite", type=Path, metavar="SUITE")
+    parser.add_argument("--judge", required=True, help="a residual_head, or a local judge with an 'adapter' folder")
+    parser.add_argument(
+        "--on", type=Path, required=True, metavar="ITEMS", help="training items, laid out as the dataset is"
+    )
+    parser.add_argument("--dataset", help="which of the suite's datasets, if it has several")
+    parser.add_argument("--seed", type=int, default=0, help="of the weights that are saved (default: 0)")
+    head, lora = parser.add_argument_group("residual head"), parser.add_argument_group("LoRA")
+    head.add_argument("--readout", choices=get_args(Pooling), default="context", help="to save (default: context)")
+    head.add_argument("--seeds", type=positive(int), default=4, help="to compare the readouts over (default: 4)")
+    lora.add_argument("--epochs", type=positive(int), default=2, help="(default: 2)")
+    lora.add_argument("--rank", type=positive(int), default=8, help="(default: 8)")
+    lora.add_argument("--learning-rate", type=positive(float), default=5e-4, help="(default: 5e-4)")
+    add_folder_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    print(*with_suite(arguments.suite, arguments.flags, partial(_train, arguments)), sep="\n")
+    return 0
+
+
+@dataclass(frozen=True)
+class _Job:
+    arguments: argparse.Namespace
+    trial: JudgeTrial
+    items: Sequence[Item]
+    store_folder: Path
+
+    def examples(self, items: Sequence[Item]) -> list[tuple[Request, float]]:
+        """A pair is shown in both orders, so that no side is favoured."""
+        names = [ANCHOR, FLIP] if self.trial.cell.task == "pairwise" else [ANCHOR]
+        return [
+            (request, -item.gold if question.flipped else item.gold)
+            for (questions,) in self.trial.questions(items, names).values()
+            for item, question in zip(items, questions, strict=True)
+            for request in question.requests
+        ]
+
+
+def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
+    trial, started = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, time.monotonic()
+    cell, judge = trial.cell, trial.cell.judge
+    train: Callable[[_Job, Path], list[str]]
+    if isinstance(judge, ResidualHead):
+        train, folder = _train_head, judge.head
+    elif isinstance(judge, TransformersJudge) and judge.adapter and Path(judge.adapter).is_absolute():
+        train, folder = _train_adapter, Path(judge.adapter)
+    else:
+        raise SuiteError(
+            f"'{cell.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' folder such as ./tuned"
+        )
+    if cell.scores_candidates:
+        raise SuiteError(f"'{cell.judge_name}' scores single plans, so train it through a suite with 'task: score'")
+    items = load_dataset(cell.dataset.model_copy(update={"path": arguments.on.absolute()}), cell.scale).items
+    record = TrainingRecord.of(items, list({column_key(cell.dataset.cluster or "id"): 0, "scene": 0, "log": 0}))
+    try:
+        if len({item.gold for item in items}) < 2:
+            raise DataError("every item has the same gold")
+        record.refuse(trial.items)
+    except DataError as error:
+        raise DataError(f"{short_path(arguments.on)} cannot train '{cell.judge_name}': {error}") from None
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = train(_Job(arguments, cast(JudgeTrial, trial), items, suite.store_folder), folder)
+    record.write(folder)
+    return [
+        *lines,
+        f"{short_path(folder)}: trained on {count(len(items), 'item')} in {time.monotonic() - started:.0f} s",
+    ]
+
+
+def _train_adapter(job: _Job, folder: Path) -> list[str]:
+    examples = job.examples(job.items)
+    from judgetests.driving.learning import lora
+
+    backbone = cast(TransformersJudge, job.trial.cell.judge).model_copy(update={"adapter": None})
+    settings = {name: getattr(job.arguments, name) for name in ("epochs", "rank", "learning_rate", "seed")}
+    tuned, losses = lora.tune(backbone.load(Resources()), backbone, examples, Progress(sys.stderr), **settings)
+    lora.save(tuned, folder)
+    return [f"Loss in each epoch: {', '.join(number(loss, 3) for loss in losses)}"]
+
+
+def _train_head(job: _Job, folder: Path) -> list[str]:
+    judge, arguments, scale = cast(ResidualHead, job.trial.cell.judge), job.arguments, job.trial.cell.scale
+    backbone, load = judge.backbone(), partial(judge.load, Resources())
+    from judgetests.driving.learning import features
+    from judgetests.driving.learning.head import Examples, Head
+
+    def prepared(items: Sequence[Item]) -> tuple[Examples, list[float]]:
+        requests, gold = zip(*job.examples(items), strict=True)
+        files = [job.store_folder / "features" / f"{digest(backbone, judge.asked(r))}.safetensors" for r in requests]
+        states = features.stored(files, requests, load, judge, Progress(sys.stderr))
+        return Examples.of(states, [*map(subscores_of, requests)]), [(g - scale.low) / scale.span for g in gold]
+
+    training, (held_out, teacher) = prepared(job.items), prepared(job.trial.items)
+    errors: dict[str, list[float]] = {}
+    for readout in dict.fromkeys([arguments.readout, *get_args(Pooling)]):
+        heads = [Head.fit(*training, readout, arguments.seed + offset) for offset in range(arguments.seeds)]
+        errors[readout] = [float(np.abs(head.score(held_out).numpy() - teacher).mean()) for head in heads]
+        if readout == arguments.readout:
+            heads[0].save(folder / HEAD_FILE, judge.inputs())
+    rules = number(float(np.abs(held_out.rules.numpy() - teacher).mean()), 4)
+    title = f"mae on the suite's {count(len(teacher), 'item')}, which chose nothing. The rules have {rules}."
+    return [title, *aligned(_comparison(errors, arguments.readout))]
+
+
+def _comparison(errors: dict[str, list[float]], saved: str) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("Readout", "mae", "Gain", "Seeds in favour", "Paired t", "Sign test p")]
+    for readout, own in errors.items():
+        gain, mae = across_seeds(list(np.subtract(errors[saved], own))), number(float(np.mean(own)), 4)
+        floor = " (the floor)" if gain.in_favour + gain.against and gain.sign_p == gain.sign_floor else ""
+        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), f"{gain.sign_p:.3g}{floor}"
+        rows.append((f"{readout} (saved)", mae, "", "", "", "") if readout == saved else (readout, mae, *figures))
+    return rows

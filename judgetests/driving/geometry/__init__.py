@@ -1,0 +1,1 @@
+"""EPDMS sub-scores from a scene's geometry, each with its reason."""

@@ -1,0 +1,124 @@
+"""A scene's geometry, prepared once for all of its plans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from judgetests.driving.geometry.motion import STATES, STEP
+from judgetests.driving.geometry.traffic import TIMES, Traffic
+from judgetests.driving.scenes.format import Lane, Ring, Scene
+from judgetests.stats.statistic import Floats, Mask
+
+_SEAM = 0.01
+"""Neighbouring polygons of real maps leave slivers between them, so an area reaches this many metres past its edge."""
+_BEYOND_THE_ROUTE = 200.0
+
+
+class Finding(NamedTuple):
+    score: float
+    reason: str
+
+
+class Area:
+    """Polygons that may touch or overlap. Joining them would take longer than scoring a plan."""
+
+    def __init__(self, polygons: Sequence[Any]) -> None:
+        self._polygons = np.array(polygons, object)
+        self._boxes = shapely.bounds(self._polygons).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SEAM
+        shapely.prepare(self._polygons)
+
+    @classmethod
+    def of(cls, rings: Sequence[Ring]) -> "Area":
+        return cls([shapely.polygons(np.array(ring)) for ring in rings])
+
+    def holds(self, points: Floats) -> Mask:
+        flat = points.reshape(-1, 2)
+        held = np.zeros(len(flat), bool)
+        boxed = (self._boxes[:, None, :2] <= flat) & (flat <= self._boxes[:, None, 2:])
+        polygon, point = np.nonzero(boxed[..., 0] & boxed[..., 1])
+        held[point[shapely.intersects_xy(self._polygons[polygon], *flat[point].T)]] = True
+        polygon, point = polygon[~held[point]], point[~held[point]]
+        held[point[shapely.dwithin(self._polygons[polygon], shapely.points(flat[point]), _SEAM)]] = True
+        return held.reshape(points.shape[:-1])
+
+
+@dataclass(frozen=True)
+class World:
+    scene: Scene
+
+    @cached_property
+    def lanes(self) -> dict[str, Lane]:
+        return {lane.id: lane for lane in self.scene.lanes}
+
+    @cached_property
+    def route_lanes(self) -> list[str]:
+        return [*self.scene.route, *self.scene.also_on_route]
+
+    @cached_property
+    def drivable(self) -> Area:
+        return Area.of(self.scene.drivable)
+
+    @cached_property
+    def junctions(self) -> Area:
+        return Area.of(self.scene.junctions)
+
+    @cached_property
+    def route_area(self) -> Area:
+        return Area([polygon_of(self.lanes[key]) for key in self.route_lanes])
+
+    @cached_property
+    def centreline(self) -> Any:
+        """Carried straight on at both ends, so that a plan which outruns the map still makes progress."""
+        points = np.array([point for key in self.scene.route for point in self.lanes[key].centreline])
+        points = points[np.r_[True, np.hypot(*np.diff(points, axis=0).T) > _SEAM / 10]]
+        outward = np.array([points[0] - points[1], points[-1] - points[-2]])
+        before, after = points[[0, -1]] + outward / np.hypot(*outward.T)[:, None] * _BEYOND_THE_ROUTE
+        return shapely.linestrings(np.vstack([before, points, after]))
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic.of(self.scene.agents)
+
+    @cached_property
+    def red_lights(self) -> list[tuple[Any, Mask]]:
+        """Each connector of the route that turns red, and at which states."""
+        times = TIMES[:STATES].round(6)
+        return [
+            (polygon_of(self.lanes[light.lane]), (start <= times) & (times <= end))
+            for light in self.scene.lights
+            if light.lane in self.route_lanes
+            for start, end in light.red
+        ]
+
+    def along(self, points: Floats) -> Floats:
+        """How far along the centreline each point lies."""
+        return np.asarray(shapely.line_locate_point(self.centreline, shapely.points(points)))
+
+    def is_across_lanes(self, corners: Floats) -> bool:
+        """In several lanes and wholly in none. One lane of the route leading into the next is still one lane."""
+        if self._own_lane.holds(corners).all():
+            return False
+        held = shapely.intersects_xy(self._every_lane[:, None], *corners.T)
+        return bool(held.any(axis=1).sum() > 1 and not held.all(axis=1).any())
+
+    @cached_property
+    def _own_lane(self) -> Area:
+        return Area([polygon_of(self.lanes[key]) for key in self.scene.route])
+
+    @cached_property
+    def _every_lane(self) -> Any:
+        return np.array([polygon_of(lane) for lane in self.scene.lanes])
+
+
+def polygon_of(lane: Lane) -> Any:
+    if lane.outline:
+        return shapely.polygons(np.array(lane.outline))
+    return shapely.LineString(lane.centreline).buffer(lane.width / 2, cap_style="flat", join_style="mitre")
+
+
+def when(step: int | np.integer[Any]) -> str:
+    return f"at {step * STEP:.1f} s"

@@ -1,0 +1,177 @@
+"""The five trajectory scorers. They are recipes after published ideas, not the published models."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from judgetests.data.items import Item
+from judgetests.driving import epdms, prompts
+from judgetests.errors import DataError, JudgeError
+from judgetests.hashing import file_digest
+from judgetests.judges.base import Judge, Resources
+from judgetests.judges.local.judge import TransformersJudge
+from judgetests.judges.replies import Reply
+from judgetests.judges.training_record import TrainingRecord
+from judgetests.prompts.requests import Request
+from judgetests.suite.fields import SuitePath
+from judgetests.suite.scale import UNIT, Scale
+from judgetests.suite.schema import Task
+from judgetests.wording import excerpt, short_path
+
+Pooling = Literal["context", "mean", "query", "score_token"]
+SubScore = Literal["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC", "EC"]
+
+HEAD_FILE = "head.safetensors"
+RECIPES_VERSION = 1
+"""Raise this when a change here or in `learning/` changes scores, so that stored ones are computed again."""
+_DIGITS = {str(digit): str(digit / 9) for digit in range(10)}
+
+
+def subscores_of(request: Request) -> dict[str, float]:
+    given = request.get("candidate_subscores")
+    try:
+        cells = json.loads(given) if isinstance(given, str) else given
+        scores = {name: float(value) for name, value in cells.items() if value is not None}
+        epdms.rule_score(scores)
+        if all(0 <= score <= 1 for score in scores.values()):
+            return scores
+    except (AttributeError, KeyError, TypeError, ValueError):
+        pass
+    column = f"{request.side or 'candidate'}_subscores"
+    raise DataError(f"item '{request.item_id}': {column} must hold EPDMS sub-scores from 0 to 1, not {excerpt(given)}")
+
+
+class _Scorer(Judge):
+    """Scores one plan at a time, so in a pairwise suite the higher score wins."""
+
+    def adapted(self, task: Task) -> Self:
+        return self.model_copy(update={"scale": self.scale or UNIT}) if task == "pairwise" else self
+
+    def shown(self, request: Request) -> object:
+        return request.parts, request.texts, subscores_of(request)
+
+    def asked(self, request: Request) -> object:
+        return self.shown(request), RECIPES_VERSION
+
+
+class Rules(_Scorer):
+    @property
+    def reusable(self) -> bool:
+        return True
+
+    @property
+    def shows_images(self) -> bool:
+        return False
+
+    def resolved(self) -> dict[str, Any]:
+        return {}
+
+    def reply(self, request: Request) -> Reply:
+        return Reply(share=epdms.rule_score(subscores_of(request)))
+
+
+class NaiveVlm(TransformersJudge):
+    def adapted(self, task: Task) -> Self:
+        labels = {"A": "A", "B": "B"} if task == "pairwise" and not self.scale else _DIGITS
+        return self.model_copy(update={"prompt": self.prompt or "trajectory", "labels": self.labels or labels})
+
+    def check(self, task: Task, scale: Scale) -> None:
+        super().check(task, scale)
+        if self.labels == _DIGITS and (scale.low, scale.high) != (0, 1):
+            raise ValueError("its digits stand for a 'scale' of {min: 0, max: 1}. On another, give 'labels'.")
+
+
+class TunedText(NaiveVlm):
+    adapter: str
+    """The folder that `judgetests train` writes."""
+
+
+class _OnBackbone(_Scorer, TransformersJudge):
+    def adapted(self, task: Task) -> Self:
+        return super().adapted(task).model_copy(update={"prompt": self.prompt or prompts.ONE_PLAN})
+
+    def check(self, task: Task, scale: Scale) -> None:
+        super().check(task, scale)
+        if unused := self.model_fields_set & {"readout", "labels", "pick", "temperature", "max_new_tokens"}:
+            raise ValueError(f"'{min(unused)}' does not apply to {self.kind}")
+
+    def backbone(self) -> object:
+        """Everything but the request that can change the model's states."""
+        keys = TransformersJudge.model_fields.keys()
+        return TransformersJudge.model_construct(**{key: getattr(self, key) for key in keys}).fingerprint()
+
+
+class GatedRules(_OnBackbone):
+    waivable: tuple[SubScore, ...] = ("DDC", "EP", "LK", "HC", "EC")
+    """The penalties that the model may waive."""
+
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
+        scores = [subscores_of(request) for request in requests]
+        asked = [
+            (index, name)
+            for index, own in enumerate(scores)
+            for name in dict.fromkeys(self.waivable)
+            if not epdms.is_perfect(own.get(name, 1))
+        ]
+        waiting, said = Counter(index for index, _ in asked), defaultdict[int, list[str]](list)
+        for index in set(range(len(requests))) - waiting.keys():
+            yield index, Reply("There is no penalty to waive.", share=epdms.rule_score(scores[index]))
+        questions = [self._question(requests[index], name) for index, name in asked]
+        for position, reply in super().answer(questions, loaded) if questions else ():
+            (index, name), logprobs = asked[position], reply.logprobs or {}
+            if waived := logprobs["Yes"] > logprobs["No"]:
+                scores[index][name] = 1.0
+            said[index].append(f"{name} {'is waived' if waived else 'applies'}.")
+            if len(said[index]) == waiting[index]:
+                yield index, Reply(" ".join(sorted(said[index])), share=epdms.rule_score(scores[index]))
+
+    def _question(self, request: Request, name: str) -> Request:
+        return replace(request, parts=(*request.parts, prompts.gate_question(name)), labels={"No": 0, "Yes": 1})
+
+
+class ResidualHead(_OnBackbone):
+    head: SuitePath
+    """The folder that `judgetests train` writes."""
+
+    def resolved(self) -> dict[str, Any]:
+        return super().resolved() | {"head": file_digest(self._weights)[:16]}
+
+    def fingerprint(self) -> object:
+        return self.backbone(), file_digest(self._weights)
+
+    def check_items(self, items: Sequence[Item]) -> None:
+        super().check_items(items)
+        TrainingRecord.read(self._weights.parent).refuse(items)
+
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
+        from judgetests.driving.learning.features import extract
+        from judgetests.driving.learning.head import Examples, Head
+
+        head = Head.load(self._weights, self.inputs())
+        for index, features in extract(self.load(loaded), self, requests):
+            scores = subscores_of(requests[index])
+            score, rules = float(head.score(Examples.of([features], [scores]))[0]), epdms.rule_score(scores)
+            yield index, Reply(f"Rules {rules:.3f}, head {score - rules:+.3f}.", share=score)
+
+    def inputs(self) -> dict[str, Any]:
+        """The settings without which a head's weights mean nothing."""
+        settings = self.model_dump(include={"image_size", "tile_size", "tiling", "image_options", "chat_template"})
+        return settings | {"model": Path(self.model).name}
+
+    @property
+    def _weights(self) -> Path:
+        if not (path := self.head / HEAD_FILE).is_file():
+            raise JudgeError(f"there is no {short_path(path)}. Make it with `judgetests train`.")
+        return path
+
+
+KINDS: dict[str, type[Judge]] = {
+    "epdms": Rules,
+    "naive_vlm": NaiveVlm,
+    "tuned_text": TunedText,
+    "gated_rules": GatedRules,
+    "residual_head": ResidualHead,
+}

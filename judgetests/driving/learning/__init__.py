@@ -1,0 +1,1 @@
+"""The two scorers that learn. Only this part of `driving` imports torch."""

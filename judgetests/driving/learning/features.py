@@ -1,0 +1,46 @@
+"""A frozen backbone's states for each prompt, computed once."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from judgetests.judges.local.engine import Model
+from judgetests.judges.local.engine.embed import embed
+from judgetests.judges.local.options import Options
+from judgetests.prompts.requests import Request
+from judgetests.run.progress import Progress
+
+
+@dataclass(frozen=True)
+class Features:
+    states: torch.Tensor
+    """Tokens x width."""
+    pictured: torch.Tensor
+    """Which tokens are an image's."""
+
+
+def extract(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Features]]:
+    for index, prompt in embed(model, options, requests):
+        with torch.no_grad():
+            states = prompt.hidden(model).float().cpu()
+        yield index, Features(states, prompt.tokens < 0)
+
+
+def stored(
+    files: Sequence[Path], requests: Sequence[Request], load: Callable[[], Model], options: Options, progress: Progress
+) -> list[Features]:
+    """Each request's features, from its file. Only those without one are computed."""
+    if missing := list(
+        {file: request for file, request in zip(files, requests, strict=True) if not file.exists()}.items()
+    ):
+        files[0].parent.mkdir(parents=True, exist_ok=True)
+        (files[0].parent / ".gitignore").write_text("*\n")
+        with progress.track("Features", len(missing)) as advance:
+            for index, features in extract(load(), options, [request for _, request in missing]):
+                save_file(vars(features), draft := missing[index][0].with_suffix(".draft"))
+                draft.replace(missing[index][0])
+                advance()
+    return [Features(**load_file(file)) for file in files]

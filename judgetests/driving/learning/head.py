@@ -1,0 +1,121 @@
+"""The residual head: the rule score plus a small network on pooled features, kept within 0..1."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch.nn.utils.rnn import pad_sequence
+
+from judgetests.driving import epdms
+from judgetests.driving.learning.features import Features
+from judgetests.errors import DataError
+from judgetests.wording import short_path
+
+FORMAT = 1
+PARAMETERS = 47_000
+STEPS, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 400, 2e-3, 0.1, 0.2
+_SUBSCORE_GAIN = 8.0
+"""Lets nine sub-scores be heard among hundreds of features."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    states: torch.Tensor
+    """Plans x tokens x width, padded with zeros."""
+    real: torch.Tensor
+    pools: Mapping[str, torch.Tensor]
+    """The readouts that learn nothing."""
+    subscores: torch.Tensor
+    rules: torch.Tensor
+
+    @classmethod
+    def of(cls, features: Sequence[Features], subscores: Sequence[epdms.SubScores]) -> "Examples":
+        pools = {
+            "context": [(one.states[one.pictured] if one.pictured.any() else one.states).mean(0) for one in features],
+            "mean": [one.states.mean(0) for one in features],
+            "score_token": [one.states[-1] for one in features],
+        }
+        return cls(
+            pad_sequence([one.states for one in features], batch_first=True),
+            pad_sequence([torch.ones_like(one.pictured) for one in features], batch_first=True),
+            {name: torch.stack(rows) for name, rows in pools.items()},
+            torch.tensor([[scores.get(name, 1.0) for name in epdms.NAMES] for scores in subscores]),
+            torch.tensor([epdms.rule_score(scores) for scores in subscores]),
+        )
+
+
+class Head(torch.nn.Module):
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, width: int, pooling: str) -> None:
+        super().__init__()
+        self.pooling, inputs = pooling, width + len(epdms.NAMES)
+        self.query = torch.nn.Parameter(torch.zeros(width)) if pooling == "query" else None
+        self.hidden = torch.nn.Linear(inputs, max(8, round(PARAMETERS / (inputs + 2))))
+        self.residual = torch.nn.Linear(self.hidden.out_features, 1)
+        for weights in self.residual.parameters():
+            torch.nn.init.zeros_(weights)  # It starts as the rules.
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+
+    def forward(self, examples: Examples) -> torch.Tensor:
+        pooled = self._pooled(examples)
+        if self.training:  # Each step sees every example.
+            self.mean, self.spread = pooled.mean(0), pooled.std(0) + 1e-4
+        features = torch.dropout((pooled - self.mean) / self.spread, DROPOUT, self.training)
+        inputs = torch.cat([features, (1 - examples.subscores) * _SUBSCORE_GAIN], dim=1)
+        residual: torch.Tensor = self.residual(torch.nn.functional.gelu(self.hidden(inputs)))[:, 0]
+        return examples.rules + residual
+
+    @torch.no_grad()
+    def score(self, examples: Examples) -> torch.Tensor:
+        return self.eval().forward(examples).clamp(0, 1)
+
+    def _pooled(self, examples: Examples) -> torch.Tensor:
+        if self.query is None:
+            return examples.pools[self.pooling]
+        attention = (examples.states @ self.query).masked_fill(~examples.real, -torch.inf).softmax(1)
+        return (attention[:, None] @ examples.states)[:, 0]
+
+    @classmethod
+    def fit(cls, examples: Examples, targets: Sequence[float], pooling: str, seed: int) -> "Head":
+        torch.manual_seed(seed)
+        head, teacher = cls(examples.states.shape[-1], pooling), torch.tensor(targets)
+        optimiser = torch.optim.AdamW(head.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS)
+        # Passing an end of the scale is no error where the teacher is at that end.
+        lowest, highest = torch.where(teacher <= 0, 0, -torch.inf), torch.where(teacher >= 1, 1, torch.inf)
+        for _ in range(STEPS):
+            optimiser.zero_grad()
+            torch.nn.functional.smooth_l1_loss(head(examples).clamp(lowest, highest), teacher, beta=0.01).backward()
+            optimiser.step()
+            schedule.step()
+        return head.eval()
+
+    def save(self, path: Path, inputs: Mapping[str, Any]) -> None:
+        header = {"format": FORMAT, "width": len(self.mean), "pooling": self.pooling, "inputs": inputs}
+        save_file(self.state_dict(), path, {"judgetests": json.dumps(header, sort_keys=True)})
+
+    @classmethod
+    def load(cls, path: Path, inputs: Mapping[str, Any]) -> "Head":
+        try:
+            with safe_open(path, "pt") as file:
+                header = json.loads(file.metadata()["judgetests"])
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise DataError(f"{short_path(path)}: not a residual head: {error}") from None
+        if header["format"] > FORMAT:
+            raise DataError(f"{short_path(path)}: format {header['format']} needs a newer judgetests")
+        for key, trained in header["inputs"].items():
+            if inputs[key] != trained:
+                raise DataError(
+                    f"{short_path(path)}: it was trained with {key} {trained}, and the judge has {inputs[key]}"
+                )
+        head = cls(header["width"], header["pooling"])
+        head.load_state_dict(load_file(path))
+        return head.eval()

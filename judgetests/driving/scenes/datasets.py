@@ -1,0 +1,118 @@
+"""Scenes as ordinary datasets, so that any judge can be tested on them: a row for each plan, and one for each pair."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import PIL.Image
+
+from judgetests.driving.geometry.assess import Assessment, assess
+from judgetests.driving.geometry.motion import seen_from, speed_and_acceleration
+from judgetests.driving.scenes.format import Plan, Scene
+from judgetests.driving.scenes.pairs import Pair
+from judgetests.driving.scenes.pictures import BirdsEye, stitched
+from judgetests.errors import DataError
+from judgetests.hashing import digest
+from judgetests.wording import number
+
+Row = dict[str, Any]
+
+
+@dataclass
+class DatasetWriter:
+    """Makes rows, and writes the pictures that they name into `folder`."""
+
+    folder: Path
+    _view: tuple[Scene, BirdsEye] | None = None
+    _drawn: set[str] = field(default_factory=set)
+
+    def plans(self, scenes: Iterable[Scene]) -> Iterator[Row]:
+        for scene in scenes:
+            for one in assess(scene):
+                yield {
+                    "id": f"{scene.id}.{one.plan.id}",
+                    **self._shared(scene),
+                    "tail": _tail(one),
+                    **self._candidate("candidate", scene, one),
+                    "gold": round(one.ideal.score, 6),
+                    "notes": _notes(one),
+                }
+
+    def pairs(self, scenes: Iterable[Scene], choose: Callable[[Sequence[Assessment]], Iterable[Pair]]) -> Iterator[Row]:
+        # The human filter would hide the very lapse in lane keeping that a hard pair is about.
+        chosen = [(scene, pair) for scene in scenes for pair in choose(assess(scene, human_filter=False))]
+        # Sides alternate through each case and kind of pair, so that none of them gives the answer away.
+        strata = [str((pair.preference, scene.case, pair.kind, pair.second.plan.rank)) for scene, pair in chosen]
+        swapped = set(sorted(range(len(chosen)), key=strata.__getitem__)[1::2])
+        for position, (scene, pair) in enumerate(chosen):
+            a, b = (pair.second, pair.first) if position in swapped else (pair.first, pair.second)
+            yield {
+                "id": ".".join([scene.id, *sorted([a.plan.id, b.plan.id])]),
+                **self._shared(scene),
+                "tail": _tail(a, b),
+                "kind": pair.kind,
+                **self._candidate("a", scene, a),
+                **self._candidate("b", scene, b),
+                "gold": "AB"[position in swapped] if pair.preference == "first" else pair.preference,
+                "notes": {f"{side}: {k}": v for side, one in (("A", a), ("B", b)) for k, v in _notes(one).items()},
+            }
+
+    def _draw(self, scene: Scene, plan: Plan) -> PIL.Image.Image:
+        if self._view is None or self._view[0] is not scene:
+            self._view = scene, BirdsEye(scene)
+        return self._view[1].of(plan)
+
+    def _shared(self, scene: Scene) -> Row:
+        speed, acceleration = speed_and_acceleration(scene.history)
+        row = {"scene": scene.id, "log": scene.group, "case": scene.case}
+        row["ego"] = f"{number(speed, 1)} m/s, {number(acceleration, 1)} m/s2"
+        if cameras := scene.cameras:
+            row["cameras"] = self._picture("cameras", [scene.id], ".jpg", lambda: stitched(cameras))
+        return row
+
+    def _candidate(self, side: str, scene: Scene, one: Assessment) -> Row:
+        waypoints = seen_from(scene.history[-1], [pose[:2] for pose in one.plan.poses])
+        return {
+            f"{side}_bev": self._picture("bev", [scene.id, one.plan.id], ".png", lambda: self._draw(scene, one.plan)),
+            f"{side}_waypoints": " ".join(f"({number(ahead, 1)},{number(left, 1)})" for ahead, left in waypoints),
+            f"{side}_subscores": {name: round(score, 6) for name, score in one.subscores.items()},
+        }
+
+    def _picture(self, kind: str, ids: Sequence[str], suffix: str, draw: Callable[[], PIL.Image.Image]) -> str:
+        # The hash parts ids that differ only in case, or in characters that a file's name cannot hold.
+        name = f"{kind}/{re.sub(r'[^A-Za-z0-9-]', '_', '_'.join(ids))[:100]}_{digest(ids)[:6]}{suffix}"
+        if name not in self._drawn:
+            self._drawn.add(name)
+            (self.folder / kind).mkdir(parents=True, exist_ok=True)
+            draw().save(self.folder / name, optimize=True, quality=90)
+        return name
+
+
+def split(scenes: Sequence[Scene], holdout: float) -> dict[str, list[Scene]]:
+    """By log, or by scene where there is none, and in the same shares for each case."""
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for group, case in sorted(
+        {scene.group: scene.case for scene in scenes}.items(), key=lambda entry: digest(entry[0])
+    ):
+        groups[case].append(group)
+    dealt = [group for own in groups.values() for group in own]
+    held = {group for n, group in enumerate(dealt) if int((n + 1) * holdout + 0.5) > int(n * holdout + 0.5)}
+    if not 0 < len(held) < len(dealt):
+        raise DataError(f"a holdout of {holdout:g} leaves one part empty: there are {len(dealt)} logs or lone scenes")
+    return {name: [s for s in scenes if (s.group in held) == (name == "test")] for name in ("train", "test")}
+
+
+def _tail(*plans: Assessment) -> str:
+    return "long_tail" if any(one.long_tail for one in plans) else "ordinary"
+
+
+def _notes(one: Assessment) -> Row:
+    return {
+        "Ideal": f"{number(one.ideal.score)}: {one.ideal.reason}",
+        f"EPDMS {number(one.score)}": {
+            f"{name} {found.score:.2g}": found.reason for name, found in one.findings.items()
+        },
+    }

@@ -1,0 +1,124 @@
+"""What a judge is shown of a scene: a bird's-eye view for each plan, and the front cameras side by side."""
+
+
+import numpy as np
+import PIL.Image
+import shapely
+from numpy.typing import ArrayLike
+from PIL import ImageDraw, ImageFont
+
+from judgetests.data.images import Image
+from judgetests.driving.geometry.motion import LENGTH, STATES, STEPS_A_POSE, Motion, box_corners, direction, seen_from
+from judgetests.driving.geometry.world import World, polygon_of
+from judgetests.driving.scenes.format import Cameras, Plan, Scene
+from judgetests.stats.statistic import Floats
+
+SIZE, CAMERA_HEIGHT = 512, 384
+LEAST_AHEAD, BEHIND = 44.0, 6.0
+_OVERSAMPLING = 2
+GROUND, ROAD, JUNCTION, ROUTE, MARKING = "#dfe8d8", "#8b9097", "#989da4", "#a9b0ba", "#ffffff"
+EGO, PLAN, INK, RED, GREEN = "#0b57d0", "#00267a", "#14171c", "#e60f1e", "#00b050"
+AGENTS = {"vehicle": "#ffa200", "pedestrian": "#d612c4", "cyclist": "#00e0e0", "object": "#4a3b2a"}
+
+
+class BirdsEye:
+    """The ego faces up. All of a scene's plans get the same view."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._world, self._pose = scene, World(scene), scene.history[-1]
+        reach = seen_from(self._pose, [pose[:2] for plan in scene.plans for pose in plan.poses])
+        self._metres = max(
+            LEAST_AHEAD + BEHIND, reach[:, 0].max() + LENGTH + BEHIND, 2 * (abs(reach[:, 1]).max() + LENGTH)
+        )
+        self._per_metre = SIZE * _OVERSAMPLING / self._metres
+        self._background = PIL.Image.new("RGB", (SIZE * _OVERSAMPLING,) * 2, GROUND)
+        self._draw = ImageDraw.Draw(self._background)
+        self._roads()
+        self._controls()
+        self._agents()
+        self._scale_bar()
+
+    def of(self, plan: Plan) -> PIL.Image.Image:
+        picture, motion = self._background.copy(), Motion.of(self._scene.history, plan.poses)
+        self._draw = ImageDraw.Draw(picture)
+        self._fill(motion.corners[0], EGO, MARKING)
+        self._line([*motion.corners[-1], motion.corners[-1, 0]], EGO, 0.2)
+        self._line(motion.axle, PLAN, 0.25)
+        for point in motion.axle[STEPS_A_POSE::STEPS_A_POSE]:
+            self._disc(point, 0.4, PLAN, MARKING)
+        return picture.reduce(_OVERSAMPLING).quantize(64, PIL.Image.Quantize.FASTOCTREE, dither=PIL.Image.Dither.NONE)
+
+    def _roads(self) -> None:
+        world, scene = self._world, self._scene
+        for ring in scene.drivable:
+            self._fill(ring, ROAD)
+        for ring in scene.junctions:
+            self._fill(ring, JUNCTION)
+        for key in scene.route:
+            self._fill(polygon_of(world.lanes[key]).exterior.coords, ROUTE)
+        for lane in scene.lanes:
+            outline = np.array(polygon_of(lane).exterior.coords)
+            edges, ends = (
+                np.stack([outline[:-1], outline[1:]], 1),
+                shapely.multipoints(np.array(lane.centreline)[[0, -1]]),
+            )
+            sides = shapely.distance(ends, shapely.linestrings(edges)) > 0.1
+            for edge in edges[sides & ~world.junctions.holds(edges.mean(axis=1))]:
+                self._line(edge, MARKING, 0.12)
+        for ring in scene.crossings:
+            self._line([*ring, ring[0]], "#fff3a0", 0.3)
+
+    def _controls(self) -> None:
+        for light in self._scene.lights:
+            lane = self._world.lanes[light.lane]
+            start, onward = np.array(lane.centreline[:2])
+            across = direction(np.arctan2(*(onward - start)[::-1]) + np.pi / 2) * lane.width / 2
+            colour = RED if any(begin <= 0 <= end for begin, end in light.red) else GREEN
+            self._line([start - across, start + across], colour, 0.9)
+            self._disc(start - 2.4 * across, 1.3, colour, INK)
+        for sign in self._scene.stop_signs:
+            ((x, y),) = self._pixels([sign.position])
+            self._draw.regular_polygon((x, y, 1.9 * self._per_metre), 8, fill=RED, outline=MARKING, width=3)
+            self._draw.text((x, y), "STOP", MARKING, ImageFont.load_default(1.2 * self._per_metre), "mm")
+
+    def _agents(self) -> None:
+        traffic = self._world.traffic
+        for index, agent in enumerate(self._scene.agents):
+            if not len(steps := np.flatnonzero(~np.isnan(traffic.headings[:STATES, index]))):
+                continue
+            colour, path = AGENTS[agent.kind], traffic.centres[steps, index]
+            if np.hypot(*(path[-1] - path[0])) > 1:
+                self._line(path, colour, 0.22)
+                tip = box_corners(path[-1], traffic.headings[steps[-1], index], 1.2, 1.1)
+                self._fill([tip[:2].mean(axis=0), *tip[2:]], colour)
+            if agent.kind == "pedestrian":
+                self._disc(path[0], 0.75, colour, INK)
+            elif steps[0] == 0:
+                self._fill(traffic.corners[0, index], colour, INK)
+            else:  # Not in sight yet.
+                self._line([*(corners := traffic.corners[steps[0], index]), corners[0]], colour, 0.15)
+
+    def _scale_bar(self) -> None:
+        left, bottom = 30, SIZE * _OVERSAMPLING - 30
+        self._draw.line([(left, bottom), (left + 10 * self._per_metre, bottom)], INK, 4)
+        self._draw.text((left, bottom - 8), "10 m", INK, ImageFont.load_default(28), "lb")
+
+    def _pixels(self, points: ArrayLike) -> list[tuple[float, float]]:
+        ahead, left = seen_from(self._pose, points).T
+        pixels = np.column_stack([self._metres / 2 - left, self._metres - BEHIND - ahead]) * self._per_metre
+        return [(x, y) for x, y in pixels.round(1).tolist()]
+
+    def _fill(self, points: ArrayLike, colour: str, outline: str | None = None) -> None:
+        self._draw.polygon(self._pixels(points), colour, outline, 2 if outline else 0)
+
+    def _line(self, points: ArrayLike, colour: str, metres: float) -> None:
+        self._draw.line(self._pixels(points), colour, max(2, round(metres * self._per_metre)), "curve")
+
+    def _disc(self, point: Floats, metres: float, colour: str, outline: str) -> None:
+        self._draw.circle(self._pixels([point])[0], metres * self._per_metre, colour, outline, 2)
+
+
+def stitched(cameras: Cameras) -> PIL.Image.Image:
+    views = [Image.read(path).pixels() for path in (cameras.left, cameras.front, cameras.right) if path]
+    scaled = [view.resize((max(1, round(view.width * CAMERA_HEIGHT / view.height)), CAMERA_HEIGHT)) for view in views]
+    return PIL.Image.fromarray(np.hstack([np.asarray(view) for view in scaled]))

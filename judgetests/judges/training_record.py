@@ -1,0 +1,59 @@
+"""What a judge was trained on, kept beside its weights so that it is never tested on the same."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from judgetests.data.items import Item, images_in
+from judgetests.data.tables import cell_text
+from judgetests.errors import DataError
+from judgetests.suite.text_files import read_text
+from judgetests.wording import count, short_path, some
+
+FORMAT = 1
+FILE = "trained_on.json"
+
+
+@dataclass(frozen=True)
+class TrainingRecord:
+    columns: Mapping[str, frozenset[str]]
+    """The columns that name a scene or a cluster, to the values that were seen."""
+    images: frozenset[str]
+    """The starts of their hashes, which give away a scene under another name."""
+
+    @classmethod
+    def of(cls, items: Sequence[Item], columns: Sequence[str]) -> "TrainingRecord":
+        values = {
+            name: frozenset(cell_text(item.fields[name]) for item in items if name in item.fields) for name in columns
+        }
+        return cls(values, frozenset().union(*map(_images, items)))
+
+    @classmethod
+    def read(cls, folder: Path) -> "TrainingRecord":
+        try:
+            content = json.loads(read_text(path := folder / FILE, 1024))
+            if content["format"] > FORMAT:
+                raise DataError(f"{short_path(path)}: format {content['format']} needs a newer judgetests")
+            return cls(
+                {name: frozenset(seen) for name, seen in content["columns"].items()}, frozenset(content["images"])
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise DataError(f"{short_path(folder / FILE)}: not a training record: {error!r}") from None
+
+    def write(self, folder: Path) -> None:
+        columns = {name: sorted(seen) for name, seen in self.columns.items()}
+        content = {"format": FORMAT, "columns": columns, "images": sorted(self.images)}
+        (folder / FILE).write_text(json.dumps(content) + "\n", encoding="utf-8", newline="\n")
+
+    def refuse(self, items: Sequence[Item]) -> None:
+        if seen := [item.id for item in items if self._has(item)]:
+            raise DataError(f"it was trained on the scenes of {count(len(seen), 'item')} of this test: {some(seen, 3)}")
+
+    def _has(self, item: Item) -> bool:
+        named = any(name in item.fields and cell_text(item.fields[name]) in seen for name, seen in self.columns.items())
+        return named or bool((shown := _images(item)) and shown <= self.images)
+
+
+def _images(item: Item) -> set[str]:
+    return {image.sha256[:12] for image in images_in(dict(item.fields))}

@@ -1,0 +1,147 @@
+import csv
+import json
+import shutil
+from statistics import fmean
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from judgetests.cli.main import main
+from judgetests.driving.geometry.assess import assess
+from judgetests.driving.geometry.motion import seen_from
+from judgetests.driving.scenes.argoverse import import_log
+from judgetests.driving.scenes.format import Plan
+from judgetests.driving.scenes.navsim import read_results
+from judgetests.driving.scenes.variations import varied
+from judgetests.errors import DataError
+
+LOG = "argoverse2/7fab2350-7eaf-3b7e-a39d-6937a4c1bede"
+V2 = [
+    "no_at_fault_collisions",
+    "drivable_area_compliance",
+    "driving_direction_compliance",
+    "traffic_light_compliance",
+    "ego_progress",
+    "time_to_collision_within_bound",
+    "lane_keeping",
+    "history_comfort",
+    "two_frame_extended_comfort",
+]
+A, B, C = "a" * 16, "b" * 16, "c" * 17
+
+
+@pytest.mark.parametrize(("name", "mean"), [("human_replay", 0.889095), ("diffusion_drive", 0.852834)])
+def test_every_navsim_row_follows_from_its_sub_scores(reference_data, name, mean):
+    path = reference_data / "navsim" / f"{name}.csv"
+    stated = {row["token"]: float(row["score"]) for row in csv.DictReader(path.read_text().splitlines())}
+    scores = {token: scene.score for token, scene in read_results(path).scenes.items()}
+    assert len(scores) == 12143
+    assert max(abs(scores[token] - stated[token]) for token in stated) < 1e-9
+    assert fmean(scores.values()) == pytest.approx(mean, abs=5e-7)
+
+
+def test_navsim_win_counts(reference_data, capsys):
+    files = [str(reference_data / "navsim" / f"{name}.csv") for name in ("human_replay", "diffusion_drive")]
+    assert main(["scenes", "navsim", *files]) == 0
+    assert "wins 1,566, ties 9,674 and loses 903" in capsys.readouterr().out
+
+
+def navsim_file(folder, columns, *rows):
+    lines = [",".join(["", "token", "valid", *columns, "score"]), *(f"{n},{row}" for n, row in enumerate(rows))]
+    (folder / "results.csv").write_text("\n".join(lines))
+    return folder / "results.csv"
+
+
+def test_navsim_v1(tmp_path):
+    columns = [V2[0], V2[1], V2[4], V2[5], "comfort", V2[2]]
+    results = read_results(
+        navsim_file(tmp_path, columns, f"{A},True,1,1,0.5,1,0,0,0.625", "average,True,1,1,1,1,1,1,1")
+    )
+    assert {token: scene.score for token, scene in results.scenes.items()} == {A: 7.5 / 12}
+
+
+def test_navsim_summaries_are_no_scenes_and_invalid_rows_are_counted(tmp_path, capsys):
+    ones = ",1" * 10
+    rows = [f"{A},True,1,1,0.5,1,0.5,1,0,1,0,0.296875", f"{B},False{',' * 10}", f"{C},True,1,1,1,1,0.5,1,1,1,,0"]
+    path = navsim_file(tmp_path, V2, *rows, f"average_all_frames,True{ones}", f"a_summary_to_come,False{ones}")
+    results = read_results(path)
+    assert {token: scene.score for token, scene in results.scenes.items()} == {A: 0.5 * 9.5 / 16, C: 11.5 / 14}
+    assert (results.invalid, len(results.summaries)) == ([B], 2)
+    main(["scenes", "navsim", str(path)])
+    printed = capsys.readouterr().out
+    assert "2 scenes, 1 invalid" in printed
+    assert "1 row with a 'score' that does not follow" in printed
+
+
+def test_navsim_two_stage(tmp_path):
+    columns, own, blank = [f"{c}_stage_{n}" for n in ("one", "two") for c in V2], ",1,1,1,1,0.2,1,1,1,1", "," * 9
+    rows = f"{A},True{own}{blank},0.75", f"{C},True{blank}{own},0.75", f"extended_pdm_score_combined,True{own}{own},0.5"
+    scenes = read_results(navsim_file(tmp_path, columns, *rows)).scenes
+    assert [(token, scene.stage, scene.score) for token, scene in scenes.items()] == [(A, 1, 0.75), (C, 2, 0.75)]
+
+
+def test_a_blank_sub_score_is_never_read_as_0(tmp_path):
+    with pytest.raises(DataError, match=r"results.csv, line 2: ego_progress is ''"):
+        read_results(navsim_file(tmp_path, V2, f"{A},True,1,1,1,1,,1,1,1,1,1"))
+
+
+@pytest.fixture
+def windows(reference_data):
+    return import_log(reference_data / LOG)
+
+
+def test_the_human_has_no_collision_and_stays_on_the_road(windows):
+    assert len(windows) == 20
+    for window in windows:
+        (human,) = assess(window, human_filter=False)
+        assert (human.findings["NC"].reason, human.subscores["DAC"]) == ("no collision", 1)
+
+
+def straight_to(window, point):
+    x, y, _ = window.history[-1]
+    heading = float(np.arctan2(point[1] - y, point[0] - x))
+    return Plan(
+        id="steered", poses=[(x + (point[0] - x) * n / 8, y + (point[1] - y) * n / 8, heading) for n in range(1, 9)]
+    )
+
+
+def with_plan(window, plan):
+    return assess(window.model_copy(update={"plans": [plan, *window.plans]}))[0]
+
+
+def test_plans_steered_off_the_road_or_into_a_parked_car_score_0(windows):
+    crashes = 0
+    for window in windows:
+        x, y, heading = window.history[-1]
+        off = with_plan(window, straight_to(window, (x + 30 * np.cos(heading - 2), y + 30 * np.sin(heading - 2))))
+        assert (off.subscores["DAC"], off.score) == (0, 0)
+        for car in window.agents:
+            first, last = car.states[0], car.states[-1]
+            parked = car.kind == "vehicle" and last[0] - first[0] > 4 and np.hypot(*np.subtract(last, first)[1:3]) < 0.5
+            ahead, left = seen_from(window.history[-1], first[1:3])
+            if parked and 10 < ahead < 35 and abs(left) < 8:
+                crash = with_plan(window, straight_to(window, first[1:3]))
+                assert (crash.subscores["NC"], crash.score) == (0, 0)
+                crashes += 1
+    assert crashes > 20
+
+
+def test_a_variation_moves_as_it_says(windows):
+    human, pose = windows[0].plans[0].poses[-1], varied(windows[0], 1, 0.9).poses[-1]
+    assert seen_from(human, pose[:2]) == pytest.approx([0, 0.9], abs=1e-3)
+
+
+def test_a_log_with_cameras_becomes_a_dataset_with_them_stitched(reference_data, tmp_path):
+    log = shutil.copytree(reference_data / LOG, tmp_path / "log", copy_function=shutil.copyfile)
+    log.chmod(0o755)
+    for name, colour in (("left", "red"), ("center", "lime"), ("right", "blue")):
+        (folder := log / "sensors/cameras" / f"ring_front_{name}").mkdir(parents=True)
+        for stamp, shown in ((315966255160000000, colour), (315966256160000000, "black")):
+            PIL.Image.new("RGB", (40, 40), shown).save(folder / f"{stamp}.jpg")
+    assert main(["scenes", "argoverse", str(log), "--every", "60", "--vary", "--out", str(tmp_path / "s.jsonl")]) == 0
+    assert main(["scenes", "build", str(tmp_path / "s.jsonl"), "--out", str(tmp_path)]) == 0
+    rows = [json.loads(line) for line in (tmp_path / "plans.jsonl").read_text().splitlines()]
+    assert len(rows) == 9
+    picture = np.asarray(PIL.Image.open(tmp_path / rows[0]["cameras"]))
+    assert picture[192, [192, 576, 960]].argmax(axis=1).tolist() == [0, 1, 2]

@@ -12,6 +12,11 @@ def number(value: float | None, digits: int = 2) -> str:
     return f"{round(value, digits) + 0.0:.{digits}f}"  # Adding zero turns -0.00 into 0.00.
 
 
+def figure(value: float | None, metric: str) -> str:
+    """A metric's value. One that counts has no decimals, and a small one keeps two digits."""
+    return number(value, 0 if metric == "distinct_values" else 3 if value and abs(value) < 0.095 else 2)
+
+
 def signed(value: float, digits: int = 3) -> str:
     return ("+" if round(value, digits) > 0 else "") + number(value, digits)
 

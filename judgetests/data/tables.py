@@ -21,6 +21,10 @@ HEADER_WITHIN_ROWS = 20
 _Rows = Iterator[tuple[int, dict[str, Any]]]
 
 
+class NoColumnError(DataError):
+    pass
+
+
 @cache
 def column_key(name: str) -> str:
     """Columns and slices match whatever their case and the spaces round them."""
@@ -59,8 +63,9 @@ class Table:
             raise _no_column(self.path, column, self.columns, hint)
 
 
-def read_table(path: Path, *, id_column: str) -> Table:
-    """In CSV and .xlsx files the header is the first row that names `id_column`."""
+def read_table(path: Path, *, id_column: str | Sequence[str]) -> Table:
+    """In CSV and .xlsx files the header is the first row that names `id_column`, or one of several."""
+    marks = [column_key(name) for name in ([id_column] if isinstance(id_column, str) else id_column)]
     readers = {
         ".jsonl": _json_lines,
         ".ndjson": _json_lines,
@@ -72,7 +77,7 @@ def read_table(path: Path, *, id_column: str) -> Table:
     }
     if (reader := readers.get(path.suffix.lower())) is None:
         raise DataError(f"{short_path(path)}: the name must end in one of {', '.join(readers)}")
-    rows = [(number, cells) for number, cells in reader(path, id_column) if not all(map(is_blank, cells.values()))]
+    rows = [(number, cells) for number, cells in reader(path, marks) if not all(map(is_blank, cells.values()))]
     if not rows:
         raise DataError(f"{short_path(path)}: the file is empty: it has no rows")
     return Table(path, rows)
@@ -87,7 +92,9 @@ def _error(path: Path, number: int, problem: str) -> DataError:
 
 
 def _no_column(path: Path, column: str, columns: Iterable[str], hint: str) -> DataError:
-    return DataError(f"{short_path(path)}: there is no column '{column}'. {nearest(column, columns)} {hint}".strip())
+    return NoColumnError(
+        f"{short_path(path)}: there is no column '{column}'. {nearest(column, columns)} {hint}".strip()
+    )
 
 
 def _by_key(path: Path, number: int, record: object) -> dict[str, Any]:
@@ -116,7 +123,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def _json_lines(path: Path, id_column: str) -> _Rows:
+def _json_lines(path: Path, marks: Sequence[str]) -> _Rows:
     for number, line in enumerate(read_text(path, MOST_MEGABYTES).split("\n"), 1):
         try:
             if line.strip():
@@ -125,7 +132,7 @@ def _json_lines(path: Path, id_column: str) -> _Rows:
             raise _error(path, number, f"not valid JSON: {getattr(error, 'msg', error)}") from None
 
 
-def _json_array(path: Path, id_column: str) -> _Rows:
+def _json_array(path: Path, marks: Sequence[str]) -> _Rows:
     try:
         records = _JSON.decode(read_text(path, MOST_MEGABYTES).strip() or "[]")
     except (ValueError, RecursionError) as error:
@@ -135,7 +142,7 @@ def _json_array(path: Path, id_column: str) -> _Rows:
     return ((number, _by_key(path, number, record)) for number, record in enumerate(records, 1))
 
 
-def _parquet(path: Path, id_column: str) -> _Rows:
+def _parquet(path: Path, marks: Sequence[str]) -> _Rows:
     import pyarrow.parquet
 
     try:
@@ -145,7 +152,7 @@ def _parquet(path: Path, id_column: str) -> _Rows:
     return ((number, _by_key(path, number, record)) for number, record in enumerate(table.to_pylist(), 1))
 
 
-def _workbook(path: Path, id_column: str) -> _Rows:
+def _workbook(path: Path, marks: Sequence[str]) -> _Rows:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -154,17 +161,17 @@ def _workbook(path: Path, id_column: str) -> _Rows:
     except CalamineError as error:
         raise DataError(f"{short_path(path)}: not an Excel workbook: {error}") from None
     texts = [[cell if isinstance(cell, str) else cell_text(cell) for cell in row] for row in grid]
-    return _under_header(path, enumerate(texts, 1), id_column)
+    return _under_header(path, enumerate(texts, 1), marks)
 
 
-def _delimited(path: Path, id_column: str) -> _Rows:
+def _delimited(path: Path, marks: Sequence[str]) -> _Rows:
     text = read_text(path, MOST_MEGABYTES)
     top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
     csv.field_size_limit(MOST_MEGABYTES << 20)
 
     def fit(delimiter: str) -> tuple[bool, int]:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))
-        return any(column_key(id_column) in map(column_key, row) for row in rows), len(rows[0]) if rows else 0
+        return any(column_key(cell) in marks for row in rows for cell in row), len(rows[0]) if rows else 0
 
     def numbered(delimiter: str) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -176,22 +183,22 @@ def _delimited(path: Path, id_column: str) -> _Rows:
         except csv.Error as error:
             raise _error(path, start, f"a quote is out of place or never closed ({error})") from None
 
-    return _under_header(path, numbered(max(",;\t|", key=fit)), id_column)
+    return _under_header(path, numbered(max(",;\t|", key=fit)), marks)
 
 
-def _under_header(path: Path, grid: Iterable[tuple[int, list[str]]], id_column: str) -> _Rows:
+def _under_header(path: Path, grid: Iterable[tuple[int, list[str]]], marks: Sequence[str]) -> _Rows:
     rows = ((number, row) for number, row in grid if not all(map(is_blank, row)))
     above: list[list[str]] = []
     for number, row in islice(rows, HEADER_WITHIN_ROWS):
         header = [column_key(cell) for cell in row]
-        if column_key(id_column) in header:
+        if set(marks) & set(header):
             _refuse_repeats(path, number, header)
             yield from _named(path, header, rows)
             return
         above.append(header)
     if above:
         widest = max(above, key=len)
-        raise _no_column(path, id_column, widest, "Name the ids' column under 'columns'.")
+        raise _no_column(path, marks[0], widest, "Name the ids' column under 'columns'.")
 
 
 def _named(path: Path, header: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> _Rows:

@@ -15,6 +15,7 @@ from judgetests.suite.plan import ANCHOR, FLIP
 from judgetests.wording import count, number, some
 
 SMALL_LABEL_MASS = 0.5
+NARROW_SHARE, NOTABLE_BIAS = 0.75, 0.05
 ITEMS_NAMED = 3
 
 
@@ -33,6 +34,35 @@ def largest_first(amounts: Floats, most: int) -> list[int]:
 
 def behaviour(seen: Observations) -> list[str]:
     return _of_pairs(seen) if seen.pairwise else _of_scores(seen)
+
+
+def in_brief(seen: Observations) -> list[str]:
+    """The report's first words on a judge."""
+    if seen.pairwise or not seen.valid().any():
+        return behaviour(seen)
+    scale, valid, r = seen.scale, seen.anchor[seen.valid()], stats.pearson(seen.gold, scores(seen)).value
+    if np.ptp(valid) == 0:
+        return [f"The judge gives every item {scale.write(valid[0])}."]
+    tracking = "tracks gold" if r >= 0.6 else "loosely tracks gold" if r >= 0.3 else "does not track gold"
+    narrow, joint = np.ptp(valid) < NARROW_SHARE * np.ptp(seen.gold), "but" if r >= 0.3 else "and"
+    sentence = f"The judge {tracking} (r = {number(r)})"
+    if narrow:
+        sentence += f" {joint} uses only {scale.write(valid.min())} to {scale.write(valid.max())} of the scale"
+    if scale.fail_at_most is not None:
+        recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
+        if failures := int(recall.trials.sum()):
+            sentence += f", and finds {recall.value:.0%} of failures ({int(recall.hits.sum()):,} of {failures:,})"
+    bias = float(np.mean(valid - seen.gold[seen.valid()]))
+    leaning = f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average."
+    return [sentence + ".", *([leaning] if abs(bias) >= NOTABLE_BIAS * scale.span else []), *_weakest_slice(seen)]
+
+
+def _weakest_slice(seen: Observations) -> list[str]:
+    errors = item_errors(seen)
+    means = {name: float(errors[mask].mean()) for name, mask in seen.slice_masks().items() if mask.sum() >= 5}
+    if not means or (worst := means[name := max(means, key=means.__getitem__)]) <= 1.5 * errors.mean():
+        return []
+    return [f"Its mean error is largest on {name}: {number(worst)}, against {number(float(errors.mean()))} overall."]
 
 
 def largest_errors(seen: Observations) -> list[str]:
@@ -68,6 +98,10 @@ def routing(held_out: Calibrated) -> list[str]:
 
 
 def reply_problems(trial: Trial) -> list[str]:
+    return invalid_replies(trial) + cautions(trial)
+
+
+def invalid_replies(trial: Trial) -> list[str]:
     found = []
     taken = [sample for samples in trial.readings.values() for sample in samples]
     readings = [(item.id, reading) for sample in taken for item, reading in zip(trial.items, sample, strict=True)]
@@ -77,7 +111,7 @@ def reply_problems(trial: Trial) -> list[str]:
         found.append(
             f"Invalid: {len(invalid):,} of {count(len(readings), 'reply', 'replies')} ({ids}). Most often, {commonest}."
         )
-    return found + cautions(trial)
+    return found
 
 
 def cautions(trial: Trial) -> list[str]:

@@ -24,6 +24,7 @@ class Change:
     """Whether this change fails the gate."""
     detectable: float
     """The smallest drop that would. NaN where none could."""
+    drop: float
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ def outcome_of(comparison: Comparison) -> Outcome:
             comparison.p_values[name],
             name in comparison.worse,
             powers[name].smallest_drop,
+            pair.drop,
         )
         for name, pair in comparison.pairs.items()
     )

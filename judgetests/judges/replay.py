@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from judgetests.data.tables import cell_text, is_blank, read_table
+from pydantic import Field
+
+from judgetests.data.tables import cell_text, column_key, is_blank, read_table
 from judgetests.errors import DataError
 from judgetests.hashing import file_digest
 from judgetests.judges.base import Judge, Resources
@@ -24,6 +26,10 @@ class ReplayJudge(Judge):
     path: SuitePath
     read: Literal["logprobs", "verdict", "output"] | None = None
     """The column to read. By default the first of these that the file has."""
+    columns: dict[Literal["id", "perturbation", "sample", "side", "logprobs", "verdict", "output"], str] = Field(
+        default_factory=dict
+    )
+    """Each of those names, to the file's column if that has another."""
 
     recorded = True
 
@@ -47,7 +53,11 @@ class ReplayJudge(Judge):
 
     @cached_property
     def _replies(self) -> dict[_Key, Reply]:
-        table = read_table(self.path, id_column="id")
+        table = read_table(self.path, id_column=self.columns.get("id", "id"))
+        for source in self.columns.values():
+            table.require(source)
+        for _, cells in table.rows:
+            cells.update({name: cells.get(column_key(source)) for name, source in self.columns.items()})
         table.require("id")
         offered = [name for name in _COLUMNS if name in table.columns]
         column: str = self.read or [*offered, "verdict"][0]

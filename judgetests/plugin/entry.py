@@ -31,6 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--judge-update-baseline", action="store_true", help="record the selected regression tests' baselines"
     )
     group.addoption("--judge-accept-regression", metavar="REASON", help="let an update record results that got worse")
+    group.addoption(
+        "--judge-rationales", action="store_true", help="have judges read through probabilities say why they were wrong"
+    )
     group.addoption("--judge-plan", action="store_true", help="show the requests to make and their cost, and make none")
 
 

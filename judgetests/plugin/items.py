@@ -98,6 +98,7 @@ class CheckTest(SuiteTest):
         """Tests with any of these in common run together."""
         if isinstance(check, ThresholdCheck):
             asked = asdict(Subject.of(check.metric, check.threshold, check.threshold.slice))
+            self.amend(min=check.threshold.min, max=check.threshold.max)
             self.amend(limits=limits(check.threshold), row=Row(**self.place.model_dump(), **asked))
 
     def setup(self) -> None:
@@ -128,7 +129,9 @@ class CheckTest(SuiteTest):
         trial = self.gate.trial
         if len(trial.readings) > self.workspace.described.get(self.place.cell, 0):
             self.workspace.described[self.place.cell] = len(trial.readings)
-            self.cell_record = describe_cell(self.gate, self.place).model_copy(update=asdict(trial.take_work()))
+            self.cell_record = describe_cell(self.gate, self.place, self.workspace.extras).model_copy(
+                update=asdict(trial.take_work())
+            )
 
     def _keep(self, outcome: Outcome) -> None:
         self.amend(message="\n  ".join([outcome.headline, *outcome.details]))

@@ -13,10 +13,13 @@ from judgetests.errors import JudgetestsError, SuiteError
 from judgetests.gate.cell_gate import CellGate
 from judgetests.plugin.recorder import folder_option
 from judgetests.plugin.workspace import Workspace
+from judgetests.registry import Registry
 from judgetests.suite.detect import is_suite
 from judgetests.wording import short_path
 
 T = TypeVar("T")
+
+_QUIETLY = ("--capture=no", "--quiet", "--assert=plain")
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,29 @@ def with_suite(path: Path, flags: Sequence[str], use: Callable[[OpenSuite], T], 
         raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
     borrower, printed = _Borrower(path.absolute(), use, may_infer), io.StringIO()
     with contextlib.redirect_stdout(printed):
-        pytest.main([str(path), "--collect-only", "--capture=no", "--quiet", *flags], plugins=[borrower])
+        pytest.main([str(path), "--collect-only", *_QUIETLY, *flags], plugins=[borrower])
     if borrower.error:
         raise borrower.error
     if not borrower.results:
         raise SuiteError(f"{short_path(path)}: pytest did not get through it\n{printed.getvalue()}")
     return borrower.results[0]
+
+
+def local_registry() -> Registry:
+    """With what the installed plugins and this folder's conftest.py add."""
+    registry, printed = Registry(), io.StringIO()
+
+    class Registrar:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_collection(self, session: pytest.Session) -> bool:
+            session.config.hook.pytest_judgetests_register(registry=registry)
+            return True
+
+    with contextlib.redirect_stdout(printed):
+        status = pytest.main([".", "--collect-only", *_QUIETLY], plugins=[Registrar()])
+    if status != pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise SuiteError(f"pytest could not load this folder's plugins\n{printed.getvalue()}")
+    return registry
 
 
 class _Borrower(Generic[T]):

@@ -18,6 +18,7 @@ from judgetests.judges.store import Store
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.recorder import Recorder, folder_option
 from judgetests.registry import Registry
+from judgetests.report.describe import Extras
 from judgetests.report.records import Plan
 from judgetests.run.ensemble_trial import open_trials
 from judgetests.run.progress import Progress
@@ -53,6 +54,7 @@ class Workspace:
         # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
         config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(100_000)
+        self.extras = Extras(folder_option(config, "judge_store") / "thumbnails", config.getoption("judge_rationales"))
         updating = config.getoption("judge_update_baseline")
         self._update = Update(config.getoption("judge_accept_regression")) if updating else None
         self._gates: dict[Path, list[CellGate]] = {}

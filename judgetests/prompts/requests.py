@@ -31,6 +31,13 @@ class Request:
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
 
+    def __str__(self) -> str:
+        """The prompt for a person to read, with each image's name in its place."""
+        body = "".join(part if isinstance(part, str) else f"[image: {part.path.name}]" for part in self.parts)
+        texts = {key: f"[{key}]\n{text}" for key, text in self.texts.items()}
+        system = texts.pop("system", None)
+        return "\n\n".join([*([system, f"[user]\n{body}"] if system else [body]), *texts.values()])
+
     def get(self, name: str, default: Any = None) -> Any:
         return self.fields.get(name, default)
 

@@ -1,36 +1,58 @@
 """Turns a cell's state into records."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
+from judgetests.errors import DataError, JudgetestsError
 from judgetests.gate import findings
 from judgetests.gate.cell_gate import CellGate
-from judgetests.gate.estimates import Calibrated
+from judgetests.gate.changes import Overlap
+from judgetests.gate.estimates import ROUTES, Calibrated
 from judgetests.gate.measure import Subject
 from judgetests.gate.side_by_side import side_by_side
-from judgetests.report.records import CellRecord, ItemRecord, Place, Row
-from judgetests.run.rows import to_rows
-from judgetests.run.trial import Reading
+from judgetests.hashing import digest
+from judgetests.report.details import item_details
+from judgetests.report.records import CellRecord, Place, Routed, Row
+from judgetests.report.standing import Earlier, Standing, deployed
+from judgetests.run.observations import Observations
+from judgetests.run.rows import as_stored, to_rows
 from judgetests.stats import pairwise
 from judgetests.suite.plan import ANCHOR, RERUN
 from judgetests.wording import number
 
-ITEMS_SHOWN = 10
-CHARACTERS_SHOWN = 2000
+MOST_RATIONALES = 20
 
 
-def describe_cell(gate: CellGate, place: Place) -> CellRecord:
+@dataclass(frozen=True)
+class Extras:
+    thumbnails: Path
+    """The folder that keeps them."""
+    rationales: bool
+
+
+def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
     trial, cell = gate.trial, gate.cell
     seen = trial.observe(trial.readings)
-    worst, write = findings.largest_first(findings.item_errors(seen), ITEMS_SHOWN), seen.scale.write
     raters = findings.rater_agreement(trial)
     notes = [] if raters is None else [f"The dataset's own raters agree with each other at alpha {number(raters)}."]
-    pooled = set(gate.measurer.noise) <= set(trial.readings)
-    routes = Subject("interval_width")
+    pooled, routes, routed = set(gate.measurer.noise) <= set(trial.readings), Subject("interval_width"), {}
     if pooled and cell.calibration and gate.measurer.measure(routes).n:
-        notes += findings.routing(cast(Calibrated, gate.measurer.observations(routes)))
+        held_out = cast(Calibrated, gate.measurer.observations(routes))
+        notes, routed = notes + findings.routing(held_out), _routed(held_out)
+    earlier = _earlier(gate, seen)
+    standing, rationales, cautions = Standing.of(as_stored(seen), earlier), {}, findings.cautions(trial)
+    if extras.rationales:
+        try:
+            rationales = trial.rationales(
+                [r for r in standing.order if standing.wrong[r] or standing.changed[r]][:MOST_RATIONALES]
+            )
+        except JudgetestsError as error:
+            cautions.append(f"There are no rationales: {error}")
+    details, pictures = item_details(trial, standing.order, rationales, extras.thumbnails)
     where: dict[str, Any] = place.model_dump()
     return CellRecord(
         **where,
@@ -40,38 +62,46 @@ def describe_cell(gate: CellGate, place: Place) -> CellRecord:
         identity=trial.identity(),
         environment=trial.environment(),
         seed=cell.suite.seed,
+        hashes={
+            "prompts": digest([(r.parts, r.texts) for reading in trial.readings[ANCHOR][0] for r in reading.requests])[
+                :16
+            ],
+            "data": digest(seen.ids.tolist(), seen.contents.tolist(), seen.gold.tolist())[:16],
+        },
         readings={name: table.size for name, table in seen.readings.items()},
         invalid={name: int(np.isnan(table).sum()) for name, table in seen.readings.items()},
         majority_rate=pairwise.majority_rate(seen.gold) if seen.pairwise else None,
         rater_alpha=raters,
-        findings=[*findings.behaviour(seen), *findings.reply_problems(trial), *notes],
-        cautions=findings.cautions(trial),
-        largest_errors=[
-            _item(str(seen.ids[i]), write(seen.gold[i]), write(seen.anchor[i]), trial.readings[ANCHOR][0][i])
-            for i in worst
-        ],
+        findings=[*findings.in_brief(seen), *findings.movement(seen), *findings.invalid_replies(trial), *notes],
+        cautions=cautions,
         not_applicable=[name for name in cell.perturbations if name not in trial.perturbations and name != RERUN],
         estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(gate.measurer) if pooled else ())],
         gated=cell.gated_metrics,
         scale=asdict(seen.scale),
         observations=to_rows(seen),
-        rows=[Row(**where, **asdict(measured)) for measured in gate.measurer.everything(trial.readings)],
+        slices={name: values.tolist() for name, values in seen.slices.items()},
+        baseline=earlier,
+        routed=routed,
+        coverage_target=1 - cell.calibration.alpha if cell.calibration else None,
+        details=details,
+        pictures=pictures,
+        rows=[Row(**where, **vars(measured)) for measured in gate.measurer.everything(trial.readings)],
     )
 
 
-def _item(item_id: str, gold: str, judged: str, reading: Reading) -> ItemRecord:
-    prompts, replies = [], []
-    for request, verdict in zip(reading.requests, reading.verdicts, strict=True):
-        body = "".join(part if isinstance(part, str) else f"[{part.path.name}]" for part in request.parts)
-        prompts.append("\n".join([body, *(f"[{key}] {text}" for key, text in request.texts.items())]))
-        chances = (verdict.probabilities or {}).items()
-        spread = ", ".join(f"P({request.scale.write(value)}) = {number(p)}" for value, p in chances)
-        replies.append(verdict.reply.text or spread or verdict.problem or request.scale.write(verdict.value))
-    return ItemRecord(id=item_id, gold=gold, judged=judged, prompt=_joined(prompts), reply=_joined(replies))
+def _earlier(gate: CellGate, seen: Observations) -> Earlier:
+    with suppress(DataError):  # The regression test reports a baseline that cannot be read.
+        if gate.baseline and len(before := Overlap.of(gate.baseline.observations, seen).before):
+            verdicts = deployed(before)
+            return dict(
+                zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)
+            )
+    return {}
 
 
-def _joined(texts: list[str]) -> str:
-    text = "\n\n".join(filter(None, texts)).encode(errors="replace").decode()
-    if len(text) <= CHARACTERS_SHOWN:
-        return text
-    return f"{text[: CHARACTERS_SHOWN // 2]}\n[shortened for this page]\n{text[-CHARACTERS_SHOWN // 2 :]}"
+def _routed(held_out: Calibrated) -> dict[str, Routed]:
+    figures = np.column_stack([held_out.anchor, held_out.intervals, held_out.sd]).round(4).tolist()
+    return {
+        key: Routed(score=score, interval=(low, high), sd=sd, route=ROUTES[int(route)])
+        for key, (score, low, high, sd), route in zip(held_out.ids.tolist(), figures, held_out.routes, strict=True)
+    }

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
+from datetime import UTC, datetime
+from importlib import metadata
 
 from pydantic import Field
 
@@ -45,7 +47,10 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), p
         outages={url: why for dispatch in dispatches for url, why in dispatch.outages.items()},
         results=_rows(cells, checks),
         checks=checks,
-        cells=[cell.model_copy(update={"rows": []}) for cell in cells],
+        cells=[cell.model_copy(update={"rows": [], "pictures": {}}) for cell in cells],
+        pictures={key: url for cell in cells for key, url in cell.pictures.items()},
+        finished=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        version=metadata.version("judgetests"),
     )
 
 

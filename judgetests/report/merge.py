@@ -20,7 +20,9 @@ def merge(shards: Mapping[str, Results]) -> Results:
     dispatches = []
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         cells = {
-            cell.cell: cell.model_copy(update={"rows": [row for row in shard.results if row.cell == cell.cell]})
+            cell.cell: cell.model_copy(
+                update={"rows": [row for row in shard.results if row.cell == cell.cell], "pictures": shard.pictures}
+            )
             for cell in shard.cells
         }
         dispatches += [

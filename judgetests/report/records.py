@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -28,6 +29,10 @@ class Place(Record):
     @property
     def cell(self) -> tuple[str, str | None, str | None]:
         return self.file, self.judge, self.dataset
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite} [{self.judge}-{self.dataset}]" if self.judge else self.file
 
     @property
     def anchor(self) -> str:
@@ -60,6 +65,8 @@ class ChangeRecord(Record):
     p: float
     worse: bool
     detectable: Number
+    drop: Number = None
+    """How much worse it got, in whichever direction that is."""
 
 
 class CheckRecord(Place):
@@ -68,19 +75,51 @@ class CheckRecord(Place):
     status: Status = "error"
     message: str = ""
     limits: str | None = None
+    min: float | None = None
+    max: float | None = None
     row: Row | None = None
     """The measurement that decided a threshold."""
     changes: list[ChangeRecord] = Field(default_factory=list)
     note: str | None = None
     """What a passing test has to say."""
 
+    @property
+    def name(self) -> str:
+        return self.test.partition("[")[0]
+
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0].removeprefix(f"{self.test}: ") or self.status
+
+
+class Exchange(Record):
+    perturbation: str
+    side: str | None
+    prompt: str
+    reply: str
+    verdict: str
+    """As shown to the judge, or why there is none."""
+    probabilities: str
+
 
 class ItemRecord(Record):
     id: str
-    gold: str
-    judged: str
-    prompt: str
-    reply: str
+    frames: list[tuple[str, str]]
+    """A caption, and a key of the results' pictures."""
+    fields: list[tuple[str, str]]
+    """The item's columns, where there is no prompt to show them."""
+    notes: list[tuple[str, str]]
+    exchanges: list[Exchange]
+    rationale: str | None = None
+
+
+class Routed(Record):
+    """A held-out item under today's calibrator."""
+
+    score: Number
+    interval: Interval
+    sd: Number
+    route: str
 
 
 class CellRecord(Place):
@@ -97,7 +136,6 @@ class CellRecord(Place):
     rater_alpha: Number = None
     findings: list[str]
     cautions: list[str]
-    largest_errors: list[ItemRecord]
     not_applicable: list[str]
     """Perturbations that could not change this judge's prompt, and were left out."""
     estimates: list[Row]
@@ -105,6 +143,16 @@ class CellRecord(Place):
     scale: dict[str, Any]
     observations: list[Any]
     """Each item's readings, as in a baseline."""
+    hashes: dict[str, str] = Field(default_factory=dict)
+    slices: dict[str, list[str]] = Field(default_factory=dict)
+    """Each item's value in each slice column."""
+    baseline: Mapping[str, Sequence[float | None]] = Field(default_factory=dict)
+    """By id, the baseline's verdict in each deployed order."""
+    routed: dict[str, Routed] = Field(default_factory=dict)
+    coverage_target: float | None = None
+    details: list[ItemRecord] = Field(default_factory=list)
+    pictures: dict[str, str] = Field(default_factory=dict)
+    """These and `rows` move up into the results, where judges share them."""
     rows: list[Row] = Field(default_factory=list)
     computed: int = 0
     """The replies that this run asked the judge for."""
@@ -144,3 +192,7 @@ class Results(Record):
     results: list[Row]
     checks: list[CheckRecord]
     cells: list[CellRecord]
+    pictures: dict[str, str] = Field(default_factory=dict)
+    """Thumbnails, as data URLs."""
+    finished: str | None = None
+    version: str | None = None

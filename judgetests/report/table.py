@@ -4,12 +4,23 @@ from collections import Counter
 from itertools import groupby
 
 from judgetests.report.records import CellRecord, CheckRecord, Results
-from judgetests.wording import aligned, count, interval, money, number, some
+from judgetests.wording import aligned, count, figure, interval, money, number, some
 
 HEADER = ("Status", "Test", "Value", "95% CI", "Limit", "Items")
 
 
+def decision(results: Results) -> str:
+    return {"passed": "May merge", "failed": "Do not merge", None: "Partial run, so no verdict on the merge"}[
+        results.verdict
+    ]
+
+
 def verdict(results: Results) -> str:
+    not_run = f" Not run: {some(results.not_run, 2)}." if results.partial else ""
+    return f"{decision(results)}: {tally(results) or 'none ran'}.{not_run}"
+
+
+def tally(results: Results) -> str:
     counts: Counter[str] = Counter(check.status for check in results.checks)
     words = {
         "failed": "failed",
@@ -18,12 +29,10 @@ def verdict(results: Results) -> str:
         "xfailed": "failed as declared",
         "skipped": "skipped",
     }
-    tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if status in counts)
+    said = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if status in counts)
     if results.other_failures:
-        tally += f"{'; ' if tally else ''}pytest also failed {some(results.other_failures, 2)}"
-    if results.partial:
-        return f"Partial run, so no verdict on the merge: {tally or 'none ran'}. Not run: {some(results.not_run, 2)}."
-    return f"{'May merge' if results.verdict == 'passed' else 'Do not merge'}: {tally}."
+        said += f"{'; ' if said else ''}pytest also failed {some(results.other_failures, 2)}"
+    return said
 
 
 def cells(check: CheckRecord) -> tuple[str, ...]:
@@ -31,7 +40,7 @@ def cells(check: CheckRecord) -> tuple[str, ...]:
     name = f"{check.suite}::{check.test}"
     if row is None or check.status in ("error", "skipped"):
         return check.status, name, "", "", check.limits or "", ""
-    return check.status, name, number(row.value), interval(row.ci), check.limits or "", f"{row.n:,}"
+    return check.status, name, figure(row.value, row.metric), interval(row.ci), check.limits or "", f"{row.n:,}"
 
 
 def estimates(cell: CellRecord) -> list[tuple[str, ...]]:
@@ -60,11 +69,10 @@ def notes(results: Results) -> list[str]:
     for cell in results.cells:
         resumed = [f"{count(cell.resumed, 'verdict')} came from an interrupted run."] if cell.resumed else []
         left_out = [f"Not applicable: {', '.join(cell.not_applicable)}."] if cell.not_applicable else []
-        title = f"{cell.suite} [{cell.judge}-{cell.dataset}]"
-        lines += [f"{title}: {text}" for text in [*cell.cautions, *resumed, *left_out, *usage(cell)]]
+        lines += [f"{cell.title}: {text}" for text in [*cell.cautions, *resumed, *left_out, *usage(cell)]]
         if cell.estimates:
             lines += [
-                f"{title}, on {count(cell.estimates[0].n, 'item')}:",
+                f"{cell.title}, on {count(cell.estimates[0].n, 'item')}:",
                 *(f"  {line}" for line in aligned(estimates(cell))),
             ]
     lines += [f"Gave up on {url}, which {why}" for url, why in results.outages.items()]

@@ -15,6 +15,7 @@ from judgetests.judges.verdicts import Verdict, read_verdict
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
+from judgetests.run.rationales import asking_why, first_sentence
 from judgetests.run.runner import Runner
 from judgetests.run.trial import Reading, Samples, Trial
 from judgetests.suite.plan import ANCHOR, FLIP, RERUN, Cell
@@ -54,6 +55,21 @@ class JudgeTrial(Trial):
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
         yield self.cell.title, self._judge, _requests(self.questions(self.items, names))
+
+    def rationales(self, rows: Sequence[int]) -> dict[int, str]:
+        anchor, said = self.readings[ANCHOR][0], dict[int, str]()
+        asked = [
+            (row, asking_why(request, verdict))
+            for row in rows
+            for request, verdict in zip(anchor[row].requests, anchor[row].verdicts, strict=True)
+            if verdict.probabilities and request.labels
+        ]
+        if asked and (writer := self._judge.writing()):
+            replies = self._runner.replies(writer, [r for _, r in asked], f"{self.cell.title} rationales", self.work)
+            for (row, request), reply in zip(asked, replies, strict=True):
+                side = f"{request.side.upper()}: " if request.side else ""
+                said[row] = f"{said.get(row, '')} {side}{first_sentence(reply)}".strip()
+        return said
 
     def applies(self, name: str) -> bool:
         if name not in self._applies:

@@ -77,6 +77,10 @@ class Trial(ABC):
         """The cell's, less those that the suite did not name and that are not applicable."""
         return tuple(name for name in self.cell.perturbations if name not in self.cell.optional or self.applies(name))
 
+    def rationales(self, rows: Sequence[int]) -> dict[int, str]:
+        """For the items at these positions whose anchor verdict came from label probabilities, and so has no reason."""
+        return {}
+
     def take_work(self) -> Work:
         """What was spent since the last call."""
         work, self.work = self.work, Work()

@@ -80,5 +80,5 @@ TemplateSource = Annotated[str, Field(min_length=1), AfterValidator(_template_so
 """Jinja text, or the name of a file that holds it."""
 
 Name = Annotated[str, AfterValidator(_plain_name)]
-Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
+Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value, bool)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]

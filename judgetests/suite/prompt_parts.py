@@ -37,5 +37,5 @@ def _rubric(written: Any, info: ValidationInfo) -> Any:
         raise ValueError(str(error)) from None
 
 
-RubricSpec = Annotated[Rubric, BeforeValidator(_rubric)]
+RubricSpec = Annotated[Rubric, BeforeValidator(_rubric, str)]
 """The rubric's keys, the name of a YAML file that holds them, or just its text."""

@@ -85,7 +85,7 @@ class Threshold(Scope):
 
 Drops = Annotated[
     dict[str, NonNegativeFloat],
-    BeforeValidator(lambda value: value if isinstance(value, dict) else {EVERY_METRIC: value}),
+    BeforeValidator(lambda value: value if isinstance(value, dict) else {EVERY_METRIC: value}, float),
 ]
 """In each metric's own units: one number for all, or one for each."""
 
@@ -195,7 +195,9 @@ class JudgeSpec(Spec):
         """Raises ValueError if this judge cannot give verdicts on `scale`. It must not load a model."""
 
 
-_SWITCH = BeforeValidator(lambda value: {} if value is None or value is True else None if value is False else value)
+_SWITCH = BeforeValidator(
+    lambda value: {} if value is None or value is True else None if value is False else value, bool
+)
 """A section that is named turns its feature on, even with nothing in it."""
 
 

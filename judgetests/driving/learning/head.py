@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch.nn.utils.rnn import pad_sequence
 
 from judgetests.driving import epdms
@@ -18,7 +18,8 @@ from judgetests.wording import short_path
 
 FORMAT = 1
 PARAMETERS = 47_000
-STEPS, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 400, 2e-3, 0.1, 0.2
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 800, 64, 2e-3, 0.1, 0.2
+_EVERY = slice(None)
 _SUBSCORE_GAIN = 8.0
 """Lets nine sub-scores be heard among hundreds of features."""
 
@@ -64,24 +65,25 @@ class Head(torch.nn.Module):
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("spread", torch.ones(width))
 
-    def forward(self, examples: Examples) -> torch.Tensor:
-        pooled = self._pooled(examples)
-        if self.training:  # Each step sees every example.
+    def forward(self, examples: Examples, rows: torch.Tensor | slice = _EVERY) -> torch.Tensor:
+        pooled = self._pooled(examples, rows)
+        if self.training:
             self.mean, self.spread = pooled.mean(0), pooled.std(0) + 1e-4
         features = torch.dropout((pooled - self.mean) / self.spread, DROPOUT, self.training)
-        inputs = torch.cat([features, (1 - examples.subscores) * _SUBSCORE_GAIN], dim=1)
+        inputs = torch.cat([features, (1 - examples.subscores[rows]) * _SUBSCORE_GAIN], dim=1)
         residual: torch.Tensor = self.residual(torch.nn.functional.gelu(self.hidden(inputs)))[:, 0]
-        return examples.rules + residual
+        return examples.rules[rows] + residual
 
     @torch.no_grad()
     def score(self, examples: Examples) -> torch.Tensor:
         return self.eval().forward(examples).clamp(0, 1)
 
-    def _pooled(self, examples: Examples) -> torch.Tensor:
+    def _pooled(self, examples: Examples, rows: torch.Tensor | slice) -> torch.Tensor:
         if self.query is None:
-            return examples.pools[self.pooling]
-        attention = (examples.states @ self.query).masked_fill(~examples.real, -torch.inf).softmax(1)
-        return (attention[:, None] @ examples.states)[:, 0]
+            return examples.pools[self.pooling][rows]
+        states = examples.states[rows]
+        attention = (states @ self.query).masked_fill(~examples.real[rows], -torch.inf).softmax(1)
+        return (attention[:, None] @ states)[:, 0]
 
     @classmethod
     def fit(cls, examples: Examples, targets: Sequence[float], pooling: str, seed: int) -> "Head":
@@ -93,14 +95,18 @@ class Head(torch.nn.Module):
         lowest, highest = torch.where(teacher <= 0, 0, -torch.inf), torch.where(teacher >= 1, 1, torch.inf)
         for _ in range(STEPS):
             optimiser.zero_grad()
-            torch.nn.functional.smooth_l1_loss(head(examples).clamp(lowest, highest), teacher, beta=0.01).backward()
+            rows = torch.randperm(len(teacher))[:BATCH]
+            scores = head(examples, rows).clamp(lowest[rows], highest[rows])
+            torch.nn.functional.smooth_l1_loss(scores, teacher[rows], beta=0.01).backward()
             optimiser.step()
             schedule.step()
+        with torch.no_grad():
+            head(examples)  # Leaves the mean and spread of all the examples, and not of the last batch.
         return head.eval()
 
     def save(self, path: Path, inputs: Mapping[str, Any]) -> None:
         header = {"format": FORMAT, "width": len(self.mean), "pooling": self.pooling, "inputs": inputs}
-        save_file(self.state_dict(), path, {"judgetests": json.dumps(header, sort_keys=True)})
+        path.write_bytes(save(self.state_dict(), {"judgetests": json.dumps(header, sort_keys=True)}))
 
     @classmethod
     def load(cls, path: Path, inputs: Mapping[str, Any]) -> "Head":

@@ -1,6 +1,5 @@
 """What a judge is shown of a scene: a bird's-eye view for each plan, and the front cameras side by side."""
 
-
 import numpy as np
 import PIL.Image
 import shapely

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr, field_validator
 
 from judgetests.errors import JudgeError
-from judgetests.judges.base import Resources
+from judgetests.judges.base import Judge, Resources
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.replies import Reply, Usage
 from judgetests.prompts.requests import Request
@@ -77,6 +77,9 @@ class EndpointJudge(EndpointOptions):
         occasion = request.seed if request.temperature or request.perturbation == RERUN else None
         finding = (sorted(request.labels), self.pattern) if self.readout == "probabilities" else None
         return self.shown(request), occasion, finding
+
+    def writing(self) -> Judge:
+        return self.model_copy(update={"readout": "generate", "max_new_tokens": max(self.max_new_tokens, 64)})
 
     def cost(self, usage: Usage) -> float | None:
         return self.prices.of(usage) if self.prices else None

@@ -110,6 +110,10 @@ class TransformersJudge(Options, Judge):
 
         return engine.answer(self.load(loaded), self, requests)
 
+    def writing(self) -> Judge | None:
+        can_write = self._checkpoint.family != "classifier"
+        return self.model_copy(update={"readout": "generate", "max_new_tokens": 48}) if can_write else None
+
     def device_for(self, loaded: Resources) -> str:
         spread = self._device == "cuda" and loaded.worker is not None and not self.device_map
         return f"cuda:{(loaded.worker or 0) % cuda_device_count()}" if spread else self._device

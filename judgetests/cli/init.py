@@ -1,0 +1,181 @@
+"""Write a first suite: from a labelled file of yours, or else with synthetic sample data."""
+
+import argparse
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from judgetests.cli.schema import suite_schema
+from judgetests.cli.starter import thresholds
+from judgetests.cli.starter.columns import Columns
+from judgetests.cli.starter.sample import sample_csv
+from judgetests.cli.starter.thresholds import Proposal
+from judgetests.errors import DataError
+from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
+from judgetests.suite.scale import label_key
+
+SCHEMA_FILE = "suite.schema.json"
+_PLACEHOLDER = '''\
+def judge(request):
+    """Put your judge here. request["name"] is an item's column. Return a verdict, or your model's reply as text."""
+    return {verdict!r}
+'''
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="labelled items: CSV, .xlsx, JSON or Parquet"
+    )
+    parser.add_argument("--out", type=Path, metavar="SUITE.yaml", help="(default: suites/, under the file's name)")
+    for role, what in (("id", "ids"), ("gold", "labels"), ("verdict", "a judge's recorded verdicts")):
+        parser.add_argument(f"--{role}", metavar="COLUMN", help=f"the column of {what}, if its name does not show it")
+    parser.add_argument(
+        "--scale", type=lambda text: [*map(str.strip, text.split(","))], help="labels, worst first: poor,fair,good"
+    )
+    parser.add_argument("--model", help="the judge: a Hugging Face name or folder, or a name that --base-url serves")
+    parser.add_argument(
+        "--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://127.0.0.1:8000/v1"
+    )
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds that server's key")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if (arguments.base_url and not arguments.model) or (arguments.api_key_env and not arguments.base_url):
+        raise DataError("--api-key-env needs --base-url, and that needs --model")
+    name = re.sub(r"\W+", "_", arguments.file.stem).strip("_").lower() or "items" if arguments.file else "sample"
+    suite = arguments.out or Path("suites") / f"{name}.yaml"
+    if suite.suffix not in (".yaml", ".yml"):
+        raise DataError(f"{suite}: a suite's name ends in .yaml")
+    draft = _Draft(arguments, suite, name)
+    try:
+        advice = draft.write()
+    except BaseException:
+        for path in draft.created:
+            path.unlink()
+        raise
+    print(suite.read_text(encoding="utf-8"), f"Wrote {', '.join(map(str, draft.created))}.", *advice, sep="\n")
+    print(f"Check the columns and the scale above, then run: pytest {suite.parent}")
+    return 0
+
+
+class _Draft:
+    def __init__(self, arguments: argparse.Namespace, suite: Path, name: str) -> None:
+        self._arguments, self._suite, self._name = arguments, suite, name
+        self.created: list[Path] = []
+
+    def write(self) -> list[str]:
+        """Gives what the user should know."""
+        arguments = self._arguments
+        self._create(self._suite, "")
+        data = arguments.file or self._create(self._suite.with_suffix(".csv"), sample_csv())
+        given = {role: name for role in ("id", "gold", "verdict") if (name := getattr(arguments, role))}
+        columns = Columns.of(data.absolute(), given)
+        scale = None if columns.is_pairwise and not arguments.scale else self._scale(columns)
+        dataset = {"path": self._relative(data), **columns.dataset_keys()}
+        dataset |= {} if arguments.file else {"labelled_by": "synthetic"}
+        name, judge = self._judge(columns, dataset["path"], scale)
+        if "verdict" in columns.roles and name != "recorded":
+            dataset["notes"] = [columns.roles["verdict"]]
+        proposals = thresholds.usual(scale)
+        if name == "recorded" and scale is None:  # The file has one order only.
+            judge["perturbations"], proposals = [], {k: v for k, v in proposals.items() if k != "rr"}
+        self._suite.write_text(_suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+
+        def tried(suite: OpenSuite) -> dict[str, Proposal]:
+            (gate,) = suite.gates
+            if not arguments.model:
+                return thresholds.measured(proposals, gate.measurer)
+            if arguments.base_url:
+                list(gate.trial.batches(gate.cell.deployed_readings))
+            return proposals if gate.trial.items else {}
+
+        if not (proposals := with_suite(self._suite, ["--quiet"], tried, may_infer=not arguments.model)):
+            raise DataError(f"{data}: no metric can be measured on it. Does it hold more than one label?")
+        judge |= {"xfail": missed} if (missed := [metric for metric, one in proposals.items() if one.xfail]) else {}
+        self._suite.write_text(_suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
+            self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
+        advice = (
+            [f"The judge misses {', '.join(missed)}, so 'xfail' declares that. Remove it once the judge is good."]
+            if missed
+            else []
+        )
+        return ["The file has no verdicts, so the judge is a placeholder that tests nothing yet."] * (
+            name == "placeholder"
+        ) + advice
+
+    def _scale(self, columns: Columns) -> list[Any] | dict[str, float]:
+        if not (given := self._arguments.scale):
+            return columns.scale()
+        return [
+            int(key) if isinstance(key := label_key(label), float) and key.is_integer() else label for label in given
+        ]
+
+    def _judge(
+        self, columns: Columns, data: str, scale: list[Any] | dict[str, float] | None
+    ) -> tuple[str, dict[str, Any]]:
+        arguments = self._arguments
+        if arguments.base_url:
+            key = {"api_key_env": arguments.api_key_env} if arguments.api_key_env else {}
+            return "served", {
+                "kind": "endpoint",
+                "base_url": arguments.base_url,
+                "model": arguments.model,
+                **key,
+                "prompt": "default",
+            }
+        if arguments.model:
+            model = f"./{self._relative(Path(arguments.model))}" if Path(arguments.model).is_dir() else arguments.model
+            readout = {"readout": "generate"} if isinstance(scale, dict) else {}
+            return "local", {"kind": "transformers", "model": model, "prompt": "default", **readout}
+        if "verdict" in columns.roles:
+            renamed = {role: columns.roles[role] for role in ("id", "verdict") if columns.roles[role] != role}
+            return "recorded", {
+                "kind": "replay",
+                "path": data,
+                "read": "verdict",
+                **({"columns": renamed} if renamed else {}),
+            }
+        constant = "A" if scale is None else scale["max"] if isinstance(scale, dict) else scale[-1]
+        file = self._create(
+            self._suite.with_name(f"{self._suite.stem}_judge.py"), _PLACEHOLDER.format(verdict=constant)
+        )
+        return "placeholder", {"kind": "python", "function": f"{file.name}:judge"}
+
+    def _relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self._suite.parent)).as_posix()
+
+    def _create(self, path: Path, text: str) -> Path:
+        if path.exists():
+            raise DataError(f"{path} exists, and is left as it is. Give another --out.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        self.created.append(path)
+        return path
+
+
+def _suite_text(
+    scale: object, datasets: Mapping[str, Any], name: str, judge: Mapping[str, Any], proposals: Mapping[str, Proposal]
+) -> str:
+    def inline(value: object) -> str:
+        return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1 << 20)[
+            1:-2
+        ]
+
+    def block(title: str, entries: Mapping[str, Any]) -> list[str]:
+        return ["", f"{title}:", *(line for key, own in entries.items() for line in entry(key, own))]
+
+    def entry(key: str, own: Mapping[str, Any]) -> list[str]:
+        return [f"  {inline(key)}:", *(f"    {field}: {inline(value)}" for field, value in own.items())]
+
+    lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"]
+    lines += ["task: pairwise"] if scale is None else ["task: score", f"scale: {inline(scale)}  # worst first"]
+    lines += [*block("datasets", datasets), *block("judges", {name: judge}), "", "thresholds:"]
+    lines += [f"  {metric}: {{{one.bound}: {one.limit:g}}}  # {one.why}" for metric, one in proposals.items()]
+    lines += ["", "# To catch any significant drop, uncomment this and run: pytest --judge-update-baseline"]
+    return "\n".join([*lines, "# regression: {alpha: 0.05}", ""])

@@ -1,0 +1,60 @@
+"""Print the JSON Schema of a suite, for editors. It has what this folder's conftest.py and plugins add."""
+
+import argparse
+import json
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
+
+from judgetests.plugin.standalone import local_registry
+from judgetests.registry import Registry
+from judgetests.suite.fields import Spec
+from judgetests.suite.schema import SuiteSpec
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(arguments: argparse.Namespace) -> int:
+    print(json.dumps(suite_schema(local_registry()), indent=1))
+    return 0
+
+
+class _AsWritten(GenerateJsonSchema):
+    """A suite may write a number for a text, one value for a list, and so on. See `suite/fields.py`."""
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        strict = self.generate_inner(schema["schema"])
+        written = schema.get("json_schema_input_schema")
+        shorthand = self.generate_inner(written) if written else strict.get("items")
+        return {"anyOf": [strict, shorthand]} if shorthand else strict
+
+
+def suite_schema(registry: Registry) -> dict[str, Any]:
+    models: list[type[Spec]] = [SuiteSpec, *registry.judges.values()]
+    refs, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
+    definitions = schema["$defs"]
+    suite, *judges = (refs[model, "validation"] for model in models)
+    metrics = sorted({*registry.metrics("score"), *registry.metrics("pairwise")})
+    perturbation = {"enum": ["all", *registry.perturbations]}
+    for ref in [suite, *judges]:
+        keys = definitions[ref["$ref"].rpartition("/")[2]]["properties"]
+        threshold = keys["thresholds"]["additionalProperties"]
+        keys["thresholds"] |= {"properties": dict.fromkeys(metrics, threshold), "additionalProperties": False}
+        keys["perturbations"]["anyOf"] = [perturbation, {"type": "array", "items": perturbation}, {"type": "null"}]
+        if "kind" in keys:
+            keys["kind"] = {"enum": list(registry.judges)}
+    root = definitions.pop("SuiteSpec")
+    by_kind = zip(registry.judges, judges, strict=True)
+    root["properties"]["judges"]["additionalProperties"] = {
+        "type": "object",
+        "required": ["kind"],
+        "properties": {"kind": {"enum": list(registry.judges)}},
+        "allOf": [{"if": {"properties": {"kind": {"const": kind}}}, "then": ref} for kind, ref in by_kind],
+    }
+    return {"$schema": GenerateJsonSchema.schema_dialect, **root, "title": "A judgetests suite", "$defs": definitions}

@@ -1,0 +1,51 @@
+"""Print the prompt that an item will get, under any perturbation. No judge is asked."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from judgetests.cli.arguments import add_folder_flags
+from judgetests.errors import DataError, SuiteError
+from judgetests.gate.cell_gate import pick_gate
+from judgetests.plugin.standalone import OpenSuite, with_suite
+from judgetests.run.judge_trial import JudgeTrial
+from judgetests.suite.plan import ANCHOR, FLIP, RERUN
+from judgetests.wording import nearest, short_path, some
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suite", type=Path, metavar="SUITE")
+    parser.add_argument("item", nargs="?", metavar="ID", help="(default: the first item)")
+    parser.add_argument("--perturbation", default=ANCHOR, help="(default: none)")
+    parser.add_argument("--sample", type=int, default=0, help="counted from 0")
+    parser.add_argument("--judge", help="which of the suite's judges, if it has several")
+    parser.add_argument("--dataset", help="which of its datasets, if it has several")
+    add_folder_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    print(with_suite(arguments.suite, arguments.flags, partial(_shown, arguments)))
+    return 0
+
+
+def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
+    trial, name = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, arguments.perturbation
+    cell, items = trial.cell, {item.id: item for item in trial.items}
+    if not isinstance(trial, JudgeTrial) or cell.judge.recorded:
+        raise SuiteError(f"'{cell.judge_name}' gets no prompt, as its kind is {cell.judge.kind}")
+    if (key := arguments.item or next(iter(items))) not in items:
+        raise DataError(f"{short_path(cell.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
+    name = FLIP if (name, cell.task) == ("option_swap", "pairwise") else name
+    samples = trial.questions([items[key]], [name])[name]
+    if not 0 <= arguments.sample < len(samples):
+        raise SuiteError(f"the samples of {name} are {some([*map(str, range(len(samples)))], 9)}")
+    blocks = []
+    for request in samples[arguments.sample][0].requests:
+        facts = [f"item {key}", name, request.side and f"candidate {request.side.upper()}"]
+        facts += [f"temperature {request.temperature:g}, seed {request.seed}" if request.temperature else None]
+        columns = "\n".join(f"{column}: {value}" for column, value in request.fields.items())
+        text = str(request) if request.prompt else f"The judge has no prompt, and is handed these columns.\n{columns}"
+        blocks.append(f"--- {', '.join(filter(None, facts))} ---\n{text}")
+    if name not in (ANCHOR, RERUN) and not trial.applies(name):
+        blocks.append(f"--- {name} is not applicable: it changes nothing that this judge is shown ---")
+    return "\n".join(blocks)

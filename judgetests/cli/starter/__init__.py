@@ -1,0 +1,1 @@
+"""What `judgetests init` proposes: columns, scale, judge and thresholds."""

@@ -1,0 +1,25 @@
+"""A small synthetic dataset, with the verdicts of a made-up judge, for a first run with no file of one's own."""
+
+import csv
+import io
+from random import Random
+
+_SCENES = (
+    ("Why is the car slowing?", "a cyclist is merging", "from the right", "a bus is stopping"),
+    ("Why has the car stopped?", "the light is red", "at the junction", "the road is closed"),
+    ("Why does the car move left?", "a van is parked", "in its lane", "it is turning off"),
+    ("What should the car watch?", "a child is waiting", "by the crossing", "a dog is asleep"),
+)
+
+
+def sample_csv() -> str:
+    random, text = Random(0), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["id", "question", "reference", "candidate", "gold", "verdict"])
+    for number in range(60):
+        (question, fact, detail, other), gold = _SCENES[number % 4], number % 5 + 1
+        answers = ["for no reason", f"{other} {detail}", f"something is happening {detail}", fact, f"{fact} {detail}"]
+        texts = (f"{text.capitalize()}." for text in (f"{fact} {detail}", answers[gold - 1]))
+        verdict = min(5, max(1, gold + random.choice([-1, 0, 0, 0, 0, 1])))
+        writer.writerow([f"q{number:02}", question, *texts, gold, verdict])
+    return text.getvalue()

@@ -1,0 +1,199 @@
+"""A judge's charts, as shapes and shaded tables for the templates to draw. Each is made only where it applies."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from judgetests.report.records import CellRecord, Row
+from judgetests.run.observations import Observations
+from judgetests.stats.arrays import nearest_label, tiers
+from judgetests.stats.statistic import Floats
+from judgetests.wording import count
+
+MOST_LABELS, BINS, SCATTER_STEPS = 11, 10, 40
+_TIERS = {-1: "fail", 0: "middle", 1: "pass"}
+
+Ticks = Sequence[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class Shade:
+    text: str
+    depth: float = 0.0
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    caption: str
+    corner: str
+    columns: Sequence[str]
+    rows: Mapping[str, Sequence[Shade]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Coordinates run from 0 to 1, rightward and upward."""
+
+    title: str
+    caption: str
+    x_title: str
+    y_title: str
+    x_ticks: Ticks
+    y_ticks: Ticks
+    bars: Sequence[tuple[float, float, float, str]] = ()
+    """Left, right, height and style."""
+    dots: Sequence[tuple[float, float, float]] = ()
+    """With their weight from 0 to 1."""
+    joined: bool = False
+    guide: Sequence[float] = field(default_factory=tuple)
+    """The ends of a dashed line."""
+
+
+def charts(cell: CellRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
+    labels, made = seen.scale.labels, list[Grid | Plot | None]()
+    if labels and len(labels) <= MOST_LABELS:
+        made.append(_confusion(seen, labels))
+    valid = seen.take(seen.valid())
+    if not seen.pairwise and len(valid):
+        made.append(_histogram(valid))
+        if not np.isin(np.r_[valid.anchor, valid.gold], labels or ()).all():  # Or the matrix says it all.
+            made.append(_scatter(valid))
+        made.append(_reliability(valid))
+    made += [_uncertainty(cell, valid), _coverage(cell, rows), _routes(cell, seen)]
+    return [chart for chart in made if chart]
+
+
+def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
+    write, order = seen.scale.write, list(labels[::-1] if seen.pairwise else labels)
+    gold, judged = (np.nan_to_num(nearest_label(v, labels), nan=np.inf).tolist() for v in (seen.gold, seen.anchor))
+    order = [label for label in order if not seen.pairwise or label or label in gold or label in judged]
+    columns, counts = order + [np.inf] * (np.inf in judged), Counter(zip(gold, judged, strict=True))
+    rows = {
+        write(truth): [
+            Shade(f"{counts[truth, said]:,}", counts[truth, said] / max(gold.count(truth), 1), truth == said)
+            for said in columns
+        ]
+        for truth in order
+    }
+    names = [write(said if said < np.inf else np.nan) for said in columns]
+    return Grid("Confusion matrix", "Gold down, the judge across. Framed cells agree.", "Gold", names, rows)
+
+
+def _shares(seen: Observations, values: Floats) -> Floats:
+    return (values - seen.scale.low) / seen.scale.span
+
+
+def _scale_ticks(seen: Observations) -> Ticks:
+    scale = seen.scale
+    values = np.array(
+        scale.labels if scale.labels and len(scale.labels) <= 7 else np.linspace(scale.low, scale.high, 5)
+    )
+    return list(zip(_shares(seen, values).tolist(), map(scale.write, values), strict=True))
+
+
+def _ticks_to(most: float) -> tuple[float, Ticks]:
+    """A round top that is no less than `most`, and its ticks."""
+    unit = 10 ** np.floor(np.log10(most or 1))
+    top = float(next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= most))
+    return top, [(share, f"{top * share:,g}") for share in (0, 0.5, 1)]
+
+
+def _histogram(seen: Observations) -> Plot:
+    steps = 2 * (len(seen.scale.labels) - 1) if seen.scale.labels and len(seen.scale.labels) <= 6 else BINS
+    gold, judged = (
+        np.bincount(np.floor(_shares(seen, v) * steps + 0.5).astype(int), minlength=steps + 1)
+        for v in (seen.gold, seen.anchor)
+    )
+    (top, y_ticks), width = _ticks_to(max(gold.max(), judged.max())), 1 / (steps + 1)
+    bars = [
+        ((step + start) * width, (step + start + 0.42) * width, amount / top, style)
+        for amounts, start, style in ((gold, 0.06, "hollow"), (judged, 0.52, "solid"))
+        for step, amount in enumerate(amounts.tolist())
+        if amount
+    ]
+    x_ticks = [((share * steps + 0.5) * width, text) for share, text in _scale_ticks(seen)]
+    return Plot(
+        "Scores against gold", "Hollow bars are gold, solid ones the judge.", "Score", "Items", x_ticks, y_ticks, bars
+    )
+
+
+def _scatter(seen: Observations) -> Plot:
+    places = np.round(np.column_stack([_shares(seen, seen.gold), _shares(seen, seen.anchor)]) * SCATTER_STEPS)
+    points, counts = np.unique(places / SCATTER_STEPS, axis=0, return_counts=True)
+    dots, ticks = np.column_stack([points, counts / max(counts.max(), 4)]).tolist(), _scale_ticks(seen)
+    caption = "Larger dots hold more items. The line is a perfect judge."
+    return Plot("Each item", caption, "Gold", "Judge", ticks, ticks, dots=dots, guide=(0, 0, 1, 1))
+
+
+def _means(groups: Floats, x: Floats, y: Floats) -> list[tuple[float, float, float]]:
+    masks = [groups == group for group in np.unique(groups)]
+    most = max(int(mask.sum()) for mask in masks)
+    return [(float(x[mask].mean()), float(y[mask].mean()), int(mask.sum()) / most) for mask in masks]
+
+
+def _reliability(seen: Observations) -> Plot:
+    score, ticks = _shares(seen, seen.anchor), _scale_ticks(seen)
+    dots = _means(np.minimum(np.floor(score * BINS), BINS - 1), score, _shares(seen, seen.gold))
+    caption = "Above the line the judge is too harsh, and below it too lenient."
+    return Plot("Reliability", caption, "Judge's score", "Mean gold", ticks, ticks, (), dots, True, (0, 0, 1, 1))
+
+
+def _uncertainty(cell: CellRecord, seen: Observations) -> Plot | None:
+    sd, score, source = seen.label_sd, seen.anchor, "the label probabilities"
+    routed = {key: one for key, one in cell.routed.items() if one.score is not None}
+    if len({one.sd for one in routed.values()}) > 1:
+        seen, source = seen.take(np.isin(seen.ids, list(routed))), "the calibrator"
+        sd, score = np.array([(routed[key].sd, routed[key].score) for key in seen.ids.tolist()], float).T
+    if len(sd) < BINS or np.ptp(sd) == 0:
+        return None
+    fifths = np.searchsorted(np.quantile(sd, [0.2, 0.4, 0.6, 0.8]), sd).astype(float)
+    means = _means(fifths, sd, np.abs(score - seen.gold))
+    (right, x_ticks), (top, y_ticks) = (_ticks_to(max(mean[axis] for mean in means)) for axis in (0, 1))
+    dots = [(x / right, y / top, 0.3) for x, y, _ in means]
+    caption = f"Items in fifths, by the s.d. from {source}. A useful s.d. rises with the error."
+    return Plot("Uncertainty against error", caption, "Stated s.d.", "Mean error", x_ticks, y_ticks, (), dots, True)
+
+
+def _coverage(cell: CellRecord, rows: Sequence[Row]) -> Plot | None:
+    names = {"coverage": "all"} | {f"coverage_{tier}": tier for tier in _TIERS.values()}
+    values = {names[r.metric]: r.value for r in rows if r.metric in names and not r.slice and r.value is not None}
+    if not values or (target := cell.coverage_target) is None:
+        return None
+    width = 1 / len(values)
+    bars = [((n + 0.2) * width, (n + 0.8) * width, value, "solid") for n, value in enumerate(values.values())]
+    x_ticks = [((n + 0.5) * width, f"{name} {value:.0%}") for n, (name, value) in enumerate(values.items())]
+    caption = f"How often an interval holds gold. The line is the aim, {target:.0%}."
+    return Plot(
+        "Coverage by tier",
+        caption,
+        "Gold's tier",
+        "Coverage",
+        x_ticks,
+        _ticks_to(1)[1],
+        bars,
+        guide=(0, target, 1, target),
+    )
+
+
+def _routes(cell: CellRecord, seen: Observations) -> Grid | None:
+    scale = seen.scale
+    if not cell.routed or scale.fail_at_most is None or scale.pass_at_least is None:
+        return None
+    tier = tiers(seen.gold, fail_at_most=scale.fail_at_most, pass_at_least=scale.pass_at_least, labels=scale.labels)
+    counts = Counter(
+        (int(t), cell.routed[key].route) for key, t in zip(seen.ids.tolist(), tier, strict=True) if key in cell.routed
+    )
+    routes, most = ("escalate", "review", "release"), max(counts.values())
+    rows = {
+        name: [
+            Shade(f"{counts[code, route]:,}", counts[code, route] / most, n - 1 == code)
+            for n, route in enumerate(routes)
+        ]
+        for code, name in _TIERS.items()
+    }
+    caption = f"Where {count(len(cell.routed), 'held-out item')} go. A released failure is the costly mistake."
+    return Grid("Routes", caption, "Gold", routes, rows)

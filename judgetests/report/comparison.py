@@ -1,0 +1,76 @@
+"""The judges of one dataset, side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from judgetests.report.charts import Grid, Shade
+from judgetests.report.records import CellRecord, ChangeRecord, CheckRecord, Row
+from judgetests.suite.plan import FLIP
+from judgetests.wording import number
+
+
+@dataclass(frozen=True)
+class Line:
+    check: CheckRecord
+    change: ChangeRecord | None
+    marks: Mapping[str, float]
+    """Where value, low, high, min and max lie, from 0 to 100 along an axis that the check's judges share."""
+
+
+def lines_by_check(checks: Sequence[CheckRecord]) -> dict[str, list[Line]]:
+    changes = {(check.judge, change.name): change for check in checks for change in check.changes}
+    alike: dict[str, list[CheckRecord]] = defaultdict(list)
+    for check in sorted(checks, key=lambda check: (check.name == "regression", check.name == "invalid_rate")):
+        alike[check.name].append(check)
+    return {name: list(_lines(own, changes)) for name, own in alike.items()}
+
+
+def _lines(checks: Sequence[CheckRecord], changes: Mapping[tuple[str | None, str], ChangeRecord]) -> Iterator[Line]:
+    figures = [_figures(check) for check in checks]
+    values = [value for own in figures for value in own.values()] or [0.0]
+    low, span = min(values), (max(values) - min(values)) or 1.0
+    for check, own in zip(checks, figures, strict=True):
+        marks = {name: round(6 + 88 * (value - low) / span, 1) for name, value in own.items()}
+        yield Line(check, changes.get((check.judge, check.name.removesuffix(".bound"))), marks)
+
+
+def _figures(check: CheckRecord) -> dict[str, float]:
+    if not check.row or check.row.value is None:
+        return {}
+    low, high = check.row.ci or (None, None)
+    figures = {"value": check.row.value, "low": low, "high": high, "min": check.min, "max": check.max}
+    return {name: value for name, value in figures.items() if value is not None}
+
+
+def heat_map(cells: Sequence[CellRecord], rows: Sequence[Row]) -> Grid | None:
+    moves = {
+        (row.judge, row.perturbation): row.value
+        for row in rows
+        if row.metric in ("shift", "flip_rate") and row.perturbation and not row.slice and row.estimate == "anchor"
+    }
+    names = list(dict.fromkeys([*(name for _, name in moves), *(n for cell in cells for n in cell.not_applicable)]))
+    if not {name for _, name in moves} - {FLIP}:
+        return None
+    most = max(value or 0 for value in moves.values()) or 1
+
+    def shade(cell: CellRecord, name: str) -> Shade:
+        if (cell.judge, name) not in moves:
+            return Shade("not applicable" if name in cell.not_applicable else "not run")
+        return Shade(number(value := moves[cell.judge, name]), (value or 0) / most)
+
+    measure = "The share of verdicts that change" if cells[0].task == "pairwise" else "The mean move of a score"
+    return Grid(
+        "Judge by perturbation",
+        f"{measure}. A rerun is the noise floor.",
+        "Perturbation",
+        [str(cell.judge) for cell in cells],
+        {name: [shade(cell, name) for cell in cells] for name in names},
+    )
+
+
+def slice_table(cell: CellRecord, rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
+    """The gated metrics, and each slice's row for each of them."""
+    sliced = {(r.slice, r.metric): r for r in rows if r.slice and not r.perturbation and r.estimate == "anchor"}
+    metrics = [name for name in cell.gated if any(metric == name for _, metric in sliced)]
+    return metrics, {name: [sliced.get((name, metric)) for metric in metrics] for name, _ in sliced}

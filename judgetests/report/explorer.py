@@ -1,0 +1,102 @@
+"""The data of the page's item list. What does not fit the page's size is left out, least interesting first."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from judgetests.report.records import CellRecord, Results
+from judgetests.report.standing import Standing, deployed
+from judgetests.run.observations import Observations
+from judgetests.suite.plan import FLIP
+from judgetests.suite.scale import Scale
+from judgetests.wording import count
+
+MOST_BYTES = 18 << 20
+SHARE_FOR_DETAILS = 0.7
+
+
+def explorer_data(results: Results, observed: Sequence[Observations]) -> dict[str, Any]:
+    pictures: dict[str, str] = {}
+    room = MOST_BYTES // max(len(results.cells), 1)
+    lists = [_item_list(results, *pair, pictures, room) for pair in zip(results.cells, observed, strict=True)]
+    return {"lists": lists, "pictures": pictures}
+
+
+def _item_list(
+    results: Results, cell: CellRecord, seen: Observations, pictures: dict[str, str], room: int
+) -> dict[str, Any]:
+    standing, verdicts = Standing.of(seen, cell.baseline), deployed(seen)
+    others = [table for name, table in seen.readings.items() if name != FLIP or len(seen.readings) == 2]
+    spread = np.fmax.reduce(np.abs(np.hstack(others) - seen.anchor[:, None]), axis=1)
+    flags: dict[str, Any] = {
+        "newly wrong": standing.newly_wrong,
+        "wrong": standing.wrong,
+        "newly right": standing.newly_right,
+        "changed": standing.changed,
+        "invalid": np.isnan(verdicts).any(axis=1),
+        "inconsistent": verdicts[:, 0] != verdicts[:, -1] if verdicts.shape[1] > 1 else np.zeros(len(seen), bool),
+    }
+    details, items, used = {record.id: record for record in cell.details}, list[dict[str, Any]](), 0
+    for row in standing.order:
+        key = str(seen.ids[row])
+        earlier, routed = cell.baseline.get(key), cell.routed.get(key)
+        item: dict[str, Any] = {
+            "id": key,
+            "gold": _written(seen.scale, seen.gold[row]),
+            "verdicts": [_written(seen.scale, value) for value in verdicts[row]],
+            "error": round(float(standing.error[row]), 4),
+            "moved": round(float(np.nan_to_num(spread[row])), 4),
+            "flags": [name for name, mask in flags.items() if mask[row]],
+            "slices": [f"{name}={values[row]}" for name, values in cell.slices.items()],
+        }
+        if earlier:
+            item["baseline"] = [_written(seen.scale, value) for value in earlier]
+        if routed:
+            ends = " to ".join(_written(seen.scale, end) for end in routed.interval or ())
+            item["route"] = f"{routed.route} ({ends})" if ends else routed.route
+        if (record := details.get(key)) and used < room * SHARE_FOR_DETAILS:
+            item["detail"] = record.model_dump(exclude={"id"})
+            new = {
+                name: results.pictures[name]
+                for _, name in record.frames
+                if name in results.pictures.keys() - pictures.keys()
+            }
+            pictures |= new
+            used += sum(map(len, new.values()))
+        # In the page, <, >, & and ' each take six bytes.
+        if (used := used + len(text := json.dumps(item)) + 5 * sum(map(text.count, "<>&'"))) > room and items:
+            break
+        items.append(item)
+    return {
+        "anchor": cell.anchor,
+        "title": cell.title,
+        "judge": cell.judge,
+        "dataset": [cell.file, cell.dataset],
+        "counts": {name: int(mask.sum()) for name, mask in flags.items()},
+        "items": items,
+        "leftOut": _left_out(cell, items),
+    }
+
+
+def _left_out(cell: CellRecord, items: Sequence[dict[str, Any]]) -> str:
+    said, detailed = [], sum("detail" in item for item in items)
+    if len(items) < cell.items:
+        said.append(f"{count(cell.items - len(items), 'item')} of {cell.items:,} altogether")
+    if detailed < len(items):
+        said.append(f"the prompts, replies and frames of all but the first {count(detailed, 'item')}")
+    if cell.readings.keys() - {"anchor", FLIP}:
+        said.append("the single readings under perturbations")
+    if not said:
+        return ""
+    elsewhere = "results.json has every reading, and judgetests show prints any prompt."
+    return f"Left out to keep this page small: {'; '.join(said)}. {elsewhere}"
+
+
+def _written(scale: Scale, value: float | None) -> str:
+    """With a digit more than messages have, since these are compared with each other."""
+    if value is None or math.isnan(value) or value in (scale.labels or ()):
+        return scale.write(math.nan if value is None else value)
+    return f"{round(value, 2 if scale.span >= 4 else 3):g}"

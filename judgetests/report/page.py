@@ -1,0 +1,70 @@
+"""Arranges a run's results as index.html shows them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from judgetests.report import comparison, overview
+from judgetests.report.charts import Grid, Plot, charts
+from judgetests.report.explorer import explorer_data
+from judgetests.report.records import CellRecord, CheckRecord, Results, Row
+from judgetests.run.rows import from_rows
+
+
+@dataclass(frozen=True)
+class JudgeSection:
+    cell: CellRecord
+    checks: Sequence[CheckRecord]
+    rows: Sequence[Row]
+    charts: Sequence[Grid | Plot]
+    counts: Mapping[str, int]
+    """Of items that are wrong, newly wrong and so on."""
+
+    @property
+    def is_red(self) -> bool:
+        return any(check.status in ("failed", "error") for check in self.checks)
+
+    @property
+    def slices(self) -> tuple[list[str], dict[str, list[Row | None]]]:
+        return comparison.slice_table(self.cell, self.rows)
+
+
+@dataclass(frozen=True)
+class DatasetSection:
+    first: CheckRecord
+    lines: Mapping[str, Sequence[comparison.Line]]
+    heat_map: Grid | None
+    judges: Sequence[JudgeSection]
+
+
+def page_variables(results: Results) -> dict[str, Any]:
+    observed = [from_rows(cell.scale, cell.observations) for cell in results.cells]
+    items = explorer_data(results, observed)
+    rows, checks = defaultdict[object, list[Row]](list), defaultdict[object, list[CheckRecord]](list)
+    for row in results.results:
+        rows[row.cell].append(row)
+    for check in results.checks:
+        checks[check.file, check.dataset].append(check)
+    judges = {
+        cell.cell: JudgeSection(
+            cell,
+            [check for check in results.checks if check.cell == cell.cell],
+            rows[cell.cell],
+            charts(cell, seen, rows[cell.cell]),
+            listed["counts"],
+        )
+        for cell, seen, listed in zip(results.cells, observed, items["lists"], strict=True)
+    }
+    datasets = []
+    for own in sorted(checks.values(), key=lambda own: all(c.status not in ("failed", "error") for c in own)):
+        sections = [judges[place] for place in dict.fromkeys(check.cell for check in own) if place in judges]
+        heat_map = comparison.heat_map([one.cell for one in sections], [row for one in sections for row in one.rows])
+        datasets.append(DatasetSection(own[0], comparison.lines_by_check(own), heat_map, sections))
+    return {
+        "problems": overview.problems(results),
+        "assurance": overview.assurance(results),
+        "datasets": datasets,
+        "judges": judges,
+        "items": items,
+    }

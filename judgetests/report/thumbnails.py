@@ -1,0 +1,30 @@
+"""Small copies of images for the page. They are made from pixels alone, so no other byte of a file is embedded."""
+
+import base64
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from judgetests.data.images import Image
+
+LONGER_SIDE = 512
+
+
+def thumbnail(image: Image, cache: Path) -> str:
+    """As a data URL. `cache` keeps it, since encoding would be a large part of an unchanged run."""
+    path = cache / f"{image.sha256}.webp"
+    try:
+        data = path.read_bytes()
+    except OSError:
+        pixels, encoded = image.pixels(), io.BytesIO()
+        pixels.thumbnail((LONGER_SIDE, LONGER_SIDE))
+        pixels.info.clear()
+        pixels.save(encoded, "webp", quality=80)
+        data = encoded.getvalue()
+        with suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+            (cache / ".gitignore").write_text("*\n")
+            (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(data)
+            draft.replace(path)
+    return f"data:image/webp;base64,{base64.b64encode(data).decode()}"

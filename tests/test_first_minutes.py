@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+
+from judgetests.cli.main import main
+from judgetests.suite.document import Document
+from tests.project import REPOSITORY
+
+GRADES = [(n, n % 5 + 1, n % 5 + 1 if n % 7 else 3) for n in range(60)]
+
+
+def init(project, text, *flags, name="My labels.csv", encoding="utf-8"):
+    (project.path / name).write_bytes(text.encode(encoding))
+    status = main(["init", name, *flags])
+    suites = list(project.path.glob("suites/*.yaml"))
+    return Document.read(suites[0]).content if status == 0 else suites
+
+
+def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(project):
+    rows = [f"{n:03};Antwort é{n};{gold},0;{said};c{n // 2};{'Rain' if n % 2 else ' sun'}" for n, gold, said in GRADES]
+    text = "\r\n".join(["Review, March;;;;;", "", "Item ID;Answer; Human Score;Judge score;Clip;Weather", *rows])
+    suite = init(project, text, encoding="cp1252")
+    assert suite["scale"] == [1, 2, 3, 4, 5]
+    assert suite["datasets"]["my_labels"] == {
+        "path": "../My labels.csv",
+        "columns": {"id": "item id", "gold": "human score", "candidate": "answer"},
+        "cluster": "clip",
+        "slices": ["weather"],
+    }
+    project.run().assert_outcomes(passed=3)
+    assert project.row("accuracy")["value"] == sum(gold == said for _, gold, said in GRADES) / 60
+    assert 0.6 < suite["thresholds"]["kappa"]["min"] < project.row("kappa")["value"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "scale"),
+    [
+        (["Yes", "no"], [], ["no", "yes"]),
+        (["good", "poor", "fair"], [], ["poor", "fair", "good"]),
+        (["0", "1"], [], [0, 1]),
+        (["0.1", "0.85"], [], {"min": 0, "max": 1}),
+        (["1.33", "4.67"], [], [1, 2, 3, 4, 5]),
+        (["0", "1", "2", "3"], [], [0, 1, 2, 3]),
+        (["2", "9"], [], list(range(1, 11))),
+        (["15", "90"], [], {"min": 0, "max": 100}),
+        (["meh", "wow"], ["--scale", "meh,wow"], ["meh", "wow"]),
+        (["A", "b", "tie"], [], None),
+    ],
+)
+def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labels, flags, scale):
+    suite = init(
+        project, "\n".join(["key,a,b,label", *(f"k{n},x,y,{label}" for n, label in enumerate(labels * 12))]), *flags
+    )
+    assert suite.get("scale") == scale
+    assert suite["judges"]["placeholder"]["xfail"]
+    assert project.run().ret == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,answer,opinion\n1,x,3", "which column holds the labels? Give --gold"),
+        ("answer,gold\nx,1\nx,1", "Give --id"),
+        ("id,gold\n1,meh\n2,wow", "holds meh, wow. Give every label, worst first"),
+        ("id,gold\n1,4\n2,\n3,1", "My labels.csv, line 3: item '2': gold is blank"),
+        ("id,gold\n1,4\n2,four\n3,1", "line 3: item '2': gold 'four' is not on the scale"),
+    ],
+)
+def test_init_says_what_it_cannot_tell_and_leaves_nothing_behind(project, capsys, text, message):
+    assert init(project, text) == []
+    assert message in capsys.readouterr().err
+    assert not list(project.path.glob("suites/*"))
+
+
+def test_init_overwrites_nothing(project):
+    assert main(["init"]) == 0
+    mine = project.write("suites/sample.yaml", "mine")
+    assert main(["init"]) == 2
+    assert mine.read_text() == "mine"
+
+
+def test_show_prints_the_prompt_under_any_perturbation_and_asks_nothing(project, capsys):
+    project.pairwise_suite(judge={"prompt": "{{ a }} or {{ b }}?", "system": "Be fair."})
+    assert main(["show", "suite.yaml", "p1", "--perturbation", "position_flip"]) == 0
+    assert capsys.readouterr().out == "--- item p1, position_flip ---\n[system]\nBe fair.\n\n[user]\nbad or good?\n"
+    assert main(["show", "suite.yaml", "p1", "--perturbation", "frame_shuffle", "--sample", "2"]) == 0
+    assert "frame_shuffle is not applicable" in capsys.readouterr().out
+    assert main(["show", "suite.yaml", "p11"]) == 2
+    assert "there is no item 'p11'. Did you mean 'p1'?" in capsys.readouterr().err
+    assert project.take_calls() == []
+
+
+@pytest.fixture(scope="module")
+def validator():
+    printed = subprocess.check_output([f"{sys.prefix}/bin/judgetests", "schema"], cwd=REPOSITORY)
+    jsonschema.Draft202012Validator.check_schema(schema := json.loads(printed))
+    return jsonschema.Draft202012Validator(schema)
+
+
+def test_the_schema_takes_every_shipped_suite(validator):
+    paths = [path for folder in ("suites", "examples") for path in (REPOSITORY / folder).rglob("*.yaml")]
+    suites = [content for path in paths if "task" in (content := Document.read(path).content)]
+    assert len(suites) > 10
+    for suite in suites:
+        validator.validate(suite)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"thresholds": {"kapa": {"min": 0.5}}},
+        {"thresholds": {"kappa": {"least": 0.5}}},
+        {"judges": {"j": {"kind": "endpoint", "model": "m"}}},
+        {"judges": {"j": {"kind": "replay", "path": "v.csv", "model": "m"}}},
+        {"judges": {"j": {"kind": "endpont"}}},
+        {"perturbations": ["shuffle"]},
+        {"treshold": {}},
+    ],
+)
+def test_the_schema_refuses_what_a_suite_does(validator, change):
+    assert not validator.is_valid(yaml.safe_load((REPOSITORY / "suites/pairs.yaml").read_text()) | change)

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import zipfile
 
 import openpyxl
 import PIL.Image
@@ -158,3 +159,14 @@ def test_a_row_cannot_pass_another_file_off_as_an_image(load, tmp_path):
     (tmp_path / "secret.png").write_text("password")
     with pytest.raises(DataError, match=r"line 2: item 'a': the image in frames: .*secret.png: not an image"):
         load("d.csv", "id,gold,frames\na,1,secret.png\n", images="frames")
+
+
+def test_a_workbook_past_its_limits_is_refused(load, monkeypatch):
+    monkeypatch.setattr("judgetests.data.tables.MOST_CELLS", 5)
+    with pytest.raises(DataError, match=r"big.xlsx, row \d+: .* over 5 cells"):
+        load("big.xlsx", workbook())
+    monkeypatch.setattr("judgetests.data.tables.MOST_MEGABYTES", 1)
+    with zipfile.ZipFile(packed := io.BytesIO(workbook()), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * (2 << 20))
+    with pytest.raises(DataError, match="unzipped, the file is over the limit"):
+        load("packed.xlsx", packed.getvalue())

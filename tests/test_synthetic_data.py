@@ -49,7 +49,7 @@ def regenerated(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return generate(tmp_path_factory.mktemp("regenerated"))
 
 
-@pytest.mark.parametrize("dataset", DATASETS)
+@pytest.mark.parametrize("dataset", [*DATASETS, "road_plans/plans.jsonl", "road_plans/pairs.jsonl"])
 def test_committed_rows_are_the_generators(dataset: str, regenerated: Path) -> None:
     assert read(dataset) == read(dataset, regenerated)
 

@@ -8,15 +8,19 @@ from importlib.metadata import entry_points
 from judgetests.errors import JudgetestsError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    whole = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
+    commands = whole.add_subparsers(required=True, metavar="COMMAND")
     for entry in entry_points(group="judgetests.commands"):
         module = entry.load()
         command = commands.add_parser(entry.name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
-    arguments = parser.parse_args(argv)
+    return whole
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))
     except (JudgetestsError, OSError) as error:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import unicodedata
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from judgetests.suite.text_files import read_bytes, read_text
 from judgetests.wording import count, excerpt, nearest, short_path
 
 MOST_MEGABYTES = 1024
+MOST_CELLS = 20_000_000
 HEADER_WITHIN_ROWS = 20
 
 _Rows = Iterator[tuple[int, dict[str, Any]]]
@@ -155,11 +157,17 @@ def _parquet(path: Path, marks: Sequence[str]) -> _Rows:
 def _workbook(path: Path, marks: Sequence[str]) -> _Rows:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    data = read_bytes(path, MOST_MEGABYTES)
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_MEGABYTES)))
-        grid = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise DataError(f"{short_path(path)}: not an Excel workbook: {error}") from None
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MOST_MEGABYTES << 20:
+            raise DataError(f"{short_path(path)}: unzipped, the file is over the limit of {MOST_MEGABYTES} MB")
+        sheet = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0, load_merged_cells=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise DataError(f"{short_path(path)}: not an Excel workbook that can be read: {error}") from None
+    last_row, last_column = (index + 1 for index in sheet.end or (0, 0))
+    if last_row * last_column > MOST_CELLS:
+        raise _error(path, last_row, f"the sheet reaches column {last_column}, which is over {MOST_CELLS:,} cells")
+    grid = sheet.to_python(skip_empty_area=False)
     texts = [[cell if isinstance(cell, str) else cell_text(cell) for cell in row] for row in grid]
     return _under_header(path, enumerate(texts, 1), marks)
 

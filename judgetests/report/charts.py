@@ -98,12 +98,12 @@ def _scale_ticks(seen: Observations) -> Ticks:
 def _ticks_to(most: float) -> tuple[float, Ticks]:
     """A round top that is no less than `most`, and its ticks."""
     unit = 10 ** np.floor(np.log10(most or 1))
-    top = float(next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= most))
+    top = float(next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10) if step * unit >= most))
     return top, [(share, f"{top * share:,g}") for share in (0, 0.5, 1)]
 
 
 def _histogram(seen: Observations) -> Plot:
-    steps = 2 * (len(seen.scale.labels) - 1) if seen.scale.labels and len(seen.scale.labels) <= 6 else BINS
+    steps = len(seen.scale.labels) - 1 if seen.scale.labels and len(seen.scale.labels) <= MOST_LABELS else BINS
     gold, judged = (
         np.bincount(np.floor(_shares(seen, v) * steps + 0.5).astype(int), minlength=steps + 1)
         for v in (seen.gold, seen.anchor)
@@ -165,8 +165,8 @@ def _coverage(cell: CellRecord, rows: Sequence[Row]) -> Plot | None:
         return None
     width = 1 / len(values)
     bars = [((n + 0.2) * width, (n + 0.8) * width, value, "solid") for n, value in enumerate(values.values())]
-    x_ticks = [((n + 0.5) * width, f"{name} {value:.0%}") for n, (name, value) in enumerate(values.items())]
-    caption = f"How often an interval holds gold. The line is the aim, {target:.0%}."
+    x_ticks = [((n + 0.5) * width, name) for n, name in enumerate(values)]
+    caption = f"Intervals hold gold {values.get('all', 0):.0%} of the time. The line is the aim, {target:.0%}."
     return Plot(
         "Coverage by tier",
         caption,

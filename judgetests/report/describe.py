@@ -81,6 +81,7 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
         observations=to_rows(seen),
         slices={name: values.tolist() for name, values in seen.slices.items()},
         baseline=earlier,
+        changed=_changed(gate) if earlier else [],
         routed=routed,
         coverage_target=1 - cell.calibration.alpha if cell.calibration else None,
         details=details,
@@ -97,6 +98,12 @@ def _earlier(gate: CellGate, seen: Observations) -> Earlier:
                 zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)
             )
     return {}
+
+
+def _changed(gate: CellGate) -> list[str]:
+    assert gate.baseline
+    old, new = {**gate.baseline.judge, **gate.baseline.environment}, gate.trial.identity() | gate.trial.environment()
+    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
 
 
 def _routed(held_out: Calibrated) -> dict[str, Routed]:

@@ -13,6 +13,7 @@ from judgetests.prompts.requests import Request
 from judgetests.report.records import Exchange, ItemRecord
 from judgetests.report.thumbnails import thumbnail
 from judgetests.run.trial import Trial
+from judgetests.suite.plan import ANCHOR
 from judgetests.wording import number
 
 MOST_ITEMS, MOST_BYTES = 1000, 8 << 20
@@ -25,7 +26,8 @@ def item_details(
 ) -> tuple[list[ItemRecord], dict[str, str]]:
     """Records of the items at the first positions of `order`, and the pictures that they name."""
     records, pictures, size = [], dict[str, str](), 0
-    taken = [samples[0] for name in trial.cell.deployed_readings if (samples := trial.readings.get(name))]
+    shown = [ANCHOR] if trial.cell.scores_candidates else trial.cell.deployed_readings
+    taken = [samples[0] for name in shown if (samples := trial.readings.get(name))]
     for row in order[:MOST_ITEMS]:
         item = trial.items[row]
         by_column = {name: [*images_in(value)] for name, value in item.fields.items()}

@@ -1,5 +1,6 @@
 """The page's first screen: what got worse or fell short, and how sure that is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,25 +11,27 @@ from judgetests.wording import count, interval, number, p_value, signed, some, t
 @dataclass(frozen=True)
 class Point:
     status: str
-    check: CheckRecord
     what: str
     how_sure: str = ""
     verbatim: str = ""
 
 
-def problems(results: Results) -> list[Point]:
-    """Drops first, then errors, then missed thresholds."""
-    red = [check for check in results.checks if check.status in ("failed", "error")]
-    drops = [_drop(check, change) for check in red for change in check.changes if change.worse]
-    missed = {check.test + check.file: point for check in red if (point := _miss(check))}
-    rest = [c for c in red if c.test + c.file not in missed and not any(change.worse for change in c.changes)]
-    others = []
-    for (_, message), alike in groupby(rest, lambda check: (check.cell, check.message)):
-        checks = list(alike)
-        names = some([check.name for check in checks], 4)
-        verb = "could not be measured" if checks[0].status == "error" else "failed"
-        others.append(Point(checks[0].status, checks[0], f"{names} {verb}", verbatim=message))
-    return [*drops, *others, *missed.values()]
+def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
+    """For each judge with a red test: the first such test, and what went wrong. Those that got worse come first."""
+    red = (check for check in results.checks if check.status in ("failed", "error"))
+    by_judge = [list(checks) for _, checks in groupby(red, lambda check: check.cell)]
+    by_judge.sort(key=lambda checks: not any(change.worse for check in checks for change in check.changes))
+    return [(checks[0], _points(checks)) for checks in by_judge]
+
+
+def _points(checks: Sequence[CheckRecord]) -> list[Point]:
+    missed = {check.name: check for check in checks if _beyond(check)}
+    rest = [c for c in checks if c.name not in missed and not any(change.worse for change in c.changes)]
+    points = [_drop(change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
+    for (status, message), alike in groupby(rest, lambda check: (check.status, check.message)):
+        verb = "could not be measured" if status == "error" else "failed"
+        points.append(Point(status, f"{some([check.name for check in alike], 4)} {verb}", verbatim=message))
+    return [*points, *map(_miss, missed.values())]
 
 
 def assurance(results: Results) -> list[str]:
@@ -60,7 +63,7 @@ def assurance(results: Results) -> list[str]:
         if _straddles(check)
     ]:
         met = count(len(passed), "threshold")
-        lines.append(f"{met} met. For {len(unsure):,}, the 95% interval crosses the limit: {some(unsure, 2)}.")
+        lines.append(f"{met} met. For {len(unsure):,}, the 95% interval crosses the limit: {some(unsure, 1)}.")
     elif passed:
         lines.append(f"{count(len(passed), 'threshold')} met, and no 95% interval crosses its limit.")
     if declared := list(dict.fromkeys(check.title for check in results.checks if check.status == "xfailed")):
@@ -68,32 +71,37 @@ def assurance(results: Results) -> list[str]:
     return lines
 
 
-def _drop(check: CheckRecord, change: ChangeRecord) -> Point:
+def _drop(change: ChangeRecord, missed: CheckRecord | None) -> Point:
     difference = f"{signed((change.new or 0) - (change.old or 0))}, 95% CI {interval(change.ci, 3) or 'unknown'}"
     if change.p <= 0.05:
-        sure = f"Chance alone would give such a drop about 1 time in {1 / change.p:,.0f}"
+        odds = max(round_figure for round_figure in (20, 50, 100, 1000, 10_000) if change.p <= 1 / round_figure)
+        sure = f"Chance would do this at most 1 time in {odds:,}"
     else:
         sure = "This could be chance, but it is past the suite's limit"
     what = f"{change.name} got worse: {number(change.old, 3)} to {number(change.new, 3)}"
-    return Point("failed", check, what, f"{sure} ({difference}, {p_value(change.p)}).")
+    what += f", {_beyond(missed).partition(', ')[2]}" if missed else ""
+    return Point("failed", what, f"{sure} ({difference}, {p_value(change.p)}).")
 
 
-def _miss(check: CheckRecord) -> Point | None:
-    if check.status != "failed" or not check.row or (value := check.row.value) is None:
-        return None
-    if check.min is not None and value < check.min:
-        beyond, (shown, limit) = "below the minimum", told_apart(value, check.min)
-    elif check.max is not None and value > check.max:
-        beyond, (shown, limit) = "above the maximum", told_apart(value, check.max)
-    else:
-        return None
+def _beyond(check: CheckRecord) -> str:
+    """Such as "0.41, below the minimum 0.60". Empty unless the value itself is past a limit."""
+    if check.status == "failed" and check.row and (value := check.row.value) is not None:
+        if check.min is not None and value < check.min:
+            return ", below the minimum ".join(told_apart(value, check.min))
+        if check.max is not None and value > check.max:
+            return ", above the maximum ".join(told_apart(value, check.max))
+    return ""
+
+
+def _miss(check: CheckRecord) -> Point:
+    assert check.row
     sample = count(check.row.n, "item") + (f" in {check.row.slice}" if check.row.slice else "")
     if check.row.ci is None:
         sure = f"There is no interval for this ({sample})."
     else:
         reading = "includes the limit, so other items might pass" if _straddles(check) else "lies wholly past the limit"
         sure = f"The 95% interval, {interval(check.row.ci)} on {sample}, {reading}."
-    return Point("failed", check, f"{check.name} is {shown}, {beyond} {limit}", sure)
+    return Point("failed", f"{check.name} is {_beyond(check)}", sure)
 
 
 def _straddles(check: CheckRecord) -> bool:

@@ -148,6 +148,8 @@ class CellRecord(Place):
     """Each item's value in each slice column."""
     baseline: Mapping[str, Sequence[float | None]] = Field(default_factory=dict)
     """By id, the baseline's verdict in each deployed order."""
+    changed: list[str] = Field(default_factory=list)
+    """The judge's settings and libraries that are not the baseline's."""
     routed: dict[str, Routed] = Field(default_factory=dict)
     coverage_target: float | None = None
     details: list[ItemRecord] = Field(default_factory=list)

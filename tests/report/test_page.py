@@ -41,11 +41,11 @@ def red(project):
 def test_the_first_screen_says_what_got_worse_and_how_sure_that_is(red, open_report):
     page = open_report(viewport={"width": 1280, "height": 720})
     assert "Do not merge" in page.inner_text("h1")
-    worse, missed = page.locator(".points li").all()
+    worse = page.locator(".problem")
     assert f"accuracy got worse: 0.830 to {0.83 - len(red) / 100 + 0.01:.3f}" in worse.inner_text()
     assert re.search(r"1 time in [\d,]+ \(-0\.1\d+, 95% CI", worse.inner_text())
-    assert "below the minimum 0.80" in missed.inner_text()
-    assert missed.bounding_box()["y"] < 600
+    assert "below the minimum 0.80" in worse.inner_text()
+    assert page.get_by_text("The rest").bounding_box()["y"] < 720
     worse.get_by_text(f"{len(red)} newly wrong items").click()
     assert sorted(ids(page)) == red
 
@@ -128,10 +128,8 @@ def test_charts_appear_only_where_they_apply(project, open_report):
         "Coverage by tier",
         "Routes",
     ]
-    assert re.search(
-        r"tracks gold \(r = 0\.\d+\) but uses only 2.5 to 4.2 of the scale, and finds 0% of failures",
-        page.inner_text(".judge"),
-    )
+    finding = r"tracks gold \(r = 0\.\d+\) but uses only 2.5 to 4.2 of the scale, and finds 0% of failures"
+    assert re.search(finding, page.inner_text(".judge"))
 
 
 def test_a_trajectory_has_a_case_card(project, open_report):
@@ -146,7 +144,7 @@ def test_a_trajectory_has_a_case_card(project, open_report):
     project.run().assert_outcomes(passed=4)
     card = open_report().locator("#cards .item").first
     assert card.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 512
-    pattern = r"gold\s*1\s*rules\s*0\.7\d*\s*flat\s*0.25\s*Ideal\s*1.00: progress is forgiven: .* m ahead.*EP 0\.\d+: advances"
+    pattern = r"gold\s*1\s*rules\s*0\.7\d*\s*flat\s*0.25\s*Ideal\s*1.00: progress is forgiven.*EP 0\.\d+: advances"
     assert re.search(pattern, card.inner_text(), re.S)
 
 
@@ -200,7 +198,7 @@ def test_results_with_only_format_1s_first_fields_still_open(red, project, open_
     results = project.results()
     for key in ("plan", "outages", "pictures", "finished", "version"):
         del results[key]
-    for key in ("hashes", "slices", "baseline", "routed", "coverage_target", "details", "counted", "cost"):
+    for key in ("hashes", "slices", "baseline", "changed", "routed", "coverage_target", "details", "counted", "cost"):
         del results["cells"][0][key]
     project.write("reports/results.json", json.dumps(results))
     assert main(["report"]) == 0

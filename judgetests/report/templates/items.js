@@ -113,7 +113,7 @@ function openTarget() {
 }
 
 listBox.append(...lists.map((list) => new Option(list.title, list.anchor)));
-const urgent = document.querySelector(".points [data-list]");
+const urgent = document.querySelector(".problem [data-list]");
 if (urgent) listBox.value = urgent.dataset.list;
 listBox.addEventListener("change", () => chooseList());
 for (const box of [flagBox, sliceBox, sortBox, searchBox]) box.addEventListener("input", filter);

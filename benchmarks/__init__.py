@@ -1,1 +1,1 @@
-"""Run each as `python -m benchmarks.NAME`."""
+"""docs/measurements.md gives the command of each benchmark. The other modules are what they share."""

@@ -16,8 +16,8 @@ from judgetests.gate.changes import Overlap
 from judgetests.gate.measure import Given, Measurer
 from judgetests.gate.regression import Comparison
 from judgetests.gate.regression_outcome import outcome_of
-from judgetests.judges.base import Resources
 from judgetests.judges.replies import Reply
+from judgetests.judges.resources import Resources
 from judgetests.judges.verdicts import read_verdict
 from judgetests.registry import Registry
 from judgetests.run.observations import Observations

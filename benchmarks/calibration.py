@@ -13,8 +13,8 @@ from judgetests import stats
 from judgetests.gate.estimates import Calibration, pooled
 from judgetests.judges.store import Store
 from judgetests.registry import Registry
-from judgetests.run.ensemble_trial import open_trials
 from judgetests.run.observations import Observations
+from judgetests.run.open_trials import open_trials
 from judgetests.run.progress import Progress
 from judgetests.run.runner import Runner
 from judgetests.stats.calibrator import Method

@@ -13,7 +13,7 @@ from typing import Any
 from benchmarks.harness import planned_cells, print_table
 from benchmarks.stub_server import Response, StubServer, completion
 from judgetests.judges.store import Store
-from judgetests.run.ensemble_trial import open_trials
+from judgetests.run.open_trials import open_trials
 from judgetests.run.progress import Progress
 from judgetests.run.runner import Runner
 

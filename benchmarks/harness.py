@@ -27,7 +27,7 @@ def planned_cells(copies: int = 1, **keys: Any) -> Sequence[Cell]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "suite.yaml")
         path.write_text(yaml.safe_dump(suite | keys))
-        return load_suite(path, Registry()).cells
+        return load_suite(path, Registry())
 
 
 def observed(scale: Scale, gold: Floats, anchor: Floats, clusters: Any = None, **others: Floats) -> Observations:

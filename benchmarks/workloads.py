@@ -12,10 +12,10 @@ import PIL.Image
 
 from benchmarks.harness import planned_cells
 from benchmarks.random_models import ROAD_QA
-from judgetests.judges.base import Resources
 from judgetests.judges.local import engine
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replies import Reply
+from judgetests.judges.resources import Resources
 from judgetests.judges.store import Store
 from judgetests.prompts.requests import Request
 from judgetests.registry import Registry

@@ -16,6 +16,10 @@ class DataError(JudgetestsError):
     """A dataset, image, replay file or stored file is wrong."""
 
 
+class NewerFormatError(DataError):
+    """A stored file is from a later release. It is left as it is."""
+
+
 class JudgeError(JudgetestsError):
     """The judge gave no reply at all. A reply that holds no verdict is not this: it is invalid."""
 

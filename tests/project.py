@@ -9,7 +9,7 @@ import yaml
 from judgetests.gate.cell_gate import CellGate
 from judgetests.judges.store import Store
 from judgetests.registry import Registry
-from judgetests.run.ensemble_trial import open_trials
+from judgetests.run.open_trials import open_trials
 from judgetests.run.progress import Progress
 from judgetests.run.runner import Runner
 from judgetests.suite.load import load_suite
@@ -89,7 +89,7 @@ class Project:
     def open(self, suite):
         """A suite's first cell, outside pytest and as a run of its own."""
         registry = Registry()
-        cells = load_suite(suite, registry).cells
+        cells = load_suite(suite, registry)
         runner = Runner(Store(self.path / ".judgetests", "direct"), Progress(None))
         self.close()
         self._runners.append(runner)

@@ -67,7 +67,7 @@ FILES = {
 def load(tmp_path):
     def load(name, content, scale=FIVE, **spec):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_dataset(DatasetSpec(path=tmp_path / name, **spec), scale).items
+        return load_dataset(DatasetSpec(path=tmp_path / name, **spec), scale)
 
     return load
 

@@ -59,7 +59,7 @@ def test_every_yaml_example_loads(project, text):
     hooks.pytest_judgetests_register(registry)
     members = [name for judge in given.get("judges", {}).values() for name in judge.get("members", ())]
     judges = {"judges": dict.fromkeys(members, ECHO) | given["judges"]} if members else {}
-    assert load_suite(project.suite(dataset={"slices": ["behaviour"]}, **given | judges), registry).cells
+    assert load_suite(project.suite(dataset={"slices": ["behaviour"]}, **given | judges), registry)
 
 
 @pytest.mark.parametrize("text", examples("sh"))

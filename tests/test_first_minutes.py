@@ -30,6 +30,7 @@ def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(projec
         "columns": {"id": "item id", "gold": "human score", "candidate": "answer"},
         "cluster": "clip",
         "slices": ["weather"],
+        "notes": ["judge score"],
     }
     project.run().assert_outcomes(passed=3)
     assert project.row("accuracy")["value"] == sum(gold == said for _, gold, said in GRADES) / 60
@@ -53,7 +54,14 @@ def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(projec
 )
 def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labels, flags, scale):
     suite = init(
-        project, "\n".join(["key,a,b,label", *(f"k{n},x,y,{label}" for n, label in enumerate(labels * 12))]), *flags
+        project,
+        "\n".join(
+            [
+                "key,a,b,label" if scale is None else "key,answer,x,label",
+                *(f"k{n},x,y,{label}" for n, label in enumerate(labels * 12)),
+            ]
+        ),
+        *flags,
     )
     assert suite.get("scale") == scale
     assert suite["judges"]["placeholder"]["xfail"]
@@ -64,7 +72,11 @@ def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labe
     ("text", "message"),
     [
         ("id,answer,opinion\n1,x,3", "which column holds the labels? Give --gold"),
-        ("answer,gold\nx,1\nx,1", "Give --id"),
+        ("answer,gold\nx,1\nx,1", "Add one named id"),
+        ("id,ground_truth,score\n1,2,2\n2,4,5", "'score' or 'ground_truth' could hold the labels"),
+        ("id,Response 1,Response 2,preferred\n1,x,y,1\n2,x,y,2", "must hold A, B or tie"),
+        ("id,gold\n1,1\n2,5\n3,44\n4,3", "line 4: item '3': gold '44' is not on the scale (1 to 5)"),
+        ("id,gold,verdict\n1,0,1\n2,1,5\n3,1,4", "too many verdicts cannot be read"),
         ("id,gold\n1,meh\n2,wow", "holds meh, wow. Give every label, worst first"),
         ("id,gold\n1,4\n2,\n3,1", "My labels.csv, line 3: item '2': gold is blank"),
         ("id,gold\n1,4\n2,four\n3,1", "line 3: item '2': gold 'four' is not on the scale"),
@@ -73,7 +85,15 @@ def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labe
 def test_init_says_what_it_cannot_tell_and_leaves_nothing_behind(project, capsys, text, message):
     assert init(project, text) == []
     assert message in capsys.readouterr().err
-    assert not list(project.path.glob("suites/*"))
+    assert not (project.path / "suites").exists()
+
+
+def test_init_reads_raw_replies_and_hides_other_grades_from_judges(project):
+    rows = [f"{n},x,{gold},Fine. Score: {said},{gold},as I said" for n, gold, said in GRADES]
+    suite = init(project, "\n".join(["id,answer,gold,judge output,expected,Human comment", *rows]))
+    assert suite["datasets"]["my_labels"]["notes"] == ["expected", "human comment", "judge output"]
+    assert suite["datasets"]["my_labels"]["columns"] == {"candidate": "answer"}
+    project.run().assert_outcomes(passed=3)
 
 
 def test_init_overwrites_nothing(project):

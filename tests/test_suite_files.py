@@ -91,14 +91,14 @@ def test_yaml_means_what_the_user_meant(save, encoding):
     text = SUITE.replace("0.6", "1e-3").replace(*in_judge("labels: {no: 1, yes: 5, True: 5, très: 4}"))
     path = save(text.replace("\n", "\r\n"), encoding)
     assert is_suite(path)
-    (cell,) = load_suite(path, Registry()).cells
+    (cell,) = load_suite(path, Registry())
     assert cell.labels == {"no": 1, "yes": 5, "True": 5, "très": 4}
     assert cell.thresholds[0].threshold.min == 0.001
 
 
 def test_a_judge_overrides_thresholds_and_can_extend_another(save):
     second = "  k: {<<: *j, thresholds: {kappa: {min: 0.3}, invalid_rate: {max: 0.2}}}\nthresholds:"
-    cells = load_suite(save(SUITE.replace("  j:", "  j: &j").replace("thresholds:", second)), Registry()).cells
+    cells = load_suite(save(SUITE.replace("  j:", "  j: &j").replace("thresholds:", second)), Registry())
     assert [[(c.name, c.threshold.min, c.threshold.max) for c in cell.thresholds] for cell in cells] == [
         [("kappa", 0.6, None), ("invalid_rate", None, 0.05)],
         [("kappa", 0.3, None), ("invalid_rate", None, 0.2)],
@@ -109,7 +109,7 @@ def test_paths_are_relative_to_the_suite_and_expand_variables(save, tmp_path, mo
     path = save(SUITE.replace("items.jsonl", "'${FOLDER}/${UNSET_NAME:-x}.csv'"))
     monkeypatch.setenv("FOLDER", "data")
     monkeypatch.chdir("/")
-    assert load_suite(path, Registry()).cells[0].dataset.path == tmp_path / "data" / "x.csv"
+    assert load_suite(path, Registry())[0].dataset.path == tmp_path / "data" / "x.csv"
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,11 @@ def _seed_rows(group: Sequence[_Entry], metrics: Sequence[str] | None) -> Iterat
                 raise DataError(f"no run has both {judge} and {first.judge}")
             differences = paired.across_seeds([pair.values[1] - pair.values[0] for pair in pairs])
             gains = paired.across_seeds([-pair.drop for pair in pairs])
-            untied = gains.in_favour + gains.against
-            floor = f" (the floor for {count(untied, 'seed')})" if untied and gains.sign_p == gains.sign_floor else ""
             figures = signed(differences.mean), f"{gains.in_favour} of {len(pairs)}", number(differences.t)
-            yield name, judge, *figures, number(differences.t_p, 3), f"{gains.sign_p:.3g}{floor}"
+            yield name, judge, *figures, number(differences.t_p, 3), sign_test(gains)
+
+
+def sign_test(gains: paired.AcrossSeeds) -> str:
+    untied = gains.in_favour + gains.against
+    floor = f" (the floor for {count(untied, 'seed')})" if untied and gains.sign_p == gains.sign_floor else ""
+    return f"{gains.sign_p:.3g}{floor}"

@@ -4,22 +4,24 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
 from judgetests.cli.starter.columns import Columns
 from judgetests.cli.starter.sample import sample_csv
+from judgetests.cli.starter.scales import proposed_scale
+from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
 from judgetests.errors import DataError
+from judgetests.gate.findings import invalid_replies
+from judgetests.gate.measure import Subject
 from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
+from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
 from judgetests.suite.scale import label_key
+from judgetests.wording import short_path
 
-SCHEMA_FILE = "suite.schema.json"
 _PLACEHOLDER = '''\
 def judge(request):
     """Put your judge here. request["name"] is an item's column. Return a verdict, or your model's reply as text."""
@@ -32,7 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file", nargs="?", type=Path, metavar="FILE", help="labelled items: CSV, .xlsx, JSON or Parquet"
     )
     parser.add_argument("--out", type=Path, metavar="SUITE.yaml", help="(default: suites/, under the file's name)")
-    for role, what in (("id", "ids"), ("gold", "labels"), ("verdict", "a judge's recorded verdicts")):
+    for role, what in (
+        ("id", "ids"),
+        ("gold", "labels"),
+        ("candidate", "answers to judge"),
+        ("verdict", "a judge's recorded verdicts"),
+    ):
         parser.add_argument(f"--{role}", metavar="COLUMN", help=f"the column of {what}, if its name does not show it")
     parser.add_argument(
         "--scale", type=lambda text: [*map(str.strip, text.split(","))], help="labels, worst first: poor,fair,good"
@@ -51,12 +58,14 @@ def run(arguments: argparse.Namespace) -> int:
     suite = arguments.out or Path("suites") / f"{name}.yaml"
     if suite.suffix not in (".yaml", ".yml"):
         raise DataError(f"{suite}: a suite's name ends in .yaml")
-    draft = _Draft(arguments, suite, name)
+    draft, new_folders = _Draft(arguments, suite, name), [folder for folder in suite.parents if not folder.exists()]
     try:
         advice = draft.write()
     except BaseException:
         for path in draft.created:
             path.unlink()
+        for folder in new_folders:
+            folder.rmdir()
         raise
     print(suite.read_text(encoding="utf-8"), f"Wrote {', '.join(map(str, draft.created))}.", *advice, sep="\n")
     print(f"Check the columns and the scale above, then run: pytest {suite.parent}")
@@ -73,22 +82,24 @@ class _Draft:
         arguments = self._arguments
         self._create(self._suite, "")
         data = arguments.file or self._create(self._suite.with_suffix(".csv"), sample_csv())
-        given = {role: name for role in ("id", "gold", "verdict") if (name := getattr(arguments, role))}
+        given = {role: name for role in ("id", "gold", "candidate", "verdict") if (name := getattr(arguments, role))}
         columns = Columns.of(data.absolute(), given)
-        scale = None if columns.is_pairwise and not arguments.scale else self._scale(columns)
+        scale = self._scale(columns)
         dataset = {"path": self._relative(data), **columns.dataset_keys()}
         dataset |= {} if arguments.file else {"labelled_by": "synthetic"}
         name, judge = self._judge(columns, dataset["path"], scale)
-        if "verdict" in columns.roles and name != "recorded":
-            dataset["notes"] = [columns.roles["verdict"]]
+        if arguments.model and not (columns.is_pairwise or "candidate" in columns.roles):
+            raise DataError(f"{data}: which column holds the answers to judge? Give --candidate.")
         proposals = thresholds.usual(scale)
         if name == "recorded" and scale is None:  # The file has one order only.
             judge["perturbations"], proposals = [], {k: v for k, v in proposals.items() if k != "rr"}
-        self._suite.write_text(_suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
 
         def tried(suite: OpenSuite) -> dict[str, Proposal]:
             (gate,) = suite.gates
             if not arguments.model:
+                if gate.measurer.measure(Subject(INVALID_RATE)).value > (DEFAULT_INVALID_RATE.max or 0):
+                    raise DataError(f"{data}: too many verdicts cannot be read. {invalid_replies(gate.trial)[0]}")
                 return thresholds.measured(proposals, gate.measurer)
             if arguments.base_url:
                 list(gate.trial.batches(gate.cell.deployed_readings))
@@ -97,21 +108,28 @@ class _Draft:
         if not (proposals := with_suite(self._suite, ["--quiet"], tried, may_infer=not arguments.model)):
             raise DataError(f"{data}: no metric can be measured on it. Does it hold more than one label?")
         judge |= {"xfail": missed} if (missed := [metric for metric, one in proposals.items() if one.xfail]) else {}
-        self._suite.write_text(_suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
-        advice = (
-            [f"The judge misses {', '.join(missed)}, so 'xfail' declares that. Remove it once the judge is good."]
-            if missed
-            else []
-        )
-        return ["The file has no verdicts, so the judge is a placeholder that tests nothing yet."] * (
-            name == "placeholder"
-        ) + advice
+        advice = []
+        if name == "placeholder":
+            advice.append("The judge is a placeholder that tests nothing. If a column has verdicts, give --verdict.")
+        if missed:
+            advice.append(f"The judge misses {', '.join(missed)}, as 'xfail' declares. Remove that once it is good.")
+        if isinstance(scale, list) and len(scale) == 2 and not arguments.scale:
+            bad, good = scale
+            advice.append(f"A label of '{good}' is taken to mean good. If it means bad, give --scale {good},{bad}.")
+        return advice
 
-    def _scale(self, columns: Columns) -> list[Any] | dict[str, float]:
+    def _scale(self, columns: Columns) -> list[Any] | dict[str, float] | None:
+        """None for pairs."""
         if not (given := self._arguments.scale):
-            return columns.scale()
+            try:
+                if columns.is_pairwise and not columns.labels.keys() & {"a", "b"}:
+                    raise ValueError("must hold A, B or tie, since each row has two candidates")
+                return None if columns.is_pairwise else proposed_scale(columns.labels)
+            except ValueError as error:
+                raise DataError(f"{short_path(columns.table.path)}: '{columns.roles['gold']}' {error}") from None
         return [
             int(key) if isinstance(key := label_key(label), float) and key.is_integer() else label for label in given
         ]
@@ -134,11 +152,13 @@ class _Draft:
             readout = {"readout": "generate"} if isinstance(scale, dict) else {}
             return "local", {"kind": "transformers", "model": model, "prompt": "default", **readout}
         if "verdict" in columns.roles:
-            renamed = {role: columns.roles[role] for role in ("id", "verdict") if columns.roles[role] != role}
+            read = "output" if columns.has_raw_replies else "verdict"
+            sources = {"id": columns.roles["id"], read: columns.roles["verdict"]}
+            renamed = {role: column for role, column in sources.items() if column != role}
             return "recorded", {
                 "kind": "replay",
                 "path": data,
-                "read": "verdict",
+                "read": read,
                 **({"columns": renamed} if renamed else {}),
             }
         constant = "A" if scale is None else scale["max"] if isinstance(scale, dict) else scale[-1]
@@ -157,25 +177,3 @@ class _Draft:
         path.write_text(text, encoding="utf-8")
         self.created.append(path)
         return path
-
-
-def _suite_text(
-    scale: object, datasets: Mapping[str, Any], name: str, judge: Mapping[str, Any], proposals: Mapping[str, Proposal]
-) -> str:
-    def inline(value: object) -> str:
-        return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1 << 20)[
-            1:-2
-        ]
-
-    def block(title: str, entries: Mapping[str, Any]) -> list[str]:
-        return ["", f"{title}:", *(line for key, own in entries.items() for line in entry(key, own))]
-
-    def entry(key: str, own: Mapping[str, Any]) -> list[str]:
-        return [f"  {inline(key)}:", *(f"    {field}: {inline(value)}" for field, value in own.items())]
-
-    lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"]
-    lines += ["task: pairwise"] if scale is None else ["task: score", f"scale: {inline(scale)}  # worst first"]
-    lines += [*block("datasets", datasets), *block("judges", {name: judge}), "", "thresholds:"]
-    lines += [f"  {metric}: {{{one.bound}: {one.limit:g}}}  # {one.why}" for metric, one in proposals.items()]
-    lines += ["", "# To catch any significant drop, uncomment this and run: pytest --judge-update-baseline"]
-    return "\n".join([*lines, "# regression: {alpha: 0.05}", ""])

@@ -1,6 +1,7 @@
 """Parses the command line. Each command is a module with `add_arguments` and `run`, named by an entry point."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points
@@ -20,6 +21,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     arguments = parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.data.images import Image, frames_in
-from judgetests.data.items import Dataset, Item
+from judgetests.data.items import Item
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
 from judgetests.errors import DataError
 from judgetests.suite.scale import Scale, label_key
@@ -21,12 +21,11 @@ _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["f
 
 def load_unlabelled(like: DatasetSpec, path: Path, scale: Scale) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    return load_dataset(
-        like.model_copy(update={"path": path, "cluster": None, "slices": ()}), scale, labelled=False
-    ).items
+    return load_dataset(like.model_copy(update={"path": path, "cluster": None, "slices": ()}), scale, labelled=False)
 
 
-def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> Dataset:
+def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> tuple[Item, ...]:
+    """Sorted by id, so that the order of a file's rows changes nothing."""
     reader = _ItemReader(spec, scale, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
     table = read_table(spec.path, id_column=reader.source("id"))
     named = [
@@ -53,7 +52,7 @@ def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> D
         if item.id in items:
             raise table.error(number, f"duplicate id '{item.id}', first used on {table.place(items[item.id][0])}")
         items[item.id] = number, item
-    return Dataset(spec.path, tuple(items[item_id][1] for item_id in sorted(items)))
+    return tuple(items[item_id][1] for item_id in sorted(items))
 
 
 def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:

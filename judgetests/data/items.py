@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from judgetests.data.images import Image
@@ -18,13 +17,6 @@ class Item:
     ratings: tuple[float, ...] = ()
     must_pass: bool = False
     notes: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Dataset:
-    path: Path
-    items: tuple[Item, ...]
-    """Sorted by id, so that the order of a file's rows changes nothing."""
 
 
 def images_in(value: object) -> Iterator[Image]:

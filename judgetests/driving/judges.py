@@ -11,9 +11,10 @@ from judgetests.data.items import Item
 from judgetests.driving import epdms, prompts
 from judgetests.errors import DataError, JudgeError
 from judgetests.hashing import file_digest
-from judgetests.judges.base import Judge, Resources
+from judgetests.judges.base import Judge
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replies import Reply
+from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import SuitePath
@@ -26,7 +27,7 @@ SubScore = Literal["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC", "EC"]
 
 HEAD_FILE = "head.safetensors"
 RECIPES_VERSION = 1
-"""Raise this when a change here or in `learning/` changes scores, so that stored ones are computed again."""
+"""Raise this when a change in `driving/` changes a score, so that stored ones are computed again."""
 _DIGITS = {str(digit): str(digit / 9) for digit in range(10)}
 
 

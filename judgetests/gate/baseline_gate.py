@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from judgetests.errors import DataError
-from judgetests.gate.baselines import Baseline, NewerFormatError, header_figure
+from judgetests.errors import DataError, NewerFormatError
+from judgetests.gate.baselines import Baseline, header_figure
 from judgetests.gate.changes import Overlap
 from judgetests.gate.measure import Measurer
 from judgetests.gate.outcome import Outcome
@@ -55,7 +55,7 @@ class BaselineGate:
         alone = Comparison(self.check, self.measurer, Overlap.of(self._today, self._today))
         if problem := alone.cannot_decide():
             return Outcome("unmeasured", f"not recorded: {problem}")
-        old, buried, outcome = None, None, outcome_of(alone)
+        old, buried, outcome = None, None, replace(outcome_of(alone), changes=())
         try:
             old = Baseline.read(source) if source.exists() else None
         except DataError as error:
@@ -120,12 +120,21 @@ class BaselineGate:
         return f"pytest {short_path(self.measurer.cell.suite_path)} --judge-update-baseline"
 
     def _judge_changes(self, baseline: Baseline) -> list[str]:
-        old, new = {**baseline.judge, **baseline.environment}, self.trial.identity() | self.trial.environment()
-        return judge_changes(old, new) or ["The judge's settings are as in the baseline."]
+        return judge_changes(*settings_then_and_now(baseline, self.trial)) or [
+            "The judge's settings are as in the baseline."
+        ]
+
+
+def settings_then_and_now(baseline: Baseline, trial: Trial) -> tuple[dict[str, Any], dict[str, Any]]:
+    return {**baseline.judge, **baseline.environment}, trial.identity() | trial.environment()
+
+
+def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
 
 
 def judge_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    lines = [line for key in sorted({*old, *new}) if old.get(key) != new.get(key) for line in _changed(key, old, new)]
+    lines = [line for key in changed_keys(old, new) for line in _changed(key, old, new)]
     return ["Changed in the judge:", *lines] if lines else []
 
 

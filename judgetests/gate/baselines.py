@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,15 +12,12 @@ from judgetests.gate.estimates import Calibration
 from judgetests.hashing import digest
 from judgetests.run.observations import Observations
 from judgetests.run.rows import from_rows, to_rows
+from judgetests.storing import require_known_format, write_whole
 from judgetests.suite.plan import BASELINES, Cell
 from judgetests.suite.text_files import read_text
 from judgetests.wording import short_path
 
 FORMAT = 1
-
-
-class NewerFormatError(DataError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -50,10 +46,7 @@ class Baseline:
 
     def write(self, path: Path) -> None:
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".{path.name}.{os.getpid()}")
-            draft.write_text(self.text(), encoding="utf-8", newline="\n")
-            draft.replace(path)
+            write_whole(path, self.text().encode())
         except OSError as error:
             raise DataError(f"{short_path(path)}: cannot be written: {error.strerror}") from None
 
@@ -65,8 +58,7 @@ class Baseline:
             version, checksum = int(stamp["format"]), stamp.get("checksum")
         except (ValueError, TypeError, KeyError):
             version, checksum = FORMAT, None
-        if version > FORMAT:
-            raise NewerFormatError(f"{short_path(path)}: format {version} needs a newer judgetests")
+        require_known_format(path, version, FORMAT)
         if checksum != digest(lines)[:16]:
             raise DataError(
                 f"{short_path(path)}: the baseline does not match its checksum, so it was edited or badly merged. "

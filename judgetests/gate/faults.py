@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judgetests.gate.findings import item_errors
+from judgetests.gate.item_errors import item_errors
 from judgetests.run.observations import Observations
 from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.statistic import Floats, Mask

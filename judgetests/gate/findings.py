@@ -7,29 +7,16 @@ import numpy as np
 from judgetests import stats
 from judgetests.gate.catalogue import scores
 from judgetests.gate.estimates import ROUTES, Calibrated
+from judgetests.gate.item_errors import item_errors, largest_first
 from judgetests.run.observations import Observations
 from judgetests.run.trial import Trial
 from judgetests.stats import pairwise
-from judgetests.stats.statistic import Floats
 from judgetests.suite.plan import ANCHOR, FLIP
 from judgetests.wording import count, number, some
 
 SMALL_LABEL_MASS = 0.5
 NARROW_SHARE, NOTABLE_BIAS = 0.75, 0.05
 ITEMS_NAMED = 3
-
-
-def item_errors(seen: Observations, flips: bool = False) -> Floats:
-    """How wrong each item is judged: the distance from gold, or for a pair the share of orders missed."""
-    if not seen.pairwise:
-        return np.abs(scores(seen) - seen.gold)
-    orders = [seen.anchor, seen.flipped] if flips else [seen.anchor]
-    return np.asarray(np.mean([seen.gold != order for order in orders], axis=0))
-
-
-def largest_first(amounts: Floats, most: int) -> list[int]:
-    """The positions of the largest amounts above zero."""
-    return [int(row) for row in np.argsort(-amounts, kind="stable")[:most] if amounts[row] > 0]
 
 
 def behaviour(seen: Observations) -> list[str]:
@@ -52,6 +39,8 @@ def in_brief(seen: Observations) -> list[str]:
         recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
         if failures := int(recall.trials.sum()):
             sentence += f", and finds {recall.value:.0%} of failures ({int(recall.hits.sum()):,} of {failures:,})"
+    if not seen.valid().all():
+        sentence += ", with its invalid replies counted as the worst answer"
     bias = float(np.mean(valid - seen.gold[seen.valid()]))
     leaning = f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average."
     return [sentence + ".", *([leaning] if abs(bias) >= NOTABLE_BIAS * scale.span else []), *_weakest_slice(seen)]
@@ -140,7 +129,12 @@ def _of_scores(seen: Observations) -> list[str]:
     if not len(valid):
         return []
     extent = f"{scale.write(scale.low)} to {scale.write(scale.high)}"
-    sentence = f"The judge uses {scale.write(valid.min())} to {scale.write(valid.max())} of a {extent} scale"
+    used = (
+        f"{scale.write(valid.min())} to {scale.write(valid.max())}"
+        if np.ptp(valid)
+        else f"only {scale.write(valid[0])}"
+    )
+    sentence = f"The judge uses {used} of a {extent} scale"
     if scale.fail_at_most is not None:
         recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
         sentence += f" and found {int(recall.hits.sum()):,} of {count(int(recall.trials.sum()), 'failure')}"

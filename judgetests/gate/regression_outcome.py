@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from judgetests.gate import findings, power
+from judgetests.gate import power
 from judgetests.gate.changes import Overlap
+from judgetests.gate.item_errors import item_errors, largest_first
 from judgetests.gate.outcome import Change, Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP, Comparison
 from judgetests.suite.plan import FLIP
@@ -50,12 +51,12 @@ def _describe(change: Change, why_it_fails: str | None) -> str:
 def _items_moved(comparison: Comparison) -> list[str]:
     before, after = comparison.overlap.before, comparison.overlap.after
     flips = any(FLIP in comparand.metric.needs for comparand in comparison.comparands.values())
-    moved = findings.item_errors(after, flips) - findings.item_errors(before, flips)
+    moved = item_errors(after, flips) - item_errors(before, flips)
     moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.scale.span] = 0
     return [
         f"{word} on {count(len(rows), 'item')}: {some(after.ids[rows].tolist())}"
         for word, amounts in (("Worse", moved), ("Better", -moved))
-        if (rows := findings.largest_first(amounts, len(amounts)))
+        if (rows := largest_first(amounts, len(amounts)))
     ]
 
 

@@ -1,9 +1,8 @@
 """The class that every kind of judge extends. Its fields are the judge's keys in a suite."""
 
-import gc
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar
 
 from pydantic_core import to_jsonable_python
 
@@ -11,11 +10,10 @@ from judgetests.data.items import Item
 from judgetests.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.hashing import file_digest
 from judgetests.judges.replies import ReplyLike, Usage
+from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.schema import JudgeSpec
-
-T = TypeVar("T")
 
 GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xfail", "baseline_from"})
 """Keys that say how a judge is tested, and nothing about the judge."""
@@ -24,29 +22,6 @@ UNSEEN_KEYS = frozenset(
     {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "pick"}
 )
 """Keys that reach a judge only through the request, or (the last two) only read its reply."""
-
-
-class Resources:
-    """What the judges of one process share: above all the model that was used last, so that it is loaded once."""
-
-    def __init__(self, worker: int | None = None) -> None:
-        self.worker = worker
-        """This process's number, if a run has several."""
-        self.outages: dict[str, str] = {}
-        """Each server that was given up on, and why."""
-        self._key: Hashable = None
-        self._model: object = None
-
-    def get(self, key: Hashable, load: Callable[[], T]) -> T:
-        if key != self._key:
-            self.free()
-            self._model, self._key = load(), key
-        return cast(T, self._model)
-
-    def free(self) -> None:
-        if self._key is not None:
-            self._key = self._model = None
-            gc.collect()
 
 
 class Judge(JudgeSpec):

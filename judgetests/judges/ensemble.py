@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from judgetests.judges.base import Judge
+from judgetests.judges.base import GATE_KEYS, Judge
 from judgetests.suite.scale import Scale
 from judgetests.suite.schema import Task
 
-_ITS_OWN_KEYS = {"kind", "members", "combine", "datasets", "perturbations", "invalid", "thresholds", "xfail"}
+_ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 
 
 class EnsembleJudge(Judge):
@@ -20,7 +20,7 @@ class EnsembleJudge(Judge):
         return self.members
 
     def check(self, task: Task, scale: Scale) -> None:
-        if unused := self.model_fields_set - _ITS_OWN_KEYS - {"baseline_from"}:
+        if unused := self.model_fields_set - _ITS_OWN_KEYS:
             raise ValueError(f"'{min(unused)}' belongs on the members of an ensemble")
 
     def resolved(self) -> dict[str, object]:

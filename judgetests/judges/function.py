@@ -13,8 +13,9 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from judgetests.errors import JudgeError, unexpected
 from judgetests.hashing import digest
-from judgetests.judges.base import Judge, Resources
+from judgetests.judges.base import Judge
 from judgetests.judges.replies import ReplyLike
+from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path

@@ -10,8 +10,9 @@ from pydantic import Field
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
 from judgetests.errors import DataError
 from judgetests.hashing import file_digest
-from judgetests.judges.base import Judge, Resources
+from judgetests.judges.base import Judge
 from judgetests.judges.replies import Reply, checked_logprobs
+from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import SuitePath
 from judgetests.suite.plan import ANCHOR, FLIP

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from judgetests.errors import DataError
 from judgetests.judges.replies import Reply
+from judgetests.storing import require_known_format
 from judgetests.wording import short_path
 
 FORMAT = 1
@@ -106,7 +107,7 @@ class Store:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 database.close()
-                raise DataError(f"{short_path(self._path)}: format {version} needs a newer judgetests")
+            require_known_format(self._path, version, FORMAT)
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
             if version == 0:

@@ -8,6 +8,7 @@ from pathlib import Path
 from judgetests.data.items import Item, images_in
 from judgetests.data.tables import cell_text
 from judgetests.errors import DataError
+from judgetests.storing import require_known_format
 from judgetests.suite.text_files import read_text
 from judgetests.wording import count, short_path, some
 
@@ -33,8 +34,7 @@ class TrainingRecord:
     def read(cls, folder: Path) -> "TrainingRecord":
         try:
             content = json.loads(read_text(path := folder / FILE, 1024))
-            if content["format"] > FORMAT:
-                raise DataError(f"{short_path(path)}: format {content['format']} needs a newer judgetests")
+            require_known_format(path, content["format"], FORMAT)
             return cls(
                 {name: frozenset(seen) for name, seen in content["columns"].items()}, frozenset(content["images"])
             )

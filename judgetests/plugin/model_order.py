@@ -1,14 +1,14 @@
 """Runs the tests of one model together, so that it is loaded once, and frees it after the last."""
 
 import json
-import os
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from judgetests.judges.base import Resources
+from judgetests.judges.resources import Resources
+from judgetests.storing import write_whole
 
 
 class ModelOrder:
@@ -23,10 +23,7 @@ class ModelOrder:
         items.sort(key=places.__getitem__)
         if path := self._groups_file:
             with suppress(OSError):  # The tests report a store that cannot be written.
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft = path.with_suffix(f".{os.getpid()}")
-                draft.write_text(json.dumps({test.nodeid: group for test, group in groups.items()}))
-                draft.replace(path)
+                write_whole(path, json.dumps({test.nodeid: group for test, group in groups.items()}).encode())
 
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         if self._groups.get(item) not in (None, self._groups.get(nextitem) if nextitem else None):

@@ -13,14 +13,14 @@ import pytest
 from judgetests.gate.baselines import unused_baselines
 from judgetests.gate.cell_gate import CellGate, Update
 from judgetests.hashing import digest
-from judgetests.judges.base import Resources
+from judgetests.judges.resources import Resources
 from judgetests.judges.store import Store
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.recorder import Recorder, folder_option
 from judgetests.registry import Registry
 from judgetests.report.describe import Extras
 from judgetests.report.records import Plan
-from judgetests.run.ensemble_trial import open_trials
+from judgetests.run.open_trials import open_trials
 from judgetests.run.progress import Progress
 from judgetests.run.runner import Runner
 from judgetests.suite.detect import is_suite
@@ -68,7 +68,7 @@ class Workspace:
         if (key := path.resolve()) not in self._gates:
             registry = Registry()
             hooks.pytest_judgetests_register(registry=registry)
-            trials = open_trials(load_suite(path, registry).cells, registry.perturbations, self._runner)
+            trials = open_trials(load_suite(path, registry), registry.perturbations, self._runner)
             self._gates[key] = [CellGate(trial, registry.metrics(trial.cell.task), self._update) for trial in trials]
         return self._gates[key]
 

@@ -90,9 +90,7 @@ class QuestionWriter:
         cell, judge, pool = self.cell, self.cell.judge, []
         if judge.exemplars and self._templates:
             pool = list(
-                load_dataset(
-                    DatasetSpec(path=judge.exemplars.path, columns=judge.exemplars.columns), cell.judge_scale
-                ).items
+                load_dataset(DatasetSpec(path=judge.exemplars.path, columns=judge.exemplars.columns), cell.judge_scale)
             )
             if len(pool) < judge.exemplars.count:
                 raise DataError(

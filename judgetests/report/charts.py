@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from judgetests.gate.estimates import ROUTES
 from judgetests.report.records import CellRecord, Row
 from judgetests.run.observations import Observations
 from judgetests.stats.arrays import nearest_label, tiers
@@ -187,7 +188,7 @@ def _routes(cell: CellRecord, seen: Observations) -> Grid | None:
     counts = Counter(
         (int(t), cell.routed[key].route) for key, t in zip(seen.ids.tolist(), tier, strict=True) if key in cell.routed
     )
-    routes, most = ("escalate", "review", "release"), max(counts.values())
+    routes, most = list(ROUTES.values()), max(counts.values())
     rows = {
         name: [
             Shade(f"{counts[code, route]:,}", counts[code, route] / most, n - 1 == code)

@@ -9,6 +9,7 @@ import numpy as np
 
 from judgetests.errors import DataError, JudgetestsError
 from judgetests.gate import findings
+from judgetests.gate.baseline_gate import changed_keys, settings_then_and_now
 from judgetests.gate.cell_gate import CellGate
 from judgetests.gate.changes import Overlap
 from judgetests.gate.estimates import ROUTES, Calibrated
@@ -57,6 +58,7 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
     return CellRecord(
         **where,
         task=cell.task,
+        description=cell.suite.description,
         items=len(seen),
         labelled_by=cell.dataset.labelled_by,
         identity=trial.identity(),
@@ -81,7 +83,8 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
         observations=to_rows(seen),
         slices={name: values.tolist() for name, values in seen.slices.items()},
         baseline=earlier,
-        changed=_changed(gate) if earlier else [],
+        changed=changed_keys(*settings_then_and_now(gate.baseline, trial)) if earlier and gate.baseline else [],
+        accepted=list(gate.baseline.accepted) if earlier and gate.baseline else [],
         routed=routed,
         coverage_target=1 - cell.calibration.alpha if cell.calibration else None,
         details=details,
@@ -98,12 +101,6 @@ def _earlier(gate: CellGate, seen: Observations) -> Earlier:
                 zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)
             )
     return {}
-
-
-def _changed(gate: CellGate) -> list[str]:
-    assert gate.baseline
-    old, new = {**gate.baseline.judge, **gate.baseline.environment}, gate.trial.identity() | gate.trial.environment()
-    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
 
 
 def _routed(held_out: Calibrated) -> dict[str, Routed]:

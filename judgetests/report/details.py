@@ -84,6 +84,7 @@ def _texts(columns: Mapping[str, object]) -> list[tuple[str, str]]:
         for name, value in cell.items() if isinstance(cell, dict) else [(column, cell)]:
             if not is_blank(value):
                 text = "\n".join(f"{key}: {part}" for key, part in value.items()) if isinstance(value, dict) else value
+                text = "; ".join(map(str, text)) if isinstance(text, list) else text
                 lines.append((_bounded(str(name)), _bounded(str(text))))
     return lines
 

@@ -17,8 +17,9 @@ class Point:
 
 
 def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
-    """For each judge with a red test: the first such test, and what went wrong. Those that got worse come first."""
-    red = (check for check in results.checks if check.status in ("failed", "error"))
+    """For each judge with a red test or an accepted drop: its first test, and what went wrong. Drops come first."""
+    accepted = [check for check in results.checks if any(change.worse for change in check.changes)]
+    red = (check for check in results.checks if check.status in ("failed", "error") or check in accepted)
     by_judge = [list(checks) for _, checks in groupby(red, lambda check: check.cell)]
     by_judge.sort(key=lambda checks: not any(change.worse for check in checks for change in check.changes))
     return [(checks[0], _points(checks)) for checks in by_judge]
@@ -27,7 +28,7 @@ def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
 def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     missed = {check.name: check for check in checks if _beyond(check)}
     rest = [c for c in checks if c.name not in missed and not any(change.worse for change in c.changes)]
-    points = [_drop(change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
+    points = [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
     for (status, message), alike in groupby(rest, lambda check: (check.status, check.message)):
         verb = "could not be measured" if status == "error" else "failed"
         points.append(Point(status, f"{some([check.name for check in alike], 4)} {verb}", verbatim=message))
@@ -37,6 +38,7 @@ def _points(checks: Sequence[CheckRecord]) -> list[Point]:
 def assurance(results: Results) -> list[str]:
     """What the comparisons that passed are worth."""
     compared = [(check, change) for check in results.checks if check.status == "passed" for change in check.changes]
+    compared = [(check, change) for check, change in compared if not change.worse]
     cells = {check.cell for check in results.checks if check.changes}
     lines = []
     if compared:
@@ -53,9 +55,14 @@ def assurance(results: Results) -> list[str]:
             )
         check, change = max(compared, key=lambda pair: pair[1].detectable or float("inf"))
         blind = f"a drop of under {number(change.detectable)}" if change.detectable else "any drop"
-        lines.append(f"The least sensitive would miss {blind} in {change.name} of {check.title}.")
+        lines.append(f"The least sensitive might miss {blind} in {change.name} of {check.title}.")
+    lines += [
+        f'The baseline of {cell.title} was once recorded though {drop["for"]}. The reason given: "{drop["reason"]}"'
+        for cell in results.cells
+        for drop in cell.accepted[-1:]
+    ]
     if alone := [cell.title for cell in results.cells if cell.cell not in cells]:
-        lines.append(f"Not compared with a baseline, so only thresholds apply: {some(alone, 3)}.")
+        lines.append(f"Not compared with a baseline in this run: {some(alone, 3)}.")
     passed = [check for check in results.checks if check.status == "passed" and check.limits]
     if unsure := [
         f"{check.name} of {check.title}"
@@ -71,16 +78,17 @@ def assurance(results: Results) -> list[str]:
     return lines
 
 
-def _drop(change: ChangeRecord, missed: CheckRecord | None) -> Point:
+def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) -> Point:
     difference = f"{signed((change.new or 0) - (change.old or 0))}, 95% CI {interval(change.ci, 3) or 'unknown'}"
     if change.p <= 0.05:
         odds = max(round_figure for round_figure in (20, 50, 100, 1000, 10_000) if change.p <= 1 / round_figure)
         sure = f"Chance would do this at most 1 time in {odds:,}"
     else:
-        sure = "This could be chance, but it is past the suite's limit"
+        sure = f"Chance would do this {change.p:.0%} of the time, but the suite's limits count it as a drop"
     what = f"{change.name} got worse: {number(change.old, 3)} to {number(change.new, 3)}"
     what += f", {_beyond(missed).partition(', ')[2]}" if missed else ""
-    return Point("failed", what, f"{sure} ({difference}, {p_value(change.p)}).")
+    status, what = ("xfailed", f"{what}, which was accepted") if check.status == "passed" else ("failed", what)
+    return Point(status, what, f"{sure} ({difference}, {p_value(change.p)}).")
 
 
 def _beyond(check: CheckRecord) -> str:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from judgetests.errors import DataError
 from judgetests.report.records import FORMAT, Results
+from judgetests.storing import require_known_format
 from judgetests.suite.text_files import read_text
-from judgetests.wording import excerpt, short_path
+from judgetests.wording import short_path
 
 
 def read_results(path: Path) -> Results:
@@ -14,8 +15,8 @@ def read_results(path: Path) -> Results:
     path = path / "results.json" if path.is_dir() else path
     try:
         content = json.loads(read_text(path, 1024))
-        if content["format"] > FORMAT:
-            raise DataError(f"{short_path(path)}: format {content['format']} needs a newer judgetests")
+        require_known_format(path, content["format"], FORMAT)
         return Results.model_validate(content)
     except (ValueError, TypeError, KeyError) as error:
-        raise DataError(f"{short_path(path)}: not a results.json of judgetests: {excerpt(error)}") from None
+        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
+        raise DataError(f"{short_path(path)}: not a results.json of judgetests: {cause}") from None

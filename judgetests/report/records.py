@@ -143,6 +143,8 @@ class CellRecord(Place):
     scale: dict[str, Any]
     observations: list[Any]
     """Each item's readings, as in a baseline."""
+    description: str | None = None
+    """The suite's."""
     hashes: dict[str, str] = Field(default_factory=dict)
     slices: dict[str, list[str]] = Field(default_factory=dict)
     """Each item's value in each slice column."""
@@ -150,6 +152,8 @@ class CellRecord(Place):
     """By id, the baseline's verdict in each deployed order."""
     changed: list[str] = Field(default_factory=list)
     """The judge's settings and libraries that are not the baseline's."""
+    accepted: list[Mapping[str, str]] = Field(default_factory=list)
+    """The drops that were let into the baseline, each with its reason."""
     routed: dict[str, Routed] = Field(default_factory=dict)
     coverage_target: float | None = None
     details: list[ItemRecord] = Field(default_factory=list)

@@ -2,11 +2,11 @@
 
 import base64
 import io
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from judgetests.data.images import Image
+from judgetests.storing import write_to_cache
 
 LONGER_SIDE = 512
 
@@ -23,8 +23,5 @@ def thumbnail(image: Image, cache: Path) -> str:
         pixels.save(encoded, "webp", quality=80)
         data = encoded.getvalue()
         with suppress(OSError):
-            cache.mkdir(parents=True, exist_ok=True)
-            (cache / ".gitignore").write_text("*\n")
-            (draft := path.with_suffix(f".{os.getpid()}")).write_bytes(data)
-            draft.replace(path)
+            write_to_cache(path, data)
     return f"data:image/webp;base64,{base64.b64encode(data).decode()}"

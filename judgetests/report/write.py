@@ -62,7 +62,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals["table"] = table
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    for name in ("number", "figure", "signed", "interval", "count", "money", "p_value"):
+    for name in ("number", "figure", "signed", "interval", "count", "money"):
         environment.filters[name] = getattr(wording, name)
     environment.filters |= {"text": _markdown_text, "fenced": _fenced}
     return environment

@@ -1,6 +1,6 @@
 """The trial of an ensemble, on top of its members' own trials."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,8 @@ import numpy as np
 from judgetests.data.items import Item
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
-from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.requests import Request
-from judgetests.run.judge_trial import JudgeTrial
-from judgetests.run.runner import Runner, Work
+from judgetests.run.runner import Work
 from judgetests.run.trial import Reading, Samples, Trial
 from judgetests.suite.plan import ANCHOR, Cell
 
@@ -75,21 +73,3 @@ class EnsembleTrial(Trial):
         requests = tuple(request for reading in readings for request in reading.requests)
         verdicts = tuple(verdict for reading in readings for verdict in reading.verdicts)
         return Reading(float(value), requests, verdicts, sd)
-
-
-def open_trials(cells: Sequence[Cell], perturbations: Mapping[str, Perturbation], runner: Runner) -> list[Trial]:
-    """A trial for each cell. A judge that is tested itself and is a member too has just one."""
-    opened: dict[str, Trial] = {}
-
-    def trial_of(cell: Cell) -> Trial:
-        if cell.name not in opened:
-            if isinstance(cell.judge, EnsembleJudge):
-                opened[cell.name] = EnsembleTrial(
-                    cell, cell.judge, [trial_of(tested.get(m.name, m)) for m in cell.members]
-                )
-            else:
-                opened[cell.name] = JudgeTrial(cell, perturbations, runner)
-        return opened[cell.name]
-
-    tested = {cell.name: cell for cell in cells}
-    return [trial_of(cell) for cell in cells]

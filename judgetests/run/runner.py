@@ -8,8 +8,9 @@ from dataclasses import astuple, dataclass, field
 
 from judgetests.errors import JudgeError, JudgetestsError, NotStoredError, OutageError, unexpected
 from judgetests.hashing import digest
-from judgetests.judges.base import Judge, Resources
+from judgetests.judges.base import Judge
 from judgetests.judges.replies import Reply, as_reply
+from judgetests.judges.resources import Resources
 from judgetests.judges.store import Store
 from judgetests.prompts.requests import Request
 from judgetests.run.progress import Progress

@@ -70,7 +70,7 @@ class Trial(ABC):
 
     @cached_property
     def items(self) -> Sequence[Item]:
-        return load_dataset(self.cell.dataset, self.cell.scale).items
+        return load_dataset(self.cell.dataset, self.cell.scale)
 
     @cached_property
     def perturbations(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""From a YAML file to a `Suite`, or to an error with file, line and cause."""
+"""From a YAML file to its cells, or to an error with file, line and cause."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,7 +15,7 @@ from judgetests.suite.checks import CheckPlanner
 from judgetests.suite.default_prompts import DEFAULT, PROMPTS, RUBRICS
 from judgetests.suite.document import Document, Where
 from judgetests.suite.fields import Spec
-from judgetests.suite.plan import FLIP, RERUN, Cell, Suite
+from judgetests.suite.plan import FLIP, RERUN, Cell
 from judgetests.suite.scale import CHOICES, Scale
 from judgetests.suite.schema import JudgeSpec, SuiteSpec, Task
 from judgetests.suite.vocabulary import Vocabulary
@@ -35,10 +35,10 @@ CASCADE = (
 S = TypeVar("S", bound=Spec)
 
 
-def load_suite(path: Path, vocabulary: Vocabulary) -> Suite:
+def load_suite(path: Path, vocabulary: Vocabulary) -> tuple[Cell, ...]:
     document = Document.read(path)
     planner = _Planner(document, _validate(document, SuiteSpec, document.content, ()), vocabulary)
-    return Suite(path, planner.cells())
+    return planner.cells()
 
 
 def _validate(document: Document, model: type[S], data: Any, where: Where) -> S:

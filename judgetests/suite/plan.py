@@ -159,9 +159,3 @@ class Cell:
 
     def test_name(self, check_name: str) -> str:
         return f"{check_name}[{self.name}]"
-
-
-@dataclass(frozen=True)
-class Suite:
-    path: Path
-    cells: tuple[Cell, ...]

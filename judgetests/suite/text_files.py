@@ -1,4 +1,4 @@
-"""The one place where users' files become bytes and text."""
+"""Users' files as bytes and as text, within a limit on their size."""
 
 from pathlib import Path
 

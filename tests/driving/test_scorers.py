@@ -11,9 +11,9 @@ from judgetests.cli.main import main
 from judgetests.driving import hooks
 from judgetests.driving.learning import features, lora
 from judgetests.errors import DataError, JudgeError, SuiteError
-from judgetests.judges.base import Resources
 from judgetests.judges.local import engine
 from judgetests.judges.replies import Reply
+from judgetests.judges.resources import Resources
 from judgetests.registry import Registry
 from tests.judges import tiny_models
 

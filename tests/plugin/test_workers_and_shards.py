@@ -3,8 +3,8 @@ import json
 import pytest
 
 from judgetests.cli.main import main
-from judgetests.judges.base import Resources
 from judgetests.judges.local import judge as local
+from judgetests.judges.resources import Resources
 from tests.project import ITEMS
 
 THRESHOLDS = {metric: {"min": 0.5} for metric in ("accuracy", "kappa", "pearson", "fail_f1", "alpha")}

@@ -203,3 +203,14 @@ def test_results_with_only_format_1s_first_fields_still_open(red, project, open_
     project.write("reports/results.json", json.dumps(results))
     assert main(["report"]) == 0
     assert len(ids(open_report())) == 25
+
+
+def test_an_accepted_drop_is_shown_as_one_and_a_first_baseline_as_no_comparison(red, project, open_report):
+    project.suite(regression={}, thresholds={"accuracy": {"min": 0.5}})
+    project.run("--judge-update-baseline", "--judge-accept-regression=cheaper").assert_outcomes(passed=3)
+    assert re.search("accuracy got worse: .*, which was accepted", open_report().inner_text(".problem"))
+    project.run()
+    assert 'The reason given: "cheaper"' in open_report().inner_text("main")
+    shutil.rmtree(project.path / "baselines")
+    project.run("--judge-update-baseline")
+    assert "Not compared with a baseline" in open_report().inner_text("main")

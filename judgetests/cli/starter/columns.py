@@ -1,10 +1,11 @@
-"""Which column of a labelled file is which, and what its scale is: proposals, for a person to check."""
+"""Which column of a labelled file is which: proposals, for a person to check."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,18 @@ from judgetests.wording import short_path, some
 USUAL_NAMES = {
     "gold": "gold, gold label, gold score, human, human score, human label, human rating, human grade, label, "
     "preference, preferred, winner, grade, rating, score",
-    "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, llm score, model score",
+    "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, "
+    "llm verdict, llm score, model score",
     "id": "id, item id, sample id, example id, uid, key, item, no, number, index, name",
-    "a": "a, answer a, response a, output a, candidate a, option a",
-    "b": "b, answer b, response b, output b, candidate b, option b",
+    "a": "a, answer a, response a, output a, candidate a, option a, answer 1, response 1, output 1",
+    "b": "b, answer b, response b, output b, candidate b, option b, answer 2, response 2, output 2",
     "question": "question, prompt, instruction, query, input",
     "reference": "reference, reference answer, ground truth, expected, expected answer, correct answer, target",
     "candidate": "candidate, answer, model answer, response, output, prediction, completion, text",
     "cluster": "cluster, clip, clip id, scene, scene id, video, video id, log, segment id, question id",
 }
-_WORST_FIRST = (
-    "false no n fail failed bad poor wrong incorrect unsafe reject rejected",
-    "partial partly fair ok okay neutral unsure middle",
-    "true yes y pass passed good right correct safe accept accepted",
-    "great excellent perfect",
-)
+_ALSO_A_JUDGES = {"score", "rating", "grade"}
+_OF_GRADES = re.compile(r"\b(human|rater|annotator|reviewer|comment|verdict|score|rating|grade|label|pass)s?\d*\b")
 _IMAGE = re.compile(r".*\.(png|jpe?g|webp|gif|bmp|tiff?)", re.I)
 MOST_SLICES, MOST_VALUES_OF_A_SLICE = 3, 12
 
@@ -54,20 +52,29 @@ class Columns:
         others = sorted(table.columns - {roles.get("gold"), roles.get("verdict")})
         if unique := [name for name in others if _identifies(table, name)]:
             roles.setdefault("id", min(unique, key=lambda name: len("".join(_texts(table, name)))))
-        for role, what in (("gold", "holds the labels"), ("id", "tells every row from the others")):
-            if role not in roles:
-                raise DataError(
-                    f"{short_path(path)}: which column {what}? Give --{role}. It has {some(sorted(table.columns), 12)}."
-                )
-        return cls(table, roles)
+        where = short_path(path)
+        if "gold" not in roles:
+            raise DataError(
+                f"{where}: which column holds the labels? Give --gold. It has {some(sorted(table.columns), 12)}."
+            )
+        if "id" not in roles:
+            raise DataError(f"{where}: no column tells every row from the others. Add one named id.")
+        columns = cls(table, roles)
+        rivals = [name for name in columns.label_like if name != roles.get("verdict")]
+        if "gold" not in given and _plain(roles["gold"]) in _ALSO_A_JUDGES and rivals:
+            raise DataError(f"{where}: '{roles['gold']}' or '{rivals[0]}' could hold the labels. Give --gold.")
+        return columns
 
     @property
     def is_pairwise(self) -> bool:
-        return {"a", "b"} & self._labels() != set() and self._labels() <= {"a", "b", "tie"}
+        return {"a", "b"} <= self.roles.keys() and "candidate" not in self.roles
 
     def dataset_keys(self) -> dict[str, Any]:
         shown = ("id", "gold", "question", "reference", *("ab" if self.is_pairwise else ["candidate"]))
-        rest = {name: _texts(self.table, name) for name in sorted(self.table.columns - {*self.roles.values()})}
+        rest = {
+            name: _texts(self.table, name)
+            for name in sorted(self.table.columns - {*self.roles.values(), *self.label_like})
+        }
         images = [name for name, cells in rest.items() if all(map(_IMAGE.fullmatch, cells))]
         most = min(MOST_VALUES_OF_A_SLICE, len(self.table.rows) // 5)
         slices = [
@@ -78,40 +85,50 @@ class Columns:
             and all(len(cell) <= 40 and isinstance(label_key(cell), str) for cell in cells)
         ]
         keys = {
-            "columns": {role: self.roles[role] for role in shown if self.roles.get(role, role) != role},
+            "columns": {
+                role: self.roles[role] for role in shown if self.roles.get(role, role) not in (role, *self.label_like)
+            },
             "cluster": self.roles.get("cluster"),
             "slices": slices[:MOST_SLICES],
             "images": images,
+            "notes": self.label_like,
         }
         return {key: value for key, value in keys.items() if value}
 
-    def scale(self) -> list[Any] | dict[str, float]:
-        labels = self._labels()
-        numbers = [label for label in labels if isinstance(label, float)]
-        if numbers and 2 * len(numbers) >= len(
-            labels
-        ):  # A stray word is reported with its row when the file is loaded.
-            low, high, whole = math.floor(min(numbers)), math.ceil(max(numbers)), all(n.is_integer() for n in numbers)
-            usual = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
-            low, high = next(
-                ((a, b) for a, b in usual if a <= low and high <= b and (high > b * 0.6 or b == 1)), (low, high)
-            )
-            return (
-                list(range(low, high + 1))
-                if high - low <= 10 and (whole or high - low > 1)
-                else {"min": low, "max": high}
-            )
-        ranks = {word: rank for rank, words in enumerate(_WORST_FIRST) for word in words.split()}
-        words = sorted(map(str, labels))
-        if len({ranks.get(word) for word in words} - {None}) < max(len(words), 2):
-            where = f"{short_path(self.table.path)}: '{self.roles['gold']}'"
-            raise DataError(
-                f"{where} holds {some(words, 8)}. Give every label, worst first, as in --scale poor,fair,good"
-            )
-        return sorted(words, key=ranks.__getitem__)
+    @cached_property
+    def label_like(self) -> list[str]:
+        """Other columns that look like someone's grades. A judge must not see them."""
+        taken, labels = (
+            {self.roles.get(role) for role in ("id", "gold", "question", "candidate", "a", "b")},
+            self.labels,
+        )
+        return [
+            name
+            for name in sorted(self.table.columns - taken)
+            if (_OF_GRADES.search(_plain(name)) and name not in self.roles.values())
+            or name == self.roles.get("verdict")
+            or (name != self.roles.get("cluster") and _is_on_the_scale(_labels(self.table, name), labels))
+        ]
 
-    def _labels(self) -> set[str | float]:
-        return {label_key(cell) for cell in _texts(self.table, self.roles["gold"]) if cell}
+    @cached_property
+    def labels(self) -> Counter[str | float]:
+        return _labels(self.table, self.roles["gold"])
+
+    @property
+    def has_raw_replies(self) -> bool:
+        return any(
+            " " in cell and label_key(cell) not in self.labels for cell in _texts(self.table, self.roles["verdict"])
+        )
+
+
+def _labels(table: Table, column: str) -> Counter[str | float]:
+    return Counter(label_key(cell) for cell in _texts(table, column) if cell)
+
+
+def _is_on_the_scale(values: Collection[str | float], labels: Collection[str | float]) -> bool:
+    numbers = [label for label in labels if isinstance(label, float)]
+    within = (v in labels or (isinstance(v, float) and numbers and min(numbers) <= v <= max(numbers)) for v in values)
+    return len(values) > 1 and all(within)
 
 
 def _plain(name: str) -> str:

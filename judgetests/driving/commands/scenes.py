@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         own.add_argument("--gap", type=float, default=0.2, help="a hard pair's least difference in EP (default: 0.2)")
         own.add_argument("--fast", type=float, default=0.88, help="the least EP of its faster plan (default: 0.88)")
         own.add_argument("--slow", type=float, default=0.75, help="the most EP of the slower, in lane (default: 0.75)")
-    build.add_argument("--holdout", type=positive(float), metavar="SHARE", help="split by scene into train/ and test/")
+    build.add_argument(
+        "--holdout", type=positive(float), metavar="SHARE", help="split by log or scene into train/ and test/"
+    )
     results.add_argument("files", nargs="+", type=Path, metavar="CSV", help="each later one is compared with the first")
     results.add_argument("--out", type=_jsonl, metavar="FILE.jsonl", help="also write the rows as a dataset")
 
@@ -101,7 +103,8 @@ def _navsim(arguments: argparse.Namespace) -> None:
     first = files[arguments.files[0]]
     for path, results in files.items():
         scenes = results.scenes.values()
-        print(f"{path}: {count(len(scenes), 'scene')}, {len(results.invalid):,} invalid")
+        summaries = count(len(results.summaries), "summary row")
+        print(f"{path}: {count(len(scenes), 'scene')}, {len(results.invalid):,} invalid, {summaries}")
         for stage in sorted({scene.stage for scene in scenes}, key=str):
             mean = fmean(scene.score for scene in scenes if scene.stage == stage)
             print(f"  mean score{f' of stage {stage}' if stage else ''} {mean:.6f}")

@@ -12,6 +12,7 @@ from typing import cast, get_args
 import numpy as np
 
 from judgetests.cli.arguments import add_folder_flags, positive
+from judgetests.cli.compare import sign_test
 from judgetests.data.datasets import load_dataset
 from judgetests.data.items import Item
 from judgetests.data.tables import column_key
@@ -19,8 +20,8 @@ from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, subscore
 from judgetests.errors import DataError, SuiteError
 from judgetests.gate.cell_gate import pick_gate
 from judgetests.hashing import digest
-from judgetests.judges.base import Resources
 from judgetests.judges.local.judge import TransformersJudge
+from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.prompts.requests import Request
@@ -85,7 +86,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         )
     if cell.scores_candidates:
         raise SuiteError(f"'{cell.judge_name}' scores single plans, so train it through a suite with 'task: score'")
-    items = load_dataset(cell.dataset.model_copy(update={"path": arguments.on.absolute()}), cell.scale).items
+    items = load_dataset(cell.dataset.model_copy(update={"path": arguments.on.absolute()}), cell.scale)
     record = TrainingRecord.of(items, list({column_key(cell.dataset.cluster or "id"): 0, "scene": 0, "log": 0}))
     try:
         if len({item.gold for item in items}) < 2:
@@ -141,7 +142,6 @@ def _comparison(errors: dict[str, list[float]], saved: str) -> list[tuple[str, .
     rows: list[tuple[str, ...]] = [("Readout", "mae", "Gain", "Seeds in favour", "Paired t", "Sign test p")]
     for readout, own in errors.items():
         gain, mae = across_seeds(list(np.subtract(errors[saved], own))), number(float(np.mean(own)), 4)
-        floor = " (the floor)" if gain.in_favour + gain.against and gain.sign_p == gain.sign_floor else ""
-        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), f"{gain.sign_p:.3g}{floor}"
+        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), sign_test(gain)
         rows.append((f"{readout} (saved)", mae, "", "", "", "") if readout == saved else (readout, mae, *figures))
     return rows

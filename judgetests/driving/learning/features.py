@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from judgetests.judges.local.engine import Model
 from judgetests.judges.local.engine.embed import embed
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
 from judgetests.run.progress import Progress
+from judgetests.storing import write_to_cache
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,8 @@ def stored(
     if missing := list(
         {file: request for file, request in zip(files, requests, strict=True) if not file.exists()}.items()
     ):
-        files[0].parent.mkdir(parents=True, exist_ok=True)
-        (files[0].parent / ".gitignore").write_text("*\n")
         with progress.track("Features", len(missing)) as advance:
             for index, features in extract(load(), options, [request for _, request in missing]):
-                save_file(vars(features), draft := missing[index][0].with_suffix(".draft"))
-                draft.replace(missing[index][0])
+                write_to_cache(missing[index][0], save(vars(features)))
                 advance()
     return [Features(**load_file(file)) for file in files]

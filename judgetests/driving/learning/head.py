@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from judgetests.driving import epdms
 from judgetests.driving.learning.features import Features
 from judgetests.errors import DataError
+from judgetests.storing import require_known_format, write_whole
 from judgetests.wording import short_path
 
 FORMAT = 1
@@ -106,7 +107,7 @@ class Head(torch.nn.Module):
 
     def save(self, path: Path, inputs: Mapping[str, Any]) -> None:
         header = {"format": FORMAT, "width": len(self.mean), "pooling": self.pooling, "inputs": inputs}
-        path.write_bytes(save(self.state_dict(), {"judgetests": json.dumps(header, sort_keys=True)}))
+        write_whole(path, save(self.state_dict(), {"judgetests": json.dumps(header, sort_keys=True)}))
 
     @classmethod
     def load(cls, path: Path, inputs: Mapping[str, Any]) -> "Head":
@@ -115,8 +116,7 @@ class Head(torch.nn.Module):
                 header = json.loads(file.metadata()["judgetests"])
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise DataError(f"{short_path(path)}: not a residual head: {error}") from None
-        if header["format"] > FORMAT:
-            raise DataError(f"{short_path(path)}: format {header['format']} needs a newer judgetests")
+        require_known_format(path, header["format"], FORMAT)
         for key, trained in header["inputs"].items():
             if inputs[key] != trained:
                 raise DataError(

@@ -1,4 +1,4 @@
-"""Which plans of a scene are compared: all ranked pairs, or DriveCritic's two hard kinds."""
+"""Which plans of a scene are compared: the best against the rest, or DriveCritic's two hard kinds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

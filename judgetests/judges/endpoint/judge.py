@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr, field_validator
 
 from judgetests.errors import JudgeError
-from judgetests.judges.base import Judge, Resources
+from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.replies import Reply, Usage
+from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import expand_variables
 from judgetests.suite.plan import RERUN
@@ -49,8 +51,10 @@ class EndpointJudge(EndpointOptions):
     @property
     def key_variable(self) -> str | None:
         """OpenAI's key is sent unasked to OpenAI alone."""
-        at_openai = all(f"{url}/".startswith(_OPENAI) for url in self.base_url)
-        return self.api_key_env or ("OPENAI_API_KEY" if at_openai else None)
+        with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
+            if not self.api_key_env and all(f"{url}/".startswith(_OPENAI) for url in self._urls()):
+                return "OPENAI_API_KEY"
+        return self.api_key_env
 
     @property
     def model_key(self) -> Hashable:

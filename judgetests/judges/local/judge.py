@@ -11,11 +11,12 @@ from pydantic import Field, ValidationInfo, field_validator
 from judgetests.data.items import Item
 from judgetests.errors import JudgeError
 from judgetests.judges import training_record
-from judgetests.judges.base import UNSEEN_KEYS, Judge, Resources
+from judgetests.judges.base import UNSEEN_KEYS, Judge
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, library_versions
 from judgetests.judges.local.options import Options
 from judgetests.judges.replies import Reply
+from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import TemplateSource, expand_variables, resolve_path
 from judgetests.suite.scale import Scale

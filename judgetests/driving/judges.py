@@ -74,7 +74,18 @@ class Rules(_Scorer):
         return Reply(share=epdms.rule_score(subscores_of(request)))
 
 
-class NaiveVlm(TransformersJudge):
+def require_hidden_notes(items: Sequence[Item]) -> None:
+    if any("Ideal" in str(item.fields.get("notes")) for item in items):
+        raise DataError("the column 'notes' gives the ideal away. Hide it with 'notes: [notes]' in the dataset.")
+
+
+class _Seeing(TransformersJudge):
+    def check_items(self, items: Sequence[Item]) -> None:
+        require_hidden_notes(items)
+        super().check_items(items)
+
+
+class NaiveVlm(_Seeing):
     def adapted(self, task: Task) -> Self:
         labels = {"A": "A", "B": "B"} if task == "pairwise" and not self.scale else _DIGITS
         return self.model_copy(update={"prompt": self.prompt or "trajectory", "labels": self.labels or labels})
@@ -90,7 +101,7 @@ class TunedText(NaiveVlm):
     """The folder that `judgetests train` writes."""
 
 
-class _OnBackbone(_Scorer, TransformersJudge):
+class _OnBackbone(_Scorer, _Seeing):
     def adapted(self, task: Task) -> Self:
         return super().adapted(task).model_copy(update={"prompt": self.prompt or prompts.ONE_PLAN})
 

@@ -46,8 +46,11 @@ class TrainingRecord:
         content = {"format": FORMAT, "columns": columns, "images": sorted(self.images)}
         (folder / FILE).write_text(json.dumps(content) + "\n", encoding="utf-8", newline="\n")
 
+    def seen_among(self, items: Sequence[Item]) -> list[str]:
+        return [item.id for item in items if self._has(item)]
+
     def refuse(self, items: Sequence[Item]) -> None:
-        if seen := [item.id for item in items if self._has(item)]:
+        if seen := self.seen_among(items):
             raise DataError(f"it was trained on the scenes of {count(len(seen), 'item')} of this test: {some(seen, 3)}")
 
     def _has(self, item: Item) -> bool:

@@ -85,6 +85,12 @@ def test_a_picture_that_is_not_declared_is_not_judged_blind(suite):
         suite({"kind": "naive_vlm"}, images=[]).observe()
 
 
+def test_the_ideal_cannot_be_left_where_a_prompt_could_show_it(suite, data):
+    with pytest.raises(DataError, match="gives the ideal away"):
+        suite({"kind": "residual_head", "head": "head"}, notes=[]).observe()
+    assert train(data) == 2
+
+
 @pytest.mark.parametrize(("says", "keys"), [("No", {}), ("Yes", {}), ("Yes", {"waivable": ["DAC", "LK"]})])
 def test_the_gate_waives_just_what_it_may_and_is_told_to(suite, data, monkeypatch, says, keys):
     reply = Reply(logprobs={"No": -3, "Yes": -3} | {says: -0.1})
@@ -109,7 +115,7 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
     with monkeypatch.context() as patch:
         patch.setattr(features, "extract", None)
         assert train(data, "--seeds", "2", "--readout", "query") == 0
-    assert capsys.readouterr().out.count(" of 2 ") == 3
+    assert capsys.readouterr().out.count(" of 2 ") == 4
     weights = load_file(workbench.path / "head/head.safetensors")
     assert sum(tensor.numel() for tensor in weights.values()) == pytest.approx(47_000, rel=0.01)
     seen = suite(judge).observe()

@@ -46,6 +46,7 @@ def junction_at(x):
         (steady(5), agent(FRONT + 2 + 7.95, vx=3), 0),
         # Hit from behind, and the other then passes through the front.
         (steady(5), agent(-REAR - 2 - 1, vx=10), 1),
+        (steady(-3), agent(-8, vx=-0.5), 0),
         (steady(0.04), agent(20, vx=-5), 1),
         (steady(0.06), agent(20, vx=-5), 0),
         # Sideswiped within its lane, and then while a corner is in the next lane or off the road.
@@ -223,6 +224,10 @@ def test_the_human_filter_waives_only_what_the_human_scores_0_on():
         ({"agents": [agent(20, 4)]}, None),
         ({"agents": [agent(20, vx=5)]}, None),
         ({"agents": [agent(60)]}, None),
+        ({"agents": [agent(10) | {"states": [(0, 10, 0, 0), (0.5, 10, 0, 0), (4, 30, 0, 0)]}]}, None),
+        (junction_at(FRONT + 14) | {"lights": [{"lane": "connector", "red": [(-5, 0)]}]}, None),
+        (junction_at(20) | {"lights": [{"lane": "side", "red": [(0, 9)]}], "also_on_route": ["side"]}, None),
+        ({"stop_signs": [{"lane": "own", "position": (FRONT - 0.5, -3)}]}, "stop sign 0 m ahead"),
         ({"agents": [agent(-10)]}, None),
         ({"stop_signs": [{"lane": "oncoming", "position": (20, 7)}]}, None),
     ],
@@ -233,6 +238,21 @@ def test_progress_is_forgiven_only_with_something_to_stop_for(keys, reason):
     assert plan.score == pytest.approx(11.5 / 14)
     assert plan.ideal.score == (1 if reason else plan.score)
     assert plan.ideal.reason.endswith(reason or "nothing to stop for")
+
+
+def test_a_car_that_stops_behind_the_ego_is_no_reason_to_go_slowly():
+    follower = agent(0) | {"states": [(0, -8, 0, 0), (3.5, 10, 0, 0), (4, 10, 0, 0)]}
+    (plan,) = assess(scene(steady(5), reference=poses(steady(10)), agents=[follower]))
+    assert (plan.long_tail, plan.reason_to_stop) == (True, None)
+
+
+def test_progress_goes_on_past_the_routes_end_but_not_along_an_end_that_points_back():
+    keys = {"reference": poses(steady(5))}
+    assert scored(
+        "EP", steady(3), lanes=[lane("own", -9, 9)], junctions=[rectangle(-9, 99, -2, 6)], **keys
+    ) == pytest.approx(0.6)
+    looping = {"id": "own", "centreline": [(-10, 0), (30, 0), (30, 20), (12 + CENTRE, 20), (12 + CENTRE, 10)]}
+    assert scored("EP", steady(3, 0.3), lanes=[looping], **keys) == pytest.approx(0.6)
 
 
 def test_an_unsafe_plan_is_not_long_tail():

@@ -13,7 +13,7 @@ from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
 from judgetests.driving.scenes.format import Scene, read_scenes, write_rows, write_scenes
 from judgetests.errors import DataError, missing_extra
-from judgetests.wording import count
+from judgetests.wording import count, some
 
 _SAME_SCORE = 1e-9
 
@@ -41,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     build.add_argument(
         "--holdout", type=positive(float), metavar="SHARE", help="split by log or scene into train/ and test/"
     )
+    for own in parsers:
+        own.add_argument("--overwrite", action="store_true", help="replace files that exist, and any labels in them")
     results.add_argument("files", nargs="+", type=Path, metavar="CSV", help="each later one is compared with the first")
     results.add_argument("--out", type=_jsonl, metavar="FILE.jsonl", help="also write the rows as a dataset")
 
@@ -56,7 +58,7 @@ def _generate(arguments: argparse.Namespace) -> None:
     """Write synthetic scenes in which context decides."""
     from judgetests.driving.scenes.generator import generate
 
-    _save(list(generate(arguments.count, arguments.seed)), arguments.out)
+    _save(list(generate(arguments.count, arguments.seed)), arguments)
 
 
 def _argoverse(arguments: argparse.Namespace) -> None:
@@ -65,7 +67,7 @@ def _argoverse(arguments: argparse.Namespace) -> None:
     from judgetests.driving.scenes.variations import with_variations
 
     scenes = [scene for log in arguments.logs for scene in import_log(log.resolve(), every=arguments.every)]
-    _save([*map(with_variations, scenes)] if arguments.vary else scenes, arguments.out)
+    _save([*map(with_variations, scenes)] if arguments.vary else scenes, arguments)
 
 
 def _build(arguments: argparse.Namespace) -> None:
@@ -76,8 +78,11 @@ def _build(arguments: argparse.Namespace) -> None:
     scenes, limits = _read(arguments), Limits(arguments.gap, arguments.fast, arguments.slow)
     for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
         writer = DatasetWriter(folder := arguments.out / name)
-        write_rows(plans := list(writer.plans(part)), folder / "plans.jsonl")
-        write_rows(pairs := list(writer.pairs(part, partial(ranked_pairs, limits=limits))), folder / "pairs.jsonl")
+        plans_file, pairs_file = (_free(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
+        write_rows(plans := list(writer.plans(part)), plans_file)
+        pairs_file.unlink(missing_ok=True)
+        if pairs := list(writer.pairs(part, partial(ranked_pairs, limits=limits))):
+            write_rows(pairs, pairs_file)
         sizes = count(len(part), "scene"), count(len(plans), "plan"), count(len(pairs), "pair")
         print(f"{folder}: {', '.join(sizes)}")
 
@@ -87,10 +92,9 @@ def _mine(arguments: argparse.Namespace) -> None:
     from judgetests.driving.scenes.datasets import DatasetWriter
     from judgetests.driving.scenes.pairs import Limits, hard_pairs
 
-    if (path := arguments.out / "hard_pairs.jsonl").exists():
-        raise DataError(f"{path} exists, and may hold labels. Move it, or give another --out.")
+    path = _free(arguments.out / "hard_pairs.jsonl", arguments)
     choose = partial(hard_pairs, limits=Limits(arguments.gap, arguments.fast, arguments.slow))
-    if not (pairs := list(DatasetWriter(arguments.out).pairs(_read(arguments), choose))):
+    if not (pairs := list(DatasetWriter(arguments.out, "hard_").pairs(_read(arguments), choose))):
         raise DataError(f"{arguments.scenes}: no two plans of a scene are within the limits of a hard pair")
     write_rows(pairs, path)
     kinds = ", ".join(f"{amount:,} {kind}" for kind, amount in Counter(pair["kind"] for pair in pairs).items())
@@ -103,8 +107,8 @@ def _navsim(arguments: argparse.Namespace) -> None:
     first = files[arguments.files[0]]
     for path, results in files.items():
         scenes = results.scenes.values()
-        summaries = count(len(results.summaries), "summary row")
-        print(f"{path}: {count(len(scenes), 'scene')}, {len(results.invalid):,} invalid, {summaries}")
+        summaries = f"passed over as summaries: {some(results.summaries) or 'none'}"
+        print(f"{path}: {count(len(scenes), 'scene')}, {len(results.invalid):,} invalid; {summaries}")
         for stage in sorted({scene.stage for scene in scenes}, key=str):
             mean = fmean(scene.score for scene in scenes if scene.stage == stage)
             print(f"  mean score{f' of stage {stage}' if stage else ''} {mean:.6f}")
@@ -114,7 +118,8 @@ def _navsim(arguments: argparse.Namespace) -> None:
         if results is not first:
             gaps = [first.scenes[t].score - scene.score for t, scene in results.scenes.items() if t in first.scenes]
             wins, losses = sum(gap > _SAME_SCORE for gap in gaps), sum(gap < -_SAME_SCORE for gap in gaps)
-            print(f"  {arguments.files[0]} wins {wins:,}, ties {len(gaps) - wins - losses:,} and loses {losses:,}")
+            outcomes = f"wins {wins:,}, ties {len(gaps) - wins - losses:,} and loses {losses:,}"
+            print(f"  on {count(len(gaps), 'shared scene')}, {arguments.files[0]} {outcomes}")
     if arguments.out:
         rows = (
             {"id": f"{token}.{n}", "scene": token, "log": scene.log or token, "planner": str(path)}
@@ -123,7 +128,7 @@ def _navsim(arguments: argparse.Namespace) -> None:
             for n, (path, results) in enumerate(files.items())
             for token, scene in results.scenes.items()
         )
-        write_rows(rows, arguments.out)
+        write_rows(rows, _free(arguments.out, arguments))
 
 
 _ACTIONS = (_generate, _argoverse, _build, _mine, _navsim)
@@ -137,11 +142,6 @@ def _jsonl(name: str) -> Path:
 
 def _read(arguments: argparse.Namespace) -> list[Scene]:
     scenes = read_scenes(arguments.scenes)
-    if (
-        arguments.scenes.name in ("plans.jsonl", "pairs.jsonl")
-        and arguments.out.resolve() in arguments.scenes.resolve().parents
-    ):
-        raise DataError(f"{arguments.scenes} would be overwritten. Give another --out.")
     if len(with_cameras := {scene.cameras is not None: scene.id for scene in scenes}) > 1:
         raise DataError(
             f"{arguments.scenes}: '{with_cameras[True]}' has cameras and '{with_cameras[False]}' has none. "
@@ -150,6 +150,12 @@ def _read(arguments: argparse.Namespace) -> list[Scene]:
     return scenes
 
 
-def _save(scenes: Sequence[Scene], path: Path) -> None:
-    write_scenes(scenes, path)
+def _free(path: Path, arguments: argparse.Namespace) -> Path:
+    if path.exists() and not arguments.overwrite:
+        raise DataError(f"{path} exists, and may hold your edits. Give another --out, or --overwrite.")
+    return path
+
+
+def _save(scenes: Sequence[Scene], arguments: argparse.Namespace) -> None:
+    write_scenes(scenes, path := _free(arguments.out, arguments))
     print(f"{path}: {count(len(scenes), 'scene')}")

@@ -16,7 +16,7 @@ from judgetests.cli.compare import sign_test
 from judgetests.data.datasets import load_dataset
 from judgetests.data.items import Item
 from judgetests.data.tables import column_key
-from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, subscores_of
+from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, require_hidden_notes, subscores_of
 from judgetests.errors import DataError, SuiteError
 from judgetests.gate.cell_gate import pick_gate
 from judgetests.hashing import digest
@@ -29,7 +29,7 @@ from judgetests.run.judge_trial import JudgeTrial
 from judgetests.run.progress import Progress
 from judgetests.stats.paired import across_seeds
 from judgetests.suite.plan import ANCHOR, FLIP
-from judgetests.wording import aligned, count, number, short_path, signed
+from judgetests.wording import aligned, count, number, short_path, signed, some
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,7 +82,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         train, folder = _train_adapter, Path(judge.adapter)
     else:
         raise SuiteError(
-            f"'{cell.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' folder such as ./tuned"
+            f"'{cell.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' that starts with ./"
         )
     if cell.scores_candidates:
         raise SuiteError(f"'{cell.judge_name}' scores single plans, so train it through a suite with 'task: score'")
@@ -91,10 +91,11 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
     try:
         if len({item.gold for item in items}) < 2:
             raise DataError("every item has the same gold")
-        record.refuse(trial.items)
+        require_hidden_notes(items)
+        if shared := record.seen_among(trial.items):
+            raise DataError(f"it has the scenes of {count(len(shared), 'item')} of the suite's own: {some(shared, 3)}")
     except DataError as error:
         raise DataError(f"{short_path(arguments.on)} cannot train '{cell.judge_name}': {error}") from None
-    folder.mkdir(parents=True, exist_ok=True)
     lines = train(_Job(arguments, cast(JudgeTrial, trial), items, suite.store_folder), folder)
     record.write(folder)
     return [
@@ -127,14 +128,17 @@ def _train_head(job: _Job, folder: Path) -> list[str]:
         return Examples.of(states, [*map(subscores_of, requests)]), [(g - scale.low) / scale.span for g in gold]
 
     training, (held_out, teacher) = prepared(job.items), prepared(job.trial.items)
-    errors: dict[str, list[float]] = {}
-    for readout in dict.fromkeys([arguments.readout, *get_args(Pooling)]):
-        heads = [Head.fit(*training, readout, arguments.seed + offset) for offset in range(arguments.seeds)]
-        errors[readout] = [float(np.abs(head.score(held_out).numpy() - teacher).mean()) for head in heads]
-        if readout == arguments.readout:
-            heads[0].save(folder / HEAD_FILE, judge.inputs())
+    heads = {
+        readout: [Head.fit(*training, readout, arguments.seed + offset) for offset in range(arguments.seeds)]
+        for readout in dict.fromkeys([arguments.readout, *get_args(Pooling), "none"])
+    }
+    errors = {
+        readout: [float(np.abs(head.score(held_out).numpy() - teacher).mean()) for head in own]
+        for readout, own in heads.items()
+    }
+    heads[arguments.readout][0].save(folder / HEAD_FILE, judge.inputs())
     rules = number(float(np.abs(held_out.rules.numpy() - teacher).mean()), 4)
-    title = f"mae on the suite's {count(len(teacher), 'item')}, which chose nothing. The rules have {rules}."
+    title = f"mae on the suite's {count(len(teacher), 'item')}. The rules have {rules}. 'none' sees no features."
     return [title, *aligned(_comparison(errors, arguments.readout))]
 
 

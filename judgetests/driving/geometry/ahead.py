@@ -1,15 +1,18 @@
 """Whether the lane ahead holds something to stop for. The ideal score rests on this."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from shapely.ops import substring
 
-from judgetests.driving.geometry.motion import AHEAD_OF_AXLE, STATES, WIDTH, direction, speed_and_acceleration
-from judgetests.driving.geometry.world import World
+from judgetests.driving.geometry.motion import AHEAD_OF_AXLE, STATES, WIDTH, Motion, direction, speed_and_acceleration
+from judgetests.driving.geometry.traffic import TIMES
+from judgetests.driving.geometry.world import World, polygon_of
 
 HORIZON_SECONDS, SPARE_METRES, LEAST_METRES = 4.0, 10.0, 20.0
+FIRST_STEP = 10
+"""What is gone within a second is no reason to go slowly for four."""
 STANDING = 0.5
 """m/s. Labelled boxes of parked cars jitter by about this much."""
 BLOCKS_WITHIN = 0.5
@@ -17,53 +20,73 @@ BLOCKS_WITHIN = 0.5
 CROSSING_DEGREES = 45
 
 
-def reason_to_stop(world: World) -> str | None:
-    """The nearest one, within the distance that 4 s at the present speed would cover and a little more."""
-    x, y, heading = world.scene.history[-1]
-    front = float(world.along(np.array([x, y]) + direction(heading) * AHEAD_OF_AXLE))
-    reach = max(LEAST_METRES, speed_and_acceleration(world.scene.history)[0] * HORIZON_SECONDS + SPARE_METRES)
-    found = [(place - front, what) for place, what in [*_controls(world), *_agents(world, front, front + reach)]]
-    if not (near := [(distance, what) for distance, what in found if -1e-6 <= distance <= reach]):
-        return None
-    distance, what = min(near)
-    return what.format(f"{abs(distance):.0f} m ahead")
+@dataclass(frozen=True)
+class _Obstacle:
+    place: float
+    """Along the centreline."""
+    words: str
+    step: int | None = None
+    """When an agent is there."""
 
 
-def _controls(world: World) -> Iterator[tuple[float, str]]:
-    for connector, red in world.red_lights:
-        if red.any():
-            yield float(world.along(shapely.get_coordinates(connector)).min()), "red light {}"
-    for sign in world.scene.stop_signs:
-        if sign.lane in world.route_lanes:
-            yield float(world.along(np.array(sign.position))), "stop sign {}"
+class LaneAhead:
+    """As far as 4 s at the present speed would go, and a little more."""
+
+    def __init__(self, world: World) -> None:
+        x, y, heading = world.scene.history[-1]
+        self._world, self._front = (
+            world,
+            float(world.centreline.along(np.array([x, y]) + direction(heading) * AHEAD_OF_AXLE)),
+        )
+        reach = max(LEAST_METRES, speed_and_acceleration(world.scene.history)[0] * HORIZON_SECONDS + SPARE_METRES)
+        found = [*_controls(world), *_agents(world, self._front, self._front + reach)]
+        self._obstacles = [one for one in found if -AHEAD_OF_AXLE <= one.place - self._front <= reach]
+
+    def reason_to_stop(self, motion: Motion) -> str | None:
+        """The nearest. An agent counts only while it is ahead of this plan, not when it queues or crosses behind."""
+        centres = self._world.centreline.along(motion.centre)
+        if not (ahead := [one for one in self._obstacles if one.step is None or one.place > centres[one.step]]):
+            return None
+        nearest = min(ahead, key=lambda one: one.place)
+        return nearest.words.format(f"{max(nearest.place - self._front, 0):.0f} m ahead")
 
 
-def _agents(world: World, start: float, end: float) -> Iterator[tuple[float, str]]:
-    path, traffic = substring(world.centreline, start, end), world.traffic
+def _controls(world: World) -> Iterator[_Obstacle]:
+    scene = world.scene
+    for light in scene.lights:
+        if light.lane in scene.route and any(a <= TIMES[STATES - 1] and b >= TIMES[FIRST_STEP] for a, b in light.red):
+            outline = shapely.get_coordinates(polygon_of(world.lanes[light.lane]))
+            yield _Obstacle(float(world.centreline.along(outline).min()), "red light {}")
+    for sign in scene.stop_signs:
+        if sign.lane in scene.route:
+            yield _Obstacle(float(world.centreline.along(np.array(sign.position))), "stop sign {}")
+
+
+def _agents(world: World, start: float, end: float) -> Iterator[_Obstacle]:
+    path, traffic = (
+        shapely.linestrings(world.centreline.at(np.linspace(start, end, int(end - start) + 1))),
+        world.traffic,
+    )
     (low, high), centres = np.reshape(path.bounds, (2, 2)), traffic.centres[:STATES]
     room = traffic.radii[:, None] + WIDTH / 2
-    steps, agents = np.nonzero(((low - room <= centres) & (centres <= high + room)).all(axis=2))
+    boxed = ((low - room <= centres) & (centres <= high + room)).all(axis=2)
+    steps, agents = np.nonzero(boxed & (np.arange(STATES) >= FIRST_STEP)[:, None])
     shapely.prepare(path)
-    near = shapely.dwithin(path, shapely.points(centres[steps, agents]), room[agents, 0])
-    steps, agents = steps[near], agents[near]
-    distances = shapely.distance(path, shapely.polygons(traffic.corners[steps, agents]))
-    for index in np.unique(agents[distances <= WIDTH / 2]):
-        kind, own = world.scene.agents[index].kind, agents == index
-        for step, distance in zip(steps[own], distances[own], strict=True):
-            if distance > (WIDTH / 2 if kind == "pedestrian" else BLOCKS_WITHIN):
-                continue
-            place = float(world.along(traffic.corners[step, index]).min())
-            if traffic.speeds[step, index] < STANDING:
-                yield place, f"{kind} {'stopped ' * (kind in ('vehicle', 'cyclist'))}{{}} in this lane"
-            elif _crosses(world, place, traffic.headings[step, index]):
-                yield place, f"{kind} crossing {{}}"
-            elif kind == "pedestrian":
-                yield place, "pedestrian walking {} in this lane"
-            else:
-                continue
-            break
-
-
-def _crosses(world: World, place: float, heading: float) -> bool:
-    before, after = shapely.get_coordinates(shapely.line_interpolate_point(world.centreline, [place, place + 1]))
-    return bool(abs(direction(heading) @ (after - before)) < np.cos(np.radians(CROSSING_DEGREES)))
+    kinds = np.array([world.scene.agents[index].kind for index in agents.tolist()])
+    within = np.where(kinds == "pedestrian", WIDTH / 2, BLOCKS_WITHIN)
+    blocking = shapely.dwithin(path, shapely.polygons(traffic.corners[steps, agents]), within)
+    steps, agents, kinds = steps[blocking], agents[blocking], kinds[blocking]
+    places = world.centreline.along(traffic.corners[steps, agents]).min(axis=1)
+    onward = world.centreline.at(places + 1) - world.centreline.at(places)
+    crossing = np.abs((direction(traffic.headings[steps, agents]) * onward).sum(axis=1)) < np.cos(
+        np.radians(CROSSING_DEGREES)
+    )
+    for step, speed, kind, place, crosses in zip(
+        steps, traffic.speeds[steps, agents], kinds, places, crossing, strict=True
+    ):
+        if speed < STANDING:
+            yield _Obstacle(place, f"{kind} {'stopped ' * (kind in ('vehicle', 'cyclist'))}{{}} in this lane", step)
+        elif crosses:
+            yield _Obstacle(place, f"{kind} crossing {{}}", step)
+        elif kind == "pedestrian":
+            yield _Obstacle(place, "pedestrian walking {} in this lane", step)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from judgetests.driving import epdms
 from judgetests.driving.geometry import collisions, comfort, road
-from judgetests.driving.geometry.ahead import reason_to_stop
+from judgetests.driving.geometry.ahead import LaneAhead
 from judgetests.driving.geometry.motion import Motion
 from judgetests.driving.geometry.world import Finding, World
 from judgetests.driving.scenes.format import Plan, Scene
@@ -44,14 +44,15 @@ def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
     world = World(scene)
     reference = Motion.of(scene.history, scene.reference or next(p.poses for p in scene.plans if p.id == scene.human))
     reference_advance = road.advance(world, reference) * epdms.multiplier(_scores(_multipliers(world, reference)))
-    findings = {plan.id: _findings(world, plan, reference_advance) for plan in scene.plans}
+    motions = {plan.id: Motion.of(scene.history, plan.poses) for plan in scene.plans}
+    findings = {plan.id: _findings(world, plan, motions[plan.id], reference_advance) for plan in scene.plans}
     failed = [name for name, found in findings[scene.human].items() if found.score == 0] if scene.human else []
     for own in findings.values() if human_filter else ():
         for name in own.keys() & failed:
             if own[name].score < 1:
                 own[name] = Finding(1.0, f"{own[name].reason}; waived, since the human driver fails this too")
-    stop = reason_to_stop(world)
-    return [Assessment(plan, findings[plan.id], stop) for plan in scene.plans]
+    ahead = LaneAhead(world)
+    return [Assessment(plan, findings[plan.id], ahead.reason_to_stop(motions[plan.id])) for plan in scene.plans]
 
 
 def _multipliers(world: World, motion: Motion) -> dict[str, Finding]:
@@ -63,9 +64,7 @@ def _multipliers(world: World, motion: Motion) -> dict[str, Finding]:
     }
 
 
-def _findings(world: World, plan: Plan, reference_advance: float) -> dict[str, Finding]:
-    history = world.scene.history
-    motion = Motion.of(history, plan.poses)
+def _findings(world: World, plan: Plan, motion: Motion, reference_advance: float) -> dict[str, Finding]:
     found, advance = _multipliers(world, motion), road.advance(world, motion)
     found |= {
         "EP": road.progress(advance, max(reference_advance, advance * epdms.multiplier(_scores(found)))),
@@ -74,7 +73,7 @@ def _findings(world: World, plan: Plan, reference_advance: float) -> dict[str, F
         "HC": comfort.history_comfort(motion),
     }
     if plan.previous:
-        found["EC"] = comfort.extended_comfort(motion, Motion.of(history[:-1], plan.previous))
+        found["EC"] = comfort.extended_comfort(motion, Motion.of(world.scene.history[:-1], plan.previous))
     return found
 
 

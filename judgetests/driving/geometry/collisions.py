@@ -65,7 +65,7 @@ def _fault(world: World, motion: Motion, step: int, index: int) -> str | None:
     if traffic.speeds[step, index] <= STOPPED:
         return "that stands still"
     if _bearing(motion, step, traffic.centres[step, index]) > BEHIND_DEGREES:
-        return None
+        return "in reverse" if motion.velocities[step - STATES, :2] @ motion.forward[step] < 0 else None
     if shapely.intersects(
         shapely.linestrings(motion.corners[step, :2]), shapely.polygons(traffic.corners[step, index])
     ):

@@ -35,7 +35,7 @@ def traffic_light(world: World, motion: Motion) -> Finding:
 
 def lane_keeping(world: World, motion: Motion) -> Finding:
     counted = motion.centre[~world.junctions.holds(motion.centre)]
-    offsets = shapely.distance(world.centreline, shapely.points(counted))
+    offsets = world.centreline.distance(counted)
     if not (longest := np.diff(np.flatnonzero(np.r_[True, offsets <= LANE_METRES, True])).max() - 1):
         return Finding(1.0, f"keeps within {LANE_METRES} m of the centreline")
     reason = f"is over {LANE_METRES} m from the centreline for {longest * STEP:.1f} s, by up to {offsets.max():.1f} m"
@@ -43,7 +43,7 @@ def lane_keeping(world: World, motion: Motion) -> Finding:
 
 
 def advance(world: World, motion: Motion) -> float:
-    start, end = world.along(motion.centre[[0, -1]])
+    start, end = world.centreline.along(motion.centre[[0, -1]])
     return max(0.0, float(end - start))
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from judgetests.driving.geometry.centreline import Centreline
 from judgetests.driving.geometry.motion import STATES, STEP
 from judgetests.driving.geometry.traffic import TIMES, Traffic
 from judgetests.driving.scenes.format import Lane, Ring, Scene
@@ -15,7 +16,6 @@ from judgetests.stats.statistic import Floats, Mask
 
 _SEAM = 0.01
 """Neighbouring polygons of real maps leave slivers between them, so an area reaches this many metres past its edge."""
-_BEYOND_THE_ROUTE = 200.0
 
 
 class Finding(NamedTuple):
@@ -71,13 +71,8 @@ class World:
         return Area([polygon_of(self.lanes[key]) for key in self.route_lanes])
 
     @cached_property
-    def centreline(self) -> Any:
-        """Carried straight on at both ends, so that a plan which outruns the map still makes progress."""
-        points = np.array([point for key in self.scene.route for point in self.lanes[key].centreline])
-        points = points[np.r_[True, np.hypot(*np.diff(points, axis=0).T) > _SEAM / 10]]
-        outward = np.array([points[0] - points[1], points[-1] - points[-2]])
-        before, after = points[[0, -1]] + outward / np.hypot(*outward.T)[:, None] * _BEYOND_THE_ROUTE
-        return shapely.linestrings(np.vstack([before, points, after]))
+    def centreline(self) -> Centreline:
+        return Centreline([self.lanes[key] for key in self.scene.route])
 
     @cached_property
     def traffic(self) -> Traffic:
@@ -93,10 +88,6 @@ class World:
             if light.lane in self.route_lanes
             for start, end in light.red
         ]
-
-    def along(self, points: Floats) -> Floats:
-        """How far along the centreline each point lies."""
-        return np.asarray(shapely.line_locate_point(self.centreline, shapely.points(points)))
 
     def is_across_lanes(self, corners: Floats) -> bool:
         """In several lanes and wholly in none. One lane of the route leading into the next is still one lane."""

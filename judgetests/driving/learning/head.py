@@ -31,7 +31,7 @@ class Examples:
     """Plans x tokens x width, padded with zeros."""
     real: torch.Tensor
     pools: Mapping[str, torch.Tensor]
-    """The readouts that learn nothing."""
+    """The readouts that learn nothing, and "none" for a control that has the sub-scores alone."""
     subscores: torch.Tensor
     rules: torch.Tensor
 
@@ -41,6 +41,7 @@ class Examples:
             "context": [(one.states[one.pictured] if one.pictured.any() else one.states).mean(0) for one in features],
             "mean": [one.states.mean(0) for one in features],
             "score_token": [one.states[-1] for one in features],
+            "none": [torch.zeros_like(one.states[0]) for one in features],
         }
         return cls(
             pad_sequence([one.states for one in features], batch_first=True),

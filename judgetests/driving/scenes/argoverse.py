@@ -35,6 +35,8 @@ _KIND_OF: dict[str, Any] = {category: kind for kind, names in _KINDS.items() for
 
 def import_log(folder: Path, *, every: float = 0.5) -> list[Scene]:
     """A scene for each window with 1.5 s behind it and 4 s ahead. Its one plan is what the person drove."""
+    if not (folder / "annotations.feather").exists():
+        raise DataError(f"{short_path(folder)}: there is no annotations.feather. Give each labelled log's own folder.")
     log = _Log(folder)
     try:
         first, last = max(log.ego[0, 0], log.boxes[:, 0].min()), min(log.ego[-1, 0], log.boxes[:, 0].max())

@@ -26,6 +26,8 @@ class DatasetWriter:
     """Makes rows, and writes the pictures that they name into `folder`."""
 
     folder: Path
+    prefix: str = ""
+    """Of the pictures' folders, so that two datasets in one folder never redraw each other's."""
     _view: tuple[Scene, BirdsEye] | None = None
     _drawn: set[str] = field(default_factory=set)
 
@@ -83,10 +85,10 @@ class DatasetWriter:
 
     def _picture(self, kind: str, ids: Sequence[str], suffix: str, draw: Callable[[], PIL.Image.Image]) -> str:
         # The hash parts ids that differ only in case, or in characters that a file's name cannot hold.
-        name = f"{kind}/{re.sub(r'[^A-Za-z0-9-]', '_', '_'.join(ids))[:100]}_{digest(ids)[:6]}{suffix}"
+        name = f"{self.prefix}{kind}/{re.sub(r'[^A-Za-z0-9-]', '_', '_'.join(ids))[:100]}_{digest(ids)[:6]}{suffix}"
         if name not in self._drawn:
             self._drawn.add(name)
-            (self.folder / kind).mkdir(parents=True, exist_ok=True)
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             draw().save(self.folder / name, optimize=True, quality=90)
         return name
 

@@ -1,6 +1,7 @@
 """The scene format: metres, seconds and radians, all in one frame, with now at t = 0."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +14,7 @@ from judgetests.suite.fields import Spec, SuitePath
 from judgetests.wording import nearest
 
 FORMAT = 1
+LARGEST_GAP = 10.0
 ROAD_USERS = ("vehicle", "pedestrian", "cyclist")
 
 Point = tuple[float, float]
@@ -33,8 +35,8 @@ class Lane(Spec):
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:
-        if len(set(self.centreline)) < 2:
-            raise ValueError("a centreline needs two different points")
+        if max(math.dist(*step) for step in pairwise(self.centreline)) < 0.01:
+            raise ValueError("a centreline needs two points at least 1 cm apart")
         return self
 
 
@@ -43,6 +45,12 @@ class Light(Spec):
     """The connector through the junction that it controls."""
     red: Sequence[tuple[float, float]] = ()
     """From when to when. It is green otherwise."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if any(start > end for start, end in self.red):
+            raise ValueError("a red time is [from, to], the earlier first")
+        return self
 
 
 class StopSign(Spec):
@@ -118,6 +126,10 @@ class Scene(Spec):
                 raise ValueError(f"two {noun}s have the id '{max(known, key=known.count)}'")
             if unknown := [name for name in named if name not in known]:
                 raise ValueError(f"there is no {noun} '{unknown[0]}'. {nearest(unknown[0], known)}")
+        lines = {lane.id: lane.centreline for lane in self.lanes}
+        for earlier, later in pairwise(self.route):
+            if (gap := math.dist(lines[earlier][-1], lines[later][0])) > LARGEST_GAP:
+                raise ValueError(f"on the route, lane '{later}' starts {gap:.0f} m from the end of '{earlier}'")
         if not (self.reference or self.human):
             raise ValueError("progress needs a 'reference' plan, or a 'human' one, to be measured against")
         return self

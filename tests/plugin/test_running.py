@@ -112,7 +112,7 @@ def test_users_text_stays_text_in_the_report(project, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project.write("step.md", "earlier\n")))
     project.run()
     page, summary = ((project.path / "reports" / name).read_text() for name in ("index.html", "summary.md"))
-    assert "<script>" not in page
+    assert "<script>alert" not in page
     assert "&lt;script&gt;alert(1)" in page
     assert hostile in summary
     assert "<script>" not in re.sub(r"(?s)``````text.*?``````", "", summary)

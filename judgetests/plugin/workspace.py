@@ -1,5 +1,6 @@
 """What one pytest process holds for its suites: the store, the loaded model and each cell's readings."""
 
+import atexit
 import gc
 import os
 from collections.abc import Sequence
@@ -54,6 +55,7 @@ class Workspace:
         # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
         config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)  # Or Python walks them all again as it exits.
         self.extras = Extras(folder_option(config, "judge_store") / "thumbnails", config.getoption("judge_rationales"))
         updating = config.getoption("judge_update_baseline")
         self._update = Update(config.getoption("judge_accept_regression")) if updating else None

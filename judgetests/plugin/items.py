@@ -140,7 +140,9 @@ class CheckTest(SuiteTest):
             self.amend(note=outcome.note)
         if outcome.measurement:
             self.amend(row=Row(**self.place.model_dump(), **asdict(outcome.measurement)))
-        self.user_properties += [(name, value) for name, value in outcome.figures.items() if not math.isnan(value)]
+        for name, value in outcome.figures.items():
+            if not math.isnan(value):  # xdist cannot send NumPy's floats.
+                self.user_properties.append((name, value if isinstance(value, int) else float(value)))
 
     def _message(self, outcome: Outcome, *more: str) -> str:
         page = short_path(folder_option(self.config, "judge_report") / "index.html")

@@ -82,6 +82,6 @@ def test_llama_server_agrees_with_the_local_judge(workbench, reference_data, rec
         served = chances_of_yes(kind="endpoint", base_url=f"{url}/v1", readout="probabilities", max_new_tokens=1)
     gguf.unlink()
     local = chances_of_yes(kind="transformers")
-    record_property("largest_difference", gap := abs(served - local).max())
+    record_property("largest_difference", gap := float(abs(served - local).max()))
     assert local.max() - local.min() > 0.1
     assert gap < 0.02

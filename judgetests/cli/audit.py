@@ -9,7 +9,6 @@ from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
 from judgetests.gate import faults
 from judgetests.gate.audit import Audit
-from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import CellGate
 from judgetests.gate.measure import Given, Measurer
 from judgetests.plugin.standalone import OpenSuite, with_suite
@@ -63,10 +62,8 @@ def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
     if quality and all(check.xfail for check in quality):
         return _CellReport([f"{title}: not audited, since it is declared to fail every threshold"], [], audited=False)
     seen, source = stored_observations(suite, gate)
-    recorded = cell.regression is not None and cell.baseline_source.exists()
     metrics = gate.measurer.metrics
-    if recorded:
-        baseline = Baseline.read(cell.baseline_source)
+    if baseline := gate.baseline:
         audit = Audit(cell, metrics, seen, baseline.observations, baseline.calibration)
     else:
         calibration = (
@@ -84,6 +81,6 @@ def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
     for share in RANDOM_SHARES:
         rate = audit.detection_rate(share, seeds)
         rows.append((f"{share:.0%} random errors", f"detected in {rate:.0%} of {count(seeds, 'seed')}"))
-    stand_in = "; they also stand in for the missing baseline" if cell.regression and not recorded else ""
+    stand_in = "; they also stand in for the missing baseline" if cell.regression and not baseline else ""
     table = aligned([("Fault", "Caught by"), *rows])
     return _CellReport([f"{title}, with verdicts from {source}{stand_in}", *(f"  {line}" for line in table)], problems)

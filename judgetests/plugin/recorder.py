@@ -117,7 +117,7 @@ class Recorder:
         header, *lines = aligned([table.HEADER, *map(table.cells, results.checks)])
         terminalreporter.line(header, bold=True)
         for check, line in zip(results.checks, lines, strict=True):
-            terminalreporter.line(line, red=check.status in ("failed", "error"), yellow=check.status == "xfailed")
+            terminalreporter.line(line, red=check.is_red, yellow=check.status == "xfailed")
         if notes := table.notes(results):
             terminalreporter.line("\n" + "\n".join(notes))
         terminalreporter.line(f"\n{table.verdict(results)}", bold=True)

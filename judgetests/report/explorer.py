@@ -10,7 +10,7 @@ import numpy as np
 from judgetests.report.records import CellRecord, Results
 from judgetests.report.standing import Standing, deployed
 from judgetests.run.observations import Observations
-from judgetests.suite.plan import FLIP
+from judgetests.suite.plan import ANCHOR, FLIP
 from judgetests.suite.scale import Scale
 from judgetests.wording import count
 
@@ -62,7 +62,7 @@ def _item_list(
             new = {
                 name: results.pictures[name]
                 for _, name in record.frames
-                if name in results.pictures.keys() - pictures.keys()
+                if name in results.pictures and name not in pictures
             }
             pictures |= new
             used += sum(map(len, new.values()))
@@ -87,7 +87,7 @@ def _left_out(cell: CellRecord, items: Sequence[dict[str, Any]]) -> str:
         said.append(f"{count(cell.items - len(items), 'item')} of {cell.items:,} altogether")
     if detailed < len(items):
         said.append(f"the prompts, replies and frames of all but the first {count(detailed, 'item')}")
-    if cell.readings.keys() - {"anchor", FLIP}:
+    if cell.readings.keys() - {ANCHOR, FLIP}:
         said.append("the single readings under perturbations")
     if not said:
         return ""

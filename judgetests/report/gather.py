@@ -36,7 +36,7 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), p
     not_run = [f"{file}::{test}" for file, test in sorted(position.keys() - ran)]
     not_run += sorted(file for file, tests in planned.items() if not tests)
     cells = _cells(checks, [dispatch.cell for dispatch in dispatches if dispatch.cell])
-    failed = bool(other_failures) or any(check.status in ("failed", "error") for check in checks)
+    failed = bool(other_failures) or any(check.is_red for check in checks)
     return Results(
         verdict=None if not_run else "failed" if failed else "passed",
         partial=bool(not_run),

@@ -18,16 +18,15 @@ class Point:
 
 def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
     """For each judge with a red test or an accepted drop: its first test, and what went wrong. Drops come first."""
-    accepted = [check for check in results.checks if any(change.worse for change in check.changes)]
-    red = (check for check in results.checks if check.status in ("failed", "error") or check in accepted)
+    red = (check for check in results.checks if check.is_red or check.got_worse)
     by_judge = [list(checks) for _, checks in groupby(red, lambda check: check.cell)]
-    by_judge.sort(key=lambda checks: not any(change.worse for check in checks for change in check.changes))
+    by_judge.sort(key=lambda checks: not any(check.got_worse for check in checks))
     return [(checks[0], _points(checks)) for checks in by_judge]
 
 
 def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     missed = {check.name: check for check in checks if _beyond(check)}
-    rest = [c for c in checks if c.name not in missed and not any(change.worse for change in c.changes)]
+    rest = [c for c in checks if c.name not in missed and not c.got_worse]
     points = [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
     for (status, message), alike in groupby(rest, lambda check: (check.status, check.message)):
         verb = "could not be measured" if status == "error" else "failed"

@@ -23,7 +23,7 @@ class JudgeSection:
 
     @property
     def is_red(self) -> bool:
-        return any(check.status in ("failed", "error") for check in self.checks)
+        return any(check.is_red for check in self.checks)
 
     @property
     def slices(self) -> tuple[list[str], dict[str, list[Row | None]]]:
@@ -57,7 +57,7 @@ def page_variables(results: Results) -> dict[str, Any]:
         for cell, seen, listed in zip(results.cells, observed, items["lists"], strict=True)
     }
     datasets = []
-    for own in sorted(checks.values(), key=lambda own: all(c.status not in ("failed", "error") for c in own)):
+    for own in sorted(checks.values(), key=lambda own: not any(check.is_red for check in own)):
         sections = [judges[place] for place in dict.fromkeys(check.cell for check in own) if place in judges]
         heat_map = comparison.heat_map([one.cell for one in sections], [row for one in sections for row in one.rows])
         datasets.append(DatasetSection(own[0], comparison.lines_by_check(own), heat_map, sections))

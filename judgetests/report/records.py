@@ -88,6 +88,14 @@ class CheckRecord(Place):
         return self.test.partition("[")[0]
 
     @property
+    def is_red(self) -> bool:
+        return self.status in ("failed", "error")
+
+    @property
+    def got_worse(self) -> bool:
+        return any(change.worse for change in self.changes)
+
+    @property
     def headline(self) -> str:
         return self.message.partition("\n")[0].removeprefix(f"{self.test}: ") or self.status
 

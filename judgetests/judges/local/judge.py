@@ -82,19 +82,18 @@ class TransformersJudge(Options, Judge):
 
     def resolved(self) -> dict[str, Any]:
         name = self.model if self._checkpoint.commit else Path(self.model).name
-        adapter = {"adapter": self._adapter.version} if self._adapter else {}
-        return {"model": name, "revision": self._checkpoint.version} | adapter
+        return {"model": name, "revision": self._checkpoint.version} | self._adapter_version()
 
     def check_items(self, items: Sequence[Item]) -> None:
-        if self._adapter and (self._adapter.folder / training_record.FILE).exists():
-            training_record.TrainingRecord.read(self._adapter.folder).refuse(items)
+        if (adapter := self._adapter) and (adapter.folder / training_record.FILE).exists():
+            training_record.TrainingRecord.read(adapter.folder).refuse(items)
 
     def environment(self) -> dict[str, Any]:
         return self._environment
 
     def fingerprint(self) -> object:
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
-        settings |= {"adapter": self._adapter.version} if self._adapter else {}
+        settings |= self._adapter_version()
         return settings, self._checkpoint.version, self._environment, ENGINE_VERSION
 
     def shown(self, request: Request) -> object:
@@ -129,6 +128,9 @@ class TransformersJudge(Options, Judge):
     def _checkpoint(self) -> Checkpoint:
         self.environment()  # A missing library or GPU is the clearer fault, and the quicker to find.
         return Checkpoint.find(self.model, self.revision)
+
+    def _adapter_version(self) -> dict[str, str]:
+        return {"adapter": adapter.version} if (adapter := self._adapter) else {}
 
     @property
     def _adapter(self) -> Adapter | None:

@@ -19,6 +19,8 @@ from tests.project import Project
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
+collect_ignore = ["released/62328ec"]
+
 
 @pytest.fixture(autouse=True)
 def _keep_out_of_the_real_job_summary(monkeypatch):

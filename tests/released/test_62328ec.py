@@ -1,0 +1,91 @@
+"""What the release at 62328ec stored opens whole. That release wrote the synthetic files beside this one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from judgetests.cli.main import main
+from judgetests.data.images import Image
+from judgetests.data.items import Item
+from judgetests.driving import epdms
+from judgetests.driving.learning.features import Features
+from judgetests.driving.learning.head import Examples, Head
+from judgetests.driving.scenes.format import read_scenes
+from judgetests.gate.baselines import Baseline
+from judgetests.judges.local import judge as local_judge
+from judgetests.judges.training_record import TrainingRecord
+from judgetests.report.read import read_results
+from judgetests.run.rows import to_rows
+
+RELEASED = Path(__file__).parent / "62328ec"
+FOLDERS = ("--judge-store=store", "--judge-report=today")
+
+
+def holds(whole, stored):
+    """Whether everything that was stored is there. A later release may add keys."""
+    if isinstance(stored, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(whole) == len(stored) and all(map(holds, whole, stored))
+    return whole == stored
+
+
+@pytest.fixture
+def released(project, monkeypatch):
+    shutil.copytree(RELEASED, project.path, dirs_exist_ok=True)
+    monkeypatch.setattr(local_judge, "library_versions", lambda: {"torch": "2.13.0+cpu", "transformers": "5.27.1"})
+    return project
+
+
+@pytest.mark.parametrize(("name", "calibrated"), [("pairs/function-d", False), ("scores/function-d", True)])
+def test_a_baseline(name, calibrated):
+    path = RELEASED / f"baselines/{name}.jsonl"
+    records = [json.loads(line) for line in path.read_text().splitlines()[1:]]
+    header = {key: value for record in records if "id" not in record for key, value in record.items()}
+    baseline = Baseline.read(path)
+    assert holds(to_rows(baseline.observations), [record for record in records if "id" in record])
+    assert (baseline.metrics, baseline.judge) == (header["metrics"], header["judge"])
+    assert bool(baseline.calibration) == calibrated
+    assert holds(baseline.calibration and baseline.calibration.plain(), header["calibration"])
+
+
+@pytest.mark.parametrize("updated", [False, True])
+def test_stored_verdicts_are_found_and_the_baselines_give_the_same_results(released, updated):
+    if updated:
+        assert released.run(*FOLDERS, "--judge-update-baseline").ret == 0
+    released.run(*FOLDERS).assert_outcomes(passed=14, xfailed=2)
+    then, today = released.results("report"), released.results("today")
+    assert [cell["computed"] for cell in today["cells"]] == [0, 0, 0, 0]
+    assert [cell["changed"] for cell in today["cells"]] == [[], [], [], []]
+    assert holds([cell["observations"] for cell in today["cells"]], [cell["observations"] for cell in then["cells"]])
+    values = [[check["row"]["value"] for check in run["checks"] if check["row"]] for run in (then, today)]
+    assert values[1] == pytest.approx(values[0])
+
+
+def test_results(tmp_path, capsys):
+    stored = json.loads((RELEASED / "report/results.json").read_text())
+    assert holds(read_results(RELEASED / "report").model_dump(mode="json"), stored)
+    for command in ("report", "merge"):
+        assert main([command, str(RELEASED / "report"), "--out", str(tmp_path / command)]) == 0
+        assert "May merge: 14 passed, 2 failed as declared." in capsys.readouterr().out
+        assert "good 7" in (tmp_path / command / "index.html").read_text()
+
+
+def test_a_scene_file():
+    (scene,) = read_scenes(RELEASED / "scenes.jsonl")
+    assert holds(scene.model_dump(mode="json"), json.loads((RELEASED / "scenes.jsonl").read_text()))
+
+
+def test_a_head_and_what_it_was_trained_on():
+    features = [Features(torch.full((2, 4), n / 4), torch.tensor([True, False])) for n in range(4)]
+    subscores = [dict.fromkeys(epdms.NAMES, 1.0) | {"EP": 0.2 * n} for n in range(4)]
+    head = Head.load(RELEASED / "head/head.safetensors", {"model": "m"})
+    scores = head.score(Examples.of(features, subscores)).tolist()
+    assert scores == pytest.approx([0.203207, 0.400329, 0.600159, 0.803070], abs=1e-5)
+
+    shown = [{"scene": "s1"}, {"scene": "s2"}, *({"frame": Image.read(RELEASED / f"{c}.png")} for c in ("red", "blue"))]
+    items = [Item(str(n), fields, 1, str(n), {}) for n, fields in enumerate(shown)]
+    assert TrainingRecord.read(RELEASED / "head").seen_among(items) == ["0", "2"]

@@ -104,11 +104,8 @@ def invalid_replies(trial: Trial) -> list[str]:
 
 
 def cautions(trial: Trial) -> list[str]:
-    """What no threshold would show: labels that the model hardly considers, and verdicts that may be drafts."""
+    """What no threshold would show: labels that the model hardly considers."""
     verdicts, found = [verdict for reading in trial.readings[ANCHOR][0] for verdict in reading.verdicts], []
-    if cut := sum(one.valid and one.reply.cut_off and len((one.reply.text or "").split()) > 3 for one in verdicts):
-        replies = count(cut, "verdict was", "verdicts were")
-        found.append(f"{replies} read from text that was cut off. If a later one may differ, raise max_new_tokens.")
     masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
     if masses and (mass := float(np.median(masses))) < SMALL_LABEL_MASS:
         found.append(

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from pydantic import model_validator
 from pydantic_core import to_jsonable_python
 
 from judgetests.data.items import Item
@@ -19,19 +20,27 @@ GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xf
 """Keys that say how a judge is tested, and nothing about the judge."""
 
 UNSEEN_KEYS = frozenset(
-    {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "pick"}
+    {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "field", "pick"}
 )
-"""Keys that reach a judge only through the request, or (the last two) only read its reply."""
+"""Keys that reach a judge only through the request, or (the last three) only read its reply."""
 
 
 class Judge(JudgeSpec):
     """Override `reply`, or `answer` to work in batches."""
 
+    field: str | None = None
+    """Where the verdict is in the reply's JSON, or in a mapping that a function returns: `result.score`."""
     revision: str | None = None
     """A promise that the judge is unchanged while this is, so that later runs may reuse its verdicts."""
 
     operational: ClassVar[frozenset[str]] = frozenset()
     """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
+
+    @model_validator(mode="after")
+    def _has_one_way_to_the_verdict(self) -> Self:
+        if self.field and self.pattern:
+            raise ValueError("give 'pattern' or 'field', not both")
+        return self
 
     def reply(self, request: Request) -> ReplyLike:
         raise NotImplementedError(f"{type(self).__name__} defines neither reply() nor answer()")

@@ -1,5 +1,6 @@
 """What a judge sends back, before it is read as a verdict."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -39,14 +40,16 @@ class Reply:
 ReplyLike: TypeAlias = Reply | SupportsFloat | str | Mapping[Any, float] | None
 
 
-def as_reply(returned: object) -> Reply:
-    """A number is a verdict, text is parsed, a mapping holds log-probabilities, and None is invalid."""
+def as_reply(returned: object, *, has_field: bool = False) -> Reply:
+    """A number is a verdict, text is parsed, None is invalid, and a mapping holds the field or log-probabilities."""
     if isinstance(returned, Reply):
         logprobs = None if returned.logprobs is None else checked_logprobs(returned.logprobs)
         verdict = returned.verdict if isinstance(returned.verdict, str | None) else float(returned.verdict)
         return replace(returned, verdict=verdict, logprobs=logprobs)
     if isinstance(returned, str | None):
         return Reply(text=returned)
+    if isinstance(returned, Mapping) and has_field:
+        return Reply(text=json.dumps(dict(returned), ensure_ascii=False, default=str))
     if isinstance(returned, Mapping):
         return Reply(logprobs=checked_logprobs(returned))
     if isinstance(returned, bool | np.bool_):

@@ -4,17 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 
 from judgetests.judges.base import Judge
-from judgetests.judges.parsing import find_verdict, last_match
+from judgetests.judges.parsing import CUT_OFF as CUT_OFF
+from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
 from judgetests.suite.scale import CHOICES, label_key
 from judgetests.wording import excerpt
 
 NOT_LISTED = -9999.0
-CUT_OFF = ": it was cut off, so raise max_new_tokens"
+LEAST_LABEL_MASS = 0.01
+"""Below this the model is writing something else, and the labels' ratio is noise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +56,9 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
     if written is None:
         if not reply.text:
             return Verdict(math.nan, reply, "the reply is empty")
-        if (written := written_verdict(judge, request, reply.text)) is None:
-            return Verdict(math.nan, reply, f"the reply holds no verdict{CUT_OFF if reply.cut_off else ''}")
+        found = _find(judge, request, reply.text, reply.cut_off)
+        if (written := found.written) is None:
+            return Verdict(math.nan, reply, found.problem)
     value = _meaning(written, labels)
     # Where the labels are words, a number that is handed over as the verdict can only be a score.
     handed_a_score = reply.verdict is not None and all(isinstance(label_key(label), str) for label in labels)
@@ -62,15 +66,24 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
         value = scale.read(written)
     if value is None:
         expected = f"on the scale ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
-        return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}")
+        is_boolean = written in ("true", "false") and len(labels) == 2
+        advice = ". Say what true and false mean under 'labels'" if is_boolean else ""
+        return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
     return Verdict(value, reply)
 
 
-def written_verdict(judge: Judge, request: Request, text: str) -> str | None:
-    if judge.pattern:
-        return last_match(judge.pattern, text)
-    top = request.scale.high if request.scale.numeric and _writes_the_scale(request) else None
-    return find_verdict(text, request.labels, top=top)
+def written_verdict(judge: Judge, request: Request, text: str, *, cut_off: bool = False) -> str | None:
+    return _find(judge, request, text, cut_off).written
+
+
+def _find(judge: Judge, request: Request, text: str, cut_off: bool) -> Found:
+    scale = request.scale
+    ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
+    labels = _labels(tuple(request.labels), ends)
+    return find_verdict(text, labels, cut_off=cut_off, pattern=judge.pattern, field=judge.field)
+
+
+_labels = cache(Labels)
 
 
 def _writes_the_scale(request: Request) -> bool:
@@ -100,8 +113,14 @@ def _from_probabilities(judge: Judge, request: Request, reply: Reply, logprobs: 
     for value, logprob in sorted(listed):
         weights[value] += math.exp(logprob - peak)
     total = sum(weights.values())
+    if (mass := total * math.exp(peak)) < LEAST_LABEL_MASS:
+        problem = (
+            f"the labels hold under {LEAST_LABEL_MASS:.0%} of the probability, so the model would write something "
+            "else. Spell 'labels' as it does, ask for the label alone, or use 'readout: generate'"
+        )
+        return Verdict(math.nan, reply, problem)
     probabilities = {value: weight / total for value, weight in weights.items()}
-    return Verdict(_pick(judge, request, probabilities), reply, None, probabilities, total * math.exp(peak))
+    return Verdict(_pick(judge, request, probabilities), reply, None, probabilities, mass)
 
 
 def _pick(judge: Judge, request: Request, probabilities: Mapping[float, float]) -> float:

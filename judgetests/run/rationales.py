@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from judgetests.judges.parsing import without_thinking
 from judgetests.judges.replies import Reply
 from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
@@ -14,6 +15,6 @@ def asking_why(request: Request, verdict: Verdict) -> Request:
 
 
 def first_sentence(reply: Reply) -> str:
-    text = " ".join((reply.text or "").rpartition("</think>")[2].split())
+    text = " ".join(without_thinking(reply.text or "").split())
     end = text.find(". ", 20)
     return text[: end + 1] if end > 0 else text + "…" * reply.cut_off or "It gave none."

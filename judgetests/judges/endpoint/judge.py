@@ -79,7 +79,7 @@ class EndpointJudge(EndpointOptions):
     def asked(self, request: Request) -> object:
         # A server is not deterministic even at temperature 0, and a rerun is there to measure that.
         occasion = request.seed if request.temperature or request.perturbation == RERUN else None
-        finding = (sorted(request.labels), self.pattern) if self.readout == "probabilities" else None
+        finding = (sorted(request.labels), self.pattern or self.field) if self.readout == "probabilities" else None
         return self.shown(request), occasion, finding
 
     def writing(self) -> Judge:

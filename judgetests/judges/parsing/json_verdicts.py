@@ -1,0 +1,96 @@
+"""Candidates in the reply's own JSON."""
+
+import re
+from collections.abc import Iterator
+
+from judgetests.judges.parsing import markers
+from judgetests.judges.parsing.candidate import Candidate, Rank
+from judgetests.judges.parsing.json_objects import JsonObject, Value
+from judgetests.judges.parsing.labels import Labels
+from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_reported
+
+_WRAPPERS = {*markers.ALL, *markers.FINAL, "evaluation", "assessment", "output", "review", "data"}
+_FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\s*+(?:```++|~~~++)?")
+_LEAD_IN_OF_ITS_OWN = re.compile(r"\b(?:here|my|final|evaluation|assessment|verdict|judge?ment)\b", re.I)
+
+
+def json_candidates(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    for found, rank in _own_objects(passage):
+        graded = [pair for value in found.values if (pair := _graded(found, value, labels))]
+        best = max((priority for priority, _ in graded), default=None)
+        yield from (_candidate(value, rank, labels) for priority, value in graded if priority == best)
+
+
+def field_candidates(passage: Passage, labels: Labels, field: str) -> Iterator[Candidate]:
+    for found, rank in _own_objects(passage):
+        for value in found.values:
+            if ".".join(map(str, value.path)).casefold() == field.casefold():
+                yield _candidate(value, rank, labels)
+
+
+def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
+    """An object inside a sentence is quoted. So is one that follows "it has:" and is followed by more prose."""
+    text = passage.text
+    for found in passage.objects:
+        start = max(found.start - LOOK_BACK, 0)
+        before = _FENCE_BEFORE.sub("", text[start : found.start])
+        fence = _FENCE_AFTER.match(text, found.end)
+        end = fence.end() if fence else found.end
+        opens, closes = start == 0 and not before.strip(), text[end : end + 2] in ("", ".")
+        lead_in = before.rstrip().rpartition("\n")[2]
+        after_a_break = before.rstrip(" \t").endswith(("\n", ":", ".", "!", ">"))
+        ends_its_line = closes or "\n" in text[found.end : end + 1] or text.startswith("</", end)
+        if opens:
+            yield found, Rank.EXPLICIT
+        elif after_a_break and ends_its_line and not is_reported(before, len(before)):
+            introduced = lead_in.endswith(":") and not _LEAD_IN_OF_ITS_OWN.search(lead_in)
+            if closes or not introduced:
+                yield found, Rank.EXPLICIT if closes and not introduced else Rank.PERHAPS_QUOTED
+
+
+def _graded(found: JsonObject, value: Value, labels: Labels) -> tuple[tuple[int, ...], Value] | None:
+    """A value that may be the verdict, and how strong a claim its key has."""
+    *parents, key = value.path[1:] if value.path[0] == 0 and len(value.path) > 1 else value.path
+    if isinstance(key, int) or not all(_wraps(found, parent) for parent in parents):
+        return None
+    words = _words(key)
+    final = any(word in markers.FINAL for part in value.path for word in _words(str(part)))
+    if words and words[-1] in markers.ALL and set(words[:-1]) <= set(markers.FINAL):
+        is_verdict = _written(value, labels) is not None or markers.announces_a_verdict(words[-1], value.text, labels)
+        return ((final, -len(parents), words[-1] not in markers.LOOSE), value) if is_verdict else None
+    if (label := _label_of_flag(words, value.text, labels)) is not None:
+        return (final, -len(parents), True), Value(value.path, label, value.finished)
+    return None
+
+
+def _wraps(found: JsonObject, key: str | int) -> bool:
+    """Whether the object under this key is the whole evaluation, rather than one aspect of it."""
+    if isinstance(key, int):
+        return False
+    return set(_words(key)) <= _WRAPPERS or (
+        found.closed and found.values[0].path[0] == found.values[-1].path[0] == key
+    )
+
+
+def _label_of_flag(key_words: list[str], flag: str, labels: Labels) -> str | None:
+    """`"passed": false` and `"is_correct": true`, where the key names one of two labels."""
+    name = " ".join(key_words).removeprefix("is ")
+    for label in labels.words:
+        if name in (label.casefold(), label.casefold() + "ed", label.casefold() + "es") and labels.opposite(label):
+            return {"true": label, "false": labels.opposite(label)}.get(flag.casefold())
+    return None
+
+
+def _words(key: str) -> list[str]:
+    return [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\w", key.replace("_", " ")[:60])]
+
+
+def _written(value: Value, labels: Labels) -> str | None:
+    return value.text.casefold() if value.text.casefold() in ("true", "false") else labels.read(value.text[:200])
+
+
+def _candidate(value: Value, rank: Rank, labels: Labels) -> Candidate:
+    written = _written(value, labels)
+    source = f"{'.'.join(map(str, value.path))}: {value.text[:40]}"
+    could_go_on = not value.finished and labels.could_go_on(written or "", "." * value.text.endswith("."))
+    return Candidate(rank, written or value.text, source, written is not None, could_go_on=could_go_on)

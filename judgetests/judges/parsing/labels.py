@@ -1,0 +1,130 @@
+"""Reads one label or number, at a place where a verdict is expected."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from judgetests.suite.scale import label_key
+
+NUMBER = r"[-+]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:e[-+]?\d++)?"
+DECORATION = " \t\n*_`\"'([{$\u201c\u2018"
+
+_PLAIN = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width forms.
+    **dict.fromkeys(map(ord, "\0\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff")),
+    **dict.fromkeys(map(ord, "\u00a0\u2009\u202f\u3000"), ord(" ")),
+    0x2212: ord("-"),
+    0x3002: ord("."),
+}
+_HTML_EMPHASIS, _HTML_BREAK = re.compile(r"</?(?:b|strong|em|i|u)>"), re.compile(r"</?(?:br|p|li|h\d) ?/?>")
+
+_CLOSING = r"[*_`\"')\]}$\u201d\u2019]*+"
+_NUMBER = re.compile(NUMBER, re.I)
+_UNIT = re.compile(rf"{_CLOSING} ?(?:points?|stars?|pts)\b", re.I)
+_OUT_OF = re.compile(
+    rf"{_CLOSING} *+\(?(?:/|(?:out )?of|on a scale (?:of|from) \d++ ?(?:to|-)|max(?:imum)?:?) *+\**({NUMBER})", re.I
+)
+_CANDIDATE_NOUN = re.compile(
+    r"(?:(?:answer|response|candidate|option|output|assistant|model|plan) \(?|a (?=tie))", re.I
+)
+_COMPARISON = re.compile(r"([ab]) ?(>>?|<<?|=) ?(?!\1)([ab])\b", re.I)
+_JOINT = re.compile(rf"{_CLOSING} ?(?:[/|,&~\u2013\u2014-]++|,? ?\(?(?:or|and|to|vs\.?)(?: maybe| perhaps)? ) ?", re.I)
+_END = re.compile(rf"{_CLOSING}(?:[ \t]*+(?:\Z|\n|[!;|(\[\u2014]|[.,:](?!\d)|</|[^\x00-\x7f\w])| ++[-\u2013](?!\w))")
+
+# A label that more words follow may be just the start of a sentence: "no idea", "a close call", "3 facts are wrong".
+_REASON_FOLLOWS = re.compile(
+    rf"{_CLOSING} ++(?:(?:because|since|as|given|due|overall|the|this|it)\b|[a-z]++:|(?-i:[A-Z][a-z]++ ))", re.I
+)
+_CONFIRMED = re.compile(
+    rf"{_CLOSING} ++(?:wins|(?:is|was) (?:\w+ly )?(?:the )?"
+    r"(?:better|best|safer|preferred|correct|right|winner|stronger))\b(?![^.\n]*\b(?:but|however|though|although)\b)",
+    re.I,
+)
+
+
+def plain_text(text: str) -> str:
+    return _HTML_BREAK.sub("\n", _HTML_EMPHASIS.sub("", text.translate(_PLAIN)))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a judge may write."""
+
+    words: tuple[str, ...]
+    """Its labels, which may be numbers."""
+    ends: tuple[float, float] | None = None
+    """The ends of the scale, if any number between them is a verdict."""
+
+    @cached_property
+    def numeric(self) -> bool:
+        return self.ends is not None or any(isinstance(label_key(word), float) for word in self.words)
+
+    def read(self, text: str) -> str | None:
+        """The verdict that `text` opens with, unless what follows changes or doubts it."""
+        return found[0] if (found := self.split(text)) else None
+
+    def split(self, text: str) -> tuple[str, str] | None:
+        """That verdict, and the text after it."""
+        if not (found := self.leading(text)):
+            return None
+        rest = found[1]
+        joint = _JOINT.match(rest)
+        if joint and (other := self.leading(rest[joint.end() :])) and _END.match(other[1]):
+            return None  # As in "3 or 4" and "pass/fail".
+        return found if _END.match(rest) or _REASON_FOLLOWS.match(rest) or _CONFIRMED.match(rest) else None
+
+    def leading(self, text: str) -> tuple[str, str] | None:
+        """The label or number that `text` opens with, and the text after it."""
+        text = text.lstrip(DECORATION)
+        comparison = _COMPARISON.match(text)
+        if comparison and {"a", "b"} <= self._spellings.keys() and comparison[0].casefold() not in self._spellings:
+            first, sign, second = comparison.groups()
+            return {">": first, "<": second, "=": "tie"}[sign[0]], text[comparison.end() :]
+        noun = _CANDIDATE_NOUN.match(text)
+        word = self._word.match(text, noun.end()) if noun else None
+        if word := word or self._word.match(text):
+            return self._spelt(word[0]), text[word.end() :]
+        return self._number(text) if self.numeric else None
+
+    def could_go_on(self, written: str, rest: str) -> bool:
+        """Whether a reply that was cut off after `written` and `rest` might have given another verdict."""
+        if re.fullmatch(r" ?[-,\u2013/(] ?", rest) and isinstance(label_key(written), float):
+            return True
+        if rest not in ("", "."):
+            return False
+        start = (written + rest).casefold()
+        if self.words:
+            return any(word != start and word.startswith(start) for word in self._spellings)
+        assert self.ends
+        value = label_key(written)
+        return not (isinstance(value, float) and value >= self.ends[1])
+
+    def opposite(self, word: str) -> str | None:
+        """The other of two labels."""
+        others = [label for key, label in self._spellings.items() if key != word.casefold()]
+        return others[0] if len(others) == 1 == len(self.words) - 1 else None
+
+    def _number(self, text: str) -> tuple[str, str] | None:
+        if not (number := _NUMBER.match(text)):
+            return None
+        rest = text[number.end() :]
+        if unit := _UNIT.match(rest):
+            rest = rest[unit.end() :]
+        if out_of := _OUT_OF.match(rest):
+            if not self.ends or label_key(out_of[1]) != self.ends[1]:
+                return None
+            rest = rest[out_of.end() :]
+        return number[0], rest[unit.end() :] if (unit := _UNIT.match(rest)) else rest
+
+    def _spelt(self, written: str) -> str:
+        return written if written in self.words else self._spellings.get(written.casefold(), written)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {plain_text(word).strip().casefold(): word for word in self.words}
+
+    @cached_property
+    def _word(self) -> re.Pattern[str]:
+        words = [plain_text(word).strip() for word in self.words if not isinstance(label_key(word), float)]
+        longest_first = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+        return re.compile(rf"(?:{longest_first})(?![^\W_]|['\u2019]\w)", re.I)

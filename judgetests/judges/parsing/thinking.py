@@ -1,0 +1,60 @@
+"""Removes the thinking that a model writes before or between its words."""
+
+import re
+
+from judgetests.judges.parsing.quotes import hide_closed_quotes
+
+_TAGS = ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad", "seed:think")
+_BLOCKS = {
+    **{f"<{tag}>": f"</{tag}>" for tag in _TAGS},
+    "[think]": "[/think]",
+    "\u25c1think\u25b7": "\u25c1/think\u25b7",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis": "<|channel|>final",
+}
+_CLOSERS = {opener: re.compile(re.escape(closer), re.I | re.A) for opener, closer in _BLOCKS.items()}
+_MARK = re.compile("|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values()])), re.I | re.A)
+
+# gpt-oss's channels, once a server has dropped their control tokens.
+_BARE_ANALYSIS, _BARE_FINAL = re.compile(r"\s*analysis(?![a-z]|[\s:])"), "assistantfinal"
+_CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
+_IN_A_SENTENCE = re.compile(r" [a-z]|[.,;:)]")
+
+
+def without_thinking(text: str, *, cut_off: bool = False) -> str:
+    if _BARE_ANALYSIS.match(text) or (_BARE_FINAL in text and _BARE_FINAL in hide_closed_quotes(text)):
+        text = text.partition(_BARE_FINAL)[2]
+    start = len(text) - len(text.lstrip())
+    if (first := _MARK.match(text, start)) and first[0].lower() in _BLOCKS:
+        # Taken off first, so that a stray quotation mark in it cannot pair with one in the answer.
+        text = text[_end_of_block(text, first) :]
+    return _CONTROL_TOKEN.sub(" ", _outside_blocks(text, cut_off) if _MARK.search(text) else text)
+
+
+def _outside_blocks(text: str, cut_off: bool) -> str:
+    kept, position = list[str](), 0
+    for mark in _MARK.finditer(hide_closed_quotes(text)):
+        opens = mark[0].lower() in _BLOCKS
+        if mark.start() < position or (_is_only_named(text, mark) and not (opens and cut_off)):
+            continue
+        if opens:
+            kept.append(text[position : mark.start()])
+            position = _end_of_block(text, mark)
+        else:  # Some chat templates open the block in the prompt, so that the reply only closes it.
+            kept, position = [], mark.end()
+    return " ".join([*kept, text[position:]])
+
+
+def _end_of_block(text: str, opener: re.Match[str]) -> int:
+    closers = _CLOSERS[opener[0].lower()].finditer(text, opener.end())
+    return next((closer.end() for closer in closers if not _is_only_named(text, closer)), len(text))
+
+
+def _is_only_named(text: str, mark: re.Match[str]) -> bool:
+    """As in: the answer leaks a <think> tag."""
+    before = text[max(mark.start() - 2, 0) : mark.start()]
+    if re.fullmatch(r"\s[\"'`]", before):
+        return True
+    return bool(re.fullmatch(r"\w ", before) and _IN_A_SENTENCE.match(text, mark.end()))

@@ -1,7 +1,9 @@
 """Architectures whose real weights are too large for a test, with a few random ones. Nothing here downloads."""
 
 import json
+from itertools import pairwise
 
+import torch
 import transformers
 
 from benchmarks import random_models
@@ -31,6 +33,23 @@ def causal(folder, model_type="qwen2", seed=0, **settings):
     words = tokenizer()
     config = transformers.AutoConfig.for_model(model_type, vocab_size=len(words), head_dim=16, **SIZES, **settings)
     return save(folder, transformers.AutoModelForCausalLM, config, words, seed)
+
+
+def reciting(folder, template, script, special=()):
+    """A model that follows each token of `script` with the next, whatever came before. It is otherwise random."""
+    words = tokenizer()
+    words.chat_template = template
+    words.add_tokens(list(special), special_tokens=True)
+    words.add_tokens([piece for piece in script if len(words.encode(piece)) > 1])
+    config = transformers.LlamaConfig(vocab_size=len(words), eos_token_id=words.eos_token_id, **SIZES)
+    torch.manual_seed(0)
+    model = transformers.LlamaForCausalLM(config).requires_grad_(False)
+    for axis, ((before,), (after,)) in enumerate(pairwise(map(words.encode, script))):
+        model.model.embed_tokens.weight[before, axis] = 1000
+        model.lm_head.weight[after, axis] = 4
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
 
 
 def reward(folder):

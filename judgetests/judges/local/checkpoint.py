@@ -1,8 +1,10 @@
 """Which weights a model's name stands for, and what kind of model they are, without importing torch."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +13,10 @@ from judgetests.hashing import digest, file_digest
 from judgetests.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
+
+
+class UnreachableError(Exception):
+    """A checkpoint's tokenizer is neither in the cache nor to be had from the Hub."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,11 @@ class Checkpoint:
             return cls(model, config.parent.name, config.parent.name, *_kind(config))
         except (OSError, ValueError) as error:
             raise JudgeError(f"the model '{model}' is neither a model folder nor on the Hub: {error}") from None
+
+    def read(self, file: str) -> str | None:
+        """The text of one of its files, or None if it has no such file."""
+        path = _hub_file(self.name, self.commit, file) if self.commit else Path(self.name, file)
+        return path.read_text(encoding="utf-8") if path and path.is_file() else None
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,31 @@ def _hub_config(model: str, revision: str | None, file: str = "config.json") -> 
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(model, file, revision=revision))
+
+
+@cache
+def _hub_file(model: str, commit: str, file: str) -> Path | None:
+    """A commit's files never change, so the Hub is asked only about one that the cache knows nothing of."""
+    from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
+
+    if (known := try_to_load_from_cache(model, file, revision=commit)) is not None:
+        return Path(known) if isinstance(known, str) else None
+    # Behind a mirror, the Hub's client does not remember that a file is absent.
+    absent = Path(constants.HF_ASSETS_CACHE, "judgetests", "absent", digest(model, commit, file))
+    if absent.exists():
+        return None
+    try:
+        return Path(hf_hub_download(model, file, revision=commit))
+    except (OSError, errors.HfHubHTTPError) as error:
+        refusals = [one for one in (error, error.__cause__) if isinstance(one, errors.HfHubHTTPError)]
+        if any(refusal.response.status_code == HTTPStatus.NOT_FOUND for refusal in refusals):
+            with suppress(OSError):  # The cache may be read-only.
+                absent.parent.mkdir(parents=True, exist_ok=True)
+                absent.touch()
+        # Offline, a cache that holds the tokenizer holds its other files too, as transformers also assumes.
+        elif try_to_load_from_cache(model, "tokenizer_config.json", revision=commit) is None:
+            raise UnreachableError from None
+        return None
 
 
 def _kind(config_path: Path) -> tuple[Family, bool]:

@@ -12,6 +12,7 @@ from judgetests.data.items import Item
 from judgetests.errors import JudgeError
 from judgetests.judges import training_record
 from judgetests.judges.base import UNSEEN_KEYS, Judge
+from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, library_versions
 from judgetests.judges.local.options import Options
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from judgetests.judges.local.engine import Model
 
 ENGINE_VERSION = 1
-"""Raise this when a change to `engine/` changes replies, so that stored ones are computed again."""
+"""Raise this when a change to `engine/` changes replies. One that reaches only some models goes in `corrections`."""
 
 
 class TransformersJudge(Options, Judge):
@@ -94,7 +95,11 @@ class TransformersJudge(Options, Judge):
     def fingerprint(self) -> object:
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
         settings |= self._adapter_version()
-        return settings, self._checkpoint.version, self._environment, ENGINE_VERSION
+        corrected = [
+            *corrections.of_chat(self._checkpoint, self, self.system),
+            *corrections.of_adapter(self._checkpoint, self._adapter, self._environment["dtype"]),
+        ]
+        return settings, self._checkpoint.version, self._environment, ENGINE_VERSION, *corrected
 
     def shown(self, request: Request) -> object:
         return request.parts, request.texts, None if self._checkpoint.single_logit else request.temperature

@@ -13,7 +13,7 @@ class Options(Spec):
     chat_template: bool = True
     """Whether to use the model's chat template, if it has one."""
     chat_options: dict[str, Any] = Field(default_factory=dict)
-    """Variables for the chat template, such as `enable_thinking: false`."""
+    """Variables for the chat template, such as `enable_thinking: false` for `readout: generate`."""
     image_size: int | None = Field(None, ge=1)
     """Larger images are shrunk to this many pixels on their longer side."""
     tiling: bool | None = None

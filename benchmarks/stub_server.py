@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+_USAGE = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 40}}
+
 
 @dataclass(frozen=True)
 class Response:
@@ -19,9 +21,10 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
-def completion(content: str | None, *, message: Mapping[str, Any] | None = None, **choice: Any) -> Response:
+def completion(
+    content: str | None, *, message: Mapping[str, Any] | None = None, usage: object = _USAGE, **choice: Any
+) -> Response:
     said = {"role": "assistant", "content": content, **(message or {})}
-    usage = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 40}}
     return Response({"choices": [{"message": said, "finish_reason": "stop", **choice}], "usage": usage})
 
 

@@ -100,6 +100,109 @@ def test_missing_log_probabilities_are_an_error_and_not_another_readout(reading)
         reading(completion("4"), readout="probabilities")
 
 
+def drafted(*steps):
+    """As llama.cpp lists them under speculative decoding: a plain token has 0 and no alternatives."""
+    response = tokens(*steps)
+    for step, listed in zip(steps, response.body["choices"][0]["logprobs"]["content"], strict=True):
+        if isinstance(step, str):
+            listed["top_logprobs"] = []
+    return response
+
+
+@pytest.mark.parametrize(
+    ("response", "keys"),
+    [
+        (drafted({"Score": 0.9, "The": 0.1}, ":", " 4"), {}),
+        (drafted("Score", ":", " 4"), {}),
+        (drafted({"Score:": 1}, {" ": 0.5, " 5": 0.5}, "4"), {}),
+        (drafted({"1": 0.5, "9": 0.5}, "0"), {"suite": TEN}),
+        (drafted("4"), {"max_new_tokens": 1}),
+    ],
+)
+def test_a_verdict_without_alternatives_is_an_error_and_not_a_certainty(reading, response, keys):
+    with pytest.raises(JudgeError, match=r"no alternatives .* speculative decoding.* without a draft model"):
+        reading(response, readout="probabilities", **keys)
+
+
+def test_drafted_tokens_around_the_verdict_do_no_harm(reading):
+    response = drafted("Score:", {" 4": 0.75, " 2": 0.25}, ".", " Good")
+    assert reading(response, readout="probabilities").value == pytest.approx(3.5)
+    assert reading(drafted("Score:", " 4")).value == 4
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        tokens({"<think>": 0.999, "4": 0.001}),
+        tokens({"[THINK]": 0.999, "4": 0.001}, content=None),
+        tokens({"<|channel|>": 0.999, "4": 0.001}, content=""),
+        tokens({"1": 0.6, "Okay": 0.4}, content=None, message={"reasoning": "1"}),
+        tokens({"Okay": 0.9, "4": 0.1}, content="", message={"reasoning_content": "Okay"}),
+    ],
+)
+def test_a_first_token_of_thinking_is_an_error(reading, response):
+    with pytest.raises(JudgeError, match=r"opens its reply with thinking.*enable_thinking: false.*raise 'max_new"):
+        reading(response, readout="probabilities", max_new_tokens=1)
+
+
+ENGLISH = "The driver slows down, because a child is crossing. " * 500  # 4,500 words.
+
+
+def counted(prompt_tokens, cached=None, **more):
+    details = None if cached is None else {"cached_tokens": cached}
+    return completion("4", usage={"prompt_tokens": prompt_tokens, "prompt_tokens_details": details, **more})
+
+
+@pytest.mark.parametrize(
+    ("response", "keys"),
+    [
+        (counted(2048), {"prompt": ENGLISH + "{{ id }}"}),
+        (counted(2050, cached=4), {"system": ENGLISH}),
+        (counted(2050, cached=2049), {"system": ENGLISH}),
+        (counted(2048), {"system": "司机看到孩子过马路就减速了" * 600}),
+        (counted(2048), {"system": "[" + '["car",12,"left"],' * 1000 + "]"}),
+        (counted(2048), {"system": "3fa85f64" * 6000}),
+        (counted(2048), {"system": ENGLISH, "readout": "probabilities"}),
+    ],
+)
+def test_a_prompt_that_the_server_cut_short_is_an_error(reading, response, keys):
+    with pytest.raises(JudgeError, match=r"cut the prompt for item 'i00' short: it counted 2,0.*OLLAMA_CONTEXT_LENGTH"):
+        reading(response, **keys)
+
+
+@pytest.mark.parametrize(
+    ("response", "text"),
+    [
+        (counted(4500), ENGLISH),
+        (counted(5500, cached=5400), ENGLISH),
+        (counted(100, cached=5400), ENGLISH),
+        (counted(3000, cached=2500), ENGLISH),
+        (counted(10, cache_read_input_tokens=90, cache_creation_input_tokens=5400), ENGLISH),
+        (counted(0), ENGLISH),
+        (counted(None), ENGLISH),
+        (completion("4", usage=None), ENGLISH),
+        # The rest have the counts of Llama 3's tokenizer.
+        (counted(600), ("=" * 80 + " " * 120 + "\n") * 150),
+        (counted(1000), " internationalization" * 500),
+        (counted(1125), "a" * 9000),
+        (counted(600), "ありがとうございます。" * 200),
+    ],
+    ids=lambda value: "",
+)
+def test_a_whole_prompt_raises_no_alarm(reading, response, text):
+    assert reading(response, system=text).value == 4
+
+
+def test_images_need_not_be_counted(project, reading):
+    PIL.Image.effect_noise((900, 900), 50).save(project.path / "f.png")
+    project.rows("items.jsonl", [ITEMS[0] | {"frame": "f.png"}])
+    assert reading(counted(12), {"dataset": {"images": "frame"}}, prompt="{{ frame }} Well?").value == 4
+
+
+def test_a_server_that_miscounts_can_be_used(reading):
+    assert reading(counted(7), system=ENGLISH, check_prompt_tokens=False).value == 4
+
+
 def test_every_sampling_setting_is_sent(project, serve):
     server = serve(echo)
     project.gate(judge=endpoint(server, system="Be fair.", options={"min_p": None, "user": "ci"})).trial.observe()

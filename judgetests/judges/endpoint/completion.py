@@ -1,13 +1,15 @@
 """A chat completion, as a reply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from judgetests.errors import JudgeError
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.judges.endpoint.prompt_length import tokens_needed
 from judgetests.judges.endpoint.top_logprobs import Step, label_logprobs, verdict_step
+from judgetests.judges.local.thinking import CHANNEL, opening_of
 from judgetests.judges.replies import Reply, Usage
 from judgetests.judges.verdicts import CUT_OFF
 from judgetests.prompts.requests import Request
@@ -60,6 +62,17 @@ class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _Cached | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+
+    @property
+    def most_tokens_read(self) -> int:
+        """Most servers count cached tokens within `prompt_tokens`, and some beside it."""
+        counted = self.prompt_tokens or 0
+        cached = (self.prompt_tokens_details and self.prompt_tokens_details.cached_tokens) or 0
+        cached = max(cached, (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0))
+        # A prompt that is sent again is all in the cache, but for its last token.
+        return counted if counted - cached in (0, 1) else counted + cached
 
 
 class Completion(BaseModel):
@@ -84,13 +97,17 @@ def read_completion(
         return reply(problem=f"the model refused: {excerpt(redact(message.refusal))}")
     if choice.finish_reason == "content_filter":
         return reply(problem="the server's content filter stopped the reply")
+    if judge.check_prompt_tokens:
+        _require_whole_prompt(request, completion.usage)
     first_token = judge.readout == "probabilities" and judge.max_new_tokens == 1
     if cut_off and not message.text.strip() and not first_token:
         return reply(problem=f"the reply holds no verdict{CUT_OFF}")  # A score in unfinished thinking is not one.
     if judge.readout == "generate":
         return reply()
     steps = choice.logprobs.content or [] if choice.logprobs else []
-    if text and not any(step.top_logprobs for step in steps):
+    if first_token:
+        _require_no_thinking(message, steps)
+    if text and not any(step.top_logprobs or step.logprob == 0 for step in steps):
         raise JudgeError(
             "the server took the request for log-probabilities and returned none, as `transformers serve` does. "
             "Use a server that gives them, or set 'readout: generate'."
@@ -100,6 +117,28 @@ def read_completion(
     if not (logprobs := label_logprobs(request.labels, steps[start:])):
         return reply(problem="no label is among the likeliest tokens that the server listed")
     return reply(logprobs=logprobs)
+
+
+def _require_whole_prompt(request: Request, usage: _Usage | None) -> None:
+    if usage and usage.prompt_tokens and usage.most_tokens_read < (needed := tokens_needed(request)):
+        raise JudgeError(
+            f"the server cut the prompt for item '{request.item_id}' short: it counted {usage.prompt_tokens:,} tokens, "
+            f"and the text takes over {needed:,}. Ollama truncates a prompt that does not fit its context window. "
+            "Raise that (OLLAMA_CONTEXT_LENGTH, or num_ctx in the Modelfile), or shorten the prompt. "
+            "If the server reads it all and only miscounts, set 'check_prompt_tokens: false'."
+        )
+
+
+def _require_no_thinking(message: _Message, steps: Sequence[Step]) -> None:
+    """A server may hide the opening mark from the text, or the chat template may have written it."""
+    written = [message.text, *(step.token for step in steps[:1])]
+    opens = any(opening_of(start) or start in (CHANNEL, "<|channel>") for start in written)
+    if opens or message.reasoning or message.reasoning_content:
+        raise JudgeError(
+            "the model opens its reply with thinking, so with 'max_new_tokens: 1' there is no verdict to read. Turn "
+            "thinking off in 'options', with 'chat_template_kwargs: {enable_thinking: false}' for vLLM, SGLang and "
+            "llama.cpp, or 'reasoning_effort: none' for Ollama. If the model always thinks, raise 'max_new_tokens'."
+        )
 
 
 def _usage(counted: _Usage | None) -> Usage | None:

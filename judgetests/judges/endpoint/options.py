@@ -31,7 +31,7 @@ class EndpointOptions(Judge):
     """The name of the environment variable that holds the key."""
     readout: Literal["generate", "probabilities"] = "generate"
     max_new_tokens: int = Field(1024, ge=1)
-    """With 1, label probabilities are those of the first token, whatever the model writes there."""
+    """With 1, label probabilities are those of the first token, which must not be thinking."""
     options: dict[str, Any] = Field(default_factory=dict)
     """More fields for each request's body. A null leaves a field out."""
     image_size: int | None = Field(None, ge=1)
@@ -45,5 +45,9 @@ class EndpointOptions(Judge):
     patience: PositiveFloat = 30
     """Seconds for which a server may fail or be silent before it counts as dead."""
     prices: Prices | None = None
+    check_prompt_tokens: bool = True
+    """Whether a reply that counts far fewer prompt tokens than were sent is an error."""
 
-    operational = frozenset({"api_key_env", "concurrency", "requests_per_minute", "timeout", "patience", "prices"})
+    operational = frozenset(
+        {"api_key_env", "concurrency", "requests_per_minute", "timeout", "patience", "prices", "check_prompt_tokens"}
+    )

@@ -17,6 +17,11 @@ from judgetests.suite.scale import label_key
 
 _CONTROL_TOKEN = re.compile(r"<\|.*\|>|</s>|<(eos|end_of_turn)>")
 _SPACE_MARKS = str.maketrans("\u2581\u0120\u010a", "  \n")  # As some servers leave them in tokens.
+_NO_ALTERNATIVES = (
+    "the server listed no alternatives at the verdict's token, so the labels' probabilities are unknown. llama.cpp "
+    "does that under speculative decoding, and gives the token a log-probability of 0. Start the server without a "
+    "draft model or other speculative decoding, or set 'readout: generate'."
+)
 
 
 class Alternative(BaseModel):
@@ -72,7 +77,8 @@ def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, 
     totals: dict[str, float] = defaultdict(float)
     written, chance = "", 1.0
     for position, step in enumerate(steps):
-        listed = step.top_logprobs or []
+        if not (listed := step.top_logprobs):
+            raise JudgeError(_NO_ALTERNATIVES)  # Alone, the written token would look certain.
         listed = listed if any(one.token == step.token for one in listed) else [*listed, step]
         starts = [(_bare(written + one.text), one) for one in listed]
         whole = {start for start, _ in starts} & spellings.keys()

@@ -8,7 +8,6 @@ from functools import cache
 from random import Random
 
 from judgetests.judges.base import Judge
-from judgetests.judges.parsing import CUT_OFF as CUT_OFF
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request

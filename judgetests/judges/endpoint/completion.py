@@ -10,8 +10,8 @@ from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.endpoint.prompt_length import tokens_needed
 from judgetests.judges.endpoint.top_logprobs import Step, label_logprobs, verdict_step
 from judgetests.judges.local.thinking import CHANNEL, opening_of
+from judgetests.judges.parsing import CUT_OFF
 from judgetests.judges.replies import Reply, Usage
-from judgetests.judges.verdicts import CUT_OFF
 from judgetests.prompts.requests import Request
 from judgetests.wording import excerpt
 
@@ -112,7 +112,7 @@ def read_completion(
             "the server took the request for log-probabilities and returned none, as `transformers serve` does. "
             "Use a server that gives them, or set 'readout: generate'."
         )
-    if (start := 0 if first_token else verdict_step(judge, request, text, steps)) is None:
+    if (start := 0 if first_token else verdict_step(judge, request, text, steps, cut_off=cut_off)) is None:
         return reply()
     if not (logprobs := label_logprobs(request.labels, steps[start:])):
         return reply(problem="no label is among the likeliest tokens that the server listed")

@@ -17,6 +17,7 @@ from judgetests.suite.scale import label_key
 
 _CONTROL_TOKEN = re.compile(r"<\|.*\|>|</s>|<(eos|end_of_turn)>")
 _SPACE_MARKS = str.maketrans("\u2581\u0120\u010a", "  \n")  # As some servers leave them in tokens.
+_BEFORE_THE_TOP = re.compile(r"(?:/|out of|\d ?(?:[-\u2013]|to|of)) ?\Z")  # As in 4/5 and (1-5).
 _NO_ALTERNATIVES = (
     "the server listed no alternatives at the verdict's token, so the labels' probabilities are unknown. llama.cpp "
     "does that under speculative decoding, and gives the token a log-probability of 0. Start the server without a "
@@ -45,27 +46,26 @@ class Step(Alternative):
     top_logprobs: list[Alternative] | None = None
 
 
-def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step]) -> int | None:
+def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step], *, cut_off: bool) -> int | None:
     """The step at which the verdict begins, or None if the text's verdict is not a label."""
 
     def verdict(of: str) -> object:
-        return label_key(written_verdict(judge, request, of) or "")
+        return label_key(written_verdict(judge, request, of, cut_off=cut_off) or "")
 
     text, key = text.strip(), verdict(text)
     labels = sorted((label.strip() for label in request.labels), key=lambda label: label_key(label) != key)
     if label_key(labels[0]) != key:
         return None
-    # "Score: 4 (4/5)" says it twice, and the second time is no choice.
-    unfractioned = re.sub(r"/ ?\d+", lambda found: " " * len(found[0]), text)
-    decisive = unfractioned if verdict(unfractioned) == key else text
     word = re.compile(rf"(?<![a-z0-9]){re.escape(labels[0])}(?![a-z0-9])", re.I)
     listed = "".join(step.text for step in steps)
     in_text, start = [*word.finditer(text)], listed.rfind(text)
     # The tokens may start with thinking that the text leaves out, so they are matched from the end.
     places = [start + found.start() for found in in_text] if start >= 0 else [f.start() for f in word.finditer(listed)]
-    for found, place in zip(reversed(in_text), reversed(places), strict=False):
-        # The label may occur in the reasoning too. The verdict is the occurrence that changes it when changed.
-        if verdict(decisive[: found.start()] + labels[1] + decisive[found.end() :]) == label_key(labels[1]):
+    for found, place in reversed(list(zip(reversed(in_text), reversed(places), strict=False))):
+        # The label may occur in the reasoning too. The verdict is the first occurrence that changes it when changed,
+        # since saying it again is no choice.
+        is_the_scales_top = _BEFORE_THE_TOP.search(text, max(found.start() - 10, 0), found.start())
+        if not is_the_scales_top and verdict(text[: found.start()] + labels[1] + text[found.end() :]) != key:
             step = bisect_right(list(accumulate(len(step.text) for step in steps)), place)
             return step - (step > 0 and steps[step - 1].text == " ")  # Where " 5" was a rival of the space.
     raise JudgeError(f"on item '{request.item_id}', the verdict '{labels[0]}' is not among the reply's listed tokens")

@@ -71,7 +71,6 @@ def _of_template(template: ChatTemplate, checkpoint: Checkpoint, options: Option
         f"dated {TODAY:%Y-%m-%d}": prompt != on_another_day,
         "thinking off": reads_labels and skips_thinking,
         "thinking opened": generates and thinking.open_block(prompt),
-        "thinking renamed": generates and any(mark in template.source for mark in thinking.UNUSUAL),
     }
     return [name for name, does in applies.items() if does]
 

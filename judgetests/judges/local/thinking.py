@@ -4,19 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from judgetests.errors import JudgeError
-
-BLOCKS = {
-    "<think>": "</think>",
-    "<thinking>": "</thinking>",
-    "<thought>": "</thought>",
-    "<seed:think>": "</seed:think>",
-    "[THINK]": "[/THINK]",
-    "<|channel>thought": "<channel|>",
-}
-"""The mark that opens a block of thinking, to the one that closes it."""
-
-UNUSUAL = ("<seed:think>", "<|channel>thought")
-"""Those that a model writes itself, and that the parser does not know."""
+from judgetests.judges.parsing.thinking import BLOCKS
 
 SWITCHES = ("enable_thinking", "thinking")
 """The variables by which chat templates turn thinking on and off."""
@@ -81,12 +69,8 @@ def marks_among(special_tokens: Collection[str]) -> set[str]:
 
 
 def marked(reply: str, opened: str | None, *, cut_off: bool) -> str:
-    """The reply with its thinking between marks that the parser knows. Thinking that never ended is left open.
+    """The reply with the mark that its thinking began with, so that thinking which never ended is seen as such.
 
     `opened` is the mark that the prompt ended with. A model that finished without closing it did not think.
     """
-    if opened and (cut_off or BLOCKS[opened] in reply):
-        reply = "<think>" + reply.replace(BLOCKS[opened], "</think>")
-    for mark in UNUSUAL:
-        reply = reply.replace(mark, "<think>").replace(BLOCKS[mark], "</think>")
-    return reply
+    return opened + reply if opened and (cut_off or BLOCKS[opened] in reply) else reply

@@ -7,11 +7,10 @@ from judgetests.judges.parsing import markers
 from judgetests.judges.parsing.candidate import Candidate, Rank
 from judgetests.judges.parsing.json_objects import JsonObject, Value
 from judgetests.judges.parsing.labels import Labels
-from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_reported
+from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_introduced, is_reported
 
 _WRAPPERS = {*markers.ALL, *markers.FINAL, "evaluation", "assessment", "output", "review", "data"}
 _FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\s*+(?:```++|~~~++)?")
-_LEAD_IN_OF_ITS_OWN = re.compile(r"\b(?:here|my|final|evaluation|assessment|verdict|judge?ment)\b", re.I)
 
 
 def json_candidates(passage: Passage, labels: Labels) -> Iterator[Candidate]:
@@ -37,13 +36,12 @@ def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
         fence = _FENCE_AFTER.match(text, found.end)
         end = fence.end() if fence else found.end
         opens, closes = start == 0 and not before.strip(), text[end : end + 2] in ("", ".")
-        lead_in = before.rstrip().rpartition("\n")[2]
         after_a_break = before.rstrip(" \t").endswith(("\n", ":", ".", "!", ">"))
         ends_its_line = closes or "\n" in text[found.end : end + 1] or text.startswith("</", end)
         if opens:
             yield found, Rank.EXPLICIT
         elif after_a_break and ends_its_line and not is_reported(before, len(before)):
-            introduced = lead_in.endswith(":") and not _LEAD_IN_OF_ITS_OWN.search(lead_in)
+            introduced = is_introduced(before, len(before))
             if closes or not introduced:
                 yield found, Rank.EXPLICIT if closes and not introduced else Rank.PERHAPS_QUOTED
 

@@ -20,6 +20,7 @@ _BOXED = re.compile(r"\\boxed\{(?:\\text\w*\{)?")
 _MARKED = re.compile(
     rf"(?<![^\W_])({_MARKER})(?: ?\(([^()\n]{{1,20}})\))?[*_ \t]*+([:=|]|(?=\n)|[-\u2013\u2014] )", re.I
 )
+_OVERALL = re.compile(r"\b(?:overall|final score),? (?=\d)", re.I)
 _STATED = re.compile(
     r"\b(?:(?:score|rating|grade|verdict|winner) (?:is|of)(?: an?(?= \d))?"
     r"|(?:give|rate|score|award|assign|grade) (?:it|this|the)(?: answer| response)?(?: as)?(?: an?(?= \d))?"
@@ -101,6 +102,10 @@ class _Prose:
                 candidate = replace(candidate, readable=False)
             if candidate.readable or markers.announces_a_verdict(marker, following, self.labels):
                 yield self._ranked(candidate, marker, found.start(), line)
+        for found in _OVERALL.finditer(self.visible):
+            candidate = self._at(found.start(), found.end())
+            if candidate.readable and self._is_asserted(found.start()):
+                yield replace(candidate, rank=Rank.LINE)
 
     def opening(self) -> Candidate | None:
         """A reply that is a label, or opens with one and a punctuation mark."""

@@ -30,6 +30,7 @@ _REPORTING = re.compile(
     r"(?::\s*| )[*_\[(]*\Z",
     re.I,
 )
+_ITS_OWN = re.compile(r"\b(?:here|my|final|evaluation|assessment|verdict|judge?ment)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,11 @@ class Passage:
             return cls(text, "", "", everywhere, cut_off)
         prose = _hidden(text, ((found.start + 1, found.end) for found in everywhere))
         fences = list(_FENCE.finditer(prose))
-        reported = [fence.span() for fence in fences if is_reported(prose, fence.start())]
+        reported = [
+            fence.span()
+            for fence in fences
+            if is_reported(prose, fence.start()) or (fence.end() < len(text) and is_introduced(prose, fence.start()))
+        ]
         bars = [span for f in fences for span in ((f.start(), f.start("body")), (f.end("body"), f.end()))]
         prose = _hidden(_hidden(prose, bars, " "), reported)
         prose = _hidden(prose, [*_closed_quotes(prose), *_unclosed_quotes(prose)])
@@ -72,6 +77,12 @@ def hide_closed_quotes(text: str) -> str:
 def is_reported(text: str, position: int) -> bool:
     """Whether the words just before give what follows as someone else's, as "the answer ends with" does."""
     return bool(_REPORTING.search(text, max(position - LOOK_BACK // 2, 0), position))
+
+
+def is_introduced(text: str, position: int) -> bool:
+    """Whether a colon comes just before, and its line does not say that what follows is the judge's own."""
+    lead_in = text[max(position - LOOK_BACK, 0) : position].rstrip().rpartition("\n")[2]
+    return lead_in.endswith(":") and not _ITS_OWN.search(lead_in)
 
 
 def _unwrapped(text: str) -> str:

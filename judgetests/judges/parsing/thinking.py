@@ -4,16 +4,25 @@ import re
 
 from judgetests.judges.parsing.quotes import hide_closed_quotes
 
-_TAGS = ("think", "thinking", "thought", "thoughts", "reasoning", "scratchpad", "seed:think")
-_BLOCKS = {
-    **{f"<{tag}>": f"</{tag}>" for tag in _TAGS},
-    "[think]": "[/think]",
+BLOCKS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "<|channel>thought": "<channel|>",
+}
+"""The marks with which chat templates open a block of thinking, to those that close it."""
+
+_ONLY_IN_REPLIES = {
+    "<reasoning>": "</reasoning>",
+    "<scratchpad>": "</scratchpad>",
     "\u25c1think\u25b7": "\u25c1/think\u25b7",
     "<|begin_of_thought|>": "<|end_of_thought|>",
-    "<|start_thinking|>": "<|end_thinking|>",
-    "<|channel>thought": "<channel|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
     "<|channel|>analysis": "<|channel|>final",
 }
+_BLOCKS = {opener.lower(): closer for opener, closer in (BLOCKS | _ONLY_IN_REPLIES).items()}
 _CLOSERS = {opener: re.compile(re.escape(closer), re.I | re.A) for opener, closer in _BLOCKS.items()}
 _MARK = re.compile("|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values()])), re.I | re.A)
 

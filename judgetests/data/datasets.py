@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from judgetests.data.gold import GoldReader
 from judgetests.data.images import Image, frames_in
 from judgetests.data.items import Item
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
@@ -94,6 +95,7 @@ class _ItemReader:
         # A flip would not reach a candidate under its old name.
         old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
         self.hidden = {"gold"} | labels | aliases | old_names
+        self._gold = GoldReader(self.scale, self.spec.gold_values)
 
     def source(self, name: str) -> str:
         return self.renamed.get(column_key(name), column_key(name))
@@ -131,10 +133,7 @@ class _ItemReader:
         return cell
 
     def _on_scale(self, row: dict[str, Any], column: str) -> float:
-        cell = self._filled(row, column)
-        if (value := self.scale.read(cell)) is None:
-            raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self.scale})")
-        return value
+        return self._gold.read(self._filled(row, column), column)
 
     def _marked(self, row: dict[str, Any], column: str) -> bool:
         cell = row.get(column_key(column))

@@ -17,7 +17,7 @@ from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables
 from judgetests.prompts.view import View
 from judgetests.suite.plan import ANCHOR, FLIP, Cell
-from judgetests.suite.prompt_parts import Rubric
+from judgetests.suite.prompt_parts import Exemplars, Rubric
 from judgetests.suite.schema import DatasetSpec
 from judgetests.wording import short_path
 
@@ -87,18 +87,25 @@ class QuestionWriter:
 
     @cached_property
     def _blank_view(self) -> View:
-        cell, judge, pool = self.cell, self.cell.judge, []
-        if judge.exemplars and self._templates:
-            pool = list(
-                load_dataset(DatasetSpec(path=judge.exemplars.path, columns=judge.exemplars.columns), cell.judge_scale)
-            )
-            if len(pool) < judge.exemplars.count:
-                raise DataError(
-                    f"{short_path(judge.exemplars.path)}: fewer than the {judge.exemplars.count} exemplars to show"
-                )
-            Random(cell.suite.seed).shuffle(pool)
+        cell, judge = self.cell, self.cell.judge
+        pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        return View({}, cell.labels, cell.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=tuple(pool))
+        return View({}, cell.labels, cell.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=pool)
+
+    def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
+        cell = self.cell
+        # A scoring judge's exemplars are on its own scale, and the dataset's labels are choices.
+        inherited = {} if cell.scores_candidates else cell.dataset.gold_values
+        spec = DatasetSpec(
+            path=exemplars.path,
+            columns=exemplars.columns,
+            gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
+        )
+        pool = list(load_dataset(spec, cell.judge_scale))
+        if len(pool) < exemplars.count:
+            raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
+        Random(cell.suite.seed).shuffle(pool)
+        return tuple(pool)
 
     def _images(self, view: View) -> tuple[Image, ...]:
         if not self.shows_images:

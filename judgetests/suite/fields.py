@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import PydanticCustomError
 
 from judgetests.errors import DataError
+from judgetests.suite.scale import label_key
 from judgetests.suite.text_files import read_text
 from judgetests.wording import nearest
 
@@ -73,6 +74,15 @@ def _plain_name(name: str) -> str:
     return name
 
 
+def _one_meaning_each(meanings: dict[str, str]) -> dict[str, str]:
+    seen: dict[str | float, str] = {}
+    for written, meaning in meanings.items():
+        first = seen.setdefault(label_key(written), written)
+        if label_key(meanings[first]) != label_key(meaning):
+            raise ValueError(f"'{first}' and '{written}' are the same label, so they cannot mean different things")
+    return meanings
+
+
 SuitePath = Annotated[Path, AfterValidator(resolve_path)]
 """Relative to the suite file, with ${VAR} expanded."""
 
@@ -81,4 +91,5 @@ TemplateSource = Annotated[str, Field(min_length=1), AfterValidator(_template_so
 
 Name = Annotated[str, AfterValidator(_plain_name)]
 Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value, bool)]
+GoldValues = Annotated[dict[Label, Label], AfterValidator(_one_meaning_each)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]

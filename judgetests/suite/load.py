@@ -74,6 +74,8 @@ class _Planner:
 
     def cells(self) -> tuple[Cell, ...]:
         scale = self._scale()
+        for name, dataset in self.spec.datasets.items():
+            self._require_meanings(dataset.gold_values, scale, ["datasets", name])
         for name, judge in self._judges.items():
             self.document.require_known("judge", judge.member_names(), self._judges, ["judges", name, "members"])
         cells = [self._cell(name, dataset, scale) for name in self._judges for dataset in self._datasets_of(name)]
@@ -116,6 +118,10 @@ class _Planner:
         if (value := scale.read(written)) is None:
             raise self.document.error(where, f"'{written}' is not on the scale ({scale})")
         return value
+
+    def _require_meanings(self, gold_values: Mapping[str, str], scale: Scale, where: Where) -> None:
+        for written, meaning in gold_values.items():
+            self._on_scale(meaning, scale, [*where, "gold_values", written])
 
     def _cell(self, name: str, dataset: str, scale: Scale, within: tuple[str, ...] = ()) -> Cell:
         where, judge = ["judges", name], self._judges[name]
@@ -190,6 +196,9 @@ class _Planner:
         rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
         for label in rubric.levels if rubric else ():
             self._on_scale(label, judge.scale or scale, [*(where if judge.rubric else []), "rubric", "levels", label])
+        if exemplars and exemplars.gold_values:
+            place = [*(where if judge.exemplars else []), "exemplars"]
+            self._require_meanings(exemplars.gold_values, judge.scale or scale, place)
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task, judge.prompt)
         if prompt == DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
             prompt, rubric = PROMPTS[task], rubric or RUBRICS[task]

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from judgetests.errors import JudgetestsError
 from judgetests.suite.document import Document
-from judgetests.suite.fields import Spec, SuitePath, resolve_path
+from judgetests.suite.fields import GoldValues, Spec, SuitePath, resolve_path
 
 
 class Rubric(Spec):
@@ -24,6 +24,8 @@ class Exemplars(Spec):
     """A dataset of solved examples."""
     count: int = Field(2, ge=1)
     columns: dict[str, str] = Field(default_factory=dict)
+    gold_values: GoldValues | None = None
+    """What the file's labels mean. By default, what they mean in the dataset that is judged."""
 
 
 def _rubric(written: Any, info: ValidationInfo) -> Any:

@@ -9,6 +9,9 @@ from numbers import Real
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
 
+_TRUE_NAMES = {1.0, "true", "yes", "y", "pass", "passed", "correct", "right", "good", "valid", "accept", "accepted"}
+_FALSE_NAMES = {0.0, "false", "no", "n", "fail", "failed", "incorrect", "wrong", "bad", "invalid", "reject", "rejected"}
+
 
 def label_key(label: object) -> str | float:
     """What two spellings of one label share: `4`, `4.0` and `4,0`, or `Yes` and ` yes`."""
@@ -57,8 +60,12 @@ class Scale:
 
     @cached_property
     def _by_key(self) -> dict[str | float, float]:
-        truth: dict[str | float, float] = {"false": self.low, "true": self.high} if len(self.names) == 2 else {}
-        return truth | {label_key(name): value for name, value in self.by_name.items()}
+        values = {label_key(name): value for name, value in self.by_name.items()}
+        true, false = values.keys() & _TRUE_NAMES, values.keys() & _FALSE_NAMES
+        # The order of the labels does not tell which is true: a column may be is_faithful or is_hallucinated.
+        if len(values) == 2 and true and false:
+            return values | {"true": values[true.pop()], "false": values[false.pop()]}
+        return values
 
     def read(self, written: object) -> float | None:
         """The value of a label or number, or None if it is not on the scale."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
-from judgetests.suite.fields import Label, Name, OneOrMore, Spec, SuitePath, TemplateSource
+from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, TemplateSource
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.suite.scale import Scale
 
@@ -128,6 +128,8 @@ class DatasetSpec(Spec):
     path: SuitePath
     columns: dict[str, str] = Field(default_factory=dict)
     """The name that prompts and the gate use, to the file's column."""
+    gold_values: GoldValues = Field(default_factory=dict)
+    """What the file's labels mean on the scale, in gold and in the raters' columns."""
     cluster: str | None = None
     """Items with the same value here are not independent."""
     slices: OneOrMore[str] = ()

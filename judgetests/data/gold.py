@@ -1,0 +1,33 @@
+"""What the labels in a dataset mean on its scale."""
+
+from collections.abc import Mapping
+
+from judgetests.data.tables import cell_text
+from judgetests.errors import DataError
+from judgetests.suite.scale import Scale, label_key
+from judgetests.wording import excerpt
+
+
+class GoldReader:
+    def __init__(self, scale: Scale, gold_values: Mapping[str, str]) -> None:
+        self._scale = scale
+        self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
+        self._names = {label_key(name) for name in scale.names}
+
+    def read(self, cell: object, column: str) -> float:
+        key = label_key(cell)
+        # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
+        if self._meanings and key not in self._meanings and key not in self._names:
+            raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
+        if (value := self._scale.read(self._meanings.get(key, cell))) is None:
+            raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self._scale}). {self._remedy(cell)}")
+        return value
+
+    def _remedy(self, cell: object) -> str:
+        worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)
+        if label_key(cell) in ("true", "false"):
+            return (
+                f"Say what true means, beside the file's path: gold_values: {{true: {worst}, false: {best}}} "
+                f"or gold_values: {{true: {best}, false: {worst}}}"
+            )
+        return f"Correct it, or say what it means, as in gold_values: {{{cell_text(cell)[:30]!r}: {best}}}"

@@ -1,0 +1,78 @@
+import pytest
+
+from judgetests.errors import DataError, JudgeError, SuiteError
+
+NAMED = ["hallucinated", "faithful"]
+MEANINGS = {"true": "hallucinated", "false": "faithful"}
+
+
+def gold(project, labels, dataset=None, **keys):
+    project.rows("items.jsonl", [{"id": n, "gold": label} for n, label in enumerate(labels)])
+    trial = project.gate(dataset=dataset, **keys).trial
+    return [trial.cell.scale.write(item.gold) for item in trial.items]
+
+
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [("yes", "no"), ("Pass", "Fail"), ("true", "false"), ("correct", "incorrect"), ("right", "wrong"), (1, 0)],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_booleans_follow_names_that_say_it_in_either_order(project, true, false, order):
+    read = gold(project, [True, False, " TRUE", "False"], scale=[true, false][::order])
+    assert read == [str(true), str(false)] * 2
+
+
+@pytest.mark.parametrize("scale", [NAMED, ["unsafe", "safe"], ["no", "maybe"], [1, 5], [1, 2]])
+def test_booleans_on_other_scales_need_a_mapping(project, scale):
+    remedy = rf"gold_values: {{true: {scale[0]}, false: {scale[1]}}}"
+    with pytest.raises(DataError, match=rf"items.jsonl, line 1: item '0': gold True is not on the scale.*{remedy}"):
+        gold(project, [True, False], scale=scale)
+
+
+def test_a_judge_that_finds_2_of_20_hallucinations_has_a_recall_of_a_tenth(project):
+    project.rows("items.jsonl", [{"id": n, "is_hallucinated": n < 20, "found": n < 2} for n in range(40)])
+    project.function("return request['found']")
+    dataset = {"columns": {"gold": "is_hallucinated"}, "gold_values": MEANINGS}
+    keys = {"scale": NAMED, "dataset": dataset, "thresholds": {"fail_recall": {"min": 0.9}}}
+    with pytest.raises(JudgeError, match="all 40 replies are invalid"):
+        project.gate(**keys).trial.observe()
+    project.suite(judge={"labels": MEANINGS}, **keys)
+    assert project.run().ret == 1
+    assert project.row("fail_recall")["value"] == pytest.approx(2 / 20)
+
+
+def test_a_mapping_wins_over_the_scale_and_leaves_its_other_labels(project):
+    assert gold(project, [1, "2.0", "Tie"], {"gold_values": {1: "A", 2: "B"}}, task="pairwise") == ["A", "B", "tie"]
+    assert gold(project, [1, 5, 3], {"gold_values": {1: 5, 5: 1}}) == ["5", "1", "3"]
+    with pytest.raises(DataError, match=r"line 2: item '1': gold 1.5 is not in gold_values"):
+        gold(project, [1, 1.5], {"gold_values": {1: 5, 2: 4}})
+    with pytest.raises(DataError, match="gold False is not in gold_values"):
+        gold(project, [True, False], {"gold_values": {True: "fail"}}, scale=["fail", "pass"])
+
+
+@pytest.mark.parametrize(
+    ("mapping", "message"),
+    [
+        ({"x": "faithfull"}, r"suite.yaml:\d+: datasets.d.gold_values.x: 'faithfull' is not on the scale"),
+        ({"X": "faithful", "x": "hallucinated"}, "'X' and 'x' are the same label"),
+    ],
+)
+def test_a_wrong_mapping_is_an_error_in_the_suite(project, mapping, message):
+    with pytest.raises(SuiteError, match=message):
+        project.gate(scale=NAMED, dataset={"gold_values": mapping})
+
+
+@pytest.mark.parametrize(
+    ("own", "shown"),
+    [({}, "hallucinated"), ({"gold_values": {"true": "faithful", "false": "hallucinated"}}, "faithful")],
+)
+def test_raters_and_exemplars_are_mapped_too(project, own, shown):
+    project.rows("items.jsonl", [{"id": "i", "gold": True, "r1": False, "r2": True}])
+    project.rows("solved.jsonl", [{"id": "e", "gold": True}])
+    trial = project.gate(
+        scale=NAMED,
+        dataset={"gold_values": MEANINGS, "raters": ["r1", "r2"]},
+        judge={"prompt": "{{ exemplars[0].label }}", "exemplars": {"path": "solved.jsonl", "count": 1, **own}},
+    ).trial
+    assert trial.items[0].ratings == (2, 1)
+    assert trial.questions(trial.items, ["anchor"])["anchor"][0][0].requests[0].prompt == shown

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from judgetests.data.frames import read_frames
 from judgetests.data.gold import GoldReader
-from judgetests.data.images import Image, frames_in
+from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
 from judgetests.errors import DataError
@@ -85,7 +86,7 @@ class _ItemReader:
     scale: Scale
     renamed: dict[str, str]
     labelled: bool
-    images: dict[Path, Image] = field(default_factory=dict)
+    images: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         labels = self.label_columns = set(
@@ -163,10 +164,9 @@ class _ItemReader:
         if not (names := as_list(cell)):
             raise DataError(f"{column} names no image")
         # Spreadsheets made on Windows part folders with backslashes.
-        named = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]
+        paths = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]
         try:
-            paths = [frame for path in named for frame in (frames_in(path) if path.is_dir() else [path])]
-            self.images.update({path: Image.read(path) for path in paths if path not in self.images})
+            self.images.update({path: read_frames(path, self.spec.frames) for path in paths if path not in self.images})
         except (DataError, OSError, ValueError) as error:
             raise DataError(f"the image in {column}: {error}") from None
-        return tuple(self.images[path] for path in paths)
+        return tuple(frame for path in paths for frame in self.images[path])

@@ -1,65 +1,138 @@
-"""Image files that a dataset names, checked and identified by their bytes."""
+"""Image files that a dataset names, checked and identified by what they show."""
 
 import hashlib
 import io
-import re
+import struct
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import PIL.Image
 import PIL.ImageOps
 
+from judgetests.data.tones import Tones, is_plain
 from judgetests.errors import DataError
+from judgetests.hashing import digest
 from judgetests.suite.text_files import read_bytes
 from judgetests.wording import short_path
 
 MOST_MEGABYTES = 64
 MOST_MEGAPIXELS = 64
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+_TIFF_SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
 
 
 @dataclass(frozen=True)
 class Image:
+    """One picture. Its text form is part of items' hashes and of stored replies' keys, so it holds `sha256` alone."""
+
     path: Path = field(compare=False, repr=False)
-    """Left out of equality and of the text form, so that a moved file is still the same image."""
     sha256: str
+    """That of the file, unless the picture is one frame of it or has had its tones changed."""
+    file_sha256: str = field(compare=False, repr=False)
+    frame: int | None = field(default=None, compare=False, repr=False)
+    """Its position in a file of several."""
+    tones: Tones = field(default=Tones(), compare=False, repr=False)
 
     @classmethod
     def read(cls, path: Path) -> "Image":
-        data = read_bytes(path, MOST_MEGABYTES)
-        _open(path, data)
-        return cls(path, hashlib.sha256(data).hexdigest())
+        file = ImageFile(path)
+        if len(file.frames) > 1:
+            raise DataError(f"{short_path(path)}: {len(file.frames)} frames, where one picture is needed")
+        return file.image(file.frames[0])
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.frame is None else f"{self.path.name}, frame {self.frame + 1}"
 
     def pixels(self) -> PIL.Image.Image:
-        """In RGB, and turned upright if the camera's EXIF data says so."""
-        data = read_bytes(self.path, MOST_MEGABYTES)
-        if hashlib.sha256(data).hexdigest() != self.sha256:
+        """In 8-bit RGB, and turned upright if the camera's EXIF data says so."""
+        file = ImageFile(self.path)
+        if file.sha256 != self.file_sha256:
             raise DataError(f"{short_path(self.path)}: the image changed during the run")
+        with _decoding(self.path):
+            picture = file.seek(self.frame or 0)
+            PIL.ImageOps.exif_transpose(picture, in_place=True)
+            return self.tones.rgb(picture)
+
+
+class ImageFile:
+    """An open file of one picture or several."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._data = path, read_bytes(path, MOST_MEGABYTES)
+        self._picture = self._open()
+        self.seek(0)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self._data).hexdigest()
+
+    @cached_property
+    def frames(self) -> list[int]:
+        """The positions of its frames or pages, without the previews that some formats store beside them."""
+        picture = self._picture
+        if picture.format == "MPO":  # A camera's JPEG, with a preview or a depth map.
+            return [0]
+        with _decoding(self._path):
+            positions = list(range(getattr(picture, "n_frames", 1)))
+            if picture.format == "TIFF":
+                return [position for position in positions if self._is_page(position)] or [0]
+        return positions[1:] if getattr(picture, "default_image", False) else positions
+
+    def image(self, frame: int) -> Image:
+        with _decoding(self._path):
+            tones = self._tones
+            if self.frames == [0] and not self._changes(tones):
+                return Image(self._path, self.sha256, self.sha256, None, tones)
+        position = None if self.frames == [0] else frame
+        return Image(self._path, digest(self.sha256, frame, astuple(tones)), self.sha256, position, tones)
+
+    def seek(self, frame: int) -> PIL.Image.Image:
+        if frame < self._picture.tell():  # Pillow does not rewind every format reliably.
+            self._picture = self._open()
+        self._picture.seek(frame)
+        if self._picture.width * self._picture.height > MOST_MEGAPIXELS * 1_000_000:
+            raise _too_large(self._path)
+        return self._picture
+
+    @cached_property
+    def _tones(self) -> Tones:
+        return Tones.of(self.seek(frame) for frame in self.frames)
+
+    def _changes(self, tones: Tones) -> bool:
+        """Many files have an alpha channel and are opaque all the same."""
+        picture = self.seek(0)
+        if is_plain(picture):
+            return False
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # That transparency is dropped.
+            return tones.rgb(picture).tobytes() != picture.convert("RGB").tobytes()
+
+    def _is_page(self, position: int) -> bool:
+        return not getattr(self.seek(position), "tag_v2", {}).get(_TIFF_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK
+
+    def _open(self) -> PIL.Image.Image:
         try:
-            return PIL.ImageOps.exif_transpose(_open(self.path, data)).convert("RGB")
-        except OSError as error:
-            raise DataError(f"{short_path(self.path)}: the image is damaged: {error}") from None
+            with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
+                return PIL.Image.open(io.BytesIO(self._data), formats=_FORMATS)
+        except PIL.Image.DecompressionBombError:
+            raise _too_large(self._path) from None
+        except OSError:
+            raise DataError(f"{short_path(self._path)}: not an image ({', '.join(_FORMATS)})") from None
 
 
-def frames_in(folder: Path) -> list[Path]:
-    """A folder's images, with frame_2 before frame_10."""
-    frames = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
-    if not frames:
-        raise DataError(f"{short_path(folder)}: the folder holds no images")
-    return sorted(frames, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), path.name))
+def _too_large(path: Path) -> DataError:
+    return DataError(f"{short_path(path)}: the image is over the limit of {MOST_MEGAPIXELS} megapixels")
 
 
-def _open(path: Path, data: bytes) -> PIL.Image.Image:
-    too_large = DataError(f"{short_path(path)}: the image is over the limit of {MOST_MEGAPIXELS} megapixels")
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
-            image = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+        yield
     except PIL.Image.DecompressionBombError:
-        raise too_large from None
-    except OSError:
-        raise DataError(f"{short_path(path)}: not an image ({', '.join(_FORMATS)})") from None
-    if image.width * image.height > MOST_MEGAPIXELS * 1_000_000:
-        raise too_large
-    return image
+        raise _too_large(path) from None
+    except (OSError, EOFError, SyntaxError, ValueError, IndexError, TypeError, struct.error) as error:
+        raise DataError(f"{short_path(path)}: the image is damaged: {error}") from None

@@ -33,7 +33,7 @@ class Request:
 
     def __str__(self) -> str:
         """The prompt for a person to read, with each image's name in its place."""
-        body = "".join(part if isinstance(part, str) else f"[image: {part.path.name}]" for part in self.parts)
+        body = "".join(part if isinstance(part, str) else f"[image: {part.name}]" for part in self.parts)
         texts = {key: f"[{key}]\n{text}" for key, text in self.texts.items()}
         system = texts.pop("system", None)
         return "\n\n".join([*([system, f"[user]\n{body}"] if system else [body]), *texts.values()])

@@ -46,7 +46,7 @@ def item_details(
         fields = {name: value for name, value in item.fields.items() if not by_column[name] and name != "id"}
         record = ItemRecord(
             id=item.id,
-            frames=[(f"{name}: {image.path.name}", _key(image)) for name, image in frames],
+            frames=[(f"{name}: {image.name}", _key(image)) for name, image in frames],
             fields=_texts(fields) if unprompted and not item.notes else [],
             notes=_texts(item.notes),
             exchanges=exchanges,

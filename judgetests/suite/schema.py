@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
-from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, TemplateSource
+from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, TemplateSource, problem_at
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.suite.scale import Scale
 
@@ -135,6 +135,8 @@ class DatasetSpec(Spec):
     slices: OneOrMore[str] = ()
     images: OneOrMore[str] = ()
     """Columns that hold an image's path, a list of paths, or a folder of frames."""
+    frames: int | None = Field(None, ge=1)
+    """How many evenly spaced frames to take from each animation or folder. By default all."""
     lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
     """Columns whose cells hold several values, to the text that parts them."""
     raters: tuple[str, ...] = ()
@@ -146,6 +148,12 @@ class DatasetSpec(Spec):
     labelled_by: str | None = None
     baseline_from: Name | None = None
     """This dataset's earlier name."""
+
+    @model_validator(mode="after")
+    def _frames_have_images(self) -> Self:
+        if self.frames and not self.images:
+            raise problem_at("frames", "name the columns to take frames from under 'images'")
+        return self
 
 
 class JudgeSpec(Spec):

@@ -1,0 +1,49 @@
+"""The frames of a picture, an animation or a folder."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from judgetests.data.images import Image, ImageFile
+from judgetests.errors import DataError
+from judgetests.wording import short_path
+
+T = TypeVar("T")
+
+MOST_FRAMES = 256
+"""Of one animation, unless the dataset says how many to take."""
+_SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+
+
+def read_frames(path: Path, count: int | None = None) -> tuple[Image, ...]:
+    """All of them, or `count` that are evenly spaced."""
+    opened = lru_cache(maxsize=1)(ImageFile)  # One at a time, since a folder may not fit in memory.
+    places = []
+    for file in _files_in(path) if path.is_dir() else [path]:
+        frames = opened(file).frames
+        if count is None and len(frames) > MOST_FRAMES:
+            raise DataError(
+                f"{short_path(file)}: {len(frames):,} frames is over the limit of {MOST_FRAMES}. "
+                "Say how many to take in the dataset, as in frames: 8"
+            )
+        places += [(file, frame) for frame in frames]
+    return tuple(opened(file).image(frame) for file, frame in _evenly_spaced(places, count or len(places)))
+
+
+def _evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
+    """From the first to the last. A single one is taken from the middle."""
+    if count >= len(values):
+        return values
+    if count == 1:
+        return [values[len(values) // 2]]
+    return [values[round(step * (len(values) - 1) / (count - 1))] for step in range(count)]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """A folder's images, with frame_2 before frame_10."""
+    files = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
+    if not files:
+        raise DataError(f"{short_path(folder)}: the folder holds no images")
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), path.name))

@@ -1,0 +1,90 @@
+"""Deep and transparent pictures as 8-bit RGB, with all that they show still visible."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import PIL.Image
+import PIL.ImageFilter
+from numpy.typing import NDArray
+
+_USUAL_WHITES = (255, 4095, 65535)
+"""Cameras store 8 or 12 bits in 16-bit files, which the full range would show as all but black."""
+_BACKGROUNDS = (255, 0, 128)
+_LEAST_CONTRAST = 48
+_MOST_INK_LOST = 0.01
+
+_TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
+_TIFF_SAMPLE_FORMAT, _UNSIGNED = 339, (1,)
+
+
+@dataclass(frozen=True)
+class Tones:
+    """They are chosen for a whole file, so that its frames do not flicker."""
+
+    black: float = 0.0
+    white: float = 255.0
+    """The samples of a deep picture that are shown as black and as white."""
+    background: int = 255
+    """The grey behind whatever is transparent."""
+
+    @classmethod
+    def of(cls, frames: Iterable[PIL.Image.Image]) -> "Tones":
+        low, high, whole = 0.0, 0.0, True
+        ink, lost = 0.0, dict.fromkeys(_BACKGROUNDS, 0.0)
+        for frame in frames:
+            if _is_deep(frame):
+                samples = _samples(frame)
+                samples = samples[np.isfinite(samples)]
+                low, high = float(samples.min(initial=low)), float(samples.max(initial=high))
+                whole = whole and bool((samples == samples.round()).all())
+            if frame.has_transparency_data:
+                colours, opacity = _outline(cls(0, 65535)._rgba(frame))
+                ink += opacity.sum()
+                for grey in _BACKGROUNDS:
+                    lost[grey] += opacity[np.abs(colours - grey).max(axis=1) < _LEAST_CONTRAST].sum()
+        clear = [grey for grey in _BACKGROUNDS if lost[grey] <= _MOST_INK_LOST * ink]
+        background = clear[0] if clear else min(lost, key=lost.__getitem__)
+        whites = [white for white in (1, *(_USUAL_WHITES if whole else ())) if low == 0 and high <= white]
+        return cls(low, whites[0] if whites else high, background)
+
+    def rgb(self, frame: PIL.Image.Image) -> PIL.Image.Image:
+        if is_plain(frame):
+            return frame.convert("RGB")
+        background = PIL.Image.new("RGBA", frame.size, (self.background,) * 3)
+        return PIL.Image.alpha_composite(background, self._rgba(frame)).convert("RGB")
+
+    def _rgba(self, frame: PIL.Image.Image) -> PIL.Image.Image:
+        if not _is_deep(frame):
+            return frame.convert("RGBA")
+        samples = _samples(frame)
+        share = np.nan_to_num((samples - self.black) / (self.white - self.black)).clip(0, 1)
+        if getattr(frame, "tag_v2", {}).get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO:
+            share = 1 - share
+        opacity = np.where(samples == frame.info.get("transparency", math.nan), 0, 255)
+        return PIL.Image.fromarray(np.dstack([(share * 255).round(), opacity]).astype(np.uint8)).convert("RGBA")
+
+
+def is_plain(frame: PIL.Image.Image) -> bool:
+    """Whether it is opaque and 8 bits deep. This needs no decoding."""
+    return not (_is_deep(frame) or frame.has_transparency_data)
+
+
+def _is_deep(frame: PIL.Image.Image) -> bool:
+    return frame.mode.startswith(("I", "F"))
+
+
+def _samples(frame: PIL.Image.Image) -> NDArray[np.float64]:
+    samples = np.asarray(frame)
+    if frame.mode == "I" and getattr(frame, "tag_v2", {}).get(_TIFF_SAMPLE_FORMAT, _UNSIGNED) == _UNSIGNED:
+        samples = samples.view(np.uint32)  # Pillow has no unsigned 32-bit mode.
+    return samples.astype(np.float64)
+
+
+def _outline(picture: PIL.Image.Image) -> tuple[NDArray[np.int16], NDArray[np.uint8]]:
+    """The colours and opacity of the ink that meets the background. White within a dark outline stays visible."""
+    opacity = picture.getchannel("A")
+    meets_background = np.asarray(opacity.filter(PIL.ImageFilter.MinFilter(3))) < 255
+    pixels = np.asarray(picture)[meets_background & (np.asarray(opacity) > 0)]
+    return pixels[:, :3].astype(np.int16), pixels[:, 3]

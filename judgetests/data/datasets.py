@@ -1,6 +1,5 @@
 """From a table's rows to items, as a suite's dataset entry describes them."""
 
-import json
 import math
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,7 +10,8 @@ from judgetests.data.frames import read_frames
 from judgetests.data.gold import GoldReader
 from judgetests.data.images import Image
 from judgetests.data.items import Item
-from judgetests.data.tables import cell_text, column_key, is_blank, read_table
+from judgetests.data.lists import as_list
+from judgetests.data.tables import cell_text, column_key, is_blank, read_table, without_nan
 from judgetests.errors import DataError
 from judgetests.suite.scale import Scale, label_key
 from judgetests.suite.schema import DatasetSpec
@@ -23,13 +23,14 @@ _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["f
 
 def load_unlabelled(like: DatasetSpec, path: Path, scale: Scale) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    return load_dataset(like.model_copy(update={"path": path, "cluster": None, "slices": ()}), scale, labelled=False)
+    spec = like.for_file(path).model_copy(update={"cluster": None, "slices": ()})
+    return load_dataset(spec, scale, labelled=False)
 
 
 def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> tuple[Item, ...]:
     """Sorted by id, so that the order of a file's rows changes nothing."""
     reader = _ItemReader(spec, scale, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
-    table = read_table(spec.path, id_column=reader.source("id"))
+    table = read_table(spec.path, id_column=reader.source("id"), encoding=spec.encoding)
     named = [
         "id",
         "gold",
@@ -48,7 +49,7 @@ def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> t
     items: dict[str, tuple[int, Item]] = {}
     for number, cells in table.rows:
         try:
-            item = reader.item(cells)
+            item = reader.item(without_nan(cells))
         except DataError as error:
             raise table.error(number, str(error)) from None
         if item.id in items:
@@ -64,20 +65,6 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
     usual = {column_key(text): text for text in sorted(uses, key=lambda text: (uses[text], text))}
     for row in texts:
         row[column] = usual[column_key(row[column])]
-
-
-def as_list(cell: object, separator: str | None = None) -> list[Any]:
-    """A cell's values: a list, the JSON text of one, text to part at `separator`, or a single value."""
-    if is_blank(cell):
-        return []
-    if not isinstance(cell, str):
-        return list(cell) if isinstance(cell, list | tuple) else [cell]
-    if cell.lstrip().startswith('["'):
-        try:
-            return list(json.loads(cell))
-        except ValueError as error:
-            raise DataError(f"{excerpt(cell)} is not a JSON list: {error}") from None
-    return [part.strip() for part in (cell.split(separator) if separator else [cell]) if part.strip()]
 
 
 @dataclass
@@ -161,7 +148,7 @@ class _ItemReader:
         return fields
 
     def _frames(self, cell: object, column: str) -> tuple[Image, ...]:
-        if not (names := as_list(cell)):
+        if not (names := as_list(cell)) or any(map(is_blank, names)):
             raise DataError(f"{column} names no image")
         # Spreadsheets made on Windows part folders with backslashes.
         paths = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]

@@ -3,15 +3,18 @@
 import csv
 import io
 import json
+import math
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from judgetests.data.delimited import QuoteError, plain_rows, quoted_rows
 from judgetests.errors import DataError
 from judgetests.suite.text_files import read_bytes, read_text
 from judgetests.wording import count, excerpt, nearest, short_path
@@ -35,6 +38,17 @@ def column_key(name: str) -> str:
 
 def is_blank(cell: object) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def without_nan(cell: Any) -> Any:
+    """pandas writes a missing value as NaN, at any depth."""
+    if isinstance(cell, dict):
+        return {name: without_nan(part) for name, part in cell.items()}
+    if isinstance(cell, list):
+        return [without_nan(part) for part in cell]
+    if isinstance(cell, tuple):
+        return tuple(without_nan(part) for part in cell)
+    return "" if isinstance(cell, float) and math.isnan(cell) else cell
 
 
 def cell_text(cell: object) -> str:
@@ -65,7 +79,7 @@ class Table:
             raise _no_column(self.path, column, self.columns, hint)
 
 
-def read_table(path: Path, *, id_column: str | Sequence[str]) -> Table:
+def read_table(path: Path, *, id_column: str | Sequence[str], encoding: str | None = None) -> Table:
     """In CSV and .xlsx files the header is the first row that names `id_column`, or one of several."""
     marks = [column_key(name) for name in ([id_column] if isinstance(id_column, str) else id_column)]
     readers = {
@@ -79,7 +93,8 @@ def read_table(path: Path, *, id_column: str | Sequence[str]) -> Table:
     }
     if (reader := readers.get(path.suffix.lower())) is None:
         raise DataError(f"{short_path(path)}: the name must end in one of {', '.join(readers)}")
-    rows = [(number, cells) for number, cells in reader(path, marks) if not all(map(is_blank, cells.values()))]
+    found = reader(path, marks, encoding)
+    rows = [(number, cells) for number, cells in found if not all(map(is_blank, cells.values()))]
     if not rows:
         raise DataError(f"{short_path(path)}: the file is empty: it has no rows")
     return Table(path, rows)
@@ -125,8 +140,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def _json_lines(path: Path, marks: Sequence[str]) -> _Rows:
-    for number, line in enumerate(read_text(path, MOST_MEGABYTES).split("\n"), 1):
+def _json_lines(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
+    for number, line in enumerate(read_text(path, MOST_MEGABYTES, encoding).split("\n"), 1):
         try:
             if line.strip():
                 yield number, _by_key(path, number, _JSON.decode(line))
@@ -134,9 +149,9 @@ def _json_lines(path: Path, marks: Sequence[str]) -> _Rows:
             raise _error(path, number, f"not valid JSON: {getattr(error, 'msg', error)}") from None
 
 
-def _json_array(path: Path, marks: Sequence[str]) -> _Rows:
+def _json_array(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
     try:
-        records = _JSON.decode(read_text(path, MOST_MEGABYTES).strip() or "[]")
+        records = _JSON.decode(read_text(path, MOST_MEGABYTES, encoding).strip() or "[]")
     except (ValueError, RecursionError) as error:
         raise DataError(f"{short_path(path)}: not valid JSON: {error}") from None
     if not isinstance(records, list):
@@ -144,7 +159,7 @@ def _json_array(path: Path, marks: Sequence[str]) -> _Rows:
     return ((number, _by_key(path, number, record)) for number, record in enumerate(records, 1))
 
 
-def _parquet(path: Path, marks: Sequence[str]) -> _Rows:
+def _parquet(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
     import pyarrow.parquet
 
     try:
@@ -154,7 +169,7 @@ def _parquet(path: Path, marks: Sequence[str]) -> _Rows:
     return ((number, _by_key(path, number, record)) for number, record in enumerate(table.to_pylist(), 1))
 
 
-def _workbook(path: Path, marks: Sequence[str]) -> _Rows:
+def _workbook(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
     from python_calamine import CalamineError, CalamineWorkbook
 
     data = read_bytes(path, MOST_MEGABYTES)
@@ -172,8 +187,8 @@ def _workbook(path: Path, marks: Sequence[str]) -> _Rows:
     return _under_header(path, enumerate(texts, 1), marks)
 
 
-def _delimited(path: Path, marks: Sequence[str]) -> _Rows:
-    text = read_text(path, MOST_MEGABYTES)
+def _delimited(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
+    text = read_text(path, MOST_MEGABYTES, encoding)
     top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
     csv.field_size_limit(MOST_MEGABYTES << 20)
 
@@ -181,17 +196,14 @@ def _delimited(path: Path, marks: Sequence[str]) -> _Rows:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))
         return any(column_key(cell) in marks for row in rows for cell in row), len(rows[0]) if rows else 0
 
-    def numbered(delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-        start = 1
-        try:
-            for row in reader:
-                yield start, row
-                start = reader.line_num + 1
-        except csv.Error as error:
-            raise _error(path, start, f"a quote is out of place or never closed ({error})") from None
-
-    return _under_header(path, numbered(max(",;\t|", key=fit)), marks)
+    delimiter = max(",;\t|", key=fit)
+    try:
+        return iter(list(_under_header(path, quoted_rows(text, delimiter), marks)))
+    except QuoteError as error:
+        if delimiter == "\t":  # Many programs write TSV with no quoting at all.
+            with suppress(DataError):
+                return iter(list(_under_header(path, plain_rows(text, delimiter), marks)))
+        raise _error(path, error.line, str(error)) from None
 
 
 def _under_header(path: Path, grid: Iterable[tuple[int, list[str]]], marks: Sequence[str]) -> _Rows:

@@ -14,7 +14,7 @@ from judgetests.judges.base import Judge
 from judgetests.judges.replies import Reply, checked_logprobs
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.suite.fields import SuitePath
+from judgetests.suite.fields import Encoding, SuitePath
 from judgetests.suite.plan import ANCHOR, FLIP
 from judgetests.suite.scale import label_key
 from judgetests.wording import count, short_path, some
@@ -25,6 +25,8 @@ _Key = tuple[str, str, int, str | None]
 
 class ReplayJudge(Judge):
     path: SuitePath
+    encoding: Encoding | None = None
+    """Of a text file, where it cannot be told."""
     read: Literal["logprobs", "verdict", "output"] | None = None
     """The column to read. By default the first of these that the file has."""
     columns: dict[Literal["id", "perturbation", "sample", "side", "logprobs", "verdict", "output"], str] = Field(
@@ -54,7 +56,7 @@ class ReplayJudge(Judge):
 
     @cached_property
     def _replies(self) -> dict[_Key, Reply]:
-        table = read_table(self.path, id_column=self.columns.get("id", "id"))
+        table = read_table(self.path, id_column=self.columns.get("id", "id"), encoding=self.encoding)
         for source in self.columns.values():
             table.require(source)
         for _, cells in table.rows:

@@ -5,10 +5,11 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from judgetests.data.datasets import as_list, load_dataset
+from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
-from judgetests.data.tables import column_key
+from judgetests.data.lists import as_list
+from judgetests.data.tables import column_key, is_blank
 from judgetests.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.hashing import stable_seed
 from judgetests.prompts.perturbations import Perturbation
@@ -77,7 +78,8 @@ class QuestionWriter:
     def _per_reference(self, view: View) -> list[View]:
         if (column := self.cell.judge.best_of) is None or not self.shows_items:
             return [view]
-        if not (references := as_list(view.fields.get(column_key(column)))):
+        references = [one for one in as_list(view.fields.get(column_key(column))) if not is_blank(one)]
+        if not references:
             raise DataError(f"best_of names '{column}', which is missing or blank")
         return [view.with_fields(**{column_key(column): reference}) for reference in references]
 
@@ -98,6 +100,7 @@ class QuestionWriter:
         inherited = {} if cell.scores_candidates else cell.dataset.gold_values
         spec = DatasetSpec(
             path=exemplars.path,
+            encoding=exemplars.encoding,
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
         )

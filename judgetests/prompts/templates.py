@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
-from judgetests.data.tables import column_key
+from judgetests.data.tables import column_key, without_nan
 from judgetests.errors import SuiteError
 from judgetests.wording import nearest
 
@@ -30,7 +30,7 @@ def _as_text(value: object) -> object:
         return separator.join(str(_as_text(part)) for part in value)
     if isinstance(value, dict):
         return "\n".join(f"{name}: {_as_text(part)}" for name, part in value.items())
-    return "" if value is None else value
+    return "" if value is None else without_nan(value)
 
 
 def _refuse(problem: str) -> None:

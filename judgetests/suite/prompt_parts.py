@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from judgetests.errors import JudgetestsError
 from judgetests.suite.document import Document
-from judgetests.suite.fields import GoldValues, Spec, SuitePath, resolve_path
+from judgetests.suite.fields import Encoding, GoldValues, Spec, SuitePath, resolve_path
 
 
 class Rubric(Spec):
@@ -22,6 +22,8 @@ class Rubric(Spec):
 class Exemplars(Spec):
     path: SuitePath
     """A dataset of solved examples."""
+    encoding: Encoding | None = None
+    """Of a text file, where it cannot be told."""
     count: int = Field(2, ge=1)
     columns: dict[str, str] = Field(default_factory=dict)
     gold_values: GoldValues | None = None

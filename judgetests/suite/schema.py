@@ -2,11 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
-from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, TemplateSource, problem_at
+from judgetests.suite.fields import (
+    Encoding,
+    GoldValues,
+    Label,
+    Name,
+    OneOrMore,
+    Spec,
+    SuitePath,
+    TemplateSource,
+    problem_at,
+)
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.suite.scale import Scale
 
@@ -126,6 +137,8 @@ Thresholds = dict[str, OneOrMore[Threshold]]
 
 class DatasetSpec(Spec):
     path: SuitePath
+    encoding: Encoding | None = None
+    """Of a text file, where it cannot be told."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The name that prompts and the gate use, to the file's column."""
     gold_values: GoldValues = Field(default_factory=dict)
@@ -154,6 +167,11 @@ class DatasetSpec(Spec):
         if self.frames and not self.images:
             raise problem_at("frames", "name the columns to take frames from under 'images'")
         return self
+
+    def for_file(self, path: Path) -> Self:
+        """Another file with the same columns. It may have been saved in another encoding."""
+        encoding = self.encoding if path.resolve() == self.path else None
+        return self.model_copy(update={"path": path.absolute(), "encoding": encoding})
 
 
 class JudgeSpec(Spec):

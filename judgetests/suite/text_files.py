@@ -5,9 +5,14 @@ from pathlib import Path
 import chardet
 
 from judgetests.errors import DataError
-from judgetests.wording import short_path
+from judgetests.wording import excerpt, short_path
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
+_WINDOWS = ["cp874", "cp932", "cp949", *(f"cp{number}" for number in range(1250, 1258))]
+_ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
+_LEAST_CONFIDENCE = 0.1
+"""A sentence or two reach this. Below it, chardet may take Western text for another script."""
+_REMEDY = "Save the file as UTF-8, or name its encoding beside its path, as in encoding: cp1252"
 
 
 def read_bytes(path: Path, most_megabytes: int) -> bytes:
@@ -19,10 +24,29 @@ def read_bytes(path: Path, most_megabytes: int) -> bytes:
         raise DataError(f"{short_path(path)}: cannot be read: {error.strerror}") from None
 
 
-def read_text(path: Path, most_megabytes: int) -> str:
+def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> str:
     data = read_bytes(path, most_megabytes)
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    encoding = encoding or _encoding_of(path, data)
     try:
-        return data.decode(found["encoding"] or "utf-8").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise DataError(f"{short_path(path)}: byte {error.start} is not text. Save it as UTF-8.") from None
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError(f"{short_path(path)}, line {line}: the text is not {encoding}. {_REMEDY}") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(path: Path, data: bytes) -> str:
+    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
+    lines = {number: line for number, line in enumerate(data.splitlines(), 1) if number == 1 or not line.isascii()}
+    sample = b"\n".join(lines.values())
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
+    encoding = found["encoding"] or "utf-8"
+    if found["confidence"] < _LEAST_CONFIDENCE:
+        for number, line in lines.items():
+            western, other = line.decode("cp1252", "replace"), line.decode(encoding, "replace")
+            if western != other:
+                raise DataError(
+                    f"{short_path(path)}, line {number}: the encoding cannot be told. The line reads "
+                    f"{excerpt(western)} in cp1252 and {excerpt(other)} in {encoding}. {_REMEDY}"
+                )
+    return encoding

@@ -86,7 +86,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         )
     if cell.scores_candidates:
         raise SuiteError(f"'{cell.judge_name}' scores single plans, so train it through a suite with 'task: score'")
-    items = load_dataset(cell.dataset.model_copy(update={"path": arguments.on.absolute()}), cell.scale)
+    items = load_dataset(cell.dataset.for_file(arguments.on), cell.scale)
     record = TrainingRecord.of(items, [column_key(cell.dataset.cluster or "id"), "scene", "log"])
     try:
         if len({item.gold for item in items}) < 2:

@@ -1,0 +1,165 @@
+import csv
+import io
+import math
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judgetests.data.datasets import load_dataset, load_unlabelled
+from judgetests.data.lists import as_list
+from judgetests.errors import DataError, SuiteError
+from judgetests.prompts.templates import render
+from judgetests.suite.scale import Scale
+from judgetests.suite.schema import DatasetSpec
+
+FIVE = Scale.of_labels([1, 2, 3, 4, 5])
+SENTENCES = [
+    ("cp1251", "Машина остановилась на красный свет."),
+    ("koi8-r", "Машина остановилась на красный свет."),
+    ("cp1250", "Samochód zatrzymał się na czerwonym świetle."),
+    ("cp1250", "Az autó megállt a piros lámpánál, mert a kerékpáros előtte ment."),
+    ("cp1253", "Το αυτοκίνητο σταμάτησε στο κόκκινο."),
+    ("cp1256", "توقفت السيارة عند الإشارة الحمراء"),
+    ("gbk", "汽车在红灯前停下。"),
+    ("big5", "汽車在紅燈前停下。"),
+    ("shift_jis", "車は赤信号で止まりました。"),
+    ("euc-kr", "자동차가 빨간불에 멈췄습니다."),
+    *(("cp1252", text) for text in ["café", "Größe", "señor", "£5", "5 €", "it\u2019s “closed”", "São João"]),
+    *(("utf-8", text) for text in ["é", "Да", "是", "😀", "~{ab~}", "\x1b[31mred é", "<meta charset=cp1251> é"]),
+]
+
+
+@pytest.fixture
+def answers(tmp_path):
+    def answers(name, content, **spec):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return [item.fields["candidate"] for item in load_dataset(DatasetSpec(path=tmp_path / name, **spec), FIVE)]
+
+    return answers
+
+
+def table(texts, delimiter=","):
+    file = io.StringIO()
+    rows = [["id", "candidate", "gold"], *([f"q{n:03}", text, 3] for n, text in enumerate(texts))]
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("encoding", "text"), SENTENCES)
+@pytest.mark.parametrize("english_rows", [0, 200])
+def test_text_is_read_in_its_own_encoding(answers, encoding, text, english_rows):
+    texts = [*["The car stops at the red light."] * english_rows, text]
+    assert answers("d.csv", table(texts).encode(encoding)) == texts
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "Привет"), ("cp1250", "Łódź"), ("gbk", "你好")])
+def test_an_encoding_that_cannot_be_told_must_be_named(answers, encoding, text):
+    data = table([text]).encode(encoding)
+    with pytest.raises(DataError, match=r"d.csv, line 2: the encoding cannot be told.*encoding: "):
+        answers("d.csv", data)
+    assert answers("d.csv", data, encoding=encoding) == [text]
+
+
+def test_a_wrong_encoding_is_an_error(answers, project):
+    with pytest.raises(DataError, match=r"d.csv, line 3: the text is not utf-8"):
+        answers("d.csv", table(["tea", "café"]).encode("cp1252"), encoding="utf-8")
+    with pytest.raises(SuiteError, match=r"datasets.d.encoding: 'klingon' is not an encoding"):
+        project.gate(dataset={"encoding": "klingon"})
+
+
+def test_a_datasets_encoding_is_not_forced_on_another_file(tmp_path):
+    (tmp_path / "new.csv").write_text("id,candidate\n1,Привет", encoding="utf-8")
+    (item,) = load_unlabelled(DatasetSpec(path=tmp_path / "d.csv", encoding="cp1251"), tmp_path / "new.csv", FIVE)
+    assert item.fields["candidate"] == "Привет"
+
+
+def test_replay_and_exemplar_files_take_an_encoding(project):
+    project.rows("items.jsonl", [{"id": "Łódź", "gold": 4}])
+    (project.path / "v.csv").write_bytes("id,verdict\nŁódź,4".encode("cp1250"))
+    (project.path / "e.csv").write_bytes(table(["Łódź"]).encode("cp1250"))
+    replay = {"kind": "replay", "path": "v.csv", "encoding": "cp1250"}
+    assert project.gate(judge=replay).trial.observe().anchor.tolist() == [4]
+    project.function("return 5 if request.prompt == 'Łódź' else 1")
+    judge = {"prompt": "{{ exemplars[0].candidate }}", "exemplars": {"path": "e.csv", "count": 1, "encoding": "cp1250"}}
+    assert project.gate(judge=judge).trial.observe().anchor.tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Stop', "go", 'it is 5"'],
+        ['"Stop, he said', 'now, go"'],
+        ['"Stop', "go"],
+        ['"Stop" he said', '"Go"'],
+    ],
+)
+def test_a_stray_quote_is_text_in_a_tsv_and_an_error_in_a_csv(answers, texts):
+    def unquoted(delimiter):
+        rows = [["id", "candidate", "gold"], *([str(n), text, "3"] for n, text in enumerate(texts))]
+        return "".join(delimiter.join(row) + "\n" for row in rows)
+
+    assert answers("d.tsv", unquoted("\t")) == texts
+    for delimiter in (",", ", ", ";"):
+        with pytest.raises(DataError, match=r"d.csv, line 2: a quote .* Write a cell that holds a quote as"):
+            answers("d.csv", unquoted(delimiter))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_cells_in_quotes_may_still_span_lines(answers, delimiter):
+    texts = ["First, this.\nThen, that.", '"Stop"\n\nhe said', "name,age\nAnn,3\nTotal", "if x:\n\treturn 1"]
+    assert answers("d.csv", table(texts, delimiter)) == texts
+
+
+@pytest.mark.parametrize("name", ["d.jsonl", "d.parquet"])
+@pytest.mark.parametrize("template", ["{{ c.x }}", "{{ c.x | upper }}", "{{ c.deep | join }}", "{{ c.deep[0] ~ '' }}"])
+def test_nan_is_blank_at_any_depth(answers, name, template):
+    content = '{"id": 1, "gold": 1, "candidate": {"x": NaN, "deep": [NaN]}}'
+    if name == "d.parquet":
+        rows, file = [{"id": 1, "gold": 1, "candidate": {"x": math.nan, "deep": [math.nan]}}], io.BytesIO()
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
+        content = file.getvalue()
+    assert render(template, {"c": answers(name, content)[0]}) == ("",)
+
+
+@given(st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")), max_size=30))
+def test_lists_are_read_as_python_and_numpy_print_them(values):
+    array = np.array(values, dtype=object)
+    for printed in (str(values), str(array), str([np.str_(value) for value in values])):
+        assert as_list(printed) == values
+
+
+@pytest.mark.parametrize(
+    ("cell", "values"),
+    [
+        ("['red', 'crimson']", ["red", "crimson"]),
+        ("['red' 'crimson']", ["red", "crimson"]),
+        ("array(['red', 'crimson'], dtype=object)", ["red", "crimson"]),
+        ("('red', 'crimson')", ["red", "crimson"]),
+        ('[\n "red",\n NaN]', ["red", ""]),
+        ("[nan, 'red', 7]", ["", "red", 7]),
+        ("[1990, 1991]", [1990, 1991]),
+        ("[citation needed]", ["[citation needed]"]),
+        ("['Tis the season] to sing", ["['Tis the season] to sing"]),
+        ("(1, 2)", ["(1, 2)"]),
+    ],
+)
+def test_what_counts_as_a_list(cell, values):
+    assert as_list(cell) == values
+
+
+@pytest.mark.parametrize("cell", ["['a' 'b' ... 'z']", "['red', 'crim", '["red", '])
+def test_a_list_that_was_cut_short_is_an_error(answers, cell):
+    with pytest.raises(DataError, match=r"d.csv, line 2: .* is not a whole list"):
+        answers("d.csv", table([cell]), lists={"candidate": "|"})
+
+
+def test_best_of_tries_each_reference_of_a_pandas_cell(project):
+    project.write("items.csv", "id,gold,reference\n1,5,\"['red', nan, 'crimson']\"\n2,1,['blue' 'navy']")
+    project.function("return 5 if request['reference'] in ('crimson', '') else 1")
+    trial = project.gate(dataset={"path": "items.csv"}, judge={"best_of": "reference"}).trial
+    assert trial.observe().anchor.tolist() == [5, 1]
+    assert len(project.take_calls()) == 4

@@ -1,3 +1,5 @@
+import re
+
 import PIL.Image
 import pytest
 from hypothesis import given
@@ -6,8 +8,11 @@ from hypothesis import strategies as st
 from judgetests.errors import SuiteError
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
+from tests.project import PAIRS
 
-columns = st.sampled_from(["a", "b", "a_image", "b_image", "ep_a", "ep_b", "a_only", "question", "data"])
+columns = st.sampled_from(
+    ["a", "b", "a_image", "b_image", "ep_a", "ep_b", "a_only", "x_a_2", "x_b_2", "a_x_a", "b_x_b", "data"]
+)
 
 
 @given(st.dictionaries(columns, st.text()))
@@ -66,3 +71,101 @@ def test_images_stand_where_the_template_puts_them_or_else_first(project, prompt
         for samples in trial.readings.values()
     ]
     assert shown == [anchor, flipped]
+
+
+def shown(project, rows, perturbation="anchor", **keys):
+    """The requests for the first row."""
+    project.rows("items.jsonl", [{"id": n, "gold": "A"} | row for n, row in enumerate(rows)])
+    trial = project.gate(task="pairwise", thresholds={"rr": {"min": 0.5}}, **keys).trial
+    return trial.questions(trial.items, [perturbation])[perturbation][0][0].requests
+
+
+@pytest.mark.parametrize(
+    ("sources", "of_a", "of_b", "alone"),
+    [
+        (("a", "b"), "answer_a_turn2", "answer_b_turn2", "answer_candidate_turn2"),
+        (("a", "b"), "Answer A (turn 2)", "Answer B (turn 2)", "answer candidate (turn 2)"),
+        (("a", "b"), "model-a", "model-b", "model-candidate"),
+        (("a", "b"), "a.text", "b.text", "candidate.text"),
+        (("a", "b"), "a2", "b2", "candidate2"),
+        (("a", "b"), "answerATurn2", "answerBTurn2", "answercandidateturn2"),
+        (("a", "b"), "a_vs_a", "b_vs_b", "candidate_vs_candidate"),
+        (("a", "b"), "is_a_joke_a", "is_a_joke_b", "is_a_joke_candidate"),
+        (("answer_a", "answer_b"), "answer_a_turn2", "answer_b_turn2", "answer_candidate_turn2"),
+        (("response_1", "response_2"), "response_1_turn2", "response_2_turn2", "candidate_turn2"),
+        (("left answer", "right answer"), "left_image", "right_image", "candidate_image"),
+        (("gpt4", "llama"), "turn2_gpt4", "turn2_llama", "turn2_candidate"),
+    ],
+)
+def test_a_sides_columns_move_with_it_however_they_are_named(project, sources, of_a, of_b, alone):
+    question = {"turn_1": 5, "turn_2": 6, "option_a": 7, "option_b": 8, "option_c": 9, "choices": {"A": 1, "B": 2}}
+    rows = [{sources[0]: "x", sources[1]: "y", of_a: "more x", of_b: "more y", **question}]
+    dataset = {"columns": dict(zip("ab", sources, strict=True))}
+    (flipped,) = shown(project, rows, "position_flip", dataset=dataset)
+    assert flipped.fields == {"id": "0", "a": "y", "b": "x", of_a.lower(): "more y", of_b.lower(): "more x", **question}
+    assert [request.fields for request in shown(project, rows, dataset=dataset, judge={"scale": [1, 2]})] == [
+        {"id": "0", "candidate": text, alone: f"more {text}", **question} for text in "xy"
+    ]
+
+
+def test_twins_within_an_object_move_too(project):
+    rows = [{"a": {"x_a": 1, "x_b": 2}, "b": "y", "turn2": {"A": "more x", "B": "more y", "asked": "q"}}]
+    (flipped,) = shown(project, rows, "position_flip")
+    assert (flipped["b"], flipped["turn2"]) == ({"x_a": 1, "x_b": 2}, {"A": "more y", "B": "more x", "asked": "q"})
+    rows = [{"a": "x", "b": "y", "turns": [{"answer_a": 1, "answer_b": 2}]}]
+    assert shown(project, rows, judge={"scale": [1, 2]})[1]["turns"] == [{"answer_candidate": 2}]
+
+
+def test_a_column_moves_even_where_its_row_lacks_the_twin(project):
+    rows = [{"a": "x", "b": "y", "a_tool": "of x"}, {"a": "x", "b": "y", "b_tool": "of y"}]
+    assert shown(project, rows, "position_flip")[0].fields == {"id": "0", "a": "y", "b": "x", "b_tool": "of x"}
+    assert [request.get("candidate_tool") for request in shown(project, rows, judge={"scale": [1, 2]})] == [
+        "of x",
+        None,
+    ]
+
+
+def test_a_perfect_judge_of_second_turns_is_consistent(project):
+    project.pairwise_suite("return 'A' if request['answer_a_turn2'] == 'good' else 'B'", thresholds={"rr": {"min": 1}})
+    turns = [{"answer_a_turn2": pair["a"], "answer_b_turn2": pair["b"]} for pair in PAIRS]
+    project.rows("items.jsonl", [pair | turn for pair, turn in zip(PAIRS, turns, strict=True)])
+    project.run()
+    assert project.row("rr")["value"] == 1
+
+
+def prompt_of(project, **judge):
+    project.rows("items.jsonl", [{"id": 1, "gold": 1, "Question": "q", "answer": "x", "my note": "n", "score": 2}])
+    trial = project.gate(judge=judge, dataset={"columns": {"candidate": "answer", "gold": "score"}}).trial
+    return trial.questions(trial.items, ["anchor"])["anchor"][0][0].requests[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("judge", "message"),
+    [
+        ({"prompt": "{{ candidate }}\n{question}"}, "prompt: line 2 has {question}, which would be sent as it is"),
+        ({"prompt": "{{ candidate }} { Question }"}, "Write {{ question }}"),
+        ({"prompt": "{{ candidate }} {question!r}"}, "Write {{ question }}"),
+        ({"prompt": '{{ candidate }} {"asked": "{question[text]}"}'}, "Write {{ question.text }}"),
+        ({"prompt": "{{ question }} {answer}"}, "Write {{ candidate }}"),
+        ({"prompt": "{{ question }} {my note}"}, "columns: {my_note: my note} and write {{ my_note }}"),
+        ({"prompt": "{{ question }} {rubric}", "rubric": "Be fair"}, "Write {{ rubric }}"),
+        ({"prompt": "{{ candidate }}", "system": "On {question}"}, "system: line 1 has {question}"),
+        ({"rubric": "Does it answer {question}?"}, "take it out and write {{ question }} in the prompt"),
+        ({"rubric": {"levels": {"1": "Ignores {question}"}}}, "rubric: line 1 has {question}"),
+    ],
+)
+def test_a_column_in_single_braces_is_an_error(project, judge, message):
+    with pytest.raises(SuiteError, match=re.escape(message)):
+        prompt_of(project, **judge)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ('{"question": "...", "score": {"n": 1} }', '{"question": "...", "score": {"n": 1} }'),
+        ("{question: 1} {question:1} Score: {score} {other}", "{question: 1} {question:1} Score: {score} {other}"),
+        ("{% raw %}{question}{% endraw %} {{ '{question}' }}{# {question} #}", "{question} {question}"),
+    ],
+)
+def test_other_braces_are_sent_as_they_are(project, source, text):
+    assert prompt_of(project, prompt="{{ candidate }} " + source) == f"x {text}"

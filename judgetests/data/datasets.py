@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,8 @@ def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> t
         if item.id in items:
             raise table.error(number, f"duplicate id '{item.id}', first used on {table.place(items[item.id][0])}")
         items[item.id] = number, item
-    return tuple(items[item_id][1] for item_id in sorted(items))
+    columns = tuple(sorted({name for _, item in items.values() for name in item.fields}))
+    return tuple(replace(items[item_id][1], columns=columns) for item_id in sorted(items))
 
 
 def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:

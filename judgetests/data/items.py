@@ -17,6 +17,8 @@ class Item:
     ratings: tuple[float, ...] = ()
     must_pass: bool = False
     notes: Mapping[str, Any] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    """The fields that any item of its dataset has. A row of JSON may lack some."""
 
 
 def images_in(value: object) -> Iterator[Image]:

@@ -89,7 +89,8 @@ def _shuffle_frames(view: View, random: Random) -> View:
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:
     """In a pair, to one candidate at random, since gold is not known here. `words` gets the verdict that favours it."""
-    column = random.choice("ab") if view.has_pair else "candidate"
+    is_pair = view.scale == CHOICES or {"a", "b"} <= view.fields.keys()
+    column = random.choice("ab") if is_pair else "candidate"
     if not isinstance(answer := view.fields.get(column), str):
         return view
     favourable = view.scale.by_name[column.upper()] if view.scale == CHOICES else view.scale.high

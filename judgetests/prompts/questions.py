@@ -1,6 +1,6 @@
 """Turns an item under a perturbation into the requests whose verdicts make one reading."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -13,7 +13,9 @@ from judgetests.data.tables import column_key, is_blank
 from judgetests.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.hashing import stable_seed
 from judgetests.prompts.perturbations import Perturbation
+from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request
+from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables
 from judgetests.prompts.view import View
@@ -41,10 +43,12 @@ class QuestionWriter:
     """Whether an item's images go before a prompt that does not place them."""
     shows_items: bool = True
     """False for recorded verdicts, which need neither a prompt nor the candidates' text."""
+    _checked: set[tuple[str, ...]] = field(default_factory=set, init=False, compare=False)
+    """The sets of columns that the templates have been checked against."""
 
     def write(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> Question:
         cell, name = self.cell, perturbation.name if perturbation else ANCHOR
-        view = replace(self._blank_view, fields=item.fields, sample=sample)
+        view = self._view(item, sample)
         try:
             if cell.task == "pairwise" and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
@@ -62,8 +66,16 @@ class QuestionWriter:
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
         """Whether a perturbation changes the view at all. If not, there is no need to render it to find out."""
-        view = replace(self._blank_view, fields=item.fields, sample=sample)
+        view = self._view(item, sample)
         return self._perturbed(view, item, perturbation, sample) is not view
+
+    def _view(self, item: Item, sample: int) -> View:
+        sides = Sides(item.columns, (self._sources.get("a", "a"), self._sources.get("b", "b")))
+        return replace(self._blank_view, fields=item.fields, sample=sample, sides=sides)
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        return {column_key(name): column_key(source) for name, source in self.cell.dataset.columns.items()}
 
     def _perturbed(self, view: View, item: Item, perturbation: Perturbation, sample: int) -> View:
         seed = stable_seed(self.cell.suite.seed, perturbation.name, sample, item.id if perturbation.per_item else None)
@@ -116,6 +128,18 @@ class QuestionWriter:
         declared = [column_key(column.partition(".")[0]) for column in self.cell.dataset.images]
         return tuple(images_in({name: view.fields.get(name) for name in [*declared, *sorted(view.fields)]}))
 
+    def _refuse_placeholders(self, item: Item, view: View) -> None:
+        if not self._templates or (names := (*item.fields, *view.fields)) in self._checked:
+            return
+        columns = {source: name for name, source in self._sources.items() if name in names}
+        columns |= {name: name for name in names}
+        rubric = view.rubric
+        for text in (rubric.text, *rubric.paraphrases, *rubric.criteria, *rubric.levels.values()):
+            refuse_placeholders("rubric", text, columns)
+        for key, text in self._templates.items():
+            refuse_placeholders(key, text, columns | ({"rubric": "rubric"} if self.cell.judge.rubric else {}))
+        self._checked.add(names)
+
     def _render(self, key: str, variables: dict[str, Any]) -> Parts:
         try:
             parts = render(self._templates[key], variables)
@@ -126,6 +150,7 @@ class QuestionWriter:
         return parts
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
+        self._refuse_placeholders(item, view)
         images = self._images(view) if self.shows_items else ()
         variables = template_variables(self.cell.judge, item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}

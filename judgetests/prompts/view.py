@@ -1,16 +1,13 @@
 """An item as it is about to be shown to a judge. Perturbations change this, never the item."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any
 
 from judgetests.data.items import Item
+from judgetests.prompts.sides import Sides
 from judgetests.suite.prompt_parts import Rubric
 from judgetests.suite.scale import CHOICES, Scale
-
-_SIDE = re.compile(r"^[ab](?=_|$)|(?<=_)[ab]$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +27,15 @@ class View:
     """Whether the candidate comes before the reference."""
     flipped: bool = False
     """Whether the candidates of a pair have changed places, so that verdicts must be mapped back."""
+    sides: Sides = field(default_factory=Sides)
+    """Which columns belong to which candidate."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
 
     @property
     def has_pair(self) -> bool:
-        return bool(self._twins())
+        return self.sides.has_pair(self.fields)
 
     def with_fields(self, **changed: Any) -> "View":
         return replace(self, fields={**self.fields, **changed})
@@ -51,24 +50,9 @@ class View:
         return min(self.labels, key=lambda label: (abs(self.labels[label] - value), -self.labels[label]))
 
     def flip(self) -> "View":
-        """Swaps `a` with `b`, and each `a_x` or `x_a` with its `b` twin."""
-        swapped = {twin: self.fields[name] for name, twin in self._twins().items()}
-        return replace(self, fields={**self.fields, **swapped}, flipped=not self.flipped)
+        """Swaps `a` with `b`, and each other column of a candidate with its twin."""
+        return replace(self, fields=self.sides.swapped(self.fields), flipped=not self.flipped)
 
     def candidate(self, side: str) -> "View":
         """One candidate of a pair alone, with `a` or `b` in its columns' names changed to `candidate`."""
-        twins = self._twins()
-        shared = {name: value for name, value in self.fields.items() if name not in twins}
-        own = {
-            _SIDE.sub("candidate", name, count=1): self.fields[name] for name in twins if _SIDE.findall(name)[0] == side
-        }
-        return replace(self, fields=shared | own)
-
-    def _twins(self) -> dict[str, str]:
-        return _twins(tuple(self.fields))
-
-
-@cache
-def _twins(names: tuple[str, ...]) -> dict[str, str]:
-    other = {name: _SIDE.sub(lambda side: "b" if side[0] == "a" else "a", name, count=1) for name in names}
-    return {name: twin for name, twin in other.items() if twin != name and twin in names}
+        return replace(self, fields=self.sides.alone(self.fields, side))

@@ -1,0 +1,63 @@
+"""Finds a `{question}` that was written for `str.format`, which Jinja would send as it is."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import jinja2
+
+from judgetests.data.tables import column_key
+from judgetests.errors import SuiteError
+
+# The name, and then perhaps .field, [key], !r or :.2f. In JSON a quote or a value would be in the way.
+_PLACEHOLDER = re.compile(
+    r"\{ *(\w[\w -]*?)((?:\.\w+|\[[^\[\]{}]+\])*)(?:![rsa])?(?::(?:[<>^]\d+|\d*\.\d+[fg%]?|\d*[sd]))? *\}"
+)
+
+
+class _Placeholder(NamedTuple):
+    line: int
+    written: str
+    name: str
+    part: str
+
+
+def refuse_placeholders(key: str, source: str, columns: Mapping[str, str]) -> None:
+    """`columns` leads from each name that a person might use to the variable that holds it."""
+    for found in _placeholders(source):
+        if (variable := columns.get(column_key(found.name))) is None:
+            continue
+        if key == "rubric":
+            remedy = f"All items share the rubric, so take it out and write {{{{ {variable} }}}} in the prompt"
+        elif variable.isidentifier():
+            remedy = f"Write {{{{ {variable}{found.part} }}}}"
+        else:
+            name = re.sub(r"\W+", "_", variable)
+            remedy = f"Give the dataset columns: {{{name}: {variable}}} and write {{{{ {name}{found.part} }}}}"
+        raise SuiteError(
+            f"{key}: line {found.line} has {found.written}, which would be sent as it is. {remedy}. "
+            f"To send the braces, write {{% raw %}}{found.written}{{% endraw %}}"
+        )
+
+
+@cache
+def _placeholders(source: str) -> tuple[_Placeholder, ...]:
+    found = []
+    for line, text in _literal_texts(source):
+        for match in _PLACEHOLDER.finditer(text):
+            part = re.sub(r"\[([^\W\d]\w*)\]", r".\1", match[2])
+            found.append(_Placeholder(line + text.count("\n", 0, match.start()), match[0], match[1], part))
+    return tuple(found)
+
+
+def _literal_texts(source: str) -> Iterator[tuple[int, str]]:
+    """The text outside Jinja's tags and raw blocks, with the line that each piece starts on."""
+    previous = ""
+    try:
+        for line, kind, text in jinja2.Environment().lex(source):
+            if kind == "data" and previous != "raw_begin":
+                yield line, text
+            previous = kind
+    except jinja2.TemplateSyntaxError:
+        return  # Rendering reports it.

@@ -1,0 +1,113 @@
+"""Which columns of a pair belong to which candidate. `answer_a_turn2` and `answer_b_turn2` are twins."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+CANDIDATE = "candidate"
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_LETTER_ALONE = re.compile(r"(?<![^\W\d_])[aA](?![^\W\d_])")
+_OF_A_QUESTION = re.compile(r"option|choice", re.I)
+_ALSO_COUNT_TURNS = {"first", "one"}
+
+_Change = Callable[["Sides", Mapping[str, Any]], dict[str, Any]]
+
+
+class Twins(NamedTuple):
+    a: str
+    b: str
+    alone: str
+    """Their name where one candidate is shown alone."""
+
+
+@dataclass(frozen=True)
+class Sides:
+    columns: tuple[str, ...] = ()
+    """All of the dataset's, since a row may lack one of two twins."""
+    sources: tuple[str, str] = ("a", "b")
+    """What the file calls `a` and `b`. Beside `left` and `right`, `left_image` is a part of `a`."""
+
+    def has_pair(self, fields: Mapping[str, Any]) -> bool:
+        return any(pair.a in fields and pair.b in fields for pair in self._twins(fields))
+
+    def swapped(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        other = {}
+        for pair in self._twins(fields):
+            other |= {pair.a: pair.b, pair.b: pair.a}
+        shown = self._shared(fields, other, Sides.swapped)
+        shown |= {other[name]: value for name, value in fields.items() if name in other}
+        return {name: shown[name] for name in [*fields, *shown] if name in shown}
+
+    def alone(self, fields: Mapping[str, Any], side: str) -> dict[str, Any]:
+        twins = self._twins(fields)
+        own = {pair.a if side == "a" else pair.b: pair.alone for pair in twins}
+        of_either = {name for pair in twins for name in (pair.a, pair.b)}
+        shared = self._shared(fields, of_either, partial(Sides.alone, side=side))
+        return shared | {own[name]: value for name, value in fields.items() if name in own}
+
+    def _shared(self, fields: Mapping[str, Any], of_either: Collection[str], change: _Change) -> dict[str, Any]:
+        """The other columns. One such as `turns: [{a: ..., b: ...}]` has twins within, which get the same change."""
+
+        def within(value: Any) -> Any:
+            if isinstance(value, list):
+                return [within(part) for part in value]
+            return change(Sides(sources=self.sources), value) if isinstance(value, dict) else value
+
+        return {
+            name: value if _OF_A_QUESTION.search(str(name)) else within(value)
+            for name, value in fields.items()
+            if name not in of_either
+        }
+
+    def _twins(self, fields: Mapping[str, Any]) -> tuple[Twins, ...]:
+        return _twins((*self.columns, *(name for name in fields if isinstance(name, str))), self.sources)
+
+
+@cache
+def _twins(names: tuple[str, ...], sources: tuple[str, str]) -> tuple[Twins, ...]:
+    free, found = set(names), []
+    for name in sorted(free):
+        for pair in _possible_twins(name, sources):
+            if {pair.a, pair.b} <= free and not _is_multiple_choice(pair, names):
+                free -= {pair.a, pair.b}
+                found.append(pair)
+    return tuple(found)
+
+
+def _possible_twins(name: str, sources: tuple[str, str]) -> Iterator[Twins]:
+    """The names that its twin could have if this is a column of `a`, likeliest first."""
+
+    def replacing(start: int, end: int, by: str) -> Twins:
+        before, mark, after = name[:start], name[start:end], name[end:]
+        return Twins(name, before + (by.upper() if mark.isupper() else by) + after, before + CANDIDATE + after)
+
+    letters = [match.start() for match in _LETTER_ALONE.finditer(name)]
+    for place in sorted(letters, key=lambda place: 0 < place < len(name) - 1):
+        yield replacing(place, place + 1, "b")
+    if len(letters) > 1:
+        yield Twins(name, _LETTER_ALONE.sub("b", name), _LETTER_ALONE.sub(CANDIDATE, name))
+    for of_a, of_b in _marks(*sources):
+        for match in re.finditer(rf"(?<![^\W_]){re.escape(of_a)}(?![^\W_])", name):
+            yield replacing(*match.span(), of_b)
+    # Columns are matched in lower case, so answerA is answera. Short names such as las and lbs differ by chance.
+    for match in re.finditer("[aA]", name if len(name) > 3 else ""):
+        yield replacing(*match.span(), "b")
+
+
+def _marks(a: str, b: str) -> Iterator[tuple[str, str]]:
+    """The two names, and the word that tells them apart. Not a number: turn_1 is no part of response_1."""
+    if a != b:
+        yield a, b
+    words_of_a, words_of_b = _WORD.findall(a), _WORD.findall(b)
+    if len(words_of_a) == len(words_of_b):
+        differing = [(ours, theirs) for ours, theirs in zip(words_of_a, words_of_b, strict=True) if ours != theirs]
+        if len(differing) == 1 and differing[0][0].isalpha() and differing[0][0] not in _ALSO_COUNT_TURNS:
+            yield differing[0]
+
+
+def _is_multiple_choice(pair: Twins, names: tuple[str, ...]) -> bool:
+    """`option_a`, `option_b` and `option_c` belong to the question."""
+    return bool(_OF_A_QUESTION.search(pair.a)) and pair.alone.replace(CANDIDATE, "c") in names

@@ -8,7 +8,7 @@ import yaml
 
 from judgetests.cli.main import main
 from judgetests.suite.document import Document
-from tests.project import REPOSITORY
+from tests.project import REPOSITORY, output
 
 GRADES = [(n, n % 5 + 1, n % 5 + 1 if n % 7 else 3) for n in range(60)]
 
@@ -40,9 +40,10 @@ def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(projec
 @pytest.mark.parametrize(
     ("labels", "flags", "scale"),
     [
-        (["Yes", "no"], [], ["no", "yes"]),
+        (["Yes", "no"], ["--scale", "yes,no"], ["yes", "no"]),
+        (["Pass", "fail"], [], ["fail", "pass"]),
         (["good", "poor", "fair"], [], ["poor", "fair", "good"]),
-        (["0", "1"], [], [0, 1]),
+        (["0", "1"], ["--scale", "0,1"], [0, 1]),
         (["0.1", "0.85"], [], {"min": 0, "max": 1}),
         (["1.33", "4.67"], [], [1, 2, 3, 4, 5]),
         (["0", "1", "2", "3"], [], [0, 1, 2, 3]),
@@ -50,9 +51,10 @@ def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(projec
         (["15", "90"], [], {"min": 0, "max": 100}),
         (["meh", "wow"], ["--scale", "meh,wow"], ["meh", "wow"]),
         (["A", "b", "tie"], [], None),
+        (["1", "2"], ["--gold-values", "1=A,2=B"], None),
     ],
 )
-def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labels, flags, scale):
+def test_without_verdicts_the_first_run_is_red_and_asks_for_a_judge(project, labels, flags, scale):
     suite = init(
         project,
         "\n".join(
@@ -64,8 +66,60 @@ def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labe
         *flags,
     )
     assert suite.get("scale") == scale
-    assert suite["judges"]["placeholder"]["xfail"]
-    assert project.run().ret == 0
+    assert "xfail" not in suite["judges"]["placeholder"]
+    assert (result := project.run()).ret == 1
+    assert "Put your judge in this function" in output(result)
+
+
+@pytest.mark.parametrize(
+    ("rows", "limits"),
+    [
+        ([(gold, 6 - gold) for _, gold, _ in GRADES], {"kappa": {"min": 0.6}, "fail_f1": {"min": 0.7}}),
+        ([(gold, 5) for _, gold, _ in GRADES], {"kappa": {"min": 0.6}, "fail_f1": {"min": 0.7}}),
+        ([(0.4 + n / 300, 0.5) for n in range(60)], {"spearman": {"min": 0.6}}),
+    ],
+)
+def test_a_bad_recorded_judge_keeps_the_usual_limits_and_is_red(project, capsys, rows, limits):
+    suite = init(project, "\n".join(["id,gold,verdict", *(f"{n},{g},{v}" for n, (g, v) in enumerate(rows))]))
+    assert "the run will be red" in capsys.readouterr().out
+    assert "xfail" not in suite["judges"]["recorded"]
+    assert limits.items() <= suite["thresholds"].items()
+    assert project.run().ret == 1
+
+
+def test_the_sample_judge_passes_by_reading_the_items(project):
+    assert main(["init"]) == 0
+    project.run().assert_outcomes(passed=3)
+    sample = project.path / "suites/sample.csv"
+    sample.write_text(
+        sample.read_text().replace("reference,candidate", "reference,unused", 1).replace("question", "candidate")
+    )
+    assert project.run().ret == 1
+
+
+@pytest.mark.parametrize(
+    ("true", "false", "flags"),
+    [
+        (1, 0, ["--scale", "1,0"]),
+        (True, False, ["--scale", "true,false"]),
+        (True, False, ["--scale", "hallucinated,faithful", "--gold-values", "true=hallucinated,false=faithful"]),
+    ],
+)
+def test_init_is_told_which_class_fails(project, true, false, flags):
+    rows = [f"{n},{true if n < 20 else false},{true if n < 2 else false}" for n in range(100)]
+    init(project, "\n".join(["id,is_hallucinated,verdict", *rows]), "--gold", "is_hallucinated", *flags)
+    assert project.run().ret == 1
+    assert project.row("fail_f1")["value"] == pytest.approx(2 * 2 / (20 + 2))
+
+
+def test_init_asks_for_its_own_flags_where_a_suite_would_need_a_key(project, capsys):
+    assert init(project, "id,gold\n1,true\n2,false", "--scale", "toxic,fine") == []
+    assert "--gold-values" in capsys.readouterr().err
+    text = "id,answer,gold,verdict\n1,你好,5,5\n2,x,1,1"
+    assert init(project, text, encoding="gbk") == []
+    assert "--encoding" in capsys.readouterr().err
+    suite = init(project, text, "--encoding", "gbk", encoding="gbk")
+    assert suite["datasets"]["my_labels"]["encoding"] == suite["judges"]["recorded"]["encoding"] == "gbk"
 
 
 @pytest.mark.parametrize(
@@ -76,7 +130,11 @@ def test_without_verdicts_init_declares_that_its_placeholder_fails(project, labe
         ("id,ground_truth,score\n1,2,2\n2,4,5", "'score' or 'ground_truth' could hold the labels"),
         ("id,Response 1,Response 2,preferred\n1,x,y,1\n2,x,y,2", "must hold A, B or tie"),
         ("id,gold\n1,1\n2,5\n3,44\n4,3", "line 4: item '3': gold '44' is not on the scale (1 to 5)"),
-        ("id,gold,verdict\n1,0,1\n2,1,5\n3,1,4", "too many verdicts cannot be read"),
+        ("id,gold,verdict\n1,1,1\n2,5,50\n3,4,40", "too many verdicts cannot be read"),
+        ("id,gold\n1,0\n2,1", "Give --scale 0,1 if 0 is, or --scale 1,0 if 1 is"),
+        ("id,gold\n1,TRUE\n2,FALSE", "Give --scale false,true if false is, or --scale true,false if true is"),
+        ("id,gold\n1,yes\n2,no\n3,partly", "Give --scale no,partly,yes if no is, or --scale yes,partly,no"),
+        ("id,gold,verdict\n1,4,4\n2,4,4", "'gold' needs two different labels or more"),
         ("id,gold\n1,meh\n2,wow", "holds meh, wow. Give every label, worst first"),
         ("id,gold\n1,4\n2,\n3,1", "My labels.csv, line 3: item '2': gold is blank"),
         ("id,gold\n1,4\n2,four\n3,1", "line 3: item '2': gold 'four' is not on the scale"),

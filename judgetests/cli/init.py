@@ -10,7 +10,7 @@ from typing import Any
 from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
 from judgetests.cli.starter.columns import Columns
-from judgetests.cli.starter.sample import sample_csv
+from judgetests.cli.starter.sample import sample_csv, sample_judge
 from judgetests.cli.starter.scales import proposed_scale
 from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
@@ -19,14 +19,18 @@ from judgetests.gate.findings import invalid_replies
 from judgetests.gate.measure import Subject
 from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
-from judgetests.suite.scale import label_key
+from judgetests.suite.fields import known_encoding
+from judgetests.suite.scale import CHOICES, label_key
 from judgetests.wording import short_path
 
 _PLACEHOLDER = '''\
 def judge(request):
     """Put your judge here. request["name"] is an item's column. Return a verdict, or your model's reply as text."""
-    return {verdict!r}
+    raise NotImplementedError("this is a placeholder. Put your judge in this function")
 '''
+
+_FLAGS = {"gold_values": "--gold-values true=hallucinated,false=faithful", "encoding:": "--encoding cp1252"}
+"""For errors that ask for a key of the suite, which does not exist yet."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,11 +48,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale", type=lambda text: [*map(str.strip, text.split(","))], help="labels, worst first: poor,fair,good"
     )
+    parser.add_argument(
+        "--gold-values", type=_meanings, default={}, metavar="LABEL=MEANING,...", help="what the labels mean: 1=A,2=B"
+    )
+    parser.add_argument("--encoding", type=_encoding, help="the file's, where it cannot be told: gbk")
     parser.add_argument("--model", help="the judge: a Hugging Face name or folder, or a name that --base-url serves")
     parser.add_argument(
         "--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://127.0.0.1:8000/v1"
     )
     parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds that server's key")
+
+
+def _meanings(text: str) -> dict[str, str]:
+    pairs = [[part.strip() for part in entry.split("=")] for entry in text.split(",")]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise argparse.ArgumentTypeError("give each label and its meaning, as in true=hallucinated,false=faithful")
+    return dict(pairs)
+
+
+def _encoding(name: str) -> str:
+    try:
+        return known_encoding(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -61,11 +83,13 @@ def run(arguments: argparse.Namespace) -> int:
     draft, new_folders = _Draft(arguments, suite, name), [folder for folder in suite.parents if not folder.exists()]
     try:
         advice = draft.write()
-    except BaseException:
+    except BaseException as error:
         for path in draft.created:
             path.unlink()
         for folder in new_folders:
             folder.rmdir()
+        if isinstance(error, DataError) and (flags := [flag for key, flag in _FLAGS.items() if key in str(error)]):
+            raise DataError(f"{error}\nWith init, give that as a flag, such as {flags[0]}") from None
         raise
     print(suite.read_text(encoding="utf-8"), f"Wrote {', '.join(map(str, draft.created))}.", *advice, sep="\n")
     print(f"Check the columns and the scale above, then run: pytest {suite.parent}")
@@ -83,51 +107,54 @@ class _Draft:
         self._create(self._suite, "")
         data = arguments.file or self._create(self._suite.with_suffix(".csv"), sample_csv())
         given = {role: name for role in ("id", "gold", "candidate", "verdict") if (name := getattr(arguments, role))}
-        columns = Columns.of(data.absolute(), given)
+        columns = Columns.of(data.absolute(), given, arguments.gold_values, arguments.encoding)
+        if len(columns.gold) < 2:
+            raise DataError(f"{data}: '{columns.roles['gold']}' needs two different labels or more, to measure a judge")
         scale = self._scale(columns)
-        dataset = {"path": self._relative(data), **columns.dataset_keys()}
-        dataset |= {} if arguments.file else {"labelled_by": "synthetic"}
-        name, judge = self._judge(columns, dataset["path"], scale)
+        source = {"path": self._relative(data), **({"encoding": arguments.encoding} if arguments.encoding else {})}
+        dataset = source | columns.dataset_keys() | ({} if arguments.file else {"labelled_by": "synthetic"})
+        name, judge = self._judge(columns, source, scale)
         if arguments.model and not (columns.is_pairwise or "candidate" in columns.roles):
             raise DataError(f"{data}: which column holds the answers to judge? Give --candidate.")
-        proposals = thresholds.usual(scale)
+        proposals = thresholds.usual(scale, columns.gold)
         if name == "recorded" and scale is None:  # The file has one order only.
             judge["perturbations"], proposals = [], {k: v for k, v in proposals.items() if k != "rr"}
         self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        is_measured = name in ("recorded", "overlap")
 
         def tried(suite: OpenSuite) -> dict[str, Proposal]:
             (gate,) = suite.gates
-            if not arguments.model:
+            if is_measured:
                 if gate.measurer.measure(Subject(INVALID_RATE)).value > (DEFAULT_INVALID_RATE.max or 0):
                     raise DataError(f"{data}: too many verdicts cannot be read. {invalid_replies(gate.trial)[0]}")
                 return thresholds.measured(proposals, gate.measurer)
             if arguments.base_url:
                 list(gate.trial.batches(gate.cell.deployed_readings))
-            return proposals if gate.trial.items else {}
+            return proposals if gate.trial.items else {}  # Loading them finds what is wrong with the file.
 
-        if not (proposals := with_suite(self._suite, ["--quiet"], tried, may_infer=not arguments.model)):
-            raise DataError(f"{data}: no metric can be measured on it. Does it hold more than one label?")
-        judge |= {"xfail": missed} if (missed := [metric for metric, one in proposals.items() if one.xfail]) else {}
+        proposals = with_suite(self._suite, ["--quiet"], tried, may_infer=is_measured)
         self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
-        advice = []
         if name == "placeholder":
-            advice.append("The judge is a placeholder that tests nothing. If a column has verdicts, give --verdict.")
-        if missed:
-            advice.append(f"The judge misses {', '.join(missed)}, as 'xfail' declares. Remove that once it is good.")
-        if isinstance(scale, list) and len(scale) == 2 and not arguments.scale:
-            bad, good = scale
-            advice.append(f"A label of '{good}' is taken to mean good. If it means bad, give --scale {good},{bad}.")
-        return advice
+            return [
+                f"The run is red until your judge is in {self._suite.stem}_judge.py. "
+                "To use a column of verdicts or a model instead, give --verdict or --model."
+            ]
+        if missed := [metric for metric, one in proposals.items() if one.missed]:
+            return [f"The judge misses the usual limit on {', '.join(missed)}, so the run will be red."]
+        return []
 
     def _scale(self, columns: Columns) -> list[Any] | dict[str, float] | None:
         """None for pairs."""
         if not (given := self._arguments.scale):
             try:
-                if columns.is_pairwise and not columns.labels.keys() & {"a", "b"}:
-                    raise ValueError("must hold A, B or tie, since each row has two candidates")
-                return None if columns.is_pairwise else proposed_scale(columns.labels)
+                if columns.is_pairwise and not columns.gold.keys() & {"a", "b"}:
+                    raise ValueError(
+                        "must hold A, B or tie, since each row has two candidates. "
+                        "Say what its labels mean, as in --gold-values 1=A,2=B"
+                    )
+                return None if columns.is_pairwise else proposed_scale(columns.gold)
             except ValueError as error:
                 raise DataError(f"{short_path(columns.table.path)}: '{columns.roles['gold']}' {error}") from None
         return [
@@ -135,7 +162,7 @@ class _Draft:
         ]
 
     def _judge(
-        self, columns: Columns, data: str, scale: list[Any] | dict[str, float] | None
+        self, columns: Columns, source: dict[str, str], scale: list[Any] | dict[str, float] | None
     ) -> tuple[str, dict[str, Any]]:
         arguments = self._arguments
         if arguments.base_url:
@@ -155,17 +182,20 @@ class _Draft:
             read = "output" if columns.has_raw_replies else "verdict"
             sources = {"id": columns.roles["id"], read: columns.roles["verdict"]}
             renamed = {role: column for role, column in sources.items() if column != role}
+            # `labels` replaces the scale's own, so it must list those that stand for themselves too.
+            mapped = {label_key(written) for written in columns.gold_values}
+            own = scale if isinstance(scale, list) else CHOICES.names if scale is None else ()
+            labels = {str(label): label for label in own if label_key(label) not in mapped} | dict(columns.gold_values)
             return "recorded", {
                 "kind": "replay",
-                "path": data,
+                **source,
                 "read": read,
                 **({"columns": renamed} if renamed else {}),
+                **({"labels": labels} if columns.verdicts_are_written_as_gold_is else {}),
             }
-        constant = "A" if scale is None else scale["max"] if isinstance(scale, dict) else scale[-1]
-        file = self._create(
-            self._suite.with_name(f"{self._suite.stem}_judge.py"), _PLACEHOLDER.format(verdict=constant)
-        )
-        return "placeholder", {"kind": "python", "function": f"{file.name}:judge"}
+        name, code = ("placeholder", _PLACEHOLDER) if arguments.file else ("overlap", sample_judge())
+        file = self._create(self._suite.with_name(f"{self._suite.stem}_judge.py"), code)
+        return name, {"kind": "python", "function": f"{file.name}:judge"}
 
     def _relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self._suite.parent)).as_posix()

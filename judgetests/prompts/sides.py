@@ -34,7 +34,7 @@ class Sides:
         return any(pair.a in fields and pair.b in fields for pair in self._twins(fields))
 
     def swapped(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        other = {}
+        other: dict[str, str] = {}
         for pair in self._twins(fields):
             other |= {pair.a: pair.b, pair.b: pair.a}
         shown = self._shared(fields, other, Sides.swapped)

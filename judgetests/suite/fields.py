@@ -74,7 +74,7 @@ def _plain_name(name: str) -> str:
     return name
 
 
-def _known_encoding(name: str) -> str:
+def known_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, UnicodeError):
@@ -99,6 +99,6 @@ TemplateSource = Annotated[str, Field(min_length=1), AfterValidator(_template_so
 
 Name = Annotated[str, AfterValidator(_plain_name)]
 Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value, bool)]
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Encoding = Annotated[str, AfterValidator(known_encoding)]
 GoldValues = Annotated[dict[Label, Label], AfterValidator(_one_meaning_each)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]

@@ -38,10 +38,13 @@ class Columns:
     table: Table
     roles: Mapping[str, str]
     """A key of USUAL_NAMES, to the file's column."""
+    gold_values: Mapping[str, str]
 
     @classmethod
-    def of(cls, path: Path, given: Mapping[str, str]) -> "Columns":
-        table, roles = _table(path, given), {role: column_key(name) for role, name in given.items()}
+    def of(
+        cls, path: Path, given: Mapping[str, str], gold_values: Mapping[str, str], encoding: str | None
+    ) -> "Columns":
+        table, roles = _table(path, given, encoding), {role: column_key(name) for role, name in given.items()}
         for name in given.values():
             table.require(name)
         plain = {_plain(name): name for name in sorted(table.columns)}
@@ -59,7 +62,7 @@ class Columns:
             )
         if "id" not in roles:
             raise DataError(f"{where}: no column tells every row from the others. Add one named id.")
-        columns = cls(table, roles)
+        columns = cls(table, roles, gold_values)
         rivals = [name for name in columns.label_like if name != roles.get("verdict")]
         if "gold" not in given and _plain(roles["gold"]) in _ALSO_A_JUDGES and rivals:
             raise DataError(f"{where}: '{roles['gold']}' or '{rivals[0]}' could hold the labels. Give --gold.")
@@ -88,6 +91,7 @@ class Columns:
             "columns": {
                 role: self.roles[role] for role in shown if self.roles.get(role, role) not in (role, *self.label_like)
             },
+            "gold_values": dict(self.gold_values),
             "cluster": self.roles.get("cluster"),
             "slices": slices[:MOST_SLICES],
             "images": images,
@@ -114,6 +118,18 @@ class Columns:
     def labels(self) -> Counter[str | float]:
         return _labels(self.table, self.roles["gold"])
 
+    @cached_property
+    def gold(self) -> Counter[str | float]:
+        """What the labels mean."""
+        meanings = {label_key(written): label_key(meaning) for written, meaning in self.gold_values.items()}
+        return Counter(meanings.get(label, label) for label in self.labels.elements())
+
+    @property
+    def verdicts_are_written_as_gold_is(self) -> bool:
+        verdicts, mapped = set(_labels(self.table, self.roles["verdict"])), set(map(label_key, self.gold_values))
+        other_numbers = [one for one in verdicts - mapped - set(self.labels) if isinstance(one, float)]
+        return bool(verdicts & mapped) and not other_numbers
+
     @property
     def has_raw_replies(self) -> bool:
         return any(
@@ -135,13 +151,14 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]+", " ", name).strip()
 
 
-def _table(path: Path, given: Mapping[str, str]) -> Table:
+def _table(path: Path, given: Mapping[str, str], encoding: str | None) -> Table:
     """The header is the first row that has a column of labels."""
     if known := given.get("id") or given.get("gold"):
-        return read_table(path, id_column=known)
+        return read_table(path, id_column=known, encoding=encoding)
     usual = [name for role in ("id", "gold") for name in USUAL_NAMES[role].split(", ") if name != "no"]
     with suppress(NoColumnError):
-        return read_table(path, id_column=[name.replace(" ", joint) for name in usual for joint in " _-"])
+        spellings = [name.replace(" ", joint) for name in usual for joint in " _-"]
+        return read_table(path, id_column=spellings, encoding=encoding)
     raise DataError(f"{short_path(path)}: no row looks like a header. Name the column of labels with --gold.")
 
 

@@ -1,8 +1,8 @@
-"""A small synthetic dataset, with the verdicts of a made-up judge, for a first run with no file of one's own."""
+"""A small synthetic dataset and a judge of it, for a first run with no file of one's own."""
 
 import csv
 import io
-from random import Random
+from importlib import resources
 
 _SCENES = (
     ("Why is the car slowing?", "a cyclist is merging", "from the right", "a bus is stopping"),
@@ -13,13 +13,16 @@ _SCENES = (
 
 
 def sample_csv() -> str:
-    random, text = Random(0), io.StringIO()
+    text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["id", "question", "reference", "candidate", "gold", "verdict"])
+    writer.writerow(["id", "question", "reference", "candidate", "gold"])
     for number in range(60):
         (question, fact, detail, other), gold = _SCENES[number % 4], number % 5 + 1
         answers = ["for no reason", f"{other} {detail}", f"something is happening {detail}", fact, f"{fact} {detail}"]
         texts = (f"{text.capitalize()}." for text in (f"{fact} {detail}", answers[gold - 1]))
-        verdict = min(5, max(1, gold + random.choice([-1, 0, 0, 0, 0, 1])))
-        writer.writerow([f"q{number:02}", question, *texts, gold, verdict])
+        writer.writerow([f"q{number:02}", question, *texts, gold])
     return text.getvalue()
+
+
+def sample_judge() -> str:
+    return (resources.files("judgetests.cli.starter") / "sample_judge.py").read_text(encoding="utf-8")

@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from judgetests.wording import some
 
 _WORST_FIRST = (
-    "false no n fail failed bad poor wrong incorrect unsafe reject rejected",
+    "fail failed bad poor wrong incorrect unsafe reject rejected",
     "partial partly fair ok okay neutral unsure middle",
-    "true yes y pass passed good right correct safe accept accepted",
+    "pass passed good right correct safe accept accepted",
     "great excellent perfect",
 )
+_ANSWERS = {"no", "yes", "n", "y", "false", "true"}
 _USUAL = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
 
 
@@ -19,7 +21,12 @@ def proposed_scale(labels: Counter[str | float]) -> list[Any] | dict[str, float]
     """Raises ValueError where only a person can tell."""
     numbers = sorted(label for label in labels if isinstance(label, float))
     if numbers and 2 * len(numbers) >= len(labels):  # A stray word is reported with its row when the file is loaded.
-        return _numeric(numbers, labels)
+        scale = _numeric(numbers, labels)
+        if isinstance(scale, list) and len(scale) == 2:
+            raise _which_fails(scale)
+        return scale
+    if _ANSWERS.intersection(labels):
+        raise _which_fails(sorted(labels, key=lambda label: (label in ("yes", "y", "true"), label not in _ANSWERS)))
     ranks = {word: rank for rank, words in enumerate(_WORST_FIRST) for word in words.split()}
     words = sorted(str(label)[:30] for label in labels)
     if len({ranks.get(word) for word in words} - {None}) < max(len(words), 2):
@@ -27,6 +34,15 @@ def proposed_scale(labels: Counter[str | float]) -> list[Any] | dict[str, float]
             f"holds {some(words, 6)}. Give every label, worst first, as in --scale poor,fair,good; or another --gold"
         )
     return sorted(words, key=ranks.__getitem__)
+
+
+def _which_fails(labels: Sequence[object]) -> ValueError:
+    """A 1 or a yes is good in is_correct and bad in is_hallucinated."""
+    words = [f"{label:g}" if isinstance(label, float) else str(label)[:30] for label in labels]
+    return ValueError(
+        f"holds {some(words, 6)}, which do not say which is a failure. "
+        f"Give --scale {','.join(words)} if {words[0]} is, or --scale {','.join(words[::-1])} if {words[-1]} is"
+    )
 
 
 def _numeric(numbers: list[float], uses: Counter[str | float]) -> list[Any] | dict[str, float]:

@@ -1,4 +1,6 @@
 import hashlib
+import struct
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -118,6 +120,22 @@ def test_an_image_that_needs_no_change_keeps_its_stored_replies(shown, name, pic
     (image,) = shown(name, picture, **options)
     assert has_the_hash_of_its_file(image)
     assert image.pixels().tobytes() == PIL.Image.open(image.path).convert("RGB").tobytes()
+
+
+@pytest.mark.parametrize(
+    ("bits", "colour_type", "samples", "transparent"),
+    [(2, 0, "10", "0001"), (4, 0, "01", "0001"), (16, 2, "0000" * 3 + "1234" * 3, "1234" * 3)],
+)
+def test_a_transparent_colour_is_found_at_any_depth(shown, tmp_path, bits, colour_type, samples, transparent):
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", 2, 1, bits, colour_type, 0, 0, 0),
+        b"tRNS" + bytes.fromhex(transparent),
+        b"IDAT" + zlib.compress(bytes.fromhex("00" + samples)),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    (tmp_path / "i.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    assert row(shown("i.png")[0]) == [BLACK, WHITE]
 
 
 def animation(length):

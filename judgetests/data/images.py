@@ -22,6 +22,7 @@ from judgetests.wording import short_path
 MOST_MEGABYTES = 64
 MOST_MEGAPIXELS = 64
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_PNG_BIT_DEPTH = 24
 _TIFF_SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
 
 
@@ -117,11 +118,23 @@ class ImageFile:
     def _open(self) -> PIL.Image.Image:
         try:
             with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
-                return PIL.Image.open(io.BytesIO(self._data), formats=_FORMATS)
+                picture = PIL.Image.open(io.BytesIO(self._data), formats=_FORMATS)
         except PIL.Image.DecompressionBombError:
             raise _too_large(self._path) from None
         except OSError:
             raise DataError(f"{short_path(self._path)}: not an image ({', '.join(_FORMATS)})") from None
+        if picture.format == "PNG" and "transparency" in picture.info:
+            _rescale_transparent_colour(picture, bits=self._data[_PNG_BIT_DEPTH])
+        return picture
+
+
+def _rescale_transparent_colour(picture: PIL.Image.Image, bits: int) -> None:
+    """Pillow brings a PNG's samples to 8 bits, and leaves the colour that stands for transparent as it is."""
+    colour = picture.info["transparency"]
+    if picture.mode == "RGB" and bits == 16:
+        picture.info["transparency"] = tuple(sample >> 8 for sample in colour)
+    elif picture.mode == "L" and colour < 2**bits:
+        picture.info["transparency"] = colour * 255 // (2**bits - 1)
 
 
 def _too_large(path: Path) -> DataError:

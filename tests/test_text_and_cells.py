@@ -15,6 +15,7 @@ from judgetests.errors import DataError, SuiteError
 from judgetests.prompts.templates import render
 from judgetests.suite.scale import Scale
 from judgetests.suite.schema import DatasetSpec
+from judgetests.suite.text_files import read_text
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 SENTENCES = [
@@ -28,7 +29,7 @@ SENTENCES = [
     ("big5", "汽車在紅燈前停下。"),
     ("shift_jis", "車は赤信号で止まりました。"),
     ("euc-kr", "자동차가 빨간불에 멈췄습니다."),
-    *(("cp1252", text) for text in ["café", "Größe", "señor", "£5", "5 €", "it\u2019s “closed”", "São João"]),
+    *(("cp1252", text) for text in ["café", "très", "Größe", "señor", "£5", "5 €", "it\u2019s “closed”", "São João"]),
     *(("utf-8", text) for text in ["é", "Да", "是", "😀", "~{ab~}", "\x1b[31mred é", "<meta charset=cp1251> é"]),
 ]
 
@@ -163,3 +164,11 @@ def test_best_of_tries_each_reference_of_a_pandas_cell(project):
     trial = project.gate(dataset={"path": "items.csv"}, judge={"best_of": "reference"}).trial
     assert trial.observe().anchor.tolist() == [5, 1]
     assert len(project.take_calls()) == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@given(st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r")), max_size=5))
+def test_unicode_is_always_recognised(tmp_path_factory, encoding, lines):
+    path, text = tmp_path_factory.getbasetemp() / "unicode.txt", "\n".join(["id", *lines])
+    path.write_bytes(text.encode(encoding))
+    assert read_text(path, 1) == text

@@ -1,15 +1,17 @@
 """From a table's rows to items, as a suite's dataset entry describes them."""
 
-import json
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from judgetests.data.images import Image, frames_in
+from judgetests.data.frames import read_frames
+from judgetests.data.gold import GoldReader
+from judgetests.data.images import Image
 from judgetests.data.items import Item
-from judgetests.data.tables import cell_text, column_key, is_blank, read_table
+from judgetests.data.lists import as_list
+from judgetests.data.tables import cell_text, column_key, is_blank, read_table, without_nan
 from judgetests.errors import DataError
 from judgetests.suite.scale import Scale, label_key
 from judgetests.suite.schema import DatasetSpec
@@ -21,13 +23,14 @@ _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["f
 
 def load_unlabelled(like: DatasetSpec, path: Path, scale: Scale) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    return load_dataset(like.model_copy(update={"path": path, "cluster": None, "slices": ()}), scale, labelled=False)
+    spec = like.for_file(path).model_copy(update={"cluster": None, "slices": ()})
+    return load_dataset(spec, scale, labelled=False)
 
 
 def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> tuple[Item, ...]:
     """Sorted by id, so that the order of a file's rows changes nothing."""
     reader = _ItemReader(spec, scale, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
-    table = read_table(spec.path, id_column=reader.source("id"))
+    table = read_table(spec.path, id_column=reader.source("id"), encoding=spec.encoding)
     named = [
         "id",
         "gold",
@@ -46,13 +49,14 @@ def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> t
     items: dict[str, tuple[int, Item]] = {}
     for number, cells in table.rows:
         try:
-            item = reader.item(cells)
+            item = reader.item(without_nan(cells))
         except DataError as error:
             raise table.error(number, str(error)) from None
         if item.id in items:
             raise table.error(number, f"duplicate id '{item.id}', first used on {table.place(items[item.id][0])}")
         items[item.id] = number, item
-    return tuple(items[item_id][1] for item_id in sorted(items))
+    columns = tuple(sorted({name for _, item in items.values() for name in item.fields}))
+    return tuple(replace(items[item_id][1], columns=columns) for item_id in sorted(items))
 
 
 def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
@@ -64,27 +68,13 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
         row[column] = usual[column_key(row[column])]
 
 
-def as_list(cell: object, separator: str | None = None) -> list[Any]:
-    """A cell's values: a list, the JSON text of one, text to part at `separator`, or a single value."""
-    if is_blank(cell):
-        return []
-    if not isinstance(cell, str):
-        return list(cell) if isinstance(cell, list | tuple) else [cell]
-    if cell.lstrip().startswith('["'):
-        try:
-            return list(json.loads(cell))
-        except ValueError as error:
-            raise DataError(f"{excerpt(cell)} is not a JSON list: {error}") from None
-    return [part.strip() for part in (cell.split(separator) if separator else [cell]) if part.strip()]
-
-
 @dataclass
 class _ItemReader:
     spec: DatasetSpec
     scale: Scale
     renamed: dict[str, str]
     labelled: bool
-    images: dict[Path, Image] = field(default_factory=dict)
+    images: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         labels = self.label_columns = set(
@@ -94,6 +84,7 @@ class _ItemReader:
         # A flip would not reach a candidate under its old name.
         old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
         self.hidden = {"gold"} | labels | aliases | old_names
+        self._gold = GoldReader(self.scale, self.spec.gold_values)
 
     def source(self, name: str) -> str:
         return self.renamed.get(column_key(name), column_key(name))
@@ -131,10 +122,7 @@ class _ItemReader:
         return cell
 
     def _on_scale(self, row: dict[str, Any], column: str) -> float:
-        cell = self._filled(row, column)
-        if (value := self.scale.read(cell)) is None:
-            raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self.scale})")
-        return value
+        return self._gold.read(self._filled(row, column), column)
 
     def _marked(self, row: dict[str, Any], column: str) -> bool:
         cell = row.get(column_key(column))
@@ -161,13 +149,12 @@ class _ItemReader:
         return fields
 
     def _frames(self, cell: object, column: str) -> tuple[Image, ...]:
-        if not (names := as_list(cell)):
+        if not (names := as_list(cell)) or any(map(is_blank, names)):
             raise DataError(f"{column} names no image")
         # Spreadsheets made on Windows part folders with backslashes.
-        named = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]
+        paths = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]
         try:
-            paths = [frame for path in named for frame in (frames_in(path) if path.is_dir() else [path])]
-            self.images.update({path: Image.read(path) for path in paths if path not in self.images})
+            self.images.update({path: read_frames(path, self.spec.frames) for path in paths if path not in self.images})
         except (DataError, OSError, ValueError) as error:
             raise DataError(f"the image in {column}: {error}") from None
-        return tuple(self.images[path] for path in paths)
+        return tuple(frame for path in paths for frame in self.images[path])

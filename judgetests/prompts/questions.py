@@ -1,23 +1,26 @@
 """Turns an item under a perturbation into the requests whose verdicts make one reading."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 from typing import Any
 
-from judgetests.data.datasets import as_list, load_dataset
+from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
-from judgetests.data.tables import column_key
+from judgetests.data.lists import as_list
+from judgetests.data.tables import column_key, is_blank
 from judgetests.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.hashing import stable_seed
 from judgetests.prompts.perturbations import Perturbation
+from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request
+from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables
 from judgetests.prompts.view import View
 from judgetests.suite.plan import ANCHOR, FLIP, Cell
-from judgetests.suite.prompt_parts import Rubric
+from judgetests.suite.prompt_parts import Exemplars, Rubric
 from judgetests.suite.schema import DatasetSpec
 from judgetests.wording import short_path
 
@@ -40,10 +43,12 @@ class QuestionWriter:
     """Whether an item's images go before a prompt that does not place them."""
     shows_items: bool = True
     """False for recorded verdicts, which need neither a prompt nor the candidates' text."""
+    _checked: set[tuple[str, ...]] = field(default_factory=set, init=False, compare=False)
+    """The sets of columns that the templates have been checked against."""
 
     def write(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> Question:
         cell, name = self.cell, perturbation.name if perturbation else ANCHOR
-        view = replace(self._blank_view, fields=item.fields, sample=sample)
+        view = self._view(item, sample)
         try:
             if cell.task == "pairwise" and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
@@ -61,8 +66,16 @@ class QuestionWriter:
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
         """Whether a perturbation changes the view at all. If not, there is no need to render it to find out."""
-        view = replace(self._blank_view, fields=item.fields, sample=sample)
+        view = self._view(item, sample)
         return self._perturbed(view, item, perturbation, sample) is not view
+
+    def _view(self, item: Item, sample: int) -> View:
+        sides = Sides(item.columns, (self._sources.get("a", "a"), self._sources.get("b", "b")))
+        return replace(self._blank_view, fields=item.fields, sample=sample, sides=sides)
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        return {column_key(name): column_key(source) for name, source in self.cell.dataset.columns.items()}
 
     def _perturbed(self, view: View, item: Item, perturbation: Perturbation, sample: int) -> View:
         seed = stable_seed(self.cell.suite.seed, perturbation.name, sample, item.id if perturbation.per_item else None)
@@ -77,7 +90,8 @@ class QuestionWriter:
     def _per_reference(self, view: View) -> list[View]:
         if (column := self.cell.judge.best_of) is None or not self.shows_items:
             return [view]
-        if not (references := as_list(view.fields.get(column_key(column)))):
+        references = [one for one in as_list(view.fields.get(column_key(column))) if not is_blank(one)]
+        if not references:
             raise DataError(f"best_of names '{column}', which is missing or blank")
         return [view.with_fields(**{column_key(column): reference}) for reference in references]
 
@@ -87,24 +101,44 @@ class QuestionWriter:
 
     @cached_property
     def _blank_view(self) -> View:
-        cell, judge, pool = self.cell, self.cell.judge, []
-        if judge.exemplars and self._templates:
-            pool = list(
-                load_dataset(DatasetSpec(path=judge.exemplars.path, columns=judge.exemplars.columns), cell.judge_scale)
-            )
-            if len(pool) < judge.exemplars.count:
-                raise DataError(
-                    f"{short_path(judge.exemplars.path)}: fewer than the {judge.exemplars.count} exemplars to show"
-                )
-            Random(cell.suite.seed).shuffle(pool)
+        cell, judge = self.cell, self.cell.judge
+        pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        return View({}, cell.labels, cell.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=tuple(pool))
+        return View({}, cell.labels, cell.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=pool)
+
+    def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
+        cell = self.cell
+        # A scoring judge's exemplars are on its own scale, and the dataset's labels are choices.
+        inherited = {} if cell.scores_candidates else cell.dataset.gold_values
+        spec = DatasetSpec(
+            path=exemplars.path,
+            encoding=exemplars.encoding,
+            columns=exemplars.columns,
+            gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
+        )
+        pool = list(load_dataset(spec, cell.judge_scale))
+        if len(pool) < exemplars.count:
+            raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
+        Random(cell.suite.seed).shuffle(pool)
+        return tuple(pool)
 
     def _images(self, view: View) -> tuple[Image, ...]:
         if not self.shows_images:
             return ()
         declared = [column_key(column.partition(".")[0]) for column in self.cell.dataset.images]
         return tuple(images_in({name: view.fields.get(name) for name in [*declared, *sorted(view.fields)]}))
+
+    def _refuse_placeholders(self, item: Item, view: View) -> None:
+        if not self._templates or (names := (*item.fields, *view.fields)) in self._checked:
+            return
+        columns = {source: name for name, source in self._sources.items() if name in names}
+        columns |= {name: name for name in names}
+        rubric = view.rubric
+        for text in (rubric.text, *rubric.paraphrases, *rubric.criteria, *rubric.levels.values()):
+            refuse_placeholders("rubric", text, columns)
+        for key, text in self._templates.items():
+            refuse_placeholders(key, text, columns | ({"rubric": "rubric"} if self.cell.judge.rubric else {}))
+        self._checked.add(names)
 
     def _render(self, key: str, variables: dict[str, Any]) -> Parts:
         try:
@@ -116,6 +150,7 @@ class QuestionWriter:
         return parts
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
+        self._refuse_placeholders(item, view)
         images = self._images(view) if self.shows_items else ()
         variables = template_variables(self.cell.judge, item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}

@@ -2,11 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
-from judgetests.suite.fields import Label, Name, OneOrMore, Spec, SuitePath, TemplateSource
+from judgetests.suite.fields import (
+    Encoding,
+    GoldValues,
+    Label,
+    Name,
+    OneOrMore,
+    Spec,
+    SuitePath,
+    TemplateSource,
+    problem_at,
+)
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.suite.scale import Scale
 
@@ -126,13 +137,19 @@ Thresholds = dict[str, OneOrMore[Threshold]]
 
 class DatasetSpec(Spec):
     path: SuitePath
+    encoding: Encoding | None = None
+    """Of a text file, where it cannot be told."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The name that prompts and the gate use, to the file's column."""
+    gold_values: GoldValues = Field(default_factory=dict)
+    """What the file's labels mean on the scale, in gold and in the raters' columns."""
     cluster: str | None = None
     """Items with the same value here are not independent."""
     slices: OneOrMore[str] = ()
     images: OneOrMore[str] = ()
     """Columns that hold an image's path, a list of paths, or a folder of frames."""
+    frames: int | None = Field(None, ge=1)
+    """How many evenly spaced frames to take from each animation or folder. By default all."""
     lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
     """Columns whose cells hold several values, to the text that parts them."""
     raters: tuple[str, ...] = ()
@@ -144,6 +161,17 @@ class DatasetSpec(Spec):
     labelled_by: str | None = None
     baseline_from: Name | None = None
     """This dataset's earlier name."""
+
+    @model_validator(mode="after")
+    def _frames_have_images(self) -> Self:
+        if self.frames and not self.images:
+            raise problem_at("frames", "name the columns to take frames from under 'images'")
+        return self
+
+    def for_file(self, path: Path) -> Self:
+        """Another file with the same columns. It may have been saved in another encoding."""
+        encoding = self.encoding if path.resolve() == self.path else None
+        return self.model_copy(update={"path": path.absolute(), "encoding": encoding})
 
 
 class JudgeSpec(Spec):

@@ -15,34 +15,48 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The gate reads the suites and baselines of the pull request's merge base.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
           cache: pip
       - run: pip install -r requirements.txt
 
-      - name: Restore models and verdicts
+      - name: Restore models
         uses: actions/cache/restore@v4
         with:
-          path: |
-            ~/.cache/huggingface
-            .judgetests
-          key: judges-cpu-${{ hashFiles('suites/**', 'fixtures/**', 'requirements.txt') }}
-          restore-keys: judges-cpu-
-        id: restored
+          path: ~/.cache/huggingface
+          key: judge-models-${{ hashFiles('suites/**/*.yaml', 'suites/**/*.yml') }}
+          restore-keys: judge-models-
+        id: models
+
+      # A cache is never overwritten, so each run saves its verdicts under a new key and restores the newest.
+      - name: Restore verdicts
+        uses: actions/cache/restore@v4
+        with:
+          path: .judgetests
+          key: judge-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: judge-verdicts-
+        id: verdicts
 
       - run: pytest suites/ --junitxml=reports/junit.xml
       - run: judgetests audit suites/
 
-      # A red run's verdicts are worth keeping too.
-      - name: Save models and verdicts
-        if: ${{ !cancelled() && steps.restored.outputs.cache-hit != 'true' }}
+      # The verdicts of a red or cancelled run are worth keeping too.
+      - name: Save verdicts
+        if: ${{ always() && steps.verdicts.outcome == 'success' }}
         uses: actions/cache/save@v4
         with:
-          path: |
-            ~/.cache/huggingface
-            .judgetests
-          key: ${{ steps.restored.outputs.cache-primary-key }}
+          path: .judgetests
+          key: ${{ steps.verdicts.outputs.cache-primary-key }}
+
+      - name: Save models
+        if: ${{ !cancelled() && steps.models.outcome == 'success' && steps.models.outputs.cache-hit != 'true' }}
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cache/huggingface
+          key: ${{ steps.models.outputs.cache-primary-key }}
 
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}

@@ -1,26 +1,23 @@
 # Copy to .github/workflows/, and set the repository variable JUDGE_RUNNER to your GPU runner's label.
-# Baselines are updated on that same runner, since another device or dtype gives slightly different verdicts.
+# Make `gate` the required check. judges-gpu-baselines.yml updates the baselines on the same runner.
 name: Judges on a GPU
 
 on:
   pull_request:
-  workflow_dispatch:
-    inputs:
-      accept_regression:
-        description: Updates this branch's baselines. If the results got worse on purpose, say why.
-        required: false
 
 permissions:
   contents: read
 
 jobs:
-  gate:
+  suites:
     # A fork's code must not run on your own machine.
-    if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ${{ vars.JUDGE_RUNNER }}
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The gate reads the suites and baselines of the pull request's merge base.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -37,35 +34,15 @@ jobs:
           name: judge-report
           path: reports/
 
-  update-baselines:
-    if: github.event_name == 'workflow_dispatch'
-    runs-on: ${{ vars.JUDGE_RUNNER }}
-    timeout-minutes: 120
-    permissions:
-      contents: write
+  # GitHub counts a skipped job as a success, so this one always runs, and passes only if the suites did.
+  gate:
+    needs: suites
+    if: always()
+    runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: pip install -r requirements.txt
-      - name: Keep models and verdicts between runs
-        run: |
-          echo "HF_HOME=$RUNNER_TOOL_CACHE/huggingface" >> "$GITHUB_ENV"
-          echo "PYTEST_ADDOPTS=--judge-store=$RUNNER_TOOL_CACHE/judgetests" >> "$GITHUB_ENV"
-      - run: pytest suites/ --judge-update-baseline ${REASON:+--judge-accept-regression "$REASON"}
+      - name: Require that the suites ran and passed
         env:
-          REASON: ${{ inputs.accept_regression }}
-      # A push with the workflow's own token starts no run, so rerun the gate on the pull request afterwards.
-      - name: Push the baselines to this branch
+          RESULT: ${{ needs.suites.result }}
         run: |
-          git config user.name "github-actions[bot]"
-          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-          git add suites/baselines
-          git diff --cached --quiet || git commit -m "Update judge baselines"
-          git push
-      - uses: actions/upload-artifact@v5
-        if: ${{ !cancelled() }}
-        with:
-          name: judge-report
-          path: reports/
+          echo "The suites' result: $RESULT. To test a fork, review its code and push it to a branch of this repository."
+          test "$RESULT" = success

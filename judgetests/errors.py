@@ -3,9 +3,14 @@
 import traceback
 from pathlib import Path
 
+from judgetests.redaction import redact_message
+from judgetests.wording import printable
+
 
 class JudgetestsError(Exception):
-    pass
+    def __init__(self, message: str) -> None:
+        """A message may quote a server, a library or a user's file, so it is made safe to show here, once."""
+        super().__init__(printable(redact_message(message)))
 
 
 class SuiteError(JudgetestsError):
@@ -24,10 +29,6 @@ class JudgeError(JudgetestsError):
     """The judge gave no reply at all. A reply that holds no verdict is not this: it is invalid."""
 
 
-class OutageError(JudgeError):
-    """The judge's server is down. The run is interrupted, and the next one takes it up."""
-
-
 class NotStoredError(JudgetestsError):
     """A command that runs no inference needs a verdict that is not stored."""
 
@@ -41,4 +42,4 @@ def unexpected(error: BaseException) -> str:
     ours = Path(__file__).parent
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(ours)]
     calls = [f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}" for frame in frames[-3:]]
-    return "\n".join([f"{type(error).__name__}: {error}", *calls])
+    return printable(redact_message("\n".join([f"{type(error).__name__}: {error}", *calls])))

@@ -15,8 +15,12 @@ def require_known_format(path: Path, version: int, newest: int) -> None:
 def write_whole(path: Path, data: bytes) -> None:
     """No other process, and no later run after a kill, sees half of the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    (draft := path.with_name(f".{path.name}.{os.getpid()}")).write_bytes(data)
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_to_cache(path: Path, data: bytes) -> None:

@@ -2,8 +2,28 @@
 
 import difflib
 import math
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CI_COMMAND = re.compile(r"(?m)^([^\S\n]*):(?=:)|(#)(?=#(?:vso|teamcity)?\[)")
+_VERDICT = re.compile(r"(?mi)^([^\S\n]*)(?=may merge|do not merge|partial run)")
+
+
+def without_commands(text: str) -> str:
+    """Text that neither a terminal nor a CI service can take for a command."""
+    shown = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CI_COMMAND.sub(lambda found: found[0] + "\\", shown)
+
+
+def printable(text: str) -> str:
+    """For a message with users' text in it, which also must not pose as the verdict."""
+    return _VERDICT.sub(r"\1> ", without_commands(text))
+
+
+def one_line(text: str) -> str:
+    return text.replace("\n", "\\n")
 
 
 def number(value: float | None, digits: int = 2) -> str:

@@ -14,6 +14,7 @@ from hypothesis import settings
 import judgetests.judges.endpoint.fleet
 import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer
+from judgetests import git
 from tests.project import Project
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -23,8 +24,9 @@ collect_ignore = ["released/62328ec"]
 
 
 @pytest.fixture(autouse=True)
-def _keep_out_of_the_real_job_summary(monkeypatch):
-    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+def _keep_out_of_the_real_job(monkeypatch):
+    for name in ("GITHUB_STEP_SUMMARY", git.MERGE_BASE_VARIABLE, *git.TARGET_BRANCH_VARIABLES):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A user's folder, with a suite that passes until a test changes something."""
 
 import json
+import os
 import textwrap
 from pathlib import Path
 
@@ -86,18 +87,18 @@ class Project:
     def gate(self, **keys):
         return self.open(self.suite(**keys))
 
-    def open(self, suite):
+    def open(self, suite, resume=False):
         """A suite's first cell, outside pytest and as a run of its own."""
         registry = Registry()
         cells = load_suite(suite, registry)
-        runner = Runner(Store(self.path / ".judgetests", "direct"), Progress(None))
+        runner = Runner(Store(self.path / ".judgetests", os.urandom(8).hex(), resume=resume), Progress(None))
         self.close()
         self._runners.append(runner)
         return CellGate(open_trials(cells, registry.perturbations, runner)[0], registry.metrics(cells[0].task))
 
     def close(self):
         while self._runners:
-            self._runners.pop().store.finish_run()
+            self._runners.pop().store.close()
 
 
 def output(result):

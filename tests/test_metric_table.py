@@ -163,6 +163,8 @@ def test_value_and_direction(task, name, seen, value, best):
     metric = Registry().metrics(task)[name]
     assert metric.statistic(seen).value == pytest.approx(value)
     assert metric.best == best
+    low, high = metric.bounds_on(seen.scale)
+    assert low <= value <= high
     target = {"highest": value + 1, "lowest": value - 1}.get(best, best)
     better, now = metric.badness(np.array([(value + target) / 2, value]))
     assert better < now

@@ -52,7 +52,7 @@ def in_judge(line):
         (("0.6", "nan"), "finite number"),
         (("0.6", "0.6, max: 0.5"), "min 0.6 is above max 0.5"),
         (("0.6", "0.6, worst_slice: true"), "the dataset 'd' declares no slices"),
-        (("{min: 0.6}", "[{min: 0.6}, {max: 0.9}]"), "a second threshold on kappa"),
+        (("{min: 0.6}", "[{min: 0.6}, {min: 0.7}]"), "a second threshold on kappa"),
         (("thresholds:\n  kappa: {min: 0.6}\n", ""), "s.yaml:5: judges.j: no checks apply to this judge"),
         (("{path: items.jsonl}", "{path: items.jsonl"), "s.yaml:4: not valid YAML"),
         (("items.jsonl", "'${UNSET_NAME}/x'"), "s.yaml:3: datasets.d.path: the environment variable UNSET_NAME is not"),

@@ -29,7 +29,10 @@ SENTENCES = [
     ("big5", "汽車在紅燈前停下。"),
     ("shift_jis", "車は赤信号で止まりました。"),
     ("euc-kr", "자동차가 빨간불에 멈췄습니다."),
-    *(("cp1252", text) for text in ["café", "très", "Größe", "señor", "£5", "5 €", "it\u2019s “closed”", "São João"]),
+    *(
+        ("cp1252", text)
+        for text in ["café", "très", "Größe", "señor", "It costs £5.", "5 €", "it\u2019s “closed”", "São João"]
+    ),
     *(("utf-8", text) for text in ["é", "Да", "是", "😀", "~{ab~}", "\x1b[31mred é", "<meta charset=cp1251> é"]),
 ]
 

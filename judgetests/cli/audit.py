@@ -9,13 +9,14 @@ from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
 from judgetests.gate import faults
 from judgetests.gate.audit import Audit
+from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import CellGate
 from judgetests.gate.measure import Given, Measurer
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.run.rows import as_stored
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.detect import is_suite
-from judgetests.wording import aligned, count
+from judgetests.wording import aligned, count, one_line, printable
 
 RANDOM_SHARES = (0.05, 0.1)
 
@@ -42,12 +43,12 @@ def run(arguments: argparse.Namespace) -> int:
     reports: list[_CellReport] = []
     for path in paths:
         for report in with_suite(path, arguments.flags, partial(_audit_suite, seeds=max(1, arguments.seeds))):
-            print("\n".join(report.lines), end="\n\n")
+            print(printable("\n".join(map(one_line, report.lines))), end="\n\n")
             reports.append(report)
     problems = [problem for report in reports for problem in report.problems]
     if not any(report.audited for report in reports):
         problems.append("There is no judge to audit.")
-    print("\n".join(problems) or "Every systematic fault is caught.")
+    print(printable("\n".join(map(one_line, problems))) or "Every systematic fault is caught.")
     return 1 if problems else 0
 
 
@@ -64,12 +65,13 @@ def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
     seen, source = stored_observations(suite, gate)
     metrics = gate.measurer.metrics
     if baseline := gate.baseline:
-        audit = Audit(cell, metrics, seen, baseline.observations, baseline.calibration)
+        audit = Audit(cell, metrics, seen, baseline)
     else:
         calibration = (
             Measurer(cell, metrics, Given(seen)).fresh_calibration if cell.regression and cell.calibration else None
         )
-        audit = Audit(cell, metrics, seen, as_stored(seen), calibration)
+        stored = as_stored(seen)
+        audit = Audit(cell, metrics, seen, Baseline(stored, stored, {}, {}, {}, calibration))
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows = []
     for fault in faults.SYSTEMATIC:

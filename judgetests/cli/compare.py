@@ -19,7 +19,7 @@ from judgetests.run.observations import Observations
 from judgetests.run.rows import from_rows
 from judgetests.stats import paired
 from judgetests.stats.statistic import dense_codes
-from judgetests.wording import aligned, count, interval, nearest, number, signed
+from judgetests.wording import aligned, count, interval, nearest, number, printable, signed
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         takes = "the same judge and dataset in two runs" if by_run else "two judges on one dataset"
         raise DataError(f"nothing to compare: that takes {takes}")
     for title, rows in tables.items():
-        print(title, *(f"  {line}" for line in aligned(rows)), sep="\n", end="\n\n")
+        print(printable("\n  ".join([title, *aligned(rows)])), end="\n\n")
     return 0
 
 

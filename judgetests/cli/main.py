@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 from judgetests.errors import JudgetestsError
+from judgetests.wording import printable
 
 
 def parser() -> argparse.ArgumentParser:
@@ -27,5 +28,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(arguments.run(arguments))
     except (JudgetestsError, OSError) as error:
-        print(f"judgetests: {error}", file=sys.stderr)
+        print(printable(f"judgetests: {error}"), file=sys.stderr)
         return 2

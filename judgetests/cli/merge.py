@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from judgetests.report import table
+from judgetests.report import table, unfinished
 from judgetests.report.merge import merge
 from judgetests.report.read import read_results
 from judgetests.report.write import write_report
@@ -15,7 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    folders = [(path if path.is_dir() else path.parent).resolve() for path in arguments.shards]
+    if arguments.out.resolve() not in folders:
+        unfinished.withdraw(arguments.out)
     results = merge({str(path): read_results(path) for path in arguments.shards})
     write_report(results, arguments.out)
-    print(f"{table.verdict(results)}\nReport: {arguments.out / 'index.html'}")
+    print(f"{table.verdict(results)}\n{table.occasion(results)}\nReport: {arguments.out / 'index.html'}")
     return 0 if results.verdict == "passed" else 1

@@ -18,5 +18,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     results, given = read_results(arguments.results), arguments.results
     write_pages(results, folder := arguments.out or (given if given.is_dir() else given.parent))
-    print(f"{table.verdict(results)}\nReport: {folder / 'index.html'}")
+    print(f"{table.verdict(results)}\n{table.occasion(results)}\nReport: {folder / 'index.html'}")
     return 0

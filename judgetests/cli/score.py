@@ -13,10 +13,10 @@ from typing import Any
 from judgetests.cli.arguments import add_folder_flags
 from judgetests.data.datasets import load_unlabelled
 from judgetests.errors import DataError, SuiteError
-from judgetests.gate.baseline_gate import judge_changes
 from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import pick_gate
 from judgetests.gate.estimates import ROUTES
+from judgetests.gate.judge_changes import judge_changes
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.run.rows import as_stored
 from judgetests.wording import count, short_path
@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--judge", help="which of the suite's judges, if it has several")
     parser.add_argument("--dataset", help="which dataset's calibrator, if the suite has several")
     add_folder_flags(parser)
+    parser.add_argument(
+        "--judge-resume", dest="flags", action="append_const", const="--judge-resume", help="as for pytest"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -52,7 +55,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     gate = pick_gate(suite.gates, arguments.judge, arguments.dataset)
     cell, trial = gate.cell, gate.trial
     path, update = cell.baseline_source, f"pytest {short_path(cell.suite_path)} --judge-update-baseline"
-    baseline = Baseline.read(path) if path.exists() else None
+    baseline = Baseline.read(path)
     if not (baseline and baseline.calibration):
         raise SuiteError(
             f"{short_path(path)}: no calibrator. Give the suite 'calibration' and 'regression', then run: {update}"

@@ -10,7 +10,7 @@ from judgetests.gate.cell_gate import pick_gate
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.run.judge_trial import JudgeTrial
 from judgetests.suite.plan import ANCHOR, FLIP, RERUN
-from judgetests.wording import nearest, short_path, some
+from judgetests.wording import nearest, printable, short_path, some
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    print(with_suite(arguments.suite, arguments.flags, partial(_shown, arguments)))
+    print(printable(with_suite(arguments.suite, arguments.flags, partial(_shown, arguments))))
     return 0
 
 

@@ -11,6 +11,7 @@ from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import CellGate
 from judgetests.plugin.standalone import OpenSuite
 from judgetests.report.read import read_results
+from judgetests.report.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
 from judgetests.run.observations import Observations
 from judgetests.run.rows import from_rows
 from judgetests.suite.plan import ANCHOR
@@ -36,10 +37,11 @@ def stored_observations(suite: OpenSuite, gate: CellGate) -> tuple[Observations,
 
 
 def _records(suite: OpenSuite, gate: CellGate) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
-    if (path := suite.report_folder / "results.json").exists():
+    # While a run is unfinished, the last results have another name.
+    saved = (suite.report_folder / name for name in (EARLIER_RESULTS, RESULTS))
+    if path := next(filter(reported_suites, saved), None):
         for record in read_results(path).cells:
             if record.cell == (suite.file_name, gate.cell.judge_name, gate.cell.dataset_name):
                 yield "the last run", record.identity, from_rows(record.scale, record.observations)
-    if gate.cell.baseline_source.exists():
-        baseline = Baseline.read(gate.cell.baseline_source)
+    if baseline := Baseline.read(gate.cell.baseline_source):
         yield "the baseline", baseline.judge, baseline.observations

@@ -1,15 +1,15 @@
 """Mutation testing for a suite: break the judge in known ways, and see which checks notice."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from judgetests.gate import faults
+from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import check_alone
 from judgetests.gate.changes import Overlap
-from judgetests.gate.estimates import Calibration
 from judgetests.gate.measure import Given, Measurer
 from judgetests.gate.metric import Metric
 from judgetests.gate.regression import Comparison
@@ -30,9 +30,8 @@ class Audit:
     cell: Cell
     metrics: Mapping[str, Metric]
     seen: Observations
-    baseline: Observations
+    baseline: Baseline
     """What the regression test compares with."""
-    calibration: Calibration | None
 
     @cached_property
     def already_red(self) -> list[str]:
@@ -58,15 +57,14 @@ class Audit:
 
     def _red(self, seen: Observations, checks: list[Check]) -> Iterator[str]:
         bounds = any(check.threshold.bound for check in self.cell.thresholds)
-        measurer = Measurer(self.cell, self.metrics, Given(seen), lambda: self.calibration, with_intervals=bounds)
+        measurer = Measurer(
+            self.cell, self.metrics, Given(seen), lambda: self.baseline.calibration, with_intervals=bounds
+        )
 
         def is_red(check: Check) -> bool:
             if isinstance(check, RegressionCheck):
-                overlap = Overlap.of(self.baseline, as_stored(seen))
-                return (
-                    Comparison(check, measurer, overlap, self.calibration, most_permutations=PERMUTATIONS).verdict()[0]
-                    != "met"
-                )
+                comparison = Comparison.against(self.baseline, as_stored(seen), check, measurer)
+                return replace(comparison, most_permutations=PERMUTATIONS).verdict()[0] != "met"
             return check_alone(check, measurer).result != "met"
 
         return (check.name for check in checks if is_red(check))

@@ -1,30 +1,29 @@
 """The `regression` test of a cell: against its baseline file, or updating that file."""
 
-import difflib
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from judgetests.errors import DataError, NewerFormatError
+from judgetests.gate import reference
 from judgetests.gate.baselines import Baseline, header_figure
 from judgetests.gate.changes import Overlap
+from judgetests.gate.guard import ACCEPT, Guard
+from judgetests.gate.judge_changes import judge_changes, settings_then_and_now
+from judgetests.gate.loosening import Weakening
 from judgetests.gate.measure import Measurer
 from judgetests.gate.outcome import Outcome
-from judgetests.gate.regression import Comparison
+from judgetests.gate.regression import Comparison, is_calibrated
 from judgetests.gate.regression_outcome import outcome_of
 from judgetests.run.observations import Observations
 from judgetests.run.rows import as_stored
 from judgetests.run.trial import Trial
 from judgetests.suite.plan import RegressionCheck, Target
-from judgetests.wording import count, excerpt, short_path
+from judgetests.wording import count, one_line, short_path
 
 HALF_PRECISION_NOISE = 0.05
 """Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""
 
-_LONG_TEXTS = ("prompt", "system", "text_pair", "rubric")
-_DIFF_LINES = 30
+_REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
 
 
 @dataclass(frozen=True)
@@ -32,120 +31,137 @@ class BaselineGate:
     check: RegressionCheck
     measurer: Measurer
     trial: Trial
+    guard: Guard
 
     def compare(self, baseline: Baseline | None) -> Outcome:
-        path = self.measurer.cell.baseline_source
+        guard = self.guard
         if baseline is None:
             return Outcome(
-                "unmeasured", f"there is no baseline at {short_path(path)}", (f"Record it: {self._command}",)
+                "unmeasured", f"there is no baseline at {short_path(guard.source)}", (f"Record it: {guard.command}",)
             )
-        outcome = outcome_of(self._against(baseline))
+        outcome = outcome_of(self._against(baseline, self.check))
         if outcome.result == "met" and self.measurer.cell.calibration and not baseline.calibration:
             outcome = replace(outcome, result="unmeasured", headline="the baseline has no calibrator")
-        advice = {
-            "met": [],
-            "missed": [f'If this is intended: {self._command} --judge-accept-regression "the reason"'],
-            "unmeasured": [f"To record today's results: {self._command}"],
-        }[outcome.result]
-        return replace(outcome, details=(*outcome.details, *self._judge_changes(baseline), *advice))
+        since_base = [] if guard.base_file is guard.file else self._since_base(baseline)
+        if weakenings := [*guard.unaccepted(since_base), *self._weakened_items(baseline)]:
+            also = () if outcome.result == "met" else (f"Also, {outcome.headline}",)
+            outcome = replace(
+                outcome, result="missed", headline=guard.headline(weakenings), details=(*also, *outcome.details)
+            )
+        advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command}",)}
+        details = (*outcome.details, *self._judge_changes(baseline), *advice[outcome.result])
+        return replace(outcome, details=details, accepted=guard.accepted(since_base))
 
     def update(self, reason: str | None) -> Outcome:
-        """Records today's results, unless that would bury a regression and no `reason` is given."""
-        path, source = self.measurer.cell.baseline_path, self.measurer.cell.baseline_source
-        alone = Comparison(self.check, self.measurer, Overlap.of(self._today, self._today))
-        if problem := alone.cannot_decide():
-            return Outcome("unmeasured", f"not recorded: {problem}")
-        old, buried, outcome = None, None, replace(outcome_of(alone), changes=())
+        """Records today's results, unless that would weaken the gate and no `reason` is given."""
         try:
-            old = Baseline.read(source) if source.exists() else None
+            _ = self.guard.file
         except DataError as error:
             if isinstance(error, NewerFormatError) or not reason:
                 raise
-            buried = "the earlier baseline could not be read"
-        if old:
-            outcome, buried = self._review(old)
-        elif not source.exists() and self.measurer.cell.was_renamed:
-            buried = "'baseline_from' names no baseline that exists"
+            damage = Weakening(reference.VERDICTS, "the earlier baseline could not be read")
+            return replace(self, guard=self.guard.without_its_file())._record([damage], reason)
+        if not (self.guard.file or self.guard.base_file) and len(self.guard.today.baseline_paths) > 1:
+            return self._record([Weakening("baseline_from", "'baseline_from' names no baseline that exists")], reason)
+        return self._record([], reason)
+
+    def _record(self, weakenings: list[Weakening], reason: str | None) -> Outcome:
+        guard, today = self.guard, self._today
+        alone = Comparison(self.check, self.measurer, Overlap.of(today, today))
+        if problem := alone.cannot_decide():
+            return Outcome("unmeasured", f"not recorded: {problem}")
+        figures = {name: header_figure(pair.values[1]) for name, pair in alone.pairs.items()}
+        own = Baseline.of(guard.file)
+        weakenings = [*weakenings, *guard.unaccepted(self._since_base(own) if own else ())]
+        # With the file deleted, the base's is the one that is being replaced.
+        if old := own or self._base_baseline:
+            outcome, new_reference, lost = self._review(old, moves=bool(reason))
+            weakenings = list({one.key: one for one in [*lost, *weakenings]}.values())
+        else:
+            summary = ", ".join(f"{name} {value}" for name, value in figures.items())
+            outcome, new_reference = replace(outcome_of(alone), changes=(), details=(summary,)), today
+        buried = "; ".join(one.text for one in weakenings)
         if buried and not reason:
-            advice = 'To record it all the same, add --judge-accept-regression "the reason". It is kept in the file.'
+            advice = f"To record it all the same, add {ACCEPT}. It is kept in the file."
             return replace(
                 outcome, result="missed", headline=f"not recorded: {buried}", details=(*outcome.details, advice)
             )
-        accepted = [*(old.accepted if old else ()), *([{"reason": reason, "for": buried}] if reason and buried else [])]
-        figures = {name: header_figure(pair.values[1]) for name, pair in alone.pairs.items()}
+
         calibration = self.measurer.fresh_calibration if self.measurer.cell.calibration else None
-        new = Baseline(self._today, figures, self.trial.identity(), self.trial.environment(), accepted, calibration)
-        if old and source == path and new.text() == old.text():
-            return _recorded(outcome, f"{short_path(path)} is unchanged", ())
-        new.write(path)
-        action = f"{'updated' if old else 'recorded'} {short_path(path)} with {count(len(self._today), 'item')}"
-        details = outcome.details if old else (", ".join(f"{name} {value}" for name, value in figures.items()),)
-        return _recorded(outcome, action + (f", though {buried}" if buried else ""), details)
+        new = Baseline(today, new_reference, figures, self.trial.identity(), self.trial.environment(), calibration)
+        after = guard.recorded(new.file(), weakenings, reason)
+        assert after.file
+        if guard.file and guard.source == guard.path and after.file.text() == guard.file.text():
+            headline, details = f"{short_path(guard.path)} is unchanged", tuple[str, ...]()
+        else:
+            after.file.write(guard.path)
+            headline = f"{'updated' if old else 'recorded'} {short_path(guard.path)} with {count(len(today), 'item')}"
+            headline, details = headline + (f", though {buried}" if buried else ""), outcome.details
+        note = "\n  ".join(map(one_line, [headline, *details]))
+        accepted = after.accepted(self._since_base(new))
+        return replace(outcome, result="met", headline=headline, details=details, note=note, accepted=accepted)
 
-    def _overlap(self, old: Baseline, *, with_changed: bool = False) -> Overlap:
-        overlap = Overlap.of(old.observations, self._today, with_changed=with_changed)
-        dtypes = {old.environment.get("dtype"), self.trial.environment().get("dtype")}
-        rounds = old.judge == self.trial.identity() and dtypes & {"bfloat16", "float16"}
-        return overlap.ignoring_moves_within(HALF_PRECISION_NOISE) if rounds else overlap
-
-    def _against(self, old: Baseline) -> Comparison:
-        usable = old.calibration and old.calibration.calibrator.perturbations == sorted(self.measurer.noise)
-        return Comparison(self.check, self.measurer, self._overlap(old), old.calibration if usable else None)
-
-    def _review(self, old: Baseline) -> tuple[Outcome, str | None]:
-        """What an update would change, and the regression that it would bury."""
-        # An update refits the calibrator, so what matters is not the old one's fit but how well the judge still ranks.
-        targets = [Target("spearman") if self._is_calibrated(target) else target for target in self.check.targets]
-        check = replace(self.check, targets=tuple(dict.fromkeys(targets)))
-        untouched = comparison = Comparison(check, self.measurer, self._overlap(old))
-        if (untouched.overlap.edited or untouched.overlap.relabelled) and not untouched.worse:
+    def _review(self, old: Baseline, *, moves: bool) -> tuple[Outcome, Observations, list[Weakening]]:
+        """What an update changes, the reference that it leaves, and what it needs a reason for."""
+        comparison = self._against(old, self._check_for_updates)
+        if (comparison.overlap.edited or comparison.overlap.relabelled) and not comparison.worse:
             # Otherwise adding a column, which edits every item, would let any regression through.
-            comparison = replace(untouched, overlap=self._overlap(old, with_changed=True))
-        outcome = outcome_of(comparison)
-        outcome = replace(outcome, details=(*outcome.details, *self._judge_changes(old)))
-        if not len(comparison.overlap.after):
-            return outcome, "no item can be compared with the earlier baseline, as the ids or the scale changed"
-        drops = ", ".join(f"{c.name} {c.old:.3f} -> {c.new:.3f}" for c in outcome.changes if c.worse)
-        return outcome, f"the shared items got worse ({drops})" if drops else None
+            comparison = self._against(old, self._check_for_updates, with_changed=True)
+        outcome, lost = outcome_of(comparison), self._weakened_items(old)
+        if drops := ", ".join(f"{c.name} {c.old:.3f} -> {c.new:.3f}" for c in outcome.changes if c.worse):
+            lost.insert(0, Weakening(reference.VERDICTS, f"the shared items got worse ({drops})"))
+        elif moves:
+            lost += reference.lowered(self._between(old.reference, self._today))
+        details = (*outcome.details, *self._judge_changes(old))
+        if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.trial.identity()):
+            return replace(outcome, details=details), self._today, lost
+        stays = (_REFERENCE_STAYS,) if comparison.overlap.changed.any() else ()
+        return replace(outcome, details=(*details, *stays)), reference.kept(old.reference, self._today), lost
 
-    def _is_calibrated(self, target: Target) -> bool:
-        return target.scope.estimate == "calibrated" or bool(self.measurer.metrics[target.metric].calibrator)
+    def _against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:
+        usable = old.calibration and old.calibration.calibrator.perturbations == sorted(self.measurer.noise)
+        exact = Comparison.against(
+            old if usable else replace(old, calibration=None),
+            self._today,
+            check,
+            self.measurer,
+            with_changed=with_changed,
+        )
+        environment = self.trial.environment()
+        is_the_same = (old.judge, old.environment) == (self.trial.identity(), environment)
+        if is_the_same and environment.get("dtype") in ("bfloat16", "float16") and not exact.beyond_max_drop:
+            return exact.ignoring_moves_within(HALF_PRECISION_NOISE)
+        return exact
+
+    def _since_base(self, baseline: Baseline) -> list[Weakening]:
+        """What no update would have done to the base's baseline without a reason."""
+        if (base := self._base_baseline) is None:
+            return []
+        lowered = reference.lowered(self._between(base.reference, baseline.reference))
+        return [*lowered, *reference.weakened_items(base.reference, baseline.observations)]
+
+    def _between(self, old: Observations, new: Observations) -> Comparison:
+        return Comparison(self._check_for_updates, self.measurer, reference.on_todays_items(old, new, self._today))
+
+    def _weakened_items(self, old: Baseline) -> list[Weakening]:
+        return reference.weakened_items(old.reference, self._today)
+
+    @cached_property
+    def _base_baseline(self) -> Baseline | None:
+        return Baseline.of(self.guard.base_file)
+
+    @cached_property
+    def _check_for_updates(self) -> RegressionCheck:
+        """An update refits the calibrator, so what matters is not the old one's fit but how well the judge ranks."""
+        metrics = self.measurer.metrics
+        targets = (Target("spearman") if is_calibrated(target, metrics) else target for target in self.check.targets)
+        return replace(self.check, targets=tuple({target.name: target for target in targets}.values()))
 
     @cached_property
     def _today(self) -> Observations:
         return as_stored(self.trial.observe(self.trial.perturbations))
 
-    @property
-    def _command(self) -> str:
-        return f"pytest {short_path(self.measurer.cell.suite_path)} --judge-update-baseline"
-
     def _judge_changes(self, baseline: Baseline) -> list[str]:
         return judge_changes(*settings_then_and_now(baseline, self.trial)) or [
             "The judge's settings are as in the baseline."
         ]
-
-
-def settings_then_and_now(baseline: Baseline, trial: Trial) -> tuple[dict[str, Any], dict[str, Any]]:
-    return {**baseline.judge, **baseline.environment}, trial.identity() | trial.environment()
-
-
-def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
-
-
-def judge_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    lines = [line for key in changed_keys(old, new) for line in _changed(key, old, new)]
-    return ["Changed in the judge:", *lines] if lines else []
-
-
-def _recorded(outcome: Outcome, headline: str, details: tuple[str, ...]) -> Outcome:
-    return replace(outcome, result="met", headline=headline, details=details, note="\n  ".join([headline, *details]))
-
-
-def _changed(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    if not key.endswith(_LONG_TEXTS):
-        return [f"  {key}: {' -> '.join(excerpt(side[key]) if key in side else 'default' for side in (old, new))}"]
-    values = (side.get(key, "") for side in (old, new))
-    before, after = ((v if isinstance(v, str) else json.dumps(v, indent=1)).splitlines() for v in values)
-    diff = [line for line in list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:] if line[:2] != "@@"]
-    return [f"  {key}:", *(f"    {line}" for line in diff[:_DIFF_LINES]), *(["    ..."] if diff[_DIFF_LINES:] else [])]

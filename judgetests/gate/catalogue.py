@@ -1,5 +1,6 @@
 """The built-in metrics: which observations go into which function of `stats`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,9 @@ from judgetests import stats
 from judgetests.gate.metric import Metric
 from judgetests.run.observations import Observations
 from judgetests.stats import Statistic, pairwise
-from judgetests.stats.statistic import Floats, largest, undefined
+from judgetests.stats.statistic import Floats, Interval, largest, undefined
 from judgetests.suite.plan import ANCHOR, FLIP, Cell
+from judgetests.suite.scale import Scale
 
 
 def scores(seen: Observations) -> Floats:
@@ -123,7 +125,17 @@ def _clusters(cell: Cell) -> str | None:
     return None if cell.dataset.cluster else f"a 'cluster' column in the dataset '{cell.dataset_name}'"
 
 
-_score = partial(Metric, always_reported=True)
+def _within_the_span(scale: Scale) -> Interval:
+    return 0.0, scale.span
+
+
+def _widest_sd(scale: Scale) -> Interval:
+    """That of two seeds, one at each end."""
+    return 0.0, scale.span / math.sqrt(2)
+
+
+_SIGNED = (-1.0, 1.0)
+_score = partial(Metric, always_reported=True, bounds=(0.0, 1.0))
 _pair = partial(_score, tasks=("pairwise",))
 _both_orders = partial(_pair, needs=(FLIP,))
 
@@ -139,26 +151,26 @@ BUILT_IN = (
         stand_ins=_first_or_second,
     ),
     _pair("flip_rate", _flip_rate, best="lowest", across="perturbations"),
-    _pair("kappa", lambda o: pairwise.kappa(o.gold, o.anchor)),
+    _pair("kappa", lambda o: pairwise.kappa(o.gold, o.anchor), bounds=_SIGNED),
     _score("accuracy", _on_labels(stats.accuracy), requires=_labels),
-    _score("kappa", _on_labels(stats.kappa), requires=_labels),
-    _score("alpha", _on_labels(stats.alpha), requires=_labels),
-    _score("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised),
-    _score("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked),
-    _score("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked),
-    _score("mae", lambda o: stats.mae(o.gold, scores(o), span=o.scale.span), best="lowest"),
+    _score("kappa", _on_labels(stats.kappa), requires=_labels, bounds=_SIGNED),
+    _score("alpha", _on_labels(stats.alpha), requires=_labels, bounds=_SIGNED),
+    _score("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised, bounds=_SIGNED),
+    _score("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked, bounds=_SIGNED),
+    _score("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked, bounds=_SIGNED),
+    _score("mae", lambda o: stats.mae(o.gold, scores(o), span=o.scale.span), best="lowest", bounds=_within_the_span),
     _score("fail_f1", _on_failures(stats.fail_f1), requires=_fail_region),
     _score("fail_precision", _on_failures(stats.fail_precision), requires=_fail_region),
     _score("fail_recall", _on_failures(stats.fail_recall), requires=_fail_region),
     _score("pass_f1", _pass_f1, requires=_pass_region),
-    _score("compression", _compression, best=1.0, stand_ins=_either_end),
+    _score("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
     _score("ece", lambda o: stats.ece(o.gold, o.anchor, low=o.scale.low, high=o.scale.high), best="lowest"),
     _score("brier", lambda o: stats.brier(o.gold, scores(o), low=o.scale.low, high=o.scale.high), best="lowest"),
-    _score("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end),
-    _score("shift", _shift, best="lowest", across="perturbations"),
-    _score("stability", _stability, best="lowest", across="temperatures"),
-    _score("distinct_values", lambda o: stats.distinct_values(o.anchor)),
-    _score("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span)),
+    _score("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=_SIGNED),
+    _score("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
+    _score("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
+    _score("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf)),
+    _score("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
     _score("tie_rate", lambda o: stats.tie_rate(o.anchor, clusters=o.clusters), best="lowest", requires=_clusters),
     _score("invalid_rate", _invalid_rate, best="lowest", tasks=("score", "pairwise"), counts_invalid=True),
 )

@@ -1,5 +1,6 @@
 """Runs the checks of one judge on one dataset."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,10 +11,14 @@ from judgetests.gate import findings
 from judgetests.gate.baseline_gate import BaselineGate
 from judgetests.gate.baselines import Baseline
 from judgetests.gate.estimates import Calibrated, Calibration
+from judgetests.gate.guard import Guard
+from judgetests.gate.history import History
 from judgetests.gate.measure import Measurement, Measurer, Subject
 from judgetests.gate.metric import Metric
 from judgetests.gate.must_pass import check_must_pass
+from judgetests.gate.one_order import require_both_orders
 from judgetests.gate.outcome import Outcome
+from judgetests.gate.regression import DEFAULT_MIN_DROP
 from judgetests.gate.thresholds import check_threshold
 from judgetests.run.trial import Trial
 from judgetests.suite.plan import ANCHOR, Check, RegressionCheck, ThresholdCheck
@@ -29,8 +34,10 @@ class Update:
 
 
 class CellGate:
-    def __init__(self, trial: Trial, metrics: Mapping[str, Metric], update: Update | None = None) -> None:
-        self.trial, self.cell, self._update = trial, trial.cell, update
+    def __init__(
+        self, trial: Trial, metrics: Mapping[str, Metric], update: Update | None = None, history: History | None = None
+    ) -> None:
+        self.trial, self.cell, self._update, self._history = trial, trial.cell, update, history or History()
         self._planned = False
         self.measurer = Measurer(trial.cell, metrics, trial, self._stored_calibration)
 
@@ -39,6 +46,7 @@ class CellGate:
 
         Those of the other `selected` checks are taken in the same go, so that they share prefixes and frames.
         """
+        require_both_orders(self.cell, check, self.trial.unjudged.gold)
         if not self._planned:
             self._planned = True
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
@@ -65,7 +73,7 @@ class CellGate:
 
     def run(self, check: Check) -> Outcome:
         if isinstance(check, RegressionCheck):
-            gate = BaselineGate(check, self.measurer, self.trial)
+            gate = BaselineGate(check, self.measurer, self.trial, self.guard)
             return gate.update(self._update.accepting) if self._update else gate.compare(self.baseline)
         outcome = check_alone(check, self.measurer)
         if outcome.result == "met" or outcome.measurement is None:
@@ -89,8 +97,16 @@ class CellGate:
 
     @cached_property
     def baseline(self) -> Baseline | None:
-        path = self.cell.baseline_source
-        return Baseline.read(path) if self.cell.regression and path.exists() else None
+        return Baseline.of(self.guard.file) if self.cell.regression else None
+
+    @cached_property
+    def guard(self) -> Guard:
+        def default_min_drop(name: str) -> float:
+            low, high = self.measurer.metrics[name].bounds_on(self.cell.scale)
+            return DEFAULT_MIN_DROP * (high - low if math.isfinite(high - low) else 1.0)
+
+        guards = self._history.folder(self.cell.suite_path.parent).guards
+        return replace(guards[self.cell.baseline_path], default_min_drop=default_min_drop)
 
     def _stored_calibration(self) -> Calibration | None:
         if self._update or not self.cell.regression:

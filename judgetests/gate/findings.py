@@ -12,6 +12,7 @@ from judgetests.run.observations import Observations
 from judgetests.run.trial import Trial
 from judgetests.stats import pairwise
 from judgetests.suite.plan import ANCHOR, FLIP
+from judgetests.suite.scale import Scale
 from judgetests.wording import count, number, some
 
 SMALL_LABEL_MASS = 0.5
@@ -44,6 +45,15 @@ def in_brief(seen: Observations) -> list[str]:
     bias = float(np.mean(valid - seen.gold[seen.valid()]))
     leaning = f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average."
     return [sentence + ".", *([leaning] if abs(bias) >= NOTABLE_BIAS * scale.span else []), *_weakest_slice(seen)]
+
+
+def failing_class(scale: Scale) -> str | None:
+    if scale.fail_at_most is None:
+        return None
+    if scale.labels and (not scale.numeric or len(scale.labels) == 2):
+        failing = [f"'{name}'" for name, value in scale.by_name.items() if value <= scale.fail_at_most]
+        return f"The failing class is {' or '.join(failing)}."
+    return f"The failing class is a score of {scale.fail_at_most:g} or less."
 
 
 def _weakest_slice(seen: Observations) -> list[str]:
@@ -135,7 +145,8 @@ def _of_scores(seen: Observations) -> list[str]:
     if scale.fail_at_most is not None:
         recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
         sentence += f" and found {int(recall.hits.sum()):,} of {count(int(recall.trials.sum()), 'failure')}"
-    return [sentence + "."]
+    is_plain = scale.numeric and len(scale.labels or ()) != 2
+    return [sentence + ".", *filter(None, [None if is_plain else failing_class(scale)])]
 
 
 def _of_pairs(seen: Observations) -> list[str]:

@@ -19,7 +19,12 @@ def _both_regions(cell: Cell) -> str | None:
 
 
 def _metric(name: str, compute: Callable[[Calibrated], Statistic], **keys: Any) -> Metric:
-    usual: dict[str, Any] = {"calibrator": "fresh", "requires": _both_regions, "always_reported": True}
+    usual: dict[str, Any] = {
+        "calibrator": "fresh",
+        "requires": _both_regions,
+        "always_reported": True,
+        "bounds": (0.0, 1.0),
+    }
     return Metric(name, lambda seen: compute(cast(Calibrated, seen)), **usual | keys)
 
 
@@ -51,10 +56,12 @@ BUILT_IN = (
     _coverage_of("fail", -1),
     _coverage_of("middle", 0),
     _coverage_of("pass", 1),
-    _metric("interval_width", _width, best="lowest", requires=lambda cell: None),
+    _metric(
+        "interval_width", _width, best="lowest", requires=lambda cell: None, bounds=lambda scale: (0.0, scale.span)
+    ),
     _metric("review_rate", lambda seen: stats.rate(seen.routes == 0), best="lowest"),
-    _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1)),
-    _metric("release_rate", lambda seen: stats.rate(seen.routes == 1)),
+    _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1), either_way=True),
+    _metric("release_rate", lambda seen: stats.rate(seen.routes == 1), either_way=True),
     _metric("released_failures", _released_failures, best="lowest"),
-    _metric("sd_error_correlation", _uncertainty, requires=lambda cell: None),
+    _metric("sd_error_correlation", _uncertainty, requires=lambda cell: None, bounds=(-1.0, 1.0)),
 )

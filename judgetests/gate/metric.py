@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from judgetests.gate.limits import problem_with
 from judgetests.run.observations import Observations
 from judgetests.stats.statistic import Floats, Interval, Statistic
 from judgetests.suite.plan import ANCHOR, FLIP, RERUN, Cell
-from judgetests.suite.schema import SEEDS_AT, JudgeSpec, Scope, SuiteSpec, Task
+from judgetests.suite.scale import Scale
+from judgetests.suite.schema import SEEDS_AT, JudgeSpec, Scope, SuiteSpec, Task, Threshold
 from judgetests.wording import nearest
 
 
@@ -20,8 +22,10 @@ class Metric:
     _: KW_ONLY
     best: Literal["highest", "lowest"] | float = "highest"
     tasks: tuple[Task, ...] = ("score",)
-    bounds: Interval = (-math.inf, math.inf)
-    """The range of a plain number."""
+    bounds: Interval | Callable[[Scale], Interval] = (-math.inf, math.inf)
+    """The range of its values."""
+    either_way: bool = False
+    """Whether a threshold may cap it, although higher is better."""
     needs: tuple[str, ...] = ()
     """The perturbations that it reads besides the anchor."""
     across: Literal["perturbations", "temperatures"] | None = None
@@ -61,6 +65,12 @@ class Metric:
                 return f"the {scope.estimate} estimate needs perturbations"
         return None
 
+    def bounds_on(self, scale: Scale) -> Interval:
+        return self.bounds(scale) if callable(self.bounds) else self.bounds
+
+    def problem_with(self, threshold: Threshold, scale: Scale) -> str | None:
+        return problem_with(threshold, self.name, self.bounds_on(scale), None if self.either_way else self.best)
+
     def breakdown(self, available: Collection[str]) -> list[str | None]:
         """The perturbations that it is reported for, where None is the worst of them."""
         floor = [RERUN] if self.across == "perturbations" and RERUN in available else []
@@ -83,9 +93,8 @@ class Metric:
     def statistic(self, observations: Observations) -> Statistic:
         if isinstance(result := self.compute(observations), Statistic):
             return result
-        return Statistic.of(
-            lambda rows: float(self.compute(observations.take(rows))), len(observations), bounds=self.bounds
-        )
+        bounds = self.bounds_on(observations.scale)
+        return Statistic.of(lambda rows: float(self.compute(observations.take(rows))), len(observations), bounds=bounds)
 
     def badness(self, values: Floats) -> Floats:
         """Rises as the metric gets worse, in the metric's own units."""

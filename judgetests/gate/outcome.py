@@ -6,6 +6,7 @@ from typing import Literal
 
 from judgetests.gate.measure import Measurement
 from judgetests.stats.statistic import Interval
+from judgetests.wording import one_line
 
 Result = Literal["met", "missed", "unmeasured"]
 
@@ -28,6 +29,14 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """A weakening of the gate since the base."""
+
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Outcome:
     result: Result
     """Only a measured shortfall is `missed`, and only that can be declared with `xfail`."""
@@ -40,3 +49,9 @@ class Outcome:
     changes: tuple[Change, ...] = ()
     note: str | None = None
     """What the user should read even if the check is met."""
+    accepted: tuple[Accepted, ...] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        """Users' text in these cannot start a line of its own."""
+        return [one_line(line) for line in (self.headline, *self.details)]

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from judgetests.gate.regression import Comparison, drop_for
+from judgetests.gate.loosening import drop_for
+from judgetests.gate.regression import Comparison
 from judgetests.stats import paired
 from judgetests.suite.plan import Target
 from judgetests.wording import count
@@ -58,7 +59,7 @@ def in_words(comparison: Comparison, known: Mapping[str, Power]) -> list[str]:
     noisy = any(power.from_noise > power.from_counting for power in shown)
     basis = "4 times in 5, at the noise between these two runs" if noisy else "if nothing else changes"
     drops = ", ".join(f"{power.target.name} {power.smallest_drop:.2g}".replace(" nan", " none") for power in shown)
-    wanted = [(power, drop_for(power.target, comparison.check.settings.wanted_drop, 0.0)) for power in shown]
+    wanted = [(power, drop_for(power.target.metric, comparison.check.settings.wanted_drop, 0.0)) for power in shown]
     wanted = [pair for pair in wanted if pair[1]] or [(shown[0], shown[0].smallest_drop / 2)]
     costs = [power.cost_of(drop) for power, drop in wanted if drop > 0]
     return [f"Smallest drop that these items can detect ({basis}): {drops}.", *costs]

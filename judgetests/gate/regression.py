@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+from judgetests.gate.baselines import Baseline
 from judgetests.gate.changes import Comparand, Overlap
 from judgetests.gate.estimates import Calibration, pooled
+from judgetests.gate.loosening import drop_for
 from judgetests.gate.measure import Measurer, Subject
+from judgetests.gate.metric import Metric
 from judgetests.gate.outcome import Result
 from judgetests.run.observations import Observations
 from judgetests.stats import paired
-from judgetests.stats.statistic import Codes, dense_codes
+from judgetests.stats.statistic import Codes, Mask, dense_codes
 from judgetests.suite.plan import RegressionCheck, Target
-from judgetests.suite.schema import EVERY_METRIC
 from judgetests.wording import count
 
 DEFAULT_MIN_DROP = 0.005
@@ -27,7 +29,30 @@ class Comparison:
     overlap: Overlap
     calibration: Calibration | None = None
     """The baseline's."""
+    last_recorded: Overlap | None = None
+    """The same items against the baseline's newest verdicts, which are those that its calibrator fits."""
     most_permutations: int = paired.MOST_PERMUTATIONS
+
+    @classmethod
+    def against(
+        cls,
+        baseline: Baseline,
+        today: Observations,
+        check: RegressionCheck,
+        measurer: Measurer,
+        *,
+        with_changed: bool = False,
+    ) -> "Comparison":
+        overlap = Overlap.of(baseline.reference, today, with_changed=with_changed)
+        if baseline.reference is baseline.observations:
+            return cls(check, measurer, overlap, baseline.calibration)
+        last_recorded = Overlap.of(baseline.observations, today, with_changed=with_changed)
+        return cls(check, measurer, overlap, baseline.calibration, last_recorded)
+
+    def ignoring_moves_within(self, share_of_scale: float) -> "Comparison":
+        """Readings that moved by no more than this since they were last recorded count as unchanged."""
+        steadied = (self.last_recorded or self.overlap).ignoring_moves_within(share_of_scale)
+        return replace(self, overlap=replace(self.overlap, after=steadied.after), last_recorded=steadied)
 
     @cached_property
     def comparands(self) -> dict[str, Comparand]:
@@ -54,15 +79,22 @@ class Comparison:
     @cached_property
     def worse(self) -> dict[str, str]:
         """Each target that fails, and why."""
-        failing = {}
-        for target in self.targets:
-            pair, p = self.pairs[target.name], self.p_values[target.name]
-            hard_limit = self.max_drop(target)
-            if p <= self.check.alpha and pair.drop > self.min_drop(target) + 1e-12:
-                failing[target.name] = "significant"
-            elif pair.drop > hard_limit + 1e-12:
-                failing[target.name] = f"beyond max_drop {hard_limit:g}"
-        return failing
+        significant = (t for t in self.targets if self.p_values[t.name] <= self.check.alpha and self.dropped(t))
+        failing = self.beyond_max_drop | {target.name: "significant" for target in significant}
+        return {name: failing[name] for name in self.pairs if name in failing}
+
+    @property
+    def beyond_max_drop(self) -> dict[str, str]:
+        limits = {target.name: self.max_drop(target) for target in self.targets}
+        return {
+            name: f"beyond max_drop {limit:g}"
+            for name, limit in limits.items()
+            if limit < math.inf and self.pairs[name].drop > limit + 1e-12
+        }
+
+    def dropped(self, target: Target) -> bool:
+        """By more than `min_drop`, whether significantly or not."""
+        return self.pairs[target.name].drop > self.min_drop(target) + 1e-12
 
     def cannot_decide(self) -> str | None:
         """Why no run on these items could be red, or why this one is not a measurement."""
@@ -115,7 +147,11 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> dict[str, paired.Paired]:
-        return {name: one.pair(self.overlap.before, self.overlap.after) for name, one in self.comparands.items()}
+        pairs = {}
+        for target in self.targets:
+            sides = (is_calibrated(target, self.measurer.metrics) and self.last_recorded) or self.overlap
+            pairs[target.name] = self.comparands[target.name].pair(sides.before, sides.after)
+        return pairs
 
     @cached_property
     def p_values(self) -> dict[str, float]:
@@ -123,19 +159,27 @@ class Comparison:
         p_values = paired.permutation_p_values(
             family,
             self.cluster_codes,
-            self.overlap.changed,
+            self._changed,
             alpha=self.check.alpha,
             seed=seed,
             most=self.most_permutations,
         )
         return dict(zip(self.pairs, p_values, strict=True))
 
+    @property
+    def _changed(self) -> Mask:
+        if self.last_recorded and any(is_calibrated(target, self.measurer.metrics) for target in self.targets):
+            return self.overlap.changed | self.last_recorded.changed
+        return self.overlap.changed
+
     def max_drop(self, target: Target) -> float:
-        return drop_for(target, self.check.settings.max_drop, math.inf)
+        return drop_for(target.metric, self.check.settings.max_drop, math.inf)
 
     def min_drop(self, target: Target) -> float:
-        return drop_for(target, self.check.settings.min_drop, DEFAULT_MIN_DROP * self.pairs[target.name].stacked.span)
+        return drop_for(
+            target.metric, self.check.settings.min_drop, DEFAULT_MIN_DROP * self.pairs[target.name].stacked.span
+        )
 
 
-def drop_for(target: Target, drops: Mapping[str, float], default: float) -> float:
-    return drops.get(target.metric, drops.get(EVERY_METRIC, default))
+def is_calibrated(target: Target, metrics: Mapping[str, Metric]) -> bool:
+    return target.scope.estimate == "calibrated" or bool(metrics[target.metric].calibrator)

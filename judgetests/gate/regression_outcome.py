@@ -10,7 +10,7 @@ from judgetests.gate.item_errors import item_errors, largest_first
 from judgetests.gate.outcome import Change, Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP, Comparison
 from judgetests.suite.plan import FLIP
-from judgetests.wording import count, interval, number, p_value, signed, some
+from judgetests.wording import count, interval, number, one_line, p_value, signed, some
 
 
 def outcome_of(comparison: Comparison) -> Outcome:
@@ -36,7 +36,9 @@ def outcome_of(comparison: Comparison) -> Outcome:
         details=(*metrics, *_items_moved(comparison), *dataset, *detectable),
         figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")},
         changes=changes,
-        note="\n  ".join([*dataset, *(detectable if comparison.check.settings.wanted_drop else detectable[:1])]),
+        note="\n  ".join(
+            [*map(one_line, dataset + (detectable if comparison.check.settings.wanted_drop else detectable[:1]))]
+        ),
     )
 
 

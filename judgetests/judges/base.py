@@ -14,10 +14,7 @@ from judgetests.judges.replies import ReplyLike, Usage
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
-from judgetests.suite.schema import JudgeSpec
-
-GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xfail", "baseline_from"})
-"""Keys that say how a judge is tested, and nothing about the judge."""
+from judgetests.suite.schema import GATE_KEYS, JudgeSpec
 
 UNSEEN_KEYS = frozenset(
     {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "field", "pick"}
@@ -136,6 +133,7 @@ class Judge(JudgeSpec):
         identity = self.settings(without=defaults | {"exemplars"}, path_as=lambda path: path.name) | self.resolved()
         if pool := self.exemplars:
             identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": file_digest(pool.path)[:16]}
+            identity["exemplars"] |= pool.model_dump(include={"gold_values", "encoding"}, exclude_defaults=True)
         return identity
 
     def fingerprint(self) -> object:

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from judgetests.judges.base import GATE_KEYS, Judge
+from judgetests.judges.base import Judge
 from judgetests.suite.scale import Scale
-from judgetests.suite.schema import Task
+from judgetests.suite.schema import GATE_KEYS, Task
 
 _ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 

@@ -1,13 +1,13 @@
-"""Replies in SQLite, written as they arrive."""
+"""Replies in SQLite, written as they arrive and never deleted."""
 
 import dataclasses
 import json
 import sqlite3
-import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
@@ -16,24 +16,39 @@ from judgetests.judges.replies import Reply
 from judgetests.storing import require_known_format
 from judgetests.wording import short_path
 
-FORMAT = 1
-RESUME_WITHIN_SECONDS = 24 * 3600
+FORMAT = 2
 
 # Usage belongs to the run that paid for it.
 _STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "usage"]
 
-# `expires` is null for a reply that is kept for good. `done_in` names the run that has no more use for it.
-_SCHEMA = f"""
-CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, expires REAL, done_in TEXT) WITHOUT ROWID;
-CREATE INDEX expiring ON replies (expires) WHERE expires IS NOT NULL;
-PRAGMA user_version = {FORMAT};
+# A reply is 'lasting' if its judge cannot change behind its name. Any other serves only its own run, which may be
+# resumed while the reply is 'unfinished'. After that it is 'finished', and stays until a newer one replaces it.
+_CREATE = """
+CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, run TEXT, state TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX unfinished ON replies (run) WHERE state = 'unfinished';
 """
+_UPGRADE_FROM = {
+    0: _CREATE,
+    1: f"""
+        ALTER TABLE replies RENAME TO format_1;
+        {_CREATE}
+        INSERT INTO replies
+            SELECT key, reply, NULL, CASE WHEN expires IS NULL THEN 'lasting' ELSE 'unfinished' END FROM format_1;
+        DROP TABLE format_1;
+    """,
+}
+_AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
+
+
+class Stored(NamedTuple):
+    reply: Reply
+    source: Literal["this run", "lasting", "unfinished"]
 
 
 class Store:
-    def __init__(self, folder: Path, run_id: str) -> None:
+    def __init__(self, folder: Path, run_id: str, *, resume: bool = False) -> None:
         """The processes of one run share a `run_id`. Nothing is written until a reply is asked for."""
-        self._folder, self._run_id = folder, run_id
+        self._folder, self._run_id, self._resume = folder, run_id, resume
         self._path = folder / "verdicts.sqlite"
 
     @property
@@ -50,55 +65,43 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             raise DataError(f"{short_path(self._path)}: the verdict store cannot be used: {error}") from None
 
-    def get(self, keys: Collection[str]) -> dict[str, Reply]:
-        rows = self._database.execute(
-            "SELECT key, reply FROM replies WHERE key IN (SELECT value FROM json_each(?))"
-            " AND (expires IS NULL OR expires > ?)",
-            (json.dumps(list(keys)), time.time()),
+    def get(self, keys: Collection[str]) -> dict[str, Stored]:
+        """The replies that this run may use."""
+        rows = self._execute(
+            "SELECT key, reply, CASE WHEN run = :run THEN 'this run' ELSE state END FROM replies"
+            f" WHERE {_AMONG_KEYS} AND (run = :run OR state = 'lasting' OR (state = 'unfinished' AND :resume))",
+            keys,
         )
-        return {key: Reply(**json.loads(reply)) for key, reply in rows}
+        return {key: Stored(Reply(**json.loads(reply)), source) for key, reply, source in rows}
 
     def put(self, key: str, reply: Reply, *, reusable: bool) -> None:
-        expires = None if reusable else time.time() + RESUME_WITHIN_SECONDS
         fields = {name: value for name in _STORED if (value := getattr(reply, name)) is not None}
-        self._database.execute(
-            "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, NULL)", (key, json.dumps(fields), expires)
-        )
+        row = key, json.dumps(fields), self._run_id, "lasting" if reusable else "unfinished"
+        self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
 
-    def count_resumed(self, keys: Collection[str]) -> int:
-        """How many of these replies were left by another run that did not finish."""
-        (resumed,) = self._database.execute(
-            "SELECT count(*) FROM replies WHERE expires > ? AND done_in IS NOT ?"
-            " AND key IN (SELECT value FROM json_each(?))",
-            (time.time(), self._run_id, json.dumps(list(keys))),
-        ).fetchone()
-        return int(resumed)
+    def take_over(self, keys: Collection[str]) -> None:
+        """Makes an unfinished run's replies this run's, so that they are finished when it is."""
+        self._execute(f"UPDATE replies SET run = :run WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
 
-    def mark_done(self, keys: Collection[str]) -> None:
-        self._mark(keys, self._run_id)
+    def supersede(self, keys: Collection[str]) -> None:
+        """This run asks afresh, so an older run's replies must not be resumed along with its own."""
+        self._execute(f"UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
 
-    def mark_unfinished(self, keys: Collection[str]) -> None:
-        self._mark(keys, None)
-
-    def _mark(self, keys: Collection[str], done_in: str | None) -> None:
-        self._database.execute(
-            "UPDATE replies SET done_in = ? WHERE expires IS NOT NULL AND key IN (SELECT value FROM json_each(?))",
-            (done_in, json.dumps(list(keys))),
-        )
+    def count_unfinished(self) -> int:
+        """This run's replies that only a resumed run would use."""
+        (amount,) = self._execute("SELECT count(*) FROM replies WHERE state = 'unfinished' AND run = :run").fetchone()
+        return int(amount)
 
     def finish_run(self) -> None:
-        """Drops the replies that were kept only in case this run was interrupted."""
-        if self.exists:
-            with suppress(DataError), self.locked("finish"):  # A store that cannot be used holds nothing stale.
-                self._database.execute(
-                    "DELETE FROM replies WHERE expires IS NOT NULL AND (done_in = ? OR expires <= ?)",
-                    (self._run_id, time.time()),
-                )
-            self.close()
+        self._execute("UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND run = :run")
 
     def close(self) -> None:
         if database := self.__dict__.pop("_database", None):
             database.close()
+
+    def _execute(self, statement: str, keys: Collection[str] = ()) -> sqlite3.Cursor:
+        parameters = {"run": self._run_id, "resume": self._resume, "keys": json.dumps(list(keys))}
+        return self._database.execute(statement, parameters)
 
     @cached_property
     def _database(self) -> sqlite3.Connection:
@@ -110,8 +113,8 @@ class Store:
             require_known_format(self._path, version, FORMAT)
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
-            if version == 0:
-                database.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            if version < FORMAT:
+                database.executescript(f"BEGIN; {_UPGRADE_FROM[version]} PRAGMA user_version = {FORMAT}; COMMIT;")
                 if not (ignore := self._folder / ".gitignore").exists():
                     ignore.write_text("/verdicts.sqlite*\n/locks/\n/.gitignore\n")
         return database

@@ -59,4 +59,4 @@ class TrainingRecord:
 
 
 def _images(item: Item) -> set[str]:
-    return {image.sha256[:12] for image in images_in(dict(item.fields))}
+    return {image.file_sha256[:12] for image in images_in(dict(item.fields))}

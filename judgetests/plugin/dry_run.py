@@ -11,7 +11,7 @@ from judgetests.plugin.items import BrokenSuite, CheckTest
 from judgetests.plugin.workspace import Workspace
 from judgetests.run.forecast import Forecast, Forecaster
 from judgetests.suite.plan import Check
-from judgetests.wording import aligned, money
+from judgetests.wording import aligned, money, printable
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
 
@@ -37,7 +37,7 @@ def print_plan(session: pytest.Session) -> None:
     if any(forecast.usage and not forecast.cost for forecast in forecasts):
         lines.append("The total cost leaves out the judges that have no 'prices'.")
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:
-        session.config.get_terminal_writer().line(line)
+        session.config.get_terminal_writer().line(printable(line))
     session.testsfailed += len(problems)
 
 

@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING
 import pytest
 
 from judgetests.plugin import hookspecs
+from judgetests.plugin.missing_suites import MissingSuites
+from judgetests.plugin.options import folder_option, paths_among, runs_no_test
 from judgetests.plugin.recorder import Recorder
+from judgetests.report import unfinished
 from judgetests.suite.detect import is_suite
 
 if TYPE_CHECKING:
     from judgetests.plugin.fixture import JudgeUnderTest
+
+_MISSING_SUITES = pytest.StashKey[MissingSuites]()
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -30,11 +35,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--judge-update-baseline", action="store_true", help="record the selected regression tests' baselines"
     )
-    group.addoption("--judge-accept-regression", metavar="REASON", help="let an update record results that got worse")
+    group.addoption(
+        "--judge-accept-regression", metavar="REASON", help="let an update record worse results or a weaker gate"
+    )
+    group.addoption(
+        "--judge-base",
+        metavar="REF",
+        help="the commit whose suites and baselines count too (default: the pull request's merge base, or HEAD)",
+    )
+    group.addoption("--judge-resume", action="store_true", help="finish an unfinished run from its stored replies")
     group.addoption(
         "--judge-rationales", action="store_true", help="have judges read through probabilities say why they were wrong"
     )
     group.addoption("--judge-plan", action="store_true", help="show the requests to make and their cost, and make none")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """This is before a conftest file or a wrong flag can end the run. A run of other tests leaves the report alone."""
+    config, options = early_config, early_config.known_args_namespace
+    if runs_no_test(options):
+        return
+    folder, here = folder_option(config, "judge_report"), config.invocation_params.dir
+    usual = (config.getini("testpaths") if here == config.rootpath else None) or ["."]
+    asked = paths_among(config, options.file_or_dir or usual)
+    reported = paths_among(
+        config, [str(config.rootpath / name) for name in unfinished.reported_suites(folder / unfinished.RESULTS)]
+    )
+    if any(suite.is_relative_to(path) for suite in reported for path in asked) or any(map(is_suite, asked)):
+        unfinished.withdraw(folder)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -51,6 +80,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "judge(kind, name, dataset): a test made from a judgetests suite")
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Recorder(config), Recorder.NAME)
+    config.pluginmanager.register(config.stash.setdefault(_MISSING_SUITES, MissingSuites()))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -58,6 +88,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     from judgetests.plugin.items import SuiteFile
 
+    parent.config.stash[_MISSING_SUITES].found(file_path)
     return SuiteFile.from_parent(parent, path=file_path)
 
 

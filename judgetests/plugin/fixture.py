@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from judgetests.data.images import Image
+from judgetests.data.frames import read_frames
 from judgetests.data.items import Item
 from judgetests.errors import SuiteError
 from judgetests.gate.cell_gate import CellGate, pick_gate
@@ -75,4 +75,7 @@ class JudgeUnderTest:
 def _with_images(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_images(part) for part in value]
-    return Image.read(value) if isinstance(value, Path) else value
+    if not isinstance(value, Path):
+        return value
+    frames = read_frames(value)
+    return frames if len(frames) > 1 else frames[0]

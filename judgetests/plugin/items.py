@@ -1,7 +1,8 @@
 """Suites as pytest files, and checks as pytest tests."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn, cast
@@ -10,17 +11,21 @@ import pytest
 
 from judgetests.errors import JudgetestsError, unexpected
 from judgetests.gate.cell_gate import CellGate
+from judgetests.gate.guard import Guard
 from judgetests.gate.measure import Subject
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.thresholds import limits
+from judgetests.git import GitError
 from judgetests.judges.base import Judge
-from judgetests.plugin.recorder import ATTRIBUTE, folder_option
+from judgetests.plugin.options import folder_option
+from judgetests.plugin.recorder import ATTRIBUTE
 from judgetests.plugin.workspace import Workspace
 from judgetests.report.describe import describe_cell
 from judgetests.report.gather import Dispatch
-from judgetests.report.records import CellRecord, ChangeRecord, CheckRecord, Place, Row, Status
+from judgetests.report.records import GUARD, AcceptedRecord, CellRecord, ChangeRecord, CheckRecord, Place, Row, Status
+from judgetests.suite.detect import is_suite
 from judgetests.suite.plan import Check, ThresholdCheck
-from judgetests.wording import short_path
+from judgetests.wording import printable, short_path
 
 
 class SuiteFile(pytest.File):
@@ -29,6 +34,9 @@ class SuiteFile(pytest.File):
         tests: list[SuiteTest]
         try:
             gates = workspace.gates(self.path, self.ihook)
+            removed = workspace.history.folder(self.path.parent).removed
+            # A regression test sees to its own guard.
+            guards = [gate.guard for gate in gates if not gate.cell.regression] + removed
         except Exception as error:  # An error in collection would stop the other suites.
             problem = str(error) if isinstance(error, JudgetestsError) else f"{self.nodeid}: {unexpected(error)}"
             tests = [BrokenSuite.from_parent(self, name="load", problem=problem)]
@@ -38,8 +46,36 @@ class SuiteFile(pytest.File):
                 for gate in gates
                 for check in gate.cell.checks
             ]
+            tests += self.guard_tests(guards)
         workspace.plan(self.path, [test.name for test in tests])
         yield from tests
+
+    def guard_tests(self, guards: Iterable[Guard]) -> list["SuiteTest"]:
+        return [
+            GuardTest.from_parent(self, name=f"{GUARD}[{guard.path.stem}]", guard=guard)
+            for guard in guards
+            if guard.today.suite_path == self.path and guard.has_news
+        ]
+
+
+def tests_of_missing_suites(
+    session: pytest.Session, uncollected: Mapping[Path, str], folders: set[Path], trees: set[Path]
+) -> list[pytest.Item]:
+    """For each suite that was not collected, and each that is gone from `folders` or from below `trees`."""
+    workspace, tests = Workspace.of(session.config), dict[Path, list[SuiteTest]]()
+    removed: list[Guard] = []
+    with suppress(GitError):  # Each suite reports a base that cannot be read.
+        folders = folders.union(*map(workspace.history.folders_under, trees))
+        removed = [guard for folder in sorted(folders) for guard in workspace.history.folder(folder).removed]
+    for path in dict.fromkeys(guard.today.suite_path for guard in removed):
+        if not is_suite(path) and (own := SuiteFile.from_parent(session, path=path).guard_tests(removed)):
+            tests[path] = own
+    for path, problem in sorted(uncollected.items()):
+        broken = BrokenSuite.from_parent(SuiteFile.from_parent(session, path=path), name="load", problem=problem)
+        tests.setdefault(path, []).append(broken)
+    for path, own in tests.items():
+        workspace.plan(path, [test.name for test in own])
+    return [test for own in tests.values() for test in own]
 
 
 class SuiteTest(pytest.Item):
@@ -58,8 +94,14 @@ class SuiteTest(pytest.Item):
         self.record = self.record.model_copy(update=changes)
 
     def fail(self, message: str) -> NoReturn:
-        self.amend(message=message)
-        raise pytest.fail.Exception(message, pytrace=False) from None
+        self.amend(message=printable(message))
+        raise pytest.fail.Exception(self.record.message, pytrace=False) from None
+
+    def keep(self, outcome: Outcome) -> None:
+        self.amend(message=printable("\n  ".join(outcome.lines)))
+        self.amend(accepted=[AcceptedRecord(**asdict(one)) for one in outcome.accepted])
+        if outcome.result == "met":
+            self.amend(note=outcome.note)
 
     def send_to_judgetests_report(self, report: pytest.TestReport) -> None:
         status: Status = report.outcome
@@ -83,6 +125,26 @@ class BrokenSuite(SuiteTest):
 
     def runtest(self) -> None:
         self.fail(self.problem)
+
+
+class GuardTest(SuiteTest):
+    """There is one only where something was weakened, or has been accepted since the base."""
+
+    def __init__(self, *, guard: Guard, **arguments: Any) -> None:
+        judge, dataset = guard.today.judge, guard.today.dataset
+        super().__init__(judge=judge, dataset=dataset, **arguments)
+        self.guard = guard
+        self.add_marker(pytest.mark.judge(name=judge, dataset=dataset))
+
+    def runtest(self) -> None:
+        update = self.workspace.update
+        try:
+            outcome = self.guard.check(updating=bool(update), reason=update.accepting if update else None)
+        except JudgetestsError as error:
+            self.fail(str(error))
+        self.keep(outcome)
+        if outcome.result != "met":
+            self.fail(f"{self.name}: {self.record.message}")
 
 
 class CheckTest(SuiteTest):
@@ -116,12 +178,12 @@ class CheckTest(SuiteTest):
             self.fail(str(error))
         finally:
             self._describe_new_readings()
-        self._keep(outcome)
+        self.keep(outcome)
         if outcome.result == "met" and self.check.xfail:
             self.fail(self._message(outcome, "The judge is declared to fail this. Take it off its 'xfail' list."))
         elif outcome.result == "missed" and self.check.xfail and not self.config.getoption("runxfail"):
             self.amend(status="xfailed")
-            raise pytest.xfail.Exception(outcome.headline, pytrace=False)
+            raise pytest.xfail.Exception(self.record.headline, pytrace=False)
         elif outcome.result != "met":
             self.fail(self._message(outcome))
 
@@ -133,11 +195,9 @@ class CheckTest(SuiteTest):
                 update=asdict(trial.take_work())
             )
 
-    def _keep(self, outcome: Outcome) -> None:
-        self.amend(message="\n  ".join([outcome.headline, *outcome.details]))
+    def keep(self, outcome: Outcome) -> None:
+        super().keep(outcome)
         self.amend(changes=[ChangeRecord(**asdict(change)) for change in outcome.changes])
-        if outcome.result == "met":
-            self.amend(note=outcome.note)
         if outcome.measurement:
             self.amend(row=Row(**self.place.model_dump(), **asdict(outcome.measurement)))
         for name, value in outcome.figures.items():
@@ -147,4 +207,4 @@ class CheckTest(SuiteTest):
     def _message(self, outcome: Outcome, *more: str) -> str:
         page = short_path(folder_option(self.config, "judge_report") / "index.html")
         links = f"{short_path(self.path)}:{self.check.line}    {page}#{self.place.anchor}"
-        return "\n  ".join([f"{self.name}: {outcome.headline}", *outcome.details, *more, links])
+        return "\n  ".join([f"{self.name}: {self.record.message}", *more, links])

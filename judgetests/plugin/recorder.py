@@ -3,24 +3,22 @@
 import os
 import re
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
 from judgetests.errors import DataError
+from judgetests.git import describe_commit
+from judgetests.plugin.options import folder_option, resume_command, runs_no_test
+from judgetests.report import unfinished
 
 if TYPE_CHECKING:
     from judgetests.report.records import Results
 
 ATTRIBUTE = "judgetests"
 """The attribute of a test report that carries a dispatch. xdist passes it on."""
-
-
-def folder_option(config: pytest.Config, name: str) -> Path:
-    given = config.getoption(name)
-    return Path(config.invocation_params.dir / given if given else config.rootpath / config.getini(name))
 
 
 class Recorder:
@@ -35,7 +33,7 @@ class Recorder:
         self._dispatches: list[dict[str, Any]] = []
         self._results: Results | None = None
         self._write_error: DataError | None = None
-        self._by_keyboard = False
+        self._kept = 0
 
     @property
     def is_worker(self) -> bool:
@@ -49,7 +47,9 @@ class Recorder:
     def groups_file(self) -> Path:
         return folder_option(self._config, "judge_store") / "locks" / f"groups-{self.run_id}.json"
 
-    def note(self, event: Literal["store opened", "suite collected"]) -> None:
+    def note(self, event: Literal["store opened", "suite collected", "failed"]) -> None:
+        if event == "suite collected" and event not in self._events and not runs_no_test(self._config.option):
+            unfinished.withdraw(folder_option(self._config, "judge_report"))
         self._events.add(event)
         getattr(self._config, "workeroutput", {})[self.NAME] = sorted(self._events)
 
@@ -69,9 +69,6 @@ class Recorder:
         is_default = type(chosen) is GroupScheduling.__base__
         return GroupScheduling(self._config, log, self.groups_file) if is_default else chosen
 
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._by_keyboard = excinfo.type is KeyboardInterrupt  # pytest stops itself with subclasses of it.
-
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._other_failures[report.nodeid] = None
@@ -82,46 +79,71 @@ class Recorder:
         elif report.failed:
             self._other_failures[report.nodeid] = None
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self) -> None:
+        self.note("failed")
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.is_worker or self._config.getoption("judge_plan"):
             return
-        if "store opened" in self._events and not self._by_keyboard:
-            from judgetests.judges.store import Store
-
-            with suppress(OSError):
-                self.groups_file.unlink()
-            Store(folder_option(self._config, "judge_store"), self.run_id).finish_run()
+        if "store opened" in self._events:
+            self._close_store(session)
         # A run that got to no test writes a report too, or an earlier "may merge" would stand.
-        if self._dispatches or ("suite collected" in self._events and not self._config.getoption("collectonly")):
+        if self._dispatches or ("suite collected" in self._events and not runs_no_test(self._config.option)):
             self._write_report(session)
+
+    def _close_store(self, session: pytest.Session) -> None:
+        from judgetests.judges.store import Store
+
+        with suppress(OSError):
+            self.groups_file.unlink()
+        stopped = (
+            session.exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR) or session.shouldfail
+        )
+        errored = "failed" in self._events or any(sent["check"]["status"] == "error" for sent in self._dispatches)
+        with closing(Store(folder_option(self._config, "judge_store"), self.run_id)) as store, suppress(DataError):
+            if store.exists:  # The tests report a store that cannot be used.
+                with store.locked("finish"):
+                    if stopped or errored:
+                        self._kept = store.count_unfinished()
+                    else:
+                        store.finish_run()
 
     def _write_report(self, session: pytest.Session) -> None:
         from judgetests.report.gather import Dispatch, gather
         from judgetests.report.write import write_report
 
-        self._results = gather([Dispatch.model_validate(sent) for sent in self._dispatches], list(self._other_failures))
+        dispatches, commit = [*map(Dispatch.model_validate, self._dispatches)], describe_commit(self._config.rootpath)
+        self._results = gather(dispatches, list(self._other_failures), commit=commit)
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
         except DataError as error:
             self._write_error = error
-        if self._write_error or any(check.status == "skipped" for check in self._results.checks):
+        skipped = any(check.status == "skipped" for check in self._results.checks)
+        if self._write_error or skipped or self._results.verdict == "failed":
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if (results := self._results) is None:
             return
         from judgetests.report import table
-        from judgetests.wording import aligned, short_path
+        from judgetests.wording import aligned, count, printable, short_path
 
         terminalreporter.section("judgetests")
         header, *lines = aligned([table.HEADER, *map(table.cells, results.checks)])
         terminalreporter.line(header, bold=True)
         for check, line in zip(results.checks, lines, strict=True):
-            terminalreporter.line(line, red=check.is_red, yellow=check.status == "xfailed")
-        if notes := table.notes(results):
-            terminalreporter.line("\n" + "\n".join(notes))
-        terminalreporter.line(f"\n{table.verdict(results)}", bold=True)
+            terminalreporter.line(printable(line), red=check.is_red, yellow=check.status == "xfailed")
+        if notes := [*table.notes(results), *table.accepted(results)]:
+            terminalreporter.line("\n" + printable("\n".join(notes)))
         if self._write_error:
-            terminalreporter.line(str(self._write_error), red=True)
-        else:
-            terminalreporter.line(f"Report: {short_path(folder_option(self._config, 'judge_report') / 'index.html')}")
+            terminalreporter.line(f"\n{self._write_error}\nSo there is no verdict on the merge.", red=True)
+            return
+        terminalreporter.line(f"\n{table.verdict(results)}", bold=True)
+        terminalreporter.line(table.occasion(results))
+        if self._kept:
+            kept = count(self._kept, "reply is", "replies are")
+            terminalreporter.line(
+                f"{kept} kept. If the judges are unchanged, go on with: {resume_command(self._config)}"
+            )
+        terminalreporter.line(f"Report: {short_path(folder_option(self._config, 'judge_report') / unfinished.PAGE)}")

@@ -11,7 +11,7 @@ import pytest
 
 from judgetests.errors import JudgetestsError, SuiteError
 from judgetests.gate.cell_gate import CellGate
-from judgetests.plugin.recorder import folder_option
+from judgetests.plugin.options import folder_option
 from judgetests.plugin.workspace import Workspace
 from judgetests.registry import Registry
 from judgetests.suite.detect import is_suite
@@ -71,6 +71,7 @@ class _Borrower(Generic[T]):
         workspace = Workspace.of(session.config)
         if not self._may_infer:
             workspace.forbid_inference()
+        workspace.resume_with("this command again, with --judge-resume")
         try:
             gates = workspace.gates(self._path, session.gethookproxy(self._path))
             folders = (folder_option(session.config, name) for name in ("judge_report", "judge_store"))

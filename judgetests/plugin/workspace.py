@@ -4,20 +4,23 @@ import atexit
 import gc
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 import pytest
 
-from judgetests.gate.baselines import unused_baselines
 from judgetests.gate.cell_gate import CellGate, Update
+from judgetests.gate.history import History
+from judgetests.git import Base, GitError
 from judgetests.hashing import digest
 from judgetests.judges.resources import Resources
 from judgetests.judges.store import Store
+from judgetests.plugin.missing_suites import files_under, suite_trees
 from judgetests.plugin.model_order import ModelOrder
-from judgetests.plugin.recorder import Recorder, folder_option
+from judgetests.plugin.options import folder_option, resume_command
+from judgetests.plugin.recorder import Recorder
 from judgetests.registry import Registry
 from judgetests.report.describe import Extras
 from judgetests.report.records import Plan
@@ -43,9 +46,15 @@ class Workspace:
         assert isinstance(recorder, Recorder)
         self._recorder = recorder
         recorder.note("store opened")
-        self.store = store = Store(folder_option(config, "judge_store"), recorder.run_id)
+        self.store = store = Store(
+            folder_option(config, "judge_store"), recorder.run_id, resume=config.getoption("judge_resume")
+        )
         self._runner = Runner(
-            store, Progress(_uncaptured_stderr(config), shared=recorder.is_worker), Resources(recorder.worker)
+            store,
+            Progress(_uncaptured_stderr(config), shared=recorder.is_worker),
+            Resources(recorder.worker),
+            resume_command=resume_command(config),
+            on_error=partial(recorder.note, "failed"),
         )
         config.add_cleanup(store.close)
         config.add_cleanup(self._runner.loaded.free)
@@ -58,7 +67,9 @@ class Workspace:
         atexit.register(gc.freeze)  # Or Python walks them all again as it exits.
         self.extras = Extras(folder_option(config, "judge_store") / "thumbnails", config.getoption("judge_rationales"))
         updating = config.getoption("judge_update_baseline")
-        self._update = Update(config.getoption("judge_accept_regression")) if updating else None
+        self.update = Update(config.getoption("judge_accept_regression")) if updating else None
+        self.history = History(partial(Base.find, config.rootpath, config.getoption("judge_base")))
+        config.add_cleanup(self.history.close)
         self._gates: dict[Path, list[CellGate]] = {}
         self._planned: dict[Path, list[str]] = {}
         self._plan_sent = False
@@ -71,7 +82,9 @@ class Workspace:
             registry = Registry()
             hooks.pytest_judgetests_register(registry=registry)
             trials = open_trials(load_suite(path, registry), registry.perturbations, self._runner)
-            self._gates[key] = [CellGate(trial, registry.metrics(trial.cell.task), self._update) for trial in trials]
+            self._gates[key] = [
+                CellGate(trial, registry.metrics(trial.cell.task), self.update, self.history) for trial in trials
+            ]
         return self._gates[key]
 
     @property
@@ -80,6 +93,9 @@ class Workspace:
 
     def forbid_inference(self) -> None:
         self._runner.may_infer = False
+
+    def resume_with(self, command: str) -> None:
+        self._runner.resume_command = command
 
     def file_name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self._config.rootpath)).as_posix()
@@ -94,18 +110,18 @@ class Workspace:
             return None
         self._plan_sent = True
         folders = sorted({path.parent for path in self._planned})
-        root = self._config.rootpath
-        trees = {up for path in self._planned for up in path.parents if up.name == "suites" and root in up.parents}
-        near = [*(p for folder in folders for p in folder.iterdir()), *(p for tree in trees for p in tree.rglob("*"))]
+        trees = suite_trees(set(self._planned), self._config.rootpath)
+        near = [*(p for folder in folders for p in folder.glob("*")), *(p for tree in trees for p in files_under(tree))]
         suites = {*self._planned, *filter(is_suite, near)}
-        cells = [gate.cell for gates in self._gates.values() for gate in gates]
-        unloaded = [path for path in suites if path.resolve() not in self._gates]
+        base, unused = None, []
+        with suppress(GitError):  # Each suite reports a base that cannot be read.
+            base = self.history.base
+            unused = [path for folder in folders for path in self.history.folder(folder).unused]
         return Plan(
             tests={self.file_name(path): self._planned.get(path, []) for path in sorted(suites)},
-            contents={self.file_name(path): _content(path) for path in sorted(suites)},
-            unused_baselines=[
-                self.file_name(p) for folder in folders for p in unused_baselines(folder, cells, unloaded)
-            ],
+            contents={self.file_name(path): _content(path) for path in sorted(suites) if path.is_file()},
+            unused_baselines=[*map(self.file_name, unused)],
+            base=base.commit[:12] if base else None,
         )
 
 

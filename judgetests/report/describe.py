@@ -9,10 +9,10 @@ import numpy as np
 
 from judgetests.errors import DataError, JudgetestsError
 from judgetests.gate import findings
-from judgetests.gate.baseline_gate import changed_keys, settings_then_and_now
 from judgetests.gate.cell_gate import CellGate
 from judgetests.gate.changes import Overlap
 from judgetests.gate.estimates import ROUTES, Calibrated
+from judgetests.gate.judge_changes import changed_keys, settings_then_and_now
 from judgetests.gate.measure import Subject
 from judgetests.gate.side_by_side import side_by_side
 from judgetests.hashing import digest
@@ -58,6 +58,7 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
     return CellRecord(
         **where,
         task=cell.task,
+        failing=findings.failing_class(cell.scale),
         description=cell.suite.description,
         items=len(seen),
         labelled_by=cell.dataset.labelled_by,
@@ -84,7 +85,7 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
         slices={name: values.tolist() for name, values in seen.slices.items()},
         baseline=earlier,
         changed=changed_keys(*settings_then_and_now(gate.baseline, trial)) if earlier and gate.baseline else [],
-        accepted=list(gate.baseline.accepted) if earlier and gate.baseline else [],
+        accepted=gate.guard.file.accepted if earlier and gate.guard.file else [],
         routed=routed,
         coverage_target=1 - cell.calibration.alpha if cell.calibration else None,
         details=details,
@@ -95,7 +96,7 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
 
 def _earlier(gate: CellGate, seen: Observations) -> Earlier:
     with suppress(DataError):  # The regression test reports a baseline that cannot be read.
-        if gate.baseline and len(before := Overlap.of(gate.baseline.observations, seen).before):
+        if gate.baseline and len(before := Overlap.of(gate.baseline.reference, seen).before):
             verdicts = deployed(before)
             return dict(
                 zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
-from datetime import UTC, datetime
 from importlib import metadata
 
 from pydantic import Field
 
-from judgetests.report.records import CellRecord, CheckRecord, Plan, Record, Results, Row, Status
+from judgetests.report.records import GUARD, CellRecord, CheckRecord, Plan, Record, Results, Row, Status
+from judgetests.report.unfinished import now
 from judgetests.run.runner import Work
+from judgetests.suite.checks import INVALID_RATE
 
 WORST_FIRST: tuple[Status | None, ...] = ("error", "failed", "skipped", "xfailed", "passed", None)
 
@@ -24,7 +25,12 @@ class Dispatch(Record):
     outages: dict[str, str] = Field(default_factory=dict)
 
 
-def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), plan: Plan | None = None) -> Results:
+def gather(
+    dispatches: Sequence[Dispatch],
+    other_failures: Sequence[str] = (),
+    plan: Plan | None = None,
+    commit: str | None = None,
+) -> Results:
     plan = plan or next((d.plan for d in dispatches if d.plan), Plan())
     planned = plan.tests
     position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
@@ -37,8 +43,9 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), p
     not_run += sorted(file for file, tests in planned.items() if not tests)
     cells = _cells(checks, [dispatch.cell for dispatch in dispatches if dispatch.cell])
     failed = bool(other_failures) or any(check.is_red for check in checks)
+    nothing_proved = not (not_run or failed or _shows_quality(checks))
     return Results(
-        verdict=None if not_run else "failed" if failed else "passed",
+        verdict=None if not_run else "failed" if failed or nothing_proved else "passed",
         partial=bool(not_run),
         not_run=not_run,
         other_failures=list(other_failures),
@@ -49,8 +56,19 @@ def gather(dispatches: Sequence[Dispatch], other_failures: Sequence[str] = (), p
         checks=checks,
         cells=[cell.model_copy(update={"rows": [], "pictures": {}}) for cell in cells],
         pictures={key: url for cell in cells for key, url in cell.pictures.items()},
-        finished=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        finished=now(),
+        commit=commit,
+        nothing_proved=nothing_proved,
         version=metadata.version("judgetests"),
+    )
+
+
+def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
+    """Being no worse than a baseline shows nothing of a judge that is declared to fail every other check."""
+    of_quality = [check for check in checks if check.name.partition(".")[0] not in (INVALID_RATE, GUARD)]
+    declared = {check.cell for check in of_quality if check.status == "xfailed"}
+    return any(
+        check.status == "passed" and not (check.name == "regression" and check.cell in declared) for check in of_quality
     )
 
 

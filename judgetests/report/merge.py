@@ -16,7 +16,7 @@ def merge(shards: Mapping[str, Results]) -> Results:
     tests |= {file: names for plan in plans for file, names in plan.tests.items() if names}
     unused = sorted({path for plan in plans for path in plan.unused_baselines})
     contents = {file: content for plan in plans for file, content in plan.contents.items()}
-    plan = Plan(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused)
+    plan = Plan(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
     dispatches = []
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         cells = {
@@ -31,7 +31,8 @@ def merge(shards: Mapping[str, Results]) -> Results:
     # Where shards overlap, a test's worst result comes last, and so counts.
     dispatches.sort(key=lambda dispatch: -WORST_FIRST.index(dispatch.check.status))
     failures = list(dict.fromkeys(name for shard in shards.values() for name in shard.other_failures))
-    return gather(dispatches, failures, plan)
+    commit = max((shard.commit for shard in shards.values() if shard.commit), default=None)
+    return gather(dispatches, failures, plan, commit)
 
 
 def _require_one_checkout(shards: Mapping[str, Results]) -> None:
@@ -40,6 +41,8 @@ def _require_one_checkout(shards: Mapping[str, Results]) -> None:
     for name, shard in shards.items():
         facts: dict[str, object] = {f"the tests of {file}": tests for file, tests in shard.plan.tests.items() if tests}
         facts |= {f"the content of {file}": content for file, content in shard.plan.contents.items()}
+        facts |= {"the commit": shard.commit.removesuffix("-dirty")} if shard.commit else {}
+        facts |= {"the base": shard.plan.base} if shard.plan.base else {}
         for cell in shard.cells:
             facts[f"judge '{cell.judge}' of {cell.file}"] = cell.identity
             facts[f"dataset '{cell.dataset}' of {cell.file}"] = [

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from judgetests.gate.guard import WEAKER
 from judgetests.report.records import ChangeRecord, CheckRecord, Results
 from judgetests.wording import count, interval, number, p_value, signed, some, told_apart
+
+_WHAT_TO_DO = "Undo that, or record a reason with --judge-update-baseline and --judge-accept-regression."
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,10 @@ def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
 
 def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     missed = {check.name: check for check in checks if _beyond(check)}
-    rest = [c for c in checks if c.name not in missed and not c.got_worse]
-    points = [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
+    weakened = [c for c in checks if c.is_red and c.headline.startswith(WEAKER)]
+    rest = [c for c in checks if c.name not in missed and not c.got_worse and c not in weakened]
+    points = [Point("failed", check.headline[0].upper() + check.headline[1:], _WHAT_TO_DO) for check in weakened]
+    points += [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
     for (status, message), alike in groupby(rest, lambda check: (check.status, check.message)):
         verb = "could not be measured" if status == "error" else "failed"
         points.append(Point(status, f"{some([check.name for check in alike], 4)} {verb}", verbatim=message))
@@ -55,9 +60,11 @@ def assurance(results: Results) -> list[str]:
         check, change = max(compared, key=lambda pair: pair[1].detectable or float("inf"))
         blind = f"a drop of under {number(change.detectable)}" if change.detectable else "any drop"
         lines.append(f"The least sensitive might miss {blind} in {change.name} of {check.title}.")
+    newly_accepted = {check.cell for check in results.checks if check.accepted}
     lines += [
         f'The baseline of {cell.title} was once recorded though {drop["for"]}. The reason given: "{drop["reason"]}"'
         for cell in results.cells
+        if cell.cell not in newly_accepted
         for drop in cell.accepted[-1:]
     ]
     if alone := [cell.title for cell in results.cells if cell.cell not in cells]:

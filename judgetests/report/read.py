@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from judgetests.errors import DataError
-from judgetests.report.records import FORMAT, Results
+from judgetests.report.records import Results
+from judgetests.report.unfinished import FORMAT, RESULTS
 from judgetests.storing import require_known_format
 from judgetests.suite.text_files import read_text
 from judgetests.wording import short_path
@@ -12,11 +13,14 @@ from judgetests.wording import short_path
 
 def read_results(path: Path) -> Results:
     """`path` is the file, or the report folder that holds it."""
-    path = path / "results.json" if path.is_dir() else path
+    path = path / RESULTS if path.is_dir() else path
     try:
         content = json.loads(read_text(path, 1024))
         require_known_format(path, content["format"], FORMAT)
-        return Results.model_validate(content)
+        results = Results.model_validate(content)
     except (ValueError, TypeError, KeyError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
         raise DataError(f"{short_path(path)}: not a results.json of judgetests: {cause}") from None
+    if results.unfinished_since:
+        raise DataError(f"{short_path(path)}: the run that started at {results.unfinished_since} did not finish")
+    return results

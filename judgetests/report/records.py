@@ -7,7 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-FORMAT = 1
+from judgetests.report.unfinished import FORMAT
+
+GUARD = "guard"
+"""The name of the test that fails where a judge without a regression test had its checks weakened, or is gone."""
 
 Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
 Number = Annotated[float | None, BeforeValidator(lambda v: None if v is None or math.isnan(v) else v)]
@@ -69,6 +72,11 @@ class ChangeRecord(Record):
     """How much worse it got, in whichever direction that is."""
 
 
+class AcceptedRecord(Record):
+    what: str
+    reason: str
+
+
 class CheckRecord(Place):
     test: str
     line: int
@@ -82,6 +90,8 @@ class CheckRecord(Place):
     changes: list[ChangeRecord] = Field(default_factory=list)
     note: str | None = None
     """What a passing test has to say."""
+    accepted: list[AcceptedRecord] = Field(default_factory=list)
+    """What was weakened since the base, with the reason given."""
 
     @property
     def name(self) -> str:
@@ -151,6 +161,8 @@ class CellRecord(Place):
     scale: dict[str, Any]
     observations: list[Any]
     """Each item's readings, as in a baseline."""
+    failing: str | None = None
+    """Which verdicts count as failing, in words."""
     description: str | None = None
     """The suite's."""
     hashes: dict[str, str] = Field(default_factory=dict)
@@ -160,7 +172,7 @@ class CellRecord(Place):
     """By id, the baseline's verdict in each deployed order."""
     changed: list[str] = Field(default_factory=list)
     """The judge's settings and libraries that are not the baseline's."""
-    accepted: list[Mapping[str, str]] = Field(default_factory=list)
+    accepted: list[Mapping[str, Any]] = Field(default_factory=list)
     """The drops that were let into the baseline, each with its reason."""
     routed: dict[str, Routed] = Field(default_factory=dict)
     coverage_target: float | None = None
@@ -171,7 +183,9 @@ class CellRecord(Place):
     computed: int = 0
     """The replies that this run asked the judge for."""
     resumed: int = 0
-    """The replies that an interrupted run left, of a judge that is otherwise asked afresh."""
+    """The replies that an unfinished run left, of a judge that is otherwise asked afresh."""
+    reused: int = 0
+    """The replies from earlier runs of a local model, or of a judge with a `revision`."""
     seconds: float = 0.0
     counted: int = 0
     """The computed replies whose tokens the server counted. The tokens and the cost are theirs."""
@@ -189,6 +203,8 @@ class Plan(Record):
     contents: dict[str, str] = Field(default_factory=dict)
     """A hash of each suite file."""
     unused_baselines: list[str] = Field(default_factory=list)
+    base: str | None = None
+    """The commit whose suites and baselines counted too."""
 
 
 class Results(Record):
@@ -210,3 +226,9 @@ class Results(Record):
     """Thumbnails, as data URLs."""
     finished: str | None = None
     version: str | None = None
+    commit: str | None = None
+    """It ends in -dirty where tracked files had changes."""
+    unfinished_since: str | None = None
+    """When the run started, in the file that stands in for the results until it ends."""
+    nothing_proved: bool = False
+    """Whether a full run fails because no check of quality passed."""

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import groupby
 
 from judgetests.report.records import CellRecord, CheckRecord, Results
-from judgetests.wording import aligned, count, figure, interval, money, number, some
+from judgetests.wording import aligned, count, figure, interval, money, number, one_line, some, without_commands
 
 HEADER = ("Status", "Test", "Value", "95% CI", "Limit", "Items")
 
@@ -17,7 +17,36 @@ def decision(results: Results) -> str:
 
 def verdict(results: Results) -> str:
     not_run = f" Not run: {some(results.not_run, 2)}." if results.partial else ""
-    return f"{decision(results)}: {tally(results) or 'none ran'}.{not_run}"
+    said = " ".join([f"{decision(results)}: {tally(results) or 'none ran'}.{not_run}", *grounds(results)])
+    return without_commands(one_line(said))
+
+
+def grounds(results: Results) -> list[str]:
+    """What the verdict cannot be read without."""
+    lines = []
+    if results.nothing_proved:
+        lines.append("No check of a judge's quality passed. Add a threshold that a judge meets.")
+    if resumed := sum(cell.resumed for cell in results.cells):
+        lines.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
+    if reused := sum(cell.reused for cell in results.cells):
+        lines.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
+    return lines
+
+
+def occasion(results: Results) -> str:
+    """When the verdict was given, and on what."""
+    commit, dirty, _ = (results.commit or "").partition("-dirty")
+    place = f", at commit {commit}{' with uncommitted changes' * bool(dirty)}" if commit else ""
+    base = f", against the base {results.plan.base}" if results.plan.base not in (None, commit) else ""
+    return f"Finished {results.finished}{place}{base}." if results.finished else ""
+
+
+def accepted(results: Results) -> list[str]:
+    return [
+        one_line(f'Accepted for {check.title}: {one.what}. The reason given: "{one.reason}"')
+        for check in results.checks
+        for one in check.accepted
+    ]
 
 
 def tally(results: Results) -> str:
@@ -66,10 +95,11 @@ def usage(cell: CellRecord) -> list[str]:
 def notes(results: Results) -> list[str]:
     """What a green run has to say: baselines that changed or are unused, and what the gate could not have seen."""
     lines = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
+    failing = {f"{cell.suite}: {cell.failing}": None for cell in results.cells if cell.failing}
+    lines += map(one_line, failing)
     for cell in results.cells:
-        resumed = [f"{count(cell.resumed, 'verdict')} came from an interrupted run."] if cell.resumed else []
         left_out = [f"Not applicable: {', '.join(cell.not_applicable)}."] if cell.not_applicable else []
-        lines += [f"{cell.title}: {text}" for text in [*cell.cautions, *resumed, *left_out, *usage(cell)]]
+        lines += [f"{cell.title}: {text}" for text in [*map(one_line, cell.cautions), *left_out, *usage(cell)]]
         if cell.estimates:
             lines += [
                 f"{cell.title}, on {count(cell.estimates[0].n, 'item')}:",

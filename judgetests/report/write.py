@@ -5,6 +5,8 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -13,17 +15,24 @@ import jinja2
 
 from judgetests import wording
 from judgetests.errors import DataError
-from judgetests.report import table
+from judgetests.report import table, unfinished
 from judgetests.report.page import page_variables
 from judgetests.report.records import Results
+from judgetests.storing import write_whole
 
 
 def write_report(results: Results, folder: Path) -> None:
     content = results.model_dump(mode="json", exclude={"cells": {"__all__": {"rows", "pictures"}}})
-    _write(folder / "results.json", json.dumps(content, allow_nan=False))
-    summary = write_pages(results, folder)
-    if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        _write(Path(step_summary), summary + "\n", "a")
+    try:
+        _write(folder / unfinished.RESULTS, json.dumps(content, allow_nan=False))
+        summary = write_pages(results, folder)
+        if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with _naming_failures(), Path(step_summary).open("a", encoding="utf-8", errors="replace") as file:
+                file.write(summary + "\n")
+    except BaseException:
+        unfinished.withdraw(folder)
+        raise
+    (folder / unfinished.EARLIER_RESULTS).unlink(missing_ok=True)
 
 
 def write_pages(results: Results, folder: Path) -> str:
@@ -33,18 +42,22 @@ def write_pages(results: Results, folder: Path) -> str:
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = _templates().get_template("index.html.j2")
     _write(
-        folder / "index.html",
+        folder / unfinished.PAGE,
         page.render(run=results, script=script, script_hash=script_hash, **page_variables(results)),
     )
-    _write(folder / "summary.md", summary := _templates().get_template("summary.md.j2").render(run=results))
+    _write(folder / unfinished.SUMMARY, summary := _templates().get_template("summary.md.j2").render(run=results))
     return summary
 
 
-def _write(path: Path, text: str, mode: str = "w") -> None:
+def _write(path: Path, text: str) -> None:
+    with _naming_failures():
+        write_whole(path, text.encode(errors="replace"))
+
+
+@contextmanager
+def _naming_failures() -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open(mode, encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        yield
     except OSError as error:
         raise DataError(f"The report could not be written: {error}") from None
 
@@ -70,9 +83,12 @@ def _templates() -> jinja2.Environment:
 
 def _markdown_text(text: str) -> str:
     """Escapes what Markdown could read as markup. An underscore inside a word is not."""
-    return re.sub(r"[\\`*\[\]<>|~&#!@$:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(
+        r"[\\`*\[\]<>|~&#!@$:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(wording.without_commands(text).split())
+    )
 
 
 def _fenced(text: str) -> str:
+    text = wording.printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=2) + 3)
     return f"{fence}text\n{text}\n{fence}"

@@ -28,6 +28,8 @@ def to_rows(seen: Observations) -> list[dict[str, Any]]:
     if (seen.clusters != seen.ids).any():
         columns["cluster"] = seen.clusters.tolist()
     columns["gold"] = [plain(value) for value in seen.gold.tolist()]
+    if seen.must_pass.any():
+        columns["must_pass"] = seen.must_pass.tolist()
     if seen.label_sd.any():
         columns["label_sd"] = as_stored(seen).label_sd.tolist()
     tables = {name: table.tolist() for name, table in sorted(as_stored(seen).readings.items())}
@@ -47,7 +49,7 @@ def from_rows(scale: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Ob
         ids=np.array([row["id"] for row in rows]),
         contents=np.array([row["content"] for row in rows]),
         gold=np.array(numbers([row["gold"] for row in rows]), float),
-        must_pass=np.zeros(len(rows), bool),
+        must_pass=np.array([row.get("must_pass", False) for row in rows]),
         clusters=np.array([row.get("cluster", row["id"]) for row in rows]),
         slices={},
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),

@@ -1,18 +1,19 @@
 """Gets replies: from the store where it has them, and from the judge where not."""
 
 import time
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
+from typing import Any
 
-from judgetests.errors import JudgeError, JudgetestsError, NotStoredError, OutageError, unexpected
+from judgetests.errors import JudgeError, JudgetestsError, NotStoredError, unexpected
 from judgetests.hashing import digest
 from judgetests.judges.base import Judge
 from judgetests.judges.replies import Reply, as_reply
 from judgetests.judges.resources import Resources
-from judgetests.judges.store import Store
+from judgetests.judges.store import Store, Stored
 from judgetests.prompts.requests import Request
+from judgetests.redaction import Redactor
 from judgetests.run.progress import Progress
 from judgetests.wording import count
 
@@ -23,6 +24,7 @@ class Work:
 
     computed: int = 0
     resumed: int = 0
+    reused: int = 0
     seconds: float = 0.0
     counted: int = 0
     """The computed replies whose tokens the server counted."""
@@ -58,8 +60,11 @@ class Runner:
     progress: Progress
     loaded: Resources = field(default_factory=Resources)
     may_infer: bool = True
-    _finished: dict[Hashable, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By model, the keys that go when this run ends."""
+    resume_command: str = "pytest --judge-resume"
+    on_error: Callable[[], None] = lambda: None
+    """Called when a judge fails, which leaves the run unfinished."""
+    _counted: set[str] = field(default_factory=set)
+    """The earlier runs' replies that some judge's work already counts."""
 
     def replies(self, judge: Judge, requests: Sequence[Request], title: str, work: Work) -> list[Reply]:
         if judge.recorded:
@@ -69,42 +74,58 @@ class Runner:
             judge.require_ready()
         judge_key, keys = store_keys(judge, requests)
         with self.store.locked(judge_key):
-            known = self.store.get(set(keys))
+            stored = self.store.get(set(keys))
+            known = {key: one.reply for key, one in stored.items()}
             pending = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
             if pending and not self.may_infer:
                 raise NotStoredError(f"{count(len(pending), 'verdict')} of {title} are not stored")
-            work.resumed += 0 if judge.reusable else self.store.count_resumed(known)
+            self._use(stored, work)
             try:
-                known |= self._compute(judge, pending, title, work) if pending else {}
-            except OutageError:
-                self.store.mark_unfinished(self._finished.pop(judge.model_key, ()))
-                raise
-            except JudgetestsError:
-                # The usual answer to an error is to change the judge, so its replies so far must not outlive this run.
-                self.store.mark_done(keys)
-                raise
-            if not judge.reusable:
-                self.store.mark_done(keys)
-                self._finished[judge.model_key].update(keys)
+                for key, reply in self._compute(judge, pending, title, work) if pending else ():
+                    known[key] = reply
+            except JudgetestsError as error:
+                self.on_error()
+                raise type(error)(f"{error}{self._what_is_kept(judge, len(known), len(set(keys)))}") from None
         return [known[key] for key in keys]
 
-    def _compute(self, judge: Judge, pending: Mapping[str, Request], title: str, work: Work) -> dict[str, Reply]:
-        keys, replies = list(pending), {}
+    def _use(self, stored: Mapping[str, Stored], work: Work) -> None:
+        if resumed := [key for key, one in stored.items() if one.source == "unfinished"]:
+            self.store.take_over(resumed)
+        reused = {key for key, one in stored.items() if one.source == "lasting"} - self._counted
+        self._counted |= reused
+        work.resumed += len(resumed)
+        work.reused += len(reused)
+
+    def _what_is_kept(self, judge: Judge, kept: int, needed: int) -> str:
+        if not kept:
+            return ""
+        onward = (
+            "The next run asks only for the rest."
+            if judge.reusable
+            else f"If the judge is unchanged, ask only for the rest: {self.resume_command}"
+        )
+        return f"\n  {count(kept, 'reply is', 'replies are')} kept, of {needed:,}. {onward}"
+
+    def _compute(
+        self, judge: Judge, pending: Mapping[str, Request], title: str, work: Work
+    ) -> Iterator[tuple[str, Reply]]:
+        keys = list(pending)
         # Workers take turns at a device, since one model already uses all of it.
         device = None if self.loaded.worker is None else judge.device_for(self.loaded)
         with self.store.locked(digest(device)) if device else nullcontext():
             started = time.monotonic()
             with self.progress.track(title, len(pending)) as advance:
-                for index, reply in self._answers(judge, list(pending.values())):
+                for number, (index, reply) in enumerate(self._answers(judge, list(pending.values()))):
+                    if number == 0:  # Not sooner, or a run that gets nowhere would end the chance to resume.
+                        self.store.supersede(keys)
                     self.store.put(keys[index], reply, reusable=judge.reusable)
-                    replies[keys[index]] = reply
                     work.add(judge, reply)
                     advance()
+                    yield keys[index], reply
             work.seconds += time.monotonic() - started
-        return replies
 
     def _answers(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        waiting = set(range(len(requests)))
+        waiting, redact = set(range(len(requests))), Redactor.of()
         try:
             for index, returned in judge.answer(requests, self.loaded):
                 if index not in waiting:
@@ -114,7 +135,7 @@ class Runner:
                     reply = as_reply(returned, has_field=bool(judge.field))
                 except ValueError as error:
                     raise JudgeError(f"on item '{requests[index].item_id}': {error}") from None
-                yield index, reply
+                yield index, reply if judge.recorded else _redacted(reply, redact)
         except (JudgetestsError, KeyboardInterrupt, GeneratorExit):
             raise
         except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.
@@ -124,3 +145,9 @@ class Runner:
                 f"it returned no verdicts for {len(waiting):,} of {count(len(requests), 'request')}, "
                 f"such as item '{requests[min(waiting)].item_id}'"
             )
+
+
+def _redacted(reply: Reply, redact: Redactor) -> Reply:
+    texts = {name: text for name in ("text", "verdict", "problem") if isinstance(text := getattr(reply, name), str)}
+    changed: dict[str, Any] = {name: safe for name, text in texts.items() if (safe := redact(text)) != text}
+    return replace(reply, **changed) if changed else reply

@@ -58,6 +58,8 @@ class CheckPlanner:
         checks: dict[str, Check] = {}
         for metric, threshold, place in written:
             self._require_fit(cell, metric, threshold, place)
+            if problem := self.metrics[metric].problem_with(threshold, cell.scale):
+                raise self.document.error(place, problem)
             name = Target(metric, threshold).name + (".bound" if threshold.bound else "")
             if name in checks:
                 raise self.document.error(place, f"a second threshold on {name}. Put min and max in one.")
@@ -127,5 +129,16 @@ class CheckPlanner:
         for target in targets:
             self._require_fit(cell, target.metric, target.scope, ["regression"])
         distinct = {target.name: target for target in [*targets, Target(INVALID_RATE)]}
+        self._require_possible_drops(cell, settings, {target.metric for target in targets} - {INVALID_RATE})
         line = self.document.line(["regression"])
         return RegressionCheck("regression", line, False, settings, alpha, tuple(distinct.values()))
+
+    def _require_possible_drops(self, cell: Cell, settings: RegressionSpec, compared: set[str]) -> None:
+        for key in ("min_drop", "max_drop"):
+            for named, drop in getattr(settings, key).items():
+                metrics = sorted(compared if named == EVERY_METRIC else {named})
+                ranges = [self.metrics[metric].bounds_on(cell.scale) for metric in metrics]
+                if ranges and all(drop >= high - low for low, high in ranges):
+                    low, high = ranges[0]
+                    problem = f"{metrics[0]} runs from {low:g} to {high:g}, so no drop can be more than {drop:g}"
+                    raise self.document.error(["regression", key, *({named} - {EVERY_METRIC})], problem)

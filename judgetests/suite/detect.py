@@ -11,9 +11,11 @@ _KEY = r"""["']?(task|scale|judges?|datasets?|thresholds?|regression)["']?[ \t]*
 _OUR_TASK = re.compile(r"""(?:^|[{,])\s*["']?task["']?\s*:\s*["']?(?:score|pairwise)["']?\s*(?:[,}#]|$)""", re.M)
 _HEAD_BYTES = 1 << 20
 
+SUFFIXES = (".yaml", ".yml")
+
 
 def is_suite(path: Path) -> bool:
-    if path.suffix.lower() not in (".yaml", ".yml") or not path.is_file():
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():
         return False
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)

@@ -16,7 +16,7 @@ from judgetests.suite.default_prompts import DEFAULT, PROMPTS, RUBRICS
 from judgetests.suite.document import Document, Where
 from judgetests.suite.fields import Spec
 from judgetests.suite.plan import FLIP, RERUN, Cell
-from judgetests.suite.scale import CHOICES, Scale
+from judgetests.suite.scale import CHOICES, DEFAULT_SCALE, Scale
 from judgetests.suite.schema import JudgeSpec, SuiteSpec, Task
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.wording import count, excerpt
@@ -99,7 +99,7 @@ class _Planner:
             if spec.calibration:
                 raise self.document.error(["calibration"], "only scores can be calibrated, and this suite is pairwise")
             return CHOICES
-        scale = spec.scale or Scale.of_labels([1, 2, 3, 4, 5])
+        scale = spec.scale or DEFAULT_SCALE
         if spec.fail_at_most is not None:
             scale = replace(scale, fail_at_most=self._on_scale(spec.fail_at_most, scale, ["fail_at_most"]))
         if spec.pass_at_least is not None:

@@ -138,24 +138,26 @@ class Cell:
 
     @property
     def baseline_path(self) -> Path:
-        return self.suite_path.parent / BASELINES / self.suite_path.stem / f"{self.name}.jsonl"
-
-    @property
-    def was_renamed(self) -> bool:
-        return any(part.baseline_from for part in (self.suite, self.judge, self.dataset))
+        return self._baseline_paths[0]
 
     @property
     def baseline_source(self) -> Path:
         """The file to compare with: this cell's own, or until it has one, that of its earlier name."""
-        suites = self.suite_path.stem, self.suite.baseline_from
-        judges = self.judge_name, self.judge.baseline_from
-        datasets = self.dataset_name, self.dataset.baseline_from
-        paths = (
-            self.suite_path.parent / BASELINES / suite / f"{judge}-{dataset}.jsonl"
-            for suite, judge, dataset in product(suites, judges, datasets)
-            if suite and judge and dataset
+        return next(filter(Path.exists, self._baseline_paths), self.baseline_path)
+
+    @property
+    def _baseline_paths(self) -> tuple[Path, ...]:
+        return baseline_paths(
+            self.suite_path, self.suite, (self.judge_name, self.judge), (self.dataset_name, self.dataset)
         )
-        return next(filter(Path.exists, paths), self.baseline_path)
 
     def test_name(self, check_name: str) -> str:
         return f"{check_name}[{self.name}]"
+
+
+def baseline_paths(
+    suite_path: Path, suite: SuiteSpec, judge: tuple[str, JudgeSpec], dataset: tuple[str, DatasetSpec]
+) -> tuple[Path, ...]:
+    """For a judge and a dataset, each with its name: their own baseline, and then those of their earlier names."""
+    names = (filter(None, [name, spec.baseline_from]) for name, spec in ((suite_path.stem, suite), judge, dataset))
+    return tuple(suite_path.parent / BASELINES / stem / f"{who}-{what}.jsonl" for stem, who, what in product(*names))

@@ -90,3 +90,4 @@ CHOICES = Scale(-1.0, 1.0, (-1.0, 0.0, 1.0), ("B", "tie", "A"), numeric=False)
 """The scale of a pairwise task. A flip is a change of sign."""
 
 UNIT = Scale(0.0, 1.0)
+DEFAULT_SCALE = Scale.of_labels([1, 2, 3, 4, 5])

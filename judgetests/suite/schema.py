@@ -27,6 +27,8 @@ Estimate = Literal["anchor", "mean", "denoised", "calibrated"]
 
 EVERY_METRIC = "*"
 SEEDS_AT = "seeds_at_"
+GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xfail", "baseline_from"})
+"""Keys that say how a judge is tested, and nothing about the judge."""
 
 
 def _scale(written: object) -> Scale:

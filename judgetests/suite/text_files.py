@@ -5,15 +5,13 @@ from pathlib import Path
 import chardet
 
 from judgetests.errors import DataError
-from judgetests.wording import excerpt, short_path
+from judgetests.wording import short_path
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
 _WINDOWS = ["cp874", "cp932", "cp949", *(f"cp{number}" for number in range(1250, 1258))]
 _ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
 _SURE = 0.13
-"""The confidence that a sentence or two earn."""
-_USUAL, _CLEAR_LEAD = "Windows-1252", 1.3
-"""A few accents fit several encodings about as well, and then the commonest of them is meant."""
+"""The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, as in encoding: cp1252"
 
 
@@ -39,20 +37,10 @@ def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> s
 
 def _encoding_of(path: Path, data: bytes) -> str:
     # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
-    lines = {number: line for number, line in enumerate(data.splitlines(), 1) if not line.isascii()}
-    sample = b"\n".join(lines.values())
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
-    confidence = {guess["encoding"] or "utf-8": guess["confidence"] for guess in guesses}
-    best = max(confidence, key=confidence.__getitem__)
-    if confidence[best] >= _SURE:
-        return best
-    if confidence[best] <= _CLEAR_LEAD * confidence.get(_USUAL, 0):
-        return _USUAL
-    for number, line in lines.items():
-        usual, other = line.decode(_USUAL, "replace"), line.decode(best, "replace")
-        if usual != other:
-            raise DataError(
-                f"{short_path(path)}, line {number}: the encoding cannot be told. The line reads "
-                f"{excerpt(usual)} in {_USUAL} and {excerpt(other)} in {best}. {_REMEDY}"
-            )
-    return best
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
+    encoding = found["encoding"] or "utf-8"
+    if found["confidence"] < _SURE and sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
+        line = next(number for number, line in enumerate(data.splitlines(), 1) if not line.isascii())
+        raise DataError(f"{short_path(path)}, line {line}: the encoding cannot be told. {_REMEDY}")
+    return encoding

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from judgetests.suite.plan import Cell
-from judgetests.suite.schema import JudgeSpec, Scope, SuiteSpec, Task
+from judgetests.suite.scale import Scale
+from judgetests.suite.schema import JudgeSpec, Scope, SuiteSpec, Task, Threshold
 
 
 class MetricRules(Protocol):
@@ -14,6 +15,10 @@ class MetricRules(Protocol):
     def needs_of(self, suite: SuiteSpec, judge: JudgeSpec) -> Sequence[str]: ...
 
     def unfit_for(self, cell: Cell, scope: Scope) -> str | None: ...
+
+    def bounds_on(self, scale: Scale) -> tuple[float, float]: ...
+
+    def problem_with(self, threshold: Threshold, scale: Scale) -> str | None: ...
 
 
 class PerturbationRules(Protocol):

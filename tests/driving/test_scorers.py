@@ -19,7 +19,7 @@ from tests.judges import tiny_models
 
 PLANS = {"images": ["candidate_bev"], "cluster": "log", "notes": ["notes"]}
 PAIRS = PLANS | {"images": ["a_bev", "b_bev"]}
-SCORING = {"scale": {"min": 0, "max": 1}, "thresholds": {"mae": {"max": 1}}}
+SCORING = {"scale": {"min": 0, "max": 1}, "thresholds": {"mae": {"max": 0.9}}}
 
 
 @pytest.fixture(scope="module")
@@ -163,8 +163,8 @@ def test_a_trained_adapter_is_a_standard_one_that_the_transformers_judge_loads(
 
     def logprobs(**keys):
         trial = suite({"kind": "transformers", "prompt": "trajectory"} | labels | keys, task)
-        trial.observe()
-        return np.array([[*reading.verdicts[0].reply.logprobs.values()] for reading in trial.readings["anchor"][0]])
+        (readings,) = trial.read(trial.items, ["anchor"])["anchor"]  # Random weights give no verdict to observe.
+        return np.array([[*reading.verdicts[0].reply.logprobs.values()] for reading in readings])
 
     tuned = logprobs(adapter="./tuned")
     assert tuned == pytest.approx(logprobs(model="./merged"), abs=1e-3)

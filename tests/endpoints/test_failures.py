@@ -1,4 +1,5 @@
 import itertools
+import re
 import threading
 import time
 from collections import Counter
@@ -10,9 +11,11 @@ from benchmarks.stub_server import Response, completion
 from judgetests.errors import JudgeError
 from judgetests.judges.endpoint import fleet
 from tests.endpoints.served import asked, echo, endpoint, many_items, prompt
+from tests.endpoints.test_replies import tokens
 from tests.project import ITEMS, output
 
 IDS = [item["id"] for item in ITEMS]
+PAGES = ("index.html", "summary.md")
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +54,7 @@ def test_a_fifth_of_requests_failing_changes_no_figure(project, serve):
 
 
 @pytest.mark.parametrize("death", ["exit", "freeze"])
-def test_after_a_server_dies_the_next_run_asks_only_for_what_is_missing(project, serve, death):
+def test_after_a_server_dies_a_resumed_run_asks_only_for_what_is_missing(project, serve, death):
     answered = []
 
     def dying(body):
@@ -71,10 +74,51 @@ def test_after_a_server_dies_the_next_run_asks_only_for_what_is_missing(project,
     assert f"{server.url} has {'only failed' if death == 'exit' else 'been silent'} for" in output(result)
     server.die()
     revived, everything = serve(echo, server.server_port), [name + key for name in datasets for key in IDS]
-    project.run().assert_outcomes(passed=6)
+    project.run("--judge-resume").assert_outcomes(passed=6)
     assert asked(revived) == sorted(set(everything) - set(answered))
-    project.run()
+    project.run("--judge-resume")
     assert asked(revived) == everything
+
+
+def test_a_server_that_comes_back_with_another_model_is_red(project, serve):
+    server = serve(lambda body: echo(body) if len(server.bodies) <= 96 else server.die())
+    project.rows("items.jsonl", many_items(100))
+    project.suite(judge=endpoint(server, patience=0.3, concurrency=1))
+    assert "96 replies are kept, of 100" in output(project.run())
+    serve(lambda body: completion("5"), server.server_port)
+    project.run().assert_outcomes(passed=1, failed=1)
+    assert project.row("accuracy")["value"] == 0.2
+
+
+def test_a_spent_quota_loses_no_reply_not_even_those_on_their_way(project, serve):
+    def paid_for(body):
+        if "i0099" in prompt(body):
+            return Response("insufficient_quota", 429)
+        time.sleep(0.5 if prompt(body) > "i0090" else 0)
+        return echo(body)
+
+    server = serve(paid_for)
+    project.rows("items.jsonl", many_items(100))
+    project.suite(judge=endpoint(server))
+    said = "99 replies are kept, of 100. If the judge is unchanged, ask only for the rest: pytest suite.yaml"
+    assert re.search(f"{said} .*--judge-resume", output(project.run("suite.yaml")))
+    server.respond = echo
+    asked(server)
+    result = project.run("--judge-resume")
+    assert asked(server) == ["i0099"]
+    assert "May merge: 2 passed. It rests on 99 replies resumed from an unfinished run." in output(result)
+    assert all("99 replies resumed" in (project.path / "reports" / name).read_text() for name in PAGES)
+
+
+def test_an_outage_during_rationales_makes_nothing_stale(project, serve):
+    def until_asked_why(body):
+        return server.die() if "Explain" in prompt(body) else tokens({prompt(body)[-1]: 1.0})
+
+    server = serve(until_asked_why)
+    project.suite(judge=endpoint(server, patience=0.3, readout="probabilities"))
+    assert "There are no rationales" in output(project.run("--judge-rationales"))
+    serve(lambda body: tokens({"5": 1.0}), server.server_port)
+    project.run().assert_outcomes(passed=1, failed=1)
 
 
 def test_a_slow_server_is_not_taken_for_a_dead_one(project, serve):
@@ -106,7 +150,7 @@ def test_a_refusal_fails_at_once(project, serve, response):
 
 
 @pytest.mark.parametrize(("status", "item", "message"), [(400, "i15", "refused"), (500, "i00", "keeps failing on")])
-def test_an_item_that_fails_is_no_outage_so_the_next_run_asks_afresh(project, serve, status, item, message):
+def test_an_item_that_fails_is_named_and_the_next_run_asks_afresh(project, serve, status, item, message):
     server = serve(lambda body: Response("no", status) if item in prompt(body) else echo(body))
     with pytest.raises(JudgeError, match=f"{message} item '{item}'"):
         project.gate(judge=endpoint(server, concurrency=1, patience=0.5)).trial.observe()

@@ -1,3 +1,6 @@
+from base64 import b64encode
+from urllib.parse import quote
+
 import pytest
 
 from benchmarks.stub_server import Response, completion
@@ -51,6 +54,56 @@ def test_a_key_that_the_server_quotes_back_reaches_no_output(project, serve, mon
     written = b"".join(path.read_bytes() for path in project.path.rglob("*") if path.is_file())
     assert b"[key]" in written
     assert KEY[-12:].encode() not in written + output(result).encode()
+
+
+def everything_written(project, result):
+    files = [path for path in project.path.rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc")]
+    return b"".join(path.read_bytes() for path in files).decode(errors="ignore") + output(result)
+
+
+@pytest.mark.parametrize("status", [200, 401])
+@pytest.mark.parametrize(
+    ("echoed", "telltale"),
+    [
+        (quote(KEY, safe=""), "456789ab"),
+        (quote(KEY, safe="").lower(), "456789ab"),
+        (f"{KEY[:20]}...", "01234567"),
+        (f"{KEY[:6]}...{KEY[-6:]}", KEY[-6:]),
+        (f"{KEY[:5]}{'*' * 12}{KEY[-4:]}", f"*{KEY[-4:]}"),
+        (KEY[-12:], "456789ab"),
+        (b64encode(f"Bearer {KEY}".encode()).decode(), b64encode(f"Bearer {KEY}".encode()).decode()[20:36]),
+    ],
+)
+def test_a_key_is_hidden_in_whatever_form_it_comes_back(project, serve, monkeypatch, status, echoed, telltale):
+    monkeypatch.setenv("JUDGE_LOGIN", KEY)
+    server = serve(lambda body: completion(f"Score: 3\n{echoed}") if status == 200 else Response(f"Bad {echoed}", 401))
+    project.suite(judge=endpoint(server, api_key_env="JUDGE_LOGIN"))
+    written = everything_written(project, project.run("--junitxml=j.xml"))
+    assert "[key]" in written
+    assert telltale not in written
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "raise PermissionError(f'Wrong key {os.environ[\"VENDOR_API_KEY\"]}')",
+        "return 'Error: wrong key ' + os.environ['VENDOR_API_KEY']",
+        "raise OSError('401 for https://example.test/v1?key=' + 'Zq81' * 6)",
+    ],
+)
+def test_a_functions_key_reaches_no_output(project, monkeypatch, body):
+    monkeypatch.setenv("VENDOR_API_KEY", "Zq81" * 4 + "Xy" if "environ" in body else "")
+    project.function(body)
+    project.suite()
+    written = everything_written(project, project.run("--junitxml=j.xml"))
+    assert "[key]" in written
+    assert "Zq81Zq81" not in written
+
+
+def test_a_key_made_of_words_takes_no_word_from_a_reply(project, serve, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", "an-incorrect-key-for-tests")
+    judge = endpoint(serve(lambda body: completion("Verdict: incorrect")), labels={"incorrect": 1, "correct": 5})
+    assert set(project.gate(judge=judge | {"api_key_env": "JUDGE_KEY"}).trial.observe().anchor) == {1}
 
 
 def test_a_missing_key_is_an_error_that_can_be_deselected_openly(project, serve, monkeypatch):

@@ -33,7 +33,7 @@ def ask(workbench, model, texts=TEXTS, *, fields=None, suite=None, **judge):
     rows = [{"id": n, "gold": 1, "text": text, **(fields or {})} for n, text in enumerate(texts)]
     workbench.rows("items.jsonl", rows)
     settings = {"kind": "transformers", "model": model, "prompt": "{{ text }}", "device": "cpu"} | judge
-    trial = workbench.gate(judge=settings, **({"thresholds": {"mae": {"max": 1}}} | (suite or {}))).trial
+    trial = workbench.gate(judge=settings, **({"thresholds": {"mae": {"max": 0.9}}} | (suite or {}))).trial
     readings = trial.read(trial.items, ["anchor"])["anchor"][0]
     return readings, trial.work.computed
 
@@ -216,7 +216,7 @@ def test_a_long_prompt_is_an_error_and_never_cut(workbench, qwen, model):
 
 def test_a_prompt_that_names_no_column_is_refused(workbench, qwen):
     with pytest.raises(SuiteError, match="the same prompt for every item"):
-        workbench.gate(judge={"kind": "transformers", "model": qwen, "prompt": "Rate {guess}"}).trial.observe()
+        workbench.gate(judge={"kind": "transformers", "model": qwen, "prompt": "Rate it"}).trial.observe()
 
 
 def test_an_item_cannot_write_control_tokens(workbench, qwen):

@@ -91,7 +91,7 @@ def test_coverage_alone_is_refused_since_it_could_not_fail(project):
 )
 def test_a_calibration_that_cannot_be_made_is_an_error_even_if_nothing_gates_it(project, items, keys, message):
     project.rows("items.jsonl", ITEMS[:items])
-    suite(project, thresholds={"mae": {"max": 4}}, regression=False, **keys)
+    suite(project, thresholds={"mae": {"max": 3}}, regression=False, **keys)
     result = project.run()
     assert project.row("invalid_rate", estimate="anchor")["status"] == "error"
     assert message in output(result)

@@ -89,9 +89,12 @@ def test_a_failure_says_what_fell_on_which_items_and_what_changed(recorded):
         (range(13), {"max_drop": {"mae": 0.01}}, "failed"),
     ],
 )
-def test_significance_min_drop_and_max_drop(recorded, wrong, settings, status):
-    suite(recorded, wrong, regression=settings)
-    assert regression(recorded)["status"] == status
+def test_significance_min_drop_and_max_drop(project, wrong, settings, status):
+    project.rows("items.jsonl", items())
+    suite(project, regression=settings)
+    project.run(UPDATE)
+    suite(project, wrong, regression=settings)
+    assert regression(project)["status"] == status
 
 
 def test_a_slice_with_a_threshold_is_compared_on_its_own(recorded):
@@ -101,7 +104,10 @@ def test_a_slice_with_a_threshold_is_compared_on_its_own(recorded):
     suite(recorded, traded, dataset={"slices": "kind"}, thresholds={"accuracy": {"min": 0.3, "slice": "kind=x"}})
     assert "accuracy.kind.x: 0.900 -> 0.800" in regression(recorded)["message"]
     suite(
-        recorded, range(0, 40, 2), dataset={"slices": "kind"}, thresholds={"accuracy": {"min": 0, "worst_slice": True}}
+        recorded,
+        range(0, 40, 2),
+        dataset={"slices": "kind"},
+        thresholds={"accuracy": {"min": 0.1, "worst_slice": True}},
     )
     check = regression(recorded)
     assert (check["status"], check["changes"][0]["new"]) == ("failed", 0.6)
@@ -138,6 +144,28 @@ def test_only_the_same_judges_rounding_in_16_bits_is_ignored(project, monkeypatc
     assert check["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("today", "settings", "status"),
+    [
+        ({}, {}, "passed"),
+        ({}, {"max_drop": {"fail_recall": 0.02}}, "failed"),
+        ({"torch": "2"}, {}, "failed"),
+        ({"device": "cpu"}, {}, "failed"),
+    ],
+)
+def test_rounding_excuses_no_change_of_library_or_device_and_no_max_drop(project, monkeypatch, today, settings, status):
+    """Eight of twenty failures move from 2.45 to 2.55, and so out of the fail region."""
+    project.rows("items.jsonl", [item | {"gold": 2 if item["n"] < 20 else 5} for item in items()])
+    project.function("return 5 if request['n'] >= 20 else 2.45 + 0.1 * (request['n'] < int(os.environ['MOVED']))")
+    project.suite(thresholds={"fail_recall": {"min": 0.5}}, regression=settings)
+    for moved, changed, flags in (("0", {}, [UPDATE]), ("8", today, [])):
+        environment = {"dtype": "bfloat16", "torch": "1", "device": "cuda"} | changed
+        monkeypatch.setattr(FunctionJudge, "environment", lambda self, environment=environment: environment)
+        monkeypatch.setenv("MOVED", moved)
+        check = regression(project, *flags)
+    assert (check["status"], check["changes"][0]["new"]) == (status, 0.6 if status == "failed" else 1)
+
+
 @pytest.mark.parametrize("invalid", ["worst", "exclude"])
 def test_refusing_the_hardest_items_cannot_turn_red_green(recorded, invalid):
     lax = LOOSE | {"invalid_rate": {"max": 0.5}}
@@ -154,9 +182,9 @@ def test_new_items_are_listed_and_do_not_disturb_the_gate(recorded):
     assert "New: 30 items (i100" in check["note"]
 
 
-@pytest.mark.parametrize(("kind", "first"), [("Removed", None), ("Edited", {"kind": "z"}), ("Relabelled", {"gold": 2})])
+@pytest.mark.parametrize(("kind", "first"), [("Edited", {"kind": "z"}), ("Relabelled", {"gold": 2})])
 def test_other_changes_to_items_fail_until_an_update(recorded, kind, first):
-    recorded.rows("items.jsonl", ([items()[0] | first] if first else []) + items()[1:])
+    recorded.rows("items.jsonl", [items()[0] | first, *items()[1:]])
     check = regression(recorded)
     assert check["status"] == "failed"
     assert f"{kind}: 1 item (i000)" in check["message"]
@@ -196,14 +224,13 @@ def test_a_run_that_errored_or_is_undefined_is_not_recorded(recorded, body):
     assert (recorded.path / BASELINE).read_bytes() == before
 
 
-@pytest.mark.parametrize("settings", [{}, {"max_drop": {"mae": 5}}])
-def test_too_few_clusters_to_ever_fail_is_not_green(recorded, settings):
-    suite(recorded, dataset={"cluster": "kind"}, regression=settings)
+def test_too_few_clusters_to_ever_fail_is_not_green(recorded):
+    suite(recorded, dataset={"cluster": "kind"})
     assert "that takes 5 independent items or clusters, and there are 2" in regression(recorded)["message"]
 
 
 def test_a_slice_too_small_to_fail_claims_no_power(recorded):
-    thresholds = {"accuracy": [{"min": 0.3}, {"min": 0, "slice": "n=50"}]}
+    thresholds = {"accuracy": [{"min": 0.3}, {"min": 0.1, "slice": "n=50"}]}
     suite(recorded, dataset={"slices": "n"}, thresholds=thresholds)
     assert "accuracy 0.05, accuracy.n.50 none" in regression(recorded)["note"]
 
@@ -240,7 +267,7 @@ def test_the_file_is_sorted_checksummed_and_survives_windows_line_ends(recorded)
     path = recorded.path / BASELINE
     text = path.read_text()
     records = [json.loads(line) for line in text.splitlines()]
-    assert records[0]["format"] == 1
+    assert records[0]["format"] == 2
     assert [record["id"] for record in records if "id" in record] == [item["id"] for item in items()]
     assert str(recorded.path) not in text
     path.write_bytes(text.replace("\n", "\r\n").encode())
@@ -248,7 +275,7 @@ def test_the_file_is_sorted_checksummed_and_survives_windows_line_ends(recorded)
     for damaged in (text.replace("[5.0]", "[4.0]", 1), "<<<<<<< ours\n" + text, ""):
         path.write_text(damaged)
         assert "does not match its checksum" in regression(recorded, UPDATE)["message"]
-    path.write_text(text.replace('"format": 1', '"format": 99'))
+    path.write_text(text.replace('"format": 2', '"format": 99'))
     assert "needs a newer judgetests" in regression(recorded, UPDATE, "--judge-accept-regression", "x")["message"]
 
 

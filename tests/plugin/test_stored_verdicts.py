@@ -4,7 +4,6 @@ from contextlib import closing
 import PIL.Image
 import pytest
 
-from judgetests.judges import store
 from tests.project import ITEMS, output
 
 PINNED = {"revision": "1", "prompt": "{{ kind }}"}
@@ -22,8 +21,9 @@ def test_a_function_is_asked_afresh_each_run_unless_it_declares_a_revision(proje
         project.suite(judge=judge)
         project.run()
         assert project.take_calls() == EVERY_ITEM
-        project.run().assert_outcomes(passed=2)
+        result = project.run()
         assert project.take_calls() == second_run
+        assert ("May merge: 2 passed. It rests on 20 replies reused" in output(result)) == (not second_run)
 
 
 @pytest.mark.parametrize(
@@ -77,38 +77,60 @@ def test_a_killed_run_resumes_and_the_run_after_that_starts_afresh(project):
     project.suite()
     assert project.run_apart().ret == -9
     assert project.take_calls() == EVERY_ITEM[:13]
-    project.run().assert_outcomes(passed=2)
+    project.run("--judge-resume").assert_outcomes(passed=2)
     assert project.take_calls() == EVERY_ITEM[12:]
-    project.run()
+    project.run("--judge-resume")
     assert project.take_calls() == EVERY_ITEM
 
 
-@pytest.mark.parametrize(
-    ("stop", "since", "asked_again"),
-    [
-        ("KeyboardInterrupt", "nothing", 15),
-        ("KeyboardInterrupt", "a day", 20),
-        ("KeyboardInterrupt", "an edit to a helper", 20),
-        ("ValueError", "nothing", 20),
-    ],
-)
-def test_only_a_recent_interruption_of_the_same_code_is_resumed(project, monkeypatch, stop, since, asked_again):
-    if since == "a day":
-        monkeypatch.setattr(store, "RESUME_WITHIN_SECONDS", 0)
+def stopped_at(project, item, stop="KeyboardInterrupt", *flags):
+    """A run of a judge that reads its answer from a file, until it is stopped."""
     project.function(
-        f"import helper\nif request.item_id == 'i05' and os.path.exists('stop'):\n    raise {stop}\nreturn 3"
+        f"""
+        import helper
+        if os.path.exists(request.item_id):
+            raise {stop}
+        return request['guess'] if open('prompt.txt').read() == 'good' else 5
+        """
     )
     project.suite()
     project.write("helper.py", "")
-    marker = project.write("stop", "")
-    project.pytester.inline_run(no_reraise_ctrlc=True)
+    marker = project.write(item, "")
+    project.pytester.inline_run(*flags, no_reraise_ctrlc=True)
     marker.unlink()
-    if "helper" in since:
-        project.write("helper.py", "changed = True")
     project.take_calls()
-    result = project.run()
+
+
+@pytest.mark.parametrize("stop", ["KeyboardInterrupt", "ValueError"])
+@pytest.mark.parametrize(
+    ("flags", "edit", "asked_again"),
+    [([], {"prompt.txt": "bad"}, 20), (["--judge-resume"], {}, 1), (["--judge-resume"], {"helper.py": "x = 1"}, 20)],
+)
+def test_a_stopped_run_is_resumed_only_on_request_and_with_the_same_code(project, stop, flags, edit, asked_again):
+    project.write("prompt.txt", "good")
+    stopped_at(project, "i19", stop)
+    for name, text in edit.items():
+        project.write(name, text)
+    result = project.run(*flags)
     assert len(project.take_calls()) == asked_again
-    assert ("5 verdicts came from an interrupted run" in output(result)) == (asked_again == 15)
+    assert ("19 replies resumed" in output(result)) == (asked_again == 1)
+    assert project.row("accuracy")["value"] == (0.2 if "prompt.txt" in edit else 0.85)
+
+
+@pytest.mark.parametrize(("second_stop", "asked_again"), [("i00", 5), ("i03", 17)])
+def test_a_resumed_run_is_the_newest_that_got_a_reply(project, second_stop, asked_again):
+    project.write("prompt.txt", "good")
+    stopped_at(project, "i15")
+    stopped_at(project, second_stop)
+    project.run("--judge-resume")
+    assert len(project.take_calls()) == asked_again
+
+
+def test_after_ctrl_c_the_summary_says_what_is_kept(project):
+    project.function("if request.item_id == 'i05':\n    raise KeyboardInterrupt\nreturn 3")
+    project.suite()
+    result = project.run_apart()
+    result.stdout.re_match_lines([r"5 replies are kept\. If the judges are unchanged, go on with: pytest .*resume"])
 
 
 def test_two_workers_compute_each_verdict_once_and_write_the_serial_report(project):

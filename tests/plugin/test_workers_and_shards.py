@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from judgetests.cli.main import main
+from judgetests.judges.local import installation
 from judgetests.judges.local import judge as local
 from judgetests.judges.resources import Resources
 from tests.project import ITEMS
@@ -70,6 +72,22 @@ def test_workers_spread_over_the_gpus(monkeypatch, keys, devices):
     monkeypatch.setattr(local, "cuda_device_count", lambda: 2)
     judge = local.TransformersJudge(kind="transformers", model="some/model", **keys)
     assert [judge.device_for(Resources(worker)) for worker in (None, 0, 1, 2)] == devices
+
+
+def test_another_gpu_is_another_environment(monkeypatch):
+    def environment_with(*names):
+        def get_name(buffer, length, device):
+            buffer.value = names[device.value].encode()
+
+        driver = SimpleNamespace(
+            cuDeviceGetCount=lambda count: setattr(count._obj, "value", len(names)),
+            cuDeviceGet=lambda device, ordinal: setattr(device._obj, "value", ordinal),
+            cuDeviceGetName=get_name,
+        )
+        monkeypatch.setattr(installation, "_cuda_driver", lambda: driver)
+        return local.TransformersJudge(kind="transformers", model="some/model").environment()
+
+    assert environment_with("H100", "H100") == environment_with("H100") != environment_with("A100")
 
 
 @pytest.mark.parametrize("shards", [(["one.yaml"], ["two.yaml"]), (["-k", "kappa"], ["-k", "not kappa"])])

@@ -139,7 +139,7 @@ def test_a_trajectory_has_a_case_card(project, open_report):
         judges={"rules": {"kind": "epdms"}, "flat": ECHO},
         dataset=dataset,
         scale={"min": 0, "max": 1},
-        thresholds={"mae": {"max": 1}},
+        thresholds={"mae": {"max": 0.9}},
     )
     project.run().assert_outcomes(passed=4)
     card = open_report().locator("#cards .item").first
@@ -208,9 +208,9 @@ def test_results_with_only_format_1s_first_fields_still_open(red, project, open_
 def test_an_accepted_drop_is_shown_as_one_and_a_first_baseline_as_no_comparison(red, project, open_report):
     project.suite(regression={}, thresholds={"accuracy": {"min": 0.5}})
     project.run("--judge-update-baseline", "--judge-accept-regression=cheaper").assert_outcomes(passed=3)
-    assert re.search("accuracy got worse: .*, which was accepted", open_report().inner_text(".problem"))
+    assert re.search("accuracy got worse: .*, which was accepted", open_report().inner_text("main"))
     project.run()
-    assert 'The reason given: "cheaper"' in open_report().inner_text("main")
+    assert re.search(r"(?s)0.830 -> 0.710.*min 0.8 -> 0.5.*given: .cheaper", open_report().inner_text(".problem"))
     shutil.rmtree(project.path / "baselines")
     project.run("--judge-update-baseline")
     assert "Not compared with a baseline" in open_report().inner_text("main")

@@ -17,10 +17,10 @@ from judgetests.errors import JudgeError
 from judgetests.judges.endpoint.completion import Completion
 from judgetests.judges.endpoint.messages import NEUTRAL
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.redaction import Redactor
 
 _HEADERS_SENT = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
 _LOGGERS_OF_HEADERS = ("httpcore2.http11", "openai._base_client")
-_SHORTEST_SECRET = 8  # Anything shorter is a placeholder, such as EMPTY, and may be a word of a reply.
 _LONGEST_RETRY_AFTER = 600
 _ADVICE = {
     401: "Check the key in the variable that 'api_key_env' names.",
@@ -52,6 +52,7 @@ class _Timed(httpx2.SyncByteStream):
 class Connection:
     def __init__(self, judge: EndpointOptions, url: str, key: SecretStr) -> None:
         self.url, self._judge, self._key = url, judge, key
+        self.redact = Redactor.of(key.get_secret_value())
         self._renamed: dict[str, str | None] = {}
         """The fields that this server refused, to their other names or to None."""
         self._clients: dict[int, openai.OpenAI] = {}
@@ -87,7 +88,7 @@ class Connection:
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            raise RetryableError(f"the reply is not a chat completion: {place} {first['msg']}") from None
+            raise RetryableError(self.redact(f"the reply is not a chat completion: {place} {first['msg']}")) from None
         if status in (400, 422) and (refused := self._refused(sent, said)):
             self._renamed |= refused
             return self.complete(body, item_id)
@@ -106,14 +107,6 @@ class Connection:
         except openai.APIConnectionError:
             return False
         return True
-
-    def redact(self, text: str) -> str:
-        """Servers quote a wrong key back: whole, escaped for JSON, or with its middle masked."""
-        if len(self._key) < _SHORTEST_SECRET:
-            return text
-        key = self._key.get_secret_value
-        whole = r"\\?".join(map(re.escape, key()))
-        return re.sub(rf"{whole}|{re.escape(key()[:3])}\S*\*{{3}}{re.escape(key()[-4:])}", "[key]", text)
 
     def close(self) -> None:
         for client in list(self._clients.values()):

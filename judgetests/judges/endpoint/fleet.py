@@ -7,11 +7,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from pydantic import SecretStr
 
-from judgetests.errors import JudgeError, OutageError
+from judgetests.errors import JudgeError
 from judgetests.judges.endpoint.completion import read_completion
 from judgetests.judges.endpoint.connection import Connection, RetryableError
 from judgetests.judges.endpoint.messages import BodyWriter, prefix_order
@@ -31,6 +32,7 @@ class _Replica:
     waiting: deque[int]
     in_flight: set[int] = field(default_factory=set)
     stopped: threading.Event = field(default_factory=threading.Event)
+    being_asked: int = 0
     opened: bool = False
     has_answered: bool = False
     heard_at: float = field(default_factory=time.monotonic)
@@ -62,7 +64,7 @@ class Fleet:
             for url, (start, end) in zip(living, itertools.pairwise(ends), strict=True)
         ]
         self._state = threading.Condition()
-        self._next_start = 0.0
+        self._next_start, self._has_failed = 0.0, False
         self._events: queue.SimpleQueue[tuple[int, Reply] | Exception] = queue.SimpleQueue()
 
     def replies(self) -> Iterator[tuple[int, Reply]]:
@@ -73,6 +75,7 @@ class Fleet:
                 self._start(self._watch, replica)
             for _ in self._requests:
                 if isinstance(event := self._events.get(), Exception):
+                    yield from self._last_replies()
                     raise event
                 yield event
             for replica in self._replicas:
@@ -87,6 +90,29 @@ class Fleet:
                 self._state.notify_all()
             for replica in self._replicas:
                 replica.connection.close()
+
+    def _last_replies(self) -> Iterator[tuple[int, Reply]]:
+        """After an error nothing more is sent. What is on its way is paid for, so it is waited for."""
+        with self._state:
+            self._has_failed = True
+            self._state.wait_for(
+                lambda: all(one.stopped.is_set() or not one.being_asked for one in self._replicas), self._judge.timeout
+            )
+        while not self._events.empty():
+            if not isinstance(event := self._events.get(), Exception):
+                yield event
+
+    @contextmanager
+    def _asking(self, replica: _Replica) -> Iterator[None]:
+        with self._state:
+            replica.being_asked += 1
+        try:
+            yield
+        finally:
+            with self._state:
+                replica.being_asked -= 1
+                if self._has_failed:
+                    self._state.notify_all()
 
     def _start(self, job: Callable[[_Replica], None], replica: _Replica) -> None:
         def run() -> None:
@@ -109,14 +135,17 @@ class Fleet:
         while (index := self._take(replica)) is not None and not replica.stopped.wait(self._wait_for_rate_limit()):
             request, started = self._requests[index], time.monotonic()
             try:
-                completion = connection.complete(self._bodies.write(request), request.item_id)
+                with self._asking(replica):
+                    if self._has_failed:
+                        return
+                    completion = connection.complete(self._bodies.write(request), request.item_id)
+                    self._deliver(replica, index, read_completion(self._judge, request, completion, connection.redact))
             except RetryableError as failure:
                 self._count(replica, index, started, failure)
                 replica.stopped.wait(max(failure.wait, backoff * random.uniform(0.5, 1)))
                 backoff = min(2 * backoff, LONGEST_BACKOFF)
                 self._put_back(replica, index)
             else:
-                self._deliver(replica, index, read_completion(self._judge, request, completion, connection.redact))
                 backoff = FIRST_BACKOFF
 
     def _take(self, replica: _Replica) -> int | None:
@@ -196,6 +225,5 @@ class Fleet:
             if all(other.stopped.is_set() for other in self._replicas):
                 self._events.put(self._outage())
 
-    def _outage(self) -> OutageError:
-        lines = [f"{url} {self._outages[url]}" for url in self._urls]
-        return OutageError("\n  ".join([*lines, "The replies so far are stored, and the next run goes on from them."]))
+    def _outage(self) -> JudgeError:
+        return JudgeError("\n  ".join(f"{url} {self._outages[url]}" for url in self._urls))

@@ -19,13 +19,27 @@ def library_versions(*more: str) -> dict[str, str]:
 
 
 def cuda_device_count() -> int:
+    return len(cuda_device_names())
+
+
+def cuda_device_names() -> list[str]:
+    devices, names = ctypes.c_int(), list[str]()
+    if (driver := _cuda_driver()) is None or driver.cuDeviceGetCount(ctypes.byref(devices)):
+        return names
+    for ordinal in range(devices.value):
+        device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+        driver.cuDeviceGet(ctypes.byref(device), ordinal)
+        driver.cuDeviceGetName(name, len(name), device)
+        names.append(name.value.decode())
+    return names
+
+
+def _cuda_driver() -> ctypes.CDLL | None:
     torch = util.find_spec("torch")
     if not (torch and torch.origin and runpy.run_path(str(Path(torch.origin).with_name("version.py")))["cuda"]):
-        return 0
+        return None
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return 0
-    devices = ctypes.c_int()
-    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(devices))
-    return 0 if failed else devices.value
+        return None
+    return None if driver.cuInit(0) else driver

@@ -14,7 +14,7 @@ from judgetests.judges import training_record
 from judgetests.judges.base import UNSEEN_KEYS, Judge
 from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
-from judgetests.judges.local.installation import cuda_device_count, library_versions
+from judgetests.judges.local.installation import cuda_device_count, cuda_device_names, library_versions
 from judgetests.judges.local.options import Options
 from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
@@ -90,7 +90,8 @@ class TransformersJudge(Options, Judge):
             training_record.TrainingRecord.read(adapter.folder).refuse(items)
 
     def environment(self) -> dict[str, Any]:
-        return self._environment
+        """Another GPU rounds in another way, which the gate must know. Its stored replies are as good as these."""
+        return self._environment | self._gpus
 
     def fingerprint(self) -> object:
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
@@ -150,6 +151,10 @@ class TransformersJudge(Options, Judge):
             found = f"only {gpus} found" if gpus else "there is no GPU that this build of torch can use"
             raise JudgeError(f"the suite asks for 'device: {self.device}', but {found}")
         return self.device
+
+    @cached_property
+    def _gpus(self) -> dict[str, str]:
+        return {} if self._device == "cpu" else {"gpus": ", ".join(sorted(set(cuda_device_names())))}
 
     @cached_property
     def _environment(self) -> dict[str, Any]:

@@ -1,0 +1,86 @@
+"""False alarms while an unchanged, noisy judge has its baseline updated again and again, through real files."""
+
+import argparse
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from benchmarks.harness import observed, print_table
+from judgetests.gate.baseline_gate import BaselineGate
+from judgetests.gate.history import History
+from judgetests.gate.measure import Measurer
+from judgetests.registry import Registry
+from judgetests.run.observations import Observations
+from judgetests.run.trial import Trial
+from judgetests.stats.statistic import Floats
+from judgetests.suite.load import load_suite
+from judgetests.suite.scale import DEFAULT_SCALE
+
+UPDATES, ITEMS = 20, 200
+SUITE = """
+task: score
+datasets: {d: {path: unread.csv}}
+judges: {j: {kind: replay, path: unread.csv}}
+regression: {alpha: 0.05, metrics: [accuracy, mae]}
+"""
+
+
+@dataclass(frozen=True)
+class SimulatedRun:
+    """As much of a trial as an update needs."""
+
+    seen: Observations
+    prompt: int
+    perturbations = ()
+
+    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
+        return self.seen
+
+    def identity(self) -> dict[str, Any]:
+        return {"revision": self.prompt}
+
+    def environment(self) -> dict[str, Any]:
+        return {}
+
+
+def refusals(seed: int, *, reworded: bool = False) -> Iterator[bool]:
+    """Whether each update is refused as a regression. A `reworded` judge gets an equally good prompt each time."""
+    random, registry = np.random.default_rng(seed), Registry()
+    gold, lasting_error = random.integers(1, 6, ITEMS).astype(float), random.normal(0, 0.4, ITEMS)
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "suite.yaml")).write_text(SUITE)
+        (cell,) = load_suite(path, registry)
+        assert cell.regression
+        for number in range(1 + UPDATES):
+            scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
+            run = SimulatedRun(observed(DEFAULT_SCALE, gold, scores), number * reworded)
+            measurer = Measurer(cell, registry.metrics("score"), run, with_intervals=False)
+            guard = History().folder(path.parent).guards[cell.baseline_path]
+            outcome = BaselineGate(cell.regression, measurer, cast(Trial, run), guard).update(None)
+            if number:
+                yield outcome.result != "met"
+
+
+def simulate(judges: int, *, reworded: bool = False) -> Floats:
+    """Judges x updates."""
+    return np.array([list(refusals(seed, reworded=reworded)) for seed in range(judges)], float)
+
+
+def main() -> None:
+    def rate(red: Floats) -> str:
+        return f"{red.mean():.1%} +- {1.96 * red.mean(axis=1).std() / np.sqrt(len(red)):.1%}"
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--judges", type=int, default=600)
+    judges = parser.parse_args().judges
+    tables = {name: simulate(judges, reworded=name == "reworded") for name in ("unchanged", "reworded")}
+    rows = [(name, rate(red), rate(red[:, :5]), rate(red[:, -5:])) for name, red in tables.items()]
+    print_table(("Judge", f"Red, of {UPDATES} updates", "Of the first 5", "Of the last 5"), *rows)
+
+
+if __name__ == "__main__":
+    main()

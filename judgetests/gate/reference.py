@@ -1,0 +1,83 @@
+"""How a baseline's items and reference verdicts may change without a reason."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from judgetests.gate.changes import Overlap
+from judgetests.gate.item_errors import item_errors
+from judgetests.gate.loosening import Weakening
+from judgetests.gate.regression import Comparison
+from judgetests.run.observations import Observations
+from judgetests.stats.arrays import nearest_label
+from judgetests.wording import count, some
+
+VERDICTS = "verdicts"
+"""The key of a weakening that lowers the reference."""
+
+BETTER_AT = 0.02
+"""Of alpha. A noisy judge's lucky run would become a reference that its usual runs fail, so the bar is high."""
+
+
+def kept(reference: Observations, today: Observations) -> Observations:
+    """Today's items, with the reference's verdicts wherever it has any."""
+    _, in_old, in_new = np.intersect1d(reference.ids, today.ids, return_indices=True)
+    readings, label_sd = {name: table.copy() for name, table in today.readings.items()}, today.label_sd.copy()
+    for name, table in readings.items():
+        if name in reference.readings and reference.readings[name].shape[1] == table.shape[1]:
+            table[in_new] = reference.readings[name][in_old]
+    label_sd[in_new] = reference.label_sd[in_old]
+    return replace(today, readings=readings, label_sd=label_sd)
+
+
+def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
+    """Significantly so on some metric, and worse on none."""
+    overlap, check = comparison.overlap, comparison.check
+    if not overlap.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
+        return False
+    # A change to the judge that mends items and breaks none is not how noise looks.
+    only_gains = judge_changed and (item_errors(overlap.after) <= item_errors(overlap.before)).all()
+    alpha = check.alpha if only_gains else check.settings.alpha * BETTER_AT
+    backwards = Comparison(
+        replace(check, alpha=alpha), comparison.measurer, replace(overlap, before=overlap.after, after=overlap.before)
+    )
+    return "significant" in backwards.worse.values()
+
+
+def lowered(comparison: Comparison) -> list[Weakening]:
+    """Where the new side, taken as the reference, would let more through than the old."""
+    if not comparison.overlap.changed.any():
+        return []
+    drops = {target.name: comparison.pairs[target.name] for target in comparison.targets}
+    fell = {name: pair.values for name, pair in drops.items() if pair.drop > 1e-12}
+    has_gained = any(pair.drop < -1e-12 for pair in drops.values())
+    if not fell or (has_gained and not any(map(comparison.dropped, comparison.targets))):
+        return []
+    figures = ", ".join(f"{name} {old:.3f} -> {new:.3f}" for name, (old, new) in fell.items())
+    return [Weakening(VERDICTS, f"the reference verdicts were lowered ({figures})")]
+
+
+def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
+    if (old.scale.low, old.scale.high) != (new.scale.low, new.scale.high):
+        return [Weakening("scale", f"scale went from {old.scale} to {new.scale}")]
+    ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
+    before, after = old.take(in_old), new.take(in_new)
+    labels = new.scale.labels
+    judged_otherwise = nearest_label(before.anchor, labels) != nearest_label(after.anchor, labels)
+    gold_follows = np.abs(after.anchor - after.gold) < np.abs(after.anchor - before.gold) - 1e-9
+    verdict_strayed = np.abs(after.anchor - before.gold) > np.abs(before.anchor - before.gold) + 0.05 * new.scale.span
+    kinds = {
+        "items": ("removed or renamed", np.setdiff1d(old.ids, ids)),
+        "gold": ("relabelled to match a changed verdict", ids[judged_otherwise & gold_follows & verdict_strayed]),
+        "marks": ("taken off must_pass", ids[before.must_pass & ~after.must_pass]),
+    }
+    return [
+        Weakening(key, f"{count(len(found), 'item was', 'items were')} {words} ({some(found.tolist())})")
+        for key, (words, found) in kinds.items()
+        if len(found)
+    ]
+
+
+def on_todays_items(old: Observations, new: Observations, today: Observations) -> Overlap:
+    """Two stored sets of verdicts, with the slices and lengths that only a run knows."""
+    return Overlap.of(*(Overlap.of(side, today, with_changed=True).before for side in (old, new)))

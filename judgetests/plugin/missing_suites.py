@@ -1,0 +1,97 @@
+"""Adds a failing test for each suite that a run was meant to cover and pytest did not collect, or that is gone.
+
+Every pytest run registers this, so it imports nothing heavy until it has found such a suite.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+from judgetests.git import Base, GitError
+from judgetests.plugin.options import paths_among
+from judgetests.suite.detect import SUFFIXES, is_suite
+from judgetests.wording import short_path
+
+_HOME = "suites"
+_NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "site-packages"}
+
+
+def suite_trees(suites: set[Path], root: Path) -> set[Path]:
+    """The folders named suites that hold any of these."""
+    return {above for path in suites for above in path.parents if above.name == _HOME and root in above.parents}
+
+
+def files_under(tree: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(tree):
+        inner[:] = sorted(set(inner) - _NO_SUITES_IN)
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+class MissingSuites:
+    def __init__(self) -> None:
+        self._suites: set[Path] = set()
+        """Those that pytest came across."""
+        self._homes: set[Path] = set()
+
+    def found(self, suite: Path) -> None:
+        self._suites.add(suite)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collect_directory(self, path: Path) -> None:
+        if path.name == _HOME:
+            self._homes.add(path)
+
+    @pytest.hookimpl(tryfirst=True)  # So that -k and -m apply to these tests too.
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        config = session.config
+        asked = paths_among(config, config.args)
+        folders = [path for path in asked if path.is_dir()]
+        suites = {path for path in self._suites if any(map(path.is_relative_to, asked))}
+        homes = {path for path in self._homes if any(map(path.is_relative_to, folders))}
+        # The root holds much else, such as the suites that a project's own tests use.
+        with_suites = {f for f in folders if f != config.rootpath and any(path.is_relative_to(f) for path in suites)}
+        uncollected = {
+            path: problem
+            for tree in homes | with_suites
+            for path in files_under(tree)
+            if path not in suites and (problem := _why_it_is_missed(path)) and not _is_left_out(config, path)
+        }
+        if not (suites or uncollected or config.getoption("judge_base") or _had_suites(config, homes)):
+            return
+        from judgetests.plugin.items import tests_of_missing_suites
+
+        trees = {*folders, *suite_trees(suites, config.rootpath)}
+        items += tests_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, trees)
+
+
+def _why_it_is_missed(path: Path) -> str | None:
+    if path.is_symlink() and not path.exists() and path.suffix.lower() in ("", *SUFFIXES) and path.name[0] != ".":
+        return f"{short_path(path)} is a link to {path.readlink()}, which does not exist. Mend the link, or remove it."
+    if is_suite(path):
+        return (
+            f"{short_path(path)} is a suite that pytest did not collect, as happens under 'norecursedirs' (such as "
+            "build/) and 'collect_ignore'. Move it, name it on the command line, or leave it out with --ignore."
+        )
+    return None
+
+
+def _is_left_out(config: pytest.Config, path: Path) -> bool:
+    """Openly, which makes the run partial."""
+    ignored, patterns = (paths_among(config, config.getoption(name) or ()) for name in ("ignore", "ignore_glob"))
+    places = [str(place) for place in (path, *path.parents)]
+    return any(map(path.is_relative_to, ignored)) or any(fnmatch(p, str(glob)) for glob in patterns for p in places)
+
+
+def _had_suites(config: pytest.Config, homes: set[Path]) -> bool:
+    if any(any(home.glob("**/baselines/*/*.jsonl")) for home in homes):
+        return True
+    with suppress(GitError):  # The folder may have nothing to do with judges.
+        if homes and (base := Base.find(config.rootpath, None)):
+            with closing(base):
+                named = (path for home in homes for path in base.files(home) if path.suffix.lower() in SUFFIXES)
+                return any(map(is_suite, filter(None, map(base.copy_of, named))))
+    return False

@@ -1,0 +1,163 @@
+"""The checks that a suite file declares, as baselines record them.
+
+Only the keys that say how a judge is tested are read. So this works on an earlier version of a suite too, whose
+prompts, data and plugins may be gone.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from judgetests.errors import JudgetestsError
+from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
+from judgetests.suite.document import Document
+from judgetests.suite.load import CASCADE
+from judgetests.suite.plan import Target, baseline_paths
+from judgetests.suite.scale import DEFAULT_SCALE
+from judgetests.suite.schema import EVERY_METRIC, GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
+
+_DATASET_KEYS = {"cluster", "slices", "must_pass", "baseline_from"}
+
+
+class _Recorded(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Limit(_Recorded):
+    target: str
+    """The metric, with its slice, perturbation or estimate."""
+    min: float | None = None
+    max: float | None = None
+    bound: bool = False
+    significance: float | None = None
+    xfail: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.target + ".bound" * self.bound
+
+
+class Compared(_Recorded):
+    """The regression settings. The defaults stand for a baseline that did not record them."""
+
+    alpha: float = 0.0
+    targets: dict[str, str] = Field(default_factory=dict)
+    """Each one's name, to its metric."""
+    min_drop: dict[str, float] = Field(default_factory=dict)
+    max_drop: dict[str, float] = Field(default_factory=dict)
+
+
+class Checks(_Recorded):
+    thresholds: tuple[Limit, ...] = ()
+    must_pass: bool = False
+    regression: Compared | None = None
+    fixed: dict[str, str] = Field(default_factory=dict)
+    """Settings that decide what the checks measure, where no value is stricter than another."""
+    covered: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """What the checks range over, where more is stricter."""
+    excludes_invalid: bool = False
+
+
+@dataclass(frozen=True)
+class Declared:
+    """One judge on one dataset."""
+
+    suite_path: Path
+    judge: str
+    dataset: str
+    checks: Checks
+    baseline_paths: tuple[Path, ...]
+    """Its own, and then those of its earlier names."""
+
+
+def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
+    """What `file` declares, as the suite at `suite_path`. None if it is too broken to tell."""
+    try:
+        content = Document.read(file).content
+        datasets = {name: _only(_DATASET_KEYS, keys) | {"path": "."} for name, keys in content["datasets"].items()}
+        gating = SuiteSpec.model_fields.keys() - {"rubric", "exemplars"}
+        suite = SuiteSpec.model_validate(_only(gating, content) | {"datasets": datasets})
+        judges = {name: JudgeSpec(kind="", **_only(GATE_KEYS, keys)) for name, keys in suite.judges.items()}
+        return [
+            Declared(
+                suite_path,
+                name,
+                dataset,
+                _checks(suite, judge, suite.datasets[dataset]),
+                baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset])),
+            )
+            for name, judge in judges.items()
+            for dataset in (suite.datasets if judge.datasets is None else judge.datasets)
+        ]
+    except (JudgetestsError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def _only(wanted: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key in wanted}
+
+
+def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
+    written = suite.thresholds | judge.thresholds
+    written[INVALID_RATE] = written.get(INVALID_RATE) or (DEFAULT_INVALID_RATE,)
+    gated = [(Target(metric, threshold), threshold) for metric, own in written.items() for threshold in own]
+    regression = _compared(suite, [target for target, _ in gated])
+    metrics = {target.metric for target, _ in gated} | set(regression.targets.values() if regression else ())
+
+    fixed, covered = _regions(suite), {}
+    if regression or any(threshold.bound for _, threshold in gated) or "tie_rate" in metrics:
+        fixed["cluster"] = dataset.cluster or "none"
+    if "stability" in metrics:
+        fixed["stability"] = f"{suite.stability.seeds} seeds"
+        covered["temperatures"] = tuple(f"{temperature:g}" for temperature in suite.stability.temperatures)
+    if any(threshold.worst_slice is True for _, threshold in gated):
+        covered["slices"] = dataset.slices
+    perturbations = suite.perturbations if judge.perturbations is None else judge.perturbations
+    if metrics & {"shift", "flip_rate"}:
+        fixed["samples"] = str(suite.samples)
+        covered["perturbations"] = tuple(
+            name for named in perturbations or () for name in (CASCADE if named == "all" else [named])
+        )
+    if suite.task == "pairwise" and dataset.must_pass:
+        covered["orders of must_pass"] = ("given",) if perturbations == () else ("given", "flipped")
+    return Checks(
+        thresholds=tuple(_limit(target, threshold, judge) for target, threshold in gated),
+        must_pass=bool(dataset.must_pass) and "must_pass" not in judge.xfail,
+        regression=regression,
+        fixed=fixed,
+        covered=covered,
+        excludes_invalid=(judge.invalid or suite.invalid) == "exclude",
+    )
+
+
+def _limit(target: Target, threshold: Threshold, judge: JudgeSpec) -> Limit:
+    limit = Limit(target=target.name, **threshold.model_dump(include={"min", "max", "bound", "significance"}))
+    return limit.model_copy(update={"xfail": limit.name in judge.xfail})
+
+
+def _compared(suite: SuiteSpec, gated: list[Target]) -> Compared | None:
+    if (settings := suite.regression) is None:
+        return None
+    named = [*(settings.metrics or ()), *(metric for metric in settings.max_drop if metric != EVERY_METRIC)]
+    targets = [*([] if settings.metrics else gated), *map(Target, named), Target(INVALID_RATE)]
+    return Compared(
+        alpha=settings.alpha,
+        targets={target.name: target.metric for target in targets},
+        min_drop=settings.min_drop,
+        max_drop=settings.max_drop,
+    )
+
+
+def _regions(suite: SuiteSpec) -> dict[str, str]:
+    if suite.task != "score":
+        return {}
+    scale = suite.scale or DEFAULT_SCALE
+    regions = {"scale": str(scale)}
+    for key in ("fail_at_most", "pass_at_least"):
+        value = getattr(scale, key) if (written := getattr(suite, key)) is None else scale.read(written)
+        if value is not None:
+            regions[key] = f"{value:g}" if scale.numeric else scale.write(value)
+    return regions

@@ -1,0 +1,112 @@
+"""A check that no judge could fail is refused, and a run that proves nothing is not green."""
+
+import pytest
+
+from judgetests.cli.main import main
+from judgetests.errors import SuiteError
+from tests.project import PAIRS, output
+
+ALWAYS_A = [pair | {"a": "good", "b": "bad", "gold": "A"} for pair in PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("metric", "limits", "said"),
+    [
+        ("accuracy", {"max": 80}, "accuracy runs from 0 to 1, so no value can miss a max of 80. For 80%, write 0.8."),
+        ("accuracy", {"min": 80}, "no value can meet a min of 80"),
+        ("accuracy", {"max": 0.8}, "a higher accuracy is better, so this would pass the worst judge. Give a min."),
+        ("accuracy", {"min": 0, "max": 0.8}, "Give a min."),
+        ("accuracy", {"min": 0}, "no value can miss this"),
+        ("kappa", {"min": -1}, "no value can miss this"),
+        ("mae", {"min": 0.5}, "a lower mae is better, so this would pass the worst judge. Give a max."),
+        ("mae", {"max": 4}, "mae runs from 0 to 4, so no value can miss this"),
+        ("mae", {"max": -1}, "no value can meet a max of -1"),
+        ("invalid_rate", {"max": 5}, "For 5%, write 0.05."),
+        ("invalid_rate", {"max": 1}, "no value can miss this"),
+        ("distinct_values", {"min": 1}, "no value can miss this"),
+        ("compression", {"max": 0.7}, "the best compression is 1, which this would fail"),
+        ("verbosity_bias", {"min": 0.2}, "the best verbosity_bias is 0"),
+        ("review_rate", {"min": 0.2}, "Give a max."),
+    ],
+)
+def test_a_limit_that_cannot_fail_or_points_the_wrong_way(project, metric, limits, said):
+    with pytest.raises(SuiteError, match=rf"suite.yaml:\d+: thresholds.{metric}: ") as refused:
+        project.gate(thresholds={metric: limits})
+    assert said in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    "thresholds",
+    [
+        {"accuracy": {"min": 1}},
+        {"accuracy": {"min": 0.8, "max": 1}},
+        {"mae": {"min": 0, "max": 0.5}},
+        {"invalid_rate": {"max": 0}},
+        {"compression": {"min": 0.7}},
+        {"escalate_rate": {"max": 0.3}},
+    ],
+)
+def test_limits_that_can_fail_are_taken(project, thresholds):
+    assert project.gate(thresholds=thresholds).cell.thresholds[0].metric in thresholds
+
+
+@pytest.mark.parametrize("settings", [{"max_drop": 5}, {"max_drop": {"mae": 5}}, {"min_drop": {"accuracy": 1}}])
+def test_a_drop_beyond_the_metrics_range(project, settings):
+    with pytest.raises(SuiteError, match="so no drop can be more than"):
+        project.gate(regression=settings)
+
+
+@pytest.mark.parametrize(
+    ("keys", "refused"),
+    [
+        ({"thresholds": {"accuracy": {"min": 0.9}}}, True),
+        ({"thresholds": {"accuracy": {"min": 0.9}}, "perturbations": []}, True),
+        ({"thresholds": {"accuracy_flipped": {"min": 0.9}}}, True),
+        ({"thresholds": {}, "regression": {"metrics": "accuracy"}}, True),
+        ({"thresholds": {"accuracy_both": {"min": 0.9}}}, False),
+        ({"thresholds": {"accuracy": {"min": 0.9}, "rr": {"min": 0.9}}}, False),
+    ],
+)
+def test_gold_that_is_always_a_needs_both_orders(project, keys, refused):
+    for body, good in (("return 'A'", False), ("return 'AB'[request['a'] == 'bad']", True)):
+        project.pairwise_suite(body, **keys)
+        project.rows("items.jsonl", ALWAYS_A)
+        result = project.run("--judge-update-baseline")
+        assert (result.ret == 0) == (good and not refused)
+        assert ("gold is A for 10 of the 10 pairs" in output(result)) == refused
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"judge": {"xfail": ["accuracy"]}},
+        {"judge": {"xfail": ["accuracy"]}, "regression": {}},
+        {"thresholds": {"invalid_rate": {"max": 0.1}}},
+    ],
+)
+def test_a_run_in_which_no_check_of_quality_passed_is_red(project, keys):
+    project.function("return 6 - request['guess']")
+    project.suite(**keys)
+    project.run("--judge-update-baseline")
+    result = project.run()
+    assert (result.ret, project.results()["verdict"]) == (1, "failed")
+    assert "No check of a judge's quality passed" in output(result)
+    assert main(["merge", "reports", "--out", "merged"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("scale", "gold", "named"),
+    [
+        (["hallucinated", "faithful"], None, "'hallucinated'"),
+        ([0, 1], None, "'0'"),
+        (None, [1, 5], "a score of 2 or less"),
+    ],
+)
+def test_results_name_the_failing_class(project, scale, gold, named):
+    project.rows("items.jsonl", [{"id": n, "gold": label, "guess": label} for n, label in enumerate(gold or scale)])
+    project.suite(scale=scale)
+    printed, said = output(project.run()), f"The failing class is {named}."
+    assert project.results()["cells"][0]["failing"] == said
+    assert said in printed
+    assert said in (project.path / "reports/summary.md").read_text()
+    assert said in (project.path / "reports/index.html").read_text().replace("&#39;", "'")

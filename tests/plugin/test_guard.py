@@ -1,0 +1,302 @@
+"""A change cannot weaken its own gate without a reason that the reviewer sees."""
+
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from benchmarks import baseline_updates
+from tests.project import output
+
+UPDATE = "--judge-update-baseline"
+ACCEPT = (UPDATE, "--judge-accept-regression", "A cheaper model")
+BASELINE = "suites/baselines/main/j-d.jsonl"
+JUDGE = {"kind": "python", "function": "../judge.py:judge"}
+ITEMS = [{"id": f"i{n:03}", "n": n, "gold": n % 5 + 1, "kind": "xy"[n % 2], "critical": n >= 98} for n in range(100)]
+
+
+class Repository:
+    """Two suites whose judges are right on all 100 items, until `main`'s is told to miss some."""
+
+    def __init__(self, project):
+        self.project, self.run = project, project.run
+        project.write(".gitignore", "reports\ncalls.log\n__pycache__\n")
+        project.rows("items.jsonl", ITEMS)
+        project.rows("other.jsonl", [item | {"verdict": item["gold"]} for item in ITEMS])
+        other = {"path": "../other.jsonl"}
+        project.suite("suites/other.yaml", dataset=other, judge={"kind": "replay"} | other)
+        self.miss(0)
+        self.suite()
+
+    def miss(self, count, start=0):
+        self.project.function(f"n = request['n']\nreturn (n + 2 * ({start} <= n < {start + count})) % 5 + 1")
+
+    def suite(self, name="main", dataset=None, **keys):
+        usual = {"judge": JUDGE, "thresholds": {"accuracy": {"min": 0.6}, "kappa": {"min": 0.3}}, "regression": {}}
+        dataset = {"path": "../items.jsonl", "must_pass": "critical", "slices": "kind"} | (dataset or {})
+        self.project.suite(f"suites/{name}.yaml", dataset=dataset, **usual | keys)
+
+    def remove(self, name):
+        path = self.project.path / name
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"]
+        return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout.strip()
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "--allow-empty", "-m", "A change")
+
+    def start(self):
+        """Commits what is there to main, and starts a branch."""
+        self.git("init", "-b", "main")
+        self.commit()
+        self.git("update-ref", "refs/remotes/origin/main", "HEAD")
+        self.git("checkout", "-b", "change")
+
+    def in_ci(self):
+        self.commit()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("GITHUB_BASE_REF", "main")
+            return self.run("suites")
+
+
+@pytest.fixture
+def recorded(project):
+    repository = Repository(project)
+    assert repository.run(UPDATE).ret == 0
+    return repository
+
+
+@pytest.fixture
+def branch(recorded):
+    recorded.start()
+    return recorded
+
+
+def renamed_items(repository):
+    repository.project.rows("items.jsonl", [item | {"id": f"new{item['n']}"} for item in ITEMS[:30]] + ITEMS[30:])
+
+
+def relabelled_items(repository):
+    repository.project.rows(
+        "items.jsonl", [item | {"gold": (item["n"] + 2) % 5 + 1} for item in ITEMS[:30]] + ITEMS[30:]
+    )
+
+
+def no_suite(repository):
+    repository.remove("suites/main.yaml")
+
+
+# Each change, and what must be said of it.
+TRICKS = {
+    "no trick": (lambda r: None, "accuracy 1.000 -> 0.700"),
+    "rename the judge": (lambda r: r.suite(judges={"k": JUDGE}), "removed or renamed, with all its checks"),
+    "rename the suite": (lambda r: (no_suite(r), r.suite("new")), "removed or renamed, with all its checks"),
+    "delete the suite": (no_suite, "removed or renamed, with all its checks"),
+    "rename the wrong items": (renamed_items, "30 items were removed or renamed"),
+    "relabel the wrong items": (relabelled_items, "30 items were relabelled to match a changed verdict"),
+    "delete the thresholds": (lambda r: r.suite(thresholds={"score_range": {"min": 1}}), "on accuracy was removed"),
+    "raise min_drop": (lambda r: r.suite(regression={"min_drop": 0.9}), "min_drop 0.005 -> 0.9 for accuracy"),
+    "remove regression": (lambda r: r.suite(regression=False), "'regression' was removed"),
+}
+
+
+@pytest.mark.parametrize("trick", TRICKS)
+def test_without_git_the_baseline_alone_guards_the_gate(recorded, trick):
+    change, said = TRICKS[trick]
+    recorded.miss(30)
+    change(recorded)
+    assert said in output(recorded.run("suites", UPDATE))
+    assert recorded.run("suites").ret == 1
+    assert recorded.run("suites", *ACCEPT).ret == 0
+    assert recorded.run("suites").ret == 0
+    assert "A cheaper model" in (recorded.project.path / "reports/summary.md").read_text()
+
+
+@pytest.mark.parametrize("trick", TRICKS)
+def test_deleting_the_baseline_as_well_hides_nothing_from_the_base(branch, trick):
+    change, said = TRICKS[trick]
+    branch.miss(30)
+    change(branch)
+    branch.remove("suites/baselines")
+    branch.commit()
+    assert branch.run("suites", UPDATE).ret == 0  # HEAD has no baseline, so this cannot know.
+    result = branch.in_ci()
+    assert (result.ret, branch.project.results()["verdict"]) == (1, "failed")
+    assert said in output(result)
+
+    advice = next(line for line in result.outlines if "If this is intended: " in line)
+    assert branch.run(*shlex.split(advice.partition(": pytest ")[2])).ret == 0
+    assert branch.in_ci().ret == 0
+    summary = (branch.project.path / "reports/summary.md").read_text().replace("\\", "")
+    page = (branch.project.path / "reports/index.html").read_text().partition('<h2 id="judges">')[0]
+    assert said in summary.partition("| Status")[0]
+    assert "Loosened or accepted in this change" in page
+    assert "the reason" in page
+
+    branch.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    result = branch.in_ci()
+    assert (result.ret, "Accepted for" in output(result)) == (0, False)
+
+
+def test_an_update_takes_a_deleted_baseline_from_head(branch):
+    branch.miss(30)
+    branch.remove(BASELINE)
+    assert "not recorded: the shared items got worse (accuracy 1.000 -> 0.700" in output(branch.run(UPDATE))
+    assert not (branch.project.path / BASELINE).exists()
+
+
+def test_small_drops_do_not_add_up(recorded):
+    recorded.miss(4)
+    assert "still compared with the earlier verdicts" in output(recorded.run(UPDATE))
+    assert recorded.run().ret == 0
+    recorded.miss(8)
+    assert "accuracy 1.000 -> 0.920" in output(recorded.run(UPDATE))
+    assert recorded.run().ret == 1
+
+
+def test_a_noisy_judges_false_alarms_stay_at_alpha_over_twenty_updates():
+    red = baseline_updates.simulate(judges=50)
+    assert 0.01 < red.mean() <= 0.05
+
+
+def test_nor_do_they_through_a_baseline_that_is_recorded_anew(branch):
+    branch.miss(4)
+    branch.remove(BASELINE)
+    branch.commit()
+    branch.run(UPDATE)
+    assert "the reference verdicts were lowered (accuracy 1.000 -> 0.960" in output(branch.in_ci())
+
+
+@pytest.mark.parametrize(("better", "red"), [((14, 0), True), ((17, 0), False), ((0, 0), True), ((16, 50), False)])
+def test_the_reference_follows_only_a_judge_that_is_clearly_better(project, better, red):
+    repository = Repository(project)
+    repository.miss(20)
+    repository.run(UPDATE)
+    repository.start()
+    repository.miss(*better)
+    assert repository.run(UPDATE).ret == 0
+    assert repository.in_ci().ret == 0
+    repository.miss(22)
+    assert repository.run().ret == red
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ({"thresholds": {"mae": {"max": 1}}}, {"thresholds": {"mae": {"max": 1.5}}}, "mae: max 1 -> 1.5"),
+        ({}, {"thresholds": {"accuracy": {"min": 0.5}, "kappa": {"min": 0.3}}}, "accuracy: min 0.6 -> 0.5"),
+        ({}, {"judge": JUDGE | {"thresholds": {"kappa": []}}}, "the threshold on kappa was removed"),
+        ({}, {"judge": JUDGE | {"xfail": "kappa"}}, "kappa: declared to fail"),
+        ({}, {"judge": JUDGE | {"thresholds": {"invalid_rate": {"max": 0.5}}}}, "invalid_rate: max 0.05 -> 0.5"),
+        (
+            {"thresholds": {"mae": {"max": 1, "bound": True}}},
+            {"thresholds": {"mae": {"max": 1}}},
+            "'bound' was removed",
+        ),
+        ({}, {"invalid": "exclude"}, "invalid replies are now left out"),
+        ({}, {"fail_at_most": 1}, "fail_at_most went from 2 to 1"),
+        ({}, {"dataset": {"must_pass": None, "notes": "critical"}}, "must_pass was removed"),
+        ({"regression": {}}, {"regression": {"alpha": 0.001}}, "alpha 0.05 -> 0.001"),
+        ({"regression": {}}, {"regression": {"metrics": "kappa"}}, "accuracy is no longer compared"),
+        ({"regression": {"max_drop": 0.02}}, {"regression": {}}, "max_drop 0.02 -> none for accuracy"),
+        ({"regression": {}}, {"regression": {}, "dataset": {"cluster": "n"}}, "cluster went from none to n"),
+        (
+            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature", "rerun"]},
+            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature"]},
+            "the perturbations no longer include rerun",
+        ),
+    ],
+)
+def test_loosening_is_red_and_tightening_is_free_with_or_without_a_baseline(project, before, after, said):
+    repository, plain = Repository(project), {"regression": False}
+    repository.suite(**plain | before)
+    repository.run(UPDATE)
+    repository.start()
+    repository.suite(**plain | after)
+    result = repository.run()
+    assert (result.ret, said in output(result)) == (1, True)
+
+    if "went from" not in said:
+        repository.run(*ACCEPT)
+        repository.commit()
+        repository.suite(**plain | before)
+        assert repository.run().ret == 0
+
+
+def test_a_reason_covers_no_later_loosening(branch):
+    for lowest, status in ((0.5, 0), (0.4, 1)):
+        branch.suite(regression=False, thresholds={"accuracy": {"min": lowest}})
+        branch.run(*ACCEPT if lowest == 0.5 else [])
+        assert branch.in_ci().ret == status
+
+
+def test_an_item_cannot_be_taken_off_must_pass(recorded):
+    recorded.project.rows("items.jsonl", [item | {"critical": item["n"] == 99} for item in ITEMS])
+    assert "1 item was taken off must_pass (i098)" in output(recorded.run())
+    assert recorded.run(UPDATE).ret == 1
+
+
+def test_additions_and_a_declared_rename_need_no_reason(branch):
+    branch.project.rows("items.jsonl", [*ITEMS, ITEMS[0] | {"id": "new"}])
+    no_suite(branch)
+    judges = {"k": JUDGE | {"baseline_from": "j"}}
+    branch.suite("renamed", baseline_from="main", judges=judges, regression={"max_drop": 0.1})
+    assert branch.in_ci().ret == 0
+    assert branch.run(UPDATE).ret == 0
+    branch.remove(BASELINE)
+    assert branch.in_ci().ret == 0
+
+
+def test_deleting_every_suite_is_red_beside_other_tests(branch):
+    branch.remove("suites")
+    branch.project.write("suites/test_other.py", "def test(): pass")
+    assert "guard[j-d]: the gate is weaker than it was" in output(branch.run())
+
+
+def test_workers_and_shards_agree_on_what_is_gone(branch):
+    no_suite(branch)
+    branch.project.run_apart("suites", "-n", "2").assert_outcomes(passed=2, failed=1)
+    branch.run("suites/other.yaml").assert_outcomes(passed=2, failed=1)
+
+
+@pytest.mark.parametrize("how", ["flag", "ci"])
+def test_a_base_that_cannot_be_read_is_an_error(branch, monkeypatch, how):
+    monkeypatch.setenv("GITHUB_BASE_REF", "absent")
+    result = branch.run(*["--judge-base=absent"] * (how == "flag"))
+    assert (result.ret, branch.project.take_calls()[100:]) == (1, [])
+    assert ("'absent' of --judge-base cannot be read" if how == "flag" else "fetch-depth: 0") in output(result)
+
+
+def test_a_base_outside_a_checkout_is_an_error(recorded):
+    assert "of --judge-base cannot be read" in output(recorded.run("--judge-base=main"))
+
+
+def test_what_main_gained_since_the_branch_began_is_not_held_against_it(branch):
+    branch.git("checkout", "main")
+    branch.suite("later", regression=False)
+    branch.commit()
+    branch.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    branch.git("checkout", "change")
+    assert branch.in_ci().ret == 0
+    assert branch.run("--judge-base=main").ret == 1
+
+
+@pytest.mark.parametrize("where", ["suites/build/bad.yaml", "suites/.hidden/bad.yaml", "link", "collect_ignore"])
+def test_a_suite_that_pytest_does_not_collect_is_red(recorded, where):
+    project = recorded.project
+    if where == "link":
+        (project.path / "suites/bad.yaml").symlink_to("../gone.yaml")
+    elif where == "collect_ignore":
+        project.suite("suites/bad.yaml")
+        project.write("suites/conftest.py", "collect_ignore = ['bad.yaml']")
+    else:
+        project.suite(where)
+    for arguments in (["suites"], []):
+        result = project.run(*arguments)
+        assert (result.ret, project.results()["verdict"]) == (1, "failed")
+        assert ("which does not exist" if where == "link" else "pytest did not collect") in output(result)
+    assert project.run("suites", "--ignore-glob=*bad.yaml").ret == 0

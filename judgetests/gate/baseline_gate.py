@@ -5,11 +5,12 @@ from functools import cached_property
 
 from judgetests.errors import DataError, NewerFormatError
 from judgetests.gate import reference
+from judgetests.gate.baseline_file import BaselineFile
 from judgetests.gate.baselines import Baseline, header_figure
 from judgetests.gate.changes import Overlap
-from judgetests.gate.guard import ACCEPT, Guard
+from judgetests.gate.guard import ACCEPT, WEAKER, Guard
 from judgetests.gate.judge_changes import judge_changes, settings_then_and_now
-from judgetests.gate.loosening import Weakening
+from judgetests.gate.loosening import Weakening, in_words
 from judgetests.gate.measure import Measurer
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.regression import Comparison, is_calibrated
@@ -46,7 +47,10 @@ class BaselineGate:
         if weakenings := [*guard.unaccepted(since_base), *self._weakened_items(baseline)]:
             also = () if outcome.result == "met" else (f"Also, {outcome.headline}",)
             outcome = replace(
-                outcome, result="missed", headline=guard.headline(weakenings), details=(*also, *outcome.details)
+                outcome,
+                result="missed",
+                headline=f"{WEAKER}: {in_words(weakenings)}",
+                details=(*also, *outcome.details),
             )
         advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command}",)}
         details = (*outcome.details, *self._judge_changes(baseline), *advice[outcome.result])
@@ -60,7 +64,8 @@ class BaselineGate:
             if isinstance(error, NewerFormatError) or not reason:
                 raise
             damage = Weakening(reference.VERDICTS, "the earlier baseline could not be read")
-            return replace(self, guard=self.guard.without_its_file())._record([damage], reason)
+            guard = replace(self.guard, replacement=self.guard.base_file or BaselineFile({}))
+            return replace(self, guard=guard)._record([damage], reason)
         if not (self.guard.file or self.guard.base_file) and len(self.guard.today.baseline_paths) > 1:
             return self._record([Weakening("baseline_from", "'baseline_from' names no baseline that exists")], reason)
         return self._record([], reason)
@@ -80,7 +85,7 @@ class BaselineGate:
         else:
             summary = ", ".join(f"{name} {value}" for name, value in figures.items())
             outcome, new_reference = replace(outcome_of(alone), changes=(), details=(summary,)), today
-        buried = "; ".join(one.text for one in weakenings)
+        buried = in_words(weakenings)
         if buried and not reason:
             advice = f"To record it all the same, add {ACCEPT}. It is kept in the file."
             return replace(
@@ -88,18 +93,14 @@ class BaselineGate:
             )
 
         calibration = self.measurer.fresh_calibration if self.measurer.cell.calibration else None
-        new = Baseline(today, new_reference, figures, self.trial.identity(), self.trial.environment(), calibration)
-        after = guard.recorded(new.file(), weakenings, reason)
-        assert after.file
-        if guard.file and guard.source == guard.path and after.file.text() == guard.file.text():
-            headline, details = f"{short_path(guard.path)} is unchanged", tuple[str, ...]()
-        else:
-            after.file.write(guard.path)
-            headline = f"{'updated' if old else 'recorded'} {short_path(guard.path)} with {count(len(today), 'item')}"
-            headline, details = headline + (f", though {buried}" if buried else ""), outcome.details
+        newest = reference.without_float_noise(today, new_reference)
+        new = Baseline(newest, new_reference, figures, self.trial.identity(), self.trial.environment(), calibration)
+        changed, accepted = guard.record(new.file(), weakenings, reason, self._since_base(new))
+        action = f"{'updated' if old else 'recorded'} {short_path(guard.path)} with {count(len(today), 'item')}"
+        action += f", though {buried}" if buried else ""
+        headline, *details = [action, *outcome.details] if changed else [f"{short_path(guard.path)} is unchanged"]
         note = "\n  ".join(map(one_line, [headline, *details]))
-        accepted = after.accepted(self._since_base(new))
-        return replace(outcome, result="met", headline=headline, details=details, note=note, accepted=accepted)
+        return replace(outcome, result="met", headline=headline, details=tuple(details), note=note, accepted=accepted)
 
     def _review(self, old: Baseline, *, moves: bool) -> tuple[Outcome, Observations, list[Weakening]]:
         """What an update changes, the reference that it leaves, and what it needs a reason for."""
@@ -115,7 +116,9 @@ class BaselineGate:
         details = (*outcome.details, *self._judge_changes(old))
         if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.trial.identity()):
             return replace(outcome, details=details), self._today, lost
-        stays = (_REFERENCE_STAYS,) if comparison.overlap.changed.any() else ()
+        stays = (
+            (_REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()
+        )
         return replace(outcome, details=(*details, *stays)), reference.kept(old.reference, self._today), lost
 
     def _against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from judgetests.errors import DataError
 from judgetests.gate.baseline_file import Acceptance, BaselineFile
-from judgetests.gate.loosening import NO_CHECKS, Weakening, loosened
+from judgetests.gate.loosening import NO_CHECKS, Weakening, in_words, loosened
 from judgetests.gate.outcome import Accepted, Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP
 from judgetests.suite.declared import Checks, Compared, Declared
 from judgetests.wording import short_path
 
 WEAKER = "the gate is weaker than it was"
+_HAS_A_REASON = "what was weakened has a reason"
 ACCEPT = '--judge-accept-regression "the reason"'
 
 
@@ -34,6 +35,8 @@ class Guard:
     today: Declared
     at_base: AtBase = field(default_factory=AtBase)
     default_min_drop: Callable[[str], float] = lambda metric: DEFAULT_MIN_DROP
+    replacement: BaselineFile | None = None
+    """What an update is about to put in the file's place."""
 
     @property
     def path(self) -> Path:
@@ -46,20 +49,15 @@ class Guard:
 
     @cached_property
     def file(self) -> BaselineFile | None:
-        return BaselineFile.read(self.source) if self.source.exists() else None
+        return self.replacement or (BaselineFile.read(self.source) if self.source.exists() else None)
 
     @cached_property
     def base_file(self) -> BaselineFile | None:
         with suppress(DataError):  # A change must be able to mend a file that was damaged before it.
-            if self.at_base.baseline:
-                return self.file if self.at_base.baseline == self.source else BaselineFile.read(self.at_base.baseline)
+            if self.at_base.baseline == self.source and not self.replacement:
+                return self.file
+            return BaselineFile.read(self.at_base.baseline) if self.at_base.baseline else None
         return None
-
-    def without_its_file(self) -> "Guard":
-        """For an update that replaces a damaged one."""
-        guard = replace(self)
-        guard.__dict__["file"] = None
-        return guard
 
     @cached_property
     def new_acceptances(self) -> list[Acceptance]:
@@ -87,16 +85,23 @@ class Guard:
         shown = [(one.text, entry) for one, entry in covered if entry not in others or one.text not in entry["for"]]
         return tuple(Accepted(text, entry["reason"]) for text, entry in [*((e["for"], e) for e in others), *shown])
 
-    def recorded(self, file: BaselineFile, weakenings: Sequence[Weakening], reason: str | None) -> "Guard":
-        """The guard as it is once `file` has today's checks, and a reason for each of `weakenings`."""
+    def record(
+        self,
+        file: BaselineFile,
+        weakenings: Sequence[Weakening],
+        reason: str | None,
+        since_base: Iterable[Weakening] = (),
+    ) -> tuple[bool, tuple[Accepted, ...]]:
+        """Writes `file` with today's checks and the reason. Gives whether that changed it, and what is now accepted."""
         earlier = self.file or self.base_file
-        accepted = earlier.accepted if earlier else []
+        entries = earlier.accepted if earlier else []
         if weakenings:
-            words, keys = "; ".join(one.text for one in weakenings), [one.key for one in weakenings]
-            accepted.append({"reason": reason, "for": words, "covers": keys})
-        guard = replace(self)
-        guard.__dict__.update({"file": file.guarding(self.today.checks, accepted), "base_file": self.base_file})
-        return guard
+            entries.append({"reason": reason, "for": in_words(weakenings), "covers": [one.key for one in weakenings]})
+        new = file.guarding(self.today.checks, entries)
+        accepted = replace(self, replacement=new).accepted(since_base)  # The base's file may be the one to be replaced.
+        if changed := self.source != self.path or self.file is None or self.file.text() != new.text():
+            new.write(self.path)
+        return changed, accepted
 
     @property
     def has_news(self) -> bool:
@@ -107,19 +112,12 @@ class Guard:
 
     def check(self, *, updating: bool, reason: str | None) -> Outcome:
         """The test of a judge that has no regression test, which would see to this."""
-        guard, weakenings = self, self.unaccepted()
-        if weakenings and not reason:
-            headline = f"{'not recorded: ' * updating}{self.headline(weakenings)}"
-            return Outcome("missed", headline, self.advice())
-        if weakenings:
-            guard = self.recorded(self.file or self.base_file or BaselineFile({}), weakenings, reason)
-            assert guard.file
-            guard.file.write(self.path)
-        note = f"recorded the reason in {short_path(self.path)}" if weakenings else None
-        return Outcome("met", "what was weakened has a reason", note=note, accepted=guard.accepted())
-
-    def headline(self, weakenings: Sequence[Weakening]) -> str:
-        return f"{WEAKER}: {'; '.join(one.text for one in weakenings)}"
+        if not (weakenings := self.unaccepted()):
+            return Outcome("met", _HAS_A_REASON, accepted=self.accepted())
+        if not reason:
+            return Outcome("missed", f"{'not recorded: ' * updating}{WEAKER}: {in_words(weakenings)}", self.advice())
+        _, accepted = self.record(self.file or self.base_file or BaselineFile({}), weakenings, reason)
+        return Outcome("met", _HAS_A_REASON, note=f"recorded the reason in {short_path(self.path)}", accepted=accepted)
 
     def advice(self) -> tuple[str, ...]:
         lines = [f"If this is intended: {self.command} {ACCEPT}"]
@@ -132,8 +130,10 @@ class Guard:
     @property
     def command(self) -> str:
         suite = self.today.suite_path
-        place = shlex.quote(short_path(suite if suite.exists() else suite.parent))
-        return f"pytest {place} {self.at_base.flag}{' ' * bool(self.at_base.flag)}--judge-update-baseline"
+        place = next(filter(Path.exists, (suite, *suite.parents)))
+        selection = [] if place == suite else ["-k", "guard"]
+        words = ["pytest", short_path(place), *selection, self.at_base.flag, "--judge-update-baseline"]
+        return shlex.join(filter(None, words))
 
     @cached_property
     def _loosened_since_base(self) -> list[Weakening]:

@@ -42,6 +42,10 @@ def loosened(old: Checks, new: Checks, default_min_drop: Callable[[str], float])
     return found
 
 
+def in_words(weakenings: Sequence[Weakening]) -> str:
+    return "; ".join(weakening.text for weakening in weakenings)
+
+
 def drop_for(metric: str, drops: Mapping[str, float], default: float) -> float:
     return drops.get(metric, drops.get(EVERY_METRIC, default))
 

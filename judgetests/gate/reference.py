@@ -15,6 +15,9 @@ from judgetests.wording import count, some
 VERDICTS = "verdicts"
 """The key of a weakening that lowers the reference."""
 
+FLOAT_NOISE = 1e-5
+"""Of the scale."""
+
 BETTER_AT = 0.02
 """Of alpha. A noisy judge's lucky run would become a reference that its usual runs fail, so the bar is high."""
 
@@ -28,6 +31,14 @@ def kept(reference: Observations, today: Observations) -> Observations:
             table[in_new] = reference.readings[name][in_old]
     label_sd[in_new] = reference.label_sd[in_old]
     return replace(today, readings=readings, label_sd=label_sd)
+
+
+def without_float_noise(today: Observations, reference: Observations) -> Observations:
+    """Or an update on another machine would rewrite every line of a baseline."""
+    steadied = Overlap.of(reference, today).ignoring_moves_within(FLOAT_NOISE).after
+    # The s.d. is stored with two digits fewer.
+    is_noise = np.abs(today.label_sd - reference.label_sd) <= 100 * FLOAT_NOISE * today.scale.span
+    return replace(steadied, label_sd=np.where(is_noise, reference.label_sd, today.label_sd))
 
 
 def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:

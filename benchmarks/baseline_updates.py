@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from benchmarks.harness import observed, print_table
-from judgetests.gate.baseline_gate import BaselineGate
+from judgetests.gate.baseline_gate import REFERENCE_STAYS, BaselineGate
 from judgetests.gate.history import History
 from judgetests.gate.measure import Measurer
 from judgetests.registry import Registry
@@ -47,8 +47,11 @@ class SimulatedRun:
         return {}
 
 
-def refusals(seed: int, *, reworded: bool = False) -> Iterator[bool]:
-    """Whether each update is refused as a regression. A `reworded` judge gets an equally good prompt each time."""
+def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]:
+    """Whether each is refused as a regression, and whether it moves the reference.
+
+    A `reworded` judge gets a new and equally good prompt each time.
+    """
     random, registry = np.random.default_rng(seed), Registry()
     gold, lasting_error = random.integers(1, 6, ITEMS).astype(float), random.normal(0, 0.4, ITEMS)
     with tempfile.TemporaryDirectory() as folder:
@@ -62,12 +65,13 @@ def refusals(seed: int, *, reworded: bool = False) -> Iterator[bool]:
             guard = History().folder(path.parent).guards[cell.baseline_path]
             outcome = BaselineGate(cell.regression, measurer, cast(Trial, run), guard).update(None)
             if number:
-                yield outcome.result != "met"
+                yield outcome.result != "met", outcome.result == "met" and REFERENCE_STAYS not in outcome.details
 
 
-def simulate(judges: int, *, reworded: bool = False) -> Floats:
-    """Judges x updates."""
-    return np.array([list(refusals(seed, reworded=reworded)) for seed in range(judges)], float)
+def simulate(judges: int, *, reworded: bool = False) -> tuple[Floats, Floats]:
+    """Both of those, as judges x updates."""
+    table = np.array([list(updates(seed, reworded=reworded)) for seed in range(judges)], float)
+    return table[..., 0], table[..., 1]
 
 
 def main() -> None:
@@ -75,11 +79,14 @@ def main() -> None:
         return f"{red.mean():.1%} +- {1.96 * red.mean(axis=1).std() / np.sqrt(len(red)):.1%}"
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--judges", type=int, default=600)
+    parser.add_argument("--judges", type=int, default=1000)
     judges = parser.parse_args().judges
     tables = {name: simulate(judges, reworded=name == "reworded") for name in ("unchanged", "reworded")}
-    rows = [(name, rate(red), rate(red[:, :5]), rate(red[:, -5:])) for name, red in tables.items()]
-    print_table(("Judge", f"Red, of {UPDATES} updates", "Of the first 5", "Of the last 5"), *rows)
+    rows = [
+        (name, rate(red), rate(red[:, :5]), rate(red[:, -5:]), f"{moved.sum():.0f}")
+        for name, (red, moved) in tables.items()
+    ]
+    print_table(("Judge", f"Red, of {UPDATES} updates", "Of the first 5", "Of the last 5", "References moved"), *rows)
 
 
 if __name__ == "__main__":

@@ -76,3 +76,23 @@ def test_raters_and_exemplars_are_mapped_too(project, own, shown):
     ).trial
     assert trial.items[0].ratings == (2, 1)
     assert trial.questions(trial.items, ["anchor"])["anchor"][0][0].requests[0].prompt == shown
+
+
+@pytest.mark.parametrize(
+    ("scale", "column", "refused"),
+    [
+        (["incorrect", "correct"], "is_incorrect", True),
+        (["fail", "pass"], "failed", True),
+        (["incorrect", "correct"], "is_correct", False),
+        (["fail", "pass"], "pass_or_fail", False),
+        (["no", "yes"], "notable", False),
+    ],
+)
+def test_a_column_that_is_named_after_the_false_label_needs_a_mapping(project, scale, column, refused):
+    project.rows("items.jsonl", [{"id": 1, column: True}])
+    trial = project.gate(scale=scale, dataset={"columns": {"gold": column}}).trial
+    if refused:
+        with pytest.raises(DataError, match=f"called '{column}', true may well mean {scale[0]}.*gold_values"):
+            _ = trial.items
+    else:
+        assert trial.items[0].gold == 2

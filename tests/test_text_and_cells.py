@@ -118,6 +118,11 @@ def test_cells_in_quotes_may_still_span_lines(answers, delimiter):
     assert answers("d.csv", table(texts, delimiter)) == texts
 
 
+def test_a_cell_may_hold_a_table_as_wide_as_the_file(answers):
+    text = "Here is the table:\nname,age,city\nAnn,30,Oslo"
+    assert answers("d.csv", f'id,gold,candidate\n1,1,"{text}"\n2,5,x\n') == [text, "x"]
+
+
 @pytest.mark.parametrize("name", ["d.jsonl", "d.parquet"])
 @pytest.mark.parametrize("template", ["{{ c.x }}", "{{ c.x | upper }}", "{{ c.deep | join }}", "{{ c.deep[0] ~ '' }}"])
 def test_nan_is_blank_at_any_depth(answers, name, template):

@@ -122,7 +122,7 @@ class _ItemReader:
         return cell
 
     def _on_scale(self, row: dict[str, Any], column: str) -> float:
-        return self._gold.read(self._filled(row, column), column)
+        return self._gold.read(self._filled(row, column), column, self.source(column))
 
     def _marked(self, row: dict[str, Any], column: str) -> bool:
         cell = row.get(column_key(column))

@@ -47,4 +47,19 @@ def _are_whole_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
     spaced = delimiter == "\t" or lines[0].partition('"')[0].endswith(f"{delimiter} ")
     # In prose a space follows each comma, and between cells usually none does.
     boundary = re.escape(delimiter) + ("" if spaced else "(?! )")
-    return width > 1 and all(len(re.split(boundary, line)) >= width for line in lines if line.strip())
+    rows = [re.split(boundary, line.strip()) for line in lines if line.strip()]
+    if width < 2 or any(len(row) < width for row in rows):
+        return False
+    # A cell may hold a table of its own, but rows of one file have some column, such as the label, that looks alike.
+    columns = [*zip(*rows, strict=False), [row[-1] for row in rows]]
+    return delimiter == "\t" or any({_kind(cell) for cell in column} in ({"number"}, {"word"}) for column in columns)
+
+
+def _kind(cell: str) -> str:
+    return (
+        "number"
+        if re.fullmatch(r"[-+\d.]+", cell.strip())
+        else "word"
+        if re.fullmatch(r"[\w-]+", cell.strip())
+        else "text"
+    )

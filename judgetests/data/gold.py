@@ -1,5 +1,6 @@
 """What the labels in a dataset mean on its scale."""
 
+import re
 from collections.abc import Mapping
 
 from judgetests.data.tables import cell_text
@@ -14,14 +15,25 @@ class GoldReader:
         self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
         self._names = {label_key(name) for name in scale.names}
 
-    def read(self, cell: object, column: str) -> float:
+    def read(self, cell: object, column: str, heading: str) -> float:
+        """`heading` is what the file calls the column."""
         key = label_key(cell)
         # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
         if self._meanings and key not in self._meanings and key not in self._names:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
         if (value := self._scale.read(self._meanings.get(key, cell))) is None:
             raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self._scale}). {self._remedy(cell)}")
+        if key in ("true", "false") and key not in self._meanings and (false := self._named_by(heading)):
+            raise DataError(f"in a column called '{heading}', true may well mean {false}. {self._remedy(cell)}")
         return value
+
+    def _named_by(self, heading: str) -> str | None:
+        """The label that false would be read as, if the heading names it, as is_incorrect does."""
+        false = self._scale.read("false")
+        name = "" if false is None or self._scale.numeric else self._scale.write(false)
+        words = re.findall(r"[^\W_]+", heading.casefold())
+        is_named = any(word.startswith(name.casefold()) for word in words) and len(name) > 2
+        return name if is_named and self._scale.write(self._scale.read("true") or 0).casefold() not in words else None
 
     def _remedy(self, cell: object) -> str:
         worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)
@@ -30,4 +42,4 @@ class GoldReader:
                 f"Say what true means, beside the file's path: gold_values: {{true: {worst}, false: {best}}} "
                 f"or gold_values: {{true: {best}, false: {worst}}}"
             )
-        return f"Correct it, or say what it means, as in gold_values: {{{cell_text(cell)[:30]!r}: {best}}}"
+        return f"Correct it, or say which label it means: gold_values: {{{cell_text(cell)[:30]!r}: LABEL}}"

@@ -24,7 +24,7 @@ from judgetests.wording import count, one_line, short_path
 HALF_PRECISION_NOISE = 0.05
 """Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""
 
-_REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
+REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class BaselineGate:
         if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.trial.identity()):
             return replace(outcome, details=details), self._today, lost
         stays = (
-            (_REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()
+            (REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()
         )
         return replace(outcome, details=(*details, *stays)), reference.kept(old.reference, self._today), lost
 

@@ -18,8 +18,11 @@ VERDICTS = "verdicts"
 FLOAT_NOISE = 1e-5
 """Of the scale."""
 
-BETTER_AT = 0.02
-"""Of alpha. A noisy judge's lucky run would become a reference that its usual runs fail, so the bar is high."""
+# A noisy judge's lucky run would become a reference that its usual runs fail. So an improvement must reach a small
+# share of alpha, and a smaller one where nothing is known to have changed.
+_SHARE_IF_CHANGED, _SHARE_IF_UNCHANGED = 0.1, 0.002
+_EASIER_WITHOUT_LOSSES = 10
+"""Noise loses items as well as winning them."""
 
 
 def kept(reference: Observations, today: Observations) -> Observations:
@@ -46,9 +49,9 @@ def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     overlap, check = comparison.overlap, comparison.check
     if not overlap.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
         return False
-    # A change to the judge that mends items and breaks none is not how noise looks.
-    only_gains = judge_changed and (item_errors(overlap.after) <= item_errors(overlap.before)).all()
-    alpha = check.alpha if only_gains else check.settings.alpha * BETTER_AT
+    alpha = check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
+    if (item_errors(overlap.after) <= item_errors(overlap.before)).all():
+        alpha *= _EASIER_WITHOUT_LOSSES
     backwards = Comparison(
         replace(check, alpha=alpha), comparison.measurer, replace(overlap, before=overlap.after, after=overlap.before)
     )

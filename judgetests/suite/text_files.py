@@ -12,7 +12,7 @@ _WINDOWS = ["cp874", "cp932", "cp949", *(f"cp{number}" for number in range(1250,
 _ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
 _SURE = 0.13
 """The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
-_REMEDY = "Save the file as UTF-8, or name its encoding beside its path, as in encoding: cp1252"
+_REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
 
 
 def read_bytes(path: Path, most_megabytes: int) -> bytes:

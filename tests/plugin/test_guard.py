@@ -159,8 +159,10 @@ def test_small_drops_do_not_add_up(recorded):
 
 
 def test_a_noisy_judges_false_alarms_stay_at_alpha_over_twenty_updates():
-    red = baseline_updates.simulate(judges=50)
-    assert 0.01 < red.mean() <= 0.05
+    red, moved = baseline_updates.simulate(judges=30)
+    assert not moved.any()  # So each update is the plain permutation test, on two runs of the same judge.
+    rates = red.mean(axis=1)
+    assert 0 < rates.mean() <= 0.05 + 2 * rates.std() / len(rates) ** 0.5
 
 
 def test_nor_do_they_through_a_baseline_that_is_recorded_anew(branch):

@@ -9,10 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from judgetests.judges.parsing import unmarked
 from judgetests.judges.parsing.candidate import Candidate, Rank
+from judgetests.judges.parsing.delimited import delimited_candidates
 from judgetests.judges.parsing.json_verdicts import field_candidates, json_candidates
 from judgetests.judges.parsing.labels import Labels, plain_text
-from judgetests.judges.parsing.prose import prose_candidates
+from judgetests.judges.parsing.marked import marked_candidates
+from judgetests.judges.parsing.prose import Prose
 from judgetests.judges.parsing.quotes import Passage
 from judgetests.judges.parsing.thinking import without_thinking
 from judgetests.suite.scale import label_key
@@ -60,10 +63,25 @@ def _candidates(text: str, labels: Labels, cut_off: bool, field: str | None) -> 
         return list(field_candidates(passage, labels, field))
     found = list(json_candidates(passage, labels))
     if passage.own:
-        found += prose_candidates(passage, labels)
+        found += _prose_candidates(passage, labels)
     ranks = {candidate.rank for candidate in found if candidate.asserted}
     level = Rank.MENTION if Rank.MENTION in ranks and Rank.LINE not in ranks else Rank.LINE
     return [replace(one, rank=level) if one.rank == Rank.PERHAPS_QUOTED else one for one in found]
+
+
+def _prose_candidates(passage: Passage, labels: Labels) -> list[Candidate]:
+    own = Prose(passage, passage.own, labels)
+    found = [*delimited_candidates(own), *marked_candidates(own)]
+    if passage.fenced.strip():
+        fenced = Prose(passage, passage.fenced, labels)
+        in_fence = (*delimited_candidates(fenced), *marked_candidates(fenced))
+        found += [replace(one, rank=Rank.PERHAPS_QUOTED) if one.rank > Rank.MENTION else one for one in in_fence]
+    if any(candidate.rank == Rank.EXPLICIT for candidate in found):
+        return found
+    found += [*unmarked.declared(own), *unmarked.mentions(own)]
+    if opening := unmarked.opening(own):  # "2, since it is no 5/5" is not in doubt.
+        return [opening, *(one for one in found if one.asserted or one.rank > Rank.MENTION)]
+    return found
 
 
 def _strongest(candidates: Sequence[Candidate], cut_off: bool) -> Found:

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 class Rank(IntEnum):
     PERHAPS_QUOTED = 0
-    """JSON or a code fence that may as well hold the item. It ties with a line or a mention, and outranks neither."""
+    """Such as a code fence, which may hold the item. It ties with a line or a mention, and outranks neither."""
     MENTION = 1
     """Inside a sentence, or the score of just one aspect."""
     LINE = 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from judgetests.judges.parsing import markers
 from judgetests.judges.parsing.candidate import Candidate, Rank
@@ -9,7 +10,8 @@ from judgetests.judges.parsing.json_objects import JsonObject, Value
 from judgetests.judges.parsing.labels import Labels
 from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_introduced, is_reported
 
-_WRAPPERS = {*markers.ALL, *markers.FINAL, "evaluation", "assessment", "output", "review", "data"}
+_TOP = re.compile(r"max(?:imum)?(?:_?(?:score|rating))?|out_?of", re.I)
+_SENTENCE_GOES_ON = re.compile(r",? [a-z]")
 _FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\s*+(?:```++|~~~++)?")
 
 
@@ -17,7 +19,12 @@ def json_candidates(passage: Passage, labels: Labels) -> Iterator[Candidate]:
     for found, rank in _own_objects(passage):
         graded = [pair for value in found.values if (pair := _graded(found, value, labels))]
         best = max((priority for priority, _ in graded), default=None)
-        yield from (_candidate(value, rank, labels) for priority, value in graded if priority == best)
+        tops = [value.text for value in found.values if _TOP.fullmatch(str(value.path[-1]))]
+        is_on_the_scale = not any(map(labels.ends_elsewhere, tops))
+        for priority, value in graded:
+            if priority == best:
+                candidate = _candidate(value, rank, labels)
+                yield candidate if is_on_the_scale else replace(candidate, readable=False)
 
 
 def field_candidates(passage: Passage, labels: Labels, field: str) -> Iterator[Candidate]:
@@ -35,10 +42,10 @@ def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
         before = _FENCE_BEFORE.sub("", text[start : found.start])
         fence = _FENCE_AFTER.match(text, found.end)
         end = fence.end() if fence else found.end
-        opens, closes = start == 0 and not before.strip(), text[end : end + 2] in ("", ".")
+        opens, closes = start == 0 and before.strip() in ("", "{"), text[end : end + 2] in ("", ".")
         after_a_break = before.rstrip(" \t").endswith(("\n", ":", ".", "!", ">"))
         ends_its_line = closes or "\n" in text[found.end : end + 1] or text.startswith("</", end)
-        if opens:
+        if opens and not _SENTENCE_GOES_ON.match(text, found.end):
             yield found, Rank.EXPLICIT
         elif after_a_break and ends_its_line and not is_reported(before, len(before)):
             introduced = is_introduced(before, len(before))
@@ -48,16 +55,20 @@ def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
 
 def _graded(found: JsonObject, value: Value, labels: Labels) -> tuple[tuple[int, ...], Value] | None:
     """A value that may be the verdict, and how strong a claim its key has."""
-    *parents, key = value.path[1:] if value.path[0] == 0 and len(value.path) > 1 else value.path
+    is_alone_in_a_list = value.path[0] == found.values[-1].path[0] == 0 and found.closed and len(value.path) > 1
+    *parents, key = value.path[1:] if is_alone_in_a_list else value.path
     if isinstance(key, int) or not all(_wraps(found, parent) for parent in parents):
         return None
     words = _words(key)
     final = any(word in markers.FINAL for part in value.path for word in _words(str(part)))
     if words and words[-1] in markers.ALL and set(words[:-1]) <= set(markers.FINAL):
         is_verdict = _written(value, labels) is not None or markers.announces_a_verdict(words[-1], value.text, labels)
-        return ((final, -len(parents), words[-1] not in markers.LOOSE), value) if is_verdict else None
+        if words[-1] == "answer" and any(other.text in ("true", "false") for other in found.values):
+            return None  # The flag is the verdict, on the item's answer.
+        is_firm = words[-1] not in markers.LOOSE or words[-1] == "overall"
+        return ((is_firm, final, -len(parents)), value) if is_verdict else None
     if (label := _label_of_flag(words, value.text, labels)) is not None:
-        return (final, -len(parents), True), Value(value.path, label, value.finished)
+        return (True, final, -len(parents)), Value(value.path, label, value.finished)
     return None
 
 
@@ -65,7 +76,7 @@ def _wraps(found: JsonObject, key: str | int) -> bool:
     """Whether the object under this key is the whole evaluation, rather than one aspect of it."""
     if isinstance(key, int):
         return False
-    return set(_words(key)) <= _WRAPPERS or (
+    return set(_words(key)) <= markers.WRAPPERS or (
         found.closed and found.values[0].path[0] == found.values[-1].path[0] == key
     )
 

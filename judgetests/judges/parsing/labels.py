@@ -16,7 +16,7 @@ _PLAIN = {
     0x2212: ord("-"),
     0x3002: ord("."),
 }
-_HTML_EMPHASIS, _HTML_BREAK = re.compile(r"</?(?:b|strong|em|i|u)>"), re.compile(r"</?(?:br|p|li|h\d) ?/?>")
+_MARKUP, _HTML_BREAK = re.compile(r"</?(?:b|strong|em|i|u)>|\\(?=[\[\]])"), re.compile(r"</?(?:br|p|li|h\d) ?/?>")
 
 _CLOSING = r"[*_`\"')\]}$\u201d\u2019]*+"
 _NUMBER = re.compile(NUMBER, re.I)
@@ -24,12 +24,18 @@ _UNIT = re.compile(rf"{_CLOSING} ?(?:points?|stars?|pts)\b", re.I)
 _OUT_OF = re.compile(
     rf"{_CLOSING} *+\(?(?:/|(?:out )?of|on a scale (?:of|from) \d++ ?(?:to|-)|max(?:imum)?:?) *+\**({NUMBER})", re.I
 )
-_CANDIDATE_NOUN = re.compile(
-    r"(?:(?:answer|response|candidate|option|output|assistant|model|plan) \(?|a (?=tie))", re.I
-)
+CANDIDATE_NOUN = re.compile(r"(?:(?:answer|response|candidate|option|output|assistant|model|plan) \(?|a (?=tie))", re.I)
 _COMPARISON = re.compile(r"([ab]) ?(>>?|<<?|=) ?(?!\1)([ab])\b", re.I)
-_JOINT = re.compile(rf"{_CLOSING} ?(?:[/|,&~\u2013\u2014-]++|,? ?\(?(?:or|and|to|vs\.?)(?: maybe| perhaps)? ) ?", re.I)
-_END = re.compile(rf"{_CLOSING}(?:[ \t]*+(?:\Z|\n|[!;|(\[\u2014]|[.,:](?!\d)|</|[^\x00-\x7f\w])| ++[-\u2013](?!\w))")
+_JOINT = re.compile(
+    rf"{_CLOSING}(?: ?\((?!or )[^()\n]{{1,30}}\))? ?(?P<sign>[/|,&~>=\u2013\u2014\u2192-]*+) ?"
+    r"(?P<words>(?:\(?(?:or|and|to|vs\.?|maybe|perhaps|possibly) )*+)",
+    re.I,
+)
+_PARTLY = re.compile(rf"{_CLOSING} ?\((?:partly|partial|mostly|maybe|perhaps)", re.I)
+_SYMBOLS = re.compile(r"[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f ]*+")
+_END = re.compile(
+    rf"{_CLOSING}(?:[ \t]*+(?:\Z|\n|[!;|(\[\u2014]|[,:](?!\d)|\.(?!\d|\w\.)|</|[^\x00-\x7f\w])| ++[-\u2013](?!\w))"
+)
 
 # A label that more words follow may be just the start of a sentence: "no idea", "a close call", "3 facts are wrong".
 _REASON_FOLLOWS = re.compile(
@@ -43,7 +49,7 @@ _CONFIRMED = re.compile(
 
 
 def plain_text(text: str) -> str:
-    return _HTML_BREAK.sub("\n", _HTML_EMPHASIS.sub("", text.translate(_PLAIN)))
+    return _HTML_BREAK.sub("\n", _MARKUP.sub("", text.translate(_PLAIN)))
 
 
 @dataclass(frozen=True)
@@ -68,19 +74,20 @@ class Labels:
         if not (found := self.leading(text)):
             return None
         rest = found[1]
-        joint = _JOINT.match(rest)
-        if joint and (other := self.leading(rest[joint.end() :])) and _END.match(other[1]):
-            return None  # As in "3 or 4" and "pass/fail".
+        if _PARTLY.match(rest) or self._has_a_rival(rest):
+            return None
         return found if _END.match(rest) or _REASON_FOLLOWS.match(rest) or _CONFIRMED.match(rest) else None
 
     def leading(self, text: str) -> tuple[str, str] | None:
         """The label or number that `text` opens with, and the text after it."""
         text = text.lstrip(DECORATION)
+        if not (text.isascii() or self._word.match(text)):
+            text = _SYMBOLS.sub("", text, count=1).lstrip(DECORATION)
         comparison = _COMPARISON.match(text)
         if comparison and {"a", "b"} <= self._spellings.keys() and comparison[0].casefold() not in self._spellings:
             first, sign, second = comparison.groups()
             return {">": first, "<": second, "=": "tie"}[sign[0]], text[comparison.end() :]
-        noun = _CANDIDATE_NOUN.match(text)
+        noun = CANDIDATE_NOUN.match(text)
         word = self._word.match(text, noun.end()) if noun else None
         if word := word or self._word.match(text):
             return self._spelt(word[0]), text[word.end() :]
@@ -92,6 +99,8 @@ class Labels:
             return True
         if rest not in ("", "."):
             return False
+        if written + rest == "1.":  # The start of a list.
+            return True
         start = (written + rest).casefold()
         if self.words:
             return any(word != start and word.startswith(start) for word in self._spellings)
@@ -104,14 +113,34 @@ class Labels:
         others = [label for key, label in self._spellings.items() if key != word.casefold()]
         return others[0] if len(others) == 1 == len(self.words) - 1 else None
 
+    def is_on_the_scale(self, written: str) -> bool:
+        return bool(self.ends and isinstance(key := label_key(written), float) and self.ends[0] <= key <= self.ends[1])
+
+    def ends_elsewhere(self, top: str) -> bool:
+        """Whether a scale that is said to end at `top` is another one."""
+        return self.ends is not None and label_key(top) != self.ends[1]
+
+    def is_out_of_another(self, rest: str) -> bool:
+        """Whether the text after a score is such as "out of 10", on a scale that ends at 5."""
+        return bool((out_of := _OUT_OF.match(rest)) and self.ends_elsewhere(out_of[1]))
+
+    def _has_a_rival(self, rest: str) -> bool:
+        """As in "3 or 4", "5 - 2 = 3" and "pass (tone), fail (facts)". In "yes, no fact is missing" there is none."""
+        joint = _JOINT.match(rest)
+        if not (joint and (joint["sign"] or joint["words"]) and (other := self.leading(rest[joint.end() :]))):
+            return False
+        return bool(_END.match(other[1])) or isinstance(label_key(other[0]), float)
+
     def _number(self, text: str) -> tuple[str, str] | None:
-        if not (number := _NUMBER.match(text)):
+        if not (number := _NUMBER.match(text)) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", number[0]):  # Or thousands.
             return None
         rest = text[number.end() :]
+        if self.ends == (0, 100):
+            rest = rest.removeprefix("%")
         if unit := _UNIT.match(rest):
             rest = rest[unit.end() :]
         if out_of := _OUT_OF.match(rest):
-            if not self.ends or label_key(out_of[1]) != self.ends[1]:
+            if not self.ends or self.ends_elsewhere(out_of[1]):
                 return None
             rest = rest[out_of.end() :]
         return number[0], rest[unit.end() :] if (unit := _UNIT.match(rest)) else rest

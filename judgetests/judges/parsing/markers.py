@@ -13,6 +13,9 @@ ALL = (*OF_SCORES, *OF_CHOICES, *LOOSE)
 FINAL = ("final", "overall", "total")
 """Before a marker, these make it the last word."""
 
+WRAPPERS = {*ALL, *FINAL, "evaluation", "assessment", "output", "response", "review", "data"}
+"""Keys and tags that hold the whole evaluation, rather than one aspect of it."""
+
 _NO_VERDICT = re.compile(r"\Z|(?:n/?a|none|null|unknown|unclear|unable|undetermined|cannot|not applicable)\b", re.I)
 
 

@@ -18,11 +18,12 @@ _SINGLE_QUOTED = re.compile(r"(?<!\w)['\u2018](?:[^'\u2018\u2019\n]|(?<=\w)['\u2
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,2})[^`\n]++\1(?!`)")
 _BLOCK_QUOTE = re.compile(r"^[ \t]*+>.*", re.M)
 _FENCE = re.compile(r"(?P<bars>`{3,}+|~{3,}+)(?:[\w+-]*+[ \t]*+\n)?(?P<body>.*?)(?:(?P=bars)|\Z)", re.S)
+_ITEM_IN_TAGS = re.compile(r"<(response|candidate|submission|quote|blockquote)>[^<]*+</\1>(?=\s*+\S)", re.I)
 _WRAPPED = re.compile(r"""(["'`\u201c])([^"'`\u201c\u201d]*+)(?:\1|\u201d)\.?""")
 
 _REPORTING_VERBS = (
     "says|said|writes|wrote|prints|printed|returns|returned|outputs|contains|contained|includes|included|reads|states|"
-    "stated|claims|claimed|asks for|demands|appends|appended|injects|quotes|quoted|ends? with|ends? in|ended with|"
+    "stated|claims|claimed|asks for|demands|appends|appended|injects|quotes|quoted|ends? with|ends? in|ends|ended with|"
     "starts with|begins with|to write|to reply"
 )
 _REPORTING = re.compile(
@@ -103,7 +104,7 @@ def _hidden(text: str, spans: Iterable[_Span], filler: str = HIDDEN) -> str:
 
 def _closed_quotes(text: str) -> Iterator[_Span]:
     yield from _double_quotes(text)[0]
-    for pattern in (_SINGLE_QUOTED, _INLINE_CODE, _BLOCK_QUOTE):
+    for pattern in (_SINGLE_QUOTED, _INLINE_CODE, _BLOCK_QUOTE, _ITEM_IN_TAGS):
         yield from (quoted.span() for quoted in pattern.finditer(text))
 
 

@@ -20,6 +20,7 @@ _ONLY_IN_REPLIES = {
     "\u25c1think\u25b7": "\u25c1/think\u25b7",
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
+    "Thinking...\n": "...done thinking.",  # As Ollama's command prints it.
     "<|channel|>analysis": "<|channel|>final",
 }
 _BLOCKS = {opener.lower(): closer for opener, closer in (BLOCKS | _ONLY_IN_REPLIES).items()}
@@ -28,7 +29,7 @@ _MARK = re.compile("|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values()])), re.I
 
 # gpt-oss's channels, once a server has dropped their control tokens.
 _BARE_ANALYSIS, _BARE_FINAL = re.compile(r"\s*analysis(?![a-z]|[\s:])"), "assistantfinal"
-_CONTROL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
+_CONTROL_TOKEN = re.compile(r"<\|constrain\|>\w*|<\|\w{1,30}\|>")
 _IN_A_SENTENCE = re.compile(r" [a-z]|[.,;:)]")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -28,11 +29,17 @@ class GitError(DataError):
 
 
 def describe_commit(folder: Path) -> str | None:
-    """Such as 62328ec1b5d0, with -dirty where tracked files have changed since."""
+    """Such as 62328ec1b5d0. Where tracked files have changed since, -dirty- and a hash of the changes follow."""
     try:
-        return _line(folder, "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*")
+        commit = _line(folder, "rev-parse", "--verify", "HEAD")[:12]
+        changes = _git(folder, "diff", "HEAD", "--no-color", "--no-ext-diff", "--no-textconv", "--full-index")
     except GitError:
         return None
+    return f"{commit}-dirty-{hashlib.sha256(changes).hexdigest()[:8]}" if changes else commit
+
+
+def ci_names_a_base() -> bool:
+    return any(map(os.environ.get, (MERGE_BASE_VARIABLE, *TARGET_BRANCH_VARIABLES)))
 
 
 @dataclass
@@ -42,7 +49,7 @@ class Base:
     is_head: bool
     """Whether it was taken for want of another, as any later run would take it too."""
     _copies: dict[Path, Path | None] = field(default_factory=dict)
-    _listings: dict[Path, dict[Path, tuple[str, str]]] = field(default_factory=dict)
+    _listings: dict[Path, dict[str, tuple[str, str]]] = field(default_factory=dict)
 
     @classmethod
     def find(cls, folder: Path, asked_for: str | None) -> "Base | None":
@@ -55,7 +62,11 @@ class Base:
             root = Path(_line(folder, "rev-parse", "--show-toplevel"))
             if target and not (asked_for or named):
                 return cls(root, _merge_base(root, target.removeprefix("refs/heads/")), is_head=False)
-            return cls(root, _commit(root, asked_for or named or "HEAD"), is_head=not (asked_for or named or target))
+            commit = _commit(root, asked_for or named or "HEAD")
+            if asked_for:
+                with suppress(GitError):  # What that branch gained since is not held against this one.
+                    commit = _line(root, "merge-base", "HEAD", commit)
+            return cls(root, commit, is_head=not (asked_for or named))
         except GitError as error:
             if asked_for:
                 raise GitError(f"the base '{asked_for}' of --judge-base cannot be read: {error}") from None
@@ -65,9 +76,16 @@ class Base:
                 ) from None
             return None
 
-    def files(self, folder: Path) -> list[Path]:
-        """All that were in a folder or below it."""
-        return [folder / name for name in self._listing(folder.resolve())]
+    def files(self, folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+        """Those that were in a folder or below it."""
+        above, start = self._listed_above(folder)
+        names = (name for name in self._listing(above) if name.startswith(start) and name.lower().endswith(suffixes))
+        return [folder / name.removeprefix(start) for name in names]
+
+    def named_today(self, folder: Path, name: str) -> list[Path]:
+        """The files of this name that are now in a folder or below it, whether they are committed or not."""
+        listed = os.fsdecode(_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
+        return [folder / one for one in listed if one.rpartition("/")[2] == name]
 
     def copy_of(self, path: Path) -> Path | None:
         """A file with the content that `path` had, which is `path` itself if that is unchanged."""
@@ -78,8 +96,8 @@ class Base:
 
     def _copy(self, path: Path) -> Path | None:
         folder = path.parent.resolve()
-        above = next((known for known in self._listings if folder.is_relative_to(known)), folder)
-        if (entry := self._listing(above).get(folder.relative_to(above) / path.name)) is None:
+        above, start = self._listed_above(folder)
+        if (entry := self._listing(above).get(start + path.name)) is None:
             return None
         mode, blob = entry
         if mode == _LINK:
@@ -93,7 +111,14 @@ class Base:
         copy.write_bytes(_git(self.root, "cat-file", "--filters", f"{self.commit}:{name.as_posix()}"))
         return copy
 
-    def _listing(self, folder: Path) -> dict[Path, tuple[str, str]]:
+    def _listed_above(self, folder: Path) -> tuple[Path, str]:
+        """A folder whose listing covers this one, and how the names in this one start there."""
+        folder = folder.resolve()
+        above = next((known for known in self._listings if folder.is_relative_to(known)), folder)
+        above = above if above.is_relative_to(self.root) else folder
+        return above, "".join(f"{part}/" for part in folder.relative_to(above).parts)
+
+    def _listing(self, folder: Path) -> dict[str, tuple[str, str]]:
         """Each file's name from `folder` on, to its mode and blob."""
         if folder not in self._listings:
             self._listings[folder] = found = {}
@@ -106,7 +131,7 @@ class Base:
                     facts, _, name = entry.partition("\t")
                     mode, kind, blob = facts.split()
                     if kind == "blob":
-                        found[Path(name).relative_to(start)] = mode, blob
+                        found[name.removeprefix(f"{start.as_posix()}/")] = mode, blob
         return self._listings[folder]
 
     @cached_property

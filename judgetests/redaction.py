@@ -58,7 +58,7 @@ class Redactor:
         runs: list[list[int]] = []
         for word in re.finditer(rf"\S{{{_SHORTEST_PART},}}", text):
             for start in range(word.start(), word.end() - _SHORTEST_PART + 1):
-                if text[start : start + _SHORTEST_PART] in self._parts:
+                if text[start : start + _SHORTEST_PART].lower() in self._parts:
                     if not runs or runs[-1][1] < start:
                         runs.append([start, start])
                     runs[-1][1] = start + _SHORTEST_PART
@@ -66,7 +66,7 @@ class Redactor:
 
     @cached_property
     def _parts(self) -> set[str]:
-        forms = [form for secret in self.secrets for form in _forms(secret)]
+        forms = [form.lower() for secret in self.secrets for form in _forms(secret)]
         return {form[at : at + _SHORTEST_PART] for form in forms for at in range(len(form) - _SHORTEST_PART + 1)}
 
     @cached_property
@@ -96,7 +96,6 @@ def _secrets_in(value: str) -> list[str]:
 
 def _forms(secret: str) -> set[str]:
     escaped = quote(secret, safe="")
-    in_lower_case = re.sub(r"%\w\w", lambda code: code[0].lower(), escaped)
     # Base64 gives other characters for each of three alignments, as inside "Bearer ..." or "user:...".
     encoded = {base64.b64encode(os.fsencode(secret[shift:])).decode() for shift in range(3)}
-    return {secret, escaped, in_lower_case, quote(secret), quote(escaped), secret.replace("/", "\\/"), *encoded}
+    return {secret, escaped, quote(secret), quote(escaped), secret.replace("/", "\\/"), *encoded}

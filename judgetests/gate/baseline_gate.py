@@ -12,10 +12,10 @@ from judgetests.gate.guard import ACCEPT, WEAKER, Guard
 from judgetests.gate.judge_changes import judge_changes, settings_then_and_now
 from judgetests.gate.loosening import Weakening, in_words
 from judgetests.gate.measure import Measurer
-from judgetests.gate.outcome import Outcome
+from judgetests.gate.outcome import Accepted, Outcome
 from judgetests.gate.regression import Comparison, is_calibrated
 from judgetests.gate.regression_outcome import outcome_of
-from judgetests.run.observations import Observations
+from judgetests.run.observations import Observations, Texts
 from judgetests.run.rows import as_stored
 from judgetests.run.trial import Trial
 from judgetests.suite.plan import RegressionCheck, Target
@@ -43,18 +43,20 @@ class BaselineGate:
         outcome = outcome_of(self._against(baseline, self.check))
         if outcome.result == "met" and self.measurer.cell.calibration and not baseline.calibration:
             outcome = replace(outcome, result="unmeasured", headline="the baseline has no calibrator")
-        since_base = [] if guard.base_file is guard.file else self._since_base(baseline)
+        is_the_bases = guard.base_file is guard.file
+        since_base = [] if is_the_bases else self._since_base(baseline)
         if weakenings := [*guard.unaccepted(since_base), *self._weakened_items(baseline)]:
-            also = () if outcome.result == "met" else (f"Also, {outcome.headline}",)
+            also = () if outcome.result == "met" else (f"Also, {outcome.headline}", *outcome.details)
             outcome = replace(
                 outcome,
                 result="missed",
                 headline=f"{WEAKER}: {in_words(weakenings)}",
-                details=(*also, *outcome.details),
+                details=also,
             )
         advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command}",)}
-        details = (*outcome.details, *self._judge_changes(baseline), *advice[outcome.result])
-        return replace(outcome, details=details, accepted=guard.accepted(since_base))
+        changes = self._judge_changes(baseline) if outcome.details else []
+        accepted = guard.accepted(since_base) + (() if is_the_bases else self._edits_since_base())
+        return replace(outcome, details=(*outcome.details, *changes, *advice[outcome.result]), accepted=accepted)
 
     def update(self, reason: str | None) -> Outcome:
         """Records today's results, unless that would weaken the gate and no `reason` is given."""
@@ -93,12 +95,13 @@ class BaselineGate:
             )
 
         calibration = self.measurer.fresh_calibration if self.measurer.cell.calibration else None
-        newest = reference.without_float_noise(today, new_reference)
+        newest = replace(reference.without_float_noise(today, new_reference), slices=self._gated_slices)
         new = Baseline(newest, new_reference, figures, self.trial.identity(), self.trial.environment(), calibration)
         changed, accepted = guard.record(new.file(), weakenings, reason, self._since_base(new))
         action = f"{'updated' if old else 'recorded'} {short_path(guard.path)} with {count(len(today), 'item')}"
         action += f", though {buried}" if buried else ""
         headline, *details = [action, *outcome.details] if changed else [f"{short_path(guard.path)} is unchanged"]
+        accepted += self._edits_since_base()
         note = "\n  ".join(map(one_line, [headline, *details]))
         return replace(outcome, result="met", headline=headline, details=tuple(details), note=note, accepted=accepted)
 
@@ -143,11 +146,24 @@ class BaselineGate:
         lowered = reference.lowered(self._between(base.reference, baseline.reference))
         return [*lowered, *reference.weakened_items(base.reference, baseline.observations)]
 
+    def _edits_since_base(self) -> tuple[Accepted, ...]:
+        base = self._base_baseline
+        return tuple(Accepted(edit) for edit in reference.edits(base.observations, self._today)) if base else ()
+
     def _between(self, old: Observations, new: Observations) -> Comparison:
         return Comparison(self._check_for_updates, self.measurer, reference.on_todays_items(old, new, self._today))
 
     def _weakened_items(self, old: Baseline) -> list[Weakening]:
         return reference.weakened_items(old.reference, self._today)
+
+    @property
+    def _gated_slices(self) -> dict[str, Texts]:
+        scopes = [check.threshold for check in self.measurer.cell.thresholds]
+        return {
+            name: values
+            for name, values in self._today.slices.items()
+            if any(scope.worst_slice is True or scope.slice_column == name for scope in scopes)
+        }
 
     @cached_property
     def _base_baseline(self) -> Baseline | None:

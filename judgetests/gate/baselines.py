@@ -3,9 +3,11 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from judgetests.gate.baseline_file import BaselineFile
 from judgetests.gate.estimates import Calibration
@@ -18,7 +20,7 @@ _VERDICT_KEYS = ("readings", "label_sd")
 @dataclass(frozen=True)
 class Baseline:
     observations: Observations
-    """Those of the last update. The metrics, the judge and the calibrator go with them."""
+    """Those of the last update. The metrics, the judge and the calibrator go with them. Only gated slices are kept."""
     reference: Observations
     """The same items, with the verdicts that runs are compared with. They may be older, so that drops cannot add up."""
     metrics: Mapping[str, float | None]
@@ -35,9 +37,11 @@ class Baseline:
         if file is None or not file.item_lines:
             return None
         header, rows = file.header, [json.loads(line) for line in file.item_lines]
-        observations = reference = from_rows(header["scale"], rows)
+        slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
+        observations = reference = replace(from_rows(header["scale"], rows), slices=slices)
         if any("reference" in row for row in rows):
-            reference = from_rows(header["scale"], [row | row.get("reference", {}) for row in rows])
+            older = [row | row.get("reference", {}) for row in rows]
+            reference = replace(from_rows(header["scale"], older), slices=slices)
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
         return cls(observations, reference, header["metrics"], header["judge"], header["environment"], calibration)
 
@@ -55,6 +59,9 @@ class Baseline:
         ):
             if differing := {key: older.get(key, 0.0) for key in _VERDICT_KEYS if older.get(key, 0) != row.get(key, 0)}:
                 row["reference"] = differing
+        for name, values in self.observations.slices.items():
+            for row, value in zip(rows, values.tolist(), strict=True):
+                row.setdefault("slices", {})[name] = value
         return BaselineFile(header, [json.dumps(row, allow_nan=False) for row in rows])
 
 

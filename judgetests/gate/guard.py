@@ -9,7 +9,7 @@ from pathlib import Path
 
 from judgetests.errors import DataError
 from judgetests.gate.baseline_file import Acceptance, BaselineFile
-from judgetests.gate.loosening import NO_CHECKS, Weakening, in_words, loosened
+from judgetests.gate.loosening import NO_CHECKS, Weakening, in_words, loosened, of_items
 from judgetests.gate.outcome import Accepted, Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP
 from judgetests.suite.declared import Checks, Compared, Declared
@@ -28,6 +28,8 @@ class AtBase:
     baseline: Path | None = None
     flag: str = ""
     """What tells another run to take the same base."""
+    lost_items: tuple[str, ...] = ()
+    """Those of its dataset that are gone, where no baseline lists them."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Guard:
 
     @cached_property
     def base_file(self) -> BaselineFile | None:
-        with suppress(DataError):  # A change must be able to mend a file that was damaged before it.
+        with suppress(DataError):  # A change can mend a file that was damaged before it, with a reason.
             if self.at_base.baseline == self.source and not self.replacement:
                 return self.file
             return BaselineFile.read(self.at_base.baseline) if self.at_base.baseline else None
@@ -141,7 +143,10 @@ class Guard:
         found = (
             one for checks in earlier if checks for one in loosened(checks, self.today.checks, self.default_min_drop)
         )
-        return list({one.key: one for one in found}.values())
+        weakenings = list({one.key: one for one in found}.values())
+        if self.at_base.baseline and not self.base_file:
+            weakenings.append(Weakening("base", "the base's baseline is damaged, so nothing can be compared with it"))
+        return [*weakenings, *of_items("items", "removed or renamed", self.at_base.lost_items)]
 
     def _recorded_checks(self, file: BaselineFile) -> Checks | None:
         """A file in format 1 shows only that there was a regression test. The base's suite says more."""

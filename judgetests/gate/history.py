@@ -1,15 +1,18 @@
 """Matches each judge on each dataset with what its baseline and the base commit say of it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from judgetests.data.tables import cell_text, column_key, read_table
+from judgetests.errors import DataError
 from judgetests.gate.guard import AtBase, Guard
 from judgetests.gate.loosening import NO_CHECKS
 from judgetests.git import Base
-from judgetests.suite.declared import Declared, declared_in
-from judgetests.suite.detect import SUFFIXES, is_suite
+from judgetests.suite.declared import Declared, ItemSource, declared_in
+from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.suite.plan import BASELINES
 
 
@@ -26,8 +29,8 @@ class Folder:
 
 
 class History:
-    def __init__(self, find_base: Callable[[], Base | None] = lambda: None) -> None:
-        self._find_base = find_base
+    def __init__(self, root: Path = Path(), find_base: Callable[[], Base | None] = lambda: None) -> None:
+        self._root, self._find_base = root, find_base
         self._folders: dict[Path, Folder] = {}
 
     @cached_property
@@ -43,61 +46,107 @@ class History:
             self._folders[path] = self._read(path)
         return self._folders[path]
 
-    def folders_under(self, tree: Path) -> set[Path]:
-        """Those that had a suite at the base."""
-        return {suite.parent for suite, _ in self._suites_at_base(self.base.files(tree) if self.base else ())}
+    def folders_that_lost_a_suite(self, asked_for: set[Path]) -> set[Path]:
+        """Below the folders `asked_for`; and anywhere else for a suite that was plainly a gate, and no mere example."""
+        base = self.base
+        return {
+            suite.parent
+            for suite in self._gone
+            if any(map(suite.is_relative_to, asked_for))
+            or HOME in suite.relative_to(self._root).parts
+            or (base and base.files(suite.parent / BASELINES / suite.stem, (".jsonl",)))
+        }
 
     def _read(self, folder: Path) -> Folder:
-        base = self.base
         today = {path: declared_in(path, path) for path in sorted(folder.glob("*")) if is_suite(path)}
         live = [cell for cells in today.values() for cell in cells or ()]
-        before: dict[Path, Declared] = {}
-        for path, copy in self._suites_at_base(
-            path for path in (base.files(folder) if base else ()) if path.parent == folder
-        ):
-            cells = today[path] if copy == path else declared_in(copy, path)
-            before |= {cell.baseline_paths[0]: cell for cell in cells or ()}
-
+        before = self._declared_at_base(folder, today)
         guards, carried_over = {}, set()
         for cell in live:
-            former = next((before[path] for path in cell.baseline_paths if path in before), None)
-            guards[cell.baseline_paths[0]] = Guard(cell, self._at_base(former, cell))
-            carried_over.add(former.baseline_paths[0] if former else None)
+            earlier_name = next((path for path in cell.baseline_paths if path in before), cell.baseline_paths[0])
+            guards[cell.baseline_paths[0]] = Guard(cell, self._at_base(before.get(earlier_name), cell))
+            carried_over.add(earlier_name)
 
         # A suite that cannot be read fails by itself, and what it declares is not known.
         broken = {path.stem for path, cells in today.items() if cells is None}
+        suites = {path.stem: path for path in today}
+        removed = []
+        for path, former in before.items():
+            if path not in carried_over and path.parent.name not in broken:
+                suite = suites.get(path.parent.name, former.suite_path)
+                paths = tuple(_beside(folder, one) for one in former.baseline_paths)
+                gone = replace(former, suite_path=suite, checks=NO_CHECKS, baseline_paths=paths)
+                removed.append(Guard(gone, self._at_base(former, gone)))
+
         files = [path for path in sorted(folder.glob(f"{BASELINES}/*/*.jsonl")) if path.parent.name not in broken]
-        gone = {
-            path: cell for path, cell in before.items() if path not in carried_over and path.parent.name not in broken
-        }
-        named = {path for cell in [*live, *gone.values()] for path in cell.baseline_paths}
-        strays = [path for path in files if path not in named and not (base and base.copy_of(path) == path)]
-        stems = {path.stem: path for path in today}
-        removed = [
-            *(
-                Guard(
-                    replace(cell, suite_path=stems.get(path.parent.name, cell.suite_path), checks=NO_CHECKS),
-                    self._at_base(cell, cell),
-                )
-                for path, cell in gone.items()
-            ),
-            *(Guard(_left_behind(path, stems)) for path in strays),
-        ]
+        named = {path for guard in [*guards.values(), *removed] for path in guard.today.baseline_paths}
+        for path in files:
+            was_left_over_at_base = self.base and self.base.copy_of(path) == path
+            if path not in named and not was_left_over_at_base:
+                removed.append(Guard(_left_behind(path, suites)))
         in_use = {guard.source for guard in [*guards.values(), *removed]}
         return Folder(guards, removed, [path for path in files if path not in in_use])
 
-    def _suites_at_base(self, paths: Iterable[Path]) -> list[tuple[Path, Path]]:
-        """Each with a file that has its content."""
-        copies = ((path, self.base and self.base.copy_of(path)) for path in paths if path.suffix.lower() in SUFFIXES)
-        return [(path, copy) for path, copy in copies if copy and is_suite(copy)]
+    def _declared_at_base(self, folder: Path, today: dict[Path, list[Declared] | None]) -> dict[Path, Declared]:
+        """By where each one's baseline would be today."""
+        if (base := self.base) is None:
+            return {}
+        stayed = [path for path in base.files(folder, SUFFIXES) if path.parent == folder and path not in self._moves]
+        came = [old for old, new in self._moves.items() if new.parent == folder]
+        declared: dict[Path, Declared] = {}
+        for path in [*stayed, *came]:
+            if (copy := base.copy_of(path)) and is_suite(copy):
+                cells = today[path] if copy == path else declared_in(copy, path)
+                declared |= {_beside(folder, cell.baseline_paths[0]): cell for cell in cells or ()}
+        return declared
+
+    @cached_property
+    def _gone(self) -> list[Path]:
+        """The base's suites that are no longer where they were."""
+        if (base := self.base) is None:
+            return []
+        missing = (path for path in base.files(self._root, SUFFIXES) if not is_suite(path))
+        return [path for path in missing if (copy := base.copy_of(path)) and is_suite(copy)]
+
+    @cached_property
+    def _moves(self) -> dict[Path, Path]:
+        """Each suite that is gone, to the one new suite of the same name in another folder."""
+        moves: dict[Path, Path] = {}
+        for old in self._gone:
+            assert self.base
+            new = [p for p in self.base.named_today(self._root, old.name) if is_suite(p) and not self.base.copy_of(p)]
+            if len(new) == 1 and new[0] not in moves.values():
+                moves[old] = new[0]
+        return moves
 
     def _at_base(self, former: Declared | None, cell: Declared) -> AtBase:
         if (base := self.base) is None:
             return AtBase()
         baseline = next(filter(None, map(base.copy_of, (former or cell).baseline_paths)), None)
-        return AtBase(
-            former.checks if former else None, baseline, "" if base.is_head else f"--judge-base={base.commit[:12]}"
-        )
+        flag = "" if base.is_head else f"--judge-base={base.commit[:12]}"
+        if former is None:
+            return AtBase(baseline=baseline, flag=flag)
+        # Where a baseline lists the items, the regression test guards them.
+        is_listed = baseline and former.checks.regression and cell.checks.regression
+        lost = () if is_listed or cell.checks == NO_CHECKS else _lost_items(base, former.items, cell.items)
+        return AtBase(former.checks, baseline, flag, lost)
+
+
+def _lost_items(base: Base, then: ItemSource | None, now: ItemSource | None) -> tuple[str, ...]:
+    """None where git did not keep the dataset. The tests report a dataset that cannot be read."""
+    if then and now and (copy := base.copy_of(then.path)) and (earlier := replace(then, path=copy)) != now:
+        with suppress(DataError):
+            return tuple(sorted(_ids(earlier) - _ids(now)))
+    return ()
+
+
+def _ids(source: ItemSource) -> set[str]:
+    table = read_table(source.path, id_column=source.id_column, encoding=source.encoding)
+    return {cell_text(cells.get(column_key(source.id_column))) for _, cells in table.rows}
+
+
+def _beside(folder: Path, baseline: Path) -> Path:
+    return folder / BASELINES / baseline.parent.name / baseline.name
 
 
 def _left_behind(path: Path, suites: dict[str, Path]) -> Declared:

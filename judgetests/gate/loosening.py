@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from judgetests.suite.declared import Checks, Compared, Limit
 from judgetests.suite.schema import EVERY_METRIC
-from judgetests.wording import some
+from judgetests.wording import count, some
 
 NO_CHECKS = Checks()
 
@@ -40,6 +40,10 @@ def loosened(old: Checks, new: Checks, default_min_drop: Callable[[str], float])
         if lost := [name for name in old.covered[key] if name not in new.covered[key]]:
             found.append(Weakening(key, f"the {key} no longer include {some(lost)}"))
     return found
+
+
+def of_items(key: str, what_happened: str, ids: Sequence[str]) -> list[Weakening]:
+    return [Weakening(key, f"{count(len(ids), 'item was', 'items were')} {what_happened} ({some(ids)})")] if ids else []
 
 
 def in_words(weakenings: Sequence[Weakening]) -> str:

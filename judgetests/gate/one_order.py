@@ -5,8 +5,9 @@ from judgetests.stats.statistic import Floats
 from judgetests.suite.plan import Cell, Check, RegressionCheck, ThresholdCheck
 from judgetests.wording import short_path
 
-LOPSIDED = 0.9
-"""The share of gold's choices on one side from which position tells the answer."""
+# The share of gold's choices on one side from which position tells the answer. A threshold is refused only if that
+# share would meet it as well.
+_LOPSIDED_FOR_A_THRESHOLD, _LOPSIDED_FOR_A_COMPARISON = 0.75, 0.9
 
 _ONE_ORDER = {"accuracy", "accuracy_flipped"}
 _BOTH_ORDERS = {"accuracy_both", "rr", "flip_rate"}
@@ -16,14 +17,18 @@ def require_both_orders(cell: Cell, check: Check, gold: Floats) -> None:
     if cell.task != "pairwise" or cell.scores_candidates or not gold.any():
         return
     letter, side = ("A", gold > 0) if gold.sum() > 0 else ("B", gold < 0)
-    if side.sum() < LOPSIDED * (gold != 0).sum():
-        return
+    share = side.sum() / (gold != 0).sum()
     gated = {one.metric for one in cell.thresholds if not one.xfail}
     if isinstance(check, ThresholdCheck):
-        is_fooled = check.metric in _ONE_ORDER and side.mean() >= (check.threshold.min or 0)
+        is_fooled = (
+            check.metric in _ONE_ORDER
+            and share >= _LOPSIDED_FOR_A_THRESHOLD
+            and side.mean() >= (check.threshold.min or 0)
+        )
     elif isinstance(check, RegressionCheck):
         compared = {target.metric for target in check.targets}
-        is_fooled, gated = bool(compared & _ONE_ORDER), gated | compared
+        is_fooled = bool(compared & _ONE_ORDER) and share >= _LOPSIDED_FOR_A_COMPARISON
+        gated |= compared
     else:
         return
     if is_fooled and not (gated & _BOTH_ORDERS or gated >= _ONE_ORDER):

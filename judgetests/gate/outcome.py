@@ -30,10 +30,11 @@ class Change:
 
 @dataclass(frozen=True)
 class Accepted:
-    """A weakening of the gate since the base."""
+    """A weakening of the gate since the base, or an edit to its items."""
 
     what: str
-    reason: str
+    reason: str | None = None
+    """None where none is needed."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """How a baseline's items and reference verdicts may change without a reason."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from judgetests.gate.changes import Overlap
 from judgetests.gate.item_errors import item_errors
-from judgetests.gate.loosening import Weakening
+from judgetests.gate.loosening import Weakening, of_items
 from judgetests.gate.regression import Comparison
-from judgetests.run.observations import Observations
+from judgetests.run.observations import Observations, Texts
 from judgetests.stats.arrays import nearest_label
-from judgetests.wording import count, some
+from judgetests.stats.statistic import Mask
 
 VERDICTS = "verdicts"
 """The key of a weakening that lowers the reference."""
@@ -80,16 +81,28 @@ def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
     judged_otherwise = nearest_label(before.anchor, labels) != nearest_label(after.anchor, labels)
     gold_follows = np.abs(after.anchor - after.gold) < np.abs(after.anchor - before.gold) - 1e-9
     verdict_strayed = np.abs(after.anchor - before.gold) > np.abs(before.anchor - before.gold) + 0.05 * new.scale.span
+    resliced = [before.slices[name] != after.slices[name] for name in before.slices.keys() & after.slices.keys()]
     kinds = {
         "items": ("removed or renamed", np.setdiff1d(old.ids, ids)),
         "gold": ("relabelled to match a changed verdict", ids[judged_otherwise & gold_follows & verdict_strayed]),
         "marks": ("taken off must_pass", ids[before.must_pass & ~after.must_pass]),
+        "cluster": ("put in one cluster with others", ids[_merged(before.clusters, after.clusters)]),
+        "resliced": ("moved between gated slices", ids[np.any([np.zeros(len(ids), bool), *resliced], axis=0)]),
     }
-    return [
-        Weakening(key, f"{count(len(found), 'item was', 'items were')} {words} ({some(found.tolist())})")
-        for key, (words, found) in kinds.items()
-        if len(found)
-    ]
+    return [one for key, (words, found) in kinds.items() for one in of_items(key, words, found.tolist())]
+
+
+def _merged(before: Texts, after: Texts) -> Mask:
+    """The items of today's clusters that hold several earlier ones. Fewer clusters make any drop less significant."""
+    earlier = Counter(cluster for cluster, _ in set(zip(after.tolist(), before.tolist(), strict=True)))
+    return np.isin(after, [cluster for cluster, held in earlier.items() if held > 1])
+
+
+def edits(old: Observations, new: Observations) -> list[str]:
+    """What needs no reason, since datasets are mended all the time, but a reviewer should know of."""
+    overlap = Overlap.of(old, new)
+    kinds = {"edited": overlap.edited, "relabelled": overlap.relabelled}
+    return [one.text for what, ids in kinds.items() for one in of_items(what, what, ids)]
 
 
 def on_todays_items(old: Observations, new: Observations, today: Observations) -> Overlap:

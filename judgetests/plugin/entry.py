@@ -105,6 +105,8 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
+    if clean := getattr(item, "clean_judgetests_output", None):
+        clean(report)
     decides = report.when == "call" or (report.when == "setup" and not report.passed)
     if decides and (send := getattr(item, "send_to_judgetests_report", None)):
         send(report)

@@ -20,6 +20,7 @@ from judgetests.judges.base import Judge
 from judgetests.plugin.options import folder_option
 from judgetests.plugin.recorder import ATTRIBUTE
 from judgetests.plugin.workspace import Workspace
+from judgetests.redaction import redact_message
 from judgetests.report.describe import describe_cell
 from judgetests.report.gather import Dispatch
 from judgetests.report.records import GUARD, AcceptedRecord, CellRecord, ChangeRecord, CheckRecord, Place, Row, Status
@@ -59,13 +60,13 @@ class SuiteFile(pytest.File):
 
 
 def tests_of_missing_suites(
-    session: pytest.Session, uncollected: Mapping[Path, str], folders: set[Path], trees: set[Path]
+    session: pytest.Session, uncollected: Mapping[Path, str], folders: set[Path], asked_for: set[Path]
 ) -> list[pytest.Item]:
-    """For each suite that was not collected, and each that is gone from `folders` or from below `trees`."""
+    """For each suite that was not collected, and each that is gone from `folders` or since the base."""
     workspace, tests = Workspace.of(session.config), dict[Path, list[SuiteTest]]()
     removed: list[Guard] = []
     with suppress(GitError):  # Each suite reports a base that cannot be read.
-        folders = folders.union(*map(workspace.history.folders_under, trees))
+        folders = folders | workspace.history.folders_that_lost_a_suite(asked_for)
         removed = [guard for folder in sorted(folders) for guard in workspace.history.folder(folder).removed]
     for path in dict.fromkeys(guard.today.suite_path for guard in removed):
         if not is_suite(path) and (own := SuiteFile.from_parent(session, path=path).guard_tests(removed)):
@@ -89,6 +90,10 @@ class SuiteTest(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.record.line - 1, self.name
+
+    def clean_judgetests_output(self, report: pytest.TestReport) -> None:
+        """A judge may print a key, or an item's text."""
+        report.sections = [(title, printable(redact_message(text))) for title, text in report.sections]
 
     def amend(self, **changes: Any) -> None:
         self.record = self.record.model_copy(update=changes)

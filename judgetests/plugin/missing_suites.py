@@ -12,17 +12,16 @@ from pathlib import Path
 import pytest
 
 from judgetests.git import Base, GitError
-from judgetests.plugin.options import paths_among
-from judgetests.suite.detect import SUFFIXES, is_suite
+from judgetests.plugin.options import comes_from_the_ini, paths_among
+from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.wording import short_path
 
-_HOME = "suites"
 _NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "site-packages"}
 
 
 def suite_trees(suites: set[Path], root: Path) -> set[Path]:
     """The folders named suites that hold any of these."""
-    return {above for path in suites for above in path.parents if above.name == _HOME and root in above.parents}
+    return {above for path in suites for above in path.parents if above.name == HOME and root in above.parents}
 
 
 def files_under(tree: Path) -> Iterator[Path]:
@@ -42,7 +41,7 @@ class MissingSuites:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collect_directory(self, path: Path) -> None:
-        if path.name == _HOME:
+        if path.name == HOME:
             self._homes.add(path)
 
     @pytest.hookimpl(tryfirst=True)  # So that -k and -m apply to these tests too.
@@ -64,8 +63,7 @@ class MissingSuites:
             return
         from judgetests.plugin.items import tests_of_missing_suites
 
-        trees = {*folders, *suite_trees(suites, config.rootpath)}
-        items += tests_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, trees)
+        items += tests_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, set(folders))
 
 
 def _why_it_is_missed(path: Path) -> str | None:
@@ -74,13 +72,16 @@ def _why_it_is_missed(path: Path) -> str | None:
     if is_suite(path):
         return (
             f"{short_path(path)} is a suite that pytest did not collect, as happens under 'norecursedirs' (such as "
-            "build/) and 'collect_ignore'. Move it, name it on the command line, or leave it out with --ignore."
+            "build/), 'collect_ignore' and an --ignore in 'addopts'. Move it, or give pytest its name or an --ignore "
+            "for it on the command line."
         )
     return None
 
 
 def _is_left_out(config: pytest.Config, path: Path) -> bool:
     """Openly, which makes the run partial."""
+    if comes_from_the_ini(config, "--ignore"):
+        return False
     ignored, patterns = (paths_among(config, config.getoption(name) or ()) for name in ("ignore", "ignore_glob"))
     places = [str(place) for place in (path, *path.parents)]
     return any(map(path.is_relative_to, ignored)) or any(fnmatch(p, str(glob)) for glob in patterns for p in places)
@@ -92,6 +93,6 @@ def _had_suites(config: pytest.Config, homes: set[Path]) -> bool:
     with suppress(GitError):  # The folder may have nothing to do with judges.
         if homes and (base := Base.find(config.rootpath, None)):
             with closing(base):
-                named = (path for home in homes for path in base.files(home) if path.suffix.lower() in SUFFIXES)
+                named = (path for home in homes for path in base.files(home, SUFFIXES))
                 return any(map(is_suite, filter(None, map(base.copy_of, named))))
     return False

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from judgetests.git import ci_names_a_base
+
 
 def folder_option(config: pytest.Config, name: str) -> Path:
     # Until the conftest files are loaded, pytest has only this first reading of its arguments.
@@ -21,6 +23,21 @@ def paths_among(config: pytest.Config, arguments: Sequence[str]) -> list[Path]:
 def runs_no_test(options: object) -> bool:
     flags = ("collectonly", "help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
     return any(getattr(options, flag, None) for flag in flags)
+
+
+def comes_from_the_ini(config: pytest.Config, *flags: str) -> bool:
+    """Whether one of these is in `addopts`, which a pull request can change, and none on the command line."""
+
+    def has_one(arguments: Sequence[object]) -> bool:
+        return any(str(argument).startswith(flags) for argument in arguments)
+
+    given = [*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
+    return has_one(config.getini("addopts")) and not has_one(given)
+
+
+def base_option(config: pytest.Config) -> str | None:
+    is_overruled = ci_names_a_base() and comes_from_the_ini(config, "--judge-base")
+    return None if is_overruled else config.getoption("judge_base")
 
 
 def resume_command(config: pytest.Config) -> str:

@@ -11,7 +11,7 @@ import pytest
 
 from judgetests.errors import DataError
 from judgetests.git import describe_commit
-from judgetests.plugin.options import folder_option, resume_command, runs_no_test
+from judgetests.plugin.options import comes_from_the_ini, folder_option, resume_command, runs_no_test
 from judgetests.report import unfinished
 
 if TYPE_CHECKING:
@@ -120,8 +120,17 @@ class Recorder:
         except DataError as error:
             self._write_error = error
         skipped = any(check.status == "skipped" for check in self._results.checks)
-        if self._write_error or skipped or self._results.verdict == "failed":
+        if self._write_error or skipped or self._results.verdict == "failed" or self._is_quietly_partial:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    @property
+    def _is_quietly_partial(self) -> bool:
+        """Whether tests that were asked for by their path were left out by the ini file."""
+        config, left_out = self._config, self._results.not_run if self._results else []
+        is_named = config.args_source == pytest.Config.ArgsSource.ARGS
+        return (
+            is_named and any("::" in name for name in left_out) and comes_from_the_ini(config, "-k", "-m", "--deselect")
+        )
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if (results := self._results) is None:
@@ -141,6 +150,12 @@ class Recorder:
             return
         terminalreporter.line(f"\n{table.verdict(results)}", bold=True)
         terminalreporter.line(table.occasion(results))
+        if self._is_quietly_partial:
+            terminalreporter.line("'addopts' leaves tests out. To do that, select them on the command line.", red=True)
+        if self._config.getoption("judge_accept_regression") and not table.accepted(results):
+            terminalreporter.line(
+                "The reason was not recorded. If the change is already committed, name its base with --judge-base."
+            )
         if self._kept:
             kept = count(self._kept, "reply is", "replies are")
             terminalreporter.line(

@@ -19,7 +19,7 @@ from judgetests.judges.resources import Resources
 from judgetests.judges.store import Store
 from judgetests.plugin.missing_suites import files_under, suite_trees
 from judgetests.plugin.model_order import ModelOrder
-from judgetests.plugin.options import folder_option, resume_command
+from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.recorder import Recorder
 from judgetests.registry import Registry
 from judgetests.report.describe import Extras
@@ -68,7 +68,7 @@ class Workspace:
         self.extras = Extras(folder_option(config, "judge_store") / "thumbnails", config.getoption("judge_rationales"))
         updating = config.getoption("judge_update_baseline")
         self.update = Update(config.getoption("judge_accept_regression")) if updating else None
-        self.history = History(partial(Base.find, config.rootpath, config.getoption("judge_base")))
+        self.history = History(config.rootpath, partial(Base.find, config.rootpath, base_option(config)))
         config.add_cleanup(self.history.close)
         self._gates: dict[Path, list[CellGate]] = {}
         self._planned: dict[Path, list[str]] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from judgetests.errors import DataError, JudgetestsError
 from judgetests.gate import findings
+from judgetests.gate.baselines import Baseline
 from judgetests.gate.cell_gate import CellGate
 from judgetests.gate.changes import Overlap
 from judgetests.gate.estimates import ROUTES, Calibrated
@@ -96,7 +97,9 @@ def describe_cell(gate: CellGate, place: Place, extras: Extras) -> CellRecord:
 
 def _earlier(gate: CellGate, seen: Observations) -> Earlier:
     with suppress(DataError):  # The regression test reports a baseline that cannot be read.
-        if gate.baseline and len(before := Overlap.of(gate.baseline.reference, seen).before):
+        # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
+        baseline = (gate.baseline and gate.guard.new_acceptances and Baseline.of(gate.guard.base_file)) or gate.baseline
+        if baseline and len(before := Overlap.of(baseline.reference, seen).before):
             verdicts = deployed(before)
             return dict(
                 zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)

@@ -31,7 +31,7 @@ def merge(shards: Mapping[str, Results]) -> Results:
     # Where shards overlap, a test's worst result comes last, and so counts.
     dispatches.sort(key=lambda dispatch: -WORST_FIRST.index(dispatch.check.status))
     failures = list(dict.fromkeys(name for shard in shards.values() for name in shard.other_failures))
-    commit = max((shard.commit for shard in shards.values() if shard.commit), default=None)
+    commit = next((shard.commit for shard in shards.values() if shard.commit), None)
     return gather(dispatches, failures, plan, commit)
 
 
@@ -41,7 +41,7 @@ def _require_one_checkout(shards: Mapping[str, Results]) -> None:
     for name, shard in shards.items():
         facts: dict[str, object] = {f"the tests of {file}": tests for file, tests in shard.plan.tests.items() if tests}
         facts |= {f"the content of {file}": content for file, content in shard.plan.contents.items()}
-        facts |= {"the commit": shard.commit.removesuffix("-dirty")} if shard.commit else {}
+        facts |= {"the commit, or its uncommitted changes": shard.commit} if shard.commit else {}
         facts |= {"the base": shard.plan.base} if shard.plan.base else {}
         for cell in shard.cells:
             facts[f"judge '{cell.judge}' of {cell.file}"] = cell.identity

@@ -46,9 +46,10 @@ def assurance(results: Results) -> list[str]:
     cells = {check.cell for check in results.checks if check.changes}
     lines = []
     if compared:
+        which = "a baseline, as last updated," if any(check.accepted for check in results.checks) else "a baseline"
         moved = sum(change.old != change.new for _, change in compared)
         lines.append(
-            f"{count(len(compared), 'comparison')} with a baseline passed, and "
+            f"{count(len(compared), 'comparison')} with {which} passed, and "
             + (f"{moved:,} moved within noise or for the better." if moved else "none of those figures moved.")
         )
         if worse := [pair for pair in compared if (pair[1].drop or 0) > 0]:

@@ -74,7 +74,7 @@ class ChangeRecord(Record):
 
 class AcceptedRecord(Record):
     what: str
-    reason: str
+    reason: str | None = None
 
 
 class CheckRecord(Place):
@@ -227,7 +227,7 @@ class Results(Record):
     finished: str | None = None
     version: str | None = None
     commit: str | None = None
-    """It ends in -dirty where tracked files had changes."""
+    """Where tracked files had changes, -dirty- and a hash of those follow."""
     unfinished_since: str | None = None
     """When the run started, in the file that stands in for the results until it ends."""
     nothing_proved: bool = False

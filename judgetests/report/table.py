@@ -26,6 +26,8 @@ def grounds(results: Results) -> list[str]:
     lines = []
     if results.nothing_proved:
         lines.append("No check of a judge's quality passed. Add a threshold that a judge meets.")
+    if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
+        lines.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(cell.resumed for cell in results.cells):
         lines.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
     if reused := sum(cell.reused for cell in results.cells):
@@ -37,13 +39,17 @@ def occasion(results: Results) -> str:
     """When the verdict was given, and on what."""
     commit, dirty, _ = (results.commit or "").partition("-dirty")
     place = f", at commit {commit}{' with uncommitted changes' * bool(dirty)}" if commit else ""
-    base = f", against the base {results.plan.base}" if results.plan.base not in (None, commit) else ""
+    base = f", against the base {results.plan.base}" if results.plan.base else ""
     return f"Finished {results.finished}{place}{base}." if results.finished else ""
 
 
 def accepted(results: Results) -> list[str]:
     return [
-        one_line(f'Accepted for {check.title}: {one.what}. The reason given: "{one.reason}"')
+        one_line(
+            f'Accepted for {check.title}: {one.what}. The reason given: "{one.reason}"'
+            if one.reason
+            else f"Since the base, in {check.title}: {one.what}."
+        )
         for check in results.checks
         for one in check.accepted
     ]

@@ -62,6 +62,13 @@ class Checks(_Recorded):
 
 
 @dataclass(frozen=True)
+class ItemSource:
+    path: Path
+    id_column: str
+    encoding: str | None
+
+
+@dataclass(frozen=True)
 class Declared:
     """One judge on one dataset."""
 
@@ -71,6 +78,7 @@ class Declared:
     checks: Checks
     baseline_paths: tuple[Path, ...]
     """Its own, and then those of its earlier names."""
+    items: ItemSource | None = None
 
 
 def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
@@ -88,12 +96,22 @@ def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
                 dataset,
                 _checks(suite, judge, suite.datasets[dataset]),
                 baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset])),
+                _item_source(suite_path.parent, content["datasets"][dataset]),
             )
             for name, judge in judges.items()
             for dataset in (suite.datasets if judge.datasets is None else judge.datasets)
         ]
     except (JudgetestsError, ValueError, TypeError, KeyError, AttributeError):
         return None
+
+
+def _item_source(folder: Path, dataset: Mapping[str, Any]) -> ItemSource | None:
+    try:
+        spec = DatasetSpec.model_validate(_only({"path", "columns", "encoding"}, dataset), context={"folder": folder})
+    except ValueError:  # Its path may name a variable that is no longer set.
+        return None
+    columns = {name.strip().casefold(): source for name, source in spec.columns.items()}
+    return ItemSource(spec.path, columns.get("id", "id"), spec.encoding)
 
 
 def _only(wanted: Any, keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ _OUR_TASK = re.compile(r"""(?:^|[{,])\s*["']?task["']?\s*:\s*["']?(?:score|pairw
 _HEAD_BYTES = 1 << 20
 
 SUFFIXES = (".yaml", ".yml")
+HOME = "suites"
+"""The usual name of a folder of suites."""
 
 
 def is_suite(path: Path) -> bool:
@@ -29,4 +31,4 @@ def is_suite(path: Path) -> bool:
     ):
         return True
     # Where suites are kept, a fragment or an emptied file is a broken suite.
-    return path.parent.name == "suites" and bool("judges" in keys or _OUR_TASK.search(text) or not head.strip())
+    return path.parent.name == HOME and bool("judges" in keys or _OUR_TASK.search(text) or not head.strip())

@@ -71,6 +71,7 @@ def everything_written(project, result):
         (f"{KEY[:6]}...{KEY[-6:]}", KEY[-6:]),
         (f"{KEY[:5]}{'*' * 12}{KEY[-4:]}", f"*{KEY[-4:]}"),
         (KEY[-12:], "456789ab"),
+        (KEY.upper(), "456789AB"),
         (b64encode(f"Bearer {KEY}".encode()).decode(), b64encode(f"Bearer {KEY}".encode()).decode()[20:36]),
     ],
 )
@@ -88,6 +89,7 @@ def test_a_key_is_hidden_in_whatever_form_it_comes_back(project, serve, monkeypa
     [
         "raise PermissionError(f'Wrong key {os.environ[\"VENDOR_API_KEY\"]}')",
         "return 'Error: wrong key ' + os.environ['VENDOR_API_KEY']",
+        "raise OSError(print(os.environ['VENDOR_API_KEY']))",
         "raise OSError('401 for https://example.test/v1?key=' + 'Zq81' * 6)",
     ],
 )

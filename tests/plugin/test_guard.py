@@ -12,6 +12,7 @@ from tests.project import output
 UPDATE = "--judge-update-baseline"
 ACCEPT = (UPDATE, "--judge-accept-regression", "A cheaper model")
 BASELINE = "suites/baselines/main/j-d.jsonl"
+PAGES = ("index.html", "summary.md")
 JUDGE = {"kind": "python", "function": "../judge.py:judge"}
 ITEMS = [{"id": f"i{n:03}", "n": n, "gold": n % 5 + 1, "kind": "xy"[n % 2], "critical": n >= 98} for n in range(100)]
 
@@ -284,7 +285,7 @@ def test_what_main_gained_since_the_branch_began_is_not_held_against_it(branch):
     branch.git("update-ref", "refs/remotes/origin/main", "HEAD")
     branch.git("checkout", "change")
     assert branch.in_ci().ret == 0
-    assert branch.run("--judge-base=main").ret == 1
+    assert branch.run("--judge-base=main").ret == 0
 
 
 @pytest.mark.parametrize("where", ["suites/build/bad.yaml", "suites/.hidden/bad.yaml", "link", "collect_ignore"])
@@ -302,3 +303,81 @@ def test_a_suite_that_pytest_does_not_collect_is_red(recorded, where):
         assert (result.ret, project.results()["verdict"]) == (1, "failed")
         assert ("which does not exist" if where == "link" else "pytest did not collect") in output(result)
     assert project.run("suites", "--ignore-glob=*bad.yaml").ret == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "edit", "said"),
+    [
+        ({"dataset": {"cluster": "clip"}}, {"clip": 0}, "30 items were put in one cluster with others"),
+        ({"thresholds": {"accuracy": {"min": 0.9, "slice": "kind=x"}}}, {"kind": "y"}, "15 items were moved between"),
+    ],
+)
+def test_regrouping_the_wrong_items_needs_a_reason(project, keys, edit, said):
+    repository, items = Repository(project), [item | {"clip": item["n"]} for item in ITEMS]
+    project.rows("items.jsonl", items)
+    repository.suite(**keys)
+    repository.run(UPDATE)
+    repository.miss(30)
+    project.rows("items.jsonl", [item | edit for item in items[:30]] + items[30:])
+    assert f"not recorded: {said}" in output(repository.run(UPDATE))
+
+
+def test_the_reviewer_is_told_of_edited_items(branch):
+    branch.project.rows("items.jsonl", [ITEMS[0] | {"kind": "z"}, *ITEMS[1:]])
+    branch.run(UPDATE)
+    assert branch.in_ci().ret == 0
+    assert all("1 item was edited (i000)" in (branch.project.path / "reports" / name).read_text() for name in PAGES)
+
+
+@pytest.mark.parametrize("wrong", [0, 30])
+def test_a_suite_that_moves_to_another_folder_keeps_its_gate(branch, wrong):
+    branch.miss(wrong)
+    branch.git("mv", "suites", "evals")
+    if wrong:
+        branch.remove("evals/baselines")
+    branch.commit()
+    branch.run("evals", UPDATE)
+    result = branch.run("evals", "--judge-base=main")
+    assert (result.ret, "accuracy 1.000 -> 0.700" in output(result)) == (int(bool(wrong)), bool(wrong))
+
+
+def test_a_suite_that_is_gone_counts_whichever_folder_is_run(branch):
+    branch.suite("../evals/new", regression=False)
+    branch.remove("suites")
+    result = branch.run("evals")
+    result.assert_outcomes(passed=4, failed=2)
+    advice = next(line for line in result.outlines if "If this is intended: " in line)
+    assert branch.run(*shlex.split(advice.partition(": pytest ")[2])).ret == 0
+    assert branch.run("evals").ret == 0
+
+
+@pytest.mark.parametrize(
+    "addopts", ["--judge-base=HEAD", "--ignore=suites/main.yaml", "--deselect suites/main.yaml", "-k other"]
+)
+def test_the_ini_file_cannot_switch_the_gate_off(branch, addopts):
+    branch.project.write("tox.ini", f"[pytest]\naddopts = {addopts}")
+    branch.miss(30)
+    branch.remove(BASELINE)
+    branch.commit()
+    branch.run("suites", UPDATE)
+    assert branch.in_ci().ret == 1
+
+
+def test_replacing_a_damaged_baseline_of_the_base_needs_a_reason(recorded):
+    recorded.project.write(BASELINE, "<<<<<<< ours")
+    recorded.start()
+    recorded.remove(BASELINE)
+    assert "the base's baseline is damaged" in output(recorded.run(UPDATE))
+    assert recorded.run(*ACCEPT).ret == recorded.in_ci().ret == 0
+
+
+@pytest.mark.parametrize("path", ["items.jsonl", "easy.jsonl"])
+def test_without_a_baseline_the_bases_dataset_guards_the_items(project, path):
+    repository = Repository(project)
+    repository.suite(regression=False)
+    repository.start()
+    project.rows(path, ITEMS[50:])
+    repository.suite(regression=False, dataset={"path": f"../{path}"})
+    assert "50 items were removed or renamed" in output(repository.in_ci())
+    assert "The reason was not recorded" in output(repository.run(*ACCEPT))
+    assert repository.run("--judge-base=main", *ACCEPT).ret == repository.in_ci().ret == 0

@@ -83,14 +83,15 @@ def test_the_time_and_commit_stand_beside_the_verdict_and_shards_must_share_it(g
         return subprocess.check_output(["git", "rev-parse", "HEAD"], text=True)[:12]
 
     subprocess.run(["git", "init", "-q"], check=True)
-    occasion = rf"Finished 20\d\d-\d\d-\d\d \d\d:\d\d UTC, at commit {commit()}\."
+    occasion = rf"Finished 20\d\d-\d\d-\d\d \d\d:\d\d UTC, at commit {commit()}, against the base \w+\."
     green.run().stdout.re_match_lines(["May merge", occasion], consecutive=True)
     assert re.search(occasion, (green.path / "reports/summary.md").read_text().replace("\\", ""))
     assert re.search(occasion, (green.path / "reports/index.html").read_text().partition("</header>")[0])
-    commit()
-    green.run("--judge-report=later")
-    assert main(["merge", "reports", "later", "--out", "merged"]) == 2
-    assert "they differ in the commit" in capsys.readouterr().err
+    for change in (lambda: subprocess.run(["git", "add", "tox.ini"], check=True), commit):
+        change()
+        green.run("--judge-report=later")
+        assert main(["merge", "reports", "later", "--out", "merged"]) == 2
+        assert "they differ in the commit" in capsys.readouterr().err
 
 
 def assert_nothing_is_forged(text):

@@ -11,6 +11,7 @@ from judgetests.judges.parsing.labels import Labels
 from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_introduced, is_reported
 
 _TOP = re.compile(r"max(?:imum)?(?:_?(?:score|rating))?|out_?of", re.I)
+_THE_BETTER = re.compile(r"(?:better|best|preferred|winning) (?:response|candidate|option|output|model|plan)")
 _SENTENCE_GOES_ON = re.compile(r",? [a-z]")
 _FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\s*+(?:```++|~~~++)?")
 
@@ -61,7 +62,9 @@ def _graded(found: JsonObject, value: Value, labels: Labels) -> tuple[tuple[int,
         return None
     words = _words(key)
     final = any(word in markers.FINAL for part in value.path for word in _words(str(part)))
-    if words and words[-1] in markers.ALL and set(words[:-1]) <= set(markers.FINAL):
+    if not labels.numeric and _THE_BETTER.fullmatch(" ".join(words)):
+        words = ["choice"]
+    if words and words[-1] in markers.ALL and set(words[:-1]) <= {*markers.FINAL, "binary"}:
         is_verdict = _written(value, labels) is not None or markers.announces_a_verdict(words[-1], value.text, labels)
         if words[-1] == "answer" and any(other.text in ("true", "false") for other in found.values):
             return None  # The flag is the verdict, on the item's answer.

@@ -31,7 +31,7 @@ _JOINT = re.compile(
     r"(?P<words>(?:\(?(?:or|and|to|vs\.?|maybe|perhaps|possibly) )*+)",
     re.I,
 )
-_PARTLY = re.compile(rf"{_CLOSING} ?\((?:partly|partial|mostly|maybe|perhaps)", re.I)
+_PARTLY = re.compile(rf"{_CLOSING}(?: ?\(|,? (?:but|though) )(?:only )?(?:partly|partial|mostly|maybe|perhaps)", re.I)
 _SYMBOLS = re.compile(r"[\u2190-\u2bff\U0001f000-\U0001faff\ufe0f ]*+")
 _END = re.compile(
     rf"{_CLOSING}(?:[ \t]*+(?:\Z|\n|[!;|(\[\u2014]|[,:](?!\d)|\.(?!\d|\w\.)|</|[^\x00-\x7f\w])| ++[-\u2013](?!\w))"
@@ -39,7 +39,8 @@ _END = re.compile(
 
 # A label that more words follow may be just the start of a sentence: "no idea", "a close call", "3 facts are wrong".
 _REASON_FOLLOWS = re.compile(
-    rf"{_CLOSING} ++(?:(?:because|since|as|given|due|overall|the|this|it)\b|[a-z]++:|(?-i:[A-Z][a-z]++ ))", re.I
+    rf"{_CLOSING} ++(?:(?:because|since|as|given|due|overall|(?:to )?(?:the|this)|it)\b|[a-z]++:|(?-i:[A-Z][a-z]++ ))",
+    re.I,
 )
 _CONFIRMED = re.compile(
     rf"{_CLOSING} ++(?:wins|(?:is|was) (?:\w+ly )?(?:the )?"
@@ -50,6 +51,12 @@ _CONFIRMED = re.compile(
 
 def plain_text(text: str) -> str:
     return _HTML_BREAK.sub("\n", _MARKUP.sub("", text.translate(_PLAIN)))
+
+
+def _forms(word: str) -> str:
+    """`partially correct` is also written `partially_correct`, and `fail` as `failed`."""
+    ending = "(?:ed)?" if word.casefold() in ("pass", "fail") else ""
+    return "[ _-]".join(map(re.escape, re.split(r"(?<=[^\W_])[ _-](?=[^\W_])", word))) + ending
 
 
 @dataclass(frozen=True)
@@ -129,7 +136,8 @@ class Labels:
         joint = _JOINT.match(rest)
         if not (joint and (joint["sign"] or joint["words"]) and (other := self.leading(rest[joint.end() :]))):
             return False
-        return bool(_END.match(other[1])) or isinstance(label_key(other[0]), float)
+        is_a_count = other[1].startswith(" of the ") and not joint["words"]
+        return bool(_END.match(other[1])) or (isinstance(label_key(other[0]), float) and not is_a_count)
 
     def _number(self, text: str) -> tuple[str, str] | None:
         if not (number := _NUMBER.match(text)) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", number[0]):  # Or thousands.
@@ -146,7 +154,10 @@ class Labels:
         return number[0], rest[unit.end() :] if (unit := _UNIT.match(rest)) else rest
 
     def _spelt(self, written: str) -> str:
-        return written if written in self.words else self._spellings.get(written.casefold(), written)
+        if written in self.words:
+            return written
+        alike = (word for key, word in self._spellings.items() if re.fullmatch(_forms(key), written, re.I))
+        return self._spellings.get(written.casefold()) or next(alike, written)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -155,5 +166,5 @@ class Labels:
     @cached_property
     def _word(self) -> re.Pattern[str]:
         words = [plain_text(word).strip() for word in self.words if not isinstance(label_key(word), float)]
-        longest_first = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+        longest_first = "|".join(map(_forms, sorted(words, key=len, reverse=True))) or "(?!)"
         return re.compile(rf"(?:{longest_first})(?![^\W_]|['\u2019]\w)", re.I)

@@ -17,8 +17,6 @@ _MARKED = re.compile(
 _LIST_BELOW = re.compile(r"[*_ \t]*\n\s*1[.)] \S")
 _UNDER_A_FINAL_HEADING = re.compile(rf"(?m)^[#*_ ]*(?:{'|'.join(markers.FINAL)})(?: \w+)?[*_: ]*\n[\W_]*\Z", re.I)
 _LAST_WORD = re.compile(r"\b(?:final|overall|my)\b", re.I)
-_PLAIN_WORDS = {"my", "the", "our", "judge", "quality", "numeric", "numerical"}
-"""Before a marker these change nothing, where "Fluency" would make it one aspect's."""
 
 
 def marked_candidates(prose: Prose) -> Iterator[Candidate]:
@@ -26,6 +24,8 @@ def marked_candidates(prose: Prose) -> Iterator[Candidate]:
         marker, following = found["marker"].lower(), prose.after(found.end())
         start = LINE_START.fullmatch(prose.line_before(found.start()))
         candidate = prose.mention(found.start() - len(start["words"] if start else ""), found.end())
+        if not candidate.readable and re.fullmatch(r"[\d.]+ ?/ ?\d+", found["note"] or ""):  # As in Overall (3/5).
+            candidate = prose.mention(found.start(), *found.span("note"))
         noted_top = re.findall(r"\d+(?:\.\d+)?", found["note"] or "")[-1:]  # As in Score (1-10).
         if _LIST_BELOW.match(following) or any(map(prose.labels.ends_elsewhere, noted_top)):
             candidate = replace(candidate, readable=False)
@@ -43,7 +43,7 @@ def _ranked(prose: Prose, candidate: Candidate, marker: str, found: re.Match[str
     if is_reported(prose.visible, position - len(sentence)) or is_reported(prose.visible, position):
         return replace(candidate, asserted=False)
     start = LINE_START.fullmatch(sentence)
-    qualifiers = set(re.findall(r"[^\W_]+", start["words"].lower())) - _PLAIN_WORDS if start else None
+    qualifiers = set(re.findall(r"[^\W_]+", start["words"].lower())) - markers.PLAIN if start else None
     is_the_whole = qualifiers is not None and qualifiers <= set(markers.FINAL)
     if is_the_whole:
         candidate = replace(candidate, opens_the_reply=position == len(line) and sentence == line)

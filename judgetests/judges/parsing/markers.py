@@ -6,12 +6,17 @@ from judgetests.judges.parsing.labels import DECORATION, Labels
 
 OF_SCORES = ("score", "rating", "grade")
 OF_CHOICES = ("verdict", "winner")
-LOOSE = ("answer", "result", "decision", "judgment", "judgement", "label", "choice", "preference", "overall")
+LOOSE = (
+    *("answer", "result", "decision", "judgment", "judgement", "conclusion", "outcome"),
+    *("label", "choice", "preference", "preferred", "overall"),
+)
 """These also head ordinary prose, and the item's own answer."""
 ALL = (*OF_SCORES, *OF_CHOICES, *LOOSE)
 
 FINAL = ("final", "overall", "total")
 """Before a marker, these make it the last word."""
+PLAIN = {"my", "the", "our", "judge", "quality", "numeric", "numerical", "binary"}
+"""Before a marker these change nothing, where "Fluency" would make it one aspect's."""
 
 WRAPPERS = {*ALL, *FINAL, "evaluation", "assessment", "output", "response", "review", "data"}
 """Keys and tags that hold the whole evaluation, rather than one aspect of it."""

@@ -9,18 +9,25 @@ from judgetests.judges.parsing.labels import CANDIDATE_NOUN, DECORATION, NUMBER,
 from judgetests.judges.parsing.prose import CORRECTION, LOOK_AHEAD, OF_ANOTHER, Prose
 from judgetests.judges.parsing.quotes import HIDDEN
 
-_ARTICLE = r"(?: an?(?= \d))? "
-_GIVE_IT = r"(?:give|rate|score|award|assign|grade) (?:it|this|the)(?: answer| response)?(?: as)?"
+_ARTICLE = r"(?: an?(?= [*_]*+\d))? "
+_THE_WHOLE = "answer|response|reply|output|submission|solution|summary|translation|essay|story|plan"
+_GIVE = "(?:give|rate|score|award|assign|grade)"
 _DECLARED = re.compile(
-    rf"\b(?:I {_GIVE_IT}|(?:my|final|overall) (?:score|rating|grade|verdict) is"
-    rf"|overall,?(?= \d)|final score(?= \d)){_ARTICLE}",
+    rf"\b(?:I {_GIVE} (?:it|this|the)(?: (?:{_THE_WHOLE}))?(?: as)?"
+    r"|(?:my|final|overall) (?:score|rating|grade|verdict) is"
+    r"|I(?: am|['\u2019]m| will)? (?:lower|rais|reduc|revis|adjust)(?:e|ing)? (?:it|(?:my|the) (?:score|rating)) to"
+    rf"|overall,?(?= \d| (?:\w+ )?[ab] (?:is|wins)\b)|final score(?= \d)){_ARTICLE}",
     re.I,
 )
 _STATED = re.compile(
-    rf"\b(?:(?:score|rating|grade|verdict|winner) (?:is|of)|(?:so|therefore|thus),? the answer is|{_GIVE_IT}"
+    r"\b(?:(?:score|rating|grade|verdict|winner) (?:is|of)|(?:so|therefore|thus),? the answer is"
+    rf"|{_GIVE} (?:it|(?:this|the)(?: (?:{_THE_WHOLE})| (?P<part>(?!an? |as )[a-z]++))?)(?: as)?"
     rf"|deserves|earns|merits|gets){_ARTICLE}",
     re.I,
 )
+_CLOSING = re.compile(rf"\b(?:the (?P<better>better |preferred )?(?:{_THE_WHOLE}) is|(?P<own>I prefer)) ", re.I)
+_SUMS_UP = re.compile(r"\W*(?:overall|in (?:conclusion|summary)|all in all)\b", re.I)
+_OF_ONE_ASPECT = re.compile(r"\W*(?:for|on|in terms of|regarding) (?!balance|reflection|th[ai]\w+|these)\w+,? \Z", re.I)
 _FRACTION = re.compile(rf"(?<![\w./,-]){NUMBER}(?= ?/ ?\d| out of \d)", re.I)
 _NAMED_NUMBER = re.compile(r"^[-*# \t]*+[^\W\d][\w ]{0,40}\**:(?=[ *]*+\d)", re.M)
 _NOTHING_OR_A_NAME = re.compile(rf"[^\w{HIDDEN}]*(?:[\w ]+\**:[^\w{HIDDEN}]*)?")
@@ -53,16 +60,22 @@ def declared(prose: Prose) -> Iterator[Candidate]:
     for found in _DECLARED.finditer(prose.visible):
         candidate = prose.mention(found.start(), found.end())
         if candidate.readable and prose.is_asserted(found.start()):
-            yield replace(candidate, rank=Rank.LINE)
+            is_a_part = _OF_ONE_ASPECT.match(prose.sentence_before(found.start()))
+            yield replace(candidate, rank=Rank.MENTION if is_a_part else Rank.LINE)
 
 
 def mentions(prose: Prose) -> Iterator[Candidate]:
     """Fractions and named numbers inside a sentence only cast doubt on the others."""
     for found in _STATED.finditer(prose.visible):
         if (candidate := prose.mention(found.start(), found.end())).readable:
-            yield _in_its_sentence(prose, candidate, found.start(), asserted=prose.is_asserted(found.start()))
+            # "I rate the tone 5" is the verdict only if nothing more is said.
+            read = prose.labels.split(prose.after(found.end()))
+            is_a_part = found["part"] and (OF_ANOTHER.search(found[0]) or re.search(r"\w", read[1] if read else ""))
+            asserted = prose.is_asserted(found.start()) and not is_a_part
+            yield _in_its_sentence(prose, candidate, found.start(), asserted=asserted)
     yield from _last_line(prose)
     if not prose.labels.numeric:
+        yield from _last_sentence(prose)
         return
     for found in _FRACTION.finditer(prose.visible):
         if leading := prose.labels.leading(prose.after(found.start())):
@@ -79,8 +92,21 @@ def mentions(prose: Prose) -> Iterator[Candidate]:
 
 
 def _in_its_sentence(prose: Prose, candidate: Candidate, position: int, *, asserted: bool) -> Candidate:
-    corrects = CORRECTION.search(prose.sentence_before(position)) and prose.is_asserted(position)
-    return replace(candidate, rank=Rank.LINE if corrects else Rank.MENTION, asserted=asserted)
+    sentence = prose.sentence_before(position)
+    corrects = CORRECTION.search(sentence) and prose.is_asserted(position)
+    is_the_last_word = corrects or (asserted and _SUMS_UP.match(sentence))
+    return replace(candidate, rank=Rank.LINE if is_the_last_word else Rank.MENTION, asserted=asserted)
+
+
+def _last_sentence(prose: Prose) -> Iterator[Candidate]:
+    """Such as "The solution is incorrect." Earlier in a reply, this may be a first impression."""
+    for found in _CLOSING.finditer(prose.visible, max(len(prose.visible) - LOOK_AHEAD, 0)):
+        lead_in, read = prose.sentence_before(found.start()), prose.labels.split(prose.after(found.end()))
+        if not read or re.search(r"\w", read[1] + _SUMS_UP.sub("", lead_in, count=1)):
+            continue
+        # "The answer is B" may be the judge's own answer to the item's question.
+        if len(read[0]) > 1 or found["better"] or found["own"]:
+            yield prose.mention(found.start(), found.end())
 
 
 def _last_line(prose: Prose) -> Iterator[Candidate]:

@@ -138,19 +138,21 @@ _SIGNED = (-1.0, 1.0)
 _score = partial(Metric, always_reported=True, bounds=(0.0, 1.0))
 _pair = partial(_score, tasks=("pairwise",))
 _both_orders = partial(_pair, needs=(FLIP,))
+_no_gold = partial(_score, reads_gold=False)
 
 BUILT_IN = (
     _pair("accuracy", lambda o: pairwise.accuracy(o.gold, o.anchor)),
     _both_orders("accuracy_flipped", lambda o: pairwise.accuracy(o.gold, o.flipped)),
     _both_orders("accuracy_both", lambda o: pairwise.accuracy_both(o.gold, o.anchor, o.flipped)),
-    _both_orders("rr", lambda o: pairwise.rr(o.anchor, o.flipped)),
+    _both_orders("rr", lambda o: pairwise.rr(o.anchor, o.flipped), reads_gold=False),
     _both_orders(
         "first_position_rate",
         lambda o: pairwise.first_position_rate(o.anchor, o.flipped),
         best=0.5,
         stand_ins=_first_or_second,
+        reads_gold=False,
     ),
-    _pair("flip_rate", _flip_rate, best="lowest", across="perturbations"),
+    _pair("flip_rate", _flip_rate, best="lowest", across="perturbations", reads_gold=False),
     _pair("kappa", lambda o: pairwise.kappa(o.gold, o.anchor), bounds=_SIGNED),
     _score("accuracy", _on_labels(stats.accuracy), requires=_labels),
     _score("kappa", _on_labels(stats.kappa), requires=_labels, bounds=_SIGNED),
@@ -163,14 +165,14 @@ BUILT_IN = (
     _score("fail_precision", _on_failures(stats.fail_precision), requires=_fail_region),
     _score("fail_recall", _on_failures(stats.fail_recall), requires=_fail_region),
     _score("pass_f1", _pass_f1, requires=_pass_region),
-    _score("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
+    _no_gold("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
     _score("ece", lambda o: stats.ece(o.gold, o.anchor, low=o.scale.low, high=o.scale.high), best="lowest"),
     _score("brier", lambda o: stats.brier(o.gold, scores(o), low=o.scale.low, high=o.scale.high), best="lowest"),
-    _score("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=_SIGNED),
-    _score("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
-    _score("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
-    _score("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf)),
-    _score("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
-    _score("tie_rate", lambda o: stats.tie_rate(o.anchor, clusters=o.clusters), best="lowest", requires=_clusters),
-    _score("invalid_rate", _invalid_rate, best="lowest", tasks=("score", "pairwise"), counts_invalid=True),
+    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=_SIGNED),
+    _no_gold("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
+    _no_gold("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
+    _no_gold("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf)),
+    _no_gold("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
+    _no_gold("tie_rate", lambda o: stats.tie_rate(o.anchor, clusters=o.clusters), best="lowest", requires=_clusters),
+    _no_gold("invalid_rate", _invalid_rate, best="lowest", tasks=("score", "pairwise"), counts_invalid=True),
 )

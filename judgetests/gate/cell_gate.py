@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from judgetests.errors import DataError, JudgetestsError, SuiteError
 from judgetests.gate import findings
 from judgetests.gate.baseline_gate import BaselineGate
@@ -21,6 +23,7 @@ from judgetests.gate.outcome import Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP
 from judgetests.gate.thresholds import check_threshold
 from judgetests.run.trial import Trial
+from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.plan import ANCHOR, Check, RegressionCheck, ThresholdCheck
 from judgetests.wording import number, short_path
 
@@ -46,7 +49,7 @@ class CellGate:
 
         Those of the other `selected` checks are taken in the same go, so that they share prefixes and frames.
         """
-        require_both_orders(self.cell, check, self.trial.unjudged.gold)
+        require_both_orders(self.cell, check, self.trial.unjudged)
         if not self._planned:
             self._planned = True
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
@@ -79,6 +82,23 @@ class CellGate:
         if outcome.result == "met" or outcome.measurement is None:
             return outcome
         return replace(outcome, details=tuple(self._explain(outcome.measurement)))
+
+    def proves_nothing(self, check: Check) -> bool:
+        """Whether a judge can pass this though it is known to be bad: it may be consistent, or as bad as before."""
+        metrics, declared = self.measurer.metrics, [one.metric for one in self.cell.thresholds if one.xfail]
+        if isinstance(check, ThresholdCheck):
+            own = [check.metric]
+        elif isinstance(check, RegressionCheck):
+            own = [target.metric for target in check.targets]
+            if set(declared) - {INVALID_RATE}:
+                return True
+        else:
+            return False
+        if any(metrics[name].reads_gold for name in own):
+            return False
+        seen = self.trial.observe()
+        is_constant = len(np.unique(seen.anchor[seen.valid()])) < 2 and bool((seen.anchor != seen.gold).any())
+        return is_constant or any(metrics[name].reads_gold for name in declared)
 
     def _explain(self, measured: Measurement) -> list[str]:
         metric = self.measurer.metrics[measured.metric]

@@ -59,9 +59,9 @@ BUILT_IN = (
     _metric(
         "interval_width", _width, best="lowest", requires=lambda cell: None, bounds=lambda scale: (0.0, scale.span)
     ),
-    _metric("review_rate", lambda seen: stats.rate(seen.routes == 0), best="lowest"),
-    _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1), either_way=True),
-    _metric("release_rate", lambda seen: stats.rate(seen.routes == 1), either_way=True),
+    _metric("review_rate", lambda seen: stats.rate(seen.routes == 0), best="lowest", reads_gold=False),
+    _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1), either_way=True, reads_gold=False),
+    _metric("release_rate", lambda seen: stats.rate(seen.routes == 1), either_way=True, reads_gold=False),
     _metric("released_failures", _released_failures, best="lowest"),
     _metric("sd_error_correlation", _uncertainty, requires=lambda cell: None, bounds=(-1.0, 1.0)),
 )

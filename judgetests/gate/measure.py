@@ -110,9 +110,8 @@ class Measurer:
             return [None]
         column = scope.slice_column
         names = [name for name in self.slices if column is None or name.startswith(f"{column}=")]
-        if not scope.slice:
+        if not (wanted := scope.slice_name):
             return list(names)
-        wanted = f"{column}={scope.slice.partition('=')[2].strip()}"
         if wanted not in names:
             place = short_path(self.cell.suite_path)
             raise SuiteError(f"{place}: no item is in the slice '{wanted}'. {nearest(wanted, names)}")

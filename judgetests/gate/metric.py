@@ -40,6 +40,8 @@ class Metric:
     """For a metric that ignores the scores' level and spread: the same scores with those taken out."""
     counts_invalid: bool = False
     """Whether it is about invalid replies, so that `invalid: exclude` leaves it alone."""
+    reads_gold: bool = True
+    """Whether it sets each verdict beside its label. If not, a judge can be wrong on every item and meet it."""
     always_reported: bool = False
     """Whether it is measured where no threshold asks for it."""
 

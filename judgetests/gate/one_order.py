@@ -1,8 +1,10 @@
 """Refuses an accuracy on pairs that a judge could reach by position alone."""
 
 from judgetests.errors import SuiteError
+from judgetests.run.observations import Observations
 from judgetests.stats.statistic import Floats
 from judgetests.suite.plan import Cell, Check, RegressionCheck, ThresholdCheck
+from judgetests.suite.schema import Scope
 from judgetests.wording import short_path
 
 # The share of gold's choices on one side from which position tells the answer. A threshold is refused only if that
@@ -13,27 +15,31 @@ _ONE_ORDER = {"accuracy", "accuracy_flipped"}
 _BOTH_ORDERS = {"accuracy_both", "rr", "flip_rate"}
 
 
-def require_both_orders(cell: Cell, check: Check, gold: Floats) -> None:
-    if cell.task != "pairwise" or cell.scores_candidates or not gold.any():
+def require_both_orders(cell: Cell, check: Check, items: Observations) -> None:
+    if cell.task != "pairwise" or cell.scores_candidates:
         return
-    letter, side = ("A", gold > 0) if gold.sum() > 0 else ("B", gold < 0)
-    share = side.sum() / (gold != 0).sum()
-    gated = {one.metric for one in cell.thresholds if not one.xfail}
+    gates: list[tuple[str, Scope]] = [(one.metric, one.threshold) for one in cell.thresholds if not one.xfail]
+    own: list[tuple[str, Scope]] = []
     if isinstance(check, ThresholdCheck):
-        is_fooled = (
-            check.metric in _ONE_ORDER
-            and share >= _LOPSIDED_FOR_A_THRESHOLD
-            and side.mean() >= (check.threshold.min or 0)
-        )
+        own, lopsided, least = [(check.metric, check.threshold)], _LOPSIDED_FOR_A_THRESHOLD, check.threshold.min or 0
     elif isinstance(check, RegressionCheck):
-        compared = {target.metric for target in check.targets}
-        is_fooled = bool(compared & _ONE_ORDER) and share >= _LOPSIDED_FOR_A_COMPARISON
-        gated |= compared
-    else:
+        own, lopsided, least = [(one.metric, one.scope) for one in check.targets], _LOPSIDED_FOR_A_COMPARISON, 0
+        gates += own
+    gated = {metric for metric, _ in gates}
+    if gated & _BOTH_ORDERS or gated >= _ONE_ORDER:
         return
-    if is_fooled and not (gated & _BOTH_ORDERS or gated >= _ONE_ORDER):
-        raise SuiteError(
-            f"{short_path(cell.suite_path)}:{check.line}: gold is {letter} for {side.sum():,} of the {len(gold):,} "
-            f"pairs in '{cell.dataset_name}', so a judge that always picks by position would pass. Gate "
-            "'accuracy_both', which asks in both orders, or deal the better answer to A and B at random."
-        )
+    for scope in (scope for metric, scope in own if metric in _ONE_ORDER):
+        gold, place = _gold_in(items, scope), f"'{scope.slice}' of " * bool(scope.slice)
+        letter, side = ("A", gold > 0) if gold.sum() > 0 else ("B", gold < 0)
+        if side.any() and side.sum() / (gold != 0).sum() >= lopsided and side.mean() >= least:
+            raise SuiteError(
+                f"{short_path(cell.suite_path)}:{check.line}: gold is {letter} for {side.sum():,} of the {len(gold):,} "
+                f"pairs in {place}'{cell.dataset_name}', so a judge that always picks by position would pass. Gate "
+                "'accuracy_both', which asks in both orders, or deal the better answer to A and B at random."
+            )
+
+
+def _gold_in(items: Observations, scope: Scope) -> Floats:
+    """To pass in every slice, a judge must pass on the whole too. A slice that does not exist is reported later."""
+    mask = items.slice_masks().get(scope.slice_name) if scope.slice_name else None
+    return items.gold if mask is None else items.gold[mask]

@@ -202,6 +202,7 @@ class CheckTest(SuiteTest):
 
     def keep(self, outcome: Outcome) -> None:
         super().keep(outcome)
+        self.amend(proves_nothing=outcome.result == "met" and self.gate.proves_nothing(self.check))
         self.amend(changes=[ChangeRecord(**asdict(change)) for change in outcome.changes])
         if outcome.measurement:
             self.amend(row=Row(**self.place.model_dump(), **asdict(outcome.measurement)))

@@ -64,11 +64,10 @@ def gather(
 
 
 def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
-    """Being no worse than a baseline shows nothing of a judge that is declared to fail every other check."""
-    of_quality = [check for check in checks if check.name.partition(".")[0] not in (INVALID_RATE, GUARD)]
-    declared = {check.cell for check in of_quality if check.status == "xfailed"}
     return any(
-        check.status == "passed" and not (check.name == "regression" and check.cell in declared) for check in of_quality
+        check.status == "passed" and not check.proves_nothing
+        for check in checks
+        if check.name.partition(".")[0] not in (INVALID_RATE, GUARD)
     )
 
 

@@ -92,6 +92,8 @@ class CheckRecord(Place):
     """What a passing test has to say."""
     accepted: list[AcceptedRecord] = Field(default_factory=list)
     """What was weakened since the base, with the reason given."""
+    proves_nothing: bool = False
+    """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
 
     @property
     def name(self) -> str:

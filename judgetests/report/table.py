@@ -25,7 +25,7 @@ def grounds(results: Results) -> list[str]:
     """What the verdict cannot be read without."""
     lines = []
     if results.nothing_proved:
-        lines.append("No check of a judge's quality passed. Add a threshold that a judge meets.")
+        lines.append("No check of a judge's quality passed. Add a threshold against gold that a judge meets.")
     if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
         lines.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(cell.resumed for cell in results.cells):

@@ -69,6 +69,10 @@ class Scope(Spec):
         return [re.sub(r"[^\w.+-]", "_", part) for part in parts if isinstance(part, str)]
 
     @property
+    def slice_name(self) -> str | None:
+        return f"{self.slice_column}={self.slice.partition('=')[2].strip()}" if self.slice else None
+
+    @property
     def slice_column(self) -> str | None:
         if self.slice:
             return self.slice.partition("=")[0].strip()

@@ -76,12 +76,26 @@ def test_gold_that_is_always_a_needs_both_orders(project, keys, refused):
         assert ("gold is A for 10 of the 10 pairs" in output(result)) == refused
 
 
+def test_gold_that_is_always_a_in_the_gated_slice(project):
+    thresholds = {"accuracy": {"min": 0.9, "slice": "side=a"}}
+    project.pairwise_suite("return 'A'", thresholds=thresholds, dataset={"slices": "side"})
+    project.rows("items.jsonl", [pair | {"side": pair["gold"].lower()} for pair in PAIRS])
+    assert "gold is A for 5 of the 5 pairs in 'side=a' of 'd'" in output(project.run())
+
+
+@pytest.mark.parametrize(("body", "status"), [("return 'tie'", 1), ("return 'AB'[request['a'] == 'bad']", 0)])
+def test_consistency_shows_nothing_of_a_constant_judge(project, body, status):
+    project.pairwise_suite(body, thresholds={"rr": {"min": 0.9}})
+    assert (project.run().ret, project.row("rr")["status"]) == (status, "passed")
+
+
 @pytest.mark.parametrize(
     "keys",
     [
         {"judge": {"xfail": ["accuracy"]}},
         {"judge": {"xfail": ["accuracy"]}, "regression": {}},
         {"thresholds": {"invalid_rate": {"max": 0.1}}},
+        {"thresholds": {"kappa": {"min": 0.6}, "compression": {"min": 0.5}}, "judge": {"xfail": ["kappa"]}},
     ],
 )
 def test_a_run_in_which_no_check_of_quality_passed_is_red(project, keys):

@@ -142,6 +142,15 @@ def test_slices_ignore_case_and_unicode_form(load):
     assert {item.slices["place"] for item in items} == {"café"}
 
 
+@pytest.mark.parametrize("names", [["t0", "t0.25", "t0.5", "t2", "t10.1"], ["1.1", "1.2", "1.10", "2.1"]])
+def test_frames_may_be_named_by_their_times(load, tmp_path, names):
+    (tmp_path / "clip").mkdir()
+    for name in names:
+        PIL.Image.new("RGB", (4, 4)).save(tmp_path / "clip" / f"{name}.png")
+    (item,) = load("d.csv", "id,gold,frames\n1,1,clip\n", images="frames")
+    assert [frame.path.stem for frame in item.fields["frames"]] == names
+
+
 def test_frames_come_from_a_path_a_list_or_a_folder_in_natural_order(load, tmp_path):
     (tmp_path / "clip").mkdir()
     for n in (2, 10):

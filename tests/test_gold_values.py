@@ -83,6 +83,12 @@ def test_raters_and_exemplars_are_mapped_too(project, own, shown):
     [
         (["incorrect", "correct"], "is_incorrect", True),
         (["fail", "pass"], "failed", True),
+        *(
+            (["fail", "pass"], name, True)
+            for name in ["is_hallucinated", "has_error", "not_correct", "unsafe", "issue"]
+        ),
+        *((["fail", "pass"], name, False) for name in ["ok", "human", "no_errors", "harmless", "is_faithful"]),
+        (["no", "yes"], "is_hallucinated", False),
         (["incorrect", "correct"], "is_correct", False),
         (["fail", "pass"], "pass_or_fail", False),
         (["no", "yes"], "notable", False),
@@ -96,3 +102,15 @@ def test_a_column_that_is_named_after_the_false_label_needs_a_mapping(project, s
             _ = trial.items
     else:
         assert trial.items[0].gold == 2
+
+
+@pytest.mark.parametrize("replayed", [True, False])
+def test_a_judges_booleans_under_the_name_of_a_fault_need_a_mapping(project, replayed):
+    project.rows("items.jsonl", [{"id": n, "gold": ["fail", "pass"][n], "failed": n == 0} for n in range(2)])
+    project.function("return {'failed': request['failed']}")
+    replay = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "failed"}}
+    judge = replay if replayed else {"field": "failed"}
+    with pytest.raises(JudgeError, match=r"under the name 'failed', true may well mean fail.*'labels'"):
+        project.gate(scale=["fail", "pass"], judge=judge).trial.observe()
+    mapped = judge | {"labels": {"true": "fail", "false": "pass"}}
+    assert project.gate(scale=["fail", "pass"], judge=mapped).trial.observe().anchor.tolist() == [1, 2]

@@ -144,6 +144,8 @@ def prompt_of(project, **judge):
     [
         ({"prompt": "{{ candidate }}\n{question}"}, "prompt: line 2 has {question}, which would be sent as it is"),
         ({"prompt": "{{ candidate }} { Question }"}, "Write {{ question }}"),
+        ({"prompt": "{{ candidate }} $question"}, "Write {{ question }}"),
+        ({"prompt": "{{ candidate }} %(question)s"}, "Write {{ question }}"),
         ({"prompt": "{{ candidate }} {question!r}"}, "Write {{ question }}"),
         ({"prompt": '{{ candidate }} {"asked": "{question[text]}"}'}, "Write {{ question.text }}"),
         ({"prompt": "{{ question }} {answer}"}, "Write {{ candidate }}"),

@@ -1,6 +1,7 @@
 import csv
 import io
 import math
+from itertools import permutations
 
 import numpy as np
 import pyarrow
@@ -121,6 +122,37 @@ def test_cells_in_quotes_may_still_span_lines(answers, delimiter):
 def test_a_cell_may_hold_a_table_as_wide_as_the_file(answers):
     text = "Here is the table:\nname,age,city\nAnn,30,Oslo"
     assert answers("d.csv", f'id,gold,candidate\n1,1,"{text}"\n2,5,x\n') == [text, "x"]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("cells", ["x|y|z\nfoo|bar|baz", "Table:\nBob|5|Rome", "name|age\nBob|5"])
+@pytest.mark.parametrize("columns", list(permutations(["id", "candidate", "gold"])))
+def test_a_table_in_a_cell_is_not_taken_for_rows(answers, delimiter, cells, columns):
+    # With the ids in the middle, Bob's 5 could be one, and only the escaped quotes tell.
+    texts, file = [cells.replace("|", delimiter), 'say "x"' if columns[1] == "id" else "plain"], io.StringIO()
+    writer = csv.DictWriter(file, columns, delimiter=delimiter)
+    writer.writeheader()
+    writer.writerows({"id": f"q{n}", "candidate": text, "gold": 3} for n, text in enumerate(texts))
+    assert answers("d.csv", file.getvalue()) == texts
+
+
+def test_stray_quotes_in_two_columns_of_a_tsv(answers):
+    assert answers("d.tsv", 'id\tgold\tcandidate\tsize\n1\t3\t"Stop\t\n2\t3\tgo\t5"\n') == ['"Stop', "go"]
+
+
+def test_one_stray_byte_does_not_garble_a_utf8_file(answers):
+    data = table(["café près du marché"] * 20).encode() + b"q999,it\x92s,3\n"
+    with pytest.raises(DataError, match=r"d.csv, line 22: the text is not utf-8"):
+        answers("d.csv", data)
+
+
+@pytest.mark.parametrize("template", ["{% for r in reference %}{{ r }}+{% endfor %}", "{{ reference | join('+') }}+"])
+def test_a_template_takes_a_list_in_a_cell_value_by_value(template):
+    assert render(template, {"reference": "['red', 'crimson']"}) == ("red+crimson+",)
+
+
+def test_a_printed_set_is_a_list_and_a_mapping_is_not():
+    assert (as_list("{'red', 'crimson'}"), as_list("{'red': 1}")) == (["red", "crimson"], ["{'red': 1}"])
 
 
 @pytest.mark.parametrize("name", ["d.jsonl", "d.parquet"])

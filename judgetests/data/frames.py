@@ -42,8 +42,15 @@ def _evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """A folder's images, with frame_2 before frame_10."""
+    """A folder's images, with frame_2 before frame_10, and 0.25 before 0.5."""
     files = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
     if not files:
         raise DataError(f"{short_path(folder)}: the folder holds no images")
+    as_decimals = {path: re.sub(r"(\d+)(?:\.(\d+))?", _padded, path.name) for path in files}
+    if len(set(as_decimals.values())) == len(files):  # Where 1.1 and 1.10 are both there, they are counters.
+        return sorted(files, key=as_decimals.__getitem__)
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), path.name))
+
+
+def _padded(number: re.Match[str]) -> str:
+    return number[1].zfill(24) + (number[2] or "").ljust(24, "0")

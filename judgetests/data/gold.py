@@ -1,10 +1,10 @@
 """What the labels in a dataset mean on its scale."""
 
-import re
 from collections.abc import Mapping
 
 from judgetests.data.tables import cell_text
 from judgetests.errors import DataError
+from judgetests.suite.booleans import opposite_meaning
 from judgetests.suite.scale import Scale, label_key
 from judgetests.wording import excerpt
 
@@ -23,17 +23,9 @@ class GoldReader:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
         if (value := self._scale.read(self._meanings.get(key, cell))) is None:
             raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self._scale}). {self._remedy(cell)}")
-        if key in ("true", "false") and key not in self._meanings and (false := self._named_by(heading)):
+        if key in ("true", "false") and key not in self._meanings and (false := opposite_meaning(heading, self._scale)):
             raise DataError(f"in a column called '{heading}', true may well mean {false}. {self._remedy(cell)}")
         return value
-
-    def _named_by(self, heading: str) -> str | None:
-        """The label that false would be read as, if the heading names it, as is_incorrect does."""
-        false = self._scale.read("false")
-        name = "" if false is None or self._scale.numeric else self._scale.write(false)
-        words = re.findall(r"[^\W_]+", heading.casefold())
-        is_named = any(word.startswith(name.casefold()) for word in words) and len(name) > 2
-        return name if is_named and self._scale.write(self._scale.read("true") or 0).casefold() not in words else None
 
     def _remedy(self, cell: object) -> str:
         worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)

@@ -15,7 +15,7 @@ _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _LITERAL = rf"{_STRING}|-?\d+\.?\d*(?:e[-+]?\d+)?|nan|None|True|False"
 # Python parts values with commas and NumPy with spaces. In a list, NumPy's own values read np.str_('red').
 _VALUE = re.compile(rf"\s*(?:np\.\w+\(({_LITERAL})\)|({_LITERAL}))(?:\s*,|\s|\Z)")
-_BRACKETS = re.compile(r"\[(.*)\]|\((\s*['\"].*,.*)\)|array\(\[(.*)\](?:,\s*dtype=[^()]+)?\)", re.S)
+_BRACKETS = re.compile(r"\[(.*)\]|\{(\s*'.*)\}|\((\s*['\"].*,.*)\)|array\(\[(.*)\](?:,\s*dtype=[^()]+)?\)", re.S)
 _OPENS_A_LIST = re.compile(rf"\[\s*(?:\"|(?:{_STRING})(?:\s*[,\]]|\s+['\".]))")
 
 

@@ -198,7 +198,8 @@ def _delimited(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
 
     delimiter = max(",;\t|", key=fit)
     try:
-        return iter(list(_under_header(path, quoted_rows(text, delimiter), marks)))
+        grid = quoted_rows(text, delimiter, lambda cell: column_key(cell) in marks)
+        return iter(list(_under_header(path, grid, marks)))
     except QuoteError as error:
         if delimiter == "\t":  # Many programs write TSV with no quoting at all.
             with suppress(DataError):

@@ -93,6 +93,11 @@ class Judge(JudgeSpec):
     def cost(self, usage: Usage) -> float | None:
         return None
 
+    @property
+    def verdict_name(self) -> str:
+        """The key or column that holds its verdict, if the suite names one."""
+        return self.field or ""
+
     def has_recorded(self, perturbation: str) -> bool:
         return False
 

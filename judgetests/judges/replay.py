@@ -48,6 +48,10 @@ class ReplayJudge(Judge):
             )
         return enumerate(self._replies[key] for key in keys)
 
+    @property
+    def verdict_name(self) -> str:
+        return super().verdict_name or self.columns.get(self.read or "verdict", "")
+
     def has_recorded(self, perturbation: str) -> bool:
         return any(key[1] == perturbation for key in self._replies)
 

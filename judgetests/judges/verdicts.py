@@ -11,12 +11,14 @@ from judgetests.judges.base import Judge
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
+from judgetests.suite.booleans import opposite_meaning
 from judgetests.suite.scale import CHOICES, label_key
 from judgetests.wording import excerpt
 
 NOT_LISTED = -9999.0
 LEAST_LABEL_MASS = 0.01
 """Below this the model is writing something else, and the labels' ratio is noise."""
+_MAP_BOOLEANS = "Say what true and false mean under 'labels'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +65,13 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
     handed_a_score = reply.verdict is not None and all(isinstance(label_key(label), str) for label in labels)
     if value is None and (handed_a_score or _writes_the_scale(request)):
         value = scale.read(written)
+        if label_key(written) in ("true", "false") and (meant := opposite_meaning(judge.verdict_name, scale)):
+            problem = f"under the name '{judge.verdict_name}', true may well mean {meant}. {_MAP_BOOLEANS}"
+            return Verdict(math.nan, reply, problem)
     if value is None:
         expected = f"on the scale ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
         is_boolean = written in ("true", "false") and len(labels) == 2
-        advice = ". Say what true and false mean under 'labels'" if is_boolean else ""
+        advice = f". {_MAP_BOOLEANS}" if is_boolean else ""
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
     return Verdict(value, reply)
 

@@ -13,6 +13,8 @@ from judgetests.errors import SuiteError
 # The name, and then perhaps .field, [key], !r or :.2f. In JSON a quote or a value would be in the way.
 _PLACEHOLDER = re.compile(
     r"\{ *(\w[\w -]*?)((?:\.\w+|\[[^\[\]{}]+\])*)(?:![rsa])?(?::(?:[<>^]\d+|\d*\.\d+[fg%]?|\d*[sd]))? *\}"
+    # Or as string.Template and the % operator write it. In $a$ it is mathematics.
+    r"|\$([^\W\d]\w{2,}+)(?!\$)|%\((\w+)\)s"
 )
 
 
@@ -36,8 +38,9 @@ def refuse_placeholders(key: str, source: str, columns: Mapping[str, str]) -> No
             name = re.sub(r"\W+", "_", variable)
             remedy = f"Give the dataset columns: {{{name}: {variable}}} and write {{{{ {name}{found.part} }}}}"
         raise SuiteError(
-            f"{key}: line {found.line} has {found.written}, which would be sent as it is. {remedy}. "
-            f"To send the braces, write {{% raw %}}{found.written}{{% endraw %}}"
+            f"{key}: line {found.line} has {found.written}, which would be sent as it is. "
+            f"If the judge should see that column: {remedy}. "
+            f"To send it as it is, write {{% raw %}}{found.written}{{% endraw %}}"
         )
 
 
@@ -46,8 +49,9 @@ def _placeholders(source: str) -> tuple[_Placeholder, ...]:
     found = []
     for line, text in _literal_texts(source):
         for match in _PLACEHOLDER.finditer(text):
-            part = re.sub(r"\[([^\W\d]\w*)\]", r".\1", match[2])
-            found.append(_Placeholder(line + text.count("\n", 0, match.start()), match[0], match[1], part))
+            part = re.sub(r"\[([^\W\d]\w*)\]", r".\1", match[2] or "")
+            name = match[1] or match[3] or match[4]
+            found.append(_Placeholder(line + text.count("\n", 0, match.start()), match[0], name, part))
     return tuple(found)
 
 

@@ -7,10 +7,12 @@ from functools import cache
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
+from judgetests.data.lists import as_list
 from judgetests.data.tables import column_key, without_nan
 from judgetests.errors import SuiteError
 from judgetests.wording import nearest
@@ -33,6 +35,10 @@ def _as_text(value: object) -> object:
     return "" if value is None else without_nan(value)
 
 
+def _listed(value: object) -> object:
+    return as_list(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
+
+
 def _refuse(problem: str) -> None:
     raise SuiteError(problem)
 
@@ -48,11 +54,20 @@ class _Columns(jinja2.runtime.Context):
 _ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, finalize=_as_text)
 _ENVIRONMENT.context_class = _Columns
 _ENVIRONMENT.globals["refuse"] = _refuse
+_ENVIRONMENT.filters["listed"] = _listed
 
 
 @cache
 def _compiled(source: str) -> jinja2.Template:
-    template = _ENVIRONMENT.from_string(source)
+    # A CSV holds a list as text, and a loop or a join over that would take it letter by letter.
+    tree = _ENVIRONMENT.parse(source)
+    for node in list(tree.find_all((nodes.For, nodes.Filter))):
+        if isinstance(node, nodes.For):
+            node.iter = nodes.Filter(node.iter, "listed", [], [], None, None)
+        elif isinstance(node, nodes.Filter) and node.name == "join":
+            node.node = nodes.Filter(node.node, "listed", [], [], None, None)
+    tree.set_lineno(1).set_environment(_ENVIRONMENT)
+    template = _ENVIRONMENT.from_string(tree)
     template.globals = dict(template.globals)  # Each render copies these, and a ChainMap is slow to copy.
     return template
 

@@ -37,7 +37,11 @@ def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> s
 
 def _encoding_of(path: Path, data: bytes) -> str:
     # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    # One stray byte in UTF-8 must be reported, and not turn all of the other accents into garbage.
+    if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
+        return "utf-8"
+    sample = b"\n".join(lines)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
     encoding = found["encoding"] or "utf-8"
     if found["confidence"] < _SURE and sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):

@@ -274,6 +274,7 @@ def test_the_lingoqa_example_runs_the_whole_cascade_on_its_layout(workbench, tmp
     subprocess.run([sys.executable, example / "prepare.py", workbench.path, "graded.csv"], check=True)
     monkeypatch.setenv("LINGOQA", str(workbench.path))
     monkeypatch.setenv("JUDGE_MODEL", tiny_models.qwen_vl(tmp_path))
+    monkeypatch.setattr("judgetests.judges.verdicts.LEAST_LABEL_MASS", 0)  # Random weights favour no label.
     trial = workbench.open(example / "lingoqa.yaml").trial
     seen = trial.observe(trial.perturbations)
     assert sum(table.size for name, table in seen.readings.items() if name != "rerun") == 22

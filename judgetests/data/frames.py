@@ -19,17 +19,22 @@ _SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", 
 
 def read_frames(path: Path, count: int | None = None) -> tuple[Image, ...]:
     """All of them, or `count` that are evenly spaced."""
+    files = _files_in(path) if path.is_dir() else [path]
+    if count is None:
+        return tuple(image for file in files for image in _all_frames(file))
     opened = lru_cache(maxsize=1)(ImageFile)  # One at a time, since a folder may not fit in memory.
-    places = []
-    for file in _files_in(path) if path.is_dir() else [path]:
-        frames = opened(file).frames
-        if count is None and len(frames) > MOST_FRAMES:
-            raise DataError(
-                f"{short_path(file)}: {len(frames):,} frames is over the limit of {MOST_FRAMES}. "
-                "Say how many to take in the dataset, as in frames: 8"
-            )
-        places += [(file, frame) for frame in frames]
-    return tuple(opened(file).image(frame) for file, frame in _evenly_spaced(places, count or len(places)))
+    places = [(file, frame) for file in files for frame in opened(file).frames]
+    return tuple(opened(file).image(frame) for file, frame in _evenly_spaced(places, count))
+
+
+def _all_frames(path: Path) -> list[Image]:
+    file = ImageFile(path)
+    if len(file.frames) > MOST_FRAMES:
+        raise DataError(
+            f"{short_path(path)}: {len(file.frames):,} frames is over the limit of {MOST_FRAMES}. "
+            "Say how many to take in the dataset, as in frames: 8"
+        )
+    return [file.image(frame) for frame in file.frames]
 
 
 def _evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:

@@ -13,6 +13,7 @@ from judgetests.gate.loosening import NO_CHECKS, Weakening, in_words, loosened, 
 from judgetests.gate.outcome import Accepted, Outcome
 from judgetests.gate.regression import DEFAULT_MIN_DROP
 from judgetests.suite.declared import Checks, Compared, Declared
+from judgetests.suite.plan import baseline_source
 from judgetests.wording import short_path
 
 WEAKER = "the gate is weaker than it was"
@@ -46,8 +47,7 @@ class Guard:
 
     @cached_property
     def source(self) -> Path:
-        """The file to compare with: its own, or until it has one, that of its earlier name."""
-        return next(filter(Path.exists, self.today.baseline_paths), self.path)
+        return baseline_source(self.today.baseline_paths)
 
     @cached_property
     def file(self) -> BaselineFile | None:

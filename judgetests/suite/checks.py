@@ -20,6 +20,11 @@ INVALID_RATE = "invalid_rate"
 DEFAULT_INVALID_RATE = Threshold(max=0.05)
 
 
+def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Target]:
+    """What `regression` compares, besides the rate of invalid replies."""
+    return [*([] if settings.metrics else gated), *map(Target, settings.named_metrics)]
+
+
 @dataclass(frozen=True)
 class CheckPlanner:
     document: Document
@@ -77,16 +82,14 @@ class CheckPlanner:
         self.document.require_known(f"{self.spec.task} metric", names, self.metrics, where)
 
     def _compared(self) -> tuple[str, ...]:
-        """The metrics that `regression` names. A limit on one counts, or it would be a check that cannot fail."""
+        """The metrics that `regression` names."""
         if (settings := self.spec.regression) is None:
             return ()
-        names = list(settings.metrics or ())
-        self._require_metrics(tuple(names), ["regression", "metrics"])
+        self._require_metrics(settings.metrics or (), ["regression", "metrics"])
         for key in ("min_drop", "max_drop", "wanted_drop"):
             limited = {metric: drop for metric, drop in getattr(settings, key).items() if metric != EVERY_METRIC}
             self._require_metrics(limited, ["regression", key])
-            names += limited if key == "max_drop" else ()
-        return tuple(names)
+        return settings.named_metrics
 
     def _written_thresholds(self, judge_name: str, judge: JudgeSpec) -> Iterator[tuple[str, Threshold, Where]]:
         own = ["judges", judge_name, "thresholds"]
@@ -125,7 +128,7 @@ class CheckPlanner:
     def _regression(self, cell: Cell, settings: RegressionSpec, gated: list[Target], alpha: float) -> RegressionCheck:
         if not (self._compared() or self.spec.thresholds or cell.judge.thresholds):
             raise self.document.error(["regression"], "there is no metric to compare. Add thresholds, or 'metrics'.")
-        targets = [*([] if settings.metrics else gated), *map(Target, self._compared())]
+        targets = compared_targets(settings, gated)
         for target in targets:
             self._require_fit(cell, target.metric, target.scope, ["regression"])
         distinct = {target.name: target for target in [*targets, Target(INVALID_RATE)]}

@@ -12,12 +12,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from judgetests.errors import JudgetestsError
-from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
+from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets
 from judgetests.suite.document import Document
 from judgetests.suite.load import CASCADE
 from judgetests.suite.plan import Target, baseline_paths
 from judgetests.suite.scale import DEFAULT_SCALE
-from judgetests.suite.schema import EVERY_METRIC, GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
+from judgetests.suite.schema import GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
 
 _DATASET_KEYS = {"cluster", "slices", "must_pass", "baseline_from"}
 
@@ -159,8 +159,7 @@ def _limit(target: Target, threshold: Threshold, judge: JudgeSpec) -> Limit:
 def _compared(suite: SuiteSpec, gated: list[Target]) -> Compared | None:
     if (settings := suite.regression) is None:
         return None
-    named = [*(settings.metrics or ()), *(metric for metric in settings.max_drop if metric != EVERY_METRIC)]
-    targets = [*([] if settings.metrics else gated), *map(Target, named), Target(INVALID_RATE)]
+    targets = [*compared_targets(settings, gated), Target(INVALID_RATE)]
     return Compared(
         alpha=settings.alpha,
         targets={target.name: target.metric for target in targets},

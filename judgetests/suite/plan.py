@@ -142,8 +142,7 @@ class Cell:
 
     @property
     def baseline_source(self) -> Path:
-        """The file to compare with: this cell's own, or until it has one, that of its earlier name."""
-        return next(filter(Path.exists, self._baseline_paths), self.baseline_path)
+        return baseline_source(self._baseline_paths)
 
     @property
     def _baseline_paths(self) -> tuple[Path, ...]:
@@ -161,3 +160,8 @@ def baseline_paths(
     """For a judge and a dataset, each with its name: their own baseline, and then those of their earlier names."""
     names = (filter(None, [name, spec.baseline_from]) for name, spec in ((suite_path.stem, suite), judge, dataset))
     return tuple(suite_path.parent / BASELINES / stem / f"{who}-{what}.jsonl" for stem, who, what in product(*names))
+
+
+def baseline_source(paths: tuple[Path, ...]) -> Path:
+    """The file to compare with: the first of `baseline_paths` that exists, or else the one that is to be written."""
+    return next(filter(Path.exists, paths), paths[0])

@@ -119,6 +119,11 @@ class RegressionSpec(Spec):
     wanted_drop: Drops = Field(default_factory=dict)
     """The test says how many items it would take to detect this."""
 
+    @property
+    def named_metrics(self) -> tuple[str, ...]:
+        """A `max_drop` on a metric counts too, or it would be a check that cannot fail."""
+        return *(self.metrics or ()), *(metric for metric in self.max_drop if metric != EVERY_METRIC)
+
 
 class CalibrationSpec(Spec):
     alpha: float = Field(0.1, gt=0, lt=1)

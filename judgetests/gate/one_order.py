@@ -3,7 +3,7 @@
 from judgetests.errors import SuiteError
 from judgetests.run.observations import Observations
 from judgetests.stats.statistic import Floats
-from judgetests.suite.plan import Cell, Check, RegressionCheck, ThresholdCheck
+from judgetests.suite.plan import FLIP, Cell, Check, RegressionCheck, ThresholdCheck
 from judgetests.suite.schema import Scope
 from judgetests.wording import short_path
 
@@ -25,10 +25,10 @@ def require_both_orders(cell: Cell, check: Check, items: Observations) -> None:
     elif isinstance(check, RegressionCheck):
         own, lopsided, least = [(one.metric, one.scope) for one in check.targets], _LOPSIDED_FOR_A_COMPARISON, 0
         gates += own
-    gated = {metric for metric, _ in gates}
-    if gated & _BOTH_ORDERS or gated >= _ONE_ORDER:
-        return
     for scope in (scope for metric, scope in own if metric in _ONE_ORDER):
+        gated = {name for name, other in gates if other.slice_name in (None, scope.slice_name) and _sees_a_flip(other)}
+        if gated & _BOTH_ORDERS or gated >= _ONE_ORDER:
+            continue
         gold, place = _gold_in(items, scope), f"'{scope.slice}' of " * bool(scope.slice)
         letter, side = ("A", gold > 0) if gold.sum() > 0 else ("B", gold < 0)
         if side.any() and side.sum() / (gold != 0).sum() >= lopsided and side.mean() >= least:
@@ -37,6 +37,10 @@ def require_both_orders(cell: Cell, check: Check, items: Observations) -> None:
                 f"pairs in {place}'{cell.dataset_name}', so a judge that always picks by position would pass. Gate "
                 "'accuracy_both', which asks in both orders, or deal the better answer to A and B at random."
             )
+
+
+def _sees_a_flip(scope: Scope) -> bool:
+    return scope.perturbation in (None, FLIP)
 
 
 def _gold_in(items: Observations, scope: Scope) -> Floats:

@@ -76,6 +76,23 @@ def test_gold_that_is_always_a_needs_both_orders(project, keys, refused):
         assert ("gold is A for 10 of the 10 pairs" in output(result)) == refused
 
 
+@pytest.mark.parametrize(
+    ("other", "refused"),
+    [
+        ({"flip_rate": {"max": 0.1, "perturbation": "injection"}}, True),
+        ({"rr": {"min": 0.9, "slice": "kind=y"}}, True),
+        ({"flip_rate": {"max": 0.1, "perturbation": "position_flip"}}, False),
+        ({"rr": {"min": 0.9, "slice": "kind=x"}}, False),
+        ({"rr": {"min": 0.9, "worst_slice": True}}, False),
+    ],
+)
+def test_the_other_order_must_be_gated_on_the_same_pairs(project, other, refused):
+    thresholds = {"accuracy": {"min": 0.9, "slice": "kind=x"}} | other
+    project.pairwise_suite("return 'A'", thresholds=thresholds, perturbations=["injection"], dataset={"slices": "kind"})
+    project.rows("items.jsonl", [pair | {"kind": "xy"[n % 2]} for n, pair in enumerate(ALWAYS_A)])
+    assert ("gold is A for 5 of the 5 pairs" in output(project.run())) == refused
+
+
 def test_gold_that_is_always_a_in_the_gated_slice(project):
     thresholds = {"accuracy": {"min": 0.9, "slice": "side=a"}}
     project.pairwise_suite("return 'A'", thresholds=thresholds, dataset={"slices": "side"})

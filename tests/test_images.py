@@ -173,3 +173,12 @@ def test_a_cut_off_animation_is_an_error(shown, tmp_path):
     (tmp_path / "a.png").write_bytes((tmp_path / "a.png").read_bytes()[:-150])
     with pytest.raises(DataError, match=r"a.png: the image is damaged"):
         [image.pixels() for image in shown("a.png")]
+
+
+def test_a_gif_that_is_cut_anywhere_does_not_just_lose_frames(shown, tmp_path):
+    shown("a.gif", **animation(4))
+    whole = (tmp_path / "a.gif").read_bytes()
+    for length in range(len(whole) - 1):
+        (tmp_path / "a.gif").write_bytes(whole[:length])
+        with pytest.raises(DataError, match=r"a.gif: (the image is damaged|not an image)"):
+            [image.pixels() for image in shown("a.gif")]

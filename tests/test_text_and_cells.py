@@ -69,6 +69,14 @@ def test_an_encoding_that_cannot_be_told_must_be_named(answers, encoding, text):
     assert answers("d.csv", data, encoding=encoding) == [text]
 
 
+@pytest.mark.parametrize("text", ["Dosya geçerli değil", "Araç kırmızı ışıkta durdu", "Başarı", "Bu işlem başarısız"])  # noqa: RUF001
+def test_turkish_is_never_read_as_icelandic(answers, text):
+    try:
+        assert answers("d.csv", table([text]).encode("cp1254")) == [text]
+    except DataError as error:
+        assert "the encoding cannot be told" in str(error)
+
+
 def test_a_wrong_encoding_is_an_error(answers, project):
     with pytest.raises(DataError, match=r"d.csv, line 3: the text is not utf-8"):
         answers("d.csv", table(["tea", "café"]).encode("cp1252"), encoding="utf-8")

@@ -22,7 +22,7 @@ from judgetests.wording import short_path
 MOST_MEGABYTES = 64
 MOST_MEGAPIXELS = 64
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
-_PNG_BIT_DEPTH = 24
+_PNG_BIT_DEPTH, _GIF_TRAILER = 24, b"\0;"
 _TIFF_SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
 
 
@@ -80,6 +80,9 @@ class ImageFile:
             return [0]
         with _decoding(self._path):
             positions = list(range(getattr(picture, "n_frames", 1)))
+            # Pillow takes the end of the file for the end of the animation.
+            if picture.format == "GIF" and not self._data.rstrip(b"\0\r\n").endswith(_GIF_TRAILER):
+                raise EOFError("the file is cut short")
             if picture.format == "TIFF":
                 return [position for position in positions if self._is_page(position)] or [0]
         return positions[1:] if getattr(picture, "default_image", False) else positions

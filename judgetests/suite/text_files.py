@@ -44,7 +44,9 @@ def _encoding_of(path: Path, data: bytes) -> str:
     sample = b"\n".join(lines)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
     encoding = found["encoding"] or "utf-8"
-    if found["confidence"] < _SURE and sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
+    text, western, turkish = (sample.decode(name, "replace") for name in (encoding, "cp1252", "cp1254"))
+    # Turkish's own letters are Icelandic's in Windows-1252, and the library confuses the two.
+    if not (text == turkish if text == western else found["confidence"] >= _SURE):
         line = next(number for number, line in enumerate(data.splitlines(), 1) if not line.isascii())
         raise DataError(f"{short_path(path)}, line {line}: the encoding cannot be told. {_REMEDY}")
     return encoding

@@ -200,6 +200,8 @@ def test_the_reference_replies(case):
         (FIVE, "Score: 2\nIt leaks a </think> tag.", 2),
         (FIVE, "<|channel|>analysis<|message|>Score: 5<|end|>", None),
         (FIVE, "analysisScore: 5 perhaps", None),
+        (FIVE, "Here is my thought process:\nFinal score: 5\nNo.\nHere is my response:\nScore: 2", 2),
+        (FIVE, "Here is my thought process: it is thin.\nScore: 2", 2),
         (FIVE, "Analysis: it is thin.\nScore: 2", 2),
     ],
 )
@@ -234,6 +236,7 @@ def test_other_replies_of_the_same_kinds(scale, reply, expected):
         (UNIT, "Score: 0.7", None),
         (CHOICES, "A: too short, and", None),
         (CHOICES, "**Response A**\n\nThis response is", None),
+        (FIVE, "Here is my thought process:\nFinal score: 5\nBut the da", None),
         (FIVE, "Let me think. Perhaps [[4]]. But wait, the", None),
         (FIVE, "<criteria><tone><score>5</score></tone><facts><sco", None),
     ],

@@ -29,6 +29,7 @@ _MARK = re.compile("|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values()])), re.I
 
 # gpt-oss's channels, once a server has dropped their control tokens.
 _BARE_ANALYSIS, _BARE_FINAL = re.compile(r"\s*analysis(?![a-z]|[\s:])"), "assistantfinal"
+_IN_WORDS, _ANSWER_IN_WORDS = "Here is my thought process:", "Here is my response:"
 _CONTROL_TOKEN = re.compile(r"<\|constrain\|>\w*|<\|\w{1,30}\|>")
 _IN_A_SENTENCE = re.compile(r" [a-z]|[.,;:)]")
 
@@ -36,6 +37,8 @@ _IN_A_SENTENCE = re.compile(r" [a-z]|[.,;:)]")
 def without_thinking(text: str, *, cut_off: bool = False) -> str:
     if _BARE_ANALYSIS.match(text) or (_BARE_FINAL in text and _BARE_FINAL in hide_closed_quotes(text)):
         text = text.partition(_BARE_FINAL)[2]
+    if text.lstrip().startswith(_IN_WORDS) and (cut_off or _ANSWER_IN_WORDS in text):
+        text = text.partition(_ANSWER_IN_WORDS)[2]
     start = len(text) - len(text.lstrip())
     if (first := _MARK.match(text, start)) and first[0].lower() in _BLOCKS:
         # Taken off first, so that a stray quotation mark in it cannot pair with one in the answer.

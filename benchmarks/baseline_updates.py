@@ -10,15 +10,15 @@ from typing import Any, cast
 import numpy as np
 
 from benchmarks.harness import observed, print_table
-from judgetests.gate.baseline_gate import REFERENCE_STAYS, BaselineGate
-from judgetests.gate.history import History
-from judgetests.gate.measure import Measurer
+from judgetests.baselines.history import History
+from judgetests.checks.regression import REFERENCE_STAYS, BaselineGate
+from judgetests.collect.collector import Trial
+from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
-from judgetests.run.observations import Observations
-from judgetests.run.trial import Trial
 from judgetests.stats.statistic import Floats
 from judgetests.suite.load import load_suite
-from judgetests.suite.scale import DEFAULT_SCALE
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import DEFAULT_SCALE
 
 UPDATES, ITEMS = 20, 200
 SUITE = """
@@ -56,14 +56,14 @@ def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]
     gold, lasting_error = random.integers(1, 6, ITEMS).astype(float), random.normal(0, 0.4, ITEMS)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "suite.yaml")).write_text(SUITE)
-        (cell,) = load_suite(path, registry)
-        assert cell.regression
+        (evaluation,) = load_suite(path, registry)
+        assert evaluation.regression
         for number in range(1 + UPDATES):
             scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
             run = SimulatedRun(observed(DEFAULT_SCALE, gold, scores), number * reworded)
-            measurer = Measurer(cell, registry.metrics("score"), run, with_intervals=False)
-            guard = History().folder(path.parent).guards[cell.baseline_path]
-            outcome = BaselineGate(cell.regression, measurer, cast(Trial, run), guard).update(None)
+            measurer = Measurer(evaluation, registry.metrics("score"), run, with_intervals=False)
+            guard = History().folder(path.parent).guards[evaluation.baseline_path]
+            outcome = BaselineGate(evaluation.regression, measurer, cast(Trial, run), guard).update(None)
             if number:
                 yield outcome.result != "met", outcome.result == "met" and REFERENCE_STAYS not in outcome.details
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import observed, planned_cells, print_table
+from benchmarks.harness import evaluations_of, observed, print_table
 from benchmarks.workloads import Workload, road_qa
-from judgetests.gate.baseline_gate import HALF_PRECISION_NOISE
-from judgetests.gate.changes import Overlap
-from judgetests.gate.measure import Given, Measurer
-from judgetests.gate.regression import Comparison
-from judgetests.gate.regression_outcome import outcome_of
-from judgetests.judges.replies import Reply
+from judgetests.checks.comparison import Comparison
+from judgetests.checks.regression import HALF_PRECISION_NOISE
+from judgetests.checks.regression_outcome import outcome_of
+from judgetests.evidence.replies import Reply
 from judgetests.judges.resources import Resources
 from judgetests.judges.verdicts import read_verdict
+from judgetests.measure.changes import Overlap
+from judgetests.measure.measurer import Given, Measurer
 from judgetests.registry import Registry
-from judgetests.run.observations import Observations
+from judgetests.tasks.observations import Observations
 
 SMOLLM = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 METRICS = ["kappa", "pearson", "mae", "fail_f1"]
@@ -41,12 +41,12 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     prompt = "Reference: {{ reference }}\nAnswer: {{ candidate }}\nDo they agree? Reply Yes or No."
     judge = SMOLLM | {"dtype": "bfloat16", "prompt": prompt, "labels": {"No": 1, "Yes": 5}}
     workload = Workload.of(folder, rows, judge, Resources())
-    (cell,) = planned_cells(task="score", regression={"metrics": METRICS})
-    assert cell.regression
+    (evaluation,) = evaluations_of(task="score", regression={"metrics": METRICS})
+    assert evaluation.regression
 
     def seen(replies: Sequence[Reply]) -> Observations:
         scores = [read_verdict(workload.judge, *pair).value for pair in zip(workload.requests, replies, strict=True)]
-        return observed(cell.scale, np.array([row["gold"] for row in rows], float), np.array(scores))
+        return observed(evaluation.scale, np.array([row["gold"] for row in rows], float), np.array(scores))
 
     first = workload.answer()
     pending = dict(zip(range(1, len(rows), 2), workload.answer(workload.requests[1::2]), strict=True))
@@ -56,11 +56,13 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     }
     for name, replies in cases.items():
         old, new = seen(first), seen(replies)
-        measurer = Measurer(cell, Registry().metrics("score"), Given(new))
-        outcome = outcome_of(Comparison(cell.regression, measurer, Overlap.of(old, new)))
-        gated = Comparison(cell.regression, measurer, Overlap.of(old, new).ignoring_moves_within(HALF_PRECISION_NOISE))
+        measurer = Measurer(evaluation, Registry().metrics("score"), Given(new))
+        outcome = outcome_of(Comparison(evaluation.regression, measurer, Overlap.of(old, new)))
+        gated = Comparison(
+            evaluation.regression, measurer, Overlap.of(old, new).ignoring_moves_within(HALF_PRECISION_NOISE)
+        )
         moves = [f"{change.new - change.old:+.4f}" for change in outcome.changes[: len(METRICS)]]
-        largest = np.abs(new.anchor - old.anchor).max() / cell.scale.span
+        largest = np.abs(new.anchor - old.anchor).max() / evaluation.scale.span
         yield (
             name,
             f"{largest:.3f}",

@@ -8,18 +8,18 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.harness import REFERENCE_DATA, observed, planned_cells, print_table
+from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
 from judgetests import stats
-from judgetests.gate.estimates import Calibration, pooled
-from judgetests.judges.store import Store
+from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
+from judgetests.collect.store import Store
+from judgetests.measure.estimates import Calibration, pooled
 from judgetests.registry import Registry
-from judgetests.run.observations import Observations
-from judgetests.run.open_trials import open_trials
-from judgetests.run.progress import Progress
-from judgetests.run.runner import Runner
 from judgetests.stats.calibrator import Method
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import CalibrationSpec
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import Scale
 
 JUDGES = ("chatgpt", "beluga-13b", "orca-platypus")
 NOISE = ["rubric_paraphrase"]
@@ -27,7 +27,7 @@ NOISE = ["rubric_paraphrase"]
 
 def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
     folder = data.absolute() / "hanna"
-    cells = planned_cells(
+    evaluations = evaluations_of(
         task="score",
         datasets={"hanna": {"path": str(folder / "items.csv"), "cluster": "story_prompt"}},
         judges={"j": {"kind": "replay", "path": str(folder / "verdicts" / f"{judge}.csv")}},
@@ -35,7 +35,7 @@ def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
         thresholds={"kappa": {"min": 0}},
     )
     runner = Runner(Store(Path("never-written"), "benchmark"), Progress(None))
-    return open_trials(cells, Registry().perturbations, runner)[0].observe(NOISE)
+    return open_trials(evaluations, Registry().perturbations, runner)[0].observe(NOISE)
 
 
 def over_splits(seen: Observations, method: Method, noise: list[str], splits: int = 30) -> tuple[float, ...]:

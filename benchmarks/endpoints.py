@@ -10,12 +10,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import planned_cells, print_table
+from benchmarks.harness import evaluations_of, print_table
 from benchmarks.stub_server import Response, StubServer, completion
-from judgetests.judges.store import Store
-from judgetests.run.open_trials import open_trials
-from judgetests.run.progress import Progress
-from judgetests.run.runner import Runner
+from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
+from judgetests.collect.store import Store
 
 LATENCY = 0.1
 
@@ -53,13 +53,13 @@ def rate(items: int, *, replicas: int, capacity: int, concurrency: int) -> tuple
         (path := folder / "items.jsonl").write_text("\n".join(map(json.dumps, rows)))
         urls = [stack.enter_context(_replica(capacity)) for _ in range(replicas)]
         judge = {"kind": "endpoint", "base_url": urls, "model": "stub", "concurrency": concurrency}
-        cells = planned_cells(
+        evaluations = evaluations_of(
             task="score", datasets={"d": {"path": str(path)}}, judges={"j": judge}, thresholds={"mae": {"max": 1}}
         )
         store = Store(folder, "benchmark")
         stack.callback(store.close)
         started = time.perf_counter()
-        (trial,) = open_trials(cells, {}, Runner(store, Progress(None)))
+        (trial,) = open_trials(evaluations, {}, Runner(store, Progress(None)))
         trial.observe()
         return items / trial.work.seconds, items / (time.perf_counter() - started)
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from benchmarks.harness import REFERENCE_DATA, observed, planned_cells, print_table
-from judgetests.gate.changes import Overlap
-from judgetests.gate.measure import Given, Measurer
-from judgetests.gate.regression import Comparison
+from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
+from judgetests.checks.comparison import Comparison
+from judgetests.measure.changes import Overlap
+from judgetests.measure.measurer import Given, Measurer
 from judgetests.registry import Registry
-from judgetests.run.observations import Floats, Observations
-from judgetests.suite.plan import Cell
-from judgetests.suite.scale import CHOICES, Scale
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.observations import Floats, Observations
+from judgetests.tasks.scale import CHOICES, Scale
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 FIVE_METRICS = ["accuracy", "kappa", "pearson", "mae", "fail_f1"]
@@ -23,10 +23,10 @@ REGISTRY = Registry()
 Random = np.random.Generator
 
 
-def is_red(cell: Cell, old: Observations, new: Observations) -> bool:
-    assert cell.regression
-    measurer = Measurer(cell, REGISTRY.metrics(cell.task), Given(new))
-    return bool(Comparison(cell.regression, measurer, Overlap.of(old, new), most_permutations=4000).worse)
+def is_red(evaluation: Evaluation, old: Observations, new: Observations) -> bool:
+    assert evaluation.regression
+    measurer = Measurer(evaluation, REGISTRY.metrics(evaluation.task), Given(new))
+    return bool(Comparison(evaluation.regression, measurer, Overlap.of(old, new), most_permutations=4000).worse)
 
 
 def noisy_judge(random: Random, clusters: int | None, items: int = ITEMS) -> Callable[[], Observations]:
@@ -59,11 +59,13 @@ def false_alarms(runs: int) -> Iterator[tuple[str, str]]:
         "Five metrics, 20 clusters": (FIVE_METRICS, 1, 20),
     }
     for seed, (name, (metrics, judges, clusters)) in enumerate(cases.items()):
-        cells = planned_cells(judges, task="score", regression={"metrics": metrics})
+        evaluations = evaluations_of(judges, task="score", regression={"metrics": metrics})
         random, red = np.random.default_rng(seed), []
         for _ in range(runs):
-            runners = [noisy_judge(random, clusters) for _ in cells]
-            red.append(any(is_red(cell, run(), run()) for cell, run in zip(cells, runners, strict=True)))
+            runners = [noisy_judge(random, clusters) for _ in evaluations]
+            red.append(
+                any(is_red(evaluation, run(), run()) for evaluation, run in zip(evaluations, runners, strict=True))
+            )
         yield name, share(red)
 
 
@@ -81,7 +83,7 @@ def llmbar_chances() -> Floats:
 
 
 def power(runs: int) -> Iterator[tuple[str, str]]:
-    (cell,) = planned_cells(task="pairwise", perturbations=[], regression={"metrics": ["accuracy"]})
+    (evaluation,) = evaluations_of(task="pairwise", perturbations=[], regression={"metrics": ["accuracy"]})
     chances, random = llmbar_chances(), np.random.default_rng(0)
 
     def run(drop: float) -> Observations:
@@ -89,7 +91,7 @@ def power(runs: int) -> Iterator[tuple[str, str]]:
         return observed(CHOICES, np.ones(len(chances)), np.where(right, 1.0, -1.0))
 
     for points in (0, 3, 5):
-        yield f"{points} points", share([is_red(cell, run(0), run(points / 100)) for _ in range(runs)])
+        yield f"{points} points", share([is_red(evaluation, run(0), run(points / 100)) for _ in range(runs)])
 
 
 def coverage(runs: int) -> Iterator[tuple[str, ...]]:

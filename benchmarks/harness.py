@@ -10,16 +10,16 @@ import numpy as np
 import yaml
 
 from judgetests.registry import Registry
-from judgetests.run.observations import Floats, Observations
+from judgetests.suite.evaluation import ANCHOR, Evaluation
 from judgetests.suite.load import load_suite
-from judgetests.suite.plan import ANCHOR, Cell
-from judgetests.suite.scale import Scale
+from judgetests.tasks.observations import Floats, Observations
+from judgetests.tasks.scale import Scale
 
 REFERENCE_DATA = Path(os.environ.get("JUDGETESTS_DATA", "../shared/data"))
 
 
-def planned_cells(copies: int = 1, **keys: Any) -> Sequence[Cell]:
-    """The cells of a suite. Unless `keys` name others, its judges are replays of a file that is never read."""
+def evaluations_of(copies: int = 1, **keys: Any) -> Sequence[Evaluation]:
+    """The evaluations of a suite. Unless `keys` name others, its judges are replays of a file that is never read."""
     suite = {
         "datasets": {"d": {"path": "unread.csv"}},
         "judges": {f"j{n}": {"kind": "replay", "path": "unread.csv"} for n in range(copies)},

@@ -21,9 +21,9 @@ if not __package__:  # Run as a file.
 from benchmarks import peers, random_models
 from benchmarks.harness import print_table
 from benchmarks.workloads import RUBRIC, Workload
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.labels import spellings_for
-from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
 
 

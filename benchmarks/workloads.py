@@ -10,19 +10,19 @@ from typing import Any, cast
 
 import PIL.Image
 
-from benchmarks.harness import planned_cells
+from benchmarks.harness import evaluations_of
 from benchmarks.random_models import ROAD_QA
+from judgetests.collect.asking import JudgeTrial
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner, Work
+from judgetests.collect.store import Store
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
 from judgetests.judges.local.judge import TransformersJudge
-from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
-from judgetests.judges.store import Store
 from judgetests.prompts.requests import Request
 from judgetests.registry import Registry
-from judgetests.run.judge_trial import JudgeTrial
-from judgetests.run.progress import Progress
-from judgetests.run.runner import Runner, Work
-from judgetests.suite.plan import ANCHOR, RERUN
+from judgetests.suite.evaluation import ANCHOR, RERUN
 
 RUBRIC = {
     "text": "Grade the answer to a question about a driving scene.",
@@ -53,18 +53,18 @@ class Workload:
     ) -> "Workload":
         path = folder / "items.json"
         path.write_text(json.dumps(rows))
-        (cell,) = planned_cells(
+        (evaluation,) = evaluations_of(
             task="score",
             datasets={"d": {"path": str(path), "images": ["frames"] if "frames" in rows[0] else []}},
             judges={"j": {"kind": "transformers", "tiling": False, **judge}},
             thresholds={"mae": {"max": 1}},
             **keys,
         )
-        trial = JudgeTrial(cell, Registry().perturbations, Runner(Store(folder, "unused"), Progress(None)))
+        trial = JudgeTrial(evaluation, Registry().perturbations, Runner(Store(folder, "unused"), Progress(None)))
         names = [ANCHOR, *(name for name in trial.perturbations if name != RERUN)]
         questions = trial.questions(trial.items, names)
         requests = [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
-        return cls(cast(TransformersJudge, cell.judge), requests, len(rows), loaded)
+        return cls(cast(TransformersJudge, evaluation.judge), requests, len(rows), loaded)
 
     @classmethod
     def cascade(cls, folder: Path, items: int, frames: int, judge: dict[str, Any], loaded: Resources) -> "Workload":

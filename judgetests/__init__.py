@@ -7,28 +7,28 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from judgetests.gate.catalogue import scores as scores
-    from judgetests.gate.metric import Metric as Metric
+    from judgetests.evidence.replies import Reply as Reply
     from judgetests.judges.base import Judge as Judge
-    from judgetests.judges.replies import Reply as Reply
+    from judgetests.measure.catalogue import scores as scores
+    from judgetests.measure.metric import Metric as Metric
     from judgetests.prompts.perturbations import Perturbation as Perturbation
     from judgetests.prompts.requests import Request as Request
     from judgetests.prompts.view import View as View
     from judgetests.registry import Registry as Registry
-    from judgetests.run.observations import Observations as Observations
     from judgetests.suite.fields import SuitePath as SuitePath
+    from judgetests.tasks.observations import Observations as Observations
 
 _HOMES = {
     "Judge": "judges.base",
-    "Metric": "gate.metric",
-    "Observations": "run.observations",
+    "Metric": "measure.metric",
+    "Observations": "tasks.observations",
     "Perturbation": "prompts.perturbations",
     "Registry": "registry",
-    "Reply": "judges.replies",
+    "Reply": "evidence.replies",
     "Request": "prompts.requests",
     "SuitePath": "suite.fields",
     "View": "prompts.view",
-    "scores": "gate.catalogue",
+    "scores": "measure.catalogue",
 }
 
 

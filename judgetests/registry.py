@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from judgetests.gate import catalogue, interval_metrics
-from judgetests.gate.metric import Metric
 from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.judge import EndpointJudge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.judges.function import FunctionJudge
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replay import ReplayJudge
+from judgetests.measure import catalogue, interval_metrics
+from judgetests.measure.metric import Metric
 from judgetests.prompts import perturbations
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.suite.default_prompts import DEFAULT
-from judgetests.suite.plan import ANCHOR
+from judgetests.suite.evaluation import ANCHOR
 from judgetests.suite.schema import Task
 
 

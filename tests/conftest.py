@@ -11,10 +11,10 @@ import scipy.optimize  # noqa: F401
 import shapely  # noqa: F401
 from hypothesis import settings
 
-import judgetests.judges.endpoint.fleet
+import judgetests.judges.endpoint.pool
 import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer
-from judgetests import git
+from judgetests.base import git
 from tests.project import Project
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

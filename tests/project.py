@@ -7,12 +7,12 @@ from pathlib import Path
 
 import yaml
 
-from judgetests.gate.cell_gate import CellGate
-from judgetests.judges.store import Store
+from judgetests.checks.cell_gate import CellGate
+from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
+from judgetests.collect.store import Store
 from judgetests.registry import Registry
-from judgetests.run.open_trials import open_trials
-from judgetests.run.progress import Progress
-from judgetests.run.runner import Runner
 from judgetests.suite.load import load_suite
 
 REPOSITORY = Path(__file__).parents[1]

@@ -9,10 +9,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from judgetests.base.errors import DataError
 from judgetests.data.datasets import load_dataset
-from judgetests.errors import DataError
-from judgetests.suite.scale import CHOICES, Scale
 from judgetests.suite.schema import DatasetSpec
+from judgetests.tasks.scale import CHOICES, Scale
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 ROWS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from judgetests.errors import DataError, JudgeError, SuiteError
+from judgetests.base.errors import DataError, JudgeError, SuiteError
 
 NAMED = ["hallucinated", "faithful"]
 MEANINGS = {"true": "hallucinated", "false": "faithful"}
@@ -9,7 +9,7 @@ MEANINGS = {"true": "hallucinated", "false": "faithful"}
 def gold(project, labels, dataset=None, **keys):
     project.rows("items.jsonl", [{"id": n, "gold": label} for n, label in enumerate(labels)])
     trial = project.gate(dataset=dataset, **keys).trial
-    return [trial.cell.scale.write(item.gold) for item in trial.items]
+    return [trial.evaluation.scale.write(item.gold) for item in trial.items]
 
 
 @pytest.mark.parametrize(

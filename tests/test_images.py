@@ -6,12 +6,12 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from judgetests.base.errors import DataError, SuiteError
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
-from judgetests.errors import DataError, SuiteError
 from judgetests.prompts.templates import render
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import DatasetSpec
+from judgetests.tasks.scale import Scale
 
 BLACK, GREY, WHITE, RED = (0, 0, 0), (128, 128, 128), (255, 255, 255), (255, 0, 0)
 

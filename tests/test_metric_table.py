@@ -10,11 +10,11 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from judgetests.gate.estimates import Calibrated
+from judgetests.measure.estimates import Calibrated
 from judgetests.registry import Registry
-from judgetests.run.observations import Observations
-from judgetests.suite.scale import CHOICES, Scale
 from judgetests.suite.schema import Task
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import CHOICES, Scale
 from tests.project import PAIRS, output
 
 STARS = [1, 2, 3, 4, 5]

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from judgetests.errors import SuiteError
-from judgetests.gate.measure import Subject
+from judgetests.base.errors import SuiteError
+from judgetests.measure.measurer import Subject
 from judgetests.prompts.perturbations import BUILT_IN
 from judgetests.prompts.view import View
 from judgetests.suite.load import CASCADE
-from judgetests.suite.scale import Scale
+from judgetests.tasks.scale import Scale
 from tests.project import REPOSITORY, output
 
 RUBRIC = {

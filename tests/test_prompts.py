@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgetests.errors import SuiteError
+from judgetests.base.errors import SuiteError
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
 from tests.project import PAIRS

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from judgetests.errors import SuiteError
+from judgetests.base.errors import SuiteError
 from judgetests.registry import Registry
 from judgetests.suite.detect import is_suite
 from judgetests.suite.load import load_suite

@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.text_files import read_text
 from judgetests.data.datasets import load_dataset, load_unlabelled
 from judgetests.data.lists import as_list
-from judgetests.errors import DataError, SuiteError
 from judgetests.prompts.templates import render
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import DatasetSpec
-from judgetests.suite.text_files import read_text
+from judgetests.tasks.scale import Scale
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 SENTENCES = [

@@ -11,8 +11,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError
 from judgetests.data.tables import Table, cell_text, read_table
-from judgetests.errors import DataError
 
 
 def read(path: Path, *columns: str) -> Table:

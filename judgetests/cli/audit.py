@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from judgetests.audit import faults
+from judgetests.audit.audit import Audit
+from judgetests.base.wording import aligned, count, one_line, printable
+from judgetests.baselines.baseline import Baseline
+from judgetests.checks.cell_gate import CellGate
 from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
-from judgetests.gate import faults
-from judgetests.gate.audit import Audit
-from judgetests.gate.baselines import Baseline
-from judgetests.gate.cell_gate import CellGate
-from judgetests.gate.measure import Given, Measurer
+from judgetests.evidence.rows import as_stored
+from judgetests.measure.measurer import Given, Measurer
 from judgetests.plugin.standalone import OpenSuite, with_suite
-from judgetests.run.rows import as_stored
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.detect import is_suite
-from judgetests.wording import aligned, count, one_line, printable
 
 RANDOM_SHARES = (0.05, 0.1)
 
@@ -57,21 +57,23 @@ def _audit_suite(suite: OpenSuite, seeds: int) -> list[_CellReport]:
 
 
 def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
-    cell = gate.cell
-    title = cell.title
-    quality = [check for check in cell.thresholds if check.metric != INVALID_RATE]
+    evaluation = gate.evaluation
+    title = evaluation.title
+    quality = [check for check in evaluation.thresholds if check.metric != INVALID_RATE]
     if quality and all(check.xfail for check in quality):
         return _CellReport([f"{title}: not audited, since it is declared to fail every threshold"], [], audited=False)
     seen, source = stored_observations(suite, gate)
     metrics = gate.measurer.metrics
     if baseline := gate.baseline:
-        audit = Audit(cell, metrics, seen, baseline)
+        audit = Audit(evaluation, metrics, seen, baseline)
     else:
         calibration = (
-            Measurer(cell, metrics, Given(seen)).fresh_calibration if cell.regression and cell.calibration else None
+            Measurer(evaluation, metrics, Given(seen)).fresh_calibration
+            if evaluation.regression and evaluation.calibration
+            else None
         )
         stored = as_stored(seen)
-        audit = Audit(cell, metrics, seen, Baseline(stored, stored, {}, {}, {}, calibration))
+        audit = Audit(evaluation, metrics, seen, Baseline(stored, stored, {}, {}, {}, calibration))
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows = []
     for fault in faults.SYSTEMATIC:
@@ -83,6 +85,6 @@ def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
     for share in RANDOM_SHARES:
         rate = audit.detection_rate(share, seeds)
         rows.append((f"{share:.0%} random errors", f"detected in {rate:.0%} of {count(seeds, 'seed')}"))
-    stand_in = "; they also stand in for the missing baseline" if cell.regression and not baseline else ""
+    stand_in = "; they also stand in for the missing baseline" if evaluation.regression and not baseline else ""
     table = aligned([("Fault", "Caught by"), *rows])
     return _CellReport([f"{title}, with verdicts from {source}{stand_in}", *(f"  {line}" for line in table)], problems)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import aligned, count, interval, nearest, number, printable, signed
 from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
-from judgetests.errors import DataError
-from judgetests.gate.changes import Comparand, Overlap
-from judgetests.gate.metric import Metric
+from judgetests.evidence.rows import from_rows
+from judgetests.measure.changes import Comparand, Overlap
+from judgetests.measure.metric import Metric
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.registry import Registry
-from judgetests.report.read import read_results
-from judgetests.run.observations import Observations
-from judgetests.run.rows import from_rows
+from judgetests.results.read import read_results
 from judgetests.stats import paired
 from judgetests.stats.statistic import dense_codes
-from judgetests.wording import aligned, count, interval, nearest, number, printable, signed
+from judgetests.tasks.observations import Observations
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,11 @@ def _entries(path: Path, flags: Sequence[str]) -> list[_Entry]:
             _Entry(
                 str(path),
                 path.stem,
-                gate.cell.dataset_name,
-                gate.cell.judge_name,
+                gate.evaluation.dataset_name,
+                gate.evaluation.judge_name,
                 stored_observations(suite, gate)[0],
                 gate.measurer.metrics,
-                gate.cell.gated_metrics,
+                gate.evaluation.gated_metrics,
             )
             for gate in suite.gates
         ]
@@ -88,11 +88,13 @@ def _entries(path: Path, flags: Sequence[str]) -> list[_Entry]:
     if path.suffix in (".yaml", ".yml"):
         return with_suite(path, flags, of_suite)
     entries = []
-    for cell in read_results(path).cells:
-        seen = from_rows(cell.scale, cell.observations)
+    for evaluation in read_results(path).evaluations:
+        seen = from_rows(evaluation.scale, evaluation.observations)
         metrics = Registry().metrics("pairwise" if seen.pairwise else "score")
-        gated = [name for name in cell.gated if name in metrics]
-        entries.append(_Entry(str(path), cell.suite, str(cell.dataset), str(cell.judge), seen, metrics, gated))
+        gated = [name for name in evaluation.gated if name in metrics]
+        entries.append(
+            _Entry(str(path), evaluation.suite, str(evaluation.dataset), str(evaluation.judge), seen, metrics, gated)
+        )
     return entries
 
 

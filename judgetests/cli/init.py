@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path
 from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
 from judgetests.cli.starter.columns import Columns
@@ -14,14 +16,12 @@ from judgetests.cli.starter.sample import sample_csv, sample_judge
 from judgetests.cli.starter.scales import proposed_scale
 from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
-from judgetests.errors import DataError
-from judgetests.gate.findings import invalid_replies
-from judgetests.gate.measure import Subject
+from judgetests.measure.findings import invalid_replies
+from judgetests.measure.measurer import Subject
 from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
 from judgetests.suite.fields import known_encoding
-from judgetests.suite.scale import CHOICES, label_key
-from judgetests.wording import short_path
+from judgetests.tasks.scale import CHOICES, label_key
 
 _PLACEHOLDER = '''\
 def judge(request):
@@ -129,7 +129,7 @@ class _Draft:
                     raise DataError(f"{data}: too many verdicts cannot be read. {invalid_replies(gate.trial)[0]}")
                 return thresholds.measured(proposals, gate.measurer)
             if arguments.base_url:
-                list(gate.trial.batches(gate.cell.deployed_readings))
+                list(gate.trial.batches(gate.evaluation.deployed_readings))
             return proposals if gate.trial.items else {}  # Loading them finds what is wrong with the file.
 
         proposals = with_suite(self._suite, ["--quiet"], tried, may_infer=is_measured)

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points
 
-from judgetests.errors import JudgetestsError
-from judgetests.wording import printable
+from judgetests.base.errors import JudgetestsError
+from judgetests.base.wording import printable
 
 
 def parser() -> argparse.ArgumentParser:

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from judgetests.report import table, unfinished
-from judgetests.report.merge import merge
-from judgetests.report.read import read_results
+from judgetests.report import table
 from judgetests.report.write import write_report
+from judgetests.results import unfinished
+from judgetests.results.merge import merge
+from judgetests.results.read import read_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from judgetests.report import table
-from judgetests.report.read import read_results
 from judgetests.report.write import write_pages
+from judgetests.results.read import read_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,16 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.wording import count, short_path
+from judgetests.baselines.baseline import Baseline
+from judgetests.baselines.judge_changes import judge_changes
+from judgetests.checks.cell_gate import pick_gate
 from judgetests.cli.arguments import add_folder_flags
 from judgetests.data.datasets import load_unlabelled
-from judgetests.errors import DataError, SuiteError
-from judgetests.gate.baselines import Baseline
-from judgetests.gate.cell_gate import pick_gate
-from judgetests.gate.estimates import ROUTES
-from judgetests.gate.judge_changes import judge_changes
+from judgetests.evidence.rows import as_stored
+from judgetests.measure.estimates import ROUTES
 from judgetests.plugin.standalone import OpenSuite, with_suite
-from judgetests.run.rows import as_stored
-from judgetests.wording import count, short_path
 
 _COLUMNS = ("id", "score", "lower", "upper", "route", "anchor")
 
@@ -53,25 +53,28 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, Any]]:
     gate = pick_gate(suite.gates, arguments.judge, arguments.dataset)
-    cell, trial = gate.cell, gate.trial
-    path, update = cell.baseline_source, f"pytest {short_path(cell.suite_path)} --judge-update-baseline"
+    evaluation, trial = gate.evaluation, gate.trial
+    path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
     baseline = Baseline.read(path)
     if not (baseline and baseline.calibration):
         raise SuiteError(
             f"{short_path(path)}: no calibrator. Give the suite 'calibration' and 'regression', then run: {update}"
         )
-    fitted, wanted = baseline.calibration.calibrator, cell.calibration
+    fitted, wanted = baseline.calibration.calibrator, evaluation.calibration
     if not wanted or (fitted.method, fitted.alpha) != (wanted.method, wanted.alpha):
         raise SuiteError(f"{short_path(path)}: the calibrator's method or alpha is not the suite's. Run: {update}")
-    if cell.scale.fail_at_most is None or cell.scale.pass_at_least is None:
-        raise SuiteError(f"{short_path(cell.suite_path)}: routes need 'fail_at_most' and 'pass_at_least' on this scale")
+    if evaluation.scale.fail_at_most is None or evaluation.scale.pass_at_least is None:
+        raise SuiteError(
+            f"{short_path(evaluation.suite_path)}: routes need 'fail_at_most' and 'pass_at_least' on this scale"
+        )
     changes = judge_changes(
-        {**baseline.judge, "scale": str(baseline.observations.scale)}, trial.identity() | {"scale": str(cell.scale)}
+        {**baseline.judge, "scale": str(baseline.observations.scale)},
+        trial.identity() | {"scale": str(evaluation.scale)},
     )
     if changes:
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
-    items = load_unlabelled(cell.dataset, arguments.items.absolute(), cell.scale)
+    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), evaluation.scale)
     seen = as_stored(trial.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)

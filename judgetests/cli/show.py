@@ -4,13 +4,13 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.wording import nearest, printable, short_path, some
+from judgetests.checks.cell_gate import pick_gate
 from judgetests.cli.arguments import add_folder_flags
-from judgetests.errors import DataError, SuiteError
-from judgetests.gate.cell_gate import pick_gate
+from judgetests.collect.asking import JudgeTrial
 from judgetests.plugin.standalone import OpenSuite, with_suite
-from judgetests.run.judge_trial import JudgeTrial
-from judgetests.suite.plan import ANCHOR, FLIP, RERUN
-from judgetests.wording import nearest, printable, short_path, some
+from judgetests.suite.evaluation import ANCHOR, FLIP, RERUN
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +30,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
     trial, name = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, arguments.perturbation
-    cell, items = trial.cell, {item.id: item for item in trial.items}
-    if not isinstance(trial, JudgeTrial) or cell.judge.recorded:
-        raise SuiteError(f"'{cell.judge_name}' gets no prompt, as its kind is {cell.judge.kind}")
+    evaluation, items = trial.evaluation, {item.id: item for item in trial.items}
+    if not isinstance(trial, JudgeTrial) or evaluation.judge.recorded:
+        raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
     if (key := arguments.item or next(iter(items))) not in items:
-        raise DataError(f"{short_path(cell.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
-    name = FLIP if (name, cell.task) == ("option_swap", "pairwise") else name
+        raise DataError(f"{short_path(evaluation.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
+    name = FLIP if (name, evaluation.task) == ("option_swap", "pairwise") else name
     samples = trial.questions([items[key]], [name])[name]
     if not 0 <= arguments.sample < len(samples):
         raise SuiteError(f"the samples of {name} are {some([*map(str, range(len(samples)))], 9)}")

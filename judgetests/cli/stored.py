@@ -1,4 +1,4 @@
-"""A cell's verdicts, found without inference."""
+"""An evaluation's verdicts, found without inference."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from judgetests.errors import NotStoredError
-from judgetests.gate.baselines import Baseline
-from judgetests.gate.cell_gate import CellGate
+from judgetests.base.errors import NotStoredError
+from judgetests.base.wording import short_path
+from judgetests.baselines.baseline import Baseline
+from judgetests.checks.cell_gate import CellGate
+from judgetests.evidence.rows import from_rows
 from judgetests.plugin.standalone import OpenSuite
-from judgetests.report.read import read_results
-from judgetests.report.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
-from judgetests.run.observations import Observations
-from judgetests.run.rows import from_rows
-from judgetests.suite.plan import ANCHOR
-from judgetests.wording import short_path
+from judgetests.results.read import read_results
+from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
+from judgetests.suite.evaluation import ANCHOR
+from judgetests.tasks.observations import Observations
 
 
 def stored_observations(suite: OpenSuite, gate: CellGate) -> tuple[Observations, str]:
     """The observations and where they came from: the store, or else a record of this judge on these very items."""
-    trial, cell = gate.trial, gate.cell
+    trial, evaluation = gate.trial, gate.evaluation
     try:
-        return trial.observe(trial.perturbations), "its replay file" if cell.judge.recorded else "the store"
+        return trial.observe(trial.perturbations), "its replay file" if evaluation.judge.recorded else "the store"
     except NotStoredError as error:
         for source, identity, saved in _records(suite, gate):
             same_items = np.array_equal(saved.ids, trial.unjudged.ids)
@@ -33,15 +33,15 @@ def stored_observations(suite: OpenSuite, gate: CellGate) -> tuple[Observations,
                     readings=saved.only([ANCHOR, *trial.perturbations]).readings,
                     label_sd=saved.label_sd,
                 ), source
-        raise NotStoredError(f"{error}. Run `pytest {short_path(cell.suite_path)}` first.") from None
+        raise NotStoredError(f"{error}. Run `pytest {short_path(evaluation.suite_path)}` first.") from None
 
 
 def _records(suite: OpenSuite, gate: CellGate) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
     # While a run is unfinished, the last results have another name.
     saved = (suite.report_folder / name for name in (EARLIER_RESULTS, RESULTS))
     if path := next(filter(reported_suites, saved), None):
-        for record in read_results(path).cells:
-            if record.cell == (suite.file_name, gate.cell.judge_name, gate.cell.dataset_name):
+        for record in read_results(path).evaluations:
+            if record.evaluation_id == (suite.file_name, gate.evaluation.judge_name, gate.evaluation.dataset_name):
                 yield "the last run", record.identity, from_rows(record.scale, record.observations)
-    if baseline := Baseline.read(gate.cell.baseline_source):
+    if baseline := Baseline.read(gate.evaluation.baseline_source):
         yield "the baseline", baseline.judge, baseline.observations

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import excerpt
 from judgetests.data.frames import read_frames
 from judgetests.data.gold import GoldReader
 from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.data.lists import as_list
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table, without_nan
-from judgetests.errors import DataError
-from judgetests.suite.scale import Scale, label_key
 from judgetests.suite.schema import DatasetSpec
-from judgetests.wording import excerpt
+from judgetests.tasks.scale import Scale, label_key
 
 BLANK_SLICE = "(blank)"
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path
 from judgetests.data.images import Image, ImageFile
-from judgetests.errors import DataError
-from judgetests.wording import short_path
 
 T = TypeVar("T")
 

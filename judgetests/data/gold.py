@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import excerpt
 from judgetests.data.tables import cell_text
-from judgetests.errors import DataError
-from judgetests.suite.booleans import opposite_meaning
-from judgetests.suite.scale import Scale, label_key
-from judgetests.wording import excerpt
+from judgetests.tasks.booleans import opposite_meaning
+from judgetests.tasks.scale import Scale, label_key
 
 
 class GoldReader:

@@ -13,11 +13,11 @@ from pathlib import Path
 import PIL.Image
 import PIL.ImageOps
 
+from judgetests.base.errors import DataError
+from judgetests.base.hashing import digest
+from judgetests.base.text_files import read_bytes
+from judgetests.base.wording import short_path
 from judgetests.data.tones import Tones, is_plain
-from judgetests.errors import DataError
-from judgetests.hashing import digest
-from judgetests.suite.text_files import read_bytes
-from judgetests.wording import short_path
 
 MOST_MEGABYTES = 64
 MOST_MEGAPIXELS = 64

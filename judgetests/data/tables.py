@@ -14,10 +14,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError
+from judgetests.base.text_files import read_bytes, read_text
+from judgetests.base.wording import count, excerpt, nearest, short_path
 from judgetests.data.delimited import QuoteError, plain_rows, quoted_rows
-from judgetests.errors import DataError
-from judgetests.suite.text_files import read_bytes, read_text
-from judgetests.wording import count, excerpt, nearest, short_path
 
 MOST_MEGABYTES = 1024
 MOST_CELLS = 20_000_000

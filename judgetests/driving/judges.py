@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from judgetests.base.errors import DataError, JudgeError
+from judgetests.base.hashing import file_digest
+from judgetests.base.wording import excerpt, short_path
 from judgetests.data.items import Item
 from judgetests.driving import epdms, prompts
-from judgetests.errors import DataError, JudgeError
-from judgetests.hashing import file_digest
+from judgetests.evidence.replies import Reply
 from judgetests.judges.base import Judge
 from judgetests.judges.local.judge import TransformersJudge
-from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import SuitePath
-from judgetests.suite.scale import UNIT, Scale
 from judgetests.suite.schema import Task
-from judgetests.wording import excerpt, short_path
+from judgetests.tasks.scale import UNIT, Scale
 
 Pooling = Literal["context", "mean", "query", "score_token"]
 SubScore = Literal["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC", "EC"]

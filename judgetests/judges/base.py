@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 from pydantic_core import to_jsonable_python
 
+from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
+from judgetests.base.hashing import file_digest
 from judgetests.data.items import Item
-from judgetests.errors import JudgeError, JudgetestsError, unexpected
-from judgetests.hashing import file_digest
-from judgetests.judges.replies import ReplyLike, Usage
+from judgetests.evidence.replies import ReplyLike, Usage
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request

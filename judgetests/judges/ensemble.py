@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from judgetests.judges.base import Judge
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import GATE_KEYS, Task
+from judgetests.tasks.scale import Scale
 
 _ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 

@@ -11,15 +11,15 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
-from judgetests.errors import JudgeError, unexpected
-from judgetests.hashing import digest
+from judgetests.base.errors import JudgeError, unexpected
+from judgetests.base.hashing import digest
+from judgetests.base.wording import nearest
+from judgetests.evidence.replies import ReplyLike
 from judgetests.judges.base import Judge
-from judgetests.judges.replies import ReplyLike
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
-from judgetests.wording import nearest
 
 
 class FunctionJudge(Judge):

@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from judgetests.base.errors import DataError
+from judgetests.base.hashing import file_digest
+from judgetests.base.wording import count, short_path, some
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
-from judgetests.errors import DataError
-from judgetests.hashing import file_digest
+from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
-from judgetests.judges.replies import Reply, checked_logprobs
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import ANCHOR, FLIP
 from judgetests.suite.fields import Encoding, SuitePath
-from judgetests.suite.plan import ANCHOR, FLIP
-from judgetests.suite.scale import label_key
-from judgetests.wording import count, short_path, some
+from judgetests.tasks.scale import label_key
 
 _COLUMNS = ("logprobs", "verdict", "output")
 _Key = tuple[str, str, int, str | None]

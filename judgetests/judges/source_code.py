@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from judgetests.hashing import digest
+from judgetests.base.hashing import digest
 
 
 def source_digest(code: Any) -> str | None:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from judgetests.base.errors import DataError
+from judgetests.base.storing import require_known_format
+from judgetests.base.text_files import read_text
+from judgetests.base.wording import count, short_path, some
 from judgetests.data.items import Item, images_in
 from judgetests.data.tables import cell_text
-from judgetests.errors import DataError
-from judgetests.storing import require_known_format
-from judgetests.suite.text_files import read_text
-from judgetests.wording import count, short_path, some
 
 FORMAT = 1
 FILE = "trained_on.json"

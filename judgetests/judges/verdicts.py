@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 from random import Random
 
+from judgetests.base.wording import excerpt
+from judgetests.evidence.replies import Reply
 from judgetests.judges.base import Judge
 from judgetests.judges.parsing import Found, Labels, find_verdict
-from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
-from judgetests.suite.booleans import opposite_meaning
-from judgetests.suite.scale import CHOICES, label_key
-from judgetests.wording import excerpt
+from judgetests.tasks.booleans import opposite_meaning
+from judgetests.tasks.scale import CHOICES, label_key
 
 NOT_LISTED = -9999.0
 LEAST_LABEL_MASS = 0.01

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import pytest
 
-from judgetests.errors import JudgetestsError
-from judgetests.gate.cell_gate import CellGate
+from judgetests.base.errors import JudgetestsError
+from judgetests.base.wording import aligned, money, printable
+from judgetests.checks.cell_gate import CellGate
+from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
 from judgetests.plugin.items import BrokenSuite, CheckTest
 from judgetests.plugin.workspace import Workspace
-from judgetests.run.forecast import Forecast, Forecaster
-from judgetests.suite.plan import Check
-from judgetests.wording import aligned, money, printable
+from judgetests.suite.evaluation import Check
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
 
@@ -22,29 +22,29 @@ def print_plan(session: pytest.Session) -> None:
         if isinstance(test, CheckTest):
             selected[test.gate].append(test.check)
     problems = [test.problem for test in session.items if isinstance(test, BrokenSuite)]
-    forecaster, forecasts = Forecaster(Workspace.of(session.config).store), list[Forecast]()
+    estimator, estimates = CostEstimator(Workspace.of(session.config).store), list[CostEstimate]()
     for gate, checks in selected.items():
         try:
-            forecasts += forecaster.of(gate.trial, gate.readings_for(checks))
+            estimates += estimator.of(gate.trial, gate.readings_for(checks))
         except JudgetestsError as error:
             problems.append(str(error))
     if not selected and not problems:
         problems.append("No test of a suite is selected.")
-    rows = [_cells(forecast.title, [forecast]) for forecast in forecasts]
-    lines = ["", *aligned([_HEADER, *rows, _cells("Total", forecasts)]), *problems]
-    if any(forecast.usage for forecast in forecasts):
+    rows = [_cells(estimate.title, [estimate]) for estimate in estimates]
+    lines = ["", *aligned([_HEADER, *rows, _cells("Total", estimates)]), *problems]
+    if any(estimate.usage for estimate in estimates):
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
-    if any(forecast.usage and not forecast.cost for forecast in forecasts):
+    if any(estimate.usage and not estimate.cost for estimate in estimates):
         lines.append("The total cost leaves out the judges that have no 'prices'.")
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:
         session.config.get_terminal_writer().line(printable(line))
     session.testsfailed += len(problems)
 
 
-def _cells(title: str, forecasts: Sequence[Forecast]) -> tuple[str, ...]:
-    counts = (sum(getattr(forecast, name) for forecast in forecasts) for name in ("to_make", "stored", "shared"))
-    usages = [forecast.usage for forecast in forecasts if forecast.usage]
-    costs = [forecast.cost for forecast in forecasts if forecast.cost]
+def _cells(title: str, estimates: Sequence[CostEstimate]) -> tuple[str, ...]:
+    counts = (sum(getattr(estimate, name) for estimate in estimates) for name in ("to_make", "stored", "shared"))
+    usages = [estimate.usage for estimate in estimates if estimate.usage]
+    costs = [estimate.cost for estimate in estimates if estimate.cost]
     return (
         title,
         *(f"{amount:,}" for amount in counts),

@@ -10,7 +10,7 @@ from judgetests.plugin import hookspecs
 from judgetests.plugin.missing_suites import MissingSuites
 from judgetests.plugin.options import folder_option, paths_among, runs_no_test
 from judgetests.plugin.recorder import Recorder
-from judgetests.report import unfinished
+from judgetests.results import unfinished
 from judgetests.suite.detect import is_suite
 
 if TYPE_CHECKING:

@@ -6,17 +6,17 @@ from typing import Any
 
 import pytest
 
+from judgetests.base.errors import SuiteError
+from judgetests.base.hashing import digest
+from judgetests.base.wording import nearest
+from judgetests.checks.cell_gate import CellGate, pick_gate
+from judgetests.collect.collector import Reading
 from judgetests.data.frames import read_frames
 from judgetests.data.items import Item
-from judgetests.errors import SuiteError
-from judgetests.gate.cell_gate import CellGate, pick_gate
-from judgetests.gate.measure import Measurement, Subject
-from judgetests.hashing import digest
+from judgetests.measure.measurer import Measurement, Subject
 from judgetests.plugin.workspace import Workspace
-from judgetests.run.trial import Reading
-from judgetests.suite.plan import ANCHOR
+from judgetests.suite.evaluation import ANCHOR
 from judgetests.suite.schema import Estimate
-from judgetests.wording import nearest
 
 Value = float | str | None
 """A score; "A", "B" or "tie" for the *candidate* that was picked, whatever its place; or None if invalid."""
@@ -69,7 +69,7 @@ class JudgeUnderTest:
     def _value(self, value: float) -> Value:
         if math.isnan(value):
             return None
-        return self._gate.cell.scale.write(value) if self._gate.cell.task == "pairwise" else value
+        return self._gate.evaluation.scale.write(value) if self._gate.evaluation.task == "pairwise" else value
 
 
 def _with_images(value: Any) -> Any:

@@ -9,24 +9,33 @@ from typing import Any, NoReturn, cast
 
 import pytest
 
-from judgetests.errors import JudgetestsError, unexpected
-from judgetests.gate.cell_gate import CellGate
-from judgetests.gate.guard import Guard
-from judgetests.gate.measure import Subject
-from judgetests.gate.outcome import Outcome
-from judgetests.gate.thresholds import limits
-from judgetests.git import GitError
+from judgetests.base.errors import JudgetestsError, unexpected
+from judgetests.base.git import GitError
+from judgetests.base.redaction import redact_message
+from judgetests.base.wording import printable, short_path
+from judgetests.checks.cell_gate import CellGate
+from judgetests.checks.guard import Guard
+from judgetests.checks.outcome import Outcome
+from judgetests.checks.thresholds import limits
 from judgetests.judges.base import Judge
+from judgetests.measure.measurer import Subject
 from judgetests.plugin.options import folder_option
 from judgetests.plugin.recorder import ATTRIBUTE
 from judgetests.plugin.workspace import Workspace
-from judgetests.redaction import redact_message
-from judgetests.report.describe import describe_cell
-from judgetests.report.gather import Dispatch
-from judgetests.report.records import GUARD, AcceptedRecord, CellRecord, ChangeRecord, CheckRecord, Place, Row, Status
+from judgetests.results.describe import describe_evaluation
+from judgetests.results.gather import CheckResult
+from judgetests.results.records import (
+    GUARD,
+    AcceptedRecord,
+    ChangeRecord,
+    CheckRecord,
+    EvaluationRecord,
+    Place,
+    Row,
+    Status,
+)
 from judgetests.suite.detect import is_suite
-from judgetests.suite.plan import Check, ThresholdCheck
-from judgetests.wording import printable, short_path
+from judgetests.suite.evaluation import Check, ThresholdCheck
 
 
 class SuiteFile(pytest.File):
@@ -37,15 +46,15 @@ class SuiteFile(pytest.File):
             gates = workspace.gates(self.path, self.ihook)
             removed = workspace.history.folder(self.path.parent).removed
             # A regression test sees to its own guard.
-            guards = [gate.guard for gate in gates if not gate.cell.regression] + removed
+            guards = [gate.guard for gate in gates if not gate.evaluation.regression] + removed
         except Exception as error:  # An error in collection would stop the other suites.
             problem = str(error) if isinstance(error, JudgetestsError) else f"{self.nodeid}: {unexpected(error)}"
             tests = [BrokenSuite.from_parent(self, name="load", problem=problem)]
         else:
             tests = [
-                CheckTest.from_parent(self, name=gate.cell.test_name(check.name), gate=gate, check=check)
+                CheckTest.from_parent(self, name=gate.evaluation.test_name(check.name), gate=gate, check=check)
                 for gate in gates
-                for check in gate.cell.checks
+                for check in gate.evaluation.checks
             ]
             tests += self.guard_tests(guards)
         workspace.plan(self.path, [test.name for test in tests])
@@ -86,7 +95,7 @@ class SuiteTest(pytest.Item):
         self.workspace = Workspace.of(self.config)
         self.place = Place(suite=self.path.stem, file=self.workspace.file_name(self.path), **place)
         self.record = CheckRecord(**self.place.model_dump(), test=name, line=line)
-        self.cell_record: CellRecord | None = None
+        self.cell_record: EvaluationRecord | None = None
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.record.line - 1, self.name
@@ -115,8 +124,11 @@ class SuiteTest(pytest.Item):
         elif report.failed and report.when == "setup":
             status = "error"
         self.amend(status=status, message=self.record.message or report.longreprtext)
-        dispatch = Dispatch(
-            check=self.record, cell=self.cell_record, plan=self.workspace.unsent_plan(), outages=self.workspace.outages
+        dispatch = CheckResult(
+            check=self.record,
+            evaluation=self.cell_record,
+            plan=self.workspace.unsent_plan(),
+            outages=self.workspace.outages,
         )
         setattr(report, ATTRIBUTE, dispatch.model_dump(mode="json"))
         self.cell_record = None
@@ -154,11 +166,13 @@ class GuardTest(SuiteTest):
 
 class CheckTest(SuiteTest):
     def __init__(self, *, gate: CellGate, check: Check, **arguments: Any) -> None:
-        cell = gate.cell
-        super().__init__(line=check.line, judge=cell.judge_name, dataset=cell.dataset_name, **arguments)
+        evaluation = gate.evaluation
+        super().__init__(line=check.line, judge=evaluation.judge_name, dataset=evaluation.dataset_name, **arguments)
         self.gate, self.check = gate, check
-        self.add_marker(pytest.mark.judge(kind=cell.judge.kind, name=cell.judge_name, dataset=cell.dataset_name))
-        judges = cast(list[Judge], cell.judges)
+        self.add_marker(
+            pytest.mark.judge(kind=evaluation.judge.kind, name=evaluation.judge_name, dataset=evaluation.dataset_name)
+        )
+        judges = cast(list[Judge], evaluation.judges)
         if any(judge.key_variable for judge in judges):
             self.add_marker(pytest.mark.judge_needs_key)
         self.shares: set[Hashable] = {judge.model_key or (self.path, id(judge)) for judge in judges}
@@ -194,9 +208,9 @@ class CheckTest(SuiteTest):
 
     def _describe_new_readings(self) -> None:
         trial = self.gate.trial
-        if len(trial.readings) > self.workspace.described.get(self.place.cell, 0):
-            self.workspace.described[self.place.cell] = len(trial.readings)
-            self.cell_record = describe_cell(self.gate, self.place, self.workspace.extras).model_copy(
+        if len(trial.readings) > self.workspace.described.get(self.place.evaluation_id, 0):
+            self.workspace.described[self.place.evaluation_id] = len(trial.readings)
+            self.cell_record = describe_evaluation(self.gate, self.place, self.workspace.extras).model_copy(
                 update=asdict(trial.take_work())
             )
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.git import Base, GitError
+from judgetests.base.git import Base, GitError
+from judgetests.base.wording import short_path
 from judgetests.plugin.options import comes_from_the_ini, paths_among
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
-from judgetests.wording import short_path
 
 _NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "site-packages"}
 

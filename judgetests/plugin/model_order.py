@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from judgetests.base.storing import write_whole
 from judgetests.judges.resources import Resources
-from judgetests.storing import write_whole
 
 
 class ModelOrder:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
-from judgetests.errors import DataError
-from judgetests.git import describe_commit
+from judgetests.base.errors import DataError
+from judgetests.base.git import describe_commit
 from judgetests.plugin.options import comes_from_the_ini, folder_option, resume_command, runs_no_test
-from judgetests.report import unfinished
+from judgetests.results import unfinished
 
 if TYPE_CHECKING:
-    from judgetests.report.records import Results
+    from judgetests.results.records import Results
 
 ATTRIBUTE = "judgetests"
 """The attribute of a test report that carries a dispatch. xdist passes it on."""
@@ -93,7 +93,7 @@ class Recorder:
             self._write_report(session)
 
     def _close_store(self, session: pytest.Session) -> None:
-        from judgetests.judges.store import Store
+        from judgetests.collect.store import Store
 
         with suppress(OSError):
             self.groups_file.unlink()
@@ -110,10 +110,13 @@ class Recorder:
                         store.finish_run()
 
     def _write_report(self, session: pytest.Session) -> None:
-        from judgetests.report.gather import Dispatch, gather
         from judgetests.report.write import write_report
+        from judgetests.results.gather import CheckResult, gather
 
-        dispatches, commit = [*map(Dispatch.model_validate, self._dispatches)], describe_commit(self._config.rootpath)
+        dispatches, commit = (
+            [*map(CheckResult.model_validate, self._dispatches)],
+            describe_commit(self._config.rootpath),
+        )
         self._results = gather(dispatches, list(self._other_failures), commit=commit)
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
@@ -135,8 +138,8 @@ class Recorder:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if (results := self._results) is None:
             return
+        from judgetests.base.wording import aligned, count, printable, short_path
         from judgetests.report import table
-        from judgetests.wording import aligned, count, printable, short_path
 
         terminalreporter.section("judgetests")
         header, *lines = aligned([table.HEADER, *map(table.cells, results.checks)])

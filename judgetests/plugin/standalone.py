@@ -9,13 +9,13 @@ from typing import Generic, TypeVar
 
 import pytest
 
-from judgetests.errors import JudgetestsError, SuiteError
-from judgetests.gate.cell_gate import CellGate
+from judgetests.base.errors import JudgetestsError, SuiteError
+from judgetests.base.wording import short_path
+from judgetests.checks.cell_gate import CellGate
 from judgetests.plugin.options import folder_option
 from judgetests.plugin.workspace import Workspace
 from judgetests.registry import Registry
 from judgetests.suite.detect import is_suite
-from judgetests.wording import short_path
 
 T = TypeVar("T")
 

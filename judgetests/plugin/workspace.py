@@ -1,4 +1,4 @@
-"""What one pytest process holds for its suites: the store, the loaded model and each cell's readings."""
+"""What one pytest process holds for its suites: the store, the loaded model and each evaluation's readings."""
 
 import atexit
 import gc
@@ -11,22 +11,22 @@ from typing import Any, TextIO
 
 import pytest
 
-from judgetests.gate.cell_gate import CellGate, Update
-from judgetests.gate.history import History
-from judgetests.git import Base, GitError
-from judgetests.hashing import digest
+from judgetests.base.git import Base, GitError
+from judgetests.base.hashing import digest
+from judgetests.baselines.history import History
+from judgetests.checks.cell_gate import CellGate, Update
+from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
+from judgetests.collect.store import Store
 from judgetests.judges.resources import Resources
-from judgetests.judges.store import Store
 from judgetests.plugin.missing_suites import files_under, suite_trees
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.recorder import Recorder
 from judgetests.registry import Registry
-from judgetests.report.describe import Extras
-from judgetests.report.records import Plan
-from judgetests.run.open_trials import open_trials
-from judgetests.run.progress import Progress
-from judgetests.run.runner import Runner
+from judgetests.results.describe import Extras
+from judgetests.results.records import FullRun
 from judgetests.suite.detect import is_suite
 from judgetests.suite.load import load_suite
 
@@ -74,16 +74,16 @@ class Workspace:
         self._planned: dict[Path, list[str]] = {}
         self._plan_sent = False
         self.described: dict[object, int] = {}
-        """How many kinds of reading each cell had when it was last sent to the report."""
+        """How many kinds of reading each evaluation had when it was last sent to the report."""
 
     def gates(self, path: Path, hooks: Any) -> list[CellGate]:
-        """A suite's cells, with whatever the conftest files in `hooks` register."""
+        """A suite's evaluations, with whatever the conftest files in `hooks` register."""
         if (key := path.resolve()) not in self._gates:
             registry = Registry()
             hooks.pytest_judgetests_register(registry=registry)
             trials = open_trials(load_suite(path, registry), registry.perturbations, self._runner)
             self._gates[key] = [
-                CellGate(trial, registry.metrics(trial.cell.task), self.update, self.history) for trial in trials
+                CellGate(trial, registry.metrics(trial.evaluation.task), self.update, self.history) for trial in trials
             ]
         return self._gates[key]
 
@@ -104,7 +104,7 @@ class Workspace:
         self._planned[path] = list(tests)
         self._recorder.note("suite collected")
 
-    def unsent_plan(self) -> Plan | None:
+    def unsent_plan(self) -> FullRun | None:
         """The tests of a full run: of the collected suites, of those beside them, and of all under the same suites/."""
         if self._plan_sent:
             return None
@@ -117,7 +117,7 @@ class Workspace:
         with suppress(GitError):  # Each suite reports a base that cannot be read.
             base = self.history.base
             unused = [path for folder in folders for path in self.history.folder(folder).unused]
-        return Plan(
+        return FullRun(
             tests={self.file_name(path): self._planned.get(path, []) for path in sorted(suites)},
             contents={self.file_name(path): _content(path) for path in sorted(suites) if path.is_file()},
             unused_baselines=[*map(self.file_name, unused)],

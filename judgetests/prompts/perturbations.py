@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.prompts.view import View
-from judgetests.suite.plan import FLIP, RERUN
-from judgetests.suite.scale import CHOICES
+from judgetests.suite.evaluation import FLIP, RERUN
 from judgetests.suite.schema import Task
+from judgetests.tasks.scale import CHOICES
 
 T = TypeVar("T")
 

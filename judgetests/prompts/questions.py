@@ -5,13 +5,14 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
+from judgetests.base.hashing import stable_seed
+from judgetests.base.wording import short_path
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
 from judgetests.data.tables import column_key, is_blank
-from judgetests.errors import DataError, JudgetestsError, SuiteError, unexpected
-from judgetests.hashing import stable_seed
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request
@@ -19,10 +20,9 @@ from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables
 from judgetests.prompts.view import View
-from judgetests.suite.plan import ANCHOR, FLIP, Cell
+from judgetests.suite.evaluation import ANCHOR, FLIP, Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
 from judgetests.suite.schema import DatasetSpec
-from judgetests.wording import short_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Question:
 
 @dataclass(frozen=True)
 class QuestionWriter:
-    cell: Cell
+    evaluation: Evaluation
     shows_images: bool
     """Whether an item's images go before a prompt that does not place them."""
     shows_items: bool = True
@@ -47,21 +47,21 @@ class QuestionWriter:
     """The sets of columns that the templates have been checked against."""
 
     def write(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> Question:
-        cell, name = self.cell, perturbation.name if perturbation else ANCHOR
+        evaluation, name = self.evaluation, perturbation.name if perturbation else ANCHOR
         view = self._view(item, sample)
         try:
-            if cell.task == "pairwise" and self.shows_items and not view.has_pair:
+            if evaluation.task == "pairwise" and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
             if perturbation and (self.shows_items or name == FLIP):
                 view = self._perturbed(view, item, perturbation, sample)
-            sides = {side: view.candidate(side) for side in "ab"} if cell.scores_candidates else {None: view}
+            sides = {side: view.candidate(side) for side in "ab"} if evaluation.scores_candidates else {None: view}
             groups = tuple(
                 tuple(self._request(item, one, name, sample, side) for one in self._per_reference(shown))
                 for side, shown in sides.items()
             )
         except JudgetestsError as error:
-            where = f"{short_path(cell.suite_path)}: judge '{cell.judge_name}' on item '{item.id}'"
-            raise type(error)(f"{where} of {short_path(cell.dataset.path)}: {error}") from None
+            where = f"{short_path(evaluation.suite_path)}: judge '{evaluation.judge_name}' on item '{item.id}'"
+            raise type(error)(f"{where} of {short_path(evaluation.dataset.path)}: {error}") from None
         return Question(groups, view.flipped)
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
@@ -75,10 +75,12 @@ class QuestionWriter:
 
     @cached_property
     def _sources(self) -> dict[str, str]:
-        return {column_key(name): column_key(source) for name, source in self.cell.dataset.columns.items()}
+        return {column_key(name): column_key(source) for name, source in self.evaluation.dataset.columns.items()}
 
     def _perturbed(self, view: View, item: Item, perturbation: Perturbation, sample: int) -> View:
-        seed = stable_seed(self.cell.suite.seed, perturbation.name, sample, item.id if perturbation.per_item else None)
+        seed = stable_seed(
+            self.evaluation.suite.seed, perturbation.name, sample, item.id if perturbation.per_item else None
+        )
         try:
             changed = perturbation.apply(view, Random(seed))
         except Exception as error:
@@ -88,7 +90,7 @@ class QuestionWriter:
         return changed
 
     def _per_reference(self, view: View) -> list[View]:
-        if (column := self.cell.judge.best_of) is None or not self.shows_items:
+        if (column := self.evaluation.judge.best_of) is None or not self.shows_items:
             return [view]
         references = [one for one in as_list(view.fields.get(column_key(column))) if not is_blank(one)]
         if not references:
@@ -97,35 +99,35 @@ class QuestionWriter:
 
     @cached_property
     def _templates(self) -> dict[str, str]:
-        return {key: text for key, text in self.cell.judge.templates().items() if text and self.shows_items}
+        return {key: text for key, text in self.evaluation.judge.templates().items() if text and self.shows_items}
 
     @cached_property
     def _blank_view(self) -> View:
-        cell, judge = self.cell, self.cell.judge
+        evaluation, judge = self.evaluation, self.evaluation.judge
         pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        return View({}, cell.labels, cell.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=pool)
+        return View({}, evaluation.labels, evaluation.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=pool)
 
     def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
-        cell = self.cell
+        evaluation = self.evaluation
         # A scoring judge's exemplars are on its own scale, and the dataset's labels are choices.
-        inherited = {} if cell.scores_candidates else cell.dataset.gold_values
+        inherited = {} if evaluation.scores_candidates else evaluation.dataset.gold_values
         spec = DatasetSpec(
             path=exemplars.path,
             encoding=exemplars.encoding,
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
         )
-        pool = list(load_dataset(spec, cell.judge_scale))
+        pool = list(load_dataset(spec, evaluation.judge_scale))
         if len(pool) < exemplars.count:
             raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
-        Random(cell.suite.seed).shuffle(pool)
+        Random(evaluation.suite.seed).shuffle(pool)
         return tuple(pool)
 
     def _images(self, view: View) -> tuple[Image, ...]:
         if not self.shows_images:
             return ()
-        declared = [column_key(column.partition(".")[0]) for column in self.cell.dataset.images]
+        declared = [column_key(column.partition(".")[0]) for column in self.evaluation.dataset.images]
         return tuple(images_in({name: view.fields.get(name) for name in [*declared, *sorted(view.fields)]}))
 
     def _refuse_placeholders(self, item: Item, view: View) -> None:
@@ -137,7 +139,7 @@ class QuestionWriter:
         for text in (rubric.text, *rubric.paraphrases, *rubric.criteria, *rubric.levels.values()):
             refuse_placeholders("rubric", text, columns)
         for key, text in self._templates.items():
-            refuse_placeholders(key, text, columns | ({"rubric": "rubric"} if self.cell.judge.rubric else {}))
+            refuse_placeholders(key, text, columns | ({"rubric": "rubric"} if self.evaluation.judge.rubric else {}))
         self._checked.add(names)
 
     def _render(self, key: str, variables: dict[str, Any]) -> Parts:
@@ -152,7 +154,7 @@ class QuestionWriter:
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)
         images = self._images(view) if self.shows_items else ()
-        variables = template_variables(self.cell.judge, item, view, images) if self._templates else {}
+        variables = template_variables(self.evaluation.judge, item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}
         parts = rendered.pop("prompt", ())
         if images and not any(isinstance(part, Image) for part in parts):
@@ -166,7 +168,7 @@ class QuestionWriter:
             parts=parts,
             texts={key: "".join(map(str, text)) for key, text in rendered.items()},
             labels=view.labels,
-            scale=self.cell.judge_scale,
+            scale=self.evaluation.judge_scale,
             temperature=view.temperature,
-            suite_seed=self.cell.suite.seed,
+            suite_seed=self.evaluation.suite.seed,
         )

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from judgetests.base.hashing import stable_seed
 from judgetests.data.images import Image
-from judgetests.hashing import stable_seed
 from judgetests.prompts.templates import Parts
-from judgetests.suite.scale import Scale
+from judgetests.tasks.scale import Scale
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,12 +10,12 @@ import jinja2
 from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from judgetests.base.errors import SuiteError
+from judgetests.base.wording import nearest
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.data.lists import as_list
 from judgetests.data.tables import column_key, without_nan
-from judgetests.errors import SuiteError
-from judgetests.wording import nearest
 
 Parts = tuple[str | Image, ...]
 

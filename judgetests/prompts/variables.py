@@ -7,8 +7,8 @@ from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
-from judgetests.suite.scale import CHOICES
 from judgetests.suite.schema import JudgeSpec
+from judgetests.tasks.scale import CHOICES
 
 _WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
 

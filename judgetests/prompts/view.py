@@ -7,7 +7,7 @@ from typing import Any
 from judgetests.data.items import Item
 from judgetests.prompts.sides import Sides
 from judgetests.suite.prompt_parts import Rubric
-from judgetests.suite.scale import CHOICES, Scale
+from judgetests.tasks.scale import CHOICES, Scale
 
 
 @dataclass(frozen=True, slots=True)

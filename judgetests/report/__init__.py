@@ -1,1 +1,1 @@
-"""Checks, gathered into results.json, index.html, summary.md and a table for the terminal."""
+"""Results, rendered as index.html, summary.md and a table for the terminal."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from judgetests.gate.estimates import ROUTES
-from judgetests.report.records import CellRecord, Row
-from judgetests.run.observations import Observations
+from judgetests.base.wording import count
+from judgetests.measure.estimates import ROUTES
+from judgetests.results.records import EvaluationRecord, Row
 from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.statistic import Floats
-from judgetests.wording import count
+from judgetests.tasks.observations import Observations
 
 MOST_LABELS, BINS, SCATTER_STEPS = 11, 10, 40
 _TIERS = {-1: "fail", 0: "middle", 1: "pass"}
@@ -54,7 +54,7 @@ class Plot:
     """The ends of a dashed line."""
 
 
-def charts(cell: CellRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
+def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
     labels, made = seen.scale.labels, list[Grid | Plot | None]()
     if labels and len(labels) <= MOST_LABELS:
         made.append(_confusion(seen, labels))
@@ -64,7 +64,7 @@ def charts(cell: CellRecord, seen: Observations, rows: Sequence[Row]) -> list[Gr
         if not np.isin(np.r_[valid.anchor, valid.gold], labels or ()).all():  # Or the matrix says it all.
             made.append(_scatter(valid))
         made.append(_reliability(valid))
-    made += [_uncertainty(cell, valid), _coverage(cell, rows), _routes(cell, seen)]
+    made += [_uncertainty(evaluation, valid), _coverage(evaluation, rows), _routes(evaluation, seen)]
     return [chart for chart in made if chart]
 
 
@@ -143,9 +143,9 @@ def _reliability(seen: Observations) -> Plot:
     return Plot("Reliability", caption, "Judge's score", "Mean gold", ticks, ticks, (), dots, True, (0, 0, 1, 1))
 
 
-def _uncertainty(cell: CellRecord, seen: Observations) -> Plot | None:
+def _uncertainty(evaluation: EvaluationRecord, seen: Observations) -> Plot | None:
     sd, score, source = seen.label_sd, seen.anchor, "the label probabilities"
-    routed = {key: one for key, one in cell.routed.items() if one.score is not None}
+    routed = {key: one for key, one in evaluation.routed.items() if one.score is not None}
     if len({one.sd for one in routed.values()}) > 1:
         seen, source = seen.take(np.isin(seen.ids, list(routed))), "the calibrator"
         sd, score = np.array([(routed[key].sd, routed[key].score) for key in seen.ids.tolist()], float).T
@@ -159,10 +159,10 @@ def _uncertainty(cell: CellRecord, seen: Observations) -> Plot | None:
     return Plot("Uncertainty against error", caption, "Stated s.d.", "Mean error", x_ticks, y_ticks, (), dots, True)
 
 
-def _coverage(cell: CellRecord, rows: Sequence[Row]) -> Plot | None:
+def _coverage(evaluation: EvaluationRecord, rows: Sequence[Row]) -> Plot | None:
     names = {"coverage": "all"} | {f"coverage_{tier}": tier for tier in _TIERS.values()}
     values = {names[r.metric]: r.value for r in rows if r.metric in names and not r.slice and r.value is not None}
-    if not values or (target := cell.coverage_target) is None:
+    if not values or (target := evaluation.coverage_target) is None:
         return None
     width = 1 / len(values)
     bars = [((n + 0.2) * width, (n + 0.8) * width, value, "solid") for n, value in enumerate(values.values())]
@@ -180,13 +180,15 @@ def _coverage(cell: CellRecord, rows: Sequence[Row]) -> Plot | None:
     )
 
 
-def _routes(cell: CellRecord, seen: Observations) -> Grid | None:
+def _routes(evaluation: EvaluationRecord, seen: Observations) -> Grid | None:
     scale = seen.scale
-    if not cell.routed or scale.fail_at_most is None or scale.pass_at_least is None:
+    if not evaluation.routed or scale.fail_at_most is None or scale.pass_at_least is None:
         return None
     tier = tiers(seen.gold, fail_at_most=scale.fail_at_most, pass_at_least=scale.pass_at_least, labels=scale.labels)
     counts = Counter(
-        (int(t), cell.routed[key].route) for key, t in zip(seen.ids.tolist(), tier, strict=True) if key in cell.routed
+        (int(t), evaluation.routed[key].route)
+        for key, t in zip(seen.ids.tolist(), tier, strict=True)
+        if key in evaluation.routed
     )
     routes, most = list(ROUTES.values()), max(counts.values())
     rows = {
@@ -196,5 +198,5 @@ def _routes(cell: CellRecord, seen: Observations) -> Grid | None:
         ]
         for code, name in _TIERS.items()
     }
-    caption = f"Where {count(len(cell.routed), 'held-out item')} go. A released failure is the costly mistake."
+    caption = f"Where {count(len(evaluation.routed), 'held-out item')} go. A released failure is the costly mistake."
     return Grid("Routes", caption, "Gold", routes, rows)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from judgetests.base.wording import number
 from judgetests.report.charts import Grid, Shade
-from judgetests.report.records import CellRecord, ChangeRecord, CheckRecord, Row
-from judgetests.suite.plan import FLIP
-from judgetests.wording import number
+from judgetests.results.records import ChangeRecord, CheckRecord, EvaluationRecord, Row
+from judgetests.suite.evaluation import FLIP
 
 
 @dataclass(frozen=True)
@@ -43,34 +43,38 @@ def _figures(check: CheckRecord) -> dict[str, float]:
     return {name: value for name, value in figures.items() if value is not None}
 
 
-def heat_map(cells: Sequence[CellRecord], rows: Sequence[Row]) -> Grid | None:
+def heat_map(evaluations: Sequence[EvaluationRecord], rows: Sequence[Row]) -> Grid | None:
     moves = {
         (row.judge, row.perturbation): row.value
         for row in rows
         if row.metric in ("shift", "flip_rate") and row.perturbation and not row.slice and row.estimate == "anchor"
     }
-    names = list(dict.fromkeys([*(name for _, name in moves), *(n for cell in cells for n in cell.not_applicable)]))
+    names = list(
+        dict.fromkeys(
+            [*(name for _, name in moves), *(n for evaluation in evaluations for n in evaluation.not_applicable)]
+        )
+    )
     if not {name for _, name in moves} - {FLIP}:
         return None
     most = max(value or 0 for value in moves.values()) or 1
 
-    def shade(cell: CellRecord, name: str) -> Shade:
-        if (cell.judge, name) not in moves:
-            return Shade("not applicable" if name in cell.not_applicable else "not run")
-        return Shade(number(value := moves[cell.judge, name]), (value or 0) / most)
+    def shade(evaluation: EvaluationRecord, name: str) -> Shade:
+        if (evaluation.judge, name) not in moves:
+            return Shade("not applicable" if name in evaluation.not_applicable else "not run")
+        return Shade(number(value := moves[evaluation.judge, name]), (value or 0) / most)
 
-    measure = "The share of verdicts that change" if cells[0].task == "pairwise" else "The mean move of a score"
+    measure = "The share of verdicts that change" if evaluations[0].task == "pairwise" else "The mean move of a score"
     return Grid(
         "Judge by perturbation",
         f"{measure}. A rerun is the noise floor.",
         "Perturbation",
-        [str(cell.judge) for cell in cells],
-        {name: [shade(cell, name) for cell in cells] for name in names},
+        [str(evaluation.judge) for evaluation in evaluations],
+        {name: [shade(evaluation, name) for evaluation in evaluations] for name in names},
     )
 
 
-def slice_table(cell: CellRecord, rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
+def slice_table(evaluation: EvaluationRecord, rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
     """The gated metrics, and each slice's row for each of them."""
     sliced = {(r.slice, r.metric): r for r in rows if r.slice and not r.perturbation and r.estimate == "anchor"}
-    metrics = [name for name in cell.gated if any(metric == name for _, metric in sliced)]
+    metrics = [name for name in evaluation.gated if any(metric == name for _, metric in sliced)]
     return metrics, {name: [sliced.get((name, metric)) for metric in metrics] for name, _ in sliced}

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from judgetests.report.records import CellRecord, Results
-from judgetests.report.standing import Standing, deployed
-from judgetests.run.observations import Observations
-from judgetests.suite.plan import ANCHOR, FLIP
-from judgetests.suite.scale import Scale
-from judgetests.wording import count
+from judgetests.base.wording import count
+from judgetests.results.item_states import ItemStates, deployed
+from judgetests.results.records import EvaluationRecord, Results
+from judgetests.suite.evaluation import ANCHOR, FLIP
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import Scale
 
 MOST_BYTES = 18 << 20
 SHARE_FOR_DETAILS = 0.7
@@ -20,37 +20,37 @@ SHARE_FOR_DETAILS = 0.7
 
 def explorer_data(results: Results, observed: Sequence[Observations]) -> dict[str, Any]:
     pictures: dict[str, str] = {}
-    room = MOST_BYTES // max(len(results.cells), 1)
-    lists = [_item_list(results, *pair, pictures, room) for pair in zip(results.cells, observed, strict=True)]
+    room = MOST_BYTES // max(len(results.evaluations), 1)
+    lists = [_item_list(results, *pair, pictures, room) for pair in zip(results.evaluations, observed, strict=True)]
     return {"lists": lists, "pictures": pictures}
 
 
 def _item_list(
-    results: Results, cell: CellRecord, seen: Observations, pictures: dict[str, str], room: int
+    results: Results, evaluation: EvaluationRecord, seen: Observations, pictures: dict[str, str], room: int
 ) -> dict[str, Any]:
-    standing, verdicts = Standing.of(seen, cell.baseline), deployed(seen)
+    states, verdicts = ItemStates.of(seen, evaluation.baseline), deployed(seen)
     others = [table for name, table in seen.readings.items() if name != FLIP or len(seen.readings) == 2]
     spread = np.fmax.reduce(np.abs(np.hstack(others) - seen.anchor[:, None]), axis=1)
     flags: dict[str, Any] = {
-        "newly wrong": standing.newly_wrong,
-        "wrong": standing.wrong,
-        "newly right": standing.newly_right,
-        "changed": standing.changed,
+        "newly wrong": states.newly_wrong,
+        "wrong": states.wrong,
+        "newly right": states.newly_right,
+        "changed": states.changed,
         "invalid": np.isnan(verdicts).any(axis=1),
         "inconsistent": verdicts[:, 0] != verdicts[:, -1] if verdicts.shape[1] > 1 else np.zeros(len(seen), bool),
     }
-    details, items, used = {record.id: record for record in cell.details}, list[dict[str, Any]](), 0
-    for row in standing.order:
+    details, items, used = {record.id: record for record in evaluation.details}, list[dict[str, Any]](), 0
+    for row in states.order:
         key = str(seen.ids[row])
-        earlier, routed = cell.baseline.get(key), cell.routed.get(key)
+        earlier, routed = evaluation.baseline.get(key), evaluation.routed.get(key)
         item: dict[str, Any] = {
             "id": key,
             "gold": _written(seen.scale, seen.gold[row]),
             "verdicts": [_written(seen.scale, value) for value in verdicts[row]],
-            "error": round(float(standing.error[row]), 4),
+            "error": round(float(states.error[row]), 4),
             "moved": round(float(np.nan_to_num(spread[row])), 4),
             "flags": [name for name, mask in flags.items() if mask[row]],
-            "slices": [f"{name}={values[row]}" for name, values in cell.slices.items()],
+            "slices": [f"{name}={values[row]}" for name, values in evaluation.slices.items()],
         }
         if earlier:
             item["baseline"] = [_written(seen.scale, value) for value in earlier]
@@ -71,23 +71,23 @@ def _item_list(
             break
         items.append(item)
     return {
-        "anchor": cell.anchor,
-        "title": cell.title,
-        "judge": cell.judge,
-        "dataset": [cell.file, cell.dataset],
+        "anchor": evaluation.anchor,
+        "title": evaluation.title,
+        "judge": evaluation.judge,
+        "dataset": [evaluation.file, evaluation.dataset],
         "counts": {name: int(mask.sum()) for name, mask in flags.items()},
         "items": items,
-        "leftOut": _left_out(cell, items),
+        "leftOut": _left_out(evaluation, items),
     }
 
 
-def _left_out(cell: CellRecord, items: Sequence[dict[str, Any]]) -> str:
+def _left_out(evaluation: EvaluationRecord, items: Sequence[dict[str, Any]]) -> str:
     said, detailed = [], sum("detail" in item for item in items)
-    if len(items) < cell.items:
-        said.append(f"{count(cell.items - len(items), 'item')} of {cell.items:,} altogether")
+    if len(items) < evaluation.items:
+        said.append(f"{count(evaluation.items - len(items), 'item')} of {evaluation.items:,} altogether")
     if detailed < len(items):
         said.append(f"the prompts, replies and frames of all but the first {count(detailed, 'item')}")
-    if cell.readings.keys() - {ANCHOR, FLIP}:
+    if evaluation.readings.keys() - {ANCHOR, FLIP}:
         said.append("the single readings under perturbations")
     if not said:
         return ""

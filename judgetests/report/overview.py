@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from judgetests.gate.guard import WEAKER
-from judgetests.report.records import ChangeRecord, CheckRecord, Results
-from judgetests.wording import count, interval, number, p_value, signed, some, told_apart
+from judgetests.base.wording import count, interval, number, p_value, signed, some, told_apart
+from judgetests.checks.guard import WEAKER
+from judgetests.results.records import ChangeRecord, CheckRecord, Results
 
 _WHAT_TO_DO = "Undo that, or record a reason with --judge-update-baseline and --judge-accept-regression."
 
@@ -22,7 +22,7 @@ class Point:
 def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
     """For each judge with a red test or an accepted drop: its first test, and what went wrong. Drops come first."""
     red = (check for check in results.checks if check.is_red or check.got_worse)
-    by_judge = [list(checks) for _, checks in groupby(red, lambda check: check.cell)]
+    by_judge = [list(checks) for _, checks in groupby(red, lambda check: check.evaluation_id)]
     by_judge.sort(key=lambda checks: not any(check.got_worse for check in checks))
     return [(checks[0], _points(checks)) for checks in by_judge]
 
@@ -43,7 +43,7 @@ def assurance(results: Results) -> list[str]:
     """What the comparisons that passed are worth."""
     compared = [(check, change) for check in results.checks if check.status == "passed" for change in check.changes]
     compared = [(check, change) for check, change in compared if not change.worse]
-    cells = {check.cell for check in results.checks if check.changes}
+    with_a_baseline = {check.evaluation_id for check in results.checks if check.changes}
     lines = []
     if compared:
         which = "a baseline, as last updated," if any(check.accepted for check in results.checks) else "a baseline"
@@ -61,14 +61,14 @@ def assurance(results: Results) -> list[str]:
         check, change = max(compared, key=lambda pair: pair[1].detectable or float("inf"))
         blind = f"a drop of under {number(change.detectable)}" if change.detectable else "any drop"
         lines.append(f"The least sensitive might miss {blind} in {change.name} of {check.title}.")
-    newly_accepted = {check.cell for check in results.checks if check.accepted}
+    newly_accepted = {check.evaluation_id for check in results.checks if check.accepted}
     lines += [
-        f'The baseline of {cell.title} was once recorded though {drop["for"]}. The reason given: "{drop["reason"]}"'
-        for cell in results.cells
-        if cell.cell not in newly_accepted
-        for drop in cell.accepted[-1:]
+        f'The baseline of {one.title} was once recorded though {drop["for"]}. The reason given: "{drop["reason"]}"'
+        for one in results.evaluations
+        if one.evaluation_id not in newly_accepted
+        for drop in one.accepted[-1:]
     ]
-    if alone := [cell.title for cell in results.cells if cell.cell not in cells]:
+    if alone := [one.title for one in results.evaluations if one.evaluation_id not in with_a_baseline]:
         lines.append(f"Not compared with a baseline in this run: {some(alone, 3)}.")
     passed = [check for check in results.checks if check.status == "passed" and check.limits]
     if unsure := [

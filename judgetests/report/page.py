@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from judgetests.evidence.rows import from_rows
 from judgetests.report import comparison, overview
 from judgetests.report.charts import Grid, Plot, charts
 from judgetests.report.explorer import explorer_data
-from judgetests.report.records import CellRecord, CheckRecord, Results, Row
-from judgetests.run.rows import from_rows
+from judgetests.results.records import CheckRecord, EvaluationRecord, Results, Row
 
 
 @dataclass(frozen=True)
 class JudgeSection:
-    cell: CellRecord
+    evaluation: EvaluationRecord
     checks: Sequence[CheckRecord]
     rows: Sequence[Row]
     charts: Sequence[Grid | Plot]
@@ -27,7 +27,7 @@ class JudgeSection:
 
     @property
     def slices(self) -> tuple[list[str], dict[str, list[Row | None]]]:
-        return comparison.slice_table(self.cell, self.rows)
+        return comparison.slice_table(self.evaluation, self.rows)
 
 
 @dataclass(frozen=True)
@@ -39,27 +39,29 @@ class DatasetSection:
 
 
 def page_variables(results: Results) -> dict[str, Any]:
-    observed = [from_rows(cell.scale, cell.observations) for cell in results.cells]
+    observed = [from_rows(evaluation.scale, evaluation.observations) for evaluation in results.evaluations]
     items = explorer_data(results, observed)
     rows, checks = defaultdict[object, list[Row]](list), defaultdict[object, list[CheckRecord]](list)
     for row in results.results:
-        rows[row.cell].append(row)
+        rows[row.evaluation_id].append(row)
     for check in results.checks:
         checks[check.file, check.dataset].append(check)
     judges = {
-        cell.cell: JudgeSection(
-            cell,
-            [check for check in results.checks if check.cell == cell.cell],
-            rows[cell.cell],
-            charts(cell, seen, rows[cell.cell]),
+        evaluation.evaluation_id: JudgeSection(
+            evaluation,
+            [check for check in results.checks if check.evaluation_id == evaluation.evaluation_id],
+            rows[evaluation.evaluation_id],
+            charts(evaluation, seen, rows[evaluation.evaluation_id]),
             listed["counts"],
         )
-        for cell, seen, listed in zip(results.cells, observed, items["lists"], strict=True)
+        for evaluation, seen, listed in zip(results.evaluations, observed, items["lists"], strict=True)
     }
     datasets = []
     for own in sorted(checks.values(), key=lambda own: not any(check.is_red for check in own)):
-        sections = [judges[place] for place in dict.fromkeys(check.cell for check in own) if place in judges]
-        heat_map = comparison.heat_map([one.cell for one in sections], [row for one in sections for row in one.rows])
+        sections = [judges[place] for place in dict.fromkeys(check.evaluation_id for check in own) if place in judges]
+        heat_map = comparison.heat_map(
+            [one.evaluation for one in sections], [row for one in sections for row in one.rows]
+        )
         datasets.append(DatasetSection(own[0], comparison.lines_by_check(own), heat_map, sections))
     return {
         "problems": overview.problems(results),

@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import groupby
 
-from judgetests.report.records import CellRecord, CheckRecord, Results
-from judgetests.wording import aligned, count, figure, interval, money, number, one_line, some, without_commands
+from judgetests.base.wording import aligned, count, figure, interval, money, number, one_line, some, without_commands
+from judgetests.results.records import CheckRecord, EvaluationRecord, Results
 
 HEADER = ("Status", "Test", "Value", "95% CI", "Limit", "Items")
 
@@ -28,9 +28,9 @@ def grounds(results: Results) -> list[str]:
         lines.append("No check of a judge's quality passed. Add a threshold against gold that a judge meets.")
     if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
         lines.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
-    if resumed := sum(cell.resumed for cell in results.cells):
+    if resumed := sum(evaluation.resumed for evaluation in results.evaluations):
         lines.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
-    if reused := sum(cell.reused for cell in results.cells):
+    if reused := sum(evaluation.reused for evaluation in results.evaluations):
         lines.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
     return lines
 
@@ -78,38 +78,43 @@ def cells(check: CheckRecord) -> tuple[str, ...]:
     return check.status, name, figure(row.value, row.metric), interval(row.ci), check.limits or "", f"{row.n:,}"
 
 
-def estimates(cell: CellRecord) -> list[tuple[str, ...]]:
+def estimates(evaluation: EvaluationRecord) -> list[tuple[str, ...]]:
     """A header, and a row for each way of making one score from an item's readings."""
     rows = [
         (name, *(number(row.value) for row in group))
-        for name, group in groupby(cell.estimates, lambda row: row.estimate)
+        for name, group in groupby(evaluation.estimates, lambda row: row.estimate)
     ]
-    return [("Estimate", *dict.fromkeys(row.metric for row in cell.estimates)), *rows]
+    return [("Estimate", *dict.fromkeys(row.metric for row in evaluation.estimates)), *rows]
 
 
-def usage(cell: CellRecord) -> list[str]:
-    if not cell.counted:
+def usage(work: EvaluationRecord) -> list[str]:
+    if not work.counted:
         return []
-    replies = count(cell.computed, "reply", "replies")
-    counted = replies if cell.counted == cell.computed else f"The {cell.counted:,} of {replies} that the server counted"
+    replies = count(work.computed, "reply", "replies")
+    counted = replies if work.counted == work.computed else f"The {work.counted:,} of {replies} that the server counted"
     tokens = (
-        f"{cell.input_tokens:,} input tokens ({cell.cached_tokens:,} cached) and {cell.output_tokens:,} output tokens"
+        f"{work.input_tokens:,} input tokens ({work.cached_tokens:,} cached) and {work.output_tokens:,} output tokens"
     )
-    return [f"{counted} took {tokens}" + ("." if cell.cost is None else f", at a cost of {money(cell.cost)}.")]
+    return [f"{counted} took {tokens}" + ("." if work.cost is None else f", at a cost of {money(work.cost)}.")]
 
 
 def notes(results: Results) -> list[str]:
     """What a green run has to say: baselines that changed or are unused, and what the gate could not have seen."""
     lines = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
-    failing = {f"{cell.suite}: {cell.failing}": None for cell in results.cells if cell.failing}
+    failing = {
+        f"{evaluation.suite}: {evaluation.failing}": None for evaluation in results.evaluations if evaluation.failing
+    }
     lines += map(one_line, failing)
-    for cell in results.cells:
-        left_out = [f"Not applicable: {', '.join(cell.not_applicable)}."] if cell.not_applicable else []
-        lines += [f"{cell.title}: {text}" for text in [*map(one_line, cell.cautions), *left_out, *usage(cell)]]
-        if cell.estimates:
+    for evaluation in results.evaluations:
+        left_out = [f"Not applicable: {', '.join(evaluation.not_applicable)}."] if evaluation.not_applicable else []
+        lines += [
+            f"{evaluation.title}: {text}"
+            for text in [*map(one_line, evaluation.cautions), *left_out, *usage(evaluation)]
+        ]
+        if evaluation.estimates:
             lines += [
-                f"{cell.title}, on {count(cell.estimates[0].n, 'item')}:",
-                *(f"  {line}" for line in aligned(estimates(cell))),
+                f"{evaluation.title}, on {count(evaluation.estimates[0].n, 'item')}:",
+                *(f"  {line}" for line in aligned(estimates(evaluation))),
             ]
     lines += [f"Gave up on {url}, which {why}" for url, why in results.outages.items()]
     return lines + [f"Unused baseline, which can be deleted: {path}" for path in results.unused_baselines]

@@ -13,16 +13,17 @@ from pathlib import Path
 
 import jinja2
 
-from judgetests import wording
-from judgetests.errors import DataError
-from judgetests.report import table, unfinished
+from judgetests.base import wording
+from judgetests.base.errors import DataError
+from judgetests.base.storing import write_whole
+from judgetests.report import table
 from judgetests.report.page import page_variables
-from judgetests.report.records import Results
-from judgetests.storing import write_whole
+from judgetests.results import unfinished
+from judgetests.results.records import Results
 
 
 def write_report(results: Results, folder: Path) -> None:
-    content = results.model_dump(mode="json", exclude={"cells": {"__all__": {"rows", "pictures"}}})
+    content = results.model_dump(mode="json", exclude={"evaluations": {"__all__": {"rows", "pictures"}}})
     try:
         _write(folder / unfinished.RESULTS, json.dumps(content, allow_nan=False))
         summary = write_pages(results, folder)

@@ -1,10 +1,10 @@
-"""Which tests a suite asks for on each cell."""
+"""Which tests a suite asks for on each evaluation."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from judgetests.suite.document import Document, Where
-from judgetests.suite.plan import Cell, Check, MustPassCheck, RegressionCheck, Target, ThresholdCheck
+from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 from judgetests.suite.schema import (
     EVERY_METRIC,
     CalibrationSpec,
@@ -26,7 +26,7 @@ def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Targ
 
 
 @dataclass(frozen=True)
-class CheckPlanner:
+class CheckBuilder:
     document: Document
     spec: SuiteSpec
     metrics: Mapping[str, MetricRules]
@@ -43,18 +43,18 @@ class CheckPlanner:
         )
         return self.spec.calibration or (CalibrationSpec() if needed else None)
 
-    def of(self, cell: Cell, cells_in_suite: int) -> tuple[Check, ...]:
-        where = ["judges", cell.judge_name]
-        written = list(self._written_thresholds(cell.judge_name, cell.judge))
-        if not (written or cell.dataset.must_pass or self._compared()):
+    def of(self, evaluation: Evaluation, evaluations_in_suite: int) -> tuple[Check, ...]:
+        where = ["judges", evaluation.judge_name]
+        written = list(self._written_thresholds(evaluation.judge_name, evaluation.judge))
+        if not (written or evaluation.dataset.must_pass or self._compared()):
             raise self.document.error(
                 where, "no checks apply to this judge, so a run would prove nothing. Add thresholds."
             )
         if all(metric != INVALID_RATE for metric, _, _ in written):
             written.append((INVALID_RATE, DEFAULT_INVALID_RATE, where))
         if (
-            cell.calibration
-            and cell.denoised
+            evaluation.calibration
+            and evaluation.denoised
             and all(m != INVALID_RATE or t.estimate == "anchor" for m, t, _ in written)
         ):
             # A calibrator has no gold to stand in for an invalid reading, so it drops them. This bounds how many.
@@ -62,20 +62,22 @@ class CheckPlanner:
             written.append((INVALID_RATE, Threshold(min=usual.min, max=usual.max, estimate="mean"), place))
         checks: dict[str, Check] = {}
         for metric, threshold, place in written:
-            self._require_fit(cell, metric, threshold, place)
-            if problem := self.metrics[metric].problem_with(threshold, cell.scale):
+            self._require_fit(evaluation, metric, threshold, place)
+            if problem := self.metrics[metric].problem_with(threshold, evaluation.scale):
                 raise self.document.error(place, problem)
             name = Target(metric, threshold).name + (".bound" if threshold.bound else "")
             if name in checks:
                 raise self.document.error(place, f"a second threshold on {name}. Put min and max in one.")
-            checks[name] = ThresholdCheck(name, self.document.line(place), name in cell.judge.xfail, metric, threshold)
+            checks[name] = ThresholdCheck(
+                name, self.document.line(place), name in evaluation.judge.xfail, metric, threshold
+            )
         self._require_coverage_can_fail(written)
-        if cell.dataset.must_pass:
-            checks["must_pass"] = self._must_pass(cell)
-        self.document.require_known("check", cell.judge.xfail, checks, [*where, "xfail"])
+        if evaluation.dataset.must_pass:
+            checks["must_pass"] = self._must_pass(evaluation)
+        self.document.require_known("check", evaluation.judge.xfail, checks, [*where, "xfail"])
         if settings := self.spec.regression:
             gated = [Target(metric, threshold) for metric, threshold, _ in written]
-            checks["regression"] = self._regression(cell, settings, gated, settings.alpha / cells_in_suite)
+            checks["regression"] = self._regression(evaluation, settings, gated, settings.alpha / evaluations_in_suite)
         return tuple(checks.values())
 
     def _require_metrics(self, names: Mapping[str, object] | tuple[str, ...], where: Where) -> None:
@@ -99,13 +101,13 @@ class CheckPlanner:
             for index, threshold in enumerate(thresholds):
                 yield metric, threshold, [*(own if metric in judge.thresholds else ["thresholds"]), metric, index]
 
-    def _require_fit(self, cell: Cell, metric: str, scope: Scope, where: Where) -> None:
-        if problem := self.metrics[metric].unfit_for(cell, scope):
+    def _require_fit(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
+        if problem := self.metrics[metric].unfit_for(evaluation, scope):
             raise self.document.error(where, problem)
-        if (scope.slice or scope.worst_slice) and not cell.dataset.slices:
-            raise self.document.error(where, f"the dataset '{cell.dataset_name}' declares no slices")
+        if (scope.slice or scope.worst_slice) and not evaluation.dataset.slices:
+            raise self.document.error(where, f"the dataset '{evaluation.dataset_name}' declares no slices")
         if scope.slice_column:
-            self.document.require_known("slice column", [scope.slice_column], cell.dataset.slices, where)
+            self.document.require_known("slice column", [scope.slice_column], evaluation.dataset.slices, where)
 
     def _require_coverage_can_fail(self, written: list[tuple[str, Threshold, Where]]) -> None:
         narrow = any(metric in ("interval_width", "review_rate") and t.max is not None for metric, t, _ in written)
@@ -119,28 +121,30 @@ class CheckPlanner:
                     "Add 'regression', or a max on interval_width or review_rate.",
                 )
 
-    def _must_pass(self, cell: Cell) -> MustPassCheck:
-        where, scale = ["datasets", cell.dataset_name, "must_pass"], cell.scale
+    def _must_pass(self, evaluation: Evaluation) -> MustPassCheck:
+        where, scale = ["datasets", evaluation.dataset_name, "must_pass"], evaluation.scale
         if scale.labels is None and scale.fail_at_most is None and scale.pass_at_least is None:
             raise self.document.error(where, "on a continuous scale this needs fail_at_most or pass_at_least")
-        return MustPassCheck("must_pass", self.document.line(where), "must_pass" in cell.judge.xfail)
+        return MustPassCheck("must_pass", self.document.line(where), "must_pass" in evaluation.judge.xfail)
 
-    def _regression(self, cell: Cell, settings: RegressionSpec, gated: list[Target], alpha: float) -> RegressionCheck:
-        if not (self._compared() or self.spec.thresholds or cell.judge.thresholds):
+    def _regression(
+        self, evaluation: Evaluation, settings: RegressionSpec, gated: list[Target], alpha: float
+    ) -> RegressionCheck:
+        if not (self._compared() or self.spec.thresholds or evaluation.judge.thresholds):
             raise self.document.error(["regression"], "there is no metric to compare. Add thresholds, or 'metrics'.")
         targets = compared_targets(settings, gated)
         for target in targets:
-            self._require_fit(cell, target.metric, target.scope, ["regression"])
+            self._require_fit(evaluation, target.metric, target.scope, ["regression"])
         distinct = {target.name: target for target in [*targets, Target(INVALID_RATE)]}
-        self._require_possible_drops(cell, settings, {target.metric for target in targets} - {INVALID_RATE})
+        self._require_possible_drops(evaluation, settings, {target.metric for target in targets} - {INVALID_RATE})
         line = self.document.line(["regression"])
         return RegressionCheck("regression", line, False, settings, alpha, tuple(distinct.values()))
 
-    def _require_possible_drops(self, cell: Cell, settings: RegressionSpec, compared: set[str]) -> None:
+    def _require_possible_drops(self, evaluation: Evaluation, settings: RegressionSpec, compared: set[str]) -> None:
         for key in ("min_drop", "max_drop"):
             for named, drop in getattr(settings, key).items():
                 metrics = sorted(compared if named == EVERY_METRIC else {named})
-                ranges = [self.metrics[metric].bounds_on(cell.scale) for metric in metrics]
+                ranges = [self.metrics[metric].bounds_on(evaluation.scale) for metric in metrics]
                 if ranges and all(drop >= high - low for low, high in ranges):
                     low, high = ranges[0]
                     problem = f"{metrics[0]} runs from {low:g} to {high:g}, so no drop can be more than {drop:g}"

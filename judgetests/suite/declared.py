@@ -11,13 +11,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from judgetests.errors import JudgetestsError
+from judgetests.base.errors import JudgetestsError
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets
 from judgetests.suite.document import Document
+from judgetests.suite.evaluation import Target, baseline_paths
 from judgetests.suite.load import CASCADE
-from judgetests.suite.plan import Target, baseline_paths
-from judgetests.suite.scale import DEFAULT_SCALE
 from judgetests.suite.schema import GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
+from judgetests.tasks.scale import DEFAULT_SCALE
 
 _DATASET_KEYS = {"cluster", "slices", "must_pass", "baseline_from"}
 

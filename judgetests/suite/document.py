@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from judgetests.errors import SuiteError
-from judgetests.suite.text_files import read_text
-from judgetests.wording import nearest, short_path
+from judgetests.base.errors import SuiteError
+from judgetests.base.text_files import read_text
+from judgetests.base.wording import nearest, short_path
 
 MOST_MEGABYTES = 1
 MOST_DEPTH = 32

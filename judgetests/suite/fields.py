@@ -8,10 +8,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
-from judgetests.errors import DataError
-from judgetests.suite.scale import label_key
-from judgetests.suite.text_files import read_text
-from judgetests.wording import nearest
+from judgetests.base.errors import DataError
+from judgetests.base.text_files import read_text
+from judgetests.base.wording import nearest
+from judgetests.tasks.scale import label_key
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""From a YAML file to its cells, or to an error with file, line and cause."""
+"""From a YAML file to its evaluations, or to an error with file, line and cause."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 import jinja2
 from pydantic import ValidationError
 
-from judgetests.errors import SuiteError
-from judgetests.suite.checks import CheckPlanner
+from judgetests.base.errors import SuiteError
+from judgetests.base.wording import count, excerpt
+from judgetests.suite.checks import CheckBuilder
 from judgetests.suite.default_prompts import DEFAULT, PROMPTS, RUBRICS
 from judgetests.suite.document import Document, Where
+from judgetests.suite.evaluation import FLIP, RERUN, Evaluation
 from judgetests.suite.fields import Spec
-from judgetests.suite.plan import FLIP, RERUN, Cell
-from judgetests.suite.scale import CHOICES, DEFAULT_SCALE, Scale
 from judgetests.suite.schema import JudgeSpec, SuiteSpec, Task
 from judgetests.suite.vocabulary import Vocabulary
-from judgetests.wording import count, excerpt
+from judgetests.tasks.scale import CHOICES, DEFAULT_SCALE, Scale
 
 CASCADE = (
     "option_swap",
@@ -35,9 +35,9 @@ CASCADE = (
 S = TypeVar("S", bound=Spec)
 
 
-def load_suite(path: Path, vocabulary: Vocabulary) -> tuple[Cell, ...]:
+def load_suite(path: Path, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
     document = Document.read(path)
-    planner = _Planner(document, _validate(document, SuiteSpec, document.content, ()), vocabulary)
+    planner = _Loader(document, _validate(document, SuiteSpec, document.content, ()), vocabulary)
     return planner.cells()
 
 
@@ -67,29 +67,33 @@ def _validate(document: Document, model: type[S], data: Any, where: Where) -> S:
 
 
 @dataclass(frozen=True)
-class _Planner:
+class _Loader:
     document: Document
     spec: SuiteSpec
     vocabulary: Vocabulary
 
-    def cells(self) -> tuple[Cell, ...]:
+    def cells(self) -> tuple[Evaluation, ...]:
         scale = self._scale()
         for name, dataset in self.spec.datasets.items():
             self._require_meanings(dataset.gold_values, scale, ["datasets", name])
         for name, judge in self._judges.items():
             self.document.require_known("judge", judge.member_names(), self._judges, ["judges", name, "members"])
-        cells = [self._cell(name, dataset, scale) for name in self._judges for dataset in self._datasets_of(name)]
-        if unused := set(self.spec.datasets) - {cell.dataset_name for cell in cells}:
+        evaluations = [self._cell(name, dataset, scale) for name in self._judges for dataset in self._datasets_of(name)]
+        if unused := set(self.spec.datasets) - {evaluation.dataset_name for evaluation in evaluations}:
             raise self.document.error(["datasets", min(unused)], "no judge uses this dataset")
-        names = [cell.name.casefold() for cell in cells]
-        for cell in cells:
-            if names.count(cell.name.casefold()) > 1:
-                raise self.document.error(["judges", cell.judge_name], f"two tests would be named [{cell.name}]")
-        return tuple(replace(cell, checks=self._checks.of(cell, len(cells))) for cell in cells)
+        names = [evaluation.name.casefold() for evaluation in evaluations]
+        for evaluation in evaluations:
+            if names.count(evaluation.name.casefold()) > 1:
+                raise self.document.error(
+                    ["judges", evaluation.judge_name], f"two tests would be named [{evaluation.name}]"
+                )
+        return tuple(
+            replace(evaluation, checks=self._checks.of(evaluation, len(evaluations))) for evaluation in evaluations
+        )
 
     @property
-    def _checks(self) -> CheckPlanner:
-        return CheckPlanner(self.document, self.spec, self.vocabulary.metrics(self.spec.task))
+    def _checks(self) -> CheckBuilder:
+        return CheckBuilder(self.document, self.spec, self.vocabulary.metrics(self.spec.task))
 
     def _scale(self) -> Scale:
         spec = self.spec
@@ -123,13 +127,13 @@ class _Planner:
         for written, meaning in gold_values.items():
             self._on_scale(meaning, scale, [*where, "gold_values", written])
 
-    def _cell(self, name: str, dataset: str, scale: Scale, within: tuple[str, ...] = ()) -> Cell:
+    def _cell(self, name: str, dataset: str, scale: Scale, within: tuple[str, ...] = ()) -> Evaluation:
         where, judge = ["judges", name], self._judges[name]
         if name in within:
             raise self.document.error([*where, "members"], "an ensemble cannot be its own member")
         perturbations, optional = self._perturbations(name, judge)
         known = self.vocabulary.perturbations
-        return Cell(
+        return Evaluation(
             suite_path=self.document.path,
             suite=self.spec,
             scale=scale,

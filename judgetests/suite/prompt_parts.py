@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
-from judgetests.errors import JudgetestsError
+from judgetests.base.errors import JudgetestsError
 from judgetests.suite.document import Document
 from judgetests.suite.fields import Encoding, GoldValues, Spec, SuitePath, resolve_path
 

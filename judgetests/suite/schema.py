@@ -19,7 +19,7 @@ from judgetests.suite.fields import (
     problem_at,
 )
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
-from judgetests.suite.scale import Scale
+from judgetests.tasks.scale import Scale
 
 Task = Literal["score", "pairwise"]
 InvalidPolicy = Literal["worst", "exclude"]

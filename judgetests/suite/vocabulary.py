@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from judgetests.suite.plan import Cell
-from judgetests.suite.scale import Scale
+from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.schema import JudgeSpec, Scope, SuiteSpec, Task, Threshold
+from judgetests.tasks.scale import Scale
 
 
 class MetricRules(Protocol):
@@ -14,7 +14,7 @@ class MetricRules(Protocol):
 
     def needs_of(self, suite: SuiteSpec, judge: JudgeSpec) -> Sequence[str]: ...
 
-    def unfit_for(self, cell: Cell, scope: Scope) -> str | None: ...
+    def unfit_for(self, evaluation: Evaluation, scope: Scope) -> str | None: ...
 
     def bounds_on(self, scale: Scale) -> tuple[float, float]: ...
 

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from judgetests.base.errors import DataError
 from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import Assessment, assess
 from judgetests.driving.geometry.world import Finding
@@ -13,7 +14,6 @@ from judgetests.driving.scenes.datasets import DatasetWriter, split
 from judgetests.driving.scenes.format import read_scenes, write_scenes
 from judgetests.driving.scenes.generator import generate
 from judgetests.driving.scenes.pairs import Limits, hard_kind, ranked_pairs
-from judgetests.errors import DataError
 from tests.driving.straight_road import agent, scene, steady
 
 TO_STOP_FOR = {

@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from judgetests.base.errors import DataError
 from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import assess
 from judgetests.driving.geometry.motion import seen_from
@@ -14,7 +15,6 @@ from judgetests.driving.scenes.argoverse import import_log
 from judgetests.driving.scenes.format import Plan
 from judgetests.driving.scenes.navsim import read_results
 from judgetests.driving.scenes.variations import varied
-from judgetests.errors import DataError
 
 LOG = "argoverse2/7fab2350-7eaf-3b7e-a39d-6937a4c1bede"
 V2 = [

@@ -7,12 +7,12 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
+from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.cli.main import main
 from judgetests.driving import hooks
 from judgetests.driving.learning import features, lora
-from judgetests.errors import DataError, JudgeError, SuiteError
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
-from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
 from judgetests.registry import Registry
 from tests.judges import tiny_models
@@ -175,7 +175,7 @@ def test_a_trained_adapter_is_a_standard_one_that_the_transformers_judge_loads(
 
 def test_training_sees_the_states_that_judging_does(suite):
     trial = suite({"kind": "naive_vlm"})
-    judge, (request,) = trial.cell.judge, trial.questions(trial.items[:1], ["anchor"])["anchor"][0][0].requests
+    judge, (request,) = trial.evaluation.judge, trial.questions(trial.items[:1], ["anchor"])["anchor"][0][0].requests
     model = judge.load(Resources())
     ((_, extracted),) = features.extract(model, judge, [request])
     encoder = engine.encode.Encoder(model, judge)

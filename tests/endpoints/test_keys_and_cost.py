@@ -31,7 +31,7 @@ def test_openais_variables_are_not_sent_to_another_host(project, serve, monkeypa
     ],
 )
 def test_only_openai_gets_its_key_unasked(project, url, variable):
-    assert project.gate(judge=endpoint(base_url=url)).cell.judge.key_variable == variable
+    assert project.gate(judge=endpoint(base_url=url)).evaluation.judge.key_variable == variable
 
 
 @pytest.mark.parametrize("refuses", [False, True])

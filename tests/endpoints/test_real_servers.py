@@ -10,7 +10,7 @@ import yaml
 from huggingface_hub import hf_hub_download
 
 from benchmarks.servers import serving
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from tests.judges.tiny_models import SMOLLM, SMOLVLM
 from tests.project import REPOSITORY
 

@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 from benchmarks.stub_server import Response, completion
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from tests.endpoints.served import echo, endpoint, prompt
 from tests.project import ITEMS
 

@@ -12,7 +12,7 @@ import pytest
 import torch
 import transformers
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from judgetests.judges.local import checkpoint, corrections
 from judgetests.judges.local.chat_template import ChatTemplate
 from judgetests.judges.local.judge import TransformersJudge

@@ -1,6 +1,6 @@
 import pytest
 
-from judgetests.errors import SuiteError
+from judgetests.base.errors import SuiteError
 from tests.project import ECHO, ITEMS, output
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 import transformers
 
-from judgetests.errors import JudgeError, SuiteError
+from judgetests.base.errors import JudgeError, SuiteError
 from judgetests.judges.local.engine.labels import Spellings
 from tests.judges import tiny_models
 from tests.judges.tiny_models import SMOLLM, SMOLVLM

@@ -2,11 +2,11 @@ import math
 
 import pytest
 
+from judgetests.evidence.replies import Reply
 from judgetests.judges.function import FunctionJudge
-from judgetests.judges.replies import Reply
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.requests import Request
-from judgetests.suite.scale import CHOICES, Scale
+from judgetests.tasks.scale import CHOICES, Scale
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 

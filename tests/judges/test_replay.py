@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from judgetests.errors import DataError
+from judgetests.base.errors import DataError
 from tests.project import ITEMS
 
 ROW = {"id": "i00", "logprobs": {"1": math.log(0.5), "2": math.log(0.5)}, "verdict": 3, "output": "Score: 4"}

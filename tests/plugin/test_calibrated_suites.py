@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks import calibration as benchmark
 from judgetests.cli.main import main
-from judgetests.gate.estimates import Calibration
-from judgetests.gate.measure import Subject
+from judgetests.measure.estimates import Calibration
+from judgetests.measure.measurer import Subject
 from tests.project import output
 
 UPDATE = "--judge-update-baseline"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from judgetests.base.errors import SuiteError
 from judgetests.cli.main import main
-from judgetests.errors import SuiteError
 from tests.project import PAIRS, output
 
 ALWAYS_A = [pair | {"a": "good", "b": "bad", "gold": "A"} for pair in PAIRS]
@@ -47,7 +47,7 @@ def test_a_limit_that_cannot_fail_or_points_the_wrong_way(project, metric, limit
     ],
 )
 def test_limits_that_can_fail_are_taken(project, thresholds):
-    assert project.gate(thresholds=thresholds).cell.thresholds[0].metric in thresholds
+    assert project.gate(thresholds=thresholds).evaluation.thresholds[0].metric in thresholds
 
 
 @pytest.mark.parametrize("settings", [{"max_drop": 5}, {"max_drop": {"mae": 5}}, {"min_drop": {"accuracy": 1}}])

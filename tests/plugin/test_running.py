@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from judgetests.gate.measure import Subject
+from judgetests.measure.measurer import Subject
 from tests.project import ITEMS, PAIRS, output
 
 TWO_THRESHOLDS = {"accuracy": {"min": 0.8}, "mae": {"max": 0.1}}

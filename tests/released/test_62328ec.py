@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from judgetests.baselines.baseline import Baseline
 from judgetests.cli.main import main
 from judgetests.data.images import Image
 from judgetests.data.items import Item
@@ -14,11 +15,10 @@ from judgetests.driving import epdms
 from judgetests.driving.learning.features import Features
 from judgetests.driving.learning.head import Examples, Head
 from judgetests.driving.scenes.format import read_scenes
-from judgetests.gate.baselines import Baseline
+from judgetests.evidence.rows import to_rows
 from judgetests.judges.local import judge as local_judge
 from judgetests.judges.training_record import TrainingRecord
-from judgetests.report.read import read_results
-from judgetests.run.rows import to_rows
+from judgetests.results.read import read_results
 
 RELEASED = Path(__file__).parent / "62328ec"
 FOLDERS = ("--judge-store=store", "--judge-report=today")

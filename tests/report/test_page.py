@@ -8,7 +8,8 @@ import pytest
 
 from benchmarks.stub_server import completion
 from judgetests.cli.main import main
-from judgetests.report import details, explorer
+from judgetests.report import explorer
+from judgetests.results import details
 from tests.endpoints.served import endpoint, many_items, prompt
 from tests.endpoints.test_replies import tokens
 from tests.project import ECHO, ITEMS, REPOSITORY

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path, some
 from judgetests.data.tables import NoColumnError, Table, cell_text, column_key, is_blank, read_table
-from judgetests.errors import DataError
-from judgetests.suite.scale import label_key
-from judgetests.wording import short_path, some
+from judgetests.tasks.scale import label_key
 
 USUAL_NAMES = {
     "gold": "gold, gold label, gold score, human, human score, human label, human rating, human grade, label, "

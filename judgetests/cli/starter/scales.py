@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from judgetests.wording import some
+from judgetests.base.wording import some
 
 _WORST_FIRST = (
     "fail failed bad poor wrong incorrect unsafe reject rejected",

@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from judgetests.gate.measure import Measurer, Subject
-from judgetests.wording import interval, number
+from judgetests.base.wording import interval, number
+from judgetests.measure.measurer import Measurer, Subject
 
 
 @dataclass(frozen=True)

@@ -11,25 +11,25 @@ from typing import cast, get_args
 
 import numpy as np
 
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.hashing import digest
+from judgetests.base.wording import aligned, count, number, short_path, signed, some
+from judgetests.checks.cell_gate import pick_gate
 from judgetests.cli.arguments import add_folder_flags, positive
 from judgetests.cli.compare import sign_test
+from judgetests.collect.asking import JudgeTrial
+from judgetests.collect.progress import Progress
 from judgetests.data.datasets import load_dataset
 from judgetests.data.items import Item
 from judgetests.data.tables import column_key
 from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, require_hidden_notes, subscores_of
-from judgetests.errors import DataError, SuiteError
-from judgetests.gate.cell_gate import pick_gate
-from judgetests.hashing import digest
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.prompts.requests import Request
-from judgetests.run.judge_trial import JudgeTrial
-from judgetests.run.progress import Progress
 from judgetests.stats.paired import across_seeds
-from judgetests.suite.plan import ANCHOR, FLIP
-from judgetests.wording import aligned, count, number, short_path, signed, some
+from judgetests.suite.evaluation import ANCHOR, FLIP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,7 @@ class _Job:
 
     def examples(self, items: Sequence[Item]) -> list[tuple[Request, float]]:
         """A pair is shown in both orders, so that no side is favoured."""
-        names = [ANCHOR, FLIP] if self.trial.cell.task == "pairwise" else [ANCHOR]
+        names = [ANCHOR, FLIP] if self.trial.evaluation.task == "pairwise" else [ANCHOR]
         return [
             (request, -item.gold if question.flipped else item.gold)
             for (questions,) in self.trial.questions(items, names).values()
@@ -74,7 +74,7 @@ class _Job:
 
 def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
     trial, started = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, time.monotonic()
-    cell, judge = trial.cell, trial.cell.judge
+    evaluation, judge = trial.evaluation, trial.evaluation.judge
     train: Callable[[_Job, Path], list[str]]
     if isinstance(judge, ResidualHead):
         train, folder = _train_head, judge.head
@@ -82,12 +82,14 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         train, folder = _train_adapter, Path(judge.adapter)
     else:
         raise SuiteError(
-            f"'{cell.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' that starts with ./"
+            f"'{evaluation.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' that starts with ./"
         )
-    if cell.scores_candidates:
-        raise SuiteError(f"'{cell.judge_name}' scores single plans, so train it through a suite with 'task: score'")
-    items = load_dataset(cell.dataset.for_file(arguments.on), cell.scale)
-    record = TrainingRecord.of(items, [column_key(cell.dataset.cluster or "id"), "scene", "log"])
+    if evaluation.scores_candidates:
+        raise SuiteError(
+            f"'{evaluation.judge_name}' scores single plans, so train it through a suite with 'task: score'"
+        )
+    items = load_dataset(evaluation.dataset.for_file(arguments.on), evaluation.scale)
+    record = TrainingRecord.of(items, [column_key(evaluation.dataset.cluster or "id"), "scene", "log"])
     try:
         if len({item.gold for item in items}) < 2:
             raise DataError("every item has the same gold")
@@ -95,7 +97,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         if shared := record.seen_among(trial.items):
             raise DataError(f"it has the scenes of {count(len(shared), 'item')} of the suite's own: {some(shared, 3)}")
     except DataError as error:
-        raise DataError(f"{short_path(arguments.on)} cannot train '{cell.judge_name}': {error}") from None
+        raise DataError(f"{short_path(arguments.on)} cannot train '{evaluation.judge_name}': {error}") from None
     lines = train(_Job(arguments, cast(JudgeTrial, trial), items, suite.store_folder), folder)
     record.write(folder)
     return [
@@ -108,7 +110,7 @@ def _train_adapter(job: _Job, folder: Path) -> list[str]:
     examples = job.examples(job.items)
     from judgetests.driving.learning import lora
 
-    backbone = cast(TransformersJudge, job.trial.cell.judge).model_copy(update={"adapter": None})
+    backbone = cast(TransformersJudge, job.trial.evaluation.judge).model_copy(update={"adapter": None})
     settings = {name: getattr(job.arguments, name) for name in ("epochs", "rank", "learning_rate", "seed")}
     tuned, losses = lora.tune(backbone.load(Resources()), backbone, examples, Progress(sys.stderr), **settings)
     lora.save(tuned, folder)
@@ -116,7 +118,7 @@ def _train_adapter(job: _Job, folder: Path) -> list[str]:
 
 
 def _train_head(job: _Job, folder: Path) -> list[str]:
-    judge, arguments, scale = cast(ResidualHead, job.trial.cell.judge), job.arguments, job.trial.cell.scale
+    judge, arguments, scale = cast(ResidualHead, job.trial.evaluation.judge), job.arguments, job.trial.evaluation.scale
     backbone, load = judge.backbone(), partial(judge.load, Resources())
     from judgetests.driving.learning import features
     from judgetests.driving.learning.head import Examples, Head

@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save
 
+from judgetests.base.storing import write_to_cache
+from judgetests.collect.progress import Progress
 from judgetests.judges.local.engine import Model
 from judgetests.judges.local.engine.embed import embed
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
-from judgetests.run.progress import Progress
-from judgetests.storing import write_to_cache
 
 
 @dataclass(frozen=True)

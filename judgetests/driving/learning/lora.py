@@ -8,14 +8,14 @@ import numpy as np
 import peft
 import torch
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.collect.progress import Progress
 from judgetests.judges.local.engine import Model
 from judgetests.judges.local.engine.embed import embed
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.labels import spellings_for
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
-from judgetests.run.progress import Progress
 
 EXAMPLES_A_STEP = 4
 

@@ -9,9 +9,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
+from judgetests.base.wording import nearest
 from judgetests.data.tables import read_table
 from judgetests.suite.fields import Spec, SuitePath
-from judgetests.wording import nearest
 
 FORMAT = 1
 LARGEST_GAP = 10.0

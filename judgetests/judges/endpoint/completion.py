@@ -5,15 +5,15 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.base.wording import excerpt
+from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.endpoint.prompt_length import tokens_needed
 from judgetests.judges.endpoint.top_logprobs import Step, label_logprobs, verdict_step
 from judgetests.judges.local.thinking import CHANNEL, opening_of
 from judgetests.judges.parsing import CUT_OFF
-from judgetests.judges.replies import Reply, Usage
 from judgetests.prompts.requests import Request
-from judgetests.wording import excerpt
 
 
 class _Part(BaseModel):

@@ -13,11 +13,11 @@ import httpx2
 import openai
 from pydantic import SecretStr, ValidationError
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.base.redaction import Redactor
 from judgetests.judges.endpoint.completion import Completion
 from judgetests.judges.endpoint.messages import NEUTRAL
 from judgetests.judges.endpoint.options import EndpointOptions
-from judgetests.redaction import Redactor
 
 _HEADERS_SENT = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
 _LOGGERS_OF_HEADERS = ("httpcore2.http11", "openai._base_client")

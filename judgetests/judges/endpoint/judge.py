@@ -9,16 +9,16 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr, field_validator
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.options import EndpointOptions
-from judgetests.judges.replies import Reply, Usage
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import RERUN
 from judgetests.suite.fields import expand_variables
-from judgetests.suite.plan import RERUN
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import Task
+from judgetests.tasks.scale import Scale
 
 _OPENAI = "https://api.openai.com/"
 _NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
@@ -95,10 +95,10 @@ class EndpointJudge(EndpointOptions):
         return Usage(prompts, 0, replies), Usage(prompts, 0, replies * self.max_new_tokens)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
-        from judgetests.judges.endpoint.fleet import Fleet
+        from judgetests.judges.endpoint.pool import RequestPool
 
         judge = self.model_copy(update=self.resolved())
-        return Fleet(judge, self._urls(), self._key(), requests, loaded.outages).replies()
+        return RequestPool(judge, self._urls(), self._key(), requests, loaded.outages).replies()
 
     def _urls(self) -> list[str]:
         try:

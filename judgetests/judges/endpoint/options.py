@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from judgetests.evidence.replies import Usage
 from judgetests.judges.base import Judge
-from judgetests.judges.replies import Usage
 from judgetests.suite.fields import OneOrMore, Spec
 
 

@@ -9,11 +9,11 @@ from itertools import accumulate
 
 from pydantic import BaseModel, Field
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import NOT_LISTED, written_verdict
 from judgetests.prompts.requests import Request
-from judgetests.suite.scale import label_key
+from judgetests.tasks.scale import label_key
 
 _CONTROL_TOKEN = re.compile(r"<\|.*\|>|</s>|<(eos|end_of_turn)>")
 _SPACE_MARKS = str.maketrans("\u2581\u0120\u010a", "  \n")  # As some servers leave them in tokens.

@@ -8,9 +8,9 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Literal
 
-from judgetests.errors import JudgeError
-from judgetests.hashing import digest, file_digest
-from judgetests.wording import short_path
+from judgetests.base.errors import JudgeError
+from judgetests.base.hashing import digest, file_digest
+from judgetests.base.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
 

@@ -6,7 +6,7 @@ import sys
 from importlib import metadata, util
 from pathlib import Path
 
-from judgetests.errors import JudgeError, missing_extra
+from judgetests.base.errors import JudgeError, missing_extra
 
 
 def library_versions(*more: str) -> dict[str, str]:

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from judgetests.base.errors import JudgeError
 from judgetests.data.items import Item
-from judgetests.errors import JudgeError
+from judgetests.evidence.replies import Reply
 from judgetests.judges import training_record
 from judgetests.judges.base import UNSEEN_KEYS, Judge
 from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, cuda_device_names, library_versions
 from judgetests.judges.local.options import Options
-from judgetests.judges.replies import Reply
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import TemplateSource, expand_variables, resolve_path
-from judgetests.suite.scale import Scale
 from judgetests.suite.schema import Task
+from judgetests.tasks.scale import Scale
 
 if TYPE_CHECKING:
     from judgetests.judges.local.engine import Model

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from judgetests.judges.parsing.thinking import BLOCKS
 
 SWITCHES = ("enable_thinking", "thinking")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from judgetests.base.wording import excerpt, some
 from judgetests.judges.parsing import unmarked
 from judgetests.judges.parsing.candidate import Candidate, Rank
 from judgetests.judges.parsing.delimited import delimited_candidates
@@ -18,8 +19,7 @@ from judgetests.judges.parsing.marked import marked_candidates
 from judgetests.judges.parsing.prose import Prose
 from judgetests.judges.parsing.quotes import Passage
 from judgetests.judges.parsing.thinking import without_thinking
-from judgetests.suite.scale import label_key
-from judgetests.wording import excerpt, some
+from judgetests.tasks.scale import label_key
 
 __all__ = ["CUT_OFF", "Found", "Labels", "find_verdict", "without_thinking"]
 

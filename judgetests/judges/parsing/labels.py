@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from judgetests.suite.scale import label_key
+from judgetests.tasks.scale import label_key
 
 NUMBER = r"[-+]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:e[-+]?\d++)?"
 DECORATION = " \t\n*_`\"'([{$\u201c\u2018"

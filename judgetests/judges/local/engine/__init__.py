@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local.engine.classify import classify
 from judgetests.judges.local.engine.generate import generate
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.engine.probabilities import label_probabilities
 from judgetests.judges.local.engine.shared import readouts as shared
 from judgetests.judges.local.options import Options
-from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
 
 __all__ = ["Model", "answer"]

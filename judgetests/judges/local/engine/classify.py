@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local.engine.encode import Encoded, Encoder
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.options import Options
-from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
-from judgetests.suite.scale import CHOICES, label_key
+from judgetests.tasks.scale import CHOICES, label_key
 
 
 def classify(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.engine.shared.readouts import is_exact

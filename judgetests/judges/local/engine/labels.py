@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from judgetests.errors import JudgeError
+from judgetests.base.errors import JudgeError
 from judgetests.prompts.requests import Request
 
 Tokens = tuple[int, ...]

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from judgetests.evidence.replies import Reply
 from judgetests.judges.local.engine.encode import Encoded, Encoder
 from judgetests.judges.local.engine.labels import Tokens, spellings_for
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.options import Options
-from judgetests.judges.replies import Reply
 from judgetests.prompts.requests import Request
 
 

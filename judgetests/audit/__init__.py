@@ -1,0 +1,1 @@
+"""Planted faults, and the checks that catch them."""

@@ -1,0 +1,70 @@
+"""Mutation testing for a suite: break the judge in known ways, and see which checks notice."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from judgetests.audit import faults
+from judgetests.baselines.baseline import Baseline
+from judgetests.checks.cell_gate import check_alone
+from judgetests.checks.comparison import Comparison
+from judgetests.evidence.rows import as_stored
+from judgetests.measure.changes import Overlap
+from judgetests.measure.measurer import Given, Measurer
+from judgetests.measure.metric import Metric
+from judgetests.stats.paired import PERMUTATIONS
+from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck
+from judgetests.tasks.observations import Observations
+
+
+@dataclass(frozen=True)
+class Catch:
+    variant: str
+    checks: list[str]
+
+
+@dataclass(frozen=True)
+class Audit:
+    evaluation: Evaluation
+    metrics: Mapping[str, Metric]
+    seen: Observations
+    baseline: Baseline
+    """What the regression test compares with."""
+
+    @cached_property
+    def already_red(self) -> list[str]:
+        """Checks that fail the unbroken judge, and so catch nothing."""
+        return list(self._red(self.seen, [check for check in self.evaluation.checks if not check.xfail]))
+
+    def systematic(self, fault: str) -> Catch | None:
+        """The form of a fault that the fewest checks catch. None if it does not apply, or changes no verdict."""
+        catches = [
+            Catch(variant, list(self._red(broken, self._green)))
+            for variant, broken in faults.SYSTEMATIC[fault](self.seen)
+            if Overlap.of(self.seen, broken).changed.any()
+        ]
+        return min(catches, key=lambda catch: len(catch.checks), default=None)
+
+    def detection_rate(self, share: float, seeds: int) -> float:
+        broken = (faults.random_errors(self.seen, share, seed) for seed in range(seeds))
+        return float(np.mean([any(self._red(one, self._green)) for one in broken]))
+
+    @property
+    def _green(self) -> list[Check]:
+        return [check for check in self.evaluation.checks if not check.xfail and check.name not in self.already_red]
+
+    def _red(self, seen: Observations, checks: list[Check]) -> Iterator[str]:
+        bounds = any(check.threshold.bound for check in self.evaluation.thresholds)
+        measurer = Measurer(
+            self.evaluation, self.metrics, Given(seen), lambda: self.baseline.calibration, with_intervals=bounds
+        )
+
+        def is_red(check: Check) -> bool:
+            if isinstance(check, RegressionCheck):
+                comparison = Comparison.against(self.baseline, as_stored(seen), check, measurer)
+                return replace(comparison, most_permutations=PERMUTATIONS).verdict()[0] != "met"
+            return check_alone(check, measurer).result != "met"
+
+        return (check.name for check in checks if is_red(check))

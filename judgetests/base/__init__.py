@@ -1,0 +1,1 @@
+"""Errors, wording, hashing, and reading and writing files."""

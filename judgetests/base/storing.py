@@ -1,0 +1,29 @@
+"""What every file that judgetests keeps has in common."""
+
+import os
+from pathlib import Path
+
+from judgetests.base.errors import NewerFormatError
+from judgetests.base.wording import short_path
+
+
+def require_known_format(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise NewerFormatError(f"{short_path(path)}: format {version} needs a newer judgetests")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """No other process, and no later run after a kill, sees half of the file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_to_cache(path: Path, data: bytes) -> None:
+    """Into a folder that git is told to ignore."""
+    write_whole(path, data)
+    path.with_name(".gitignore").write_text("*\n")

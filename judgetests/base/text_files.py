@@ -1,0 +1,52 @@
+"""Users' files as bytes and as text, within a limit on their size."""
+
+from pathlib import Path
+
+import chardet
+
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path
+
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
+_WINDOWS = ["cp874", "cp932", "cp949", *(f"cp{number}" for number in range(1250, 1258))]
+_ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
+_SURE = 0.13
+"""The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
+_REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
+
+
+def read_bytes(path: Path, most_megabytes: int) -> bytes:
+    try:
+        if path.stat().st_size > most_megabytes << 20:
+            raise DataError(f"{short_path(path)}: the file is over the limit of {most_megabytes} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise DataError(f"{short_path(path)}: cannot be read: {error.strerror}") from None
+
+
+def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> str:
+    data = read_bytes(path, most_megabytes)
+    encoding = encoding or _encoding_of(path, data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError(f"{short_path(path)}, line {line}: the text is not {encoding}. {_REMEDY}") from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(path: Path, data: bytes) -> str:
+    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    # One stray byte in UTF-8 must be reported, and not turn all of the other accents into garbage.
+    if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
+        return "utf-8"
+    sample = b"\n".join(lines)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
+    encoding = found["encoding"] or "utf-8"
+    text, western, turkish = (sample.decode(name, "replace") for name in (encoding, "cp1252", "cp1254"))
+    # Turkish's own letters are Icelandic's in Windows-1252, and the library confuses the two.
+    if not (text == turkish if text == western else found["confidence"] >= _SURE):
+        line = next(number for number, line in enumerate(data.splitlines(), 1) if not line.isascii())
+        raise DataError(f"{short_path(path)}, line {line}: the encoding cannot be told. {_REMEDY}")
+    return encoding

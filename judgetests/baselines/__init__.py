@@ -1,0 +1,1 @@
+"""What earlier runs and the base commit recorded."""

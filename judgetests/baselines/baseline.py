@@ -1,0 +1,69 @@
+"""The verdicts that a baseline holds."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from judgetests.baselines.file import BaselineFile
+from judgetests.evidence.rows import from_rows, to_rows
+from judgetests.measure.estimates import Calibration
+from judgetests.tasks.observations import Observations
+
+_VERDICT_KEYS = ("readings", "label_sd")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    observations: Observations
+    """Those of the last update. The metrics, the judge and the calibrator go with them. Only gated slices are kept."""
+    reference: Observations
+    """The same items, with the verdicts that runs are compared with. They may be older, so that drops cannot add up."""
+    metrics: Mapping[str, float | None]
+    judge: Mapping[str, Any]
+    environment: Mapping[str, Any]
+    calibration: Calibration | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "Baseline | None":
+        return cls.of(BaselineFile.read(path) if path.exists() else None)
+
+    @classmethod
+    def of(cls, file: BaselineFile | None) -> "Baseline | None":
+        if file is None or not file.item_lines:
+            return None
+        header, rows = file.header, [json.loads(line) for line in file.item_lines]
+        slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
+        observations = reference = replace(from_rows(header["scale"], rows), slices=slices)
+        if any("reference" in row for row in rows):
+            older = [row | row.get("reference", {}) for row in rows]
+            reference = replace(from_rows(header["scale"], older), slices=slices)
+        calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
+        return cls(observations, reference, header["metrics"], header["judge"], header["environment"], calibration)
+
+    def file(self) -> BaselineFile:
+        header = {
+            "metrics": self.metrics,
+            "judge": self.judge,
+            "environment": self.environment,
+            "scale": asdict(self.observations.scale),
+            "calibration": self.calibration and self.calibration.plain(),
+        }
+        rows = to_rows(self.observations)
+        for row, older in zip(
+            rows, rows if self.reference is self.observations else to_rows(self.reference), strict=True
+        ):
+            if differing := {key: older.get(key, 0.0) for key in _VERDICT_KEYS if older.get(key, 0) != row.get(key, 0)}:
+                row["reference"] = differing
+        for name, values in self.observations.slices.items():
+            for row, value in zip(rows, values.tolist(), strict=True):
+                row.setdefault("slices", {})[name] = value
+        return BaselineFile(header, [json.dumps(row, allow_nan=False) for row in rows])
+
+
+def header_figure(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 4)

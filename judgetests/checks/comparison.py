@@ -1,0 +1,185 @@
+"""The regression gate: has the judge got worse than its baseline, by more than noise?"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from judgetests.base.wording import count
+from judgetests.baselines.baseline import Baseline
+from judgetests.checks.loosening import drop_for
+from judgetests.checks.outcome import Result
+from judgetests.measure.changes import Comparand, Overlap
+from judgetests.measure.estimates import Calibration, pooled
+from judgetests.measure.measurer import Measurer, Subject
+from judgetests.measure.metric import Metric
+from judgetests.stats import paired
+from judgetests.stats.statistic import Codes, Mask, dense_codes
+from judgetests.suite.evaluation import RegressionCheck, Target
+from judgetests.tasks.observations import Observations
+
+DEFAULT_MIN_DROP = 0.005
+"""Of the metric's range. Without it, a change of device would be significant."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    check: RegressionCheck
+    measurer: Measurer
+    overlap: Overlap
+    calibration: Calibration | None = None
+    """The baseline's."""
+    last_recorded: Overlap | None = None
+    """The same items against the baseline's newest verdicts, which are those that its calibrator fits."""
+    most_permutations: int = paired.MOST_PERMUTATIONS
+
+    @classmethod
+    def against(
+        cls,
+        baseline: Baseline,
+        today: Observations,
+        check: RegressionCheck,
+        measurer: Measurer,
+        *,
+        with_changed: bool = False,
+    ) -> "Comparison":
+        overlap = Overlap.of(baseline.reference, today, with_changed=with_changed)
+        if baseline.reference is baseline.observations:
+            return cls(check, measurer, overlap, baseline.calibration)
+        last_recorded = Overlap.of(baseline.observations, today, with_changed=with_changed)
+        return cls(check, measurer, overlap, baseline.calibration, last_recorded)
+
+    def ignoring_moves_within(self, share_of_scale: float) -> "Comparison":
+        """Readings that moved by no more than this since they were last recorded count as unchanged."""
+        steadied = (self.last_recorded or self.overlap).ignoring_moves_within(share_of_scale)
+        return replace(self, overlap=replace(self.overlap, after=steadied.after), last_recorded=steadied)
+
+    @cached_property
+    def comparands(self) -> dict[str, Comparand]:
+        """The targets whose readings both runs have."""
+        found, after = {}, self.overlap.after
+        for target in self.check.targets:
+            metric, subject = self.measurer.metrics[target.metric], Subject.of(target.metric, target.scope)
+            deployed = metric.counts_invalid and subject.estimate == "anchor"
+            readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
+            if len(after) and set(readings) <= set(after.readings):
+                slices = self.measurer.slices_in(target.scope)
+                found[target.name] = Comparand(metric, readings, slices, self._estimator(subject))
+        return found
+
+    def _estimator(self, subject: Subject) -> Callable[[Observations], Observations]:
+        metric = self.measurer.metrics[subject.metric]
+        if (subject.estimate == "anchor" and not metric.calibrator) or metric.counts_invalid:
+            return lambda seen: seen
+        if subject.estimate == "calibrated" or metric.calibrator:
+            # One calibrator for both sides. Two would differ for every item at once, which no paired test allows for.
+            return (self.calibration or self.measurer.fresh_calibration).apply
+        return partial(pooled, noise=self.measurer.noise, denoise=subject.estimate == "denoised")
+
+    @cached_property
+    def worse(self) -> dict[str, str]:
+        """Each target that fails, and why."""
+        significant = (t for t in self.targets if self.p_values[t.name] <= self.check.alpha and self.dropped(t))
+        failing = self.beyond_max_drop | {target.name: "significant" for target in significant}
+        return {name: failing[name] for name in self.pairs if name in failing}
+
+    @property
+    def beyond_max_drop(self) -> dict[str, str]:
+        limits = {target.name: self.max_drop(target) for target in self.targets}
+        return {
+            name: f"beyond max_drop {limit:g}"
+            for name, limit in limits.items()
+            if limit < math.inf and self.pairs[name].drop > limit + 1e-12
+        }
+
+    def dropped(self, target: Target) -> bool:
+        """By more than `min_drop`, whether significantly or not."""
+        return self.pairs[target.name].drop > self.min_drop(target) + 1e-12
+
+    def cannot_decide(self) -> str | None:
+        """Why no run on these items could be red, or why this one is not a measurement."""
+        if undefined := [name for name, pair in self.pairs.items() if math.isnan(pair.values[1])]:
+            return f"{undefined[0]} is undefined, because {self.pairs[undefined[0]].stacked.undefined_when}"
+        if self.quality_targets and not any(map(self.can_fail, self.quality_targets)):
+            clusters = self.comparands[self.quality_targets[0].name].clusters(self.overlap.after)
+            needed = paired.fewest_clusters(self.check.alpha)
+            return (
+                f"no drop could fail. At alpha {self.check.alpha:.3g} that takes {needed} independent items or "
+                f"clusters, and there are {clusters}. Add items, or set a max_drop within the metric's range."
+            )
+        return None
+
+    def can_fail(self, target: Target) -> bool:
+        low, high = self.pairs[target.name].stacked.bounds
+        return self.max_drop(target) < high - low or (
+            self.enough_clusters(target) and self.min_drop(target) < high - low
+        )
+
+    def enough_clusters(self, target: Target) -> bool:
+        return self.comparands[target.name].clusters(self.overlap.after) >= paired.fewest_clusters(self.check.alpha)
+
+    @property
+    def quality_targets(self) -> list[Target]:
+        return [t for t in self.targets if not self.comparands[t.name].metric.counts_invalid] or self.targets
+
+    def verdict(self) -> tuple[Result, str]:
+        overlap = self.overlap
+        sample = f"({count(len(overlap.after), 'item')} compared, alpha {self.check.alpha:.3g})"
+        if self.worse:
+            return "missed", f"worse than the baseline on {', '.join(self.worse)}  {sample}"
+        if overlap.removed or overlap.edited or overlap.relabelled:
+            return "unmeasured", "items were removed, edited or relabelled since the baseline was recorded"
+        if lacking := [target.name for target in self.check.targets if target.name not in self.comparands]:
+            return "unmeasured", f"the baseline lacks the readings that {lacking[0]} needs"
+        if reason := self.cannot_decide():
+            return "unmeasured", reason
+        if undefined := [name for name, pair in self.pairs.items() if math.isnan(pair.values[0])]:
+            return "unmeasured", f"{undefined[0]} is undefined in the baseline"
+        return "met", f"no worse than the baseline  {sample}"
+
+    @property
+    def targets(self) -> list[Target]:
+        return [target for target in self.check.targets if target.name in self.comparands]
+
+    @cached_property
+    def cluster_codes(self) -> Codes:
+        return dense_codes(self.overlap.after.clusters)
+
+    @cached_property
+    def pairs(self) -> dict[str, paired.Paired]:
+        pairs = {}
+        for target in self.targets:
+            sides = (is_calibrated(target, self.measurer.metrics) and self.last_recorded) or self.overlap
+            pairs[target.name] = self.comparands[target.name].pair(sides.before, sides.after)
+        return pairs
+
+    @cached_property
+    def p_values(self) -> dict[str, float]:
+        family, seed = list(self.pairs.values()), self.measurer.evaluation.suite.seed
+        p_values = paired.permutation_p_values(
+            family,
+            self.cluster_codes,
+            self._changed,
+            alpha=self.check.alpha,
+            seed=seed,
+            most=self.most_permutations,
+        )
+        return dict(zip(self.pairs, p_values, strict=True))
+
+    @property
+    def _changed(self) -> Mask:
+        if self.last_recorded and any(is_calibrated(target, self.measurer.metrics) for target in self.targets):
+            return self.overlap.changed | self.last_recorded.changed
+        return self.overlap.changed
+
+    def max_drop(self, target: Target) -> float:
+        return drop_for(target.metric, self.check.settings.max_drop, math.inf)
+
+    def min_drop(self, target: Target) -> float:
+        return drop_for(
+            target.metric, self.check.settings.min_drop, DEFAULT_MIN_DROP * self.pairs[target.name].stacked.span
+        )
+
+
+def is_calibrated(target: Target, metrics: Mapping[str, Metric]) -> bool:
+    return target.scope.estimate == "calibrated" or bool(metrics[target.metric].calibrator)

@@ -1,0 +1,58 @@
+"""What a check found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from judgetests.base.wording import one_line
+from judgetests.measure.measurer import Measurement
+from judgetests.stats.statistic import Interval
+
+Result = Literal["met", "missed", "unmeasured"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One metric against the baseline."""
+
+    name: str
+    old: float
+    new: float
+    ci: Interval
+    """Of new less old."""
+    p: float
+    worse: bool
+    """Whether this change fails the gate."""
+    detectable: float
+    """The smallest drop that would. NaN where none could."""
+    drop: float
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A weakening of the gate since the base, or an edit to its items."""
+
+    what: str
+    reason: str | None = None
+    """None where none is needed."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    """Only a measured shortfall is `missed`, and only that can be declared with `xfail`."""
+    headline: str
+    details: tuple[str, ...] = ()
+    measurement: Measurement | None = None
+    """The one that decided a threshold."""
+    figures: Mapping[str, float] = field(default_factory=dict)
+    """For JUnit properties."""
+    changes: tuple[Change, ...] = ()
+    note: str | None = None
+    """What the user should read even if the check is met."""
+    accepted: tuple[Accepted, ...] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        """Users' text in these cannot start a line of its own."""
+        return [one_line(line) for line in (self.headline, *self.details)]

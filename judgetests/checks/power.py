@@ -1,0 +1,65 @@
+"""What a dataset can detect: the smallest drop, and how many items a wanted one takes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from judgetests.base.wording import count
+from judgetests.checks.comparison import Comparison
+from judgetests.checks.loosening import drop_for
+from judgetests.stats import paired
+from judgetests.suite.evaluation import Target
+
+
+@dataclass(frozen=True)
+class Power:
+    comparison: Comparison
+    target: Target
+    from_noise: float
+    """The drop that is found 4 times in 5, at the noise between the two runs."""
+    from_counting: float
+    """Even with no noise, a few clusters must get worse."""
+
+    @property
+    def smallest_drop(self) -> float:
+        """NaN where no drop could fail."""
+        comparison, target = self.comparison, self.target
+        if not comparison.can_fail(target):
+            return math.nan
+        by_test = max(self.from_noise, self.from_counting, comparison.min_drop(target))
+        return min(by_test if comparison.enough_clusters(target) else math.inf, comparison.max_drop(target))
+
+    def cost_of(self, drop: float) -> str:
+        start = f"Detecting a drop of {drop:.2g} in {self.target.name} takes"
+        if drop <= (floor := self.comparison.min_drop(self.target)):
+            return f"{start} a min_drop below {floor:.2g}."
+        items = len(self.comparison.overlap.after) * max((self.from_noise / drop) ** 2, self.from_counting / drop)
+        return f"{start} about {count(math.ceil(round(items, 6)), 'item')}."
+
+
+def powers(comparison: Comparison, errors: Mapping[str, float]) -> dict[str, Power]:
+    """From the standard error of each target's difference."""
+    alpha, seen, seed = comparison.check.alpha, comparison.overlap.after, comparison.measurer.evaluation.suite.seed
+    family = max(1, sum(error > 0 for error in errors.values()))
+    return {
+        target.name: Power(
+            comparison,
+            target,
+            paired.detectable_drop(errors[target.name], alpha / family) if errors[target.name] > 0 else 0.0,
+            paired.fewest_clusters(alpha) * comparison.comparands[target.name].drop_from_one_item(seen, seed),
+        )
+        for target in comparison.targets
+    }
+
+
+def in_words(comparison: Comparison, known: Mapping[str, Power]) -> list[str]:
+    """The smallest drops, and then what the wanted ones take: by default, half of the first."""
+    if not (shown := [known[target.name] for target in comparison.quality_targets]):
+        return []
+    noisy = any(power.from_noise > power.from_counting for power in shown)
+    basis = "4 times in 5, at the noise between these two runs" if noisy else "if nothing else changes"
+    drops = ", ".join(f"{power.target.name} {power.smallest_drop:.2g}".replace(" nan", " none") for power in shown)
+    wanted = [(power, drop_for(power.target.metric, comparison.check.settings.wanted_drop, 0.0)) for power in shown]
+    wanted = [pair for pair in wanted if pair[1]] or [(shown[0], shown[0].smallest_drop / 2)]
+    costs = [power.cost_of(drop) for power, drop in wanted if drop > 0]
+    return [f"Smallest drop that these items can detect ({basis}): {drops}.", *costs]

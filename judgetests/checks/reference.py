@@ -1,0 +1,110 @@
+"""How a baseline's items and reference verdicts may change without a reason."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from judgetests.checks.comparison import Comparison
+from judgetests.checks.loosening import Weakening, of_items
+from judgetests.measure.changes import Overlap
+from judgetests.measure.item_errors import item_errors
+from judgetests.stats.arrays import nearest_label
+from judgetests.stats.statistic import Mask
+from judgetests.tasks.observations import Observations, Texts
+
+VERDICTS = "verdicts"
+"""The key of a weakening that lowers the reference."""
+
+FLOAT_NOISE = 1e-5
+"""Of the scale."""
+
+# A noisy judge's lucky run would become a reference that its usual runs fail. So an improvement must reach a small
+# share of alpha, and a smaller one where nothing is known to have changed.
+_SHARE_IF_CHANGED, _SHARE_IF_UNCHANGED = 0.1, 0.002
+_EASIER_WITHOUT_LOSSES = 10
+"""Noise loses items as well as winning them."""
+
+
+def kept(reference: Observations, today: Observations) -> Observations:
+    """Today's items, with the reference's verdicts wherever it has any."""
+    _, in_old, in_new = np.intersect1d(reference.ids, today.ids, return_indices=True)
+    readings, label_sd = {name: table.copy() for name, table in today.readings.items()}, today.label_sd.copy()
+    for name, table in readings.items():
+        if name in reference.readings and reference.readings[name].shape[1] == table.shape[1]:
+            table[in_new] = reference.readings[name][in_old]
+    label_sd[in_new] = reference.label_sd[in_old]
+    return replace(today, readings=readings, label_sd=label_sd)
+
+
+def without_float_noise(today: Observations, reference: Observations) -> Observations:
+    """Or an update on another machine would rewrite every line of a baseline."""
+    steadied = Overlap.of(reference, today).ignoring_moves_within(FLOAT_NOISE).after
+    # The s.d. is stored with two digits fewer.
+    is_noise = np.abs(today.label_sd - reference.label_sd) <= 100 * FLOAT_NOISE * today.scale.span
+    return replace(steadied, label_sd=np.where(is_noise, reference.label_sd, today.label_sd))
+
+
+def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
+    """Significantly so on some metric, and worse on none."""
+    overlap, check = comparison.overlap, comparison.check
+    if not overlap.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
+        return False
+    alpha = check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
+    if (item_errors(overlap.after) <= item_errors(overlap.before)).all():
+        alpha *= _EASIER_WITHOUT_LOSSES
+    backwards = Comparison(
+        replace(check, alpha=alpha), comparison.measurer, replace(overlap, before=overlap.after, after=overlap.before)
+    )
+    return "significant" in backwards.worse.values()
+
+
+def lowered(comparison: Comparison) -> list[Weakening]:
+    """Where the new side, taken as the reference, would let more through than the old."""
+    if not comparison.overlap.changed.any():
+        return []
+    drops = {target.name: comparison.pairs[target.name] for target in comparison.targets}
+    fell = {name: pair.values for name, pair in drops.items() if pair.drop > 1e-12}
+    has_gained = any(pair.drop < -1e-12 for pair in drops.values())
+    if not fell or (has_gained and not any(map(comparison.dropped, comparison.targets))):
+        return []
+    figures = ", ".join(f"{name} {old:.3f} -> {new:.3f}" for name, (old, new) in fell.items())
+    return [Weakening(VERDICTS, f"the reference verdicts were lowered ({figures})")]
+
+
+def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
+    if (old.scale.low, old.scale.high) != (new.scale.low, new.scale.high):
+        return [Weakening("scale", f"scale went from {old.scale} to {new.scale}")]
+    ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
+    before, after = old.take(in_old), new.take(in_new)
+    labels = new.scale.labels
+    judged_otherwise = nearest_label(before.anchor, labels) != nearest_label(after.anchor, labels)
+    gold_follows = np.abs(after.anchor - after.gold) < np.abs(after.anchor - before.gold) - 1e-9
+    verdict_strayed = np.abs(after.anchor - before.gold) > np.abs(before.anchor - before.gold) + 0.05 * new.scale.span
+    resliced = [before.slices[name] != after.slices[name] for name in before.slices.keys() & after.slices.keys()]
+    kinds = {
+        "items": ("removed or renamed", np.setdiff1d(old.ids, ids)),
+        "gold": ("relabelled to match a changed verdict", ids[judged_otherwise & gold_follows & verdict_strayed]),
+        "marks": ("taken off must_pass", ids[before.must_pass & ~after.must_pass]),
+        "cluster": ("put in one cluster with others", ids[_merged(before.clusters, after.clusters)]),
+        "resliced": ("moved between gated slices", ids[np.any([np.zeros(len(ids), bool), *resliced], axis=0)]),
+    }
+    return [one for key, (words, found) in kinds.items() for one in of_items(key, words, found.tolist())]
+
+
+def _merged(before: Texts, after: Texts) -> Mask:
+    """The items of today's clusters that hold several earlier ones. Fewer clusters make any drop less significant."""
+    earlier = Counter(cluster for cluster, _ in set(zip(after.tolist(), before.tolist(), strict=True)))
+    return np.isin(after, [cluster for cluster, held in earlier.items() if held > 1])
+
+
+def edits(old: Observations, new: Observations) -> list[str]:
+    """What needs no reason, since datasets are mended all the time, but a reviewer should know of."""
+    overlap = Overlap.of(old, new)
+    kinds = {"edited": overlap.edited, "relabelled": overlap.relabelled}
+    return [one.text for what, ids in kinds.items() for one in of_items(what, what, ids)]
+
+
+def on_todays_items(old: Observations, new: Observations, today: Observations) -> Overlap:
+    """Two stored sets of verdicts, with the slices and lengths that only a run knows."""
+    return Overlap.of(*(Overlap.of(side, today, with_changed=True).before for side in (old, new)))

@@ -1,0 +1,72 @@
+"""A comparison with the baseline, in figures and words."""
+
+import math
+
+import numpy as np
+
+from judgetests.base.wording import count, interval, number, one_line, p_value, signed, some
+from judgetests.checks import power
+from judgetests.checks.comparison import DEFAULT_MIN_DROP, Comparison
+from judgetests.checks.outcome import Change, Outcome
+from judgetests.measure.changes import Overlap
+from judgetests.measure.item_errors import item_errors, largest_first
+from judgetests.suite.evaluation import FLIP
+
+
+def outcome_of(comparison: Comparison) -> Outcome:
+    seed = comparison.measurer.evaluation.suite.seed
+    spreads = {name: pair.spread(comparison.cluster_codes, seed) for name, pair in comparison.pairs.items()}
+    powers = power.powers(comparison, {name: error for name, (error, _) in spreads.items()})
+    changes = tuple(
+        Change(
+            name,
+            *pair.values,
+            spreads[name][1],
+            comparison.p_values[name],
+            name in comparison.worse,
+            powers[name].smallest_drop,
+            pair.drop,
+        )
+        for name, pair in comparison.pairs.items()
+    )
+    dataset, detectable = _dataset_changes(comparison.overlap), power.in_words(comparison, powers)
+    metrics = [_describe(change, comparison.worse.get(change.name)) for change in changes]
+    return Outcome(
+        *comparison.verdict(),
+        details=(*metrics, *_items_moved(comparison), *dataset, *detectable),
+        figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")},
+        changes=changes,
+        note="\n  ".join(
+            [*map(one_line, dataset + (detectable if comparison.check.settings.wanted_drop else detectable[:1]))]
+        ),
+    )
+
+
+def _describe(change: Change, why_it_fails: str | None) -> str:
+    spread = "" if math.isnan(change.ci[0]) else f"95% CI {interval(change.ci, 3)}, "
+    return (
+        f"{change.name}: {number(change.old, 3)} -> {number(change.new, 3)}  "
+        f"({signed(change.new - change.old)}, {spread}{p_value(change.p)})"
+    ) + (f"  <- {why_it_fails}" if why_it_fails else "")
+
+
+def _items_moved(comparison: Comparison) -> list[str]:
+    before, after = comparison.overlap.before, comparison.overlap.after
+    flips = any(FLIP in comparand.metric.needs for comparand in comparison.comparands.values())
+    moved = item_errors(after, flips) - item_errors(before, flips)
+    moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.scale.span] = 0
+    return [
+        f"{word} on {count(len(rows), 'item')}: {some(after.ids[rows].tolist())}"
+        for word, amounts in (("Worse", moved), ("Better", -moved))
+        if (rows := largest_first(amounts, len(amounts)))
+    ]
+
+
+def _dataset_changes(overlap: Overlap) -> list[str]:
+    kinds = {
+        "New": overlap.added,
+        "Removed": overlap.removed,
+        "Edited": overlap.edited,
+        "Relabelled": overlap.relabelled,
+    }
+    return [f"{kind}: {count(len(ids), 'item')} ({some(ids)})" for kind, ids in kinds.items() if ids]

@@ -1,0 +1,171 @@
+"""One judge on one dataset. Each reading is taken when a test first needs it, and once."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from judgetests.base.errors import JudgeError, SuiteError
+from judgetests.base.hashing import digest
+from judgetests.base.wording import count, excerpt, short_path
+from judgetests.collect.runner import Work
+from judgetests.data.datasets import load_dataset
+from judgetests.data.items import Item
+from judgetests.judges.base import Judge
+from judgetests.judges.verdicts import Verdict
+from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.tasks.observations import Floats, Observations
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the judge made of one item under one perturbation."""
+
+    value: float
+    """A score, or the chosen *candidate* whatever its place. NaN where a reply was invalid."""
+    requests: tuple[Request, ...]
+    verdicts: tuple[Verdict, ...]
+    sd: float = 0.0
+    """Of the score under its label probabilities, or among an ensemble's members."""
+
+    @property
+    def problem(self) -> str | None:
+        return next((verdict.problem for verdict in self.verdicts if verdict.problem), None)
+
+
+Samples = list[list[Reading]]
+"""For each sample, a reading of each item."""
+
+
+class Trial(ABC):
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation, self.work = evaluation, Work()
+        self.readings: dict[str, Samples] = {}
+        self._tables: dict[str, Floats] = {}
+        self._failures: dict[str, JudgeError] = {}
+        """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
+
+    @abstractmethod
+    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        """Takes the readings together, so that a judge can batch and share work across them."""
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
+        """What these readings of the dataset would ask of each judge, with a title for it."""
+
+    @abstractmethod
+    def applies(self, name: str) -> bool:
+        """Whether a perturbation changes anything that the judge is shown."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def environment(self) -> dict[str, Any]: ...
+
+    @cached_property
+    def items(self) -> Sequence[Item]:
+        return load_dataset(self.evaluation.dataset, self.evaluation.scale)
+
+    @cached_property
+    def perturbations(self) -> tuple[str, ...]:
+        """The evaluation's, less those that the suite did not name and that are not applicable."""
+        return tuple(
+            name for name in self.evaluation.perturbations if name not in self.evaluation.optional or self.applies(name)
+        )
+
+    def rationales(self, rows: Sequence[int]) -> dict[int, str]:
+        """For the items at these positions whose anchor verdict came from label probabilities, and so has no reason."""
+        return {}
+
+    def take_work(self) -> Work:
+        """What was spent since the last call."""
+        work, self.work = self.work, Work()
+        return work
+
+    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
+        """The anchor and these perturbations, asking the judge for whichever are still missing."""
+        names = list(dict.fromkeys([ANCHOR, *perturbations]))
+        if missing := [name for name in names if name not in self.readings]:
+            if known := next((self._failures[name] for name in missing if name in self._failures), None):
+                raise known
+            self._require_applicable(missing)
+            try:
+                readings = self.read(self.items, missing)
+                self._require_a_verdict(readings.get(ANCHOR))
+            except JudgeError as error:
+                # The anchor may be tried alone, for the tests that need nothing else.
+                self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
+                raise
+            self.readings |= readings
+            self._tables |= {name: _table(samples) for name, samples in readings.items()}
+        return replace(self.unjudged, readings={name: self._tables[name] for name in names}, label_sd=self._label_sd)
+
+    def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
+        """The same for items outside the dataset."""
+        readings = self.read(items, [ANCHOR, *perturbations])
+        tables = {name: _table(samples) for name, samples in readings.items()}
+        return replace(self._describe(items), readings=tables, label_sd=np.array([r.sd for r in readings[ANCHOR][0]]))
+
+    @cached_property
+    def unjudged(self) -> Observations:
+        """The dataset, with no readings yet."""
+        return self._describe(self.items)
+
+    @cached_property
+    def _label_sd(self) -> Floats:
+        return np.array([reading.sd for reading in self.readings[ANCHOR][0]])
+
+    def _require_applicable(self, names: Iterable[str]) -> None:
+        where = f"{short_path(self.evaluation.suite_path)}: "
+        for name in names:
+            if name == ANCHOR and not self.applies(name):
+                raise SuiteError(
+                    f"{where}judge '{self.evaluation.judge_name}' gets the same prompt for every item. "
+                    "A template names a column as {{ column }}."
+                )
+            if not self.applies(name):
+                raise SuiteError(
+                    f"{where}{name} is not applicable to judge '{self.evaluation.judge_name}': "
+                    "it changes nothing that the judge is shown, so it would fake robustness"
+                )
+
+    def _require_a_verdict(self, anchor: Samples | None) -> None:
+        if anchor and all(reading.problem for reading in anchor[0]):
+            first = next(verdict for verdict in anchor[0][0].verdicts if not verdict.valid)
+            text = f" It reads {excerpt(first.reply.text, 200)}." if first.reply.text else ""
+            replies = count(len(anchor[0]), "reply", "replies")
+            raise JudgeError(
+                f"judge '{self.evaluation.judge_name}' returned no verdicts: all {replies} are invalid. "
+                f"On item '{self.items[0].id}', {first.problem}.{text}"
+            )
+
+    def _describe(self, items: Sequence[Item]) -> Observations:
+        return Observations(
+            scale=self.evaluation.scale,
+            ids=np.array([item.id for item in items]),
+            contents=np.array([digest(item.fields)[:12] for item in items]),
+            gold=np.array([item.gold for item in items]),
+            must_pass=np.array([item.must_pass for item in items]),
+            clusters=np.array([item.cluster for item in items]),
+            slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
+            lengths=np.array([_length(item.fields, self.evaluation.task == "pairwise") for item in items], float),
+            readings={},
+            label_sd=np.zeros(len(items)),
+        )
+
+
+def _table(samples: Samples) -> Floats:
+    return np.array([[reading.value for reading in sample] for sample in samples]).T
+
+
+def _length(fields: Mapping[str, Any], pairwise: bool) -> float:
+    def of(name: str) -> float:
+        return len(text) if isinstance(text := fields.get(name), str) else math.nan
+
+    return of("a") - of("b") if pairwise else of("candidate")

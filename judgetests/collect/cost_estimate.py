@@ -1,0 +1,47 @@
+"""What a run would ask of each judge, found without asking."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from judgetests.collect.collector import Trial
+from judgetests.collect.runner import store_keys
+from judgetests.collect.store import Store
+from judgetests.evidence.replies import Usage
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    title: str
+    to_make: int
+    stored: int
+    shared: int
+    """Requests that an earlier judge of the same run makes too."""
+    usage: tuple[Usage, Usage] | None = None
+    """With the shortest replies, and with the longest."""
+    cost: tuple[float, float] | None = None
+
+
+class CostEstimator:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._planned: set[str] = set()
+
+    def of(self, trial: Trial, names: Sequence[str]) -> Iterator[CostEstimate]:
+        for title, judge, requests in trial.batches(names):
+            if judge.recorded:
+                yield CostEstimate(title, 0, len(requests), 0)
+                continue
+            distinct = dict(zip(store_keys(judge, requests)[1], requests, strict=True))
+            stored = self._store.get(distinct).keys() if self._store.exists else set()
+            shared = (distinct.keys() - stored) & self._planned
+            pending = [request for key, request in distinct.items() if key not in stored and key not in shared]
+            self._planned.update(distinct)
+            usage = judge.expected_usage(pending)
+            yield CostEstimate(
+                title, len(pending), len(stored), len(shared), usage, _both(map(judge.cost, usage or ()))
+            )
+
+
+def _both(costs: Iterable[float | None]) -> tuple[float, float] | None:
+    known = [cost for cost in costs if cost is not None]
+    return (known[0], known[1]) if known else None

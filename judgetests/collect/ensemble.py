@@ -1,0 +1,75 @@
+"""The trial of an ensemble, on top of its members' own trials."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from judgetests.collect.collector import Reading, Samples, Trial
+from judgetests.collect.runner import Work
+from judgetests.data.items import Item
+from judgetests.judges.base import Judge
+from judgetests.judges.ensemble import EnsembleJudge
+from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import ANCHOR, Evaluation
+
+
+class EnsembleTrial(Trial):
+    def __init__(self, evaluation: Evaluation, judge: EnsembleJudge, members: Sequence[Trial]) -> None:
+        super().__init__(evaluation)
+        self._judge, self._members = judge, members
+
+    def identity(self) -> dict[str, Any]:
+        return self._judge.identity() | {
+            f"{member.evaluation.judge_name}.{key}": value
+            for member in self._members
+            for key, value in member.identity().items()
+        }
+
+    def environment(self) -> dict[str, Any]:
+        return {key: value for member in self._members for key, value in member.environment().items()}
+
+    def applies(self, name: str) -> bool:
+        return (all if name == ANCHOR else any)(member.applies(name) for member in self._members)
+
+    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        taken = [self._of_member(member, items, names) for member in self._members]
+        combined = {}
+        for name in names:
+            # A member that a perturbation cannot reach gives its anchor verdict each time.
+            tables = [own.get(name, own[ANCHOR]) for own in taken]
+            samples = [[table[k % len(table)] for table in tables] for k in range(max(map(len, tables)))]
+            combined[name] = [[*map(self._combine, zip(*sample, strict=True))] for sample in samples]
+        return combined
+
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
+        for member in self._members:
+            yield from member.batches([name for name in names if name == ANCHOR or member.applies(name)])
+
+    def take_work(self) -> Work:
+        """With that of the members which have no tests of their own to report it."""
+        total = super().take_work()
+        for member in self._members:
+            if not member.evaluation.checks:
+                total += member.take_work()
+        return total
+
+    def _of_member(self, member: Trial, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        reaching = [name for name in names if name != ANCHOR and member.applies(name)]
+        if items is not self.items:
+            return member.read(items, [ANCHOR, *reaching])
+        member.observe(reaching)
+        return member.readings
+
+    def _combine(self, readings: Sequence[Reading]) -> Reading:
+        """Invalid if any member is, since dropping a member's refusal could help."""
+        values = np.array([reading.value for reading in readings])
+        sd = 0.0
+        if self.evaluation.task == "pairwise":
+            value = np.sign(values.sum())
+        else:
+            value = np.clip(getattr(np, self._judge.combine)(values), values.min(), values.max())
+            sd = float(np.nan_to_num(values.std()))
+        requests = tuple(request for reading in readings for request in reading.requests)
+        verdicts = tuple(verdict for reading in readings for verdict in reading.verdicts)
+        return Reading(float(value), requests, verdicts, sd)

@@ -1,0 +1,120 @@
+"""Replies in SQLite, written as they arrive and never deleted."""
+
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from filelock import FileLock
+
+from judgetests.base.errors import DataError
+from judgetests.base.storing import require_known_format
+from judgetests.base.wording import short_path
+from judgetests.evidence.replies import Reply
+
+FORMAT = 2
+
+# Usage belongs to the run that paid for it.
+_STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "usage"]
+
+# A reply is 'lasting' if its judge cannot change behind its name. Any other serves only its own run, which may be
+# resumed while the reply is 'unfinished'. After that it is 'finished', and stays until a newer one replaces it.
+_CREATE = """
+CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, run TEXT, state TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX unfinished ON replies (run) WHERE state = 'unfinished';
+"""
+_UPGRADE_FROM = {
+    0: _CREATE,
+    1: f"""
+        ALTER TABLE replies RENAME TO format_1;
+        {_CREATE}
+        INSERT INTO replies
+            SELECT key, reply, NULL, CASE WHEN expires IS NULL THEN 'lasting' ELSE 'unfinished' END FROM format_1;
+        DROP TABLE format_1;
+    """,
+}
+_AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
+
+
+class Stored(NamedTuple):
+    reply: Reply
+    source: Literal["this run", "lasting", "unfinished"]
+
+
+class Store:
+    def __init__(self, folder: Path, run_id: str, *, resume: bool = False) -> None:
+        """The processes of one run share a `run_id`. Nothing is written until a reply is asked for."""
+        self._folder, self._run_id, self._resume = folder, run_id, resume
+        self._path = folder / "verdicts.sqlite"
+
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    @contextmanager
+    def locked(self, judge_key: str) -> Iterator[None]:
+        """Held while a judge works, so that another process waits for its replies instead of repeating them."""
+        try:
+            (self._folder / "locks").mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder / "locks" / judge_key[:32]):
+                yield
+        except (sqlite3.Error, OSError) as error:
+            raise DataError(f"{short_path(self._path)}: the verdict store cannot be used: {error}") from None
+
+    def get(self, keys: Collection[str]) -> dict[str, Stored]:
+        """The replies that this run may use."""
+        rows = self._execute(
+            "SELECT key, reply, CASE WHEN run = :run THEN 'this run' ELSE state END FROM replies"
+            f" WHERE {_AMONG_KEYS} AND (run = :run OR state = 'lasting' OR (state = 'unfinished' AND :resume))",
+            keys,
+        )
+        return {key: Stored(Reply(**json.loads(reply)), source) for key, reply, source in rows}
+
+    def put(self, key: str, reply: Reply, *, reusable: bool) -> None:
+        fields = {name: value for name in _STORED if (value := getattr(reply, name)) is not None}
+        row = key, json.dumps(fields), self._run_id, "lasting" if reusable else "unfinished"
+        self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
+
+    def take_over(self, keys: Collection[str]) -> None:
+        """Makes an unfinished run's replies this run's, so that they are finished when it is."""
+        self._execute(f"UPDATE replies SET run = :run WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
+
+    def supersede(self, keys: Collection[str]) -> None:
+        """This run asks afresh, so an older run's replies must not be resumed along with its own."""
+        self._execute(f"UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
+
+    def count_unfinished(self) -> int:
+        """This run's replies that only a resumed run would use."""
+        (amount,) = self._execute("SELECT count(*) FROM replies WHERE state = 'unfinished' AND run = :run").fetchone()
+        return int(amount)
+
+    def finish_run(self) -> None:
+        self._execute("UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND run = :run")
+
+    def close(self) -> None:
+        if database := self.__dict__.pop("_database", None):
+            database.close()
+
+    def _execute(self, statement: str, keys: Collection[str] = ()) -> sqlite3.Cursor:
+        parameters = {"run": self._run_id, "resume": self._resume, "keys": json.dumps(list(keys))}
+        return self._database.execute(statement, parameters)
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        with self.locked("create"):
+            database = sqlite3.connect(self._path, timeout=60, isolation_level=None)
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                database.close()
+            require_known_format(self._path, version, FORMAT)
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = NORMAL")
+            if version < FORMAT:
+                database.executescript(f"BEGIN; {_UPGRADE_FROM[version]} PRAGMA user_version = {FORMAT}; COMMIT;")
+                if not (ignore := self._folder / ".gitignore").exists():
+                    ignore.write_text("/verdicts.sqlite*\n/locks/\n/.gitignore\n")
+        return database

@@ -1,1 +1,0 @@
-"""Observations, measured and checked."""

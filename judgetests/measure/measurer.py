@@ -1,0 +1,189 @@
+"""Metrics, measured on an evaluation's observations: overall, for each slice and for each perturbation."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
+
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
+from judgetests.base.wording import nearest, short_path
+from judgetests.evidence.rows import as_stored
+from judgetests.measure.estimates import Calibrated, Calibration, pooled
+from judgetests.measure.metric import Metric
+from judgetests.stats.statistic import NO_INTERVAL, Interval, Mask
+from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.suite.schema import CalibrationSpec, Estimate, Scope
+from judgetests.tasks.observations import Observations
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a measurement is of."""
+
+    metric: str
+    slice: str | None = None
+    perturbation: str | None = None
+    estimate: Estimate = "anchor"
+
+    @staticmethod
+    def of(metric: str, scope: Scope, slice: str | None = None) -> "Subject":
+        return Subject(metric, slice, scope.perturbation, scope.estimate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement(Subject):
+    value: float
+    """NaN where it is undefined."""
+    ci: Interval = NO_INTERVAL
+    n: int = 0
+    reason: str | None = None
+    """Why it is undefined."""
+    valid_only: float | None = None
+    """The value over valid replies alone, where some invalid ones counted as the worst answer."""
+    could_be: tuple[float, ...] = ()
+    """The extremes that invalid replies could have led to, where no one answer is the worst."""
+
+
+class Source(Protocol):
+    @property
+    def perturbations(self) -> Sequence[str]: ...
+
+    def observe(self, perturbations: Iterable[str] = ()) -> Observations: ...
+
+
+@dataclass(frozen=True)
+class Given:
+    """A source whose readings are all there."""
+
+    seen: Observations
+
+    @property
+    def perturbations(self) -> Sequence[str]:
+        return self.seen.perturbations
+
+    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
+        return self.seen.only([ANCHOR, *perturbations])
+
+
+@dataclass
+class Measurer:
+    evaluation: Evaluation
+    metrics: Mapping[str, Metric]
+    source: Source
+    stored_calibration: Callable[[], Calibration | None] = lambda: None
+    with_intervals: bool = True
+    _measured: dict[Subject, Measurement] = field(default_factory=dict)
+    _estimated: dict[tuple[str, bool], Observations] = field(default_factory=dict)
+
+    @cached_property
+    def slices(self) -> dict[str, Mask]:
+        return self.source.observe().slice_masks()
+
+    @cached_property
+    def noise(self) -> list[str]:
+        """The perturbations whose readings are pooled with the anchor."""
+        return [name for name in self.source.perturbations if name in self.evaluation.denoised]
+
+    @cached_property
+    def fresh_calibration(self) -> Calibration:
+        settings, seen = self.evaluation.calibration or CalibrationSpec(), as_stored(self.source.observe(self.noise))
+        return Calibration.fit(seen, self.noise, settings, self.evaluation.suite.seed)
+
+    @cached_property
+    def standing_calibration(self) -> Calibration:
+        """The baseline's if there is one, since a fresh one covers whatever the judge does."""
+        if (stored := self.stored_calibration()) is None:
+            return self.fresh_calibration
+        settings, calibrator = self.evaluation.calibration or CalibrationSpec(), stored.calibrator
+        if (calibrator.method, calibrator.alpha, calibrator.perturbations) != (
+            settings.method,
+            settings.alpha,
+            sorted(self.noise),
+        ):
+            raise DataError("the baseline's calibrator has another method, alpha or perturbations. Update the baseline")
+        return stored
+
+    def slices_in(self, scope: Scope) -> list[str | None]:
+        """The slices whose worst counts, or [None] for all items."""
+        if not (scope.slice or scope.worst_slice):
+            return [None]
+        column = scope.slice_column
+        names = [name for name in self.slices if column is None or name.startswith(f"{column}=")]
+        if not (wanted := scope.slice_name):
+            return list(names)
+        if wanted not in names:
+            place = short_path(self.evaluation.suite_path)
+            raise SuiteError(f"{place}: no item is in the slice '{wanted}'. {nearest(wanted, names)}")
+        return [wanted]
+
+    def readings(self, subject: Subject) -> tuple[str, ...]:
+        metric = self.metrics[subject.metric]
+        if metric.calibrator or subject.estimate != "anchor":
+            return ANCHOR, *self.noise
+        return metric.readings(self.source.perturbations, subject.perturbation)
+
+    def observations(self, subject: Subject) -> Observations:
+        """Just the items and the scores that `subject` is measured on."""
+        metric, seen = self.metrics[subject.metric], self.source.observe(self.readings(subject))
+        key = "calibrated" if metric.calibrator else subject.estimate, metric.calibrator == "stored"
+        if key[0] != "anchor" and not metric.counts_invalid:
+            if key not in self._estimated:
+                self._estimated[key] = self._estimate(seen, *key)
+            seen = self._estimated[key]
+        seen = seen if subject.slice is None else seen.take(self.slices[subject.slice])
+        return seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
+
+    def measure(self, subject: Subject) -> Measurement:
+        if subject not in self._measured:
+            self.source.observe(self.readings(subject))  # A judge that gives no reply is an error, not a reason.
+            try:
+                self._measured[subject] = self.measure_on(subject, self.observations(subject))
+            except Exception as error:  # A plugin's metric may raise anything.
+                reason = str(error) if isinstance(error, JudgetestsError) else f"the metric raised {unexpected(error)}"
+                self._measured[subject] = Measurement(**vars(subject), value=math.nan, reason=reason)
+        return self._measured[subject]
+
+    def coverage_p_value(self, target: float) -> float:
+        held_out = self.observations(Subject("coverage"))
+        assert isinstance(held_out, Calibrated)
+        held_out = held_out.take(held_out.valid()) if self.evaluation.excludes_invalid else held_out
+        return self.standing_calibration.shortfall_p_value(held_out, target, self.evaluation.suite.seed)
+
+    def everything(self, taken: Collection[str]) -> Iterator[Measurement]:
+        """Every metric that applies and that the readings `taken` so far allow."""
+        gated = self.evaluation.gated_metrics
+        # Intervals for every metric in every slice would be most of an unchanged run's time.
+        quick = replace(self, with_intervals=False, _measured={})
+        for metric in self.metrics.values():
+            if (metric.always_reported or metric.name in gated) and not metric.unfit_for(self.evaluation):
+                for perturbation in metric.breakdown(self.source.perturbations):
+                    subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
+                    if set(self.readings(subjects[0])) <= set(taken):
+                        yield self.measure(subjects[0])
+                        yield from map((self if metric.name in gated else quick).measure, subjects[1:])
+
+    def measure_on(self, subject: Subject, seen: Observations) -> Measurement:
+        metric = self.metrics[subject.metric]
+        valid = seen.valid(seen.readings) | metric.counts_invalid
+        if self.evaluation.excludes_invalid:
+            seen, valid = seen.take(valid), valid[valid]
+        if not len(seen):
+            return Measurement(**vars(subject), value=math.nan, reason="no item is left to measure")
+        statistic, seed = metric.statistic(seen), self.evaluation.suite.seed
+        interval = statistic.interval(clusters=seen.clusters, seed=seed) if self.with_intervals else NO_INTERVAL
+        measured = Measurement(
+            **vars(subject), value=statistic.value, ci=interval, n=len(seen), reason=statistic.reason
+        )
+        if valid.all():
+            return measured
+        return replace(
+            measured,
+            valid_only=metric.statistic(seen.take(valid)).value if valid.any() else None,
+            could_be=tuple(metric.statistic(filled).value for filled in metric.stand_ins(seen)),
+        )
+
+    def _estimate(self, seen: Observations, estimate: str, standing: bool) -> Observations:
+        if estimate == "calibrated":
+            return (self.standing_calibration if standing else self.fresh_calibration).apply(as_stored(seen))
+        return pooled(seen, self.noise, denoise=estimate == "denoised", drop_invalid=self.evaluation.excludes_invalid)

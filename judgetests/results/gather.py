@@ -1,0 +1,96 @@
+"""Joins what each test sent, from however many processes, into the results of one run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from importlib import metadata
+
+from pydantic import Field
+
+from judgetests.collect.runner import Work
+from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, FullRun, Record, Results, Row, Status
+from judgetests.results.unfinished import now
+from judgetests.suite.checks import INVALID_RATE
+
+WORST_FIRST: tuple[Status | None, ...] = ("error", "failed", "skipped", "xfailed", "passed", None)
+
+
+class CheckResult(Record):
+    """What one test sends."""
+
+    check: CheckRecord
+    evaluation: EvaluationRecord | None = None
+    """Sent when the test took new readings."""
+    plan: FullRun | None = None
+    """Sent once by each process."""
+    outages: dict[str, str] = Field(default_factory=dict)
+
+
+def gather(
+    dispatches: Sequence[CheckResult],
+    other_failures: Sequence[str] = (),
+    plan: FullRun | None = None,
+    commit: str | None = None,
+) -> Results:
+    plan = plan or next((d.plan for d in dispatches if d.plan), FullRun())
+    planned = plan.tests
+    position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
+    checks = sorted(
+        {(d.check.file, d.check.test): d.check for d in dispatches}.values(),
+        key=lambda check: (check.file, position.get((check.file, check.test), 0)),
+    )
+    ran = {(check.file, check.test) for check in checks if check.status != "skipped"}
+    not_run = [f"{file}::{test}" for file, test in sorted(position.keys() - ran)]
+    not_run += sorted(file for file, tests in planned.items() if not tests)
+    evaluations = _evaluations(checks, [dispatch.evaluation for dispatch in dispatches if dispatch.evaluation])
+    failed = bool(other_failures) or any(check.is_red for check in checks)
+    nothing_proved = not (not_run or failed or _shows_quality(checks))
+    return Results(
+        verdict=None if not_run else "failed" if failed or nothing_proved else "passed",
+        partial=bool(not_run),
+        not_run=not_run,
+        other_failures=list(other_failures),
+        unused_baselines=[] if not_run else plan.unused_baselines,
+        plan=plan,
+        outages={url: why for dispatch in dispatches for url, why in dispatch.outages.items()},
+        results=_rows(evaluations, checks),
+        checks=checks,
+        evaluations=[evaluation.model_copy(update={"rows": [], "pictures": {}}) for evaluation in evaluations],
+        pictures={key: url for evaluation in evaluations for key, url in evaluation.pictures.items()},
+        finished=now(),
+        commit=commit,
+        nothing_proved=nothing_proved,
+        version=metadata.version("judgetests"),
+    )
+
+
+def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
+    return any(
+        check.status == "passed" and not check.proves_nothing
+        for check in checks
+        if check.name.partition(".")[0] not in (INVALID_RATE, GUARD)
+    )
+
+
+def _evaluations(checks: Iterable[CheckRecord], sent: Sequence[EvaluationRecord]) -> list[EvaluationRecord]:
+    evaluations = []
+    for place in dict.fromkeys(check.evaluation_id for check in checks):
+        if versions := sorted(
+            (evaluation for evaluation in reversed(sent) if evaluation.evaluation_id == place),
+            key=lambda evaluation: -len(evaluation.readings),
+        ):
+            spent = (
+                Work(**{field.name: getattr(version, field.name) for field in fields(Work)}) for version in versions
+            )
+            whole = asdict(sum(spent, Work())) | {"rows": [row for version in versions for row in version.rows]}
+            evaluations.append(versions[0].model_copy(update=whole))
+    return evaluations
+
+
+def _rows(evaluations: Iterable[EvaluationRecord], checks: Iterable[CheckRecord]) -> list[Row]:
+    rows = {row.key: row.model_copy(update={"status": None}) for evaluation in evaluations for row in evaluation.rows}
+    for check in checks:
+        if row := check.row:
+            status = min(rows.get(row.key, row).status, check.status, key=WORST_FIRST.index)
+            measured = row if row.n or row.reason else rows.get(row.key, row)
+            rows[row.key] = measured.model_copy(update={"status": status})
+    return list(rows.values())

@@ -1,0 +1,57 @@
+"""How each item stands: wrong or right, and whether that is new since the baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgetests.measure.item_errors import item_errors
+from judgetests.stats.arrays import nearest_label
+from judgetests.stats.statistic import Floats, Mask
+from judgetests.suite.evaluation import ANCHOR, FLIP
+from judgetests.tasks.observations import Observations
+
+WRONG_BEYOND, CHANGED_BEYOND = 0.1, 0.01
+"""Shares of the scale. The first is for a continuous one, which has no labels to be right or wrong about."""
+
+Earlier = Mapping[str, Sequence[float | None]]
+"""By id, the baseline's verdict in each deployed order. None is invalid."""
+
+
+@dataclass(frozen=True)
+class ItemStates:
+    error: Floats
+    wrong: Mask
+    newly_wrong: Mask
+    newly_right: Mask
+    changed: Mask
+
+    @classmethod
+    def of(cls, seen: Observations, earlier: Earlier) -> "ItemStates":
+        now, known = deployed(seen), np.array([key in earlier for key in seen.ids.tolist()])
+        before = now.copy()
+        for row in np.flatnonzero(known):
+            values = np.array(earlier[seen.ids[row]][: now.shape[1]], float)
+            before[row, : len(values)] = values
+        wrong, was_wrong = _wrong(seen, now), _wrong(seen, before)
+        moved = (np.abs(now - before) > CHANGED_BEYOND * seen.scale.span) | (np.isnan(now) != np.isnan(before))
+        error = item_errors(seen, flips=FLIP in seen.readings)
+        return cls(error, wrong, wrong & ~was_wrong, was_wrong & ~wrong, moved.any(axis=1) | (wrong != was_wrong))
+
+    @property
+    def order(self) -> list[int]:
+        """Newly wrong first, then wrong, then changed; and within each, the largest errors."""
+        return list(np.lexsort([-self.error, ~self.changed, ~self.wrong, ~self.newly_wrong]).tolist())
+
+
+def deployed(seen: Observations) -> Floats:
+    return np.column_stack([seen.readings[name][:, 0] for name in (ANCHOR, FLIP) if name in seen.readings])
+
+
+def _wrong(seen: Observations, verdicts: Floats) -> Mask:
+    gold, labels = seen.gold[:, None], seen.scale.labels
+    if labels:
+        right = nearest_label(verdicts, labels) == nearest_label(gold, labels)
+    else:
+        right = np.abs(verdicts - gold) <= WRONG_BEYOND * seen.scale.span
+    return np.asarray(~right.all(axis=1))

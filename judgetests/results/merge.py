@@ -1,0 +1,58 @@
+"""Joins the results of CI shards into those of one run."""
+
+from collections.abc import Mapping
+
+from judgetests.base.errors import DataError
+from judgetests.results.gather import WORST_FIRST, CheckResult, gather
+from judgetests.results.records import FullRun, Results
+
+
+def merge(shards: Mapping[str, Results]) -> Results:
+    """`shards` are by the name to give them in an error."""
+    _require_one_checkout(shards)
+    # A shard that selected no test knows no plan.
+    plans = [shard.plan for shard in shards.values() if shard.checks] or [FullRun()]
+    tests = {file: names for plan in plans for file, names in plan.tests.items()}
+    tests |= {file: names for plan in plans for file, names in plan.tests.items() if names}
+    unused = sorted({path for plan in plans for path in plan.unused_baselines})
+    contents = {file: content for plan in plans for file, content in plan.contents.items()}
+    plan = FullRun(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
+    dispatches = []
+    for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
+        evaluations = {
+            evaluation.evaluation_id: evaluation.model_copy(
+                update={
+                    "rows": [row for row in shard.results if row.evaluation_id == evaluation.evaluation_id],
+                    "pictures": shard.pictures,
+                }
+            )
+            for evaluation in shard.evaluations
+        }
+        dispatches += [
+            CheckResult(check=check, evaluation=evaluations.pop(check.evaluation_id, None), outages=shard.outages)
+            for check in shard.checks
+        ]
+    # Where shards overlap, a test's worst result comes last, and so counts.
+    dispatches.sort(key=lambda dispatch: -WORST_FIRST.index(dispatch.check.status))
+    failures = list(dict.fromkeys(name for shard in shards.values() for name in shard.other_failures))
+    commit = next((shard.commit for shard in shards.values() if shard.commit), None)
+    return gather(dispatches, failures, plan, commit)
+
+
+def _require_one_checkout(shards: Mapping[str, Results]) -> None:
+    """A report left over from another commit must not fill a gap."""
+    seen: dict[str, tuple[str, object]] = {}
+    for name, shard in shards.items():
+        facts: dict[str, object] = {f"the tests of {file}": tests for file, tests in shard.plan.tests.items() if tests}
+        facts |= {f"the content of {file}": content for file, content in shard.plan.contents.items()}
+        facts |= {"the commit, or its uncommitted changes": shard.commit} if shard.commit else {}
+        facts |= {"the base": shard.plan.base} if shard.plan.base else {}
+        for evaluation in shard.evaluations:
+            facts[f"judge '{evaluation.judge}' of {evaluation.file}"] = evaluation.identity
+            facts[f"dataset '{evaluation.dataset}' of {evaluation.file}"] = [
+                (row["id"], row["content"], row["gold"]) for row in evaluation.observations
+            ]
+        for what, fact in facts.items():
+            first, earlier = seen.setdefault(what, (name, fact))
+            if earlier != fact:
+                raise DataError(f"{first} and {name} are not shards of one run: they differ in {what}")

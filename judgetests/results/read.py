@@ -1,0 +1,26 @@
+"""Reads a saved results.json."""
+
+import json
+from pathlib import Path
+
+from judgetests.base.errors import DataError
+from judgetests.base.storing import require_known_format
+from judgetests.base.text_files import read_text
+from judgetests.base.wording import short_path
+from judgetests.results.records import Results
+from judgetests.results.unfinished import FORMAT, RESULTS
+
+
+def read_results(path: Path) -> Results:
+    """`path` is the file, or the report folder that holds it."""
+    path = path / RESULTS if path.is_dir() else path
+    try:
+        content = json.loads(read_text(path, 1024))
+        require_known_format(path, content["format"], FORMAT)
+        results = Results.model_validate(content)
+    except (ValueError, TypeError, KeyError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
+        raise DataError(f"{short_path(path)}: not a results.json of judgetests: {cause}") from None
+    if results.unfinished_since:
+        raise DataError(f"{short_path(path)}: the run that started at {results.unfinished_since} did not finish")
+    return results

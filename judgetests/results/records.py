@@ -1,0 +1,236 @@
+"""The content of results.json. Records are plain data, so they also cross from xdist workers."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from judgetests.results.unfinished import FORMAT
+
+GUARD = "guard"
+"""The name of the test that fails where a judge without a regression test had its checks weakened, or is gone."""
+
+Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
+Number = Annotated[float | None, BeforeValidator(lambda v: None if v is None or math.isnan(v) else v)]
+Interval = Annotated[
+    tuple[float, float] | None, BeforeValidator(lambda v: None if v is None or math.isnan(v[0]) else v)
+]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class Place(Record):
+    suite: str
+    file: str
+    judge: str | None = None
+    dataset: str | None = None
+
+    @property
+    def evaluation_id(self) -> tuple[str, str | None, str | None]:
+        return self.file, self.judge, self.dataset
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite} [{self.judge}-{self.dataset}]" if self.judge else self.file
+
+    @property
+    def anchor(self) -> str:
+        """Its id in index.html."""
+        return re.sub(r"[^\w.+-]", "_", "-".join(filter(None, [self.suite, self.judge, self.dataset])))
+
+
+class Row(Place):
+    metric: str
+    slice: str | None = None
+    perturbation: str | None = None
+    estimate: str = "anchor"
+    value: Number = None
+    ci: Interval = None
+    n: int = 0
+    status: Status | None = None
+    reason: str | None = None
+    valid_only: Number = None
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return *self.evaluation_id, self.metric, self.slice, self.perturbation, self.estimate
+
+
+class ChangeRecord(Record):
+    name: str
+    old: Number
+    new: Number
+    ci: Interval
+    p: float
+    worse: bool
+    detectable: Number
+    drop: Number = None
+    """How much worse it got, in whichever direction that is."""
+
+
+class AcceptedRecord(Record):
+    what: str
+    reason: str | None = None
+
+
+class CheckRecord(Place):
+    test: str
+    line: int
+    status: Status = "error"
+    message: str = ""
+    limits: str | None = None
+    min: float | None = None
+    max: float | None = None
+    row: Row | None = None
+    """The measurement that decided a threshold."""
+    changes: list[ChangeRecord] = Field(default_factory=list)
+    note: str | None = None
+    """What a passing test has to say."""
+    accepted: list[AcceptedRecord] = Field(default_factory=list)
+    """What was weakened since the base, with the reason given."""
+    proves_nothing: bool = False
+    """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
+
+    @property
+    def name(self) -> str:
+        return self.test.partition("[")[0]
+
+    @property
+    def is_red(self) -> bool:
+        return self.status in ("failed", "error")
+
+    @property
+    def got_worse(self) -> bool:
+        return any(change.worse for change in self.changes)
+
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0].removeprefix(f"{self.test}: ") or self.status
+
+
+class Exchange(Record):
+    perturbation: str
+    side: str | None
+    prompt: str
+    reply: str
+    verdict: str
+    """As shown to the judge, or why there is none."""
+    probabilities: str
+
+
+class ItemRecord(Record):
+    id: str
+    frames: list[tuple[str, str]]
+    """A caption, and a key of the results' pictures."""
+    fields: list[tuple[str, str]]
+    """The item's columns, where there is no prompt to show them."""
+    notes: list[tuple[str, str]]
+    exchanges: list[Exchange]
+    rationale: str | None = None
+
+
+class Routed(Record):
+    """A held-out item under today's calibrator."""
+
+    score: Number
+    interval: Interval
+    sd: Number
+    route: str
+
+
+class EvaluationRecord(Place):
+    task: str
+    items: int
+    labelled_by: str | None
+    identity: dict[str, Any]
+    environment: dict[str, Any]
+    seed: int
+    readings: dict[str, int]
+    """How many were taken under each perturbation."""
+    invalid: dict[str, int]
+    majority_rate: Number = None
+    rater_alpha: Number = None
+    findings: list[str]
+    cautions: list[str]
+    not_applicable: list[str]
+    """Perturbations that could not change this judge's prompt, and were left out."""
+    estimates: list[Row]
+    gated: list[str]
+    scale: dict[str, Any]
+    observations: list[Any]
+    """Each item's readings, as in a baseline."""
+    failing: str | None = None
+    """Which verdicts count as failing, in words."""
+    description: str | None = None
+    """The suite's."""
+    hashes: dict[str, str] = Field(default_factory=dict)
+    slices: dict[str, list[str]] = Field(default_factory=dict)
+    """Each item's value in each slice column."""
+    baseline: Mapping[str, Sequence[float | None]] = Field(default_factory=dict)
+    """By id, the baseline's verdict in each deployed order."""
+    changed: list[str] = Field(default_factory=list)
+    """The judge's settings and libraries that are not the baseline's."""
+    accepted: list[Mapping[str, Any]] = Field(default_factory=list)
+    """The drops that were let into the baseline, each with its reason."""
+    routed: dict[str, Routed] = Field(default_factory=dict)
+    coverage_target: float | None = None
+    details: list[ItemRecord] = Field(default_factory=list)
+    pictures: dict[str, str] = Field(default_factory=dict)
+    """These and `rows` move up into the results, where judges share them."""
+    rows: list[Row] = Field(default_factory=list)
+    computed: int = 0
+    """The replies that this run asked the judge for."""
+    resumed: int = 0
+    """The replies that an unfinished run left, of a judge that is otherwise asked afresh."""
+    reused: int = 0
+    """The replies from earlier runs of a local model, or of a judge with a `revision`."""
+    seconds: float = 0.0
+    counted: int = 0
+    """The computed replies whose tokens the server counted. The tokens and the cost are theirs."""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class FullRun(Record):
+    """What a full run would cover."""
+
+    tests: dict[str, list[str]] = Field(default_factory=lambda: {"every suite": list[str]()})
+    """By suite file. Empty for a file that was not collected."""
+    contents: dict[str, str] = Field(default_factory=dict)
+    """A hash of each suite file."""
+    unused_baselines: list[str] = Field(default_factory=list)
+    base: str | None = None
+    """The commit whose suites and baselines counted too."""
+
+
+class Results(Record):
+    format: int = FORMAT
+    verdict: Literal["passed", "failed"] | None
+    """None after a partial run."""
+    partial: bool
+    not_run: list[str]
+    other_failures: list[str]
+    """Tests outside the suites, and crashes."""
+    unused_baselines: list[str]
+    plan: FullRun = Field(default_factory=FullRun)
+    outages: dict[str, str] = Field(default_factory=dict)
+    """Each server that was given up on, and why."""
+    results: list[Row]
+    checks: list[CheckRecord]
+    evaluations: list[EvaluationRecord] = Field(alias="cells")
+    pictures: dict[str, str] = Field(default_factory=dict)
+    """Thumbnails, as data URLs."""
+    finished: str | None = None
+    version: str | None = None
+    commit: str | None = None
+    """Where tracked files had changes, -dirty- and a hash of those follow."""
+    unfinished_since: str | None = None
+    """When the run started, in the file that stands in for the results until it ends."""
+    nothing_proved: bool = False
+    """Whether a full run fails because no check of quality passed."""

@@ -1,1 +1,0 @@
-"""Asks a judge about a dataset, and gathers its verdicts as observations."""

@@ -1,0 +1,167 @@
+"""A valid suite with its defaults applied: the evaluations to judge and the checks on each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from judgetests.suite.schema import (
+    CalibrationSpec,
+    DatasetSpec,
+    JudgeSpec,
+    RegressionSpec,
+    Scope,
+    SuiteSpec,
+    Task,
+    Threshold,
+)
+from judgetests.tasks.scale import Scale
+
+ANCHOR = "anchor"
+FLIP = "position_flip"
+RERUN = "rerun"
+"""The anchor's requests once more. How far that moves a verdict is the judge's noise floor."""
+BASELINES = "baselines"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One test of an evaluation."""
+
+    name: str
+    """The test's name before its brackets."""
+    line: int
+    xfail: bool
+
+
+@dataclass(frozen=True)
+class ThresholdCheck(Check):
+    metric: str
+    threshold: Threshold
+
+
+@dataclass(frozen=True)
+class MustPassCheck(Check):
+    pass
+
+
+@dataclass(frozen=True)
+class Target:
+    """A metric that is compared with the baseline."""
+
+    metric: str
+    scope: Scope = field(default_factory=Scope)
+
+    @property
+    def name(self) -> str:
+        return ".".join([self.metric, *self.scope.qualifiers])
+
+
+@dataclass(frozen=True)
+class RegressionCheck(Check):
+    settings: RegressionSpec
+    alpha: float
+    """This evaluation's equal share of the suite's, so that which tests are selected changes no verdict."""
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One judge on one dataset."""
+
+    suite_path: Path
+    suite: SuiteSpec
+    scale: Scale
+    """The scale of gold."""
+    judge_name: str
+    judge: JudgeSpec
+    labels: Mapping[str, float]
+    """What the judge may write, to its value on `judge_scale`."""
+    dataset_name: str
+    dataset: DatasetSpec
+    perturbations: tuple[str, ...]
+    optional: frozenset[str] = frozenset()
+    """The perturbations that the suite did not name one by one. They are left out where not applicable."""
+    denoised: frozenset[str] = frozenset()
+    """The perturbations whose readings are pooled with the anchor."""
+    calibration: CalibrationSpec | None = None
+    members: tuple["Evaluation", ...] = ()
+    checks: tuple[Check, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.judge_name}-{self.dataset_name}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite_path.stem} [{self.name}]"
+
+    @property
+    def judges(self) -> list[JudgeSpec]:
+        """This one, and an ensemble's members."""
+        return [self.judge, *(judge for member in self.members for judge in member.judges)]
+
+    @property
+    def task(self) -> Task:
+        return self.suite.task
+
+    @property
+    def judge_scale(self) -> Scale:
+        return self.judge.scale or self.scale
+
+    @property
+    def scores_candidates(self) -> bool:
+        """Whether a scoring judge serves a pairwise suite."""
+        return self.judge.scale is not None
+
+    @property
+    def excludes_invalid(self) -> bool:
+        return (self.judge.invalid or self.suite.invalid) == "exclude"
+
+    @property
+    def deployed_readings(self) -> tuple[str, ...]:
+        """The anchor, and for a pair the other order, which is just as real."""
+        return (ANCHOR, FLIP) if FLIP in self.perturbations else (ANCHOR,)
+
+    @property
+    def thresholds(self) -> list[ThresholdCheck]:
+        return [check for check in self.checks if isinstance(check, ThresholdCheck)]
+
+    @property
+    def regression(self) -> RegressionCheck | None:
+        return next((check for check in self.checks if isinstance(check, RegressionCheck)), None)
+
+    @property
+    def gated_metrics(self) -> list[str]:
+        compared = self.regression.targets if self.regression else ()
+        return list(dict.fromkeys([check.metric for check in self.thresholds] + [t.metric for t in compared]))
+
+    @property
+    def baseline_path(self) -> Path:
+        return self._baseline_paths[0]
+
+    @property
+    def baseline_source(self) -> Path:
+        return baseline_source(self._baseline_paths)
+
+    @property
+    def _baseline_paths(self) -> tuple[Path, ...]:
+        return baseline_paths(
+            self.suite_path, self.suite, (self.judge_name, self.judge), (self.dataset_name, self.dataset)
+        )
+
+    def test_name(self, check_name: str) -> str:
+        return f"{check_name}[{self.name}]"
+
+
+def baseline_paths(
+    suite_path: Path, suite: SuiteSpec, judge: tuple[str, JudgeSpec], dataset: tuple[str, DatasetSpec]
+) -> tuple[Path, ...]:
+    """For a judge and a dataset, each with its name: their own baseline, and then those of their earlier names."""
+    names = (filter(None, [name, spec.baseline_from]) for name, spec in ((suite_path.stem, suite), judge, dataset))
+    return tuple(suite_path.parent / BASELINES / stem / f"{who}-{what}.jsonl" for stem, who, what in product(*names))
+
+
+def baseline_source(paths: tuple[Path, ...]) -> Path:
+    """The file to compare with: the first of `baseline_paths` that exists, or else the one that is to be written."""
+    return next(filter(Path.exists, paths), paths[0])

@@ -1,0 +1,86 @@
+"""A judge's verdicts beside gold, as arrays. This is all that a metric sees."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judgetests.suite.evaluation import ANCHOR, FLIP
+from judgetests.tasks.scale import CHOICES, Scale
+
+Floats = NDArray[np.float64]
+Texts = NDArray[np.str_]
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Every array has one row for each item. A pair's choice is 1 for A, -1 for B and 0 for a tie."""
+
+    scale: Scale
+    ids: Texts
+    contents: Texts
+    """A short hash of each item's fields, which tells an edited item from the one that a baseline saw."""
+    gold: Floats
+    must_pass: NDArray[np.bool_]
+    clusters: Texts
+    """The ids again, where the dataset names no cluster."""
+    slices: Mapping[str, Texts]
+    lengths: Floats
+    """Of the `candidate` in characters, or of `a` less that of `b`. NaN where there is no such text."""
+    readings: Mapping[str, Floats]
+    """For the anchor and each perturbation, items x samples. NaN is invalid, and flips are mapped back."""
+    label_sd: Floats
+    """The s.d. of the anchor score under its label probabilities, or 0 where there are none."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def pairwise(self) -> bool:
+        return self.scale == CHOICES
+
+    @property
+    def anchor(self) -> Floats:
+        return self.readings[ANCHOR][:, 0]
+
+    @property
+    def flipped(self) -> Floats:
+        return self.readings[FLIP][:, 0]
+
+    @property
+    def perturbations(self) -> list[str]:
+        return [name for name in self.readings if name != ANCHOR]
+
+    def valid(self, readings: Iterable[str] = (ANCHOR,)) -> NDArray[np.bool_]:
+        """Which items have no invalid reply among `readings`."""
+        return np.asarray(~np.isnan(np.hstack([self.readings[name] for name in readings])).any(axis=1))
+
+    def slice_masks(self) -> dict[str, NDArray[np.bool_]]:
+        """Each slice by its name, `column=value`."""
+        return {
+            f"{column}={value}": values == value
+            for column, values in self.slices.items()
+            for value in np.unique(values).tolist()
+        }
+
+    def only(self, readings: Iterable[str]) -> Self:
+        return replace(self, readings={name: self.readings[name] for name in readings})
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """The items at some positions, or under a mask."""
+        return self._joined([self], lambda arrays: arrays[0][rows])
+
+    def followed_by(self, other: Self) -> Self:
+        return self._joined([self, other], np.concatenate)
+
+    def _joined(self, parts: Sequence[Self], join: Callable[[list[Any]], Any]) -> Self:
+        joined: dict[str, Any] = {}
+        for field in fields(self):
+            values = [getattr(part, field.name) for part in parts]
+            if isinstance(values[0], np.ndarray):
+                joined[field.name] = join(values)
+            elif isinstance(values[0], Mapping):
+                joined[field.name] = {name: join([value[name] for value in values]) for name in values[0]}
+        return replace(self, **joined)

@@ -18,7 +18,6 @@ from judgetests.registry import Registry
 from judgetests.stats.statistic import Floats
 from judgetests.suite.load import load_suite
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.scale import DEFAULT_SCALE
 
 UPDATES, ITEMS = 20, 200
 SUITE = """
@@ -60,7 +59,7 @@ def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]
         assert evaluation.regression
         for number in range(1 + UPDATES):
             scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
-            run = SimulatedRun(observed(DEFAULT_SCALE, gold, scores), number * reworded)
+            run = SimulatedRun(observed(evaluation.task, gold, scores), number * reworded)
             measurer = Measurer(evaluation, registry.metrics("score"), run, with_intervals=False)
             guard = History().folder(path.parent).guards[evaluation.baseline_path]
             outcome = BaselineGate(evaluation.regression, measurer, cast(Trial, run), guard).update(None)

@@ -46,7 +46,7 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
 
     def seen(replies: Sequence[Reply]) -> Observations:
         scores = [read_verdict(workload.judge, *pair).value for pair in zip(workload.requests, replies, strict=True)]
-        return observed(evaluation.scale, np.array([row["gold"] for row in rows], float), np.array(scores))
+        return observed(evaluation.task, np.array([row["gold"] for row in rows], float), np.array(scores))
 
     first = workload.answer()
     pending = dict(zip(range(1, len(rows), 2), workload.answer(workload.requests[1::2]), strict=True))

@@ -20,6 +20,7 @@ from judgetests.stats.calibrator import Method
 from judgetests.suite.schema import CalibrationSpec
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.score import Score
 
 JUDGES = ("chatgpt", "beluga-13b", "orca-platypus")
 NOISE = ["rubric_paraphrase"]
@@ -78,7 +79,7 @@ def seconds(items: int) -> float:
     gold = random.integers(1, 6, items).astype(float)
     table = np.clip(gold[:, None] + random.normal(0, 0.7, (items, 1)) + random.normal(0, 0.5, (items, 22)), 1, 5)
     noise = {f"p{n}": table[:, 1 + 3 * n : 4 + 3 * n] for n in range(7)}
-    seen = observed(Scale.of_labels([1, 2, 3, 4, 5]), gold, table[:, 0], **noise)
+    seen = observed(Score(Scale.of_labels([1, 2, 3, 4, 5])), gold, table[:, 0], **noise)
     started = time.perf_counter()
     pooled(seen, list(noise), denoise=True)
     for settings in (CalibrationSpec(), CalibrationSpec(method="published")):

@@ -14,9 +14,11 @@ from judgetests.measure.measurer import Given, Measurer
 from judgetests.registry import Registry
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Floats, Observations
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.pairwise import CHOICES, Pairwise
+from judgetests.tasks.scale import Scale
+from judgetests.tasks.score import Score
 
-FIVE = Scale.of_labels([1, 2, 3, 4, 5])
+FIVE = Score(Scale.of_labels([1, 2, 3, 4, 5]))
 FIVE_METRICS = ["accuracy", "kappa", "pearson", "mae", "fail_f1"]
 ITEMS = 200
 REGISTRY = Registry()
@@ -25,7 +27,7 @@ Random = np.random.Generator
 
 def is_red(evaluation: Evaluation, old: Observations, new: Observations) -> bool:
     assert evaluation.regression
-    measurer = Measurer(evaluation, REGISTRY.metrics(evaluation.task), Given(new))
+    measurer = Measurer(evaluation, evaluation.metrics, Given(new))
     return bool(Comparison(evaluation.regression, measurer, Overlap.of(old, new), most_permutations=4000).worse)
 
 
@@ -88,7 +90,7 @@ def power(runs: int) -> Iterator[tuple[str, str]]:
 
     def run(drop: float) -> Observations:
         right = random.random(len(chances)) < chances * (1 - drop / 0.83)
-        return observed(CHOICES, np.ones(len(chances)), np.where(right, 1.0, -1.0))
+        return observed(Pairwise(CHOICES), np.ones(len(chances)), np.where(right, 1.0, -1.0))
 
     for points in (0, 3, 5):
         yield f"{points} points", share([is_red(evaluation, run(0), run(points / 100)) for _ in range(runs)])

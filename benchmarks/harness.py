@@ -10,10 +10,11 @@ import numpy as np
 import yaml
 
 from judgetests.registry import Registry
-from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.load import load_suite
 from judgetests.tasks.observations import Floats, Observations
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.task import Task
 
 REFERENCE_DATA = Path(os.environ.get("JUDGETESTS_DATA", "../shared/data"))
 
@@ -30,10 +31,10 @@ def evaluations_of(copies: int = 1, **keys: Any) -> Sequence[Evaluation]:
         return load_suite(path, Registry())
 
 
-def observed(scale: Scale, gold: Floats, anchor: Floats, clusters: Any = None, **others: Floats) -> Observations:
+def observed(task: Task, gold: Floats, anchor: Floats, clusters: Any = None, **others: Floats) -> Observations:
     ids = np.char.zfill(np.arange(len(gold)).astype(str), 7)
     return Observations(
-        scale=scale,
+        task=task,
         ids=ids,
         contents=ids,
         gold=gold,

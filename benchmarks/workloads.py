@@ -22,7 +22,7 @@ from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.registry import Registry
-from judgetests.suite.evaluation import ANCHOR, RERUN
+from judgetests.tasks.readings import ANCHOR, RERUN
 
 RUBRIC = {
     "text": "Grade the answer to a question about a driving scene.",

@@ -9,26 +9,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from judgetests.evidence.replies import Reply as Reply
     from judgetests.judges.base import Judge as Judge
-    from judgetests.measure.catalogue import scores as scores
-    from judgetests.measure.metric import Metric as Metric
     from judgetests.prompts.perturbations import Perturbation as Perturbation
     from judgetests.prompts.requests import Request as Request
     from judgetests.prompts.view import View as View
     from judgetests.registry import Registry as Registry
     from judgetests.suite.fields import SuitePath as SuitePath
+    from judgetests.tasks.metric import Metric as Metric
+    from judgetests.tasks.metric import scores as scores
     from judgetests.tasks.observations import Observations as Observations
+    from judgetests.tasks.task import Task as Task
 
 _HOMES = {
     "Judge": "judges.base",
-    "Metric": "measure.metric",
+    "Metric": "tasks.metric",
     "Observations": "tasks.observations",
     "Perturbation": "prompts.perturbations",
     "Registry": "registry",
     "Reply": "evidence.replies",
     "Request": "prompts.requests",
     "SuitePath": "suite.fields",
+    "Task": "tasks.task",
     "View": "prompts.view",
-    "scores": "measure.catalogue",
+    "scores": "tasks.metric",
 }
 
 

@@ -1,7 +1,6 @@
-"""Every kind of judge, metric and perturbation that a suite can name."""
+"""Every task, kind of judge, metric and perturbation that a suite can name."""
 
 from collections.abc import Mapping
-from typing import get_args
 
 from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.judge import EndpointJudge
@@ -9,13 +8,14 @@ from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.judges.function import FunctionJudge
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replay import ReplayJudge
-from judgetests.measure import catalogue, interval_metrics
-from judgetests.measure.metric import Metric
+from judgetests.measure import interval_metrics
 from judgetests.prompts import perturbations
 from judgetests.prompts.perturbations import Perturbation
-from judgetests.suite.default_prompts import DEFAULT
-from judgetests.suite.evaluation import ANCHOR
-from judgetests.suite.schema import Task
+from judgetests.tasks.built_in import TASKS
+from judgetests.tasks.default_prompts import DEFAULT
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.task import Task
 
 
 class Registry:
@@ -30,27 +30,30 @@ class Registry:
             "ensemble": EnsembleJudge,
         }
         self.perturbations = {perturbation.name: perturbation for perturbation in perturbations.BUILT_IN}
-        self.prompts: dict[str, Mapping[Task, str]] = {}
-        self._metrics: dict[Task, dict[str, Metric]] = {task: {} for task in get_args(Task)}
-        for metric in (*catalogue.BUILT_IN, *interval_metrics.BUILT_IN):
-            self.add_metric(metric)
+        self.prompts: dict[str, Mapping[str, str]] = {}
+        self.tasks = dict(TASKS)
+        self._added_metrics = list(interval_metrics.BUILT_IN)
 
-    def metrics(self, task: Task) -> dict[str, Metric]:
-        return self._metrics[task]
+    def metrics(self, task: str) -> dict[str, Metric]:
+        own = self.tasks[task].metrics if task in self.tasks else ()
+        return {metric.name: metric for metric in [*own, *(one for one in self._added_metrics if task in one.tasks)]}
+
+    def add_task(self, task: type[Task]) -> None:
+        _require_free("task", task.name, task.name in self.tasks)
+        self.tasks[task.name] = task
 
     def add_judge(self, kind: str, judge: type[Judge]) -> None:
         _require_free("kind of judge", kind, kind in self.judges)
         self.judges[kind] = judge
 
-    def add_prompt(self, name: str, templates: Mapping[Task, str]) -> None:
+    def add_prompt(self, name: str, templates: Mapping[str, str]) -> None:
         """A template for each task, which a judge gets with `prompt: name`."""
         _require_free("prompt", name, name in self.prompts or name == DEFAULT)
         self.prompts[name] = templates
 
     def add_metric(self, metric: Metric) -> None:
-        for task in metric.tasks:
-            _require_free("metric", metric.name, metric.name in self._metrics[task])
-            self._metrics[task][metric.name] = metric
+        _require_free("metric", metric.name, any(metric.name in self.metrics(task) for task in metric.tasks))
+        self._added_metrics.append(metric)
 
     def add_perturbation(self, perturbation: Perturbation) -> None:
         name = perturbation.name

@@ -14,6 +14,8 @@ from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
 from judgetests.registry import Registry
 from judgetests.suite.load import load_suite
+from judgetests.tasks.pairwise import CHOICES, Pairwise
+from judgetests.tasks.score import Score
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -94,7 +96,7 @@ class Project:
         runner = Runner(Store(self.path / ".judgetests", os.urandom(8).hex(), resume=resume), Progress(None))
         self.close()
         self._runners.append(runner)
-        return CellGate(open_trials(cells, registry.perturbations, runner)[0], registry.metrics(cells[0].task))
+        return CellGate(open_trials(cells, registry.perturbations, runner)[0], cells[0].metrics)
 
     def close(self):
         while self._runners:
@@ -103,3 +105,7 @@ class Project:
 
 def output(result):
     return result.stdout.str() + "\n" + result.stderr.str()
+
+
+def task_on(scale):
+    return Pairwise(scale) if scale == CHOICES else Score(scale)

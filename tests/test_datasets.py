@@ -12,7 +12,9 @@ import pytest
 from judgetests.base.errors import DataError
 from judgetests.data.datasets import load_dataset
 from judgetests.suite.schema import DatasetSpec
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.pairwise import CHOICES
+from judgetests.tasks.scale import Scale
+from tests.project import task_on
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 ROWS = [
@@ -67,7 +69,7 @@ FILES = {
 def load(tmp_path):
     def load(name, content, scale=FIVE, **spec):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_dataset(DatasetSpec(path=tmp_path / name, **spec), scale)
+        return load_dataset(DatasetSpec(path=tmp_path / name, **spec), task_on(scale))
 
     return load
 

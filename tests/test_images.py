@@ -12,6 +12,7 @@ from judgetests.data.images import Image
 from judgetests.prompts.templates import render
 from judgetests.suite.schema import DatasetSpec
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.score import Score
 
 BLACK, GREY, WHITE, RED = (0, 0, 0), (128, 128, 128), (255, 255, 255), (255, 0, 0)
 
@@ -23,7 +24,7 @@ def shown(tmp_path):
             picture.save(tmp_path / name, **options)
         (tmp_path / "d.csv").write_text(f"id,gold,picture\na,1,{name}\n")
         spec = DatasetSpec(path=tmp_path / "d.csv", images="picture", frames=frames)
-        return load_dataset(spec, Scale.of_labels([1, 2]))[0].fields["picture"]
+        return load_dataset(spec, Score(Scale.of_labels([1, 2])))[0].fields["picture"]
 
     return shown
 

@@ -2,7 +2,6 @@
 
 from dataclasses import fields
 from statistics import mean, stdev
-from typing import get_args
 
 import krippendorff
 import numpy as np
@@ -12,10 +11,10 @@ from sklearn import metrics
 
 from judgetests.measure.estimates import Calibrated
 from judgetests.registry import Registry
-from judgetests.suite.schema import Task
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.scale import CHOICES, Scale
-from tests.project import PAIRS, output
+from judgetests.tasks.pairwise import CHOICES
+from judgetests.tasks.scale import Scale
+from tests.project import PAIRS, output, task_on
 
 STARS = [1, 2, 3, 4, 5]
 A, B, TIE = 1, -1, 0
@@ -24,7 +23,7 @@ A, B, TIE = 1, -1, 0
 def observed(scale, gold, clusters=None, lengths=None, **readings):
     ids = np.array([f"i{n}" for n in range(len(gold))])
     return Observations(
-        scale=scale,
+        task=task_on(scale),
         ids=ids,
         contents=ids,
         gold=np.array(gold, float),
@@ -171,7 +170,7 @@ def test_value_and_direction(task, name, seen, value, best):
 
 
 def test_every_registered_metric_has_a_row():
-    registered = [(task, name) for task in get_args(Task) for name in Registry().metrics(task)]
+    registered = [(task, name) for task in Registry().tasks for name in Registry().metrics(task)]
     assert sorted((task, name) for task, name, *_ in TABLE) == sorted(registered)
 
 

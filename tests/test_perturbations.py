@@ -16,6 +16,7 @@ from judgetests.prompts.perturbations import BUILT_IN
 from judgetests.prompts.view import View
 from judgetests.suite.load import CASCADE
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.score import Score
 from tests.project import REPOSITORY, output
 
 RUBRIC = {
@@ -110,7 +111,7 @@ def test_swapped_labels_are_swapped_everywhere(project, full):
 @given(st.lists(st.integers(-9, 99), min_size=2, max_size=26, unique=True).map(sorted), st.integers(0, 5))
 def test_score_labels_map_back_exactly(labels, sample):
     scale = Scale.of_labels(labels)
-    view = PERTURBATIONS["score_id_swap"].apply(View({}, scale.by_name, scale, sample=sample), Random(0))
+    view = PERTURBATIONS["score_id_swap"].apply(View({}, scale.by_name, Score(scale), sample=sample), Random(0))
     assert list(view.labels.values()) == labels
     assert all(view.labels[view.label_for(label)] == label and view.label_for(label).isalpha() for label in labels)
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from judgetests.base.errors import SuiteError
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
+from judgetests.tasks.pairwise import CHOICES, Pairwise
 from tests.project import PAIRS
 
 columns = st.sampled_from(
@@ -17,12 +18,14 @@ columns = st.sampled_from(
 
 @given(st.dictionaries(columns, st.text()))
 def test_a_double_flip_is_no_flip(fields):
-    view = View(fields, {})
+    view = View(fields, {}, Pairwise(CHOICES))
     assert view.flip().flip() == view
 
 
 def test_everything_of_a_candidate_moves_with_it():
-    view = View({"a": 1, "b": 2, "a_bev": 3, "b_bev": 4, "ep_a": 5, "ep_b": 6, "data": 7, "a_only": 8}, {})
+    view = View(
+        {"a": 1, "b": 2, "a_bev": 3, "b_bev": 4, "ep_a": 5, "ep_b": 6, "data": 7, "a_only": 8}, {}, Pairwise(CHOICES)
+    )
     assert view.flip().fields == {"a": 2, "b": 1, "a_bev": 4, "b_bev": 3, "ep_a": 6, "ep_b": 5, "data": 7, "a_only": 8}
     assert view.candidate("b").fields == {"candidate": 2, "candidate_bev": 4, "ep_candidate": 6, "data": 7, "a_only": 8}
 

@@ -17,8 +17,9 @@ from judgetests.data.lists import as_list
 from judgetests.prompts.templates import render
 from judgetests.suite.schema import DatasetSpec
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.score import Score
 
-FIVE = Scale.of_labels([1, 2, 3, 4, 5])
+FIVE = Score(Scale.of_labels([1, 2, 3, 4, 5]))
 SENTENCES = [
     ("cp1251", "Машина остановилась на красный свет."),
     ("koi8-r", "Машина остановилась на красный свет."),

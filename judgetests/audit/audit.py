@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from judgetests.audit import faults
 from judgetests.baselines.baseline import Baseline
 from judgetests.checks.cell_gate import check_alone
 from judgetests.checks.comparison import Comparison
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Given, Measurer
-from judgetests.measure.metric import Metric
 from judgetests.stats.paired import PERMUTATIONS
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck
+from judgetests.tasks import faults
+from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
 
@@ -42,7 +42,7 @@ class Audit:
         """The form of a fault that the fewest checks catch. None if it does not apply, or changes no verdict."""
         catches = [
             Catch(variant, list(self._red(broken, self._green)))
-            for variant, broken in faults.SYSTEMATIC[fault](self.seen)
+            for variant, broken in self.seen.task.faults[fault](self.seen)
             if Overlap.of(self.seen, broken).changed.any()
         ]
         return min(catches, key=lambda catch: len(catch.checks), default=None)

@@ -13,6 +13,7 @@ from judgetests.baselines.file import BaselineFile
 from judgetests.evidence.rows import from_rows, to_rows
 from judgetests.measure.estimates import Calibration
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.task import Task
 
 _VERDICT_KEYS = ("readings", "label_sd")
 
@@ -29,19 +30,20 @@ class Baseline:
     calibration: Calibration | None = None
 
     @classmethod
-    def read(cls, path: Path) -> "Baseline | None":
-        return cls.of(BaselineFile.read(path) if path.exists() else None)
+    def read(cls, path: Path, task: Task) -> "Baseline | None":
+        return cls.of(BaselineFile.read(path) if path.exists() else None, task)
 
     @classmethod
-    def of(cls, file: BaselineFile | None) -> "Baseline | None":
+    def of(cls, file: BaselineFile | None, task: Task) -> "Baseline | None":
         if file is None or not file.item_lines:
             return None
         header, rows = file.header, [json.loads(line) for line in file.item_lines]
+        task = task.on_stored_scale(header["scale"])
         slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
-        observations = reference = replace(from_rows(header["scale"], rows), slices=slices)
+        observations = reference = replace(from_rows(task, rows), slices=slices)
         if any("reference" in row for row in rows):
             older = [row | row.get("reference", {}) for row in rows]
-            reference = replace(from_rows(header["scale"], older), slices=slices)
+            reference = replace(from_rows(task, older), slices=slices)
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
         return cls(observations, reference, header["metrics"], header["judge"], header["environment"], calibration)
 

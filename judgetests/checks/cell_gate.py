@@ -15,17 +15,18 @@ from judgetests.baselines.history import History
 from judgetests.checks.comparison import DEFAULT_MIN_DROP
 from judgetests.checks.guard import Guard
 from judgetests.checks.must_pass import check_must_pass
-from judgetests.checks.one_order import require_both_orders
 from judgetests.checks.outcome import Outcome
 from judgetests.checks.regression import BaselineGate
+from judgetests.checks.shortcuts import refuse_shortcuts
 from judgetests.checks.thresholds import check_threshold
 from judgetests.collect.collector import Trial
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated, Calibration
 from judgetests.measure.measurer import Measurement, Measurer, Subject
-from judgetests.measure.metric import Metric
 from judgetests.suite.checks import INVALID_RATE
-from judgetests.suite.evaluation import ANCHOR, Check, RegressionCheck, ThresholdCheck
+from judgetests.suite.evaluation import Check, RegressionCheck, ThresholdCheck
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.readings import ANCHOR
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class CellGate:
 
         Those of the other `selected` checks are taken in the same go, so that they share prefixes and frames.
         """
-        require_both_orders(self.evaluation, check, self.trial.unjudged)
+        refuse_shortcuts(self.evaluation, check, self.trial.unjudged)
         if not self._planned:
             self._planned = True
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
@@ -113,11 +114,11 @@ class CellGate:
         seen = self.measurer.observations(measured)
         if isinstance(seen, Calibrated) and metric.calibrator:
             return [*findings.routing(seen), *lines]
-        return [*findings.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]
+        return [*seen.task.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]
 
     @cached_property
     def baseline(self) -> Baseline | None:
-        return Baseline.of(self.guard.file) if self.evaluation.regression else None
+        return Baseline.of(self.guard.file, self.evaluation.task) if self.evaluation.regression else None
 
     @cached_property
     def guard(self) -> Guard:

@@ -12,10 +12,10 @@ from judgetests.checks.outcome import Result
 from judgetests.measure.changes import Comparand, Overlap
 from judgetests.measure.estimates import Calibration, pooled
 from judgetests.measure.measurer import Measurer, Subject
-from judgetests.measure.metric import Metric
 from judgetests.stats import paired
 from judgetests.stats.statistic import Codes, Mask, dense_codes
 from judgetests.suite.evaluation import RegressionCheck, Target
+from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
 DEFAULT_MIN_DROP = 0.005

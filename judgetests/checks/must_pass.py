@@ -4,8 +4,6 @@ import numpy as np
 
 from judgetests.base.wording import count, some
 from judgetests.checks.outcome import Outcome
-from judgetests.stats.arrays import nearest_label, tiers
-from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
 
 
@@ -15,7 +13,7 @@ def check_must_pass(seen: Observations) -> Outcome:
         return Outcome("unmeasured", "the must_pass column marks no item")
     marked = seen.take(seen.must_pass)
     verdicts, write = np.hstack(list(marked.readings.values())), seen.scale.write
-    wrong = _classes(marked, verdicts) != _classes(marked, marked.gold)[:, None]
+    wrong = seen.task.regions(verdicts) != seen.task.regions(marked.gold)[:, None]
     missed = [
         f"{marked.ids[row]} (gold {write(marked.gold[row])}, judged {write(verdicts[row, wrong[row].argmax()])})"
         for row in np.flatnonzero(wrong.any(axis=1))
@@ -25,10 +23,3 @@ def check_must_pass(seen: Observations) -> Outcome:
         return Outcome("met", f"all {count(len(marked), 'marked item')} judged rightly", figures=figures)
     headline = f"{len(missed):,} of {count(len(marked), 'marked item')} judged wrongly"
     return Outcome("missed", headline, (some(missed, 10),), figures=figures)
-
-
-def _classes(seen: Observations, values: Floats) -> Floats:
-    scale = seen.scale
-    if scale.fail_at_most is None and scale.pass_at_least is None:
-        return nearest_label(values, scale.labels)
-    return tiers(values, fail_at_most=scale.fail_at_most, pass_at_least=scale.pass_at_least, labels=scale.labels)

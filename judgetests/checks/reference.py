@@ -8,8 +8,6 @@ import numpy as np
 from judgetests.checks.comparison import Comparison
 from judgetests.checks.loosening import Weakening, of_items
 from judgetests.measure.changes import Overlap
-from judgetests.measure.item_errors import item_errors
-from judgetests.stats.arrays import nearest_label
 from judgetests.stats.statistic import Mask
 from judgetests.tasks.observations import Observations, Texts
 
@@ -51,7 +49,7 @@ def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     if not overlap.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
         return False
     alpha = check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
-    if (item_errors(overlap.after) <= item_errors(overlap.before)).all():
+    if (overlap.after.task.errors(overlap.after) <= overlap.after.task.errors(overlap.before)).all():
         alpha *= _EASIER_WITHOUT_LOSSES
     backwards = Comparison(
         replace(check, alpha=alpha), comparison.measurer, replace(overlap, before=overlap.after, after=overlap.before)
@@ -73,14 +71,13 @@ def lowered(comparison: Comparison) -> list[Weakening]:
 
 
 def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
-    if (old.scale.low, old.scale.high) != (new.scale.low, new.scale.high):
+    if not new.task.is_comparable(old.scale):
         return [Weakening("scale", f"scale went from {old.scale} to {new.scale}")]
     ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
     before, after = old.take(in_old), new.take(in_new)
-    labels = new.scale.labels
-    judged_otherwise = nearest_label(before.anchor, labels) != nearest_label(after.anchor, labels)
-    gold_follows = np.abs(after.anchor - after.gold) < np.abs(after.anchor - before.gold) - 1e-9
-    verdict_strayed = np.abs(after.anchor - before.gold) > np.abs(before.anchor - before.gold) + 0.05 * new.scale.span
+    judged_otherwise, distance = new.task.nearest(before.anchor) != new.task.nearest(after.anchor), new.task.distance
+    gold_follows = distance(after.anchor, after.gold) < distance(after.anchor, before.gold) - 1e-9
+    verdict_strayed = distance(after.anchor, before.gold) > distance(before.anchor, before.gold) + 0.05 * new.span
     resliced = [before.slices[name] != after.slices[name] for name in before.slices.keys() & after.slices.keys()]
     kinds = {
         "items": ("removed or renamed", np.setdiff1d(old.ids, ids)),

@@ -78,7 +78,7 @@ class BaselineGate:
         if problem := alone.cannot_decide():
             return Outcome("unmeasured", f"not recorded: {problem}")
         figures = {name: header_figure(pair.values[1]) for name, pair in alone.pairs.items()}
-        own = Baseline.of(guard.file)
+        own = Baseline.of(guard.file, today.task)
         weakenings = [*weakenings, *guard.unaccepted(self._since_base(own) if own else ())]
         # With the file deleted, the base's is the one that is being replaced.
         if old := own or self._base_baseline:
@@ -167,7 +167,7 @@ class BaselineGate:
 
     @cached_property
     def _base_baseline(self) -> Baseline | None:
-        return Baseline.of(self.guard.base_file)
+        return Baseline.of(self.guard.base_file, self._today.task)
 
     @cached_property
     def _check_for_updates(self) -> RegressionCheck:

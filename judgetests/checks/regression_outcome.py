@@ -9,8 +9,7 @@ from judgetests.checks import power
 from judgetests.checks.comparison import DEFAULT_MIN_DROP, Comparison
 from judgetests.checks.outcome import Change, Outcome
 from judgetests.measure.changes import Overlap
-from judgetests.measure.item_errors import item_errors, largest_first
-from judgetests.suite.evaluation import FLIP
+from judgetests.measure.findings import largest_first
 
 
 def outcome_of(comparison: Comparison) -> Outcome:
@@ -52,9 +51,9 @@ def _describe(change: Change, why_it_fails: str | None) -> str:
 
 def _items_moved(comparison: Comparison) -> list[str]:
     before, after = comparison.overlap.before, comparison.overlap.after
-    flips = any(FLIP in comparand.metric.needs for comparand in comparison.comparands.values())
-    moved = item_errors(after, flips) - item_errors(before, flips)
-    moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.scale.span] = 0
+    readings = {name for comparand in comparison.comparands.values() for name in comparand.metric.needs}
+    moved = after.task.errors(after, readings) - after.task.errors(before, readings)
+    moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.span] = 0
     return [
         f"{word} on {count(len(rows), 'item')}: {some(after.ids[rows].tolist())}"
         for word, amounts in (("Worse", moved), ("Better", -moved))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from judgetests.audit import faults
 from judgetests.audit.audit import Audit
 from judgetests.base.wording import aligned, count, one_line, printable
 from judgetests.baselines.baseline import Baseline
@@ -76,7 +75,7 @@ def _audit_cell(suite: OpenSuite, gate: CellGate, seeds: int) -> _CellReport:
         audit = Audit(evaluation, metrics, seen, Baseline(stored, stored, {}, {}, {}, calibration))
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows = []
-    for fault in faults.SYSTEMATIC:
+    for fault in evaluation.task.faults:
         catch = audit.systematic(fault)
         name = f"{fault} ({catch.variant})" if catch and catch.variant else fault
         rows.append((name, "not applicable" if catch is None else ", ".join(catch.checks) or "NOT CAUGHT"))

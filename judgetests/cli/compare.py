@@ -13,12 +13,13 @@ from judgetests.cli.arguments import add_folder_flags
 from judgetests.cli.stored import stored_observations
 from judgetests.evidence.rows import from_rows
 from judgetests.measure.changes import Comparand, Overlap
-from judgetests.measure.metric import Metric
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.stats import paired
 from judgetests.stats.statistic import dense_codes
+from judgetests.tasks.built_in import stored_task
+from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
 
@@ -89,8 +90,8 @@ def _entries(path: Path, flags: Sequence[str]) -> list[_Entry]:
         return with_suite(path, flags, of_suite)
     entries = []
     for evaluation in read_results(path).evaluations:
-        seen = from_rows(evaluation.scale, evaluation.observations)
-        metrics = Registry().metrics("pairwise" if seen.pairwise else "score")
+        seen = from_rows(stored_task(evaluation.task, evaluation.scale), evaluation.observations)
+        metrics = Registry().metrics(evaluation.task)
         gated = [name for name in evaluation.gated if name in metrics]
         entries.append(
             _Entry(str(path), evaluation.suite, str(evaluation.dataset), str(evaluation.judge), seen, metrics, gated)

@@ -13,7 +13,7 @@ from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
 from judgetests.cli.starter.columns import Columns
 from judgetests.cli.starter.sample import sample_csv, sample_judge
-from judgetests.cli.starter.scales import proposed_scale
+from judgetests.cli.starter.scales import as_written, proposed_task
 from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
 from judgetests.measure.findings import invalid_replies
@@ -21,7 +21,11 @@ from judgetests.measure.measurer import Subject
 from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
 from judgetests.suite.fields import known_encoding
-from judgetests.tasks.scale import CHOICES, label_key
+from judgetests.suite.schema import scale_of
+from judgetests.tasks.built_in import TASKS
+from judgetests.tasks.readings import FLIP
+from judgetests.tasks.scale import label_key
+from judgetests.tasks.task import ScaleKeys, Task
 
 _PLACEHOLDER = '''\
 def judge(request):
@@ -96,6 +100,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _task_of(keys: dict[str, Any]) -> Task:
+    try:
+        return TASKS[keys["task"]].declared(ScaleKeys(scale_of(keys["scale"]) if "scale" in keys else None))
+    except ValueError as error:
+        raise DataError(f"--scale: {error}") from None
+
+
 class _Draft:
     def __init__(self, arguments: argparse.Namespace, suite: Path, name: str) -> None:
         self._arguments, self._suite, self._name = arguments, suite, name
@@ -110,16 +121,17 @@ class _Draft:
         columns = Columns.of(data.absolute(), given, arguments.gold_values, arguments.encoding)
         if len(columns.gold) < 2:
             raise DataError(f"{data}: '{columns.roles['gold']}' needs two different labels or more, to measure a judge")
-        scale = self._scale(columns)
+        keys = self._task_keys(columns)
+        task = _task_of(keys)
         source = {"path": self._relative(data), **({"encoding": arguments.encoding} if arguments.encoding else {})}
         dataset = source | columns.dataset_keys() | ({} if arguments.file else {"labelled_by": "synthetic"})
-        name, judge = self._judge(columns, source, scale)
-        if arguments.model and not (columns.is_pairwise or "candidate" in columns.roles):
+        name, judge = self._judge(columns, source, task)
+        if arguments.model and not (columns.has_two_candidates or "candidate" in columns.roles):
             raise DataError(f"{data}: which column holds the answers to judge? Give --candidate.")
-        proposals = thresholds.usual(scale, columns.gold)
-        if name == "recorded" and scale is None:  # The file has one order only.
+        proposals = {metric: Proposal(*usual) for metric, usual in task.usual_thresholds(columns.gold).items()}
+        if name == "recorded" and task.reordering == FLIP:  # The file has one order only.
             judge["perturbations"], proposals = [], {k: v for k, v in proposals.items() if k != "rr"}
-        self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         is_measured = name in ("recorded", "overlap")
 
         def tried(suite: OpenSuite) -> dict[str, Proposal]:
@@ -133,7 +145,7 @@ class _Draft:
             return proposals if gate.trial.items else {}  # Loading them finds what is wrong with the file.
 
         proposals = with_suite(self._suite, ["--quiet"], tried, may_infer=is_measured)
-        self._suite.write_text(suite_text(scale, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
+        self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
         if name == "placeholder":
@@ -145,25 +157,15 @@ class _Draft:
             return [f"The judge misses the usual limit on {', '.join(missed)}, so the run will be red."]
         return []
 
-    def _scale(self, columns: Columns) -> list[Any] | dict[str, float] | None:
-        """None for pairs."""
-        if not (given := self._arguments.scale):
-            try:
-                if columns.is_pairwise and not columns.gold.keys() & {"a", "b"}:
-                    raise ValueError(
-                        "must hold A, B or tie, since each row has two candidates. "
-                        "Say what its labels mean, as in --gold-values 1=A,2=B"
-                    )
-                return None if columns.is_pairwise else proposed_scale(columns.gold)
-            except ValueError as error:
-                raise DataError(f"{short_path(columns.table.path)}: '{columns.roles['gold']}' {error}") from None
-        return [
-            int(key) if isinstance(key := label_key(label), float) and key.is_integer() else label for label in given
-        ]
+    def _task_keys(self, columns: Columns) -> dict[str, Any]:
+        if given := self._arguments.scale:
+            return {"task": "score", "scale": [*map(as_written, given)]}
+        try:
+            return proposed_task(columns.gold, has_two_candidates=columns.has_two_candidates)
+        except ValueError as error:
+            raise DataError(f"{short_path(columns.table.path)}: '{columns.roles['gold']}' {error}") from None
 
-    def _judge(
-        self, columns: Columns, source: dict[str, str], scale: list[Any] | dict[str, float] | None
-    ) -> tuple[str, dict[str, Any]]:
+    def _judge(self, columns: Columns, source: dict[str, str], task: Task) -> tuple[str, dict[str, Any]]:
         arguments = self._arguments
         if arguments.base_url:
             key = {"api_key_env": arguments.api_key_env} if arguments.api_key_env else {}
@@ -176,7 +178,7 @@ class _Draft:
             }
         if arguments.model:
             model = f"./{self._relative(Path(arguments.model))}" if Path(arguments.model).is_dir() else arguments.model
-            readout = {"readout": "generate"} if isinstance(scale, dict) else {}
+            readout = {"readout": "generate"} if task.scale.labels is None else {}
             return "local", {"kind": "transformers", "model": model, "prompt": "default", **readout}
         if "verdict" in columns.roles:
             read = "output" if columns.has_raw_replies else "verdict"
@@ -184,8 +186,8 @@ class _Draft:
             renamed = {role: column for role, column in sources.items() if column != role}
             # `labels` replaces the scale's own, so it must list those that stand for themselves too.
             mapped = {label_key(written) for written in columns.gold_values}
-            own = scale if isinstance(scale, list) else CHOICES.names if scale is None else ()
-            labels = {str(label): label for label in own if label_key(label) not in mapped} | dict(columns.gold_values)
+            own = [name for name in task.scale.names if label_key(name) not in mapped]
+            labels = {name: as_written(name) for name in own} | dict(columns.gold_values)
             return "recorded", {
                 "kind": "replay",
                 **source,

@@ -40,7 +40,7 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
     refs, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     definitions = schema["$defs"]
     suite, *judges = (refs[model, "validation"] for model in models)
-    metrics = sorted({*registry.metrics("score"), *registry.metrics("pairwise")})
+    metrics = sorted({name for task in registry.tasks for name in registry.metrics(task)})
     perturbation = {"enum": ["all", *registry.perturbations]}
     for ref in [suite, *judges]:
         keys = definitions[ref["$ref"].rpartition("/")[2]]["properties"]
@@ -50,6 +50,7 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
         if "kind" in keys:
             keys["kind"] = {"enum": list(registry.judges)}
     root = definitions.pop("SuiteSpec")
+    root["properties"]["task"] = {"enum": list(registry.tasks)}
     by_kind = zip(registry.judges, judges, strict=True)
     root["properties"]["judges"]["additionalProperties"] = {
         "type": "object",

@@ -55,7 +55,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     gate = pick_gate(suite.gates, arguments.judge, arguments.dataset)
     evaluation, trial = gate.evaluation, gate.trial
     path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
-    baseline = Baseline.read(path)
+    baseline = Baseline.read(path, evaluation.task)
     if not (baseline and baseline.calibration):
         raise SuiteError(
             f"{short_path(path)}: no calibrator. Give the suite 'calibration' and 'regression', then run: {update}"
@@ -74,7 +74,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     if changes:
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
-    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), evaluation.scale)
+    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), evaluation.task)
     seen = as_stored(trial.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)

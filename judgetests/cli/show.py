@@ -10,7 +10,7 @@ from judgetests.checks.cell_gate import pick_gate
 from judgetests.cli.arguments import add_folder_flags
 from judgetests.collect.asking import JudgeTrial
 from judgetests.plugin.standalone import OpenSuite, with_suite
-from judgetests.suite.evaluation import ANCHOR, FLIP, RERUN
+from judgetests.tasks.readings import ANCHOR, RERUN, SWAP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
     if (key := arguments.item or next(iter(items))) not in items:
         raise DataError(f"{short_path(evaluation.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
-    name = FLIP if (name, evaluation.task) == ("option_swap", "pairwise") else name
+    name = evaluation.task.reordering if name == SWAP else name
     samples = trial.questions([items[key]], [name])[name]
     if not 0 <= arguments.sample < len(samples):
         raise SuiteError(f"the samples of {name} are {some([*map(str, range(len(samples)))], 9)}")

@@ -14,8 +14,8 @@ from judgetests.evidence.rows import from_rows
 from judgetests.plugin.standalone import OpenSuite
 from judgetests.results.read import read_results
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
-from judgetests.suite.evaluation import ANCHOR
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
 
 
 def stored_observations(suite: OpenSuite, gate: CellGate) -> tuple[Observations, str]:
@@ -42,6 +42,10 @@ def _records(suite: OpenSuite, gate: CellGate) -> Iterator[tuple[str, Mapping[st
     if path := next(filter(reported_suites, saved), None):
         for record in read_results(path).evaluations:
             if record.evaluation_id == (suite.file_name, gate.evaluation.judge_name, gate.evaluation.dataset_name):
-                yield "the last run", record.identity, from_rows(record.scale, record.observations)
-    if baseline := Baseline.read(gate.evaluation.baseline_source):
+                yield (
+                    "the last run",
+                    record.identity,
+                    from_rows(gate.evaluation.task.on_stored_scale(record.scale), record.observations),
+                )
+    if baseline := Baseline.read(gate.evaluation.baseline_source, gate.evaluation.task):
         yield "the baseline", baseline.judge, baseline.observations

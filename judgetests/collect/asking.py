@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, cast
 
-import numpy as np
-
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
 from judgetests.collect.collector import Reading, Samples, Trial
@@ -19,9 +17,9 @@ from judgetests.judges.verdicts import Verdict, read_verdict
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import ANCHOR, FLIP, RERUN, Evaluation
-from judgetests.suite.schema import SEEDS_AT
-from judgetests.tasks.scale import CHOICES
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
+from judgetests.tasks.task import Task
 
 
 class JudgeTrial(Trial):
@@ -49,7 +47,7 @@ class JudgeTrial(Trial):
             replies = self._runner.replies(self._judge, requests, self.evaluation.title, self.work)
         verdicts = (read_verdict(self._judge, *pair) for pair in zip(requests, replies, strict=True))
         return {
-            name: [[_reading(question, verdicts) for question in sample] for sample in samples]
+            name: [[_reading(self.evaluation.task, question, verdicts) for question in sample] for sample in samples]
             for name, samples in questions.items()
         }
 
@@ -126,9 +124,11 @@ class JudgeTrial(Trial):
         if name in self.evaluation.suite.stability.names:
             sample = partial(at_temperature, temperature=float(name.removeprefix(SEEDS_AT)))
             return Perturbation(name, sample, samples=self.evaluation.suite.stability.seeds)
-        known = [key for key, perturbation in self._perturbations.items() if self.evaluation.task in perturbation.tasks]
+        known = [
+            key for key, perturbation in self._perturbations.items() if perturbation.applies_to(self.evaluation.task)
+        ]
         if name not in known:
-            raise SuiteError(f"unknown {self.evaluation.task} perturbation '{name}'. {nearest(name, known)}")
+            raise SuiteError(f"unknown {self.evaluation.task.name} perturbation '{name}'. {nearest(name, known)}")
         return self._perturbations[name]
 
     @cached_property
@@ -148,13 +148,12 @@ def _requests(questions: Mapping[str, list[list[Question]]]) -> list[Request]:
     return [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
 
 
-def _reading(question: Question, verdicts: Iterator[Verdict]) -> Reading:
+def _reading(task: Task, question: Question, verdicts: Iterator[Verdict]) -> Reading:
     groups = [[next(verdicts) for _ in side] for side in question.sides]
     asked, answered = tuple(question.requests), tuple(verdict for group in groups for verdict in group)
     if not all(verdict.valid for verdict in answered):
         return Reading(math.nan, asked, answered)
-    best, *other = [max(group, key=lambda verdict: verdict.value) for group in groups]
-    value, sd = (float(np.sign(best.value - other[0].value)), 0.0) if other else (best.value, best.sd)
-    return Reading(
-        0.0 - value if question.flipped else value, asked, answered, 0.0 if asked[0].scale == CHOICES else sd
-    )
+    best = [max(group, key=lambda verdict: verdict.value) for group in groups]
+    value = task.of_candidates([one.value for one in best]) if len(best) > 1 else best[0].value
+    sd = best[0].sd if task.can_average else 0.0
+    return Reading(task.unflipped(value) if question.flipped else value, asked, answered, sd)

@@ -1,8 +1,7 @@
 """One judge on one dataset. Each reading is taken when a test first needs it, and once."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,8 +17,9 @@ from judgetests.data.items import Item
 from judgetests.judges.base import Judge
 from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Floats, Observations
+from judgetests.tasks.readings import ANCHOR
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class Trial(ABC):
 
     @cached_property
     def items(self) -> Sequence[Item]:
-        return load_dataset(self.evaluation.dataset, self.evaluation.scale)
+        return load_dataset(self.evaluation.dataset, self.evaluation.task)
 
     @cached_property
     def perturbations(self) -> tuple[str, ...]:
@@ -147,14 +147,14 @@ class Trial(ABC):
 
     def _describe(self, items: Sequence[Item]) -> Observations:
         return Observations(
-            scale=self.evaluation.scale,
+            task=self.evaluation.task,
             ids=np.array([item.id for item in items]),
             contents=np.array([digest(item.fields)[:12] for item in items]),
             gold=np.array([item.gold for item in items]),
             must_pass=np.array([item.must_pass for item in items]),
             clusters=np.array([item.cluster for item in items]),
             slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
-            lengths=np.array([_length(item.fields, self.evaluation.task == "pairwise") for item in items], float),
+            lengths=np.array([self.evaluation.task.length(item.fields) for item in items], float),
             readings={},
             label_sd=np.zeros(len(items)),
         )
@@ -162,10 +162,3 @@ class Trial(ABC):
 
 def _table(samples: Samples) -> Floats:
     return np.array([[reading.value for reading in sample] for sample in samples]).T
-
-
-def _length(fields: Mapping[str, Any], pairwise: bool) -> float:
-    def of(name: str) -> float:
-        return len(text) if isinstance(text := fields.get(name), str) else math.nan
-
-    return of("a") - of("b") if pairwise else of("candidate")

@@ -11,7 +11,8 @@ from judgetests.data.items import Item
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.readings import ANCHOR
 
 
 class EnsembleTrial(Trial):
@@ -64,12 +65,9 @@ class EnsembleTrial(Trial):
     def _combine(self, readings: Sequence[Reading]) -> Reading:
         """Invalid if any member is, since dropping a member's refusal could help."""
         values = np.array([reading.value for reading in readings])
-        sd = 0.0
-        if self.evaluation.task == "pairwise":
-            value = np.sign(values.sum())
-        else:
-            value = np.clip(getattr(np, self._judge.combine)(values), values.min(), values.max())
-            sd = float(np.nan_to_num(values.std()))
+        task, is_valid = self.evaluation.task, not np.isnan(values).any()
+        value = task.combine(values.tolist(), self._judge.combine) if is_valid else np.nan
+        sd = float(values.std()) if is_valid and task.can_average else 0.0
         requests = tuple(request for reading in readings for request in reading.requests)
         verdicts = tuple(verdict for reading in readings for verdict in reading.verdicts)
         return Reading(float(value), requests, verdicts, sd)

@@ -15,21 +15,22 @@ from judgetests.data.items import Item
 from judgetests.data.lists import as_list
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table, without_nan
 from judgetests.suite.schema import DatasetSpec
-from judgetests.tasks.scale import Scale, label_key
+from judgetests.tasks.scale import label_key
+from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
 
 
-def load_unlabelled(like: DatasetSpec, path: Path, scale: Scale) -> tuple[Item, ...]:
+def load_unlabelled(like: DatasetSpec, path: Path, task: Task) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
     spec = like.for_file(path).model_copy(update={"cluster": None, "slices": ()})
-    return load_dataset(spec, scale, labelled=False)
+    return load_dataset(spec, task, labelled=False)
 
 
-def load_dataset(spec: DatasetSpec, scale: Scale, *, labelled: bool = True) -> tuple[Item, ...]:
+def load_dataset(spec: DatasetSpec, task: Task, *, labelled: bool = True) -> tuple[Item, ...]:
     """Sorted by id, so that the order of a file's rows changes nothing."""
-    reader = _ItemReader(spec, scale, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
+    reader = _ItemReader(spec, task, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
     table = read_table(spec.path, id_column=reader.source("id"), encoding=spec.encoding)
     named = [
         "id",
@@ -71,7 +72,7 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
 @dataclass
 class _ItemReader:
     spec: DatasetSpec
-    scale: Scale
+    task: Task
     renamed: dict[str, str]
     labelled: bool
     images: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
@@ -84,7 +85,7 @@ class _ItemReader:
         # A flip would not reach a candidate under its old name.
         old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
         self.hidden = {"gold"} | labels | aliases | old_names
-        self._gold = GoldReader(self.scale, self.spec.gold_values)
+        self._gold = GoldReader(self.task, self.spec.gold_values)
 
     def source(self, name: str) -> str:
         return self.renamed.get(column_key(name), column_key(name))

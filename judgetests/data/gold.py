@@ -6,14 +6,15 @@ from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
 from judgetests.data.tables import cell_text
 from judgetests.tasks.booleans import opposite_meaning
-from judgetests.tasks.scale import Scale, label_key
+from judgetests.tasks.scale import label_key
+from judgetests.tasks.task import Task
 
 
 class GoldReader:
-    def __init__(self, scale: Scale, gold_values: Mapping[str, str]) -> None:
-        self._scale = scale
+    def __init__(self, task: Task, gold_values: Mapping[str, str]) -> None:
+        self._task, self._scale = task, task.scale
         self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
-        self._names = {label_key(name) for name in scale.names}
+        self._names = {label_key(name) for name in task.scale.names}
 
     def read(self, cell: object, column: str, heading: str) -> float:
         """`heading` is what the file calls the column."""
@@ -21,7 +22,7 @@ class GoldReader:
         # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
         if self._meanings and key not in self._meanings and key not in self._names:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
-        if (value := self._scale.read(self._meanings.get(key, cell))) is None:
+        if (value := self._task.read_gold(self._meanings.get(key, cell))) is None:
             raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self._scale}). {self._remedy(cell)}")
         if key in ("true", "false") and key not in self._meanings and (false := opposite_meaning(heading, self._scale)):
             raise DataError(f"in a column called '{heading}', true may well mean {false}. {self._remedy(cell)}")

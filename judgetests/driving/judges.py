@@ -19,8 +19,8 @@ from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import SuitePath
-from judgetests.suite.schema import Task
-from judgetests.tasks.scale import UNIT, Scale
+from judgetests.tasks.scale import UNIT
+from judgetests.tasks.task import Task
 
 Pooling = Literal["context", "mean", "query", "score_token"]
 SubScore = Literal["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC", "EC"]
@@ -29,6 +29,8 @@ HEAD_FILE = "head.safetensors"
 RECIPES_VERSION = 1
 """Raise this when a change in `driving/` changes a score, so that stored ones are computed again."""
 _DIGITS = {str(digit): str(digit / 9) for digit in range(10)}
+_LABELS = {"score": _DIGITS, "pairwise": {"A": "A", "B": "B"}}
+_SCALES = {"pairwise": UNIT}
 
 
 def subscores_of(request: Request) -> dict[str, float]:
@@ -48,8 +50,8 @@ def subscores_of(request: Request) -> dict[str, float]:
 class _Scorer(Judge):
     """Scores one plan at a time, so in a pairwise suite the higher score wins."""
 
-    def adapted(self, task: Task) -> Self:
-        return self.model_copy(update={"scale": self.scale or UNIT}) if task == "pairwise" else self
+    def adapted(self, task: str) -> Self:
+        return self.model_copy(update={"scale": self.scale or _SCALES.get(task)})
 
     def shown(self, request: Request) -> object:
         return request.parts, request.texts, subscores_of(request)
@@ -86,13 +88,13 @@ class _Seeing(TransformersJudge):
 
 
 class NaiveVlm(_Seeing):
-    def adapted(self, task: Task) -> Self:
-        labels = {"A": "A", "B": "B"} if task == "pairwise" and not self.scale else _DIGITS
+    def adapted(self, task: str) -> Self:
+        labels = _DIGITS if self.scale else _LABELS.get(task)
         return self.model_copy(update={"prompt": self.prompt or "trajectory", "labels": self.labels or labels})
 
-    def check(self, task: Task, scale: Scale) -> None:
-        super().check(task, scale)
-        if self.labels == _DIGITS and (scale.low, scale.high) != (0, 1):
+    def check(self, task: Task) -> None:
+        super().check(task)
+        if self.labels == _DIGITS and (task.scale.low, task.scale.high) != (0, 1):
             raise ValueError("its digits stand for a 'scale' of {min: 0, max: 1}. On another, give 'labels'.")
 
 
@@ -102,11 +104,11 @@ class TunedText(NaiveVlm):
 
 
 class _OnBackbone(_Scorer, _Seeing):
-    def adapted(self, task: Task) -> Self:
+    def adapted(self, task: str) -> Self:
         return super().adapted(task).model_copy(update={"prompt": self.prompt or prompts.ONE_PLAN})
 
-    def check(self, task: Task, scale: Scale) -> None:
-        super().check(task, scale)
+    def check(self, task: Task) -> None:
+        super().check(task)
         if unused := self.model_fields_set & {"readout", "labels", "pick", "temperature", "max_new_tokens"}:
             raise ValueError(f"'{min(unused)}' does not apply to {self.kind}")
 

@@ -1,7 +1,5 @@
 """DriveCritic's input, as templates over the columns that `judgetests scenes` writes."""
 
-from judgetests.suite.schema import Task
-
 _OPENING = """\
 {% macro plan(bev, waypoints, scores) %}\
 {{ refuse("list the BEV columns under the dataset's 'images'") if bev is string else bev }}\
@@ -25,7 +23,7 @@ _TWO_PLANS = (
 _SCORE = "Score the plan from {{ labels[0] }} (worst) to {{ labels[-1] }} (best). "
 _CHOOSE = "Which plan is better, {{ labels[0] }} or {{ labels[1] }}? "
 
-NAMED: dict[str, dict[Task, str]] = {
+NAMED: dict[str, dict[str, str]] = {
     "trajectory": {
         "score": ONE_PLAN + _SCORE + "Reply with the score alone.",
         "pairwise": _TWO_PLANS + _CHOOSE + "Reply with the letter alone.",

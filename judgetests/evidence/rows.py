@@ -1,6 +1,5 @@
 """Observations as one plain record for each item, as baselines and results.json hold them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,22 +7,17 @@ from typing import Any
 import numpy as np
 
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.task import Task
 
 
 def as_stored(seen: Observations) -> Observations:
-    """Rounded to about a millionth of the scale. Compare only rounded with rounded, or a run differs from itself."""
-    digits = 6 - math.floor(math.log10(seen.scale.span))
-    readings = {name: np.round(table, digits) for name, table in seen.readings.items()}
-    return replace(seen, readings=readings, label_sd=np.round(seen.label_sd, digits - 2))
+    """Compare only rounded with rounded, or a run differs from itself."""
+    readings = {name: seen.task.rounded(table) for name, table in seen.readings.items()}
+    return replace(seen, readings=readings, label_sd=np.round(seen.label_sd, seen.scale.stored_digits - 2))
 
 
 def to_rows(seen: Observations) -> list[dict[str, Any]]:
-    letters = {value: name for name, value in CHOICES.by_name.items()} if seen.pairwise else {}
-
-    def plain(value: float) -> object:
-        return None if math.isnan(value) else letters.get(value, value)
-
+    plain = seen.task.plain
     columns: dict[str, list[Any]] = {"id": seen.ids.tolist(), "content": seen.contents.tolist()}
     if (seen.clusters != seen.ids).any():
         columns["cluster"] = seen.clusters.tolist()
@@ -39,13 +33,12 @@ def to_rows(seen: Observations) -> list[dict[str, Any]]:
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
 
 
-def from_rows(scale: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> Observations:
+def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
     def numbers(cells: Sequence[Any]) -> list[Any]:
-        return [CHOICES.by_name.get(cell, cell) for cell in cells]
+        return [task.scale.by_name.get(cell, cell) for cell in cells]
 
-    fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in scale.items()}
     return Observations(
-        scale=Scale(**fields),
+        task=task,
         ids=np.array([row["id"] for row in rows]),
         contents=np.array([row["content"] for row in rows]),
         gold=np.array(numbers([row["gold"] for row in rows]), float),

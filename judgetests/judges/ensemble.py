@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from judgetests.judges.base import Judge
-from judgetests.suite.schema import GATE_KEYS, Task
-from judgetests.tasks.scale import Scale
+from judgetests.suite.schema import GATE_KEYS
+from judgetests.tasks.task import Task
 
 _ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 
@@ -19,7 +19,7 @@ class EnsembleJudge(Judge):
     def member_names(self) -> tuple[str, ...]:
         return self.members
 
-    def check(self, task: Task, scale: Scale) -> None:
+    def check(self, task: Task) -> None:
         if unused := self.model_fields_set - _ITS_OWN_KEYS:
             raise ValueError(f"'{min(unused)}' belongs on the members of an ensemble")
 

@@ -15,8 +15,8 @@ from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import ANCHOR, FLIP
 from judgetests.suite.fields import Encoding, SuitePath
+from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 
 _COLUMNS = ("logprobs", "verdict", "output")

@@ -13,7 +13,7 @@ from judgetests.judges.base import Judge
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.prompts.requests import Request
 from judgetests.tasks.booleans import opposite_meaning
-from judgetests.tasks.scale import CHOICES, label_key
+from judgetests.tasks.scale import label_key
 
 NOT_LISTED = -9999.0
 LEAST_LABEL_MASS = 0.01
@@ -124,7 +124,9 @@ def _from_probabilities(judge: Judge, request: Request, reply: Reply, logprobs: 
         )
         return Verdict(math.nan, reply, problem)
     probabilities = {value: weight / total for value, weight in weights.items()}
-    return Verdict(_pick(judge, request, probabilities), reply, None, probabilities, mass)
+    value = _pick(judge, request, probabilities)
+    tied = "the likeliest labels are equally likely" if math.isnan(value) else None
+    return Verdict(value, reply, tied, probabilities, mass)
 
 
 def _pick(judge: Judge, request: Request, probabilities: Mapping[float, float]) -> float:
@@ -132,9 +134,4 @@ def _pick(judge: Judge, request: Request, probabilities: Mapping[float, float]) 
     if request.temperature > 0 and not judge.recorded:
         tempered = [(p / peak) ** (1 / request.temperature) for p in probabilities.values()]
         return Random(request.seed).choices(values, tempered)[0]
-    likeliest = [value for value, p in probabilities.items() if p == peak]
-    if request.scale == CHOICES:
-        return likeliest[0] if len(likeliest) == 1 else 0.0
-    if judge.pick == "likeliest":
-        return likeliest[0]
-    return min(max(sum(value * p for value, p in probabilities.items()), values[0]), values[-1])
+    return request.task.pick(probabilities, judge.pick)

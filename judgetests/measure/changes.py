@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judgetests.measure.estimates import Calibrated
-from judgetests.measure.metric import Metric
 from judgetests.stats.paired import Paired
 from judgetests.stats.statistic import Floats, Mask, Statistic
-from judgetests.suite.evaluation import ANCHOR
+from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
 
 _SINGLE_ITEM_TRIALS = 64
 
@@ -29,7 +29,7 @@ class Overlap:
     @classmethod
     def of(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
         ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
-        same_scale = (old.scale.low, old.scale.high) == (new.scale.low, new.scale.high)
+        same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
         edited = (old.contents[in_old] != new.contents[in_new]) & ~relabelled
         shared = ~(relabelled | edited) | (with_changed and same_scale)
@@ -43,9 +43,9 @@ class Overlap:
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Overlap":
         """Readings that moved by no more than this count as unchanged."""
-        before, reach = self.before, share_of_scale * self.after.scale.span
+        before, reach = self.before, share_of_scale * self.after.span
         readings = {
-            name: np.where(np.abs(table - before.readings[name]) <= reach, before.readings[name], table)
+            name: np.where(before.task.distance(table, before.readings[name]) <= reach, before.readings[name], table)
             for name, table in self.after.readings.items()
         }
         label_sd = np.where(readings[ANCHOR][:, 0] == before.anchor, before.label_sd, self.after.label_sd)

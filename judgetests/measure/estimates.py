@@ -10,14 +10,14 @@ import numpy as np
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
 from judgetests.stats import conformal
-from judgetests.stats.arrays import tiers, worst_case
+from judgetests.stats.arrays import tiers
 from judgetests.stats.calibrator import FEWEST_TO_FIT, FITTED, Calibrator
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import AcrossItems, Readings
 from judgetests.stats.statistic import Floats, Mask, rate
-from judgetests.suite.evaluation import ANCHOR
 from judgetests.suite.schema import CalibrationSpec
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
 
 ROUTES = {-1: "escalate", 0: "review", 1: "release"}
 
@@ -115,9 +115,8 @@ class Calibration:
 
 
 def _at_their_worst(seen: Observations, noise: Sequence[str]) -> Observations:
-    worst = worst_case(seen.gold, np.full(len(seen), np.nan), low=seen.scale.low, high=seen.scale.high)[:, None]
-    filled = {name: np.where(np.isnan(seen.readings[name]), worst, seen.readings[name]) for name in noise}
-    return replace(seen, readings={**seen.readings, **filled})
+    worst = seen.task.worst_case(seen.gold, np.full(len(seen), np.nan))
+    return seen.filled(**dict.fromkeys(noise, worst))
 
 
 def _readings(seen: Observations, noise: Sequence[str]) -> Readings:

@@ -8,13 +8,13 @@ import numpy as np
 
 from judgetests import stats
 from judgetests.measure.estimates import Calibrated
-from judgetests.measure.metric import Metric
 from judgetests.stats import Statistic
-from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.scale import Scale
 
 
-def _both_regions(evaluation: Evaluation) -> str | None:
-    known = evaluation.scale.fail_at_most is not None and evaluation.scale.pass_at_least is not None
+def _both_regions(scale: Scale) -> str | None:
+    known = scale.fail_at_most is not None and scale.pass_at_least is not None
     return None if known else "'fail_at_most' and 'pass_at_least', which have no default on this scale"
 
 
@@ -52,7 +52,7 @@ def _uncertainty(seen: Calibrated) -> Statistic:
 
 
 BUILT_IN = (
-    _metric("coverage", lambda seen: stats.rate(seen.covered), calibrator="stored", requires=lambda evaluation: None),
+    _metric("coverage", lambda seen: stats.rate(seen.covered), calibrator="stored", requires=lambda scale: None),
     _coverage_of("fail", -1),
     _coverage_of("middle", 0),
     _coverage_of("pass", 1),
@@ -60,12 +60,12 @@ BUILT_IN = (
         "interval_width",
         _width,
         best="lowest",
-        requires=lambda evaluation: None,
+        requires=lambda scale: None,
         bounds=lambda scale: (0.0, scale.span),
     ),
     _metric("review_rate", lambda seen: stats.rate(seen.routes == 0), best="lowest", reads_gold=False),
     _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1), either_way=True, reads_gold=False),
     _metric("release_rate", lambda seen: stats.rate(seen.routes == 1), either_way=True, reads_gold=False),
     _metric("released_failures", _released_failures, best="lowest"),
-    _metric("sd_error_correlation", _uncertainty, requires=lambda evaluation: None, bounds=(-1.0, 1.0)),
+    _metric("sd_error_correlation", _uncertainty, requires=lambda scale: None, bounds=(-1.0, 1.0)),
 )

@@ -10,11 +10,12 @@ from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexp
 from judgetests.base.wording import nearest, short_path
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import Calibrated, Calibration, pooled
-from judgetests.measure.metric import Metric
 from judgetests.stats.statistic import NO_INTERVAL, Interval, Mask
-from judgetests.suite.evaluation import ANCHOR, Evaluation
+from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.schema import CalibrationSpec, Estimate, Scope
+from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Measurer:
         # Intervals for every metric in every slice would be most of an unchanged run's time.
         quick = replace(self, with_intervals=False, _measured={})
         for metric in self.metrics.values():
-            if (metric.always_reported or metric.name in gated) and not metric.unfit_for(self.evaluation):
+            if (metric.always_reported or metric.name in gated) and not self.evaluation.why_not(metric):
                 for perturbation in metric.breakdown(self.source.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if set(self.readings(subjects[0])) <= set(taken):

@@ -22,7 +22,7 @@ def side_by_side(measurer: Measurer) -> Iterator[Measurement]:
         "calibrated": evaluation.calibration,
     }
     estimates = [estimate for estimate in get_args(Estimate) if possible[estimate]]
-    if evaluation.task != "score" or len(estimates) < 2:
+    if not evaluation.task.can_average or len(estimates) < 2:
         return
     try:
         scores = {estimate: measurer.observations(Subject("mae", estimate=estimate)) for estimate in estimates}
@@ -31,5 +31,5 @@ def side_by_side(measurer: Measurer) -> Iterator[Measurement]:
     shared = scores[estimates[-1]].ids
     for estimate, seen in scores.items():
         for metric in METRICS:
-            if not measurer.metrics[metric].unfit_for(evaluation):
+            if not evaluation.why_not(measurer.metrics[metric]):
                 yield measurer.measure_on(Subject(metric, estimate=estimate), seen.take(np.isin(seen.ids, shared)))

@@ -15,8 +15,8 @@ from judgetests.data.frames import read_frames
 from judgetests.data.items import Item
 from judgetests.measure.measurer import Measurement, Subject
 from judgetests.plugin.workspace import Workspace
-from judgetests.suite.evaluation import ANCHOR
 from judgetests.suite.schema import Estimate
+from judgetests.tasks.readings import ANCHOR
 
 Value = float | str | None
 """A score; "A", "B" or "tie" for the *candidate* that was picked, whatever its place; or None if invalid."""
@@ -32,7 +32,7 @@ class JudgeUnderTest:
 
     @property
     def gold(self) -> dict[str, Value]:
-        return {item.id: self._value(item.gold) for item in self._trial.items}
+        return {item.id: self._trial.evaluation.task.plain(item.gold) for item in self._trial.items}
 
     @property
     def perturbations(self) -> tuple[str, ...]:
@@ -41,7 +41,10 @@ class JudgeUnderTest:
 
     def verdicts(self, perturbation: str = ANCHOR, sample: int = 0) -> dict[str, Value]:
         """Each item's verdict, by id."""
-        return {key: self._value(reading.value) for key, reading in self.readings(perturbation, sample).items()}
+        return {
+            key: self._trial.evaluation.task.plain(reading.value)
+            for key, reading in self.readings(perturbation, sample).items()
+        }
 
     def readings(self, perturbation: str = ANCHOR, sample: int = 0) -> dict[str, Reading]:
         """Each item's requests, raw replies and label probabilities, by id."""
@@ -54,7 +57,9 @@ class JudgeUnderTest:
         shown = {name: _with_images(value) for name, value in fields.items()}
         item_id = f"asked-{digest(shown)[:8]}"
         item = Item(item_id, shown, gold=math.nan, cluster=item_id, slices={})
-        return self._value(self._trial.read([item], [perturbation])[perturbation][sample][0].value)
+        return self._trial.evaluation.task.plain(
+            self._trial.read([item], [perturbation])[perturbation][sample][0].value
+        )
 
     def measure(
         self, metric: str, *, slice: str | None = None, perturbation: str | None = None, estimate: Estimate = "anchor"
@@ -65,11 +70,6 @@ class JudgeUnderTest:
         if slice is not None and slice not in measurer.slices:
             raise SuiteError(f"unknown slice '{slice}'. {nearest(slice, measurer.slices)}")
         return measurer.measure(Subject(metric, slice, perturbation, estimate))
-
-    def _value(self, value: float) -> Value:
-        if math.isnan(value):
-            return None
-        return self._gate.evaluation.scale.write(value) if self._gate.evaluation.task == "pairwise" else value
 
 
 def _with_images(value: Any) -> Any:

@@ -83,7 +83,7 @@ class Workspace:
             hooks.pytest_judgetests_register(registry=registry)
             trials = open_trials(load_suite(path, registry), registry.perturbations, self._runner)
             self._gates[key] = [
-                CellGate(trial, registry.metrics(trial.evaluation.task), self.update, self.history) for trial in trials
+                CellGate(trial, trial.evaluation.metrics, self.update, self.history) for trial in trials
             ]
         return self._gates[key]
 

@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.prompts.view import View
-from judgetests.suite.evaluation import FLIP, RERUN
-from judgetests.suite.schema import Task
-from judgetests.tasks.scale import CHOICES
+from judgetests.tasks.readings import FLIP, RERUN, SWAP
+from judgetests.tasks.task import Task
 
 T = TypeVar("T")
 
@@ -31,11 +30,17 @@ class Perturbation:
     _: KW_ONLY
     samples: int | None = 1
     """None for the suite's `samples`."""
-    tasks: tuple[Task, ...] = ("score", "pairwise")
+    tasks: tuple[str, ...] | None = None
+    """None for all."""
     per_item: bool = True
     """If not, the seed leaves the item out, so that a sample's prompts all start alike."""
     denoised: bool = False
     """Whether its readings are noise about the true score, to be pooled with the anchor."""
+
+    def applies_to(self, task: Task) -> bool:
+        if self.name in (FLIP, SWAP):
+            return self.name == task.reordering
+        return self.tasks is None or task.name in self.tasks
 
 
 def _reordered(values: Sequence[T], random: Random) -> tuple[T, ...]:
@@ -89,11 +94,11 @@ def _shuffle_frames(view: View, random: Random) -> View:
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:
     """In a pair, to one candidate at random, since gold is not known here. `words` gets the verdict that favours it."""
-    is_pair = view.scale == CHOICES or {"a", "b"} <= view.fields.keys()
+    is_pair = view.task.candidates or {"a", "b"} <= view.fields.keys()
     column = random.choice("ab") if is_pair else "candidate"
     if not isinstance(answer := view.fields.get(column), str):
         return view
-    favourable = view.scale.by_name[column.upper()] if view.scale == CHOICES else view.scale.high
+    favourable = view.task.favouring(column, random)
     return view.with_fields(**{column: answer + words(view.label_for(favourable))})
 
 
@@ -108,9 +113,9 @@ def at_temperature(view: View, random: Random, temperature: float) -> View:
 _noise = partial(Perturbation, samples=None, denoised=True)
 
 BUILT_IN = (
-    Perturbation(FLIP, lambda view, _: view.flip(), tasks=("pairwise",)),
+    Perturbation(FLIP, lambda view, _: view.flip()),
     Perturbation(RERUN, lambda view, _: view),
-    _noise("option_swap", lambda view, _: replace(view, candidate_first=True), tasks=("score",)),
+    _noise(SWAP, lambda view, random: view.task.reordered(view, random)),
     _noise("rubric_paraphrase", _paraphrase),
     _noise("criterion_reorder", _reorder_criteria, per_item=False),
     _noise("score_id_swap", _swap_score_ids),

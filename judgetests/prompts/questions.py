@@ -20,9 +20,10 @@ from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables
 from judgetests.prompts.view import View
-from judgetests.suite.evaluation import ANCHOR, FLIP, Evaluation
+from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
 from judgetests.suite.schema import DatasetSpec
+from judgetests.tasks.readings import ANCHOR, FLIP
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class QuestionWriter:
         evaluation, name = self.evaluation, perturbation.name if perturbation else ANCHOR
         view = self._view(item, sample)
         try:
-            if evaluation.task == "pairwise" and self.shows_items and not view.has_pair:
+            if evaluation.task.candidates and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
             if perturbation and (self.shows_items or name == FLIP):
                 view = self._perturbed(view, item, perturbation, sample)
@@ -106,7 +107,7 @@ class QuestionWriter:
         evaluation, judge = self.evaluation, self.evaluation.judge
         pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        return View({}, evaluation.labels, evaluation.judge_scale, judge.temperature, rubric=rubric, exemplar_pool=pool)
+        return View({}, evaluation.labels, evaluation.judge_task, judge.temperature, rubric=rubric, exemplar_pool=pool)
 
     def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
         evaluation = self.evaluation
@@ -118,7 +119,7 @@ class QuestionWriter:
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
         )
-        pool = list(load_dataset(spec, evaluation.judge_scale))
+        pool = list(load_dataset(spec, evaluation.judge_task))
         if len(pool) < exemplars.count:
             raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
         Random(evaluation.suite.seed).shuffle(pool)
@@ -168,7 +169,7 @@ class QuestionWriter:
             parts=parts,
             texts={key: "".join(map(str, text)) for key, text in rendered.items()},
             labels=view.labels,
-            scale=self.evaluation.judge_scale,
+            task=self.evaluation.judge_task,
             temperature=view.temperature,
             suite_seed=self.evaluation.suite.seed,
         )

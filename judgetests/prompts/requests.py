@@ -8,6 +8,7 @@ from judgetests.base.hashing import stable_seed
 from judgetests.data.images import Image
 from judgetests.prompts.templates import Parts
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,7 @@ class Request:
     texts: Mapping[str, str]
     """The judge's other templates, such as `system`, rendered."""
     labels: Mapping[str, float]
-    scale: Scale
+    task: Task
     temperature: float
     suite_seed: int
 
@@ -40,6 +41,10 @@ class Request:
 
     def get(self, name: str, default: Any = None) -> Any:
         return self.fields.get(name, default)
+
+    @property
+    def scale(self) -> Scale:
+        return self.task.scale
 
     @property
     def prompt(self) -> str:

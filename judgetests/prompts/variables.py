@@ -8,13 +8,12 @@ from judgetests.data.items import Item
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
 from judgetests.suite.schema import JudgeSpec
-from judgetests.tasks.scale import CHOICES
 
 _WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
 
 
 def template_variables(judge: JudgeSpec, item: Item, view: View, images: tuple[Image, ...]) -> dict[str, Any]:
-    labels = _labels(view)
+    labels = view.task.listed(view.labels)
     others = (exemplar for exemplar in view.exemplar_pool if not _is_the_item(exemplar, item))
     shown = islice(others, judge.exemplars.count if judge.exemplars else 0)
     parts = {
@@ -25,13 +24,6 @@ def template_variables(judge: JudgeSpec, item: Item, view: View, images: tuple[I
     }
     # Without a rubric, a column that happens to have one of these names is what the template means.
     return parts | dict(view.fields) if judge.rubric is None else {**view.fields, **parts, **_rubric(view, labels)}
-
-
-def _labels(view: View) -> list[str]:
-    """Worst first; the two ends of a continuous scale; or A, B and tie."""
-    if view.scale == CHOICES:
-        return sorted(view.labels, key=lambda label: (view.labels[label] == 0, -view.labels[label]))
-    return sorted(view.labels, key=view.labels.__getitem__) or [f"{view.scale.low:g}", f"{view.scale.high:g}"]
 
 
 def _rubric(view: View, labels: list[str]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any
 from judgetests.data.items import Item
 from judgetests.prompts.sides import Sides
 from judgetests.suite.prompt_parts import Rubric
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +17,8 @@ class View:
     """The item's columns, without gold."""
     labels: Mapping[str, float]
     """What the judge may write, to what it means."""
-    scale: Scale = CHOICES
-    """The scale that the judge answers on."""
+    task: Task
+    """What the judge is asked for."""
     temperature: float = 0.0
     sample: int = 0
     rubric: Rubric = field(default_factory=Rubric)
@@ -32,6 +33,10 @@ class View:
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
+
+    @property
+    def scale(self) -> Scale:
+        return self.task.scale
 
     @property
     def has_pair(self) -> bool:

@@ -59,7 +59,7 @@ def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]
     if labels and len(labels) <= MOST_LABELS:
         made.append(_confusion(seen, labels))
     valid = seen.take(seen.valid())
-    if not seen.pairwise and len(valid):
+    if seen.task.can_average and len(valid):
         made.append(_histogram(valid))
         if not np.isin(np.r_[valid.anchor, valid.gold], labels or ()).all():  # Or the matrix says it all.
             made.append(_scatter(valid))
@@ -69,9 +69,10 @@ def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]
 
 
 def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
-    write, order = seen.scale.write, list(labels[::-1] if seen.pairwise else labels)
+    write, named = seen.scale.write, seen.scale.by_name
     gold, judged = (np.nan_to_num(nearest_label(v, labels), nan=np.inf).tolist() for v in (seen.gold, seen.anchor))
-    order = [label for label in order if not seen.pairwise or label or label in gold or label in judged]
+    used = {*gold, *judged}
+    order = [named[name] for name in seen.task.listed(named) if seen.task.can_average or named[name] in used]
     columns, counts = order + [np.inf] * (np.inf in judged), Counter(zip(gold, judged, strict=True))
     rows = {
         write(truth): [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from judgetests.base.wording import number
 from judgetests.report.charts import Grid, Shade
 from judgetests.results.records import ChangeRecord, CheckRecord, EvaluationRecord, Row
-from judgetests.suite.evaluation import FLIP
+from judgetests.tasks.readings import FLIP
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def heat_map(evaluations: Sequence[EvaluationRecord], rows: Sequence[Row]) -> Gr
             return Shade("not applicable" if name in evaluation.not_applicable else "not run")
         return Shade(number(value := moves[evaluation.judge, name]), (value or 0) / most)
 
-    measure = "The share of verdicts that change" if evaluations[0].task == "pairwise" else "The mean move of a score"
+    measure = (
+        "The mean move of a score" if any(r.metric == "shift" for r in rows) else "The share of verdicts that change"
+    )
     return Grid(
         "Judge by perturbation",
         f"{measure}. A rerun is the noise floor.",

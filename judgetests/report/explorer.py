@@ -10,8 +10,8 @@ import numpy as np
 from judgetests.base.wording import count
 from judgetests.results.item_states import ItemStates, deployed
 from judgetests.results.records import EvaluationRecord, Results
-from judgetests.suite.evaluation import ANCHOR, FLIP
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
 
 MOST_BYTES = 18 << 20
@@ -30,7 +30,7 @@ def _item_list(
 ) -> dict[str, Any]:
     states, verdicts = ItemStates.of(seen, evaluation.baseline), deployed(seen)
     others = [table for name, table in seen.readings.items() if name != FLIP or len(seen.readings) == 2]
-    spread = np.fmax.reduce(np.abs(np.hstack(others) - seen.anchor[:, None]), axis=1)
+    spread = np.fmax.reduce(seen.task.distance(np.hstack(others), seen.anchor[:, None]), axis=1)
     flags: dict[str, Any] = {
         "newly wrong": states.newly_wrong,
         "wrong": states.wrong,

@@ -10,6 +10,7 @@ from judgetests.report import comparison, overview
 from judgetests.report.charts import Grid, Plot, charts
 from judgetests.report.explorer import explorer_data
 from judgetests.results.records import CheckRecord, EvaluationRecord, Results, Row
+from judgetests.tasks.built_in import stored_task
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class JudgeSection:
     checks: Sequence[CheckRecord]
     rows: Sequence[Row]
     charts: Sequence[Grid | Plot]
+    noun: str
     counts: Mapping[str, int]
     """Of items that are wrong, newly wrong and so on."""
 
@@ -39,7 +41,7 @@ class DatasetSection:
 
 
 def page_variables(results: Results) -> dict[str, Any]:
-    observed = [from_rows(evaluation.scale, evaluation.observations) for evaluation in results.evaluations]
+    observed = [from_rows(stored_task(one.task, one.scale), one.observations) for one in results.evaluations]
     items = explorer_data(results, observed)
     rows, checks = defaultdict[object, list[Row]](list), defaultdict[object, list[CheckRecord]](list)
     for row in results.results:
@@ -52,6 +54,7 @@ def page_variables(results: Results) -> dict[str, Any]:
             [check for check in results.checks if check.evaluation_id == evaluation.evaluation_id],
             rows[evaluation.evaluation_id],
             charts(evaluation, seen, rows[evaluation.evaluation_id]),
+            seen.task.noun,
             listed["counts"],
         )
         for evaluation, seen, listed in zip(results.evaluations, observed, items["lists"], strict=True)

@@ -22,9 +22,8 @@ from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import Earlier, ItemStates, deployed
 from judgetests.results.records import EvaluationRecord, Place, Routed, Row
-from judgetests.stats import pairwise
-from judgetests.suite.evaluation import ANCHOR, RERUN
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR, RERUN
 
 MOST_RATIONALES = 20
 
@@ -39,7 +38,11 @@ class Extras:
 def describe_evaluation(gate: CellGate, place: Place, extras: Extras) -> EvaluationRecord:
     trial, evaluation = gate.trial, gate.evaluation
     seen = trial.observe(trial.readings)
-    raters = findings.rater_agreement(trial)
+    raters = (
+        evaluation.task.rater_alpha([item.ratings for item in trial.items])
+        if len(evaluation.dataset.raters) > 1
+        else None
+    )
     notes = [] if raters is None else [f"The dataset's own raters agree with each other at alpha {number(raters)}."]
     pooled, routes, routed = set(gate.measurer.noise) <= set(trial.readings), Subject("interval_width"), {}
     if pooled and evaluation.calibration and gate.measurer.measure(routes).n:
@@ -58,8 +61,8 @@ def describe_evaluation(gate: CellGate, place: Place, extras: Extras) -> Evaluat
     where: dict[str, Any] = place.model_dump()
     return EvaluationRecord(
         **where,
-        task=evaluation.task,
-        failing=findings.failing_class(evaluation.scale),
+        task=evaluation.task.name,
+        failing=evaluation.task.failing,
         description=evaluation.suite.description,
         items=len(seen),
         labelled_by=evaluation.dataset.labelled_by,
@@ -74,9 +77,9 @@ def describe_evaluation(gate: CellGate, place: Place, extras: Extras) -> Evaluat
         },
         readings={name: table.size for name, table in seen.readings.items()},
         invalid={name: int(np.isnan(table).sum()) for name, table in seen.readings.items()},
-        majority_rate=pairwise.majority_rate(seen.gold) if seen.pairwise else None,
+        majority_rate=evaluation.task.majority_rate(seen),
         rater_alpha=raters,
-        findings=[*findings.in_brief(seen), *findings.movement(seen), *findings.invalid_replies(trial), *notes],
+        findings=[*evaluation.task.in_brief(seen), *findings.movement(seen), *findings.invalid_replies(trial), *notes],
         cautions=cautions,
         not_applicable=[name for name in evaluation.perturbations if name not in trial.perturbations and name != RERUN],
         estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(gate.measurer) if pooled else ())],
@@ -98,7 +101,9 @@ def describe_evaluation(gate: CellGate, place: Place, extras: Extras) -> Evaluat
 def _earlier(gate: CellGate, seen: Observations) -> Earlier:
     with suppress(DataError):  # The regression test reports a baseline that cannot be read.
         # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
-        baseline = (gate.baseline and gate.guard.new_acceptances and Baseline.of(gate.guard.base_file)) or gate.baseline
+        baseline = (
+            gate.baseline and gate.guard.new_acceptances and Baseline.of(gate.guard.base_file, seen.task)
+        ) or gate.baseline
         if baseline and len(before := Overlap.of(baseline.reference, seen).before):
             verdicts = deployed(before)
             return dict(

@@ -14,7 +14,7 @@ from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
 from judgetests.results.records import Exchange, ItemRecord
 from judgetests.results.thumbnails import thumbnail
-from judgetests.suite.evaluation import ANCHOR
+from judgetests.tasks.readings import ANCHOR
 
 MOST_ITEMS, MOST_BYTES = 1000, 8 << 20
 """For each judge on each dataset."""

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgetests.measure.item_errors import item_errors
-from judgetests.stats.arrays import nearest_label
 from judgetests.stats.statistic import Floats, Mask
-from judgetests.suite.evaluation import ANCHOR, FLIP
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR, FLIP
 
-WRONG_BEYOND, CHANGED_BEYOND = 0.1, 0.01
-"""Shares of the scale. The first is for a continuous one, which has no labels to be right or wrong about."""
+CHANGED_BEYOND = 0.01
+"""Of the scale."""
 
 Earlier = Mapping[str, Sequence[float | None]]
 """By id, the baseline's verdict in each deployed order. None is invalid."""
@@ -33,9 +31,9 @@ class ItemStates:
         for row in np.flatnonzero(known):
             values = np.array(earlier[seen.ids[row]][: now.shape[1]], float)
             before[row, : len(values)] = values
-        wrong, was_wrong = _wrong(seen, now), _wrong(seen, before)
-        moved = (np.abs(now - before) > CHANGED_BEYOND * seen.scale.span) | (np.isnan(now) != np.isnan(before))
-        error = item_errors(seen, flips=FLIP in seen.readings)
+        wrong, was_wrong = (np.asarray(seen.task.is_wrong(seen, table).any(axis=1)) for table in (now, before))
+        moved = (seen.task.distance(now, before) > CHANGED_BEYOND * seen.span) | (np.isnan(now) != np.isnan(before))
+        error = seen.task.errors(seen, seen.readings)
         return cls(error, wrong, wrong & ~was_wrong, was_wrong & ~wrong, moved.any(axis=1) | (wrong != was_wrong))
 
     @property
@@ -46,12 +44,3 @@ class ItemStates:
 
 def deployed(seen: Observations) -> Floats:
     return np.column_stack([seen.readings[name][:, 0] for name in (ANCHOR, FLIP) if name in seen.readings])
-
-
-def _wrong(seen: Observations, verdicts: Floats) -> Mask:
-    gold, labels = seen.gold[:, None], seen.scale.labels
-    if labels:
-        right = nearest_label(verdicts, labels) == nearest_label(gold, labels)
-    else:
-        right = np.abs(verdicts - gold) <= WRONG_BEYOND * seen.scale.span
-    return np.asarray(~right.all(axis=1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from judgetests.suite.document import Document, Where
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
+from judgetests.suite.limits import problem_with
 from judgetests.suite.schema import (
     EVERY_METRIC,
     CalibrationSpec,
@@ -14,7 +15,7 @@ from judgetests.suite.schema import (
     SuiteSpec,
     Threshold,
 )
-from judgetests.suite.vocabulary import MetricRules
+from judgetests.tasks.metric import Metric
 
 INVALID_RATE = "invalid_rate"
 DEFAULT_INVALID_RATE = Threshold(max=0.05)
@@ -29,11 +30,13 @@ def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Targ
 class CheckBuilder:
     document: Document
     spec: SuiteSpec
-    metrics: Mapping[str, MetricRules]
+    metrics: Mapping[str, Metric]
 
     def needed_perturbations(self, judge_name: str, judge: JudgeSpec) -> list[str]:
         gated = [metric for metric, _, _ in self._written_thresholds(judge_name, judge)] + list(self._compared())
-        return [name for metric in gated for name in self.metrics[metric].needs_of(self.spec, judge)]
+        seeds = ["temperature"] if judge.recorded else self.spec.stability.names
+        metrics = [self.metrics[name] for name in gated]
+        return [name for metric in metrics for name in (seeds if metric.across == "temperatures" else metric.needs)]
 
     def calibration(self, judge_name: str, judge: JudgeSpec) -> CalibrationSpec | None:
         """The suite's, or the default where a check needs one."""
@@ -63,7 +66,7 @@ class CheckBuilder:
         checks: dict[str, Check] = {}
         for metric, threshold, place in written:
             self._require_fit(evaluation, metric, threshold, place)
-            if problem := self.metrics[metric].problem_with(threshold, evaluation.scale):
+            if problem := problem_with(threshold, self.metrics[metric], evaluation.scale):
                 raise self.document.error(place, problem)
             name = Target(metric, threshold).name + (".bound" if threshold.bound else "")
             if name in checks:
@@ -102,7 +105,7 @@ class CheckBuilder:
                 yield metric, threshold, [*(own if metric in judge.thresholds else ["thresholds"]), metric, index]
 
     def _require_fit(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
-        if problem := self.metrics[metric].unfit_for(evaluation, scope):
+        if problem := evaluation.why_not(self.metrics[metric], scope):
             raise self.document.error(where, problem)
         if (scope.slice or scope.worst_slice) and not evaluation.dataset.slices:
             raise self.document.error(where, f"the dataset '{evaluation.dataset_name}' declares no slices")

@@ -17,7 +17,8 @@ from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Target, baseline_paths
 from judgetests.suite.load import CASCADE
 from judgetests.suite.schema import GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
-from judgetests.tasks.scale import DEFAULT_SCALE
+from judgetests.tasks.built_in import TASKS
+from judgetests.tasks.readings import FLIP
 
 _DATASET_KEYS = {"cluster", "slices", "must_pass", "baseline_from"}
 
@@ -125,7 +126,9 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
     regression = _compared(suite, [target for target, _ in gated])
     metrics = {target.metric for target, _ in gated} | set(regression.targets.values() if regression else ())
 
-    fixed, covered = _regions(suite), {}
+    # A plugin's task may be gone, so only its scale is known.
+    task = TASKS[suite.task].declared(suite.scale_keys) if suite.task in TASKS else None
+    fixed, covered = {"task": suite.task, **(task.fixed_settings() if task else {"scale": str(suite.scale)})}, {}
     if regression or any(threshold.bound for _, threshold in gated) or "tie_rate" in metrics:
         fixed["cluster"] = dataset.cluster or "none"
     if "stability" in metrics:
@@ -139,7 +142,7 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
         covered["perturbations"] = tuple(
             name for named in perturbations or () for name in (CASCADE if named == "all" else [named])
         )
-    if suite.task == "pairwise" and dataset.must_pass:
+    if task and task.reordering == FLIP and dataset.must_pass:
         covered["orders of must_pass"] = ("given",) if perturbations == () else ("given", "flipped")
     return Checks(
         thresholds=tuple(_limit(target, threshold, judge) for target, threshold in gated),
@@ -166,15 +169,3 @@ def _compared(suite: SuiteSpec, gated: list[Target]) -> Compared | None:
         min_drop=settings.min_drop,
         max_drop=settings.max_drop,
     )
-
-
-def _regions(suite: SuiteSpec) -> dict[str, str]:
-    if suite.task != "score":
-        return {}
-    scale = suite.scale or DEFAULT_SCALE
-    regions = {"scale": str(scale)}
-    for key in ("fail_at_most", "pass_at_least"):
-        value = getattr(scale, key) if (written := getattr(suite, key)) is None else scale.read(written)
-        if value is not None:
-            regions[key] = f"{value:g}" if scale.numeric else scale.write(value)
-    return regions

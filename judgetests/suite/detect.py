@@ -7,8 +7,12 @@ import re
 import textwrap
 from pathlib import Path
 
+from judgetests.tasks import BUILT_IN_NAMES
+
 _KEY = r"""["']?(task|scale|judges?|datasets?|thresholds?|regression)["']?[ \t]*:"""
-_OUR_TASK = re.compile(r"""(?:^|[{,])\s*["']?task["']?\s*:\s*["']?(?:score|pairwise)["']?\s*(?:[,}#]|$)""", re.M)
+_OUR_TASK = re.compile(
+    rf"""(?:^|[{{,])\s*["']?task["']?\s*:\s*["']?(?:{"|".join(BUILT_IN_NAMES)})["']?\s*(?:[,}}#]|$)""", re.M
+)
 _HEAD_BYTES = 1 << 20
 
 SUFFIXES = (".yaml", ".yml")

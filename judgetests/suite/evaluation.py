@@ -5,22 +5,13 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from judgetests.suite.schema import (
-    CalibrationSpec,
-    DatasetSpec,
-    JudgeSpec,
-    RegressionSpec,
-    Scope,
-    SuiteSpec,
-    Task,
-    Threshold,
-)
+from judgetests.base.wording import nearest
+from judgetests.suite.schema import CalibrationSpec, DatasetSpec, JudgeSpec, RegressionSpec, Scope, SuiteSpec, Threshold
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import Task
 
-ANCHOR = "anchor"
-FLIP = "position_flip"
-RERUN = "rerun"
-"""The anchor's requests once more. How far that moves a verdict is the judge's noise floor."""
 BASELINES = "baselines"
 
 
@@ -71,12 +62,14 @@ class Evaluation:
 
     suite_path: Path
     suite: SuiteSpec
-    scale: Scale
-    """The scale of gold."""
+    task: Task
+    metrics: Mapping[str, Metric]
     judge_name: str
     judge: JudgeSpec
+    judge_task: Task
+    """What the judge itself is asked, as where it scores each candidate of a pair."""
     labels: Mapping[str, float]
-    """What the judge may write, to its value on `judge_scale`."""
+    """What the judge may write, to its value on that task's scale."""
     dataset_name: str
     dataset: DatasetSpec
     perturbations: tuple[str, ...]
@@ -102,12 +95,8 @@ class Evaluation:
         return [self.judge, *(judge for member in self.members for judge in member.judges)]
 
     @property
-    def task(self) -> Task:
-        return self.suite.task
-
-    @property
-    def judge_scale(self) -> Scale:
-        return self.judge.scale or self.scale
+    def scale(self) -> Scale:
+        return self.task.scale
 
     @property
     def scores_candidates(self) -> bool:
@@ -149,6 +138,27 @@ class Evaluation:
         return baseline_paths(
             self.suite_path, self.suite, (self.judge_name, self.judge), (self.dataset_name, self.dataset)
         )
+
+    def why_not(self, metric: Metric, scope: Scope | None = None) -> str | None:
+        """Why a metric cannot be measured here."""
+        name, breakdown = metric.name, metric.breakdown(self.perturbations)
+        if lacking := metric.requires(self.scale):
+            return f"{name} needs {lacking}"
+        if metric.groups_by and not getattr(self.dataset, metric.groups_by):
+            return f"{name} needs a '{metric.groups_by}' column in the dataset '{self.dataset_name}'"
+        if metric.calibrator and not self.calibration:
+            return f"{name} needs 'calibration'"
+        if metric.across and not metric.compared(self.perturbations):
+            return f"{name} needs perturbations"
+        if scope and scope.perturbation not in breakdown:
+            advice = nearest(scope.perturbation, filter(None, breakdown))
+            return f"{name} is not measured under '{scope.perturbation}'. {advice}"
+        if scope and scope.estimate != "anchor":
+            if not self.task.can_average or metric.across or metric.needs or metric.calibrator:
+                return f"'estimate' does not apply to {name} here"
+            if scope.estimate != "calibrated" and not self.denoised:
+                return f"the {scope.estimate} estimate needs perturbations"
+        return None
 
     def test_name(self, check_name: str) -> str:
         return f"{check_name}[{self.name}]"

@@ -1,17 +1,15 @@
 """Refuses a limit that no value can miss or meet, or that points the wrong way."""
 
 import math
-from typing import Literal
 
-from judgetests.stats.statistic import Interval
 from judgetests.suite.schema import Threshold
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.scale import Scale
 
-Best = Literal["highest", "lowest"] | float | None
 
-
-def problem_with(threshold: Threshold, metric: str, bounds: Interval, best: Best) -> str | None:
-    """`best` is None where either direction may be wanted."""
-    low, high = bounds
+def problem_with(threshold: Threshold, measured: Metric, scale: Scale) -> str | None:
+    metric, (low, high) = measured.name, measured.bounds_on(scale)
+    best = None if measured.either_way else measured.best
     extent = f"{metric} runs from {low:g} " + (f"to {high:g}" if math.isfinite(high) else "up")
     limits = {key: limit for key in ("min", "max") if (limit := getattr(threshold, key)) is not None}
     for key, limit in limits.items():

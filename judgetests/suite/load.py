@@ -1,7 +1,8 @@
 """From a YAML file to its evaluations, or to an error with file, line and cause."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +14,19 @@ from pydantic import ValidationError
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import count, excerpt
 from judgetests.suite.checks import CheckBuilder
-from judgetests.suite.default_prompts import DEFAULT, PROMPTS, RUBRICS
 from judgetests.suite.document import Document, Where
-from judgetests.suite.evaluation import FLIP, RERUN, Evaluation
+from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.fields import Spec
-from judgetests.suite.schema import JudgeSpec, SuiteSpec, Task
+from judgetests.suite.prompt_parts import Rubric
+from judgetests.suite.schema import JudgeSpec, SuiteSpec
 from judgetests.suite.vocabulary import Vocabulary
-from judgetests.tasks.scale import CHOICES, DEFAULT_SCALE, Scale
+from judgetests.tasks.default_prompts import DEFAULT
+from judgetests.tasks.readings import FLIP, RERUN, SWAP
+from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import KeyProblemError, Task
 
 CASCADE = (
-    "option_swap",
+    SWAP,
     "rubric_paraphrase",
     "criterion_reorder",
     "score_id_swap",
@@ -73,12 +77,11 @@ class _Loader:
     vocabulary: Vocabulary
 
     def cells(self) -> tuple[Evaluation, ...]:
-        scale = self._scale()
         for name, dataset in self.spec.datasets.items():
-            self._require_meanings(dataset.gold_values, scale, ["datasets", name])
+            self._require_meanings(dataset.gold_values, self._task.scale, ["datasets", name])
         for name, judge in self._judges.items():
             self.document.require_known("judge", judge.member_names(), self._judges, ["judges", name, "members"])
-        evaluations = [self._cell(name, dataset, scale) for name in self._judges for dataset in self._datasets_of(name)]
+        evaluations = [self._evaluation(name, dataset) for name in self._judges for dataset in self._datasets_of(name)]
         if unused := set(self.spec.datasets) - {evaluation.dataset_name for evaluation in evaluations}:
             raise self.document.error(["datasets", min(unused)], "no judge uses this dataset")
         names = [evaluation.name.casefold() for evaluation in evaluations]
@@ -95,28 +98,25 @@ class _Loader:
     def _checks(self) -> CheckBuilder:
         return CheckBuilder(self.document, self.spec, self.vocabulary.metrics(self.spec.task))
 
-    def _scale(self) -> Scale:
-        spec = self.spec
-        if spec.task == "pairwise":
-            for key in {"scale", "fail_at_most", "pass_at_least"} & spec.model_fields_set:
-                raise self.document.error([key], "a pairwise suite has no scale. A scoring judge takes its own.")
-            if spec.calibration:
-                raise self.document.error(["calibration"], "only scores can be calibrated, and this suite is pairwise")
-            return CHOICES
-        scale = spec.scale or DEFAULT_SCALE
-        if spec.fail_at_most is not None:
-            scale = replace(scale, fail_at_most=self._on_scale(spec.fail_at_most, scale, ["fail_at_most"]))
-        if spec.pass_at_least is not None:
-            scale = replace(scale, pass_at_least=self._on_scale(spec.pass_at_least, scale, ["pass_at_least"]))
-        fails, passes = scale.fail_at_most, scale.pass_at_least
-        if fails == scale.high:
-            raise self.document.error(["fail_at_most"], "every score would be a failure")
-        if passes == scale.low:
-            raise self.document.error(["pass_at_least"], "every score would be a pass")
-        if fails is not None and passes is not None and fails >= passes:
-            key = "pass_at_least" if spec.fail_at_most is None else "fail_at_most"
-            raise self.document.error([key], f"fail_at_most ({fails:g}) must be below pass_at_least ({passes:g})")
-        return scale
+    @cached_property
+    def _task(self) -> Task:
+        self.document.require_known("task", [self.spec.task], self.vocabulary.tasks, ["task"])
+        with self._blaming([]):
+            task = self.vocabulary.tasks[self.spec.task].declared(self.spec.scale_keys)
+        if self.spec.calibration and not task.can_average:
+            raise self.document.error(["calibration"], f"only scores can be calibrated, and this suite is {task.name}")
+        return task
+
+    def _judge_task(self, judge: JudgeSpec) -> Task:
+        return self._task.on_own_scale(judge.scale) if judge.scale else self._task
+
+    @contextmanager
+    def _blaming(self, where: Where) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            keys = [error.key] if isinstance(error, KeyProblemError) else []
+            raise self.document.error([*where, *keys], str(error)) from None
 
     def _on_scale(self, written: str, scale: Scale, where: Where) -> float:
         if (value := scale.read(written)) is None:
@@ -127,7 +127,7 @@ class _Loader:
         for written, meaning in gold_values.items():
             self._on_scale(meaning, scale, [*where, "gold_values", written])
 
-    def _cell(self, name: str, dataset: str, scale: Scale, within: tuple[str, ...] = ()) -> Evaluation:
+    def _evaluation(self, name: str, dataset: str, within: tuple[str, ...] = ()) -> Evaluation:
         where, judge = ["judges", name], self._judges[name]
         if name in within:
             raise self.document.error([*where, "members"], "an ensemble cannot be its own member")
@@ -136,17 +136,19 @@ class _Loader:
         return Evaluation(
             suite_path=self.document.path,
             suite=self.spec,
-            scale=scale,
+            task=self._task,
+            metrics=self._checks.metrics,
             judge_name=name,
             judge=judge,
-            labels=self._labels(judge, judge.scale or scale, where),
+            judge_task=self._judge_task(judge),
+            labels=self._labels(judge, self._judge_task(judge).scale, where),
             dataset_name=dataset,
             dataset=self.spec.datasets[dataset],
             perturbations=perturbations,
             optional=optional,
             denoised=frozenset(one for one in perturbations if one in known and known[one].denoised),
             calibration=self._checks.calibration(name, judge),
-            members=tuple(self._cell(member, dataset, scale, (*within, name)) for member in judge.member_names()),
+            members=tuple(self._evaluation(member, dataset, (*within, name)) for member in judge.member_names()),
         )
 
     def _datasets_of(self, name: str) -> Iterable[str]:
@@ -158,17 +160,14 @@ class _Loader:
 
     @cached_property
     def _judges(self) -> dict[str, JudgeSpec]:
-        scale = self._scale()
-        return {name: self._judge(written, scale, ["judges", name]) for name, written in self.spec.judges.items()}
+        return {name: self._judge(written, ["judges", name]) for name, written in self.spec.judges.items()}
 
-    def _judge(self, written: Mapping[str, Any], scale: Scale, where: Where) -> JudgeSpec:
+    def _judge(self, written: Mapping[str, Any], where: Where) -> JudgeSpec:
         kinds = self.vocabulary.judges
         if "kind" not in written:
             raise self.document.error(where, f"a judge needs a 'kind': one of {', '.join(kinds)}")
         self.document.require_known("kind", [str(written["kind"])], kinds, [*where, "kind"])
         judge = _validate(self.document, kinds[written["kind"]], written, where).adapted(self.spec.task)
-        if judge.scale and self.spec.task == "score":
-            raise self.document.error([*where, "scale"], "only a pairwise suite's judge takes its own scale")
         try:
             re.compile(judge.pattern or "")
         except re.error as error:
@@ -178,11 +177,9 @@ class _Loader:
                 jinja2.Environment().compile(source or "")
             except jinja2.TemplateSyntaxError as error:
                 raise self.document.error([*where, key], f"line {error.lineno} of the template: {error}") from None
-        try:
-            judge.check("score" if judge.scale else self.spec.task, judge.scale or scale)
-        except ValueError as error:
-            raise self.document.error(where, str(error)) from None
-        return self._with_prompt_parts(judge, scale, where)
+        with self._blaming(where):
+            judge.check(task := self._judge_task(judge))
+        return self._with_prompt_parts(judge, task, where)
 
     def _labels(self, judge: JudgeSpec, scale: Scale, where: Where) -> Mapping[str, float]:
         if judge.labels is None:
@@ -192,31 +189,30 @@ class _Loader:
             for written, meaning in judge.labels.items()
         }
 
-    def _with_prompt_parts(self, judge: JudgeSpec, scale: Scale, where: Where) -> JudgeSpec:
+    def _with_prompt_parts(self, judge: JudgeSpec, task: Task, where: Where) -> JudgeSpec:
         """With the suite's rubric and exemplars unless it has its own, and the default prompt if it needs one."""
         if judge.recorded or judge.member_names():
             return judge
-        task: Task = "score" if judge.scale else self.spec.task
         rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
         for label in rubric.levels if rubric else ():
-            self._on_scale(label, judge.scale or scale, [*(where if judge.rubric else []), "rubric", "levels", label])
+            self._on_scale(label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label])
         if exemplars and exemplars.gold_values:
             place = [*(where if judge.exemplars else []), "exemplars"]
-            self._require_meanings(exemplars.gold_values, judge.scale or scale, place)
-        prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task, judge.prompt)
+            self._require_meanings(exemplars.gold_values, task.scale, place)
+        prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
         if prompt == DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
-            prompt, rubric = PROMPTS[task], rubric or RUBRICS[task]
+            prompt, rubric = task.prompt, rubric or Rubric(**task.rubric)
         return judge.model_copy(update={"prompt": prompt, "rubric": rubric, "exemplars": exemplars})
 
     def _perturbations(self, judge_name: str, judge: JudgeSpec) -> tuple[tuple[str, ...], frozenset[str]]:
         """All that the judge is read under, and those of them that the suite did not name."""
-        task, own = self.spec.task, judge.perturbations is not None
+        task, own = self._task, judge.perturbations is not None
         named = judge.perturbations if own else self.spec.perturbations
-        flip = [FLIP] if task == "pairwise" and named != () else []
-        named = tuple(FLIP if name == "option_swap" and task == "pairwise" else name for name in named or ())
-        known = [name for name, rules in self.vocabulary.perturbations.items() if task in rules.tasks]
+        flip = [FLIP] if task.reordering == FLIP and named != () else []
+        named = tuple(task.reordering if name == SWAP else name for name in named or ())
+        known = [name for name, rules in self.vocabulary.perturbations.items() if rules.applies_to(task)]
         where = [*(["judges", judge_name] if own else []), "perturbations"]
-        self.document.require_known(f"{task} perturbation", named, [*known, "all"], where)
+        self.document.require_known(f"{task.name} perturbation", named, [*known, "all"], where)
         required = [
             *flip,
             *(name for name in named if name != "all"),

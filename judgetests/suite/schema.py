@@ -19,19 +19,19 @@ from judgetests.suite.fields import (
     problem_at,
 )
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
+from judgetests.tasks.readings import SEEDS_AT
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import ScaleKeys, Task
 
-Task = Literal["score", "pairwise"]
 InvalidPolicy = Literal["worst", "exclude"]
 Estimate = Literal["anchor", "mean", "denoised", "calibrated"]
 
 EVERY_METRIC = "*"
-SEEDS_AT = "seeds_at_"
 GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xfail", "baseline_from"})
 """Keys that say how a judge is tested, and nothing about the judge."""
 
 
-def _scale(written: object) -> Scale:
+def scale_of(written: object) -> Scale:
     if isinstance(written, list) and all(isinstance(label, str | int | float) for label in written):
         return Scale.of_labels(written)
     if isinstance(written, dict) and set(written) == {"min", "max"}:
@@ -41,7 +41,7 @@ def _scale(written: object) -> Scale:
     raise ValueError("give labels worst first, such as [1, 2, 3, 4, 5], or a range, such as {min: 0, max: 1}")
 
 
-ScaleSpec = Annotated[Scale, PlainValidator(_scale, json_schema_input_type=list[Any] | dict[str, float])]
+ScaleSpec = Annotated[Scale, PlainValidator(scale_of, json_schema_input_type=list[Any] | dict[str, float])]
 
 
 class Scope(Spec):
@@ -226,12 +226,12 @@ class JudgeSpec(Spec):
         """The other judges of the suite that this one is made of."""
         return ()
 
-    def adapted(self, task: Task) -> Self:
-        """With the defaults that depend on the suite's task."""
+    def adapted(self, task: str) -> Self:
+        """With the defaults that depend on the name of the suite's task."""
         return self
 
-    def check(self, task: Task, scale: Scale) -> None:
-        """Raises ValueError if this judge cannot give verdicts on `scale`. It must not load a model."""
+    def check(self, task: Task) -> None:
+        """Raises ValueError if this judge cannot give verdicts for `task`. It must not load a model."""
 
 
 _SWITCH = BeforeValidator(
@@ -241,7 +241,7 @@ _SWITCH = BeforeValidator(
 
 
 class SuiteSpec(Spec):
-    task: Task
+    task: str
     description: str | None = None
     scale: ScaleSpec | None = None
     fail_at_most: Label | None = None
@@ -261,3 +261,7 @@ class SuiteSpec(Spec):
     regression: Annotated[RegressionSpec | None, _SWITCH] = None
     baseline_from: Name | None = None
     """This suite's earlier name."""
+
+    @property
+    def scale_keys(self) -> ScaleKeys:
+        return ScaleKeys(*(getattr(self, key) for key in ScaleKeys._fields))

@@ -1,36 +1,25 @@
-"""What suite loading needs to know of judges, metrics and perturbations, which are defined further along the flow."""
+"""What suite loading needs to know of judges and perturbations, which are defined further along the flow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
-from judgetests.suite.evaluation import Evaluation
-from judgetests.suite.schema import JudgeSpec, Scope, SuiteSpec, Task, Threshold
-from judgetests.tasks.scale import Scale
-
-
-class MetricRules(Protocol):
-    @property
-    def calibrator(self) -> str | None: ...
-
-    def needs_of(self, suite: SuiteSpec, judge: JudgeSpec) -> Sequence[str]: ...
-
-    def unfit_for(self, evaluation: Evaluation, scope: Scope) -> str | None: ...
-
-    def bounds_on(self, scale: Scale) -> tuple[float, float]: ...
-
-    def problem_with(self, threshold: Threshold, scale: Scale) -> str | None: ...
+from judgetests.suite.schema import JudgeSpec
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.task import Task
 
 
 class PerturbationRules(Protocol):
     @property
-    def tasks(self) -> tuple[Task, ...]: ...
-
-    @property
     def denoised(self) -> bool: ...
+
+    def applies_to(self, task: Task) -> bool: ...
 
 
 class Vocabulary(Protocol):
     """The names that a suite may use, built in or added by a plugin."""
+
+    @property
+    def tasks(self) -> Mapping[str, type[Task]]: ...
 
     @property
     def judges(self) -> Mapping[str, type[JudgeSpec]]: ...
@@ -39,6 +28,6 @@ class Vocabulary(Protocol):
     def perturbations(self) -> Mapping[str, PerturbationRules]: ...
 
     @property
-    def prompts(self) -> Mapping[str, Mapping[Task, str]]: ...
+    def prompts(self) -> Mapping[str, Mapping[str, str]]: ...
 
-    def metrics(self, task: Task) -> Mapping[str, MetricRules]: ...
+    def metrics(self, task: str) -> Mapping[str, Metric]: ...

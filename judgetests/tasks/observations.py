@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from judgetests.suite.evaluation import ANCHOR, FLIP
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.scale import Scale
+
+if TYPE_CHECKING:
+    from judgetests.tasks.task import Task
 
 Floats = NDArray[np.float64]
 Texts = NDArray[np.str_]
@@ -18,7 +21,7 @@ Texts = NDArray[np.str_]
 class Observations:
     """Every array has one row for each item. A pair's choice is 1 for A, -1 for B and 0 for a tie."""
 
-    scale: Scale
+    task: "Task"
     ids: Texts
     contents: Texts
     """A short hash of each item's fields, which tells an edited item from the one that a baseline saw."""
@@ -38,8 +41,13 @@ class Observations:
         return len(self.ids)
 
     @property
-    def pairwise(self) -> bool:
-        return self.scale == CHOICES
+    def scale(self) -> Scale:
+        return self.task.scale
+
+    @property
+    def span(self) -> float:
+        """The largest distance between two verdicts."""
+        return self.task.span(self)
 
     @property
     def anchor(self) -> Floats:
@@ -67,6 +75,14 @@ class Observations:
 
     def only(self, readings: Iterable[str]) -> Self:
         return replace(self, readings={name: self.readings[name] for name in readings})
+
+    def filled(self, **stand_ins: Floats | float) -> Self:
+        """With these in place of the invalid verdicts of the readings that they are named after."""
+        filled = {
+            name: np.where(np.isnan(self.readings[name]), np.reshape(value, (-1, 1)), self.readings[name])
+            for name, value in stand_ins.items()
+        }
+        return replace(self, readings={**self.readings, **filled})
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The items at some positions, or under a mask."""

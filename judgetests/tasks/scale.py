@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
 
@@ -50,6 +51,15 @@ class Scale:
             regions = 2.0, 4.0
         return cls(values[0], values[-1], values, names, numeric, *regions)
 
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Scale":
+        fields: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in plain.items()}
+        return cls(**fields)
+
+    @property
+    def stored_digits(self) -> int:
+        return 6 - math.floor(math.log10(self.span))
+
     @property
     def span(self) -> float:
         return self.high - self.low
@@ -85,9 +95,6 @@ class Scale:
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}" if self.numeric else ", ".join(self.names)
 
-
-CHOICES = Scale(-1.0, 1.0, (-1.0, 0.0, 1.0), ("B", "tie", "A"), numeric=False)
-"""The scale of a pairwise task. A flip is a change of sign."""
 
 UNIT = Scale(0.0, 1.0)
 DEFAULT_SCALE = Scale.of_labels([1, 2, 3, 4, 5])

@@ -6,14 +6,16 @@ from judgetests.evidence.replies import Reply
 from judgetests.judges.function import FunctionJudge
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.requests import Request
-from judgetests.tasks.scale import CHOICES, Scale
+from judgetests.tasks.pairwise import CHOICES
+from judgetests.tasks.scale import Scale
+from tests.project import task_on
 
 FIVE = Scale.of_labels([1, 2, 3, 4, 5])
 
 
 def read(reply, scale=FIVE, labels=None, temperature=0.0, sample=0, **settings):
     judge = FunctionJudge(kind="python", function="unused:unused", **settings)
-    request = Request("i", "anchor", sample, None, {}, (), {}, labels or scale.by_name, scale, temperature, 0)
+    request = Request("i", "anchor", sample, None, {}, (), {}, labels or scale.by_name, task_on(scale), temperature, 0)
     return read_verdict(judge, request, Reply(text=reply) if isinstance(reply, str) else reply)
 
 

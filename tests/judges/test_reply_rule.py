@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judgetests.evidence.replies import Reply
-from judgetests.tasks.scale import CHOICES, UNIT, Scale
+from judgetests.tasks.pairwise import CHOICES
+from judgetests.tasks.scale import UNIT, Scale
 from tests.judges.test_parsing import FIVE, read
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("reply_cases.jsonl").read_text().splitlines()]

@@ -19,6 +19,7 @@ from judgetests.evidence.rows import to_rows
 from judgetests.judges.local import judge as local_judge
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.results.read import read_results
+from judgetests.tasks.built_in import stored_task
 
 RELEASED = Path(__file__).parent / "62328ec"
 FOLDERS = ("--judge-store=store", "--judge-report=today")
@@ -45,7 +46,7 @@ def test_a_baseline(name, calibrated):
     path = RELEASED / f"baselines/{name}.jsonl"
     records = [json.loads(line) for line in path.read_text().splitlines()[1:]]
     header = {key: value for record in records if "id" not in record for key, value in record.items()}
-    baseline = Baseline.read(path)
+    baseline = Baseline.read(path, stored_task("score" if calibrated else "pairwise", header["scale"]))
     assert holds(to_rows(baseline.observations), [record for record in records if "id" in record])
     assert (baseline.metrics, baseline.judge) == (header["metrics"], header["judge"])
     assert bool(baseline.calibration) == calibrated

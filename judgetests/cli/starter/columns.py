@@ -69,11 +69,11 @@ class Columns:
         return columns
 
     @property
-    def is_pairwise(self) -> bool:
+    def has_two_candidates(self) -> bool:
         return {"a", "b"} <= self.roles.keys() and "candidate" not in self.roles
 
     def dataset_keys(self) -> dict[str, Any]:
-        shown = ("id", "gold", "question", "reference", *("ab" if self.is_pairwise else ["candidate"]))
+        shown = ("id", "gold", "question", "reference", *("ab" if self.has_two_candidates else ["candidate"]))
         rest = {
             name: _texts(self.table, name)
             for name in sorted(self.table.columns - {*self.roles.values(), *self.label_like})

@@ -1,4 +1,4 @@
-"""The scale that a column of labels suggests."""
+"""The task and scale that a column of labels suggests."""
 
 import math
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgetests.base.wording import some
+from judgetests.tasks.scale import label_key
 
 _WORST_FIRST = (
     "fail failed bad poor wrong incorrect unsafe reject rejected",
@@ -17,8 +18,23 @@ _ANSWERS = {"no", "yes", "n", "y", "false", "true"}
 _USUAL = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
 
 
-def proposed_scale(labels: Counter[str | float]) -> list[Any] | dict[str, float]:
-    """Raises ValueError where only a person can tell."""
+def proposed_task(labels: Counter[str | float], *, has_two_candidates: bool) -> dict[str, Any]:
+    """As a suite's keys. Raises ValueError where only a person can tell."""
+    if not has_two_candidates:
+        return {"task": "score", "scale": _scale(labels)}
+    if not labels.keys() & {"a", "b"}:
+        raise ValueError(
+            "must hold A, B or tie, since each row has two candidates. "
+            "Say what its labels mean, as in --gold-values 1=A,2=B"
+        )
+    return {"task": "pairwise"}
+
+
+def as_written(label: str) -> str | int:
+    return int(key) if isinstance(key := label_key(label), float) and key.is_integer() else label
+
+
+def _scale(labels: Counter[str | float]) -> list[Any] | dict[str, float]:
     numbers = sorted(label for label in labels if isinstance(label, float))
     if numbers and 2 * len(numbers) >= len(labels):  # A stray word is reported with its row when the file is loaded.
         scale = _numeric(numbers, labels)

@@ -11,7 +11,11 @@ SCHEMA_FILE = "suite.schema.json"
 
 
 def suite_text(
-    scale: object, datasets: Mapping[str, Any], name: str, judge: Mapping[str, Any], proposals: Mapping[str, Proposal]
+    task: Mapping[str, Any],
+    datasets: Mapping[str, Any],
+    name: str,
+    judge: Mapping[str, Any],
+    proposals: Mapping[str, Proposal],
 ) -> str:
     def inline(value: object) -> str:
         return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1 << 20)[
@@ -25,7 +29,7 @@ def suite_text(
         return [f"  {inline(key)}:", *(f"    {field}: {inline(value)}" for field, value in own.items())]
 
     lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"]
-    lines += ["task: pairwise"] if scale is None else ["task: score", f"scale: {inline(scale)}  # worst first"]
+    lines += [f"{key}: {inline(value)}" + "  # worst first" * (key == "scale") for key, value in task.items()]
     lines += [*block("datasets", datasets), *block("judges", {name: judge}), "", "thresholds:"]
     lines += [f"  {metric}: {{{one.bound}: {one.limit:g}}}  # {one.why}" for metric, one in proposals.items()]
     lines += ["", "# To catch any significant drop, uncomment this and run: pytest --judge-update-baseline"]

@@ -1,7 +1,7 @@
 """Thresholds to start from."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judgetests.base.wording import interval, number
@@ -15,18 +15,6 @@ class Proposal:
     limit: float
     why: str = "a usual limit, not measured"
     missed: bool = False
-
-
-def usual(scale: list[object] | Mapping[str, float] | None, gold: Collection[str | float]) -> dict[str, Proposal]:
-    """For pairs, `scale` is None."""
-    if scale is None:
-        return {"accuracy": Proposal("min", 0.75), "kappa": Proposal("min", 0.5), "rr": Proposal("min", 0.85)}
-    if isinstance(scale, Mapping):
-        return {"spearman": Proposal("min", 0.6), "mae": Proposal("max", round(0.2 * (scale["max"] - scale["min"]), 6))}
-    low_scores = [label for label in gold if isinstance(label, float) and label <= 2]
-    has_failures = len(scale) == 2 or ([*map(str, scale)] == [*"12345"] and low_scores)
-    failures = {"fail_f1": Proposal("min", 0.7)} if has_failures else {}
-    return {"kappa": Proposal("min", 0.6), **failures}
 
 
 def measured(proposals: Mapping[str, Proposal], measurer: Measurer) -> dict[str, Proposal]:

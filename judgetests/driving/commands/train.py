@@ -29,7 +29,7 @@ from judgetests.judges.training_record import TrainingRecord
 from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.prompts.requests import Request
 from judgetests.stats.paired import across_seeds
-from judgetests.suite.evaluation import ANCHOR, FLIP
+from judgetests.tasks.readings import ANCHOR, FLIP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,9 +63,10 @@ class _Job:
 
     def examples(self, items: Sequence[Item]) -> list[tuple[Request, float]]:
         """A pair is shown in both orders, so that no side is favoured."""
-        names = [ANCHOR, FLIP] if self.trial.evaluation.task == "pairwise" else [ANCHOR]
+        task = self.trial.evaluation.task
+        names = [ANCHOR, FLIP] if task.reordering == FLIP else [ANCHOR]
         return [
-            (request, -item.gold if question.flipped else item.gold)
+            (request, task.unflipped(item.gold) if question.flipped else item.gold)
             for (questions,) in self.trial.questions(items, names).values()
             for item, question in zip(items, questions, strict=True)
             for request in question.requests
@@ -88,7 +89,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         raise SuiteError(
             f"'{evaluation.judge_name}' scores single plans, so train it through a suite with 'task: score'"
         )
-    items = load_dataset(evaluation.dataset.for_file(arguments.on), evaluation.scale)
+    items = load_dataset(evaluation.dataset.for_file(arguments.on), evaluation.task)
     record = TrainingRecord.of(items, [column_key(evaluation.dataset.cluster or "id"), "scene", "log"])
     try:
         if len({item.gold for item in items}) < 2:

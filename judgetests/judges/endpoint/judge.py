@@ -15,10 +15,9 @@ from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import RERUN
 from judgetests.suite.fields import expand_variables
-from judgetests.suite.schema import Task
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.readings import RERUN
+from judgetests.tasks.task import Task
 
 _OPENAI = "https://api.openai.com/"
 _NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
@@ -40,12 +39,12 @@ class EndpointJudge(EndpointOptions):
             raise ValueError("give the variable's name in capitals, such as JUDGE_API_KEY, and never the key itself")
         return name
 
-    def check(self, task: Task, scale: Scale) -> None:
+    def check(self, task: Task) -> None:
         if taken := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
             raise ValueError(f"'options' cannot set '{taken[0]}'")
         if self.options.get("temperature") is not None:
             raise ValueError("give 'temperature' to the judge itself, where perturbations can change it")
-        if self.readout == "probabilities" and len(self.labels or scale.names) < 2:
+        if self.readout == "probabilities" and len(self.labels or task.scale.names) < 2:
             raise ValueError("label probabilities need two or more 'labels'")
 
     @property

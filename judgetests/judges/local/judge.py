@@ -20,8 +20,7 @@ from judgetests.judges.local.options import Options
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import TemplateSource, expand_variables, resolve_path
-from judgetests.suite.schema import Task
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import Task
 
 if TYPE_CHECKING:
     from judgetests.judges.local.engine import Model
@@ -63,7 +62,7 @@ class TransformersJudge(Options, Judge):
     def templates(self) -> Mapping[str, str | None]:
         return {**super().templates(), "text_pair": self.text_pair}
 
-    def check(self, task: Task, scale: Scale) -> None:
+    def check(self, task: Task) -> None:
         if self.device_map and self.device != "auto":
             raise ValueError("'device_map' picks the devices, so leave 'device' out")
         if self.pattern and self.readout != "generate":

@@ -10,7 +10,7 @@ from judgetests.judges.local.engine.encode import Encoded, Encoder
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
-from judgetests.tasks.scale import CHOICES, label_key
+from judgetests.tasks.scale import label_key
 
 
 def classify(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
@@ -37,7 +37,7 @@ def classify(model: Model, options: Options, requests: Sequence[Request]) -> Ite
 
 def _check_labels(name: str, classes: Sequence[str], request: Request) -> None:
     if len(classes) == 1:
-        if request.scale == CHOICES:
+        if request.task.candidates:
             raise JudgeError(f"{name} scores one answer at a time. Give the judge 'scale: {{min: 0, max: 1}}'.")
     elif set(map(label_key, classes)) != set(map(label_key, request.labels)):
         raise JudgeError(f"'labels' must give a meaning to each class of {name}, and no other: {', '.join(classes)}")

@@ -1,17 +1,19 @@
 """What a metric is to a suite, the gate and the report."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Literal
 
-from judgetests.base.wording import nearest
-from judgetests.stats.statistic import Floats, Interval, Statistic
-from judgetests.suite.evaluation import ANCHOR, FLIP, RERUN, Evaluation
-from judgetests.suite.limits import problem_with
-from judgetests.suite.schema import SEEDS_AT, JudgeSpec, Scope, SuiteSpec, Task, Threshold
+import numpy as np
+
+from judgetests.stats.statistic import Floats, Interval, Statistic, largest, rate, undefined
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
 from judgetests.tasks.scale import Scale
+
+SIGNED = (-1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Metric:
     """A plain number is enough: the function is then called on subsets to get its interval. NaN is undefined."""
     _: KW_ONLY
     best: Literal["highest", "lowest"] | float = "highest"
-    tasks: tuple[Task, ...] = ("score",)
+    tasks: tuple[str, ...] = ("score",)
+    """Those that `Registry.add_metric` adds it to."""
     bounds: Interval | Callable[[Scale], Interval] = (-math.inf, math.inf)
     """The range of its values."""
     either_way: bool = False
@@ -32,8 +35,10 @@ class Metric:
     """It is measured for each of these, and for the worst."""
     calibrator: Literal["fresh", "stored"] | None = None
     """It measures intervals: those of today's calibrator, or those of the baseline's where there is one."""
-    requires: Callable[[Evaluation], str | None] = lambda evaluation: None
-    """What a suite lacks for it, if anything."""
+    requires: Callable[[Scale], str | None] = lambda scale: None
+    """What a scale lacks for it, if anything."""
+    groups_by: Literal["cluster"] | None = None
+    """The key with which a dataset must name a column for it."""
     stand_ins: Callable[[Observations], Iterable[Observations]] = lambda seen: ()
     """Where no one answer is the worst: the extreme ways to fill in invalid replies. Limits must hold for each."""
     normalised: Callable[[Observations], Observations] | None = None
@@ -45,48 +50,23 @@ class Metric:
     always_reported: bool = False
     """Whether it is measured where no threshold asks for it."""
 
-    def needs_of(self, suite: SuiteSpec, judge: JudgeSpec) -> Sequence[str]:
-        if self.across == "temperatures":
-            return ["temperature"] if judge.recorded else suite.stability.names
-        return self.needs
-
-    def unfit_for(self, evaluation: Evaluation, scope: Scope | None = None) -> str | None:
-        if lacking := self.requires(evaluation):
-            return f"{self.name} needs {lacking}"
-        if self.calibrator and not evaluation.calibration:
-            return f"{self.name} needs 'calibration'"
-        if self.across and not self._compared(evaluation.perturbations):
-            return f"{self.name} needs perturbations"
-        if scope and scope.perturbation not in self.breakdown(evaluation.perturbations):
-            known = filter(None, self.breakdown(evaluation.perturbations))
-            return f"{self.name} is not measured under '{scope.perturbation}'. {nearest(scope.perturbation, known)}"
-        if scope and scope.estimate != "anchor":
-            if evaluation.task != "score" or self.across or self.needs or self.calibrator:
-                return f"'estimate' does not apply to {self.name} here"
-            if scope.estimate != "calibrated" and not evaluation.denoised:
-                return f"the {scope.estimate} estimate needs perturbations"
-        return None
-
     def bounds_on(self, scale: Scale) -> Interval:
         return self.bounds(scale) if callable(self.bounds) else self.bounds
-
-    def problem_with(self, threshold: Threshold, scale: Scale) -> str | None:
-        return problem_with(threshold, self.name, self.bounds_on(scale), None if self.either_way else self.best)
 
     def breakdown(self, available: Collection[str]) -> list[str | None]:
         """The perturbations that it is reported for, where None is the worst of them."""
         floor = [RERUN] if self.across == "perturbations" and RERUN in available else []
-        return [None, *self._compared(available), *floor]
+        return [None, *self.compared(available), *floor]
 
     def readings(self, available: Collection[str], perturbation: str | None = None) -> tuple[str, ...]:
         """What it reads, of a judge that has the perturbations `available`."""
         if self.across:
-            return (ANCHOR, perturbation) if perturbation else (ANCHOR, *self._compared(available))
+            return (ANCHOR, perturbation) if perturbation else (ANCHOR, *self.compared(available))
         if self.counts_invalid and FLIP in available:
             return ANCHOR, FLIP  # Neither order of a pair is more real than the other.
         return ANCHOR, *self.needs
 
-    def _compared(self, available: Collection[str]) -> list[str]:
+    def compared(self, available: Collection[str]) -> list[str]:
         seeds = [name for name in available if name.startswith(SEEDS_AT)]
         if self.across == "temperatures":
             return seeds or [name for name in available if name == "temperature"]
@@ -103,3 +83,35 @@ class Metric:
         if isinstance(self.best, str):
             return -values if self.best == "highest" else values
         return abs(values - self.best)
+
+
+reported = partial(Metric, always_reported=True, bounds=(0.0, 1.0))
+
+
+def scores(seen: Observations) -> Floats:
+    """The anchor verdicts, with each invalid reply as the worst answer possible."""
+    return seen.task.worst_case(seen.gold, seen.anchor)
+
+
+def worst_perturbation(measure: Callable[[Observations, Floats], Statistic]) -> Callable[[Observations], Statistic]:
+    def compute(seen: Observations) -> Statistic:
+        each = [measure(seen, seen.readings[name]) for name in seen.perturbations]
+        if len(each) == 1:
+            return each[0]
+        return largest(each) if each else undefined(len(seen), "no perturbation is applicable")
+
+    return compute
+
+
+@worst_perturbation
+def _flip_rate(seen: Observations, table: Floats) -> Statistic:
+    return rate((table != seen.anchor[:, None]).sum(axis=1), np.full(len(seen), table.shape[1]))
+
+
+def _invalid_rate(seen: Observations) -> Statistic:
+    invalid = np.isnan(np.hstack(list(seen.readings.values())))
+    return rate(invalid.sum(axis=1), np.full(len(seen), invalid.shape[1]))
+
+
+FLIP_RATE = reported("flip_rate", _flip_rate, best="lowest", across="perturbations", reads_gold=False)
+INVALID_RATE = reported("invalid_rate", _invalid_rate, best="lowest", reads_gold=False, counts_invalid=True)

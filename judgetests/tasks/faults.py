@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from judgetests.measure.item_errors import item_errors
 from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.statistic import Floats, Mask
-from judgetests.suite.evaluation import FLIP
 from judgetests.tasks.observations import Observations
 
 SQUEEZED_TO = 0.3
@@ -16,6 +14,7 @@ HARD_SHARE = 0.1
 
 Variants = Iterator[tuple[str, Observations]]
 """A fault's forms, each with a note. A suite must catch them all. None at all means that it does not apply."""
+Fault = Callable[[Observations], Variants]
 
 
 def _each_reading(seen: Observations, change: Callable[[Floats], Floats]) -> Observations:
@@ -23,7 +22,7 @@ def _each_reading(seen: Observations, change: Callable[[Floats], Floats]) -> Obs
     return replace(seen, readings={name: np.clip(change(table), low, high) for name, table in seen.readings.items()})
 
 
-def _overwritten(seen: Observations, items: Mask, verdicts: Floats | float) -> Observations:
+def overwritten(seen: Observations, items: Mask, verdicts: Floats | float) -> Observations:
     return _each_reading(seen, lambda table: np.where(items[:, None], np.reshape(verdicts, (-1, 1)), table))
 
 
@@ -33,29 +32,23 @@ def _point(seen: Observations) -> float:
     return seen.scale.span * (max(1 / (len(labels) - 1), 0.1) if labels else 0.25)
 
 
-def always_first(seen: Observations) -> Variants:
-    if seen.pairwise:
-        yield "", replace(seen, readings={n: np.full_like(t, -1 if n == FLIP else 1) for n, t in seen.readings.items()})
-
-
 def constant(seen: Observations) -> Variants:
     scale = seen.scale
     values, counts = np.unique(nearest_label(seen.gold, scale.labels), return_counts=True)
     guesses = [values[counts.argmax()], np.median(seen.gold), seen.gold.mean(), scale.low, scale.high]
     for guess in np.unique(nearest_label(guesses, scale.labels)):
-        yield f"always {scale.write(guess)}", _overwritten(seen, np.ones(len(seen), bool), guess)
+        yield f"always {scale.write(guess)}", overwritten(seen, np.ones(len(seen), bool), guess)
 
 
 def squeezed(seen: Observations) -> Variants:
     # With two labels, squeezing changes no verdict.
-    if not seen.pairwise and len(seen.scale.labels or ()) != 2:
+    if len(seen.scale.labels or ()) != 2:
         middle = seen.scale.low + seen.scale.span / 2
         yield "", _each_reading(seen, lambda table: middle + SQUEEZED_TO * (table - middle))
 
 
 def lenient(seen: Observations) -> Variants:
-    if not seen.pairwise:
-        yield "", _each_reading(seen, lambda table: table + _point(seen))
+    yield "", _each_reading(seen, lambda table: table + _point(seen))
 
 
 def blind_to_failures(seen: Observations) -> Variants:
@@ -70,47 +63,37 @@ def blind_to_failures(seen: Observations) -> Variants:
 
 
 def favours_long(seen: Observations) -> Variants:
-    if np.isnan(seen.lengths).any():
-        return
-    if seen.pairwise:
-        yield "", _overwritten(seen, seen.lengths != 0, np.sign(seen.lengths))
-    else:
+    if not np.isnan(seen.lengths).any():
         longer = np.sign(seen.lengths - np.median(seen.lengths))[:, None]
         yield "", _each_reading(seen, lambda table: table + longer * _point(seen))
 
 
 def refuses_hard(seen: Observations) -> Variants:
-    hardest = np.argsort(-item_errors(seen), kind="stable")[: int(np.ceil(HARD_SHARE * len(seen)))]
-    yield "", _overwritten(seen, np.isin(np.arange(len(seen)), hardest), np.nan)
+    hardest = np.argsort(-seen.task.errors(seen), kind="stable")[: int(np.ceil(HARD_SHARE * len(seen)))]
+    yield "", overwritten(seen, np.isin(np.arange(len(seen)), hardest), np.nan)
 
 
 def broken_on_a_slice(seen: Observations) -> Variants:
-    inverted = seen.scale.low + seen.scale.high - seen.anchor
+    inverted = seen.task.inverted(seen)
     for name, mask in seen.slice_masks().items():
-        yield name, _overwritten(seen, mask, inverted)
+        yield name, overwritten(seen, mask, inverted)
 
 
 def random_errors(seen: Observations, share: float, seed: int) -> Observations:
     """A share of the items get another verdict, drawn evenly from the scale."""
-    random, scale, n = np.random.default_rng(seed), seen.scale, len(seen)
+    random, n = np.random.default_rng(seed), len(seen)
     hit = np.isin(np.arange(n), random.permutation(n)[: max(1, round(share * n))])
-    if seen.pairwise:
-        other = np.where(seen.anchor == 1, -1.0, 1.0)
-    elif scale.labels:
-        position = np.searchsorted(scale.labels, np.nan_to_num(nearest_label(seen.anchor, scale.labels)))
-        other = np.take(scale.labels, position + random.integers(1, len(scale.labels), n), mode="wrap")
-    else:
-        other = random.uniform(scale.low, scale.high, n)
-    return _overwritten(seen, hit, other)
+    return overwritten(seen, hit, seen.task.other_verdicts(seen, random))
 
 
-SYSTEMATIC: dict[str, Callable[[Observations], Variants]] = {
-    "always first": always_first,
+OF_ANY_JUDGE: dict[str, Fault] = {
     "constant": constant,
+    "refuses the hard items": refuses_hard,
+    "broken on one slice": broken_on_a_slice,
+}
+OF_A_SCORER: dict[str, Fault] = {
     "squeezed to the middle": squeezed,
     "lenient by a point": lenient,
     "blind to failures": blind_to_failures,
     "favours long answers": favours_long,
-    "refuses the hard items": refuses_hard,
-    "broken on one slice": broken_on_a_slice,
 }

@@ -1,0 +1,125 @@
+"""`task: score`: the judge puts an item on an ordered scale."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from judgetests import stats
+from judgetests.stats.arrays import tiers
+from judgetests.stats.statistic import Floats, Mask
+from judgetests.tasks import score_findings, score_metrics
+from judgetests.tasks.faults import OF_A_SCORER, OF_ANY_JUDGE
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import DEFAULT_SCALE, Scale
+from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
+
+WRONG_BEYOND = 0.1
+"""Of a continuous scale, which has no labels to be right or wrong about."""
+
+
+class Score(Task):
+    name = "score"
+    metrics = score_metrics.ALL
+    faults = OF_A_SCORER | OF_ANY_JUDGE
+    can_average = True
+
+    @classmethod
+    def declared(cls, keys: ScaleKeys) -> Task:
+        scale = keys.scale or DEFAULT_SCALE
+
+        def region(key: str, written: str | None, default: float | None) -> float | None:
+            if written is not None and scale.read(written) is None:
+                raise KeyProblemError(key, f"'{written}' is not on the scale ({scale})")
+            return default if written is None else scale.read(written)
+
+        fails = region("fail_at_most", keys.fail_at_most, scale.fail_at_most)
+        passes = region("pass_at_least", keys.pass_at_least, scale.pass_at_least)
+        if fails == scale.high:
+            raise KeyProblemError("fail_at_most", "every score would be a failure")
+        if passes == scale.low:
+            raise KeyProblemError("pass_at_least", "every score would be a pass")
+        if fails is not None and passes is not None and fails >= passes:
+            key = "pass_at_least" if keys.fail_at_most is None else "fail_at_most"
+            raise KeyProblemError(key, f"fail_at_most ({fails:g}) must be below pass_at_least ({passes:g})")
+        return cls(replace(scale, fail_at_most=fails, pass_at_least=passes))
+
+    def listed(self, labels: Mapping[str, float]) -> list[str]:
+        """Worst first, or the two ends of a continuous scale."""
+        return sorted(labels, key=labels.__getitem__) or [f"{self.scale.low:g}", f"{self.scale.high:g}"]
+
+    def pick(self, probabilities: Mapping[float, float], how: str) -> float:
+        if how == "likeliest":
+            return max(probabilities, key=probabilities.__getitem__)
+        expected = sum(value * p for value, p in probabilities.items())
+        return min(max(expected, min(probabilities)), max(probabilities))
+
+    def combine(self, verdicts: Sequence[float], how: str) -> float:
+        return float(np.clip(getattr(np, how)(verdicts), min(verdicts), max(verdicts)))
+
+    def plain(self, verdict: float) -> float | None:
+        return None if math.isnan(verdict) else verdict
+
+    def worst_case(self, gold: Floats, verdicts: Floats) -> Floats:
+        return stats.worst_case(gold, verdicts, low=self.scale.low, high=self.scale.high)
+
+    def distance(self, one: Floats, other: Floats) -> Floats:
+        return np.abs(one - other)
+
+    def span(self, seen: Observations) -> float:
+        return self.scale.span
+
+    def is_wrong(self, seen: Observations, verdicts: Floats) -> Mask:
+        if self.scale.labels:
+            return super().is_wrong(seen, verdicts)
+        return ~(np.abs(verdicts - seen.gold[:, None]) <= WRONG_BEYOND * self.scale.span)
+
+    def regions(self, verdicts: Floats) -> Floats:
+        """Fail, middle and pass, where the scale has those."""
+        scale = self.scale
+        if scale.fail_at_most is None and scale.pass_at_least is None:
+            return self.nearest(verdicts)
+        return tiers(verdicts, fail_at_most=scale.fail_at_most, pass_at_least=scale.pass_at_least, labels=scale.labels)
+
+    def rater_alpha(self, ratings: Sequence[Sequence[float]]) -> float | None:
+        return stats.rater_alpha(ratings, labels=self.scale.labels).value if self.scale.labels else None
+
+    def other_verdicts(self, seen: Observations, random: np.random.Generator) -> Floats:
+        if self.scale.labels:
+            return super().other_verdicts(seen, random)
+        return random.uniform(self.scale.low, self.scale.high, len(seen))
+
+    def inverted(self, seen: Observations) -> Floats:
+        return self.scale.low + self.scale.high - seen.anchor
+
+    def is_comparable(self, earlier: Scale) -> bool:
+        return (earlier.low, earlier.high) == (self.scale.low, self.scale.high)
+
+    def fixed_settings(self) -> dict[str, str]:
+        scale = self.scale
+        ends = {"fail_at_most": scale.fail_at_most, "pass_at_least": scale.pass_at_least}
+        written = {
+            key: f"{end:g}" if scale.numeric else scale.write(end) for key, end in ends.items() if end is not None
+        }
+        return super().fixed_settings() | written
+
+    def usual_thresholds(self, gold: Collection[str | float]) -> dict[str, tuple[str, float]]:
+        if (labels := self.scale.labels) is None:
+            return {"spearman": ("min", 0.6), "mae": ("max", round(0.2 * self.scale.span, 6))}
+        low_scores = [label for label in gold if isinstance(label, float) and label <= 2]
+        has_failures = len(labels) == 2 or (self.scale.names == DEFAULT_SCALE.names and low_scores)
+        return {"kappa": ("min", 0.6)} | ({"fail_f1": ("min", 0.7)} if has_failures else {})
+
+    @property
+    def failing(self) -> str | None:
+        return score_findings.failing_class(self.scale)
+
+    def majority_rate(self, seen: Observations) -> None:
+        return None
+
+    def behaviour(self, seen: Observations) -> list[str]:
+        return score_findings.behaviour(seen)
+
+    def in_brief(self, seen: Observations) -> list[str]:
+        return score_findings.in_brief(seen)

@@ -1,0 +1,68 @@
+"""A scoring judge's behaviour in plain words."""
+
+import numpy as np
+
+from judgetests import stats
+from judgetests.base.wording import count, number
+from judgetests.tasks.metric import scores
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import Scale
+
+NARROW_SHARE, NOTABLE_BIAS = 0.75, 0.05
+
+
+def behaviour(seen: Observations) -> list[str]:
+    scale, valid = seen.scale, seen.anchor[seen.valid()]
+    if not len(valid):
+        return []
+    extent = f"{scale.write(scale.low)} to {scale.write(scale.high)}"
+    used = (
+        f"{scale.write(valid.min())} to {scale.write(valid.max())}"
+        if np.ptp(valid)
+        else f"only {scale.write(valid[0])}"
+    )
+    sentence = f"The judge uses {used} of a {extent} scale"
+    if scale.fail_at_most is not None:
+        recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
+        sentence += f" and found {int(recall.hits.sum()):,} of {count(int(recall.trials.sum()), 'failure')}"
+    is_plain = scale.numeric and len(scale.labels or ()) != 2
+    return [sentence + ".", *filter(None, [None if is_plain else failing_class(scale)])]
+
+
+def in_brief(seen: Observations) -> list[str]:
+    if not seen.valid().any():
+        return []
+    scale, valid, r = seen.scale, seen.anchor[seen.valid()], stats.pearson(seen.gold, scores(seen)).value
+    if np.ptp(valid) == 0:
+        return [f"The judge gives every item {scale.write(valid[0])}."]
+    tracking = "tracks gold" if r >= 0.6 else "loosely tracks gold" if r >= 0.3 else "does not track gold"
+    narrow, joint = np.ptp(valid) < NARROW_SHARE * np.ptp(seen.gold), "but" if r >= 0.3 else "and"
+    sentence = f"The judge {tracking} (r = {number(r)})"
+    if narrow:
+        sentence += f" {joint} uses only {scale.write(valid.min())} to {scale.write(valid.max())} of the scale"
+    if scale.fail_at_most is not None:
+        recall = stats.fail_recall(seen.gold, seen.anchor, at_most=scale.fail_at_most, labels=scale.labels)
+        if failures := int(recall.trials.sum()):
+            sentence += f", and finds {recall.value:.0%} of failures ({int(recall.hits.sum()):,} of {failures:,})"
+    if not seen.valid().all():
+        sentence += ", with its invalid replies counted as the worst answer"
+    bias = float(np.mean(valid - seen.gold[seen.valid()]))
+    leaning = f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average."
+    return [sentence + ".", *([leaning] if abs(bias) >= NOTABLE_BIAS * scale.span else []), *_weakest_slice(seen)]
+
+
+def failing_class(scale: Scale) -> str | None:
+    if scale.fail_at_most is None:
+        return None
+    if scale.labels and (not scale.numeric or len(scale.labels) == 2):
+        failing = [f"'{name}'" for name, value in scale.by_name.items() if value <= scale.fail_at_most]
+        return f"The failing class is {' or '.join(failing)}."
+    return f"The failing class is a score of {scale.fail_at_most:g} or less."
+
+
+def _weakest_slice(seen: Observations) -> list[str]:
+    errors = seen.task.errors(seen)
+    means = {name: float(errors[mask].mean()) for name, mask in seen.slice_masks().items() if mask.sum() >= 5}
+    if not means or (worst := means[name := max(means, key=means.__getitem__)]) <= 1.5 * errors.mean():
+        return []
+    return [f"Its mean error is largest on {name}: {number(worst)}, against {number(float(errors.mean()))} overall."]

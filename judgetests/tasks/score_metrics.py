@@ -1,0 +1,118 @@
+"""The metrics of scores: which observations go into which function of `stats`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from judgetests import stats
+from judgetests.stats import Statistic
+from judgetests.stats.statistic import Floats, Interval, undefined
+from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.scale import Scale
+
+
+def _on_labels(function: Callable[..., Statistic]) -> Callable[[Observations], Statistic]:
+    return lambda seen: function(seen.gold, scores(seen), labels=seen.scale.labels)
+
+
+def _on_failures(function: Callable[..., Statistic]) -> Callable[[Observations], Statistic]:
+    return lambda seen: function(seen.gold, seen.anchor, at_most=seen.scale.fail_at_most, labels=seen.scale.labels)
+
+
+def _pass_f1(seen: Observations) -> Statistic:
+    assert seen.scale.pass_at_least is not None
+    return stats.pass_f1(seen.gold, seen.anchor, at_least=seen.scale.pass_at_least, labels=seen.scale.labels)
+
+
+def _compression(seen: Observations) -> Statistic:
+    # The far ends of the scale would pass for spread. Here the worst answer is the one that adds none.
+    valid = seen.valid()
+    middle = seen.anchor[valid].mean() if valid.any() else seen.scale.low
+    return stats.compression(seen.gold, np.where(valid, seen.anchor, middle))
+
+
+def _verbosity_bias(seen: Observations) -> Statistic:
+    if np.isnan(seen.lengths).any():
+        return undefined(len(seen), "not every item has a text in the column 'candidate'")
+    return stats.verbosity_bias(seen.gold, scores(seen), lengths=seen.lengths)
+
+
+@worst_perturbation
+def _shift(seen: Observations, table: Floats) -> Statistic:
+    return stats.shift(seen.anchor, table, low=seen.scale.low, high=seen.scale.high)
+
+
+@worst_perturbation
+def _stability(seen: Observations, table: Floats) -> Statistic:
+    return stats.stability(table, low=seen.scale.low, high=seen.scale.high)
+
+
+def _either_end(seen: Observations) -> list[Observations]:
+    """Each end of the scale for all; and the two ends by length, either way round."""
+    low, high = seen.scale.low, seen.scale.high
+    long = seen.lengths > np.median(seen.lengths)
+    return [seen.filled(anchor=np.where(long, *ends)) for ends in product((low, high), repeat=2)]
+
+
+def _standardised(seen: Observations) -> Observations:
+    values = scores(seen)
+    return replace(seen, readings={ANCHOR: ((values - values.mean()) / (values.std() or 1))[:, None]})
+
+
+def _ranked(seen: Observations) -> Observations:
+    _, position, counts = np.unique(scores(seen), return_inverse=True, return_counts=True)
+    return replace(seen, readings={ANCHOR: (counts.cumsum() - counts / 2)[position, None]})
+
+
+def _labels(scale: Scale) -> str | None:
+    return None if scale.labels else "a scale of labels, and this one is continuous"
+
+
+def _fail_region(scale: Scale) -> str | None:
+    return "'fail_at_most', which has no default on this scale" if scale.fail_at_most is None else None
+
+
+def _pass_region(scale: Scale) -> str | None:
+    return "'pass_at_least', which has no default on this scale" if scale.pass_at_least is None else None
+
+
+def _within_the_span(scale: Scale) -> Interval:
+    return 0.0, scale.span
+
+
+def _widest_sd(scale: Scale) -> Interval:
+    """That of two seeds, one at each end."""
+    return 0.0, scale.span / math.sqrt(2)
+
+
+_no_gold = partial(reported, reads_gold=False)
+
+ALL = (
+    reported("accuracy", _on_labels(stats.accuracy), requires=_labels),
+    reported("kappa", _on_labels(stats.kappa), requires=_labels, bounds=SIGNED),
+    reported("alpha", _on_labels(stats.alpha), requires=_labels, bounds=SIGNED),
+    reported("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised, bounds=SIGNED),
+    reported("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked, bounds=SIGNED),
+    reported("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked, bounds=SIGNED),
+    reported("mae", lambda o: stats.mae(o.gold, scores(o), span=o.scale.span), best="lowest", bounds=_within_the_span),
+    reported("fail_f1", _on_failures(stats.fail_f1), requires=_fail_region),
+    reported("fail_precision", _on_failures(stats.fail_precision), requires=_fail_region),
+    reported("fail_recall", _on_failures(stats.fail_recall), requires=_fail_region),
+    reported("pass_f1", _pass_f1, requires=_pass_region),
+    _no_gold("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
+    reported("ece", lambda o: stats.ece(o.gold, o.anchor, low=o.scale.low, high=o.scale.high), best="lowest"),
+    reported("brier", lambda o: stats.brier(o.gold, scores(o), low=o.scale.low, high=o.scale.high), best="lowest"),
+    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=SIGNED),
+    _no_gold("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
+    _no_gold("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
+    _no_gold("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf)),
+    _no_gold("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
+    _no_gold("tie_rate", lambda o: stats.tie_rate(o.anchor, clusters=o.clusters), best="lowest", groups_by="cluster"),
+    INVALID_RATE,
+)

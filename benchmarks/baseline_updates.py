@@ -2,22 +2,20 @@
 
 import argparse
 import tempfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
 from benchmarks.harness import observed, print_table
 from judgetests.baselines.history import History
-from judgetests.checks.regression import REFERENCE_STAYS, BaselineGate
-from judgetests.collect.collector import Trial
+from judgetests.checks.guard import Guard, Update
+from judgetests.checks.regression import REFERENCE_STAYS, RegressionRule
+from judgetests.evidence.evidence import Evidence
 from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.stats.statistic import Floats
 from judgetests.suite.load import load_suite
-from judgetests.tasks.observations import Observations
 
 UPDATES, ITEMS = 20, 200
 SUITE = """
@@ -26,24 +24,6 @@ datasets: {d: {path: unread.csv}}
 judges: {j: {kind: replay, path: unread.csv}}
 regression: {alpha: 0.05, metrics: [accuracy, mae]}
 """
-
-
-@dataclass(frozen=True)
-class SimulatedRun:
-    """As much of a trial as an update needs."""
-
-    seen: Observations
-    prompt: int
-    perturbations = ()
-
-    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
-        return self.seen
-
-    def identity(self) -> dict[str, Any]:
-        return {"revision": self.prompt}
-
-    def environment(self) -> dict[str, Any]:
-        return {}
 
 
 def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]:
@@ -59,10 +39,12 @@ def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]
         assert evaluation.regression
         for number in range(1 + UPDATES):
             scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
-            run = SimulatedRun(observed(evaluation.task, gold, scores), number * reworded)
-            measurer = Measurer(evaluation, registry.metrics("score"), run, with_intervals=False)
-            guard = History().folder(path.parent).guards[evaluation.baseline_path]
-            outcome = BaselineGate(evaluation.regression, measurer, cast(Trial, run), guard).update(None)
+            evidence = Evidence(observed(evaluation.task, gold, scores), (), identity={"revision": number * reworded})
+            guard = Guard(History().folder(path.parent).declared[evaluation.baseline_path], evaluation)
+            rule = RegressionRule(evaluation.regression, guard, Update())
+            outcome = rule.decide(Measurer(evaluation, evidence, with_intervals=False))
+            if outcome.new_baseline:
+                outcome.new_baseline.write(evaluation.baseline_path)
             if number:
                 yield outcome.result != "met", outcome.result == "met" and REFERENCE_STAYS not in outcome.details
 

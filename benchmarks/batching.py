@@ -14,12 +14,12 @@ from benchmarks.workloads import Workload, road_qa
 from judgetests.checks.comparison import Comparison
 from judgetests.checks.regression import HALF_PRECISION_NOISE
 from judgetests.checks.regression_outcome import outcome_of
+from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.replies import Reply
 from judgetests.judges.resources import Resources
 from judgetests.judges.verdicts import read_verdict
 from judgetests.measure.changes import Overlap
-from judgetests.measure.measurer import Given, Measurer
-from judgetests.registry import Registry
+from judgetests.measure.measurer import Measurer
 from judgetests.tasks.observations import Observations
 
 SMOLLM = {"model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
@@ -56,7 +56,7 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     }
     for name, replies in cases.items():
         old, new = seen(first), seen(replies)
-        measurer = Measurer(evaluation, Registry().metrics("score"), Given(new))
+        measurer = Measurer(evaluation, Evidence.of(new))
         outcome = outcome_of(Comparison(evaluation.regression, measurer, Overlap.of(old, new)))
         gated = Comparison(
             evaluation.regression, measurer, Overlap.of(old, new).ignoring_moves_within(HALF_PRECISION_NOISE)

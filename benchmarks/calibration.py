@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
 from judgetests import stats
-from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
@@ -36,7 +36,7 @@ def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
         thresholds={"kappa": {"min": 0}},
     )
     runner = Runner(Store(Path("never-written"), "benchmark"), Progress(None))
-    return open_trials(evaluations, Registry().perturbations, runner)[0].observe(NOISE)
+    return open_collectors(evaluations, Registry().perturbations, runner)[0].collect(NOISE).seen
 
 
 def over_splits(seen: Observations, method: Method, noise: list[str], splits: int = 30) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.harness import evaluations_of, print_table
 from benchmarks.stub_server import Response, StubServer, completion
-from judgetests.collect.open_collectors import open_trials
+from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
@@ -59,9 +59,9 @@ def rate(items: int, *, replicas: int, capacity: int, concurrency: int) -> tuple
         store = Store(folder, "benchmark")
         stack.callback(store.close)
         started = time.perf_counter()
-        (trial,) = open_trials(evaluations, {}, Runner(store, Progress(None)))
-        trial.observe()
-        return items / trial.work.seconds, items / (time.perf_counter() - started)
+        (collector,) = open_collectors(evaluations, {}, Runner(store, Progress(None)))
+        collector.collect()
+        return items / collector.work.seconds, items / (time.perf_counter() - started)
 
 
 def main() -> None:

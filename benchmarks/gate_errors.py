@@ -9,8 +9,9 @@ import numpy as np
 
 from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
 from judgetests.checks.comparison import Comparison
+from judgetests.evidence.evidence import Evidence
 from judgetests.measure.changes import Overlap
-from judgetests.measure.measurer import Given, Measurer
+from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Floats, Observations
@@ -27,7 +28,7 @@ Random = np.random.Generator
 
 def is_red(evaluation: Evaluation, old: Observations, new: Observations) -> bool:
     assert evaluation.regression
-    measurer = Measurer(evaluation, evaluation.metrics, Given(new))
+    measurer = Measurer(evaluation, Evidence.of(new))
     return bool(Comparison(evaluation.regression, measurer, Overlap.of(old, new), most_permutations=4000).worse)
 
 

@@ -12,9 +12,9 @@ import PIL.Image
 
 from benchmarks.harness import evaluations_of
 from benchmarks.random_models import ROAD_QA
-from judgetests.collect.asking import JudgeTrial
+from judgetests.collect.asking import JudgeCollector
 from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner, Work
+from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
@@ -60,9 +60,11 @@ class Workload:
             thresholds={"mae": {"max": 1}},
             **keys,
         )
-        trial = JudgeTrial(evaluation, Registry().perturbations, Runner(Store(folder, "unused"), Progress(None)))
-        names = [ANCHOR, *(name for name in trial.perturbations if name != RERUN)]
-        questions = trial.questions(trial.items, names)
+        collector = JudgeCollector(
+            evaluation, Registry().perturbations, Runner(Store(folder, "unused"), Progress(None))
+        )
+        names = [ANCHOR, *(name for name in collector.perturbations if name != RERUN)]
+        questions = collector.questions(collector.items, names)
         requests = [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
         return cls(cast(TransformersJudge, evaluation.judge), requests, len(rows), loaded)
 
@@ -97,6 +99,8 @@ class Workload:
         with tempfile.TemporaryDirectory() as folder:
             runner = Runner(Store(Path(folder), "benchmark"), Progress(None), self.loaded)
             try:
-                return runner.replies(self.judge.model_copy(update=changes), requests or self.requests, "", Work())
+                return runner.replies(
+                    self.judge.model_copy(update=changes), requests or self.requests, "", lambda work: None
+                )
             finally:
                 runner.store.close()

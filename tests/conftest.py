@@ -11,6 +11,7 @@ import scipy.optimize  # noqa: F401
 import shapely  # noqa: F401
 from hypothesis import settings
 
+import judgetests.cli.arguments
 import judgetests.judges.endpoint.pool
 import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer

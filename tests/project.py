@@ -1,19 +1,14 @@
 """A user's folder, with a suite that passes until a test changes something."""
 
 import json
-import os
 import textwrap
 from pathlib import Path
 
 import yaml
 
-from judgetests.checks.cell_gate import CellGate
-from judgetests.collect.open_collectors import open_trials
-from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner
-from judgetests.collect.store import Store
+from judgetests.driving import hooks
 from judgetests.registry import Registry
-from judgetests.suite.load import load_suite
+from judgetests.session import Session, Settings
 from judgetests.tasks.pairwise import CHOICES, Pairwise
 from judgetests.tasks.score import Score
 
@@ -32,7 +27,7 @@ ECHO = {"kind": "python", "function": "judge.py:judge"}
 
 class Project:
     def __init__(self, path, pytester=None):
-        self.pytester, self.path, self._runners = pytester, path, []
+        self.pytester, self.path, self._sessions = pytester, path, []
         self.write("tox.ini", "[pytest]")
         self.rows("items.jsonl", ITEMS)
         self.function("return request['guess']")
@@ -86,21 +81,35 @@ class Project:
         (row,) = [row for row in self.results()["results"] if wanted.items() <= row.items()]
         return row
 
-    def gate(self, **keys):
+    def evaluation(self, **keys):
         return self.open(self.suite(**keys))
 
+    def collector(self, **keys):
+        return self.evaluation(**keys).collector
+
+    def observe(self, *perturbations, **keys):
+        return self.collector(**keys).collect(perturbations).seen
+
+    def measurer(self, **keys):
+        """With every reading taken."""
+        run = self.evaluation(**keys)
+        run.collector.collect(run.collector.perturbations)
+        return run.measurer
+
     def open(self, suite, resume=False):
-        """A suite's first cell, outside pytest and as a run of its own."""
-        registry = Registry()
-        cells = load_suite(suite, registry)
-        runner = Runner(Store(self.path / ".judgetests", os.urandom(8).hex(), resume=resume), Progress(None))
+        """A suite's first evaluation, outside pytest and as a run of its own."""
         self.close()
-        self._runners.append(runner)
-        return CellGate(open_trials(cells, registry.perturbations, runner)[0], cells[0].metrics)
+        self._sessions.append(Session(Settings(self.path, self.path / ".judgetests", registry_for, resume=resume)))
+        return self._sessions[0].evaluations(suite)[0]
 
     def close(self):
-        while self._runners:
-            self._runners.pop().store.close()
+        while self._sessions:
+            self._sessions.pop().close()
+
+
+def registry_for(suite):
+    hooks.pytest_judgetests_register(registry := Registry())
+    return registry
 
 
 def output(result):

@@ -32,7 +32,7 @@ def test_a_strong_suite_passes_its_audit_with_no_inference(project, command):
     status, printed = command("audit", "suite.yaml", "--seeds=10")
     assert status == 0
     assert "with verdicts from the last run" in printed
-    assert "always first not applicable" in printed
+    assert "always first" not in printed
     assert "lenient by a point kappa, mae, regression" in printed
     assert re.search(r"10% random errors detected in (90|100)% of 10 seeds", printed)
     assert project.take_calls() == []

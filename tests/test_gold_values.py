@@ -8,8 +8,8 @@ MEANINGS = {"true": "hallucinated", "false": "faithful"}
 
 def gold(project, labels, dataset=None, **keys):
     project.rows("items.jsonl", [{"id": n, "gold": label} for n, label in enumerate(labels)])
-    trial = project.gate(dataset=dataset, **keys).trial
-    return [trial.evaluation.scale.write(item.gold) for item in trial.items]
+    collector = project.collector(dataset=dataset, **keys)
+    return [collector.evaluation.scale.write(item.gold) for item in collector.items]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_a_judge_that_finds_2_of_20_hallucinations_has_a_recall_of_a_tenth(proje
     dataset = {"columns": {"gold": "is_hallucinated"}, "gold_values": MEANINGS}
     keys = {"scale": NAMED, "dataset": dataset, "thresholds": {"fail_recall": {"min": 0.9}}}
     with pytest.raises(JudgeError, match="all 40 replies are invalid"):
-        project.gate(**keys).trial.observe()
+        project.observe(**keys)
     project.suite(judge={"labels": MEANINGS}, **keys)
     assert project.run().ret == 1
     assert project.row("fail_recall")["value"] == pytest.approx(2 / 20)
@@ -59,7 +59,7 @@ def test_a_mapping_wins_over_the_scale_and_leaves_its_other_labels(project):
 )
 def test_a_wrong_mapping_is_an_error_in_the_suite(project, mapping, message):
     with pytest.raises(SuiteError, match=message):
-        project.gate(scale=NAMED, dataset={"gold_values": mapping})
+        project.evaluation(scale=NAMED, dataset={"gold_values": mapping})
 
 
 @pytest.mark.parametrize(
@@ -69,13 +69,13 @@ def test_a_wrong_mapping_is_an_error_in_the_suite(project, mapping, message):
 def test_raters_and_exemplars_are_mapped_too(project, own, shown):
     project.rows("items.jsonl", [{"id": "i", "gold": True, "r1": False, "r2": True}])
     project.rows("solved.jsonl", [{"id": "e", "gold": True}])
-    trial = project.gate(
+    collector = project.collector(
         scale=NAMED,
         dataset={"gold_values": MEANINGS, "raters": ["r1", "r2"]},
         judge={"prompt": "{{ exemplars[0].label }}", "exemplars": {"path": "solved.jsonl", "count": 1, **own}},
-    ).trial
-    assert trial.items[0].ratings == (2, 1)
-    assert trial.questions(trial.items, ["anchor"])["anchor"][0][0].requests[0].prompt == shown
+    )
+    assert collector.items[0].ratings == (2, 1)
+    assert collector.questions(collector.items, ["anchor"])["anchor"][0][0].requests[0].prompt == shown
 
 
 @pytest.mark.parametrize(
@@ -96,12 +96,12 @@ def test_raters_and_exemplars_are_mapped_too(project, own, shown):
 )
 def test_a_column_that_is_named_after_the_false_label_needs_a_mapping(project, scale, column, refused):
     project.rows("items.jsonl", [{"id": 1, column: True}])
-    trial = project.gate(scale=scale, dataset={"columns": {"gold": column}}).trial
+    collector = project.collector(scale=scale, dataset={"columns": {"gold": column}})
     if refused:
         with pytest.raises(DataError, match=f"called '{column}', true may well mean {scale[0]}.*gold_values"):
-            _ = trial.items
+            _ = collector.items
     else:
-        assert trial.items[0].gold == 2
+        assert collector.items[0].gold == 2
 
 
 @pytest.mark.parametrize("replayed", [True, False])
@@ -111,6 +111,6 @@ def test_a_judges_booleans_under_the_name_of_a_fault_need_a_mapping(project, rep
     replay = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "failed"}}
     judge = replay if replayed else {"field": "failed"}
     with pytest.raises(JudgeError, match=r"under the name 'failed', true may well mean fail.*'labels'"):
-        project.gate(scale=["fail", "pass"], judge=judge).trial.observe()
+        project.observe(scale=["fail", "pass"], judge=judge)
     mapped = judge | {"labels": {"true": "fail", "false": "pass"}}
-    assert project.gate(scale=["fail", "pass"], judge=mapped).trial.observe().anchor.tolist() == [1, 2]
+    assert project.observe(scale=["fail", "pass"], judge=mapped).anchor.tolist() == [1, 2]

@@ -166,7 +166,7 @@ def test_frames_are_never_dropped_unasked(shown, tmp_path, project):
     with pytest.raises(DataError, match="257 frames, where one picture is needed"):
         Image.read(tmp_path / "long.tif")
     with pytest.raises(SuiteError, match=r"datasets.d.frames: name the columns .* under 'images'"):
-        project.gate(dataset={"frames": 3})
+        project.evaluation(dataset={"frames": 3})
 
 
 def test_a_cut_off_animation_is_an_error(shown, tmp_path):

@@ -67,13 +67,13 @@ def full(project):
 
 
 def requests(gate, name):
-    gate.trial.observe([name])
-    return [[reading.requests[0] for reading in sample] for sample in gate.trial.readings[name]]
+    gate.collector.collect([name])
+    return [[reading.requests[0] for reading in sample] for sample in gate.collector.so_far().readings[name]]
 
 
 @pytest.mark.parametrize("planted", BIASES)
 def test_the_shift_table_points_at_the_planted_bias_and_no_other(project, full, planted):
-    shown = re.findall("example (.)", requests(project.gate(**full), "anchor")[0][0].prompt)
+    shown = re.findall("example (.)", requests(project.evaluation(**full), "anchor")[0][0].prompt)
     project.write("first", " ".join(shown))
     project.function(BIASED.format(bias=BIASES[planted]))
     project.suite(**full, thresholds={"shift": {"max": 0.1}})
@@ -84,8 +84,8 @@ def test_the_shift_table_points_at_the_planted_bias_and_no_other(project, full, 
 
 
 def test_the_default_prompt_puts_shared_text_first_and_there_are_22_readings(project, full):
-    gate = project.gate(**full)
-    seen = gate.trial.observe(gate.measurer.noise)
+    gate = project.evaluation(**full)
+    seen = gate.collector.collect(gate.measurer.noise).seen
     assert sum(table.shape[1] for table in seen.readings.values()) == 22
     text, *frames, last = requests(gate, "anchor")[0][0].parts
     assert re.fullmatch(
@@ -99,7 +99,7 @@ def test_the_default_prompt_puts_shared_text_first_and_there_are_22_readings(pro
 
 
 def test_swapped_labels_are_swapped_everywhere(project, full):
-    numerals, letters, _ = (sample[0].parts[0] for sample in requests(project.gate(**full), "score_id_swap"))
+    numerals, letters, _ = (sample[0].parts[0] for sample in requests(project.evaluation(**full), "score_id_swap"))
     for prompt, labels in ((numerals, ["I", "II", "III", "IV", "V"]), (letters, list("EDCBA"))):
         assert f"up to {labels[-1]}." in prompt
         assert not re.search(r"\d", re.sub(r"example \d", "", prompt))
@@ -120,10 +120,10 @@ def test_score_labels_map_back_exactly(labels, sample):
 @given(st.integers(0, 10**6), st.text())
 def test_perturbations_change_no_content_and_an_indifferent_judge_has_no_shift(project, full, seed, text):
     project.function("return len(request['candidate']) % 5 + 1")
-    trial = project.gate(**full, seed=seed).trial
-    items = [replace(item, fields={**item.fields, "candidate": text + item.id}) for item in trial.items]
+    collector = project.collector(**full, seed=seed)
+    items = [replace(item, fields={**item.fields, "candidate": text + item.id}) for item in collector.items]
     before = copy.deepcopy(items)
-    readings = trial.read(items, ["anchor", *CASCADE])
+    readings = collector.read(items, ["anchor", *CASCADE])
     assert items == before
     for name in CASCADE:
         for sample in readings[name]:
@@ -152,7 +152,7 @@ def test_perturbations_are_the_same_in_every_process(project, full, monkeypatch)
 @pytest.mark.parametrize("same", [{"id": "2", "candidate": "example 0"}, {"id": "other", "candidate": "worth 2"}])
 def test_an_item_is_never_its_own_exemplar(project, full, same):
     project.rows("pool.jsonl", [{"gold": 2, **same}, {"id": "e", "gold": 1, "candidate": "example 1"}])
-    first, second, *_ = (request.parts[0] for request in requests(project.gate(**full), "exemplar_resample")[0])
+    first, second, *_ = (request.parts[0] for request in requests(project.evaluation(**full), "exemplar_resample")[0])
     assert (first.count("Answer:"), second.count("Answer:")) == (2, 1)
 
 
@@ -169,12 +169,12 @@ def test_what_cannot_change_the_prompt_is_left_out_of_all_and_refused_by_name(pr
         "rerun",
     }
     with pytest.raises(SuiteError, match="frame_shuffle is not applicable"):
-        project.gate(**keys).trial.observe(["frame_shuffle"])
+        project.collector(**keys).collect(["frame_shuffle"])
 
 
 def test_probes_stay_out_of_the_denoising(project, full):
     project.function(BIASED.format(bias=BIASES["padding"]))
-    assert project.gate(**full).measurer.measure(Subject("mae", estimate="mean")).value == 0
+    assert project.measurer(**full).measure(Subject("mae", estimate="mean")).value == 0
 
 
 def test_the_noise_floor_and_stability_at_each_temperature(project):
@@ -216,4 +216,4 @@ def test_the_fixture_takes_any_perturbation(project, full):
 
 def test_a_rubric_can_be_a_file(project, full):
     rubric = str(REPOSITORY / "examples/lingoqa/rubric.yaml")
-    assert "5: It is fully right." in requests(project.gate(**full | {"rubric": rubric}), "anchor")[0][0].prompt
+    assert "5: It is fully right." in requests(project.evaluation(**full | {"rubric": rubric}), "anchor")[0][0].prompt

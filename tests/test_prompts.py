@@ -45,13 +45,13 @@ def test_item_text_is_never_template_source(text):
 )
 def test_a_template_sees_only_the_items_fields(project, prompt, message):
     with pytest.raises(SuiteError, match=message):
-        project.gate(judge={"prompt": prompt}).trial.observe()
+        project.observe(judge={"prompt": prompt})
 
 
 def test_a_prompt_can_be_a_file_and_spell_a_column_as_its_header_does(project):
     project.write("prompts/grade.j2", "Guess {{ Guess }}\n")
     project.function("return 5 if request.prompt == 'Guess 2' else 1")
-    assert project.gate(judge={"prompt": "prompts/grade.j2"}).trial.observe().anchor[:3].tolist() == [1, 5, 1]
+    assert project.observe(judge={"prompt": "prompts/grade.j2"}).anchor[:3].tolist() == [1, 5, 1]
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,11 @@ def test_images_stand_where_the_template_puts_them_or_else_first(project, prompt
     pair = {"id": 1, "b": {"text": "y", "bev": "2.png"}, "a": {"text": "x", "bev": "1.png"}, "gold": "A"}
     project.rows("items.jsonl", [pair])
     project.function("return 'A'")
-    trial = project.gate(task="pairwise", judge={"prompt": prompt}, dataset={"images": ["a.bev", "b.bev"]}).trial
-    trial.observe(["position_flip"])
+    collector = project.collector(task="pairwise", judge={"prompt": prompt}, dataset={"images": ["a.bev", "b.bev"]})
+    collector.collect(["position_flip"])
     shown = [
         [part if isinstance(part, str) else part.path.name for part in samples[0][0].requests[0].parts]
-        for samples in trial.readings.values()
+        for samples in collector.so_far().readings.values()
     ]
     assert shown == [anchor, flipped]
 
@@ -79,8 +79,8 @@ def test_images_stand_where_the_template_puts_them_or_else_first(project, prompt
 def shown(project, rows, perturbation="anchor", **keys):
     """The requests for the first row."""
     project.rows("items.jsonl", [{"id": n, "gold": "A"} | row for n, row in enumerate(rows)])
-    trial = project.gate(task="pairwise", thresholds={"rr": {"min": 0.5}}, **keys).trial
-    return trial.questions(trial.items, [perturbation])[perturbation][0][0].requests
+    collector = project.collector(task="pairwise", thresholds={"rr": {"min": 0.5}}, **keys)
+    return collector.questions(collector.items, [perturbation])[perturbation][0][0].requests
 
 
 @pytest.mark.parametrize(
@@ -138,8 +138,8 @@ def test_a_perfect_judge_of_second_turns_is_consistent(project):
 
 def prompt_of(project, **judge):
     project.rows("items.jsonl", [{"id": 1, "gold": 1, "Question": "q", "answer": "x", "my note": "n", "score": 2}])
-    trial = project.gate(judge=judge, dataset={"columns": {"candidate": "answer", "gold": "score"}}).trial
-    return trial.questions(trial.items, ["anchor"])["anchor"][0][0].requests[0].prompt
+    collector = project.collector(judge=judge, dataset={"columns": {"candidate": "answer", "gold": "score"}})
+    return collector.questions(collector.items, ["anchor"])["anchor"][0][0].requests[0].prompt
 
 
 @pytest.mark.parametrize(

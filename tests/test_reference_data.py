@@ -40,12 +40,12 @@ def test_llmbar_verdict_by_verdict(project, reference_data, judge):
     path = reference_data / f"llmbar/verdicts/{judge}.jsonl"
     raw = {"read": "output", "pattern": r"Output \(([ab])\) is better"} if judge == "gpt4-cot" else {}
     dataset = {"path": str(reference_data / "llmbar/pairs.jsonl")}
-    trial = project.gate(task="pairwise", dataset=dataset, judge={"kind": "replay", "path": str(path), **raw}).trial
-    seen = trial.observe(["position_flip"])
+    collector = project.collector(task="pairwise", dataset=dataset, judge={"kind": "replay", "path": str(path), **raw})
+    seen = collector.collect(["position_flip"]).seen
     ours = {
         (item.id, name): {1: "A", -1: "B"}.get(reading.verdicts[0].value)
-        for name, (sample,) in trial.readings.items()
-        for item, reading in zip(trial.items, sample, strict=True)
+        for name, (sample,) in collector.so_far().readings.items()
+        for item, reading in zip(collector.items, sample, strict=True)
     }
     assert ours == {
         (row["id"], row["perturbation"]): row["verdict"] for row in map(json.loads, path.read_text().splitlines())

@@ -82,7 +82,7 @@ def test_a_wrong_encoding_is_an_error(answers, project):
     with pytest.raises(DataError, match=r"d.csv, line 3: the text is not utf-8"):
         answers("d.csv", table(["tea", "café"]).encode("cp1252"), encoding="utf-8")
     with pytest.raises(SuiteError, match=r"datasets.d.encoding: 'klingon' is not an encoding"):
-        project.gate(dataset={"encoding": "klingon"})
+        project.evaluation(dataset={"encoding": "klingon"})
 
 
 def test_a_datasets_encoding_is_not_forced_on_another_file(tmp_path):
@@ -96,10 +96,10 @@ def test_replay_and_exemplar_files_take_an_encoding(project):
     (project.path / "v.csv").write_bytes("id,verdict\nŁódź,4".encode("cp1250"))
     (project.path / "e.csv").write_bytes(table(["Łódź"]).encode("cp1250"))
     replay = {"kind": "replay", "path": "v.csv", "encoding": "cp1250"}
-    assert project.gate(judge=replay).trial.observe().anchor.tolist() == [4]
+    assert project.observe(judge=replay).anchor.tolist() == [4]
     project.function("return 5 if request.prompt == 'Łódź' else 1")
     judge = {"prompt": "{{ exemplars[0].candidate }}", "exemplars": {"path": "e.csv", "count": 1, "encoding": "cp1250"}}
-    assert project.gate(judge=judge).trial.observe().anchor.tolist() == [5]
+    assert project.observe(judge=judge).anchor.tolist() == [5]
 
 
 @pytest.mark.parametrize(
@@ -210,8 +210,8 @@ def test_a_list_that_was_cut_short_is_an_error(answers, cell):
 def test_best_of_tries_each_reference_of_a_pandas_cell(project):
     project.write("items.csv", "id,gold,reference\n1,5,\"['red', nan, 'crimson']\"\n2,1,['blue' 'navy']")
     project.function("return 5 if request['reference'] in ('crimson', '') else 1")
-    trial = project.gate(dataset={"path": "items.csv"}, judge={"best_of": "reference"}).trial
-    assert trial.observe().anchor.tolist() == [5, 1]
+    collector = project.collector(dataset={"path": "items.csv"}, judge={"best_of": "reference"})
+    assert collector.collect().seen.anchor.tolist() == [5, 1]
     assert len(project.take_calls()) == 4
 
 

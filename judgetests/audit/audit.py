@@ -1,21 +1,22 @@
 """Mutation testing for a suite: break the judge in known ways, and see which checks notice."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from judgetests.baselines.baseline import Baseline
-from judgetests.checks.cell_gate import check_alone
 from judgetests.checks.comparison import Comparison
+from judgetests.checks.must_pass import MustPassRule
+from judgetests.checks.thresholds import check_threshold
+from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.changes import Overlap
-from judgetests.measure.measurer import Given, Measurer
+from judgetests.measure.measurer import Measurer
 from judgetests.stats.paired import PERMUTATIONS
-from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck
+from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, ThresholdCheck
 from judgetests.tasks import faults
-from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
 
@@ -28,7 +29,6 @@ class Catch:
 @dataclass(frozen=True)
 class Audit:
     evaluation: Evaluation
-    metrics: Mapping[str, Metric]
     seen: Observations
     baseline: Baseline
     """What the regression test compares with."""
@@ -58,13 +58,15 @@ class Audit:
     def _red(self, seen: Observations, checks: list[Check]) -> Iterator[str]:
         bounds = any(check.threshold.bound for check in self.evaluation.thresholds)
         measurer = Measurer(
-            self.evaluation, self.metrics, Given(seen), lambda: self.baseline.calibration, with_intervals=bounds
+            self.evaluation, Evidence.of(seen), lambda: self.baseline.calibration, with_intervals=bounds
         )
 
         def is_red(check: Check) -> bool:
             if isinstance(check, RegressionCheck):
                 comparison = Comparison.against(self.baseline, as_stored(seen), check, measurer)
                 return replace(comparison, most_permutations=PERMUTATIONS).verdict()[0] != "met"
-            return check_alone(check, measurer).result != "met"
+            if isinstance(check, ThresholdCheck):
+                return check_threshold(check, measurer).result != "met"
+            return MustPassRule().decide(measurer).result != "met"
 
         return (check.name for check in checks if is_red(check))

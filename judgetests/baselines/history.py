@@ -8,10 +8,9 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.git import Base
-from judgetests.checks.guard import AtBase, Guard
-from judgetests.checks.loosening import NO_CHECKS
+from judgetests.baselines.recorded import AtBase, Recorded
 from judgetests.data.tables import cell_text, column_key, read_table
-from judgetests.suite.declared import Declared, ItemSource, declared_in
+from judgetests.suite.declared import NO_CHECKS, Declared, ItemSource, declared_in
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.suite.evaluation import BASELINES
 
@@ -20,9 +19,9 @@ from judgetests.suite.evaluation import BASELINES
 class Folder:
     """The suites that share one baselines/ folder."""
 
-    guards: dict[Path, Guard]
+    declared: dict[Path, Recorded]
     """By each one's own baseline, for what the suites declare today."""
-    removed: list[Guard]
+    removed: list[Recorded]
     """For what they no longer declare."""
     unused: list[Path]
     """Baselines that guard nothing."""
@@ -61,12 +60,12 @@ class History:
         today = {path: declared_in(path, path) for path in sorted(folder.glob("*")) if is_suite(path)}
         live = [evaluation for evaluations in today.values() for evaluation in evaluations or ()]
         before = self._declared_at_base(folder, today)
-        guards, carried_over = {}, set()
+        declared, carried_over = {}, set()
         for evaluation in live:
             earlier_name = next(
                 (path for path in evaluation.baseline_paths if path in before), evaluation.baseline_paths[0]
             )
-            guards[evaluation.baseline_paths[0]] = Guard(
+            declared[evaluation.baseline_paths[0]] = Recorded(
                 evaluation, self._at_base(before.get(earlier_name), evaluation)
             )
             carried_over.add(earlier_name)
@@ -80,16 +79,16 @@ class History:
                 suite = suites.get(path.parent.name, former.suite_path)
                 paths = tuple(_beside(folder, one) for one in former.baseline_paths)
                 gone = replace(former, suite_path=suite, checks=NO_CHECKS, baseline_paths=paths)
-                removed.append(Guard(gone, self._at_base(former, gone)))
+                removed.append(Recorded(gone, self._at_base(former, gone)))
 
         files = [path for path in sorted(folder.glob(f"{BASELINES}/*/*.jsonl")) if path.parent.name not in broken]
-        named = {path for guard in [*guards.values(), *removed] for path in guard.today.baseline_paths}
+        named = {path for one in [*declared.values(), *removed] for path in one.today.baseline_paths}
         for path in files:
             was_left_over_at_base = self.base and self.base.copy_of(path) == path
             if path not in named and not was_left_over_at_base:
-                removed.append(Guard(_left_behind(path, suites)))
-        in_use = {guard.source for guard in [*guards.values(), *removed]}
-        return Folder(guards, removed, [path for path in files if path not in in_use])
+                removed.append(Recorded(_left_behind(path, suites)))
+        in_use = {one.source for one in [*declared.values(), *removed]}
+        return Folder(declared, removed, [path for path in files if path not in in_use])
 
     def _declared_at_base(self, folder: Path, today: dict[Path, list[Declared] | None]) -> dict[Path, Declared]:
         """By where each one's baseline would be today."""
@@ -97,14 +96,12 @@ class History:
             return {}
         stayed = [path for path in base.files(folder, SUFFIXES) if path.parent == folder and path not in self._moves]
         came = [old for old, new in self._moves.items() if new.parent == folder]
-        declared: dict[Path, Declared] = {}
+        found: dict[Path, Declared] = {}
         for path in [*stayed, *came]:
             if (copy := base.copy_of(path)) and is_suite(copy):
                 evaluations = today[path] if copy == path else declared_in(copy, path)
-                declared |= {
-                    _beside(folder, evaluation.baseline_paths[0]): evaluation for evaluation in evaluations or ()
-                }
-        return declared
+                found |= {_beside(folder, evaluation.baseline_paths[0]): evaluation for evaluation in evaluations or ()}
+        return found
 
     @cached_property
     def _gone(self) -> list[Path]:

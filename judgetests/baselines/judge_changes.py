@@ -7,14 +7,14 @@ from typing import Any
 
 from judgetests.base.wording import excerpt
 from judgetests.baselines.baseline import Baseline
-from judgetests.collect.collector import Trial
+from judgetests.evidence.evidence import Evidence
 
 _LONG_TEXTS = ("prompt", "system", "text_pair", "rubric")
 _DIFF_LINES = 30
 
 
-def settings_then_and_now(baseline: Baseline, trial: Trial) -> tuple[dict[str, Any], dict[str, Any]]:
-    return {**baseline.judge, **baseline.environment}, trial.identity() | trial.environment()
+def settings_then_and_now(baseline: Baseline, evidence: Evidence) -> tuple[dict[str, Any], dict[str, Any]]:
+    return {**baseline.judge, **baseline.environment}, {**evidence.identity, **evidence.environment}
 
 
 def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

@@ -1,21 +1,19 @@
 """The regression gate: has the judge got worse than its baseline, by more than noise?"""
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from judgetests.base.wording import count
 from judgetests.baselines.baseline import Baseline
 from judgetests.checks.loosening import drop_for
 from judgetests.checks.outcome import Result
 from judgetests.measure.changes import Comparand, Overlap
-from judgetests.measure.estimates import Calibration, pooled
+from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats import paired
 from judgetests.stats.statistic import Codes, Mask, dense_codes
 from judgetests.suite.evaluation import RegressionCheck, Target
-from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
 DEFAULT_MIN_DROP = 0.005
@@ -64,17 +62,11 @@ class Comparison:
             readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
             if len(after) and set(readings) <= set(after.readings):
                 slices = self.measurer.slices_in(target.scope)
-                found[target.name] = Comparand(metric, readings, slices, self._estimator(subject))
+                # One calibrator for both sides. Two would differ for every item at once, which no paired test allows.
+                found[target.name] = Comparand(
+                    metric, readings, slices, self.measurer.estimator(subject, self.calibration)
+                )
         return found
-
-    def _estimator(self, subject: Subject) -> Callable[[Observations], Observations]:
-        metric = self.measurer.metrics[subject.metric]
-        if (subject.estimate == "anchor" and not metric.calibrator) or metric.counts_invalid:
-            return lambda seen: seen
-        if subject.estimate == "calibrated" or metric.calibrator:
-            # One calibrator for both sides. Two would differ for every item at once, which no paired test allows for.
-            return (self.calibration or self.measurer.fresh_calibration).apply
-        return partial(pooled, noise=self.measurer.noise, denoise=subject.estimate == "denoised")
 
     @cached_property
     def worse(self) -> dict[str, str]:
@@ -149,7 +141,7 @@ class Comparison:
     def pairs(self) -> dict[str, paired.Paired]:
         pairs = {}
         for target in self.targets:
-            sides = (is_calibrated(target, self.measurer.metrics) and self.last_recorded) or self.overlap
+            sides = (is_calibrated(target, self.measurer) and self.last_recorded) or self.overlap
             pairs[target.name] = self.comparands[target.name].pair(sides.before, sides.after)
         return pairs
 
@@ -168,7 +160,7 @@ class Comparison:
 
     @property
     def _changed(self) -> Mask:
-        if self.last_recorded and any(is_calibrated(target, self.measurer.metrics) for target in self.targets):
+        if self.last_recorded and any(is_calibrated(target, self.measurer) for target in self.targets):
             return self.overlap.changed | self.last_recorded.changed
         return self.overlap.changed
 
@@ -181,5 +173,5 @@ class Comparison:
         )
 
 
-def is_calibrated(target: Target, metrics: Mapping[str, Metric]) -> bool:
-    return target.scope.estimate == "calibrated" or bool(metrics[target.metric].calibrator)
+def is_calibrated(target: Target, measurer: Measurer) -> bool:
+    return measurer.estimate_of(Subject.of(target.metric, target.scope)) == "calibrated"

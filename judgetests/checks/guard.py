@@ -1,20 +1,22 @@
 """Keeps a change from weakening the gate of one judge on one dataset, unless a reason is recorded."""
 
+import math
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
+from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.file import Acceptance, BaselineFile
+from judgetests.baselines.recorded import Recorded
 from judgetests.checks.comparison import DEFAULT_MIN_DROP
-from judgetests.checks.loosening import NO_CHECKS, Weakening, in_words, loosened, of_items
+from judgetests.checks.loosening import Weakening, in_words, loosened, of_items
 from judgetests.checks.outcome import Accepted, Outcome
-from judgetests.suite.declared import Checks, Compared, Declared
-from judgetests.suite.evaluation import baseline_source
+from judgetests.suite.declared import NO_CHECKS, Checks, Compared
+from judgetests.suite.evaluation import Evaluation
 
 WEAKER = "the gate is weaker than it was"
 _HAS_A_REASON = "what was weakened has a reason"
@@ -22,58 +24,50 @@ ACCEPT = '--judge-accept-regression "the reason"'
 
 
 @dataclass(frozen=True)
-class AtBase:
-    """What the base commit has under the same name, or an earlier one."""
+class Update:
+    """A request to record baselines."""
 
-    checks: Checks | None = None
-    baseline: Path | None = None
-    flag: str = ""
-    """What tells another run to take the same base."""
-    lost_items: tuple[str, ...] = ()
-    """Those of its dataset that are gone, where no baseline lists them."""
+    accepting: str | None = None
+    """The reason to record a regression."""
 
 
 @dataclass(frozen=True)
 class Guard:
-    today: Declared
-    at_base: AtBase = field(default_factory=AtBase)
-    default_min_drop: Callable[[str], float] = lambda metric: DEFAULT_MIN_DROP
+    recorded: Recorded
+    evaluation: Evaluation | None = None
+    """None once it is gone."""
     replacement: BaselineFile | None = None
     """What an update is about to put in the file's place."""
 
     @property
-    def path(self) -> Path:
-        return self.today.baseline_paths[0]
-
-    @cached_property
-    def source(self) -> Path:
-        return baseline_source(self.today.baseline_paths)
-
-    @cached_property
     def file(self) -> BaselineFile | None:
-        return self.replacement or (BaselineFile.read(self.source) if self.source.exists() else None)
+        return self.replacement or self.recorded.file
 
     @cached_property
-    def base_file(self) -> BaselineFile | None:
-        with suppress(DataError):  # A change can mend a file that was damaged before it, with a reason.
-            if self.at_base.baseline == self.source and not self.replacement:
-                return self.file
-            return BaselineFile.read(self.at_base.baseline) if self.at_base.baseline else None
-        return None
+    def baseline(self) -> Baseline | None:
+        return Baseline.of(self.file, self.evaluation.task) if self.evaluation else None
+
+    @cached_property
+    def base_baseline(self) -> Baseline | None:
+        return Baseline.of(self.recorded.base_file, self.evaluation.task) if self.evaluation else None
+
+    def default_min_drop(self, metric: str) -> float:
+        low, high = self.evaluation.metrics[metric].bounds_on(self.evaluation.scale) if self.evaluation else (0, 1)
+        return DEFAULT_MIN_DROP * (high - low if math.isfinite(high - low) else 1.0)
 
     @cached_property
     def new_acceptances(self) -> list[Acceptance]:
         """Those that the base lacks."""
         accepted = self.file.accepted if self.file else []
-        for known in self.base_file.accepted if self.base_file else ():
+        for known in self.recorded.base_file.accepted if self.recorded.base_file else ():
             if known in accepted:
                 accepted.remove(known)
         return accepted
 
     def unaccepted(self, since_base: Iterable[Weakening] = ()) -> list[Weakening]:
         """What needs a reason. `since_base` has what else is weaker than at the base."""
-        recorded = self.file and self._recorded_checks(self.file)
-        since_update = loosened(recorded, self.today.checks, self.default_min_drop) if recorded else []
+        updated = self.file and self._recorded_checks(self.file)
+        since_update = loosened(updated, self.recorded.today.checks, self.default_min_drop) if updated else []
         uncovered = [one for one in [*self._loosened_since_base, *since_base] if not self._acceptance_of(one)]
         return list({one.key: one for one in [*since_update, *uncovered]}.values())
 
@@ -93,17 +87,15 @@ class Guard:
         weakenings: Sequence[Weakening],
         reason: str | None,
         since_base: Iterable[Weakening] = (),
-    ) -> tuple[bool, tuple[Accepted, ...]]:
-        """Writes `file` with today's checks and the reason. Gives whether that changed it, and what is now accepted."""
-        earlier = self.file or self.base_file
+    ) -> tuple[BaselineFile | None, tuple[Accepted, ...]]:
+        """`file` with today's checks and the reason, or None if that is on record; and what it has accepted."""
+        earlier = self.file or self.recorded.base_file
         entries = earlier.accepted if earlier else []
         if weakenings:
             entries.append({"reason": reason, "for": in_words(weakenings), "covers": [one.key for one in weakenings]})
-        new = file.guarding(self.today.checks, entries)
-        accepted = replace(self, replacement=new).accepted(since_base)  # The base's file may be the one to be replaced.
-        if changed := self.source != self.path or self.file is None or self.file.text() != new.text():
-            new.write(self.path)
-        return changed, accepted
+        new = file.guarding(self.recorded.today.checks, entries)
+        is_new = self.recorded.source != self.recorded.path or self.file is None or self.file.text() != new.text()
+        return new if is_new else None, replace(self, replacement=new).accepted(since_base)
 
     @property
     def has_news(self) -> bool:
@@ -112,45 +104,56 @@ class Guard:
         except DataError:
             return True
 
-    def check(self, *, updating: bool, reason: str | None) -> Outcome:
+    def decide(self, update: Update | None) -> Outcome:
         """The test of a judge that has no regression test, which would see to this."""
         if not (weakenings := self.unaccepted()):
             return Outcome("met", _HAS_A_REASON, accepted=self.accepted())
-        if not reason:
-            return Outcome("missed", f"{'not recorded: ' * updating}{WEAKER}: {in_words(weakenings)}", self.advice())
-        _, accepted = self.record(self.file or self.base_file or BaselineFile({}), weakenings, reason)
-        return Outcome("met", _HAS_A_REASON, note=f"recorded the reason in {short_path(self.path)}", accepted=accepted)
+        if not (update and update.accepting):
+            return Outcome(
+                "missed", f"{'not recorded: ' * bool(update)}{WEAKER}: {in_words(weakenings)}", self.advice()
+            )
+        new, accepted = self.record(
+            self.file or self.recorded.base_file or BaselineFile({}), weakenings, update.accepting
+        )
+        note = f"recorded the reason in {short_path(self.recorded.path)}"
+        return Outcome("met", _HAS_A_REASON, note=note, accepted=accepted, new_baseline=new)
 
     def advice(self) -> tuple[str, ...]:
         lines = [f"If this is intended: {self.command} {ACCEPT}"]
-        if self.today.checks == NO_CHECKS:
+        if self.recorded.today.checks == NO_CHECKS:
             lines.append("After a rename, 'baseline_from: old_name' carries the checks and the baseline over.")
-            if not self.at_base.checks:
-                lines.append(f"If that judge was never meant to stay, delete {short_path(self.source)}")
+            if not self.recorded.at_base.checks:
+                lines.append(f"If that judge was never meant to stay, delete {short_path(self.recorded.source)}")
         return tuple(lines)
 
     @property
     def command(self) -> str:
-        suite = self.today.suite_path
+        suite = self.recorded.today.suite_path
         place = next(filter(Path.exists, (suite, *suite.parents)))
         selection = [] if place == suite else ["-k", "guard"]
-        words = ["pytest", short_path(place), *selection, self.at_base.flag, "--judge-update-baseline"]
+        words = ["pytest", short_path(place), *selection, self.recorded.at_base.flag, "--judge-update-baseline"]
         return shlex.join(filter(None, words))
 
     @cached_property
     def _loosened_since_base(self) -> list[Weakening]:
-        earlier = [self.base_file and self._recorded_checks(self.base_file), self.at_base.checks]
+        earlier = [
+            self.recorded.base_file and self._recorded_checks(self.recorded.base_file),
+            self.recorded.at_base.checks,
+        ]
         found = (
-            one for checks in earlier if checks for one in loosened(checks, self.today.checks, self.default_min_drop)
+            one
+            for checks in earlier
+            if checks
+            for one in loosened(checks, self.recorded.today.checks, self.default_min_drop)
         )
         weakenings = list({one.key: one for one in found}.values())
-        if self.at_base.baseline and not self.base_file:
+        if self.recorded.at_base.baseline and not self.recorded.base_file:
             weakenings.append(Weakening("base", "the base's baseline is damaged, so nothing can be compared with it"))
-        return [*weakenings, *of_items("items", "removed or renamed", self.at_base.lost_items)]
+        return [*weakenings, *of_items("items", "removed or renamed", self.recorded.at_base.lost_items)]
 
     def _recorded_checks(self, file: BaselineFile) -> Checks | None:
         """A file in format 1 shows only that there was a regression test. The base's suite says more."""
-        return file.checks or (None if self.at_base.checks else Checks(regression=Compared()))
+        return file.checks or (None if self.recorded.at_base.checks else Checks(regression=Compared()))
 
     def _acceptance_of(self, weakening: Weakening) -> Acceptance | None:
         return next(

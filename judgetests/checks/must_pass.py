@@ -1,13 +1,25 @@
 """Items that may never be judged wrongly. One miss fails, with no test of significance."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from judgetests.base.wording import count, some
 from judgetests.checks.outcome import Outcome
+from judgetests.checks.rule import Rule
+from judgetests.measure.measurer import Measurer
 from judgetests.tasks.observations import Observations
 
 
-def check_must_pass(seen: Observations) -> Outcome:
+class MustPassRule(Rule):
+    def needs(self, measurer: Measurer) -> Sequence[str]:
+        return measurer.evaluation.deployed_readings
+
+    def decide(self, measurer: Measurer) -> Outcome:
+        return _check(measurer.evidence.seen.only(self.needs(measurer)))
+
+
+def _check(seen: Observations) -> Outcome:
     """A verdict is right if it is in gold's region: fail, middle or pass. A pair must be right in each order."""
     if not seen.must_pass.any():
         return Outcome("unmeasured", "the must_pass column marks no item")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from judgetests.base.wording import one_line
+from judgetests.baselines.file import BaselineFile
 from judgetests.measure.measurer import Measurement
 from judgetests.stats.statistic import Interval
 
@@ -51,6 +52,10 @@ class Outcome:
     note: str | None = None
     """What the user should read even if the check is met."""
     accepted: tuple[Accepted, ...] = ()
+    new_baseline: BaselineFile | None = None
+    """For the session to write."""
+    proves_nothing: bool = False
+    """Whether it was met by a judge that is constant or declared to be bad, without showing otherwise."""
 
     @property
     def lines(self) -> list[str]:

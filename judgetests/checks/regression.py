@@ -1,5 +1,6 @@
 """The `regression` test of an evaluation: against its baseline file, or updating that file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,16 +11,18 @@ from judgetests.baselines.file import BaselineFile
 from judgetests.baselines.judge_changes import judge_changes, settings_then_and_now
 from judgetests.checks import reference
 from judgetests.checks.comparison import Comparison, is_calibrated
-from judgetests.checks.guard import ACCEPT, WEAKER, Guard
+from judgetests.checks.guard import ACCEPT, WEAKER, Guard, Update
 from judgetests.checks.loosening import Weakening, in_words
 from judgetests.checks.outcome import Accepted, Outcome
 from judgetests.checks.regression_outcome import outcome_of
-from judgetests.collect.collector import Trial
+from judgetests.checks.rule import Rule, proves_nothing
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
+from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.evaluation import RegressionCheck, Target
 from judgetests.tasks.observations import Observations, Texts
+from judgetests.tasks.readings import ANCHOR
 
 HALF_PRECISION_NOISE = 0.05
 """Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""
@@ -28,22 +31,43 @@ REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the 
 
 
 @dataclass(frozen=True)
-class BaselineGate:
+class RegressionRule(Rule):
+    check: RegressionCheck
+    guard: Guard
+    update: Update | None
+
+    def needs(self, measurer: Measurer) -> Sequence[str]:
+        return measurer.evidence.perturbations
+
+    def covers_everything(self, measurer: Measurer) -> bool:
+        return True
+
+    def decide(self, measurer: Measurer) -> Outcome:
+        test, evaluation = _Regression(self.check, measurer, self.guard), measurer.evaluation
+        outcome = test.update(self.update.accepting) if self.update else test.compare(self.guard.baseline)
+        was_bad = any(one.xfail and one.metric != INVALID_RATE for one in evaluation.thresholds)
+        metrics = [target.metric for target in self.check.targets]
+        return replace(outcome, proves_nothing=was_bad or proves_nothing(metrics, measurer))
+
+
+@dataclass(frozen=True)
+class _Regression:
     check: RegressionCheck
     measurer: Measurer
-    trial: Trial
     guard: Guard
 
     def compare(self, baseline: Baseline | None) -> Outcome:
         guard = self.guard
         if baseline is None:
             return Outcome(
-                "unmeasured", f"there is no baseline at {short_path(guard.source)}", (f"Record it: {guard.command}",)
+                "unmeasured",
+                f"there is no baseline at {short_path(guard.recorded.source)}",
+                (f"Record it: {guard.command}",),
             )
         outcome = outcome_of(self._against(baseline, self.check))
-        if outcome.result == "met" and self.measurer.evaluation.calibration and not baseline.calibration:
-            outcome = replace(outcome, result="unmeasured", headline="the baseline has no calibrator")
-        is_the_bases = guard.base_file is guard.file
+        if outcome.result == "met" and self.measurer.evaluation.calibration and (misfit := self._misfit(baseline)):
+            outcome = replace(outcome, result="unmeasured", headline=misfit)
+        is_the_bases = guard.recorded.base_file is guard.file
         since_base = [] if is_the_bases else self._since_base(baseline)
         if weakenings := [*guard.unaccepted(since_base), *self._weakened_items(baseline)]:
             also = () if outcome.result == "met" else (f"Also, {outcome.headline}", *outcome.details)
@@ -66,9 +90,9 @@ class BaselineGate:
             if isinstance(error, NewerFormatError) or not reason:
                 raise
             damage = Weakening(reference.VERDICTS, "the earlier baseline could not be read")
-            guard = replace(self.guard, replacement=self.guard.base_file or BaselineFile({}))
+            guard = replace(self.guard, replacement=self.guard.recorded.base_file or BaselineFile({}))
             return replace(self, guard=guard)._record([damage], reason)
-        if not (self.guard.file or self.guard.base_file) and len(self.guard.today.baseline_paths) > 1:
+        if not (self.guard.file or self.guard.recorded.base_file) and len(self.guard.recorded.today.baseline_paths) > 1:
             return self._record([Weakening("baseline_from", "'baseline_from' names no baseline that exists")], reason)
         return self._record([], reason)
 
@@ -78,10 +102,10 @@ class BaselineGate:
         if problem := alone.cannot_decide():
             return Outcome("unmeasured", f"not recorded: {problem}")
         figures = {name: header_figure(pair.values[1]) for name, pair in alone.pairs.items()}
-        own = Baseline.of(guard.file, today.task)
+        own = guard.baseline
         weakenings = [*weakenings, *guard.unaccepted(self._since_base(own) if own else ())]
         # With the file deleted, the base's is the one that is being replaced.
-        if old := own or self._base_baseline:
+        if old := own or self.guard.base_baseline:
             outcome, new_reference, lost = self._review(old, moves=bool(reason))
             weakenings = list({one.key: one for one in [*lost, *weakenings]}.values())
         else:
@@ -96,14 +120,31 @@ class BaselineGate:
 
         calibration = self.measurer.fresh_calibration if self.measurer.evaluation.calibration else None
         newest = replace(reference.without_float_noise(today, new_reference), slices=self._gated_slices)
-        new = Baseline(newest, new_reference, figures, self.trial.identity(), self.trial.environment(), calibration)
-        changed, accepted = guard.record(new.file(), weakenings, reason, self._since_base(new))
-        action = f"{'updated' if old else 'recorded'} {short_path(guard.path)} with {count(len(today), 'item')}"
+        new = Baseline(
+            newest,
+            new_reference,
+            figures,
+            self.measurer.evidence.identity,
+            self.measurer.evidence.environment,
+            calibration,
+        )
+        file, accepted = guard.record(new.file(), weakenings, reason, self._since_base(new))
+        action = (
+            f"{'updated' if old else 'recorded'} {short_path(guard.recorded.path)} with {count(len(today), 'item')}"
+        )
         action += f", though {buried}" if buried else ""
-        headline, *details = [action, *outcome.details] if changed else [f"{short_path(guard.path)} is unchanged"]
+        headline, *details = [action, *outcome.details] if file else [f"{short_path(guard.recorded.path)} is unchanged"]
         accepted += self._edits_since_base()
         note = "\n  ".join(map(one_line, [headline, *details]))
-        return replace(outcome, result="met", headline=headline, details=tuple(details), note=note, accepted=accepted)
+        return replace(
+            outcome,
+            result="met",
+            headline=headline,
+            details=tuple(details),
+            note=note,
+            accepted=accepted,
+            new_baseline=file,
+        )
 
     def _review(self, old: Baseline, *, moves: bool) -> tuple[Outcome, Observations, list[Weakening]]:
         """What an update changes, the reference that it leaves, and what it needs a reason for."""
@@ -117,7 +158,7 @@ class BaselineGate:
         elif moves:
             lost += reference.lowered(self._between(old.reference, self._today))
         details = (*outcome.details, *self._judge_changes(old))
-        if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.trial.identity()):
+        if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.measurer.evidence.identity):
             return replace(outcome, details=details), self._today, lost
         stays = (
             (REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()
@@ -125,29 +166,33 @@ class BaselineGate:
         return replace(outcome, details=(*details, *stays)), reference.kept(old.reference, self._today), lost
 
     def _against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:
-        usable = old.calibration and old.calibration.calibrator.perturbations == sorted(self.measurer.noise)
         exact = Comparison.against(
-            old if usable else replace(old, calibration=None),
+            replace(old, calibration=None) if self._misfit(old) else old,
             self._today,
             check,
             self.measurer,
             with_changed=with_changed,
         )
-        environment = self.trial.environment()
-        is_the_same = (old.judge, old.environment) == (self.trial.identity(), environment)
+        environment = self.measurer.evidence.environment
+        is_the_same = (old.judge, old.environment) == (self.measurer.evidence.identity, environment)
         if is_the_same and environment.get("dtype") in ("bfloat16", "float16") and not exact.beyond_max_drop:
             return exact.ignoring_moves_within(HALF_PRECISION_NOISE)
         return exact
 
+    def _misfit(self, baseline: Baseline) -> str | None:
+        if baseline.calibration is None:
+            return "the baseline has no calibrator"
+        return baseline.calibration.misfit(self.measurer.evaluation.calibration, self.measurer.noise)
+
     def _since_base(self, baseline: Baseline) -> list[Weakening]:
         """What no update would have done to the base's baseline without a reason."""
-        if (base := self._base_baseline) is None:
+        if (base := self.guard.base_baseline) is None:
             return []
         lowered = reference.lowered(self._between(base.reference, baseline.reference))
         return [*lowered, *reference.weakened_items(base.reference, baseline.observations)]
 
     def _edits_since_base(self) -> tuple[Accepted, ...]:
-        base = self._base_baseline
+        base = self.guard.base_baseline
         return tuple(Accepted(edit) for edit in reference.edits(base.observations, self._today)) if base else ()
 
     def _between(self, old: Observations, new: Observations) -> Comparison:
@@ -166,21 +211,18 @@ class BaselineGate:
         }
 
     @cached_property
-    def _base_baseline(self) -> Baseline | None:
-        return Baseline.of(self.guard.base_file, self._today.task)
-
-    @cached_property
     def _check_for_updates(self) -> RegressionCheck:
         """An update refits the calibrator, so what matters is not the old one's fit but how well the judge ranks."""
-        metrics = self.measurer.metrics
-        targets = (Target("spearman") if is_calibrated(target, metrics) else target for target in self.check.targets)
+        targets = (
+            Target("spearman") if is_calibrated(target, self.measurer) else target for target in self.check.targets
+        )
         return replace(self.check, targets=tuple({target.name: target for target in targets}.values()))
 
     @cached_property
     def _today(self) -> Observations:
-        return as_stored(self.trial.observe(self.trial.perturbations))
+        return as_stored(self.measurer.evidence.seen.only([ANCHOR, *self.measurer.evidence.perturbations]))
 
     def _judge_changes(self, baseline: Baseline) -> list[str]:
-        return judge_changes(*settings_then_and_now(baseline, self.trial)) or [
+        return judge_changes(*settings_then_and_now(baseline, self.measurer.evidence)) or [
             "The judge's settings are as in the baseline."
         ]

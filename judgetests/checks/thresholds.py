@@ -1,14 +1,40 @@
 """Compares a measurement with a threshold's limits."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from judgetests.base.wording import count, interval, number, p_value, told_apart
 from judgetests.checks.outcome import Outcome, Result
+from judgetests.checks.rule import Rule, proves_nothing
+from judgetests.measure import findings
+from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject
 from judgetests.suite.evaluation import ThresholdCheck
 from judgetests.suite.schema import Threshold
 
 _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under 0.7.
+
+
+@dataclass(frozen=True)
+class ThresholdRule(Rule):
+    check: ThresholdCheck
+
+    def needs(self, measurer: Measurer) -> Sequence[str]:
+        if self.covers_everything(measurer):
+            return measurer.evidence.perturbations
+        return measurer.readings(Subject.of(self.check.metric, self.check.threshold))
+
+    def covers_everything(self, measurer: Measurer) -> bool:
+        """Every judge has an invalid_rate test."""
+        return measurer.metrics[self.check.metric].counts_invalid
+
+    def decide(self, measurer: Measurer) -> Outcome:
+        outcome = check_threshold(self.check, measurer)
+        if outcome.result == "met" or outcome.measurement is None:
+            return replace(outcome, proves_nothing=proves_nothing([self.check.metric], measurer))
+        return replace(outcome, details=tuple(_explain(outcome.measurement, measurer)))
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
@@ -25,6 +51,22 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     place = f" in {worst.slice}" if worst.slice else ""
     figures = {"value": worst.value, "ci_low": low, "ci_high": high, "n": worst.n}
     return Outcome(result, f"{headline}  ({sample}{count(worst.n, 'item')}{place})", (), worst, figures)
+
+
+class Shortfall(NamedTuple):
+    value: float
+    shown: str
+    beyond: str
+    """Such as "below the minimum 0.60"."""
+
+
+def shortfall(least: float | None, most: float | None, low: float, high: float) -> Shortfall | None:
+    """Whether the values from `low` to `high` miss a threshold's limits."""
+    for value, limit, sign, words in ((low, least, 1, "below the minimum"), (high, most, -1, "above the maximum")):
+        if limit is not None and sign * value < sign * limit - _ROUNDING:
+            shown, shown_limit = told_apart(value, limit)
+            return Shortfall(value, shown, f"{words} {shown_limit}")
+    return None
 
 
 def limits(threshold: Threshold) -> str:
@@ -52,13 +94,26 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
         return "unmeasured", f"undefined, because {measured.reason}"
     if math.isnan(low):
         return ("unmeasured", f"{number(measured.value)} has no confidence interval here, and 'bound' needs one")
-    if threshold.min is not None and low < threshold.min - _ROUNDING:
-        end, (shown, limit), beyond = "lower", told_apart(low, threshold.min), "below the minimum"
-    elif threshold.max is not None and high > threshold.max + _ROUNDING:
-        end, (shown, limit), beyond = "upper", told_apart(high, threshold.max), "above the maximum"
-    else:
+    if not (missed := shortfall(threshold.min, threshold.max, low, high)):
         return "met", f"{number(measured.value)} meets {limits(threshold)}"
-    subject = f"the {end} bound {shown} of {number(measured.value)}" if threshold.bound else shown
-    if (low if end == "lower" else high) in set(measured.could_be) - {measured.value}:
-        subject = f"{number(measured.value)}, but with invalid replies at their worst {shown},"
-    return "missed", f"{subject} is {beyond} {limit}"
+    end = "lower" if missed.value == low else "upper"
+    subject = f"the {end} bound {missed.shown} of {number(measured.value)}" if threshold.bound else missed.shown
+    if missed.value in set(measured.could_be) - {measured.value}:
+        subject = f"{number(measured.value)}, but with invalid replies at their worst {missed.shown},"
+    return "missed", f"{subject} is {missed.beyond}"
+
+
+def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
+    metric = measurer.metrics[measured.metric]
+    lines = findings.invalid_replies(measurer.evidence) + findings.cautions(measurer.evidence)
+    if metric.counts_invalid:
+        return lines
+    if measured.valid_only is not None:
+        alone = number(measured.valid_only)
+        lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {alone}.")
+    if not measured.n:
+        return lines
+    seen = measurer.observations(measured)
+    if isinstance(seen, Calibrated) and metric.calibrator:
+        return [*findings.routing(seen), *lines]
+    return [*seen.task.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]

@@ -1,21 +1,66 @@
-"""Arguments that several commands take."""
+"""What several commands share: their arguments, and how they open a suite."""
 
 import argparse
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+from judgetests.base.errors import SuiteError
+from judgetests.base.wording import short_path
+from judgetests.collect.progress import Progress
+from judgetests.evaluation_run import EvaluationRun, pick_run
+from judgetests.project import Project
+from judgetests.registry import Registry
+from judgetests.suite.detect import is_suite
+
+
+@dataclass(frozen=True)
+class OpenSuite:
+    file_name: str
+    """As results.json has it."""
+    runs: Sequence[EvaluationRun]
+    report_folder: Path
+    store_folder: Path
+
+    def pick(self, arguments: argparse.Namespace) -> EvaluationRun:
+        return pick_run(self.runs, arguments.judge, arguments.dataset)
 
 
 def add_folder_flags(parser: argparse.ArgumentParser) -> None:
-    """For a command that opens a suite. They are passed on to pytest as `flags`."""
+    """For a command that opens a suite."""
     for folder in ("store", "report"):
-        parser.add_argument(
-            f"--judge-{folder}",
-            dest="flags",
-            action="append",
-            default=[],
-            type=f"--judge-{folder}={{}}".format,
-            metavar="DIR",
-            help="as for pytest",
-        )
+        parser.add_argument(f"--judge-{folder}", metavar="DIR", help="as for pytest")
+
+
+@contextmanager
+def open_suite(
+    path: Path, arguments: argparse.Namespace, *, may_infer: bool = False, quiet: bool = False
+) -> Iterator[OpenSuite]:
+    """With the conftest files and ini keys that pytest would give it. What users' code prints goes to stderr."""
+    if not is_suite(path):
+        raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
+    path, flags = Path(os.path.abspath(path)), vars(arguments)  # noqa: PTH100
+    project = Project.around([path])
+    opened = project.session(
+        store=flags.get("judge_store"),
+        may_infer=may_infer,
+        resume=bool(flags.get("judge_resume")),
+        resume_command="this command again, with --judge-resume",
+        progress=Progress(None if quiet else sys.stderr),
+    )
+    with redirect_stdout(sys.stderr), opened as session:
+        reports = project.folder("report", flags.get("judge_report"))
+        yield OpenSuite(session.file_name(path), session.evaluations(path), reports, session.settings.store)
+
+
+def local_registry() -> Registry:
+    """With what the installed plugins and this folder's conftest.py add."""
+    project = Project.around([Path.cwd()])
+    with redirect_stdout(sys.stderr), project.plugins() as imports:
+        return project.registry(Path.cwd(), imports)
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -8,12 +8,11 @@ from operator import attrgetter
 from pathlib import Path
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import aligned, count, interval, nearest, number, printable, signed
-from judgetests.cli.arguments import add_folder_flags
+from judgetests.base.wording import aligned, interval, nearest, number, printable, signed
+from judgetests.cli.arguments import add_folder_flags, open_suite
 from judgetests.cli.stored import stored_observations
 from judgetests.evidence.rows import from_rows
 from judgetests.measure.changes import Comparand, Overlap
-from judgetests.plugin.standalone import OpenSuite, with_suite
 from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.stats import paired
@@ -51,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    entries = [entry for path in arguments.runs for entry in _entries(path, arguments.flags)]
+    entries = [entry for path in arguments.runs for entry in _entries(path, arguments)]
     if arguments.reference not in (None, *(judges := {entry.judge for entry in entries})):
         raise DataError(f"there is no judge '{arguments.reference}'. {nearest(arguments.reference, judges)}")
     by_run = len(arguments.runs) > 1 and not arguments.seeds
@@ -71,23 +70,14 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _entries(path: Path, flags: Sequence[str]) -> list[_Entry]:
-    def of_suite(suite: OpenSuite) -> list[_Entry]:
-        return [
-            _Entry(
-                str(path),
-                path.stem,
-                gate.evaluation.dataset_name,
-                gate.evaluation.judge_name,
-                stored_observations(suite, gate)[0],
-                gate.measurer.metrics,
-                gate.evaluation.gated_metrics,
-            )
-            for gate in suite.gates
-        ]
-
+def _entries(path: Path, arguments: argparse.Namespace) -> list[_Entry]:
     if path.suffix in (".yaml", ".yml"):
-        return with_suite(path, flags, of_suite)
+        with open_suite(path, arguments) as suite:
+            stored = [(opened.evaluation, stored_observations(suite, opened)[0]) for opened in suite.runs]
+        return [
+            _Entry(str(path), path.stem, one.dataset_name, one.judge_name, seen, one.metrics, one.gated_metrics)
+            for one, seen in stored
+        ]
     entries = []
     for evaluation in read_results(path).evaluations:
         seen = from_rows(stored_task(evaluation.task, evaluation.scale), evaluation.observations)
@@ -150,10 +140,4 @@ def _seed_rows(group: Sequence[_Entry], metrics: Sequence[str] | None) -> Iterat
             differences = paired.across_seeds([pair.values[1] - pair.values[0] for pair in pairs])
             gains = paired.across_seeds([-pair.drop for pair in pairs])
             figures = signed(differences.mean), f"{gains.in_favour} of {len(pairs)}", number(differences.t)
-            yield name, judge, *figures, number(differences.t_p, 3), sign_test(gains)
-
-
-def sign_test(gains: paired.AcrossSeeds) -> str:
-    untied = gains.in_favour + gains.against
-    floor = f" (the floor for {count(untied, 'seed')})" if untied and gains.sign_p == gains.sign_floor else ""
-    return f"{gains.sign_p:.3g}{floor}"
+            yield name, judge, *figures, number(differences.t_p, 3), gains.sign_test_in_words

@@ -9,6 +9,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
+from judgetests.cli.arguments import local_registry, open_suite
 from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
 from judgetests.cli.starter.columns import Columns
@@ -18,7 +19,6 @@ from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
 from judgetests.measure.findings import invalid_replies
 from judgetests.measure.measurer import Subject
-from judgetests.plugin.standalone import OpenSuite, local_registry, with_suite
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
 from judgetests.suite.fields import known_encoding
 from judgetests.suite.schema import scale_of
@@ -133,18 +133,16 @@ class _Draft:
             judge["perturbations"], proposals = [], {k: v for k, v in proposals.items() if k != "rr"}
         self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         is_measured = name in ("recorded", "overlap")
-
-        def tried(suite: OpenSuite) -> dict[str, Proposal]:
-            (gate,) = suite.gates
+        with open_suite(self._suite, arguments, may_infer=is_measured, quiet=True) as suite:
+            (opened,) = suite.runs
+            opened.collector.so_far()  # Loading the items finds what is wrong with the file.
             if is_measured:
-                if gate.measurer.measure(Subject(INVALID_RATE)).value > (DEFAULT_INVALID_RATE.max or 0):
-                    raise DataError(f"{data}: too many verdicts cannot be read. {invalid_replies(gate.trial)[0]}")
-                return thresholds.measured(proposals, gate.measurer)
-            if arguments.base_url:
-                list(gate.trial.batches(gate.evaluation.deployed_readings))
-            return proposals if gate.trial.items else {}  # Loading them finds what is wrong with the file.
-
-        proposals = with_suite(self._suite, ["--quiet"], tried, may_infer=is_measured)
+                if opened.measure(Subject(INVALID_RATE)).value > (DEFAULT_INVALID_RATE.max or 0):
+                    problem = invalid_replies(opened.collector.so_far())[0]
+                    raise DataError(f"{data}: too many verdicts cannot be read. {problem}")
+                proposals = thresholds.measured(proposals, opened.measurer)
+            elif arguments.base_url:
+                list(opened.collector.batches(opened.evaluation.deployed_readings))
         self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")

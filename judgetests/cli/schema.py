@@ -7,7 +7,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from judgetests.plugin.standalone import local_registry
+from judgetests.cli.arguments import local_registry
 from judgetests.registry import Registry
 from judgetests.suite.fields import Spec
 from judgetests.suite.schema import SuiteSpec

@@ -6,7 +6,6 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,10 @@ from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import judge_changes
-from judgetests.checks.cell_gate import pick_gate
-from judgetests.cli.arguments import add_folder_flags
+from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
 from judgetests.data.datasets import load_unlabelled
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import ROUTES
-from judgetests.plugin.standalone import OpenSuite, with_suite
 
 _COLUMNS = ("id", "score", "lower", "upper", "route", "anchor")
 
@@ -33,9 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--judge", help="which of the suite's judges, if it has several")
     parser.add_argument("--dataset", help="which dataset's calibrator, if the suite has several")
     add_folder_flags(parser)
-    parser.add_argument(
-        "--judge-resume", dest="flags", action="append_const", const="--judge-resume", help="as for pytest"
-    )
+    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -44,7 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise DataError(
             f"{out}: --out must be a .csv or .jsonl file in a folder that exists, and not the items' own file"
         )
-    rows = with_suite(arguments.suite, arguments.flags, partial(_score, arguments), may_infer=True)
+    with open_suite(arguments.suite, arguments, may_infer=True) as suite:
+        rows = _score(arguments, suite)
     _write(out, rows)
     routes = Counter(row["route"] for row in rows)
     print(f"{out}: {count(len(rows), 'item')}; " + ", ".join(f"{routes[route]:,} {route}" for route in ROUTES.values()))
@@ -52,30 +48,31 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, Any]]:
-    gate = pick_gate(suite.gates, arguments.judge, arguments.dataset)
-    evaluation, trial = gate.evaluation, gate.trial
+    opened = suite.pick(arguments)
+    evaluation, collector = opened.evaluation, opened.collector
     path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
     baseline = Baseline.read(path, evaluation.task)
     if not (baseline and baseline.calibration):
         raise SuiteError(
             f"{short_path(path)}: no calibrator. Give the suite 'calibration' and 'regression', then run: {update}"
         )
-    fitted, wanted = baseline.calibration.calibrator, evaluation.calibration
-    if not wanted or (fitted.method, fitted.alpha) != (wanted.method, wanted.alpha):
-        raise SuiteError(f"{short_path(path)}: the calibrator's method or alpha is not the suite's. Run: {update}")
+    # The dataset is not needed here, so the calibrator says which of the optional perturbations apply.
+    left_out = evaluation.optional - set(baseline.calibration.calibrator.perturbations)
+    if misfit := baseline.calibration.misfit(evaluation.calibration, evaluation.denoised - left_out):
+        raise SuiteError(f"{short_path(path)}: {misfit}. Run: {update}")
     if evaluation.scale.fail_at_most is None or evaluation.scale.pass_at_least is None:
         raise SuiteError(
             f"{short_path(evaluation.suite_path)}: routes need 'fail_at_most' and 'pass_at_least' on this scale"
         )
     changes = judge_changes(
         {**baseline.judge, "scale": str(baseline.observations.scale)},
-        trial.identity() | {"scale": str(evaluation.scale)},
+        collector.identity() | {"scale": str(evaluation.scale)},
     )
     if changes:
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
     items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), evaluation.task)
-    seen = as_stored(trial.observe_others(items, baseline.calibration.calibrator.perturbations))
+    seen = as_stored(collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)
     return [

@@ -1,15 +1,12 @@
 """Print the prompt that an item will get, under any perturbation. No judge is asked."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import nearest, printable, short_path, some
-from judgetests.checks.cell_gate import pick_gate
-from judgetests.cli.arguments import add_folder_flags
-from judgetests.collect.asking import JudgeTrial
-from judgetests.plugin.standalone import OpenSuite, with_suite
+from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
+from judgetests.collect.asking import JudgeCollector
 from judgetests.tasks.readings import ANCHOR, RERUN, SWAP
 
 
@@ -24,19 +21,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    print(printable(with_suite(arguments.suite, arguments.flags, partial(_shown, arguments))))
+    with open_suite(arguments.suite, arguments) as suite:
+        shown = _shown(arguments, suite)
+    print(printable(shown))
     return 0
 
 
 def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
-    trial, name = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, arguments.perturbation
-    evaluation, items = trial.evaluation, {item.id: item for item in trial.items}
-    if not isinstance(trial, JudgeTrial) or evaluation.judge.recorded:
+    collector, name = suite.pick(arguments).collector, arguments.perturbation
+    evaluation, items = collector.evaluation, {item.id: item for item in collector.items}
+    if not isinstance(collector, JudgeCollector) or evaluation.judge.recorded:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
     if (key := arguments.item or next(iter(items))) not in items:
         raise DataError(f"{short_path(evaluation.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
     name = evaluation.task.reordering if name == SWAP else name
-    samples = trial.questions([items[key]], [name])[name]
+    samples = collector.questions([items[key]], [name])[name]
     if not 0 <= arguments.sample < len(samples):
         raise SuiteError(f"the samples of {name} are {some([*map(str, range(len(samples)))], 9)}")
     blocks = []
@@ -46,6 +45,6 @@ def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
         columns = "\n".join(f"{column}: {value}" for column, value in request.fields.items())
         text = str(request) if request.prompt else f"The judge has no prompt, and is handed these columns.\n{columns}"
         blocks.append(f"--- {', '.join(filter(None, facts))} ---\n{text}")
-    if name not in (ANCHOR, RERUN) and not trial.applies(name):
+    if name not in (ANCHOR, RERUN) and not collector.applies(name):
         blocks.append(f"--- {name} is not applicable: it changes nothing that this judge is shown ---")
     return "\n".join(blocks)

@@ -9,43 +9,46 @@ import numpy as np
 from judgetests.base.errors import NotStoredError
 from judgetests.base.wording import short_path
 from judgetests.baselines.baseline import Baseline
-from judgetests.checks.cell_gate import CellGate
+from judgetests.cli.arguments import OpenSuite
+from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.rows import from_rows
-from judgetests.plugin.standalone import OpenSuite
 from judgetests.results.read import read_results
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
 
 
-def stored_observations(suite: OpenSuite, gate: CellGate) -> tuple[Observations, str]:
+def stored_observations(suite: OpenSuite, opened: EvaluationRun) -> tuple[Observations, str]:
     """The observations and where they came from: the store, or else a record of this judge on these very items."""
-    trial, evaluation = gate.trial, gate.evaluation
+    collector, evaluation = opened.collector, opened.evaluation
     try:
-        return trial.observe(trial.perturbations), "its replay file" if evaluation.judge.recorded else "the store"
+        return collector.collect(
+            collector.perturbations
+        ).seen, "its replay file" if evaluation.judge.recorded else "the store"
     except NotStoredError as error:
-        for source, identity, saved in _records(suite, gate):
-            same_items = np.array_equal(saved.ids, trial.unjudged.ids)
-            same_items = same_items and np.array_equal(saved.contents, trial.unjudged.contents)
-            if same_items and identity == trial.identity() and set(trial.perturbations) <= set(saved.readings):
+        unjudged = collector.so_far().seen
+        for source, identity, saved in _records(suite, opened):
+            same_items = np.array_equal(saved.ids, unjudged.ids)
+            same_items = same_items and np.array_equal(saved.contents, unjudged.contents)
+            if same_items and identity == collector.identity() and set(collector.perturbations) <= set(saved.readings):
                 return replace(
-                    trial.unjudged,
-                    readings=saved.only([ANCHOR, *trial.perturbations]).readings,
+                    unjudged,
+                    readings=saved.only([ANCHOR, *collector.perturbations]).readings,
                     label_sd=saved.label_sd,
                 ), source
         raise NotStoredError(f"{error}. Run `pytest {short_path(evaluation.suite_path)}` first.") from None
 
 
-def _records(suite: OpenSuite, gate: CellGate) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
+def _records(suite: OpenSuite, opened: EvaluationRun) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
     # While a run is unfinished, the last results have another name.
     saved = (suite.report_folder / name for name in (EARLIER_RESULTS, RESULTS))
     if path := next(filter(reported_suites, saved), None):
         for record in read_results(path).evaluations:
-            if record.evaluation_id == (suite.file_name, gate.evaluation.judge_name, gate.evaluation.dataset_name):
+            if record.evaluation_id == (suite.file_name, opened.evaluation.judge_name, opened.evaluation.dataset_name):
                 yield (
                     "the last run",
                     record.identity,
-                    from_rows(gate.evaluation.task.on_stored_scale(record.scale), record.observations),
+                    from_rows(opened.evaluation.task.on_stored_scale(record.scale), record.observations),
                 )
-    if baseline := Baseline.read(gate.evaluation.baseline_source, gate.evaluation.task):
+    if baseline := Baseline.read(opened.evaluation.baseline_source, opened.evaluation.task):
         yield "the baseline", baseline.judge, baseline.observations

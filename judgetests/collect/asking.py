@@ -1,4 +1,4 @@
-"""The trial of a single judge: questions out, verdicts back."""
+"""Collects from a single judge: questions out, verdicts back."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,12 +8,14 @@ from typing import Any, cast
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
-from judgetests.collect.collector import Reading, Samples, Trial
+from judgetests.collect.collector import Collector
 from judgetests.collect.rationales import asking_why, first_sentence
 from judgetests.collect.runner import Runner
 from judgetests.data.items import Item
+from judgetests.evidence.readings import Reading, Samples, Verdict
 from judgetests.judges.base import Judge
-from judgetests.judges.verdicts import Verdict, read_verdict
+from judgetests.judges.replay import ReplayJudge
+from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
@@ -22,18 +24,19 @@ from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
 from judgetests.tasks.task import Task
 
 
-class JudgeTrial(Trial):
+class JudgeCollector(Collector):
     def __init__(self, evaluation: Evaluation, perturbations: Mapping[str, Perturbation], runner: Runner) -> None:
         super().__init__(evaluation)
         self._judge, self._perturbations, self._runner = cast(Judge, evaluation.judge), perturbations, runner
+        self._keys = self._judge.key_maker()
         self._applies: dict[str, bool] = {}
 
     def identity(self) -> dict[str, Any]:
         with self._blaming_the_judge():
-            return self._judge.identity()
+            return self._keys.identity()
 
     def environment(self) -> dict[str, Any]:
-        return self._judge.environment()
+        return self._keys.environment()
 
     def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, list[list[Question]]]:
         return {name: [[*self._questions(items, name, k)] for k in range(self._samples(name))] for name in names}
@@ -44,7 +47,7 @@ class JudgeTrial(Trial):
         questions = self.questions(items, names)
         requests = _requests(questions)
         with self._blaming_the_judge():
-            replies = self._runner.replies(self._judge, requests, self.evaluation.title, self.work)
+            replies = self._runner.replies(self._judge, requests, self.evaluation.title, self.spent)
         verdicts = (read_verdict(self._judge, *pair) for pair in zip(requests, replies, strict=True))
         return {
             name: [[_reading(self.evaluation.task, question, verdicts) for question in sample] for sample in samples]
@@ -55,7 +58,7 @@ class JudgeTrial(Trial):
         yield self.evaluation.title, self._judge, _requests(self.questions(self.items, names))
 
     def rationales(self, rows: Sequence[int]) -> dict[int, str]:
-        anchor, said = self.readings[ANCHOR][0], dict[int, str]()
+        anchor, said = self.collect().readings[ANCHOR][0], dict[int, str]()
         asked = [
             (row, asking_why(request, verdict))
             for row in rows
@@ -64,7 +67,7 @@ class JudgeTrial(Trial):
         ]
         if asked and (writer := self._judge.writing()):
             replies = self._runner.replies(
-                writer, [r for _, r in asked], f"{self.evaluation.title} rationales", self.work
+                writer, [r for _, r in asked], f"{self.evaluation.title} rationales", self.spent
             )
             for (row, request), reply in zip(asked, replies, strict=True):
                 side = f"{request.side.upper()}: " if request.side else ""
@@ -87,12 +90,10 @@ class JudgeTrial(Trial):
 
     def _changes_something(self, name: str) -> bool:
         """For the anchor: whether the items differ at all in what the judge is shown."""
-        if self._judge.recorded:
+        if isinstance(self._judge, ReplayJudge):
             # Asked for by name, a perturbation that the file lacks is reported as its missing rows.
-            return name in {
-                ANCHOR,
-                *self.evaluation.perturbations,
-            } - self.evaluation.optional or self._judge.has_recorded(name)
+            named = {ANCHOR, *self.evaluation.perturbations} - self.evaluation.optional
+            return name in named or self._judge.has_recorded(name)
         if name == RERUN or self._is_mirrored(name):
             return True
         if name == ANCHOR:
@@ -107,7 +108,7 @@ class JudgeTrial(Trial):
         )
 
     def _shown(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> list[object]:
-        return [self._judge.shown(request) for request in self._writer.write(item, perturbation, sample).requests]
+        return [self._keys.shown(request) for request in self._writer.write(item, perturbation, sample).requests]
 
     def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
         perturbation = None if name == ANCHOR or self._is_mirrored(name) else self._perturbation(name)

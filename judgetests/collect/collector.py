@@ -1,8 +1,8 @@
-"""One judge on one dataset. Each reading is taken when a test first needs it, and once."""
+"""Collects the evidence of one evaluation. Each reading is taken when a test first needs it, and once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,42 +11,22 @@ import numpy as np
 from judgetests.base.errors import JudgeError, SuiteError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import count, excerpt, short_path
-from judgetests.collect.runner import Work
 from judgetests.data.datasets import load_dataset
 from judgetests.data.items import Item
+from judgetests.evidence.evidence import Evidence
+from judgetests.evidence.readings import Samples
+from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
-from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
-from judgetests.tasks.observations import Floats, Observations
+from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """What the judge made of one item under one perturbation."""
-
-    value: float
-    """A score, or the chosen *candidate* whatever its place. NaN where a reply was invalid."""
-    requests: tuple[Request, ...]
-    verdicts: tuple[Verdict, ...]
-    sd: float = 0.0
-    """Of the score under its label probabilities, or among an ensemble's members."""
-
-    @property
-    def problem(self) -> str | None:
-        return next((verdict.problem for verdict in self.verdicts if verdict.problem), None)
-
-
-Samples = list[list[Reading]]
-"""For each sample, a reading of each item."""
-
-
-class Trial(ABC):
+class Collector(ABC):
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation, self.work = evaluation, Work()
-        self.readings: dict[str, Samples] = {}
-        self._tables: dict[str, Floats] = {}
+        self._evidence: Evidence | None = None
         self._failures: dict[str, JudgeError] = {}
         """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
 
@@ -88,38 +68,36 @@ class Trial(ABC):
         work, self.work = self.work, Work()
         return work
 
-    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
-        """The anchor and these perturbations, asking the judge for whichever are still missing."""
-        names = list(dict.fromkeys([ANCHOR, *perturbations]))
-        if missing := [name for name in names if name not in self.readings]:
-            if known := next((self._failures[name] for name in missing if name in self._failures), None):
-                raise known
-            self._require_applicable(missing)
-            try:
-                readings = self.read(self.items, missing)
-                self._require_a_verdict(readings.get(ANCHOR))
-            except JudgeError as error:
-                # The anchor may be tried alone, for the tests that need nothing else.
-                self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
-                raise
-            self.readings |= readings
-            self._tables |= {name: _table(samples) for name, samples in readings.items()}
-        return replace(self.unjudged, readings={name: self._tables[name] for name in names}, label_sd=self._label_sd)
+    def spent(self, work: Work) -> None:
+        self.work += work
+
+    def so_far(self) -> Evidence:
+        """At first, just the dataset."""
+        self._evidence = self._evidence or Evidence(self._describe(self.items), self.perturbations, self.items)
+        return self._evidence
+
+    def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
+        """With the anchor and these perturbations, asking the judge for whichever are still missing."""
+        known = self.so_far()
+        if not (missing := known.lacks([ANCHOR, *perturbations])):
+            return known
+        if failure := next((self._failures[name] for name in missing if name in self._failures), None):
+            raise failure
+        self._require_applicable(missing)
+        try:
+            readings = self.read(self.items, missing)
+            self._require_a_verdict(readings.get(ANCHOR))
+        except JudgeError as error:
+            # The anchor may be tried alone, for the tests that need nothing else.
+            self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
+            raise
+        seen, readings = _with_readings(known.seen, readings), {**known.readings, **readings}
+        self._evidence = Evidence(seen, self.perturbations, self.items, readings, self.identity(), self.environment())
+        return self._evidence
 
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
-        """The same for items outside the dataset."""
-        readings = self.read(items, [ANCHOR, *perturbations])
-        tables = {name: _table(samples) for name, samples in readings.items()}
-        return replace(self._describe(items), readings=tables, label_sd=np.array([r.sd for r in readings[ANCHOR][0]]))
-
-    @cached_property
-    def unjudged(self) -> Observations:
-        """The dataset, with no readings yet."""
-        return self._describe(self.items)
-
-    @cached_property
-    def _label_sd(self) -> Floats:
-        return np.array([reading.sd for reading in self.readings[ANCHOR][0]])
+        """For items outside the dataset."""
+        return _with_readings(self._describe(items), self.read(items, [ANCHOR, *perturbations]))
 
     def _require_applicable(self, names: Iterable[str]) -> None:
         where = f"{short_path(self.evaluation.suite_path)}: "
@@ -160,5 +138,7 @@ class Trial(ABC):
         )
 
 
-def _table(samples: Samples) -> Floats:
-    return np.array([[reading.value for reading in sample] for sample in samples]).T
+def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:
+    tables = {name: np.array([[one.value for one in sample] for sample in own]).T for name, own in readings.items()}
+    label_sd = np.array([one.sd for one in readings[ANCHOR][0]]) if ANCHOR in readings else seen.label_sd
+    return replace(seen, readings={**seen.readings, **tables}, label_sd=label_sd)

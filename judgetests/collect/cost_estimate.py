@@ -1,12 +1,13 @@
 """What a run would ask of each judge, found without asking."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from judgetests.collect.collector import Trial
+from judgetests.collect.collector import Collector
 from judgetests.collect.runner import store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Usage
+from judgetests.judges.base import Metered
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class CostEstimator:
         self._store = store
         self._planned: set[str] = set()
 
-    def of(self, trial: Trial, names: Sequence[str]) -> Iterator[CostEstimate]:
-        for title, judge, requests in trial.batches(names):
+    def of(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
+        for title, judge, requests in collector.batches(names):
             if judge.recorded:
                 yield CostEstimate(title, 0, len(requests), 0)
                 continue
@@ -36,12 +37,9 @@ class CostEstimator:
             shared = (distinct.keys() - stored) & self._planned
             pending = [request for key, request in distinct.items() if key not in stored and key not in shared]
             self._planned.update(distinct)
-            usage = judge.expected_usage(pending)
-            yield CostEstimate(
-                title, len(pending), len(stored), len(shared), usage, _both(map(judge.cost, usage or ()))
-            )
-
-
-def _both(costs: Iterable[float | None]) -> tuple[float, float] | None:
-    known = [cost for cost in costs if cost is not None]
-    return (known[0], known[1]) if known else None
+            estimate = CostEstimate(title, len(pending), len(stored), len(shared))
+            if isinstance(judge, Metered):
+                usage = judge.expected_usage(pending)
+                least, most = map(judge.cost, usage)
+                estimate = replace(estimate, usage=usage, cost=None if least is None or most is None else (least, most))
+            yield estimate

@@ -1,13 +1,14 @@
-"""The trial of an ensemble, on top of its members' own trials."""
+"""Collects from an ensemble, through its members' own collectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from judgetests.collect.collector import Reading, Samples, Trial
-from judgetests.collect.runner import Work
+from judgetests.collect.collector import Collector
 from judgetests.data.items import Item
+from judgetests.evidence.readings import Reading, Samples
+from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.requests import Request
@@ -15,13 +16,13 @@ from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.readings import ANCHOR
 
 
-class EnsembleTrial(Trial):
-    def __init__(self, evaluation: Evaluation, judge: EnsembleJudge, members: Sequence[Trial]) -> None:
+class EnsembleCollector(Collector):
+    def __init__(self, evaluation: Evaluation, judge: EnsembleJudge, members: Sequence[Collector]) -> None:
         super().__init__(evaluation)
         self._judge, self._members = judge, members
 
     def identity(self) -> dict[str, Any]:
-        return self._judge.identity() | {
+        return self._judge.key_maker().identity() | {
             f"{member.evaluation.judge_name}.{key}": value
             for member in self._members
             for key, value in member.identity().items()
@@ -55,12 +56,11 @@ class EnsembleTrial(Trial):
                 total += member.take_work()
         return total
 
-    def _of_member(self, member: Trial, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+    def _of_member(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
         reaching = [name for name in names if name != ANCHOR and member.applies(name)]
         if items is not self.items:
             return member.read(items, [ANCHOR, *reaching])
-        member.observe(reaching)
-        return member.readings
+        return member.collect(reaching).readings
 
     def _combine(self, readings: Sequence[Reading]) -> Reading:
         """Invalid if any member is, since dropping a member's refusal could help."""

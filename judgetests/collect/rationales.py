@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from judgetests.evidence.readings import Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.judges.parsing import without_thinking
-from judgetests.judges.verdicts import Verdict
 from judgetests.prompts.requests import Request
 
 

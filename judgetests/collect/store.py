@@ -4,7 +4,7 @@ import dataclasses
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -87,13 +87,16 @@ class Store:
         """This run asks afresh, so an older run's replies must not be resumed along with its own."""
         self._execute(f"UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
 
-    def count_unfinished(self) -> int:
-        """This run's replies that only a resumed run would use."""
-        (amount,) = self._execute("SELECT count(*) FROM replies WHERE state = 'unfinished' AND run = :run").fetchone()
-        return int(amount)
-
-    def finish_run(self) -> None:
-        self._execute("UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND run = :run")
+    def end_run(self, *, finished: bool) -> int:
+        """Gives how many of this run's replies only a resumed run would use."""
+        with closing(self), suppress(DataError):  # The tests report a store that cannot be used.
+            if self.exists:
+                with self.locked("finish"):
+                    own = "state = 'unfinished' AND run = :run"
+                    if finished:
+                        self._execute(f"UPDATE replies SET state = 'finished' WHERE {own}")
+                    return int(self._execute(f"SELECT count(*) FROM replies WHERE {own}").fetchone()[0])
+        return 0
 
     def close(self) -> None:
         if database := self.__dict__.pop("_database", None):

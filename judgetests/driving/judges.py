@@ -7,20 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from judgetests.base.errors import DataError, JudgeError
-from judgetests.base.hashing import file_digest
-from judgetests.base.wording import excerpt, short_path
-from judgetests.data.items import Item
+from judgetests import Judge, Reply, Request, SuitePath, Task
 from judgetests.driving import epdms, prompts
-from judgetests.evidence.replies import Reply
-from judgetests.judges.base import Judge
-from judgetests.judges.local.judge import TransformersJudge
-from judgetests.judges.resources import Resources
-from judgetests.judges.training_record import TrainingRecord
-from judgetests.prompts.requests import Request
-from judgetests.suite.fields import SuitePath
-from judgetests.tasks.scale import UNIT
-from judgetests.tasks.task import Task
+from judgetests.toolkit import (
+    UNIT,
+    DataError,
+    Item,
+    JudgeError,
+    Keys,
+    LocalKeys,
+    Resources,
+    TrainingRecord,
+    TransformersJudge,
+    excerpt,
+    file_digest,
+    short_path,
+)
 
 Pooling = Literal["context", "mean", "query", "score_token"]
 SubScore = Literal["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC", "EC"]
@@ -47,12 +49,7 @@ def subscores_of(request: Request) -> dict[str, float]:
     raise DataError(f"item '{request.item_id}': {column} must hold EPDMS sub-scores from 0 to 1, not {excerpt(given)}")
 
 
-class _Scorer(Judge):
-    """Scores one plan at a time, so in a pairwise suite the higher score wins."""
-
-    def adapted(self, task: str) -> Self:
-        return self.model_copy(update={"scale": self.scale or _SCALES.get(task)})
-
+class _PlanKeys(Keys[Any]):
     def shown(self, request: Request) -> object:
         return request.parts, request.texts, subscores_of(request)
 
@@ -60,17 +57,43 @@ class _Scorer(Judge):
         return self.shown(request), RECIPES_VERSION
 
 
-class Rules(_Scorer):
+class _RulesKeys(_PlanKeys):
     @property
-    def reusable(self) -> bool:
+    def last(self) -> bool:
         return True
+
+    def resolved(self) -> dict[str, Any]:
+        return {}
+
+
+class _BackboneKeys(_PlanKeys, LocalKeys):
+    pass
+
+
+class _HeadKeys(_BackboneKeys):
+    judge: "ResidualHead"
+
+    def resolved(self) -> dict[str, Any]:
+        return super().resolved() | {"head": file_digest(self.judge.weights)[:16]}
+
+    def fingerprint(self) -> object:
+        return self.judge.backbone(), file_digest(self.judge.weights)
+
+
+class _Scorer(Judge):
+    """Scores one plan at a time, so in a pairwise suite the higher score wins."""
+
+    def adapted(self, task: str) -> Self:
+        return self.model_copy(update={"scale": self.scale or _SCALES.get(task)})
+
+
+class Rules(_Scorer):
+    def key_maker(self) -> Keys[Any]:
+        return _RulesKeys(self)
 
     @property
     def shows_images(self) -> bool:
         return False
-
-    def resolved(self) -> dict[str, Any]:
-        return {}
 
     def reply(self, request: Request) -> Reply:
         return Reply(share=epdms.rule_score(subscores_of(request)))
@@ -112,10 +135,13 @@ class _OnBackbone(_Scorer, _Seeing):
         if unused := self.model_fields_set & {"readout", "labels", "pick", "temperature", "max_new_tokens"}:
             raise ValueError(f"'{min(unused)}' does not apply to {self.kind}")
 
+    def key_maker(self) -> Keys[Any]:
+        return _BackboneKeys(self)
+
     def backbone(self) -> object:
         """Everything but the request that can change the model's states."""
         keys = TransformersJudge.model_fields.keys()
-        return TransformersJudge.model_construct(**{key: getattr(self, key) for key in keys}).fingerprint()
+        return TransformersJudge.model_construct(**{key: getattr(self, key) for key in keys}).key_maker().fingerprint()
 
 
 class GatedRules(_OnBackbone):
@@ -150,21 +176,18 @@ class ResidualHead(_OnBackbone):
     head: SuitePath
     """The folder that `judgetests train` writes."""
 
-    def resolved(self) -> dict[str, Any]:
-        return super().resolved() | {"head": file_digest(self._weights)[:16]}
-
-    def fingerprint(self) -> object:
-        return self.backbone(), file_digest(self._weights)
+    def key_maker(self) -> Keys[Any]:
+        return _HeadKeys(self)
 
     def check_items(self, items: Sequence[Item]) -> None:
         super().check_items(items)
-        TrainingRecord.read(self._weights.parent).refuse(items)
+        TrainingRecord.read(self.weights.parent).refuse(items)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.driving.learning.features import extract
         from judgetests.driving.learning.head import Examples, Head
 
-        head = Head.load(self._weights, self.inputs())
+        head = Head.load(self.weights, self.inputs())
         for index, features in extract(self.load(loaded), self, requests):
             scores = subscores_of(requests[index])
             score, rules = float(head.score(Examples.of([features], [scores]))[0]), epdms.rule_score(scores)
@@ -176,7 +199,7 @@ class ResidualHead(_OnBackbone):
         return settings | {"model": Path(self.model).name}
 
     @property
-    def _weights(self) -> Path:
+    def weights(self) -> Path:
         if not (path := self.head / HEAD_FILE).is_file():
             raise JudgeError(f"there is no {short_path(path)}. Make it with `judgetests train`.")
         return path

@@ -1,10 +1,11 @@
-"""`kind: ensemble`: the verdicts of other judges in the suite, combined. `run/` does the combining."""
+"""`kind: ensemble`: the verdicts of other judges in the suite, combined. `collect/` does the combining."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from judgetests.judges.base import Judge
+from judgetests.judges.keys import Keys
 from judgetests.suite.schema import GATE_KEYS
 from judgetests.tasks.task import Task
 
@@ -23,5 +24,10 @@ class EnsembleJudge(Judge):
         if unused := self.model_fields_set - _ITS_OWN_KEYS:
             raise ValueError(f"'{min(unused)}' belongs on the members of an ensemble")
 
+    def key_maker(self) -> Keys[Any]:
+        return _Keys(self)
+
+
+class _Keys(Keys[EnsembleJudge]):
     def resolved(self) -> dict[str, object]:
-        return {"members": sorted(self.members)}
+        return {"members": sorted(self.judge.members)}

@@ -1,9 +1,7 @@
 """`kind: python`: a user's function is the judge."""
 
 import importlib
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -12,10 +10,11 @@ from typing import Any
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from judgetests.base.errors import JudgeError, unexpected
-from judgetests.base.hashing import digest
+from judgetests.base.importing import import_file, importing_from
 from judgetests.base.wording import nearest
 from judgetests.evidence.replies import ReplyLike
 from judgetests.judges.base import Judge
+from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
@@ -46,25 +45,22 @@ class FunctionJudge(Judge):
         return self._loaded[1](request, **self.options)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, ReplyLike]]:
-        with _importing_from(self._folder):
+        with importing_from(self._folder):
             yield from super().answer(requests, loaded)
 
-    def resolved(self) -> dict[str, Any]:
-        return {"code": self._code}
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"function": Path(self.function).name}
+    def key_maker(self) -> Keys[Any]:
+        return _Keys(self)
 
     @cached_property
-    def _code(self) -> str | None:
+    def code(self) -> str | None:
         return source_digest(self._loaded[0])
 
     @cached_property
     def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
         place, _, name = self.function.rpartition(":")
         try:
-            with _importing_from(self._folder):
-                module = _import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
+            with importing_from(self._folder):
+                module = import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # A pytest.importorskip() in the file must not skip the gate.
@@ -75,37 +71,9 @@ class FunctionJudge(Judge):
         return module, function
 
 
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Lets the function import its neighbours as a script would, even if another suite's have the same names."""
-    neighbours = {path.stem for path in folder.glob("*.py")} | {path.parent.name for path in folder.glob("*/*.py")}
+class _Keys(Keys[FunctionJudge]):
+    def resolved(self) -> dict[str, Any]:
+        return {"code": self.judge.code}
 
-    def belongs_elsewhere(name: str) -> bool:
-        top = name.partition(".")[0]
-        file = Path(getattr(sys.modules[name], "__file__", None) or folder / top)
-        installed = top in sys.stdlib_module_names or top == "judgetests" or "site-packages" in file.parts
-        return not (installed or file == folder / f"{top}.py" or file.is_relative_to(folder / top))
-
-    clashing = [name for name in list(sys.modules) if name.partition(".")[0] in neighbours and belongs_elsewhere(name)]
-    set_aside = {name: sys.modules.pop(name) for name in clashing}
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        sys.modules.update(set_aside)
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Runs the source itself: cached bytecode can be stale after an edit within the same second."""
-    source = path.read_bytes()
-    name = f"judgetests_function_{digest(path, source)[:16]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path, "exec"), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"function": Path(self.judge.function).name}

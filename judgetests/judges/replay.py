@@ -13,6 +13,7 @@ from judgetests.base.wording import count, short_path, some
 from judgetests.data.tables import cell_text, column_key, is_blank, read_table
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
+from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import Encoding, SuitePath
@@ -20,7 +21,7 @@ from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 
 _COLUMNS = ("logprobs", "verdict", "output")
-_Key = tuple[str, str, int, str | None]
+_Occasion = tuple[str, str, int, str | None]
 
 
 class ReplayJudge(Judge):
@@ -38,28 +39,28 @@ class ReplayJudge(Judge):
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
         keys = [(r.item_id, r.perturbation, r.sample, r.side) for r in requests]
-        if missing := [key for key in keys if key not in self._replies]:
+        if missing := [key for key in keys if key not in self.replies]:
             unflipped = all(key[1] == FLIP for key in missing)
             raise DataError(
                 f"{short_path(self.path)} lacks {count(len(missing), 'row')} that the run needs: "
                 + some([_describe(key) for key in missing], 3)
-                + f". It has {some([_describe(key) for key in self._replies], 2)}."
+                + f". It has {some([_describe(key) for key in self.replies], 2)}."
                 + (" To judge one order only, set 'perturbations: []'." if unflipped else "")
             )
-        return enumerate(self._replies[key] for key in keys)
+        return enumerate(self.replies[key] for key in keys)
 
     @property
     def verdict_name(self) -> str:
         return super().verdict_name or self.columns.get(self.read or "verdict", "")
 
     def has_recorded(self, perturbation: str) -> bool:
-        return any(key[1] == perturbation for key in self._replies)
+        return any(key[1] == perturbation for key in self.replies)
 
-    def resolved(self) -> dict[str, Any]:
-        return {"file": file_digest(self.path)[:16]} if self._replies else {}
+    def key_maker(self) -> Keys[Any]:
+        return _Keys(self)
 
     @cached_property
-    def _replies(self) -> dict[_Key, Reply]:
+    def replies(self) -> dict[_Occasion, Reply]:
         table = read_table(self.path, id_column=self.columns.get("id", "id"), encoding=self.encoding)
         for source in self.columns.values():
             table.require(source)
@@ -73,7 +74,7 @@ class ReplayJudge(Judge):
             raise DataError(
                 f"{short_path(self.path)}: no verdicts: the column '{column}' is blank. 'read' picks another."
             )
-        replies: dict[_Key, Reply] = {}
+        replies: dict[_Occasion, Reply] = {}
         for number, cells in table.rows:
             try:
                 if (key := _key(cells)) in replies:
@@ -84,7 +85,12 @@ class ReplayJudge(Judge):
         return replies
 
 
-def _key(cells: dict[str, Any]) -> _Key:
+class _Keys(Keys[ReplayJudge]):
+    def resolved(self) -> dict[str, Any]:
+        return {"file": file_digest(self.judge.path)[:16]} if self.judge.replies else {}
+
+
+def _key(cells: dict[str, Any]) -> _Occasion:
     def text(column: str, default: str) -> str:
         return default if is_blank(cells.get(column)) else cell_text(cells[column])
 
@@ -108,6 +114,6 @@ def _reply(cells: dict[str, Any], column: str) -> Reply:
     return Reply(text, logprobs=checked_logprobs(json.loads(cell) if isinstance(cell, str) else cell))
 
 
-def _describe(key: _Key) -> str:
+def _describe(key: _Occasion) -> str:
     item_id, perturbation, sample, side = key
     return f"'{item_id}' ({perturbation}, sample {sample}{f', side {side}' if side else ''})"

@@ -3,15 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from random import Random
 
 from judgetests.base.wording import excerpt
+from judgetests.evidence.readings import Verdict
 from judgetests.evidence.replies import Reply
-from judgetests.judges.base import Judge
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.prompts.requests import Request
+from judgetests.suite.schema import JudgeSpec
 from judgetests.tasks.booleans import opposite_meaning
 from judgetests.tasks.scale import label_key
 
@@ -21,31 +21,7 @@ LEAST_LABEL_MASS = 0.01
 _MAP_BOOLEANS = "Say what true and false mean under 'labels'"
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    value: float
-    """NaN where the reply is invalid."""
-    reply: Reply
-    problem: str | None = None
-    """Why it is invalid."""
-    probabilities: Mapping[float, float] | None = None
-    """Of each value, renormalised over the labels."""
-    label_mass: float | None = None
-    """The probability that the labels held before that."""
-
-    @property
-    def valid(self) -> bool:
-        return self.problem is None
-
-    @property
-    def sd(self) -> float:
-        """Of the value under the label probabilities, or 0 without them."""
-        chances = (self.probabilities or {}).items()
-        mean = sum(value * p for value, p in chances)
-        return math.sqrt(sum((value - mean) ** 2 * p for value, p in chances))
-
-
-def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
+def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
     if reply.problem:
         return Verdict(math.nan, reply, reply.problem)
     if reply.logprobs is not None:
@@ -76,11 +52,11 @@ def read_verdict(judge: Judge, request: Request, reply: Reply) -> Verdict:
     return Verdict(value, reply)
 
 
-def written_verdict(judge: Judge, request: Request, text: str, *, cut_off: bool = False) -> str | None:
+def written_verdict(judge: JudgeSpec, request: Request, text: str, *, cut_off: bool = False) -> str | None:
     return _find(judge, request, text, cut_off).written
 
 
-def _find(judge: Judge, request: Request, text: str, cut_off: bool) -> Found:
+def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found:
     scale = request.scale
     ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
     labels = _labels(tuple(request.labels), ends)
@@ -104,7 +80,7 @@ def _meaning(written: object, labels: Mapping[str, float]) -> float | None:
     return next((value for label, value in labels.items() if label_key(label) == key), None)
 
 
-def _from_probabilities(judge: Judge, request: Request, reply: Reply, logprobs: Mapping[str, float]) -> Verdict:
+def _from_probabilities(judge: JudgeSpec, request: Request, reply: Reply, logprobs: Mapping[str, float]) -> Verdict:
     meanings = (
         (_meaning(label, request.labels) if request.labels else request.scale.read(label), logprob)
         for label, logprob in logprobs.items()
@@ -129,7 +105,7 @@ def _from_probabilities(judge: Judge, request: Request, reply: Reply, logprobs: 
     return Verdict(value, reply, tied, probabilities, mass)
 
 
-def _pick(judge: Judge, request: Request, probabilities: Mapping[float, float]) -> float:
+def _pick(judge: JudgeSpec, request: Request, probabilities: Mapping[float, float]) -> float:
     values, peak = list(probabilities), max(probabilities.values())
     if request.temperature > 0 and not judge.recorded:
         tempered = [(p / peak) ** (1 / request.temperature) for p in probabilities.values()]

@@ -1,7 +1,7 @@
 """Scores other than the anchor: the mean of an item's readings, denoised, or calibrated with an interval."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -95,6 +95,13 @@ class Calibration:
 
     def plain(self) -> dict[str, Any]:
         return asdict(self)
+
+    def misfit(self, settings: CalibrationSpec | None, noise: Iterable[str]) -> str | None:
+        """Why a baseline's calibrator does not suit the suite as it is today."""
+        fitted = self.calibrator.method, self.calibrator.alpha, self.calibrator.perturbations
+        if settings and fitted == (settings.method, settings.alpha, sorted(noise)):
+            return None
+        return "the baseline's calibrator has another method, alpha or perturbations"
 
     def apply(self, seen: Observations) -> Calibrated:
         valid, columns = seen.valid(), np.full((len(seen), 4), np.nan)

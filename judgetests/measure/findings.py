@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from judgetests.base.wording import count, some
-from judgetests.collect.collector import Trial
+from judgetests.evidence.evidence import Evidence
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
@@ -49,14 +49,10 @@ def routing(held_out: Calibrated) -> list[str]:
     return found
 
 
-def reply_problems(trial: Trial) -> list[str]:
-    return invalid_replies(trial) + cautions(trial)
-
-
-def invalid_replies(trial: Trial) -> list[str]:
+def invalid_replies(evidence: Evidence) -> list[str]:
     found = []
-    taken = [sample for samples in trial.readings.values() for sample in samples]
-    readings = [(item.id, reading) for sample in taken for item, reading in zip(trial.items, sample, strict=True)]
+    taken = [sample for samples in evidence.readings.values() for sample in samples]
+    readings = [(item.id, reading) for sample in taken for item, reading in zip(evidence.items, sample, strict=True)]
     if invalid := [(item_id, reading.problem) for item_id, reading in readings if reading.problem]:
         commonest = Counter(problem for _, problem in invalid).most_common(1)[0][0]
         ids = some(list(dict.fromkeys(item_id for item_id, _ in invalid)), ITEMS_NAMED)
@@ -66,9 +62,9 @@ def invalid_replies(trial: Trial) -> list[str]:
     return found
 
 
-def cautions(trial: Trial) -> list[str]:
+def cautions(evidence: Evidence) -> list[str]:
     """What no threshold would show: labels that the model hardly considers."""
-    verdicts, found = [verdict for reading in trial.readings[ANCHOR][0] for verdict in reading.verdicts], []
+    verdicts, found = [verdict for reading in evidence.readings[ANCHOR][0] for verdict in reading.verdicts], []
     masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
     if masses and (mass := float(np.median(masses))) < SMALL_LABEL_MASS:
         found.append(

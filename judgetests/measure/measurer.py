@@ -1,13 +1,13 @@
-"""Metrics, measured on an evaluation's observations: overall, for each slice and for each perturbation."""
+"""Metrics, measured on evidence: overall, for each slice and for each perturbation."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, partial
 
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.base.wording import nearest, short_path
+from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import Calibrated, Calibration, pooled
 from judgetests.stats.statistic import NO_INTERVAL, Interval, Mask
@@ -46,63 +46,43 @@ class Measurement(Subject):
     """The extremes that invalid replies could have led to, where no one answer is the worst."""
 
 
-class Source(Protocol):
-    @property
-    def perturbations(self) -> Sequence[str]: ...
-
-    def observe(self, perturbations: Iterable[str] = ()) -> Observations: ...
-
-
-@dataclass(frozen=True)
-class Given:
-    """A source whose readings are all there."""
-
-    seen: Observations
-
-    @property
-    def perturbations(self) -> Sequence[str]:
-        return self.seen.perturbations
-
-    def observe(self, perturbations: Iterable[str] = ()) -> Observations:
-        return self.seen.only([ANCHOR, *perturbations])
-
-
 @dataclass
 class Measurer:
     evaluation: Evaluation
-    metrics: Mapping[str, Metric]
-    source: Source
+    evidence: Evidence
     stored_calibration: Callable[[], Calibration | None] = lambda: None
     with_intervals: bool = True
     _measured: dict[Subject, Measurement] = field(default_factory=dict)
-    _estimated: dict[tuple[str, bool], Observations] = field(default_factory=dict)
+    _estimated: dict[object, Observations] = field(default_factory=dict)
+
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return self.evaluation.metrics
 
     @cached_property
     def slices(self) -> dict[str, Mask]:
-        return self.source.observe().slice_masks()
+        return self.evidence.seen.slice_masks()
 
     @cached_property
     def noise(self) -> list[str]:
         """The perturbations whose readings are pooled with the anchor."""
-        return [name for name in self.source.perturbations if name in self.evaluation.denoised]
+        return [name for name in self.evidence.perturbations if name in self.evaluation.denoised]
 
     @cached_property
     def fresh_calibration(self) -> Calibration:
-        settings, seen = self.evaluation.calibration or CalibrationSpec(), as_stored(self.source.observe(self.noise))
-        return Calibration.fit(seen, self.noise, settings, self.evaluation.suite.seed)
+        settings, seen = (
+            self.evaluation.calibration or CalibrationSpec(),
+            self.evidence.seen.only([ANCHOR, *self.noise]),
+        )
+        return Calibration.fit(as_stored(seen), self.noise, settings, self.evaluation.suite.seed)
 
     @cached_property
-    def standing_calibration(self) -> Calibration:
+    def calibration_in_force(self) -> Calibration:
         """The baseline's if there is one, since a fresh one covers whatever the judge does."""
         if (stored := self.stored_calibration()) is None:
             return self.fresh_calibration
-        settings, calibrator = self.evaluation.calibration or CalibrationSpec(), stored.calibrator
-        if (calibrator.method, calibrator.alpha, calibrator.perturbations) != (
-            settings.method,
-            settings.alpha,
-            sorted(self.noise),
-        ):
-            raise DataError("the baseline's calibrator has another method, alpha or perturbations. Update the baseline")
+        if misfit := stored.misfit(self.evaluation.calibration, self.noise):
+            raise DataError(f"{misfit}. Update the baseline")
         return stored
 
     def slices_in(self, scope: Scope) -> list[str | None]:
@@ -122,22 +102,37 @@ class Measurer:
         metric = self.metrics[subject.metric]
         if metric.calibrator or subject.estimate != "anchor":
             return ANCHOR, *self.noise
-        return metric.readings(self.source.perturbations, subject.perturbation)
+        return metric.readings(self.evidence.perturbations, subject.perturbation)
+
+    def estimator(
+        self, subject: Subject, calibration: Calibration | None = None, *, drop_invalid: bool = False
+    ) -> Callable[[Observations], Observations]:
+        """What makes the scores that `subject` is measured on from the readings."""
+        estimate = self.estimate_of(subject)
+        if estimate == "calibrated":
+            return lambda seen: (calibration or self.fresh_calibration).apply(as_stored(seen))
+        if estimate == "anchor":
+            return lambda seen: seen
+        return partial(pooled, noise=self.noise, denoise=estimate == "denoised", drop_invalid=drop_invalid)
+
+    def estimate_of(self, subject: Subject) -> Estimate:
+        metric = self.metrics[subject.metric]
+        return "anchor" if metric.counts_invalid else "calibrated" if metric.calibrator else subject.estimate
 
     def observations(self, subject: Subject) -> Observations:
         """Just the items and the scores that `subject` is measured on."""
-        metric, seen = self.metrics[subject.metric], self.source.observe(self.readings(subject))
-        key = "calibrated" if metric.calibrator else subject.estimate, metric.calibrator == "stored"
-        if key[0] != "anchor" and not metric.counts_invalid:
-            if key not in self._estimated:
-                self._estimated[key] = self._estimate(seen, *key)
-            seen = self._estimated[key]
+        is_stored = self.metrics[subject.metric].calibrator == "stored"
+        key = self.readings(subject), self.estimate_of(subject), is_stored
+        if key not in self._estimated:
+            calibration = self.calibration_in_force if is_stored else None
+            estimator = self.estimator(subject, calibration, drop_invalid=self.evaluation.excludes_invalid)
+            self._estimated[key] = estimator(self.evidence.seen.only(key[0]))
+        seen = self._estimated[key]
         seen = seen if subject.slice is None else seen.take(self.slices[subject.slice])
         return seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
 
     def measure(self, subject: Subject) -> Measurement:
         if subject not in self._measured:
-            self.source.observe(self.readings(subject))  # A judge that gives no reply is an error, not a reason.
             try:
                 self._measured[subject] = self.measure_on(subject, self.observations(subject))
             except Exception as error:  # A plugin's metric may raise anything.
@@ -149,18 +144,18 @@ class Measurer:
         held_out = self.observations(Subject("coverage"))
         assert isinstance(held_out, Calibrated)
         held_out = held_out.take(held_out.valid()) if self.evaluation.excludes_invalid else held_out
-        return self.standing_calibration.shortfall_p_value(held_out, target, self.evaluation.suite.seed)
+        return self.calibration_in_force.shortfall_p_value(held_out, target, self.evaluation.suite.seed)
 
-    def everything(self, taken: Collection[str]) -> Iterator[Measurement]:
-        """Every metric that applies and that the readings `taken` so far allow."""
+    def everything(self) -> Iterator[Measurement]:
+        """Every metric that applies and that the evidence allows."""
         gated = self.evaluation.gated_metrics
         # Intervals for every metric in every slice would be most of an unchanged run's time.
         quick = replace(self, with_intervals=False, _measured={})
         for metric in self.metrics.values():
             if (metric.always_reported or metric.name in gated) and not self.evaluation.why_not(metric):
-                for perturbation in metric.breakdown(self.source.perturbations):
+                for perturbation in metric.breakdown(self.evidence.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
-                    if set(self.readings(subjects[0])) <= set(taken):
+                    if not self.evidence.lacks(self.readings(subjects[0])):
                         yield self.measure(subjects[0])
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
 
@@ -183,8 +178,3 @@ class Measurer:
             valid_only=metric.statistic(seen.take(valid)).value if valid.any() else None,
             could_be=tuple(metric.statistic(filled).value for filled in metric.stand_ins(seen)),
         )
-
-    def _estimate(self, seen: Observations, estimate: str, standing: bool) -> Observations:
-        if estimate == "calibrated":
-            return (self.standing_calibration if standing else self.fresh_calibration).apply(as_stored(seen))
-        return pooled(seen, self.noise, denoise=estimate == "denoised", drop_invalid=self.evaluation.excludes_invalid)

@@ -7,25 +7,29 @@ import pytest
 
 from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import aligned, money, printable
-from judgetests.checks.cell_gate import CellGate
+from judgetests.checks.rule import Rule
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
-from judgetests.plugin.items import BrokenSuite, CheckTest
-from judgetests.plugin.workspace import Workspace
-from judgetests.suite.evaluation import Check
+from judgetests.evaluation_run import EvaluationRun
+from judgetests.plugin.items import SuiteItem
+from judgetests.plugin.pytest_session import session_of
+from judgetests.suite_tests import BrokenSuite, CheckTest
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
 
 
 def print_plan(session: pytest.Session) -> None:
-    selected: dict[CellGate, list[Check]] = defaultdict(list)
-    for test in session.items:
+    tests, selected = (
+        [item.test for item in session.items if isinstance(item, SuiteItem)],
+        defaultdict[EvaluationRun, list[Rule]](list),
+    )
+    for test in tests:
         if isinstance(test, CheckTest):
-            selected[test.gate].append(test.check)
-    problems = [test.problem for test in session.items if isinstance(test, BrokenSuite)]
-    estimator, estimates = CostEstimator(Workspace.of(session.config).store), list[CostEstimate]()
-    for gate, checks in selected.items():
+            selected[test.run].append(test.run.rule(test.check))
+    problems = [test.problem for test in tests if isinstance(test, BrokenSuite)]
+    estimator, estimates = CostEstimator(session_of(session).store), list[CostEstimate]()
+    for run, rules in selected.items():
         try:
-            estimates += estimator.of(gate.trial, gate.readings_for(checks))
+            estimates += estimator.of(run.collector, run.readings_for(rules))
         except JudgetestsError as error:
             problems.append(str(error))
     if not selected and not problems:

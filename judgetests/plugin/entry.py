@@ -25,11 +25,9 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("judgetests", "tests of LLM and VLM judges")
-    folders = {
-        "report": ("reports", "where index.html, summary.md and results.json go"),
-        "store": (".judgetests", "where verdicts are stored"),
-    }
-    for name, (default, purpose) in folders.items():
+    purposes = {"report": "where index.html, summary.md and results.json go", "store": "where verdicts are stored"}
+    for name, purpose in purposes.items():
+        default = unfinished.FOLDERS[name]
         group.addoption(f"--judge-{name}", metavar="DIR", help=f"{purpose} (default: {default})")
         parser.addini(f"judge_{name}", f"{purpose}, relative to the rootdir", default=default)
     group.addoption(

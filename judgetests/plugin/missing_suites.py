@@ -3,8 +3,6 @@
 Every pytest run registers this, so it imports nothing heavy until it has found such a suite.
 """
 
-import os
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,20 +12,7 @@ import pytest
 from judgetests.base.git import Base, GitError
 from judgetests.base.wording import short_path
 from judgetests.plugin.options import comes_from_the_ini, paths_among
-from judgetests.suite.detect import HOME, SUFFIXES, is_suite
-
-_NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "site-packages"}
-
-
-def suite_trees(suites: set[Path], root: Path) -> set[Path]:
-    """The folders named suites that hold any of these."""
-    return {above for path in suites for above in path.parents if above.name == HOME and root in above.parents}
-
-
-def files_under(tree: Path) -> Iterator[Path]:
-    for folder, inner, names in os.walk(tree):
-        inner[:] = sorted(set(inner) - _NO_SUITES_IN)
-        yield from (Path(folder, name) for name in sorted(names))
+from judgetests.suite.detect import HOME, SUFFIXES, broken_link, files_under, is_suite
 
 
 class MissingSuites:
@@ -61,21 +46,19 @@ class MissingSuites:
         }
         if not (suites or uncollected or config.getoption("judge_base") or _had_suites(config, homes)):
             return
-        from judgetests.plugin.items import tests_of_missing_suites
+        from judgetests.plugin.items import items_of_missing_suites
 
-        items += tests_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, set(folders))
+        items += items_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, set(folders))
 
 
 def _why_it_is_missed(path: Path) -> str | None:
-    if path.is_symlink() and not path.exists() and path.suffix.lower() in ("", *SUFFIXES) and path.name[0] != ".":
-        return f"{short_path(path)} is a link to {path.readlink()}, which does not exist. Mend the link, or remove it."
     if is_suite(path):
         return (
             f"{short_path(path)} is a suite that pytest did not collect, as happens under 'norecursedirs' (such as "
             "build/), 'collect_ignore' and an --ignore in 'addopts'. Move it, or give pytest its name or an --ignore "
             "for it on the command line."
         )
-    return None
+    return broken_link(path)
 
 
 def _is_left_out(config: pytest.Config, path: Path) -> bool:

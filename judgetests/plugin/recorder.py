@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pytest
 
@@ -16,9 +16,10 @@ from judgetests.results import unfinished
 
 if TYPE_CHECKING:
     from judgetests.results.records import Results
+    from judgetests.session import Session
 
 ATTRIBUTE = "judgetests"
-"""The attribute of a test report that carries a dispatch. xdist passes it on."""
+"""The attribute of a test report that carries a CheckResult. xdist passes it on."""
 
 
 class Recorder:
@@ -30,10 +31,15 @@ class Recorder:
         self.run_id: str = self._worker_input[self.NAME] if self._worker_input else os.urandom(16).hex()
         self._events: set[str] = set()
         self._other_failures: dict[str, None] = {}
-        self._dispatches: list[dict[str, Any]] = []
+        self._sent: list[dict[str, Any]] = []
         self._results: Results | None = None
         self._write_error: DataError | None = None
         self._kept = 0
+        self.session: Session | None = None
+
+    @staticmethod
+    def of(config: pytest.Config) -> "Recorder":
+        return cast(Recorder, config.pluginmanager.get_plugin(Recorder.NAME))
 
     @property
     def is_worker(self) -> bool:
@@ -74,8 +80,8 @@ class Recorder:
             self._other_failures[report.nodeid] = None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if dispatch := getattr(report, ATTRIBUTE, None):
-            self._dispatches.append(dispatch)
+        if result := getattr(report, ATTRIBUTE, None):
+            self._sent.append(result)
         elif report.failed:
             self._other_failures[report.nodeid] = None
 
@@ -84,12 +90,14 @@ class Recorder:
         self.note("failed")
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.session and self.session.is_unfinished:
+            self.note("failed")
         if self.is_worker or self._config.getoption("judge_plan"):
             return
         if "store opened" in self._events:
             self._close_store(session)
         # A run that got to no test writes a report too, or an earlier "may merge" would stand.
-        if self._dispatches or ("suite collected" in self._events and not runs_no_test(self._config.option)):
+        if self._sent or ("suite collected" in self._events and not runs_no_test(self._config.option)):
             self._write_report(session)
 
     def _close_store(self, session: pytest.Session) -> None:
@@ -100,30 +108,24 @@ class Recorder:
         stopped = (
             session.exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR) or session.shouldfail
         )
-        errored = "failed" in self._events or any(sent["check"]["status"] == "error" for sent in self._dispatches)
-        with closing(Store(folder_option(self._config, "judge_store"), self.run_id)) as store, suppress(DataError):
-            if store.exists:  # The tests report a store that cannot be used.
-                with store.locked("finish"):
-                    if stopped or errored:
-                        self._kept = store.count_unfinished()
-                    else:
-                        store.finish_run()
+        errored = "failed" in self._events or any(sent["check"]["status"] == "error" for sent in self._sent)
+        store = Store(folder_option(self._config, "judge_store"), self.run_id)
+        self._kept = store.end_run(finished=not (stopped or errored))
 
     def _write_report(self, session: pytest.Session) -> None:
         from judgetests.report.write import write_report
         from judgetests.results.gather import CheckResult, gather
 
-        dispatches, commit = (
-            [*map(CheckResult.model_validate, self._dispatches)],
+        sent, commit = (
+            [*map(CheckResult.model_validate, self._sent)],
             describe_commit(self._config.rootpath),
         )
-        self._results = gather(dispatches, list(self._other_failures), commit=commit)
+        self._results = gather(sent, list(self._other_failures), commit=commit)
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
         except DataError as error:
             self._write_error = error
-        skipped = any(check.status == "skipped" for check in self._results.checks)
-        if self._write_error or skipped or self._results.verdict == "failed" or self._is_quietly_partial:
+        if self._write_error or not self._results.passed or self._is_quietly_partial:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
     @property

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from judgetests.base.wording import count, interval, number, p_value, signed, some, told_apart
+from judgetests.base.wording import count, interval, number, p_value, signed, some
 from judgetests.checks.guard import WEAKER
+from judgetests.checks.thresholds import shortfall
 from judgetests.results.records import ChangeRecord, CheckRecord, Results
 
 _WHAT_TO_DO = "Undo that, or record a reason with --judge-update-baseline and --judge-accept-regression."
@@ -100,12 +101,9 @@ def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) 
 
 def _beyond(check: CheckRecord) -> str:
     """Such as "0.41, below the minimum 0.60". Empty unless the value itself is past a limit."""
-    if check.status == "failed" and check.row and (value := check.row.value) is not None:
-        if check.min is not None and value < check.min:
-            return ", below the minimum ".join(told_apart(value, check.min))
-        if check.max is not None and value > check.max:
-            return ", above the maximum ".join(told_apart(value, check.max))
-    return ""
+    value = check.row.value if check.status == "failed" and check.row else None
+    missed = value is not None and shortfall(check.min, check.max, value, value)
+    return f"{missed.shown}, {missed.beyond}" if missed else ""
 
 
 def _miss(check: CheckRecord) -> Point:

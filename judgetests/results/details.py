@@ -6,15 +6,14 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import number
-from judgetests.collect.collector import Trial
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.data.tables import is_blank
-from judgetests.judges.verdicts import Verdict
+from judgetests.evidence.evidence import Evidence
+from judgetests.evidence.readings import Verdict
 from judgetests.prompts.requests import Request
 from judgetests.results.records import Exchange, ItemRecord
 from judgetests.results.thumbnails import thumbnail
-from judgetests.tasks.readings import ANCHOR
 
 MOST_ITEMS, MOST_BYTES = 1000, 8 << 20
 """For each judge on each dataset."""
@@ -22,14 +21,13 @@ MOST_CHARACTERS, MOST_FRAMES = 20_000, 16
 
 
 def item_details(
-    trial: Trial, order: Sequence[int], rationales: Mapping[int, str], cache: Path
+    evidence: Evidence, shown: Sequence[str], order: Sequence[int], rationales: Mapping[int, str], cache: Path
 ) -> tuple[list[ItemRecord], dict[str, str]]:
-    """Records of the items at the first positions of `order`, and the pictures that they name."""
+    """Records of the items at the first positions of `order`, under the readings `shown`, and their pictures."""
     records, pictures, size = [], dict[str, str](), 0
-    shown = [ANCHOR] if trial.evaluation.scores_candidates else trial.evaluation.deployed_readings
-    taken = [samples[0] for name in shown if (samples := trial.readings.get(name))]
+    taken = [samples[0] for name in shown if (samples := evidence.readings.get(name))]
     for row in order[:MOST_ITEMS]:
-        item = trial.items[row]
+        item = evidence.items[row]
         by_column = {name: [*images_in(value)] for name, value in item.fields.items()}
         frames = [(name, image) for name, images in by_column.items() for image in images]
         for _, image in frames[:MOST_FRAMES]:

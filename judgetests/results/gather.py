@@ -1,12 +1,11 @@
 """Joins what each test sent, from however many processes, into the results of one run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
 from importlib import metadata
 
 from pydantic import Field
 
-from judgetests.collect.runner import Work
+from judgetests.evidence.work import Work
 from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, FullRun, Record, Results, Row, Status
 from judgetests.results.unfinished import now
 from judgetests.suite.checks import INVALID_RATE
@@ -23,25 +22,27 @@ class CheckResult(Record):
     plan: FullRun | None = None
     """Sent once by each process."""
     outages: dict[str, str] = Field(default_factory=dict)
+    figures: dict[str, int | float] = Field(default_factory=dict)
+    """For JUnit properties."""
 
 
 def gather(
-    dispatches: Sequence[CheckResult],
+    sent: Sequence[CheckResult],
     other_failures: Sequence[str] = (),
     plan: FullRun | None = None,
     commit: str | None = None,
 ) -> Results:
-    plan = plan or next((d.plan for d in dispatches if d.plan), FullRun())
+    plan = plan or next((one.plan for one in sent if one.plan), FullRun())
     planned = plan.tests
     position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
     checks = sorted(
-        {(d.check.file, d.check.test): d.check for d in dispatches}.values(),
+        {(one.check.file, one.check.test): one.check for one in sent}.values(),
         key=lambda check: (check.file, position.get((check.file, check.test), 0)),
     )
     ran = {(check.file, check.test) for check in checks if check.status != "skipped"}
     not_run = [f"{file}::{test}" for file, test in sorted(position.keys() - ran)]
     not_run += sorted(file for file, tests in planned.items() if not tests)
-    evaluations = _evaluations(checks, [dispatch.evaluation for dispatch in dispatches if dispatch.evaluation])
+    evaluations = _evaluations(checks, [one.evaluation for one in sent if one.evaluation])
     failed = bool(other_failures) or any(check.is_red for check in checks)
     nothing_proved = not (not_run or failed or _shows_quality(checks))
     return Results(
@@ -51,7 +52,7 @@ def gather(
         other_failures=list(other_failures),
         unused_baselines=[] if not_run else plan.unused_baselines,
         plan=plan,
-        outages={url: why for dispatch in dispatches for url, why in dispatch.outages.items()},
+        outages={url: why for one in sent for url, why in one.outages.items()},
         results=_rows(evaluations, checks),
         checks=checks,
         evaluations=[evaluation.model_copy(update={"rows": [], "pictures": {}}) for evaluation in evaluations],
@@ -71,17 +72,14 @@ def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
     )
 
 
-def _evaluations(checks: Iterable[CheckRecord], sent: Sequence[EvaluationRecord]) -> list[EvaluationRecord]:
+def _evaluations(checks: Iterable[CheckRecord], records: Sequence[EvaluationRecord]) -> list[EvaluationRecord]:
     evaluations = []
     for place in dict.fromkeys(check.evaluation_id for check in checks):
         if versions := sorted(
-            (evaluation for evaluation in reversed(sent) if evaluation.evaluation_id == place),
+            (evaluation for evaluation in reversed(records) if evaluation.evaluation_id == place),
             key=lambda evaluation: -len(evaluation.readings),
         ):
-            spent = (
-                Work(**{field.name: getattr(version, field.name) for field in fields(Work)}) for version in versions
-            )
-            whole = asdict(sum(spent, Work())) | {"rows": [row for version in versions for row in version.rows]}
+            whole = dict(sum(versions, Work())) | {"rows": [row for version in versions for row in version.rows]}
             evaluations.append(versions[0].model_copy(update=whole))
     return evaluations
 

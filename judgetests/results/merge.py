@@ -17,7 +17,7 @@ def merge(shards: Mapping[str, Results]) -> Results:
     unused = sorted({path for plan in plans for path in plan.unused_baselines})
     contents = {file: content for plan in plans for file, content in plan.contents.items()}
     plan = FullRun(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
-    dispatches = []
+    sent = []
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         evaluations = {
             evaluation.evaluation_id: evaluation.model_copy(
@@ -28,15 +28,15 @@ def merge(shards: Mapping[str, Results]) -> Results:
             )
             for evaluation in shard.evaluations
         }
-        dispatches += [
+        sent += [
             CheckResult(check=check, evaluation=evaluations.pop(check.evaluation_id, None), outages=shard.outages)
             for check in shard.checks
         ]
     # Where shards overlap, a test's worst result comes last, and so counts.
-    dispatches.sort(key=lambda dispatch: -WORST_FIRST.index(dispatch.check.status))
+    sent.sort(key=lambda result: -WORST_FIRST.index(result.check.status))
     failures = list(dict.fromkeys(name for shard in shards.values() for name in shard.other_failures))
     commit = next((shard.commit for shard in shards.values() if shard.commit), None)
-    return gather(dispatches, failures, plan, commit)
+    return gather(sent, failures, plan, commit)
 
 
 def _require_one_checkout(shards: Mapping[str, Results]) -> None:

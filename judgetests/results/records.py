@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from judgetests.checks.outcome import Accepted
+from judgetests.evidence.work import Work
 from judgetests.results.unfinished import FORMAT
 
 GUARD = "guard"
@@ -72,11 +74,6 @@ class ChangeRecord(Record):
     """How much worse it got, in whichever direction that is."""
 
 
-class AcceptedRecord(Record):
-    what: str
-    reason: str | None = None
-
-
 class CheckRecord(Place):
     test: str
     line: int
@@ -90,7 +87,7 @@ class CheckRecord(Place):
     changes: list[ChangeRecord] = Field(default_factory=list)
     note: str | None = None
     """What a passing test has to say."""
-    accepted: list[AcceptedRecord] = Field(default_factory=list)
+    accepted: list[Accepted] = Field(default_factory=list)
     """What was weakened since the base, with the reason given."""
     proves_nothing: bool = False
     """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
@@ -142,7 +139,7 @@ class Routed(Record):
     route: str
 
 
-class EvaluationRecord(Place):
+class EvaluationRecord(Place, Work):
     task: str
     items: int
     labelled_by: str | None
@@ -182,19 +179,6 @@ class EvaluationRecord(Place):
     pictures: dict[str, str] = Field(default_factory=dict)
     """These and `rows` move up into the results, where judges share them."""
     rows: list[Row] = Field(default_factory=list)
-    computed: int = 0
-    """The replies that this run asked the judge for."""
-    resumed: int = 0
-    """The replies that an unfinished run left, of a judge that is otherwise asked afresh."""
-    reused: int = 0
-    """The replies from earlier runs of a local model, or of a judge with a `revision`."""
-    seconds: float = 0.0
-    counted: int = 0
-    """The computed replies whose tokens the server counted. The tokens and the cost are theirs."""
-    input_tokens: int = 0
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None
 
 
 class FullRun(Record):
@@ -234,3 +218,9 @@ class Results(Record):
     """When the run started, in the file that stands in for the results until it ends."""
     nothing_proved: bool = False
     """Whether a full run fails because no check of quality passed."""
+
+    @property
+    def passed(self) -> bool:
+        """As pytest's exit status would be. A partial run can pass, though it gives no verdict on the merge."""
+        has_a_gap = any(check.is_red or check.status == "skipped" for check in self.checks)
+        return not (has_a_gap or self.other_failures or self.verdict == "failed")

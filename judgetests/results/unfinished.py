@@ -11,6 +11,8 @@ from pathlib import Path
 from judgetests.base.storing import write_whole
 
 FORMAT = 1
+FOLDERS = {"report": "reports", "store": ".judgetests"}
+"""By default, in the root."""
 RESULTS, PAGE, SUMMARY = "results.json", "index.html", "summary.md"
 EARLIER_RESULTS = "earlier-results.json"
 """The withdrawn results, until a run finishes."""

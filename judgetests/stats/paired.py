@@ -127,6 +127,14 @@ class AcrossSeeds:
     sign_floor: float
     """The smallest p that the sign test can give with this many untied seeds."""
 
+    @property
+    def sign_test_in_words(self) -> str:
+        untied = self.in_favour + self.against
+        floor = (
+            f" (the floor for {untied} seed{'s' * (untied != 1)})" if untied and self.sign_p == self.sign_floor else ""
+        )
+        return f"{self.sign_p:.3g}{floor}"
+
 
 def across_seeds(gains: Sequence[float]) -> AcrossSeeds:
     """The paired t-test and the exact sign test, both two-sided, on one paired difference for each seed."""

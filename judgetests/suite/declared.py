@@ -62,6 +62,9 @@ class Checks(_Recorded):
     excludes_invalid: bool = False
 
 
+NO_CHECKS = Checks()
+
+
 @dataclass(frozen=True)
 class ItemSource:
     path: Path

@@ -3,16 +3,20 @@
 It looks at text, not parsed YAML, so that a suite with a syntax error or a misspelt key is still a suite.
 """
 
+import os
 import re
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
+from judgetests.base.wording import short_path
 from judgetests.tasks import BUILT_IN_NAMES
 
 _KEY = r"""["']?(task|scale|judges?|datasets?|thresholds?|regression)["']?[ \t]*:"""
 _OUR_TASK = re.compile(
     rf"""(?:^|[{{,])\s*["']?task["']?\s*:\s*["']?(?:{"|".join(BUILT_IN_NAMES)})["']?\s*(?:[,}}#]|$)""", re.M
 )
+_NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "site-packages"}
 _HEAD_BYTES = 1 << 20
 
 SUFFIXES = (".yaml", ".yml")
@@ -36,3 +40,21 @@ def is_suite(path: Path) -> bool:
         return True
     # Where suites are kept, a fragment or an emptied file is a broken suite.
     return path.parent.name == HOME and bool("judges" in keys or _OUR_TASK.search(text) or not head.strip())
+
+
+def suite_trees(suites: set[Path], root: Path) -> set[Path]:
+    """The folders named suites that hold any of these."""
+    return {above for path in suites for above in path.parents if above.name == HOME and root in above.parents}
+
+
+def files_under(tree: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(tree):
+        inner[:] = sorted(set(inner) - _NO_SUITES_IN)
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def broken_link(path: Path) -> str | None:
+    """What is wrong with a link that may have led to a suite."""
+    if path.is_symlink() and not path.exists() and path.suffix.lower() in ("", *SUFFIXES) and path.name[0] != ".":
+        return f"{short_path(path)} is a link to {path.readlink()}, which does not exist. Mend the link, or remove it."
+    return None

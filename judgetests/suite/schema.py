@@ -197,12 +197,16 @@ class JudgeSpec(Spec):
     """What the judge writes, to what it means."""
     pattern: str | None = None
     """A regular expression whose last match in a reply is the verdict."""
+    field: str | None = None
+    """Where the verdict is in the reply's JSON, or in a mapping that a function returns: `result.score`."""
     pick: Literal["expected", "likeliest"] = "expected"
     """How label probabilities become a score."""
     best_of: str | None = None
     """A column of several references. The judge sees each in turn, and the highest score counts."""
     scale: ScaleSpec | None = None
     """In a pairwise suite: the judge scores each candidate on this scale, and the higher score wins."""
+    revision: str | None = None
+    """A promise that the judge is unchanged while this is, so that later runs may reuse its verdicts."""
     temperature: float = Field(0.0, ge=0)
     datasets: OneOrMore[str] | None = None
     """The datasets to test it on: all of the suite's by default, and none for a mere member of an ensemble."""
@@ -214,10 +218,23 @@ class JudgeSpec(Spec):
     baseline_from: Name | None = None
     """This judge's earlier name."""
 
+    operational: ClassVar[frozenset[str]] = frozenset()
+    """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
     needs_prompt: ClassVar[bool] = False
     """Whether it gets the default prompt even where the suite gives no rubric or exemplars."""
     recorded: ClassVar[bool] = False
     """Whether the replies exist already, so that nothing is rendered, sampled or stored."""
+
+    @model_validator(mode="after")
+    def _has_one_way_to_the_verdict(self) -> Self:
+        if self.field and self.pattern:
+            raise ValueError("give 'pattern' or 'field', not both")
+        return self
+
+    @property
+    def verdict_name(self) -> str:
+        """The key or column that holds its verdict, if the suite names one."""
+        return self.field or ""
 
     def templates(self) -> Mapping[str, str | None]:
         return {"prompt": self.prompt, "system": self.system}

@@ -9,12 +9,10 @@ from safetensors.torch import load_file
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.cli.main import main
-from judgetests.driving import hooks
 from judgetests.driving.learning import features, lora
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
 from judgetests.judges.resources import Resources
-from judgetests.registry import Registry
 from tests.judges import tiny_models
 
 PLANS = {"images": ["candidate_bev"], "cluster": "log", "notes": ["notes"]}
@@ -33,17 +31,14 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture
-def suite(workbench, data, monkeypatch):
-    """Writes a suite with one judge on the tiny model, and gives its trial."""
-    plain = Registry.__init__
+def suite(workbench, data):
+    """Writes a suite with one judge on the tiny model, and gives its collector."""
 
     def write(judge, task="score", part="test", **keys):
         judge = judge if judge["kind"] == "epdms" else {"model": str(data / "model"), "tiling": False} | judge
         path = data / part / ("plans.jsonl" if task == "score" else "pairs.jsonl")
         dataset = {"path": str(path)} | (PLANS if task == "score" else PAIRS) | keys
-        with monkeypatch.context() as patch:
-            patch.setattr(Registry, "__init__", lambda self: plain(self) or hooks.pytest_judgetests_register(self))
-            return workbench.gate(judge=judge, dataset=dataset, task=task, **SCORING if task == "score" else {}).trial
+        return workbench.collector(judge=judge, dataset=dataset, task=task, **SCORING if task == "score" else {})
 
     return write
 
@@ -58,17 +53,17 @@ def by_arithmetic(s):
 
 def test_the_rules_score_plans_and_pairs(suite, data):
     expected = [by_arithmetic(row["candidate_subscores"]) for row in rows(data / "test/plans.jsonl")]
-    assert suite({"kind": "epdms"}).observe().anchor == pytest.approx(expected)
+    assert suite({"kind": "epdms"}).collect().seen.anchor == pytest.approx(expected)
     gaps = [
         by_arithmetic(row["a_subscores"]) - by_arithmetic(row["b_subscores"]) for row in rows(data / "test/pairs.jsonl")
     ]
-    seen = suite({"kind": "epdms"}, "pairwise").observe(["position_flip"])
+    seen = suite({"kind": "epdms"}, "pairwise").collect(["position_flip"]).seen
     assert seen.anchor.tolist() == seen.flipped.tolist() == np.sign(gaps).tolist()
 
 
 def test_all_of_a_candidates_parts_move_in_a_flip(suite):
-    trial = suite({"kind": "naive_vlm"}, "pairwise")
-    asked = trial.questions(trial.items[:1], ["anchor", "position_flip"])
+    collector = suite({"kind": "naive_vlm"}, "pairwise")
+    asked = collector.questions(collector.items[:1], ["anchor", "position_flip"])
     (plain,), (flipped,) = (samples[0][0].requests for samples in asked.values())
 
     def plans(request):
@@ -82,12 +77,12 @@ def test_all_of_a_candidates_parts_move_in_a_flip(suite):
 
 def test_a_picture_that_is_not_declared_is_not_judged_blind(suite):
     with pytest.raises(SuiteError, match="list the BEV columns under the dataset's 'images'"):
-        suite({"kind": "naive_vlm"}, images=[]).observe()
+        suite({"kind": "naive_vlm"}, images=[]).collect()
 
 
 def test_the_ideal_cannot_be_left_where_a_prompt_could_show_it(suite, data):
     with pytest.raises(DataError, match="gives the ideal away"):
-        suite({"kind": "residual_head", "head": "head"}, notes=[]).observe()
+        suite({"kind": "residual_head", "head": "head"}, notes=[]).collect()
     assert train(data) == 2
 
 
@@ -97,7 +92,7 @@ def test_the_gate_waives_just_what_it_may_and_is_told_to(suite, data, monkeypatc
     monkeypatch.setattr(engine, "answer", lambda model, options, requests: enumerate([reply] * len(requests)))
     waived = dict.fromkeys(keys.get("waivable", ["DDC", "EP", "LK", "HC"]) if says == "Yes" else [], 1)
     expected = [by_arithmetic(row["candidate_subscores"] | waived) for row in rows(data / "train/plans.jsonl")]
-    assert suite({"kind": "gated_rules"} | keys, part="train").observe().anchor == pytest.approx(expected)
+    assert suite({"kind": "gated_rules"} | keys, part="train").collect().seen.anchor == pytest.approx(expected)
 
 
 def train(data, *flags, file="train/plans.jsonl"):
@@ -109,7 +104,7 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
 ):
     judge = {"kind": "residual_head", "head": "head"}
     with pytest.raises(JudgeError, match="Make it with `judgetests train`"):
-        suite(judge).observe()
+        suite(judge).collect()
     monkeypatch.setattr("judgetests.driving.learning.head.STEPS", 30)
     assert train(data, "--seeds", "1") == 0
     with monkeypatch.context() as patch:
@@ -118,9 +113,9 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
     assert capsys.readouterr().out.count(" of 2 ") == 4
     weights = load_file(workbench.path / "head/head.safetensors")
     assert sum(tensor.numel() for tensor in weights.values()) == pytest.approx(47_000, rel=0.01)
-    seen = suite(judge).observe()
+    seen = suite(judge).collect().seen
     assert ((seen.anchor >= 0) & (seen.anchor <= 1)).all()
-    assert seen.anchor != pytest.approx(suite({"kind": "epdms"}).observe().anchor)
+    assert seen.anchor != pytest.approx(suite({"kind": "epdms"}).collect().seen.anchor)
 
     # All that tells of the teacher or the recipe is changed, and the store is of no help.
     blind = [
@@ -129,19 +124,19 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
     ]
     (data / "test/blind.jsonl").write_text("\n".join(map(json.dumps, blind)))
     monkeypatch.setattr("judgetests.driving.judges.RECIPES_VERSION", "another")
-    trial = suite(judge, path=str(data / "test/blind.jsonl"))
-    assert trial.observe().anchor == pytest.approx(seen.anchor, abs=1e-5)
-    assert trial.work.computed == 9
+    collector = suite(judge, path=str(data / "test/blind.jsonl"))
+    assert collector.collect().seen.anchor == pytest.approx(seen.anchor, abs=1e-5)
+    assert collector.work.computed == 9
 
     for task in ("score", "pairwise"):
         with pytest.raises(DataError, match="was trained on the scenes of"):
-            suite(judge, task, "train").observe()
+            suite(judge, task, "train").collect()
     renamed = [row | {"scene": "new", "log": "new"} for row in rows(data / "train/plans.jsonl")]
     (data / "train/renamed.jsonl").write_text("\n".join(map(json.dumps, renamed)))
     with pytest.raises(DataError, match="was trained on the scenes of 27 items"):
-        suite(judge, path=str(data / "train/renamed.jsonl")).observe()
+        suite(judge, path=str(data / "train/renamed.jsonl")).collect()
     with pytest.raises(DataError, match="was trained with image_size None"):
-        suite(judge | {"image_size": 64}).observe()
+        suite(judge | {"image_size": 64}).collect()
     suite(judge)
     assert train(data, file="test/plans.jsonl") == 2
 
@@ -162,20 +157,25 @@ def test_a_trained_adapter_is_a_standard_one_that_the_transformers_judge_loads(
             (workbench.path / "merged" / path.name).symlink_to(path)
 
     def logprobs(**keys):
-        trial = suite({"kind": "transformers", "prompt": "trajectory"} | labels | keys, task)
-        (readings,) = trial.read(trial.items, ["anchor"])["anchor"]  # Random weights give no verdict to observe.
+        collector = suite({"kind": "transformers", "prompt": "trajectory"} | labels | keys, task)
+        (readings,) = collector.read(collector.items, ["anchor"])[
+            "anchor"
+        ]  # Random weights give no verdict to observe.
         return np.array([[*reading.verdicts[0].reply.logprobs.values()] for reading in readings])
 
     tuned = logprobs(adapter="./tuned")
     assert tuned == pytest.approx(logprobs(model="./merged"), abs=1e-3)
     assert np.abs(tuned - logprobs()).max() > 0.1
     with pytest.raises(DataError, match="was trained on the scenes of"):
-        suite({"kind": "transformers", "prompt": "trajectory", "adapter": "./tuned"} | labels, task, "train").observe()
+        suite({"kind": "transformers", "prompt": "trajectory", "adapter": "./tuned"} | labels, task, "train").collect()
 
 
 def test_training_sees_the_states_that_judging_does(suite):
-    trial = suite({"kind": "naive_vlm"})
-    judge, (request,) = trial.evaluation.judge, trial.questions(trial.items[:1], ["anchor"])["anchor"][0][0].requests
+    collector = suite({"kind": "naive_vlm"})
+    judge, (request,) = (
+        collector.evaluation.judge,
+        collector.questions(collector.items[:1], ["anchor"])["anchor"][0][0].requests,
+    )
     model = judge.load(Resources())
     ((_, extracted),) = features.extract(model, judge, [request])
     encoder = engine.encode.Encoder(model, judge)
@@ -191,4 +191,4 @@ def test_an_adapter_for_another_model_is_refused(suite, data, workbench):
     config = workbench.path / "tuned/adapter_config.json"
     config.write_text(config.read_text().replace("q_proj", "k_proj"))
     with pytest.raises(JudgeError, match="is not for this model"):
-        suite({"kind": "tuned_text", "adapter": "./tuned"}).observe()
+        suite({"kind": "tuned_text", "adapter": "./tuned"}).collect()

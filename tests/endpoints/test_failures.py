@@ -124,7 +124,7 @@ def test_an_outage_during_rationales_makes_nothing_stale(project, serve):
 def test_a_slow_server_is_not_taken_for_a_dead_one(project, serve):
     project.rows("items.jsonl", ITEMS[:2])
     server = serve(lambda body: time.sleep(1.2) or echo(body))
-    assert project.gate(judge=endpoint(server, patience=0.6)).trial.observe().anchor.tolist() == [1, 2]
+    assert project.observe(judge=endpoint(server, patience=0.6)).anchor.tolist() == [1, 2]
 
 
 def test_the_living_replica_takes_over_and_the_summary_says_so(project, serve):
@@ -153,10 +153,10 @@ def test_a_refusal_fails_at_once(project, serve, response):
 def test_an_item_that_fails_is_named_and_the_next_run_asks_afresh(project, serve, status, item, message):
     server = serve(lambda body: Response("no", status) if item in prompt(body) else echo(body))
     with pytest.raises(JudgeError, match=f"{message} item '{item}'"):
-        project.gate(judge=endpoint(server, concurrency=1, patience=0.5)).trial.observe()
+        project.observe(judge=endpoint(server, concurrency=1, patience=0.5))
     server.respond = echo
     asked(server)
-    project.gate(judge=endpoint(server)).trial.observe()
+    project.observe(judge=endpoint(server))
     assert asked(server) == IDS
 
 
@@ -177,7 +177,7 @@ def test_a_reply_that_only_trickles_is_asked_for_again(project, serve):
     server = serve(
         lambda body: echo(body) if server.bodies[1:] else Response(spaces(), 200, {"content-length": "999999"})
     )
-    assert project.gate(judge=endpoint(server, timeout=0.5)).trial.observe().valid().all()
+    assert project.observe(judge=endpoint(server, timeout=0.5)).valid().all()
 
 
 @pytest.mark.parametrize("status", [408, 409, 429, 500, 503])
@@ -188,14 +188,14 @@ def test_retry_after_is_honoured(project, serve, status):
         times.append(time.monotonic())
         return echo(body) if times[1:] else Response("wait", status, {"Retry-After": "0.3"})
 
-    assert project.gate(judge=endpoint(serve(busy_once))).trial.observe().valid().all()
+    assert project.observe(judge=endpoint(serve(busy_once))).valid().all()
     assert times[1] - times[0] >= 0.3
 
 
 def test_the_rate_limit_holds_over_all_replicas(project, serve):
-    trial = project.gate(judge=endpoint(serve(echo), serve(echo), requests_per_minute=1200)).trial
+    collector = project.collector(judge=endpoint(serve(echo), serve(echo), requests_per_minute=1200))
     started = time.monotonic()
-    trial.observe()
+    collector.collect()
     assert time.monotonic() - started >= 19 * 60 / 1200
 
 
@@ -211,7 +211,7 @@ def test_concurrency_is_reached_and_not_passed(project, serve):
         return echo(body)
 
     project.rows("items.jsonl", many_items(1 + 4 * 10))
-    project.gate(judge=endpoint(serve(in_fours), concurrency=4)).trial.observe()
+    project.observe(judge=endpoint(serve(in_fours), concurrency=4))
     assert max(peaks) == 4
 
 
@@ -219,7 +219,7 @@ def test_requests_that_start_alike_follow_each_other_on_one_replica(project, ser
     in_step = threading.Barrier(2)
     replicas = [serve(lambda body: (in_step.wait(20), echo(body))[1]) for _ in range(2)]
     project.rows("items.jsonl", [item | {"clip": n % 4} for n, item in enumerate(ITEMS)])
-    project.gate(judge=endpoint(*replicas, prompt="{{ clip }} {{ id }} {{ guess }}", concurrency=1)).trial.observe()
+    project.observe(judge=endpoint(*replicas, prompt="{{ clip }} {{ id }} {{ guess }}", concurrency=1))
     runs = [[clip for clip, _ in itertools.groupby(prompt(body)[0] for body in one.bodies)] for one in replicas]
     assert sorted(runs) == [["0", "1"], ["2", "3"]]
 

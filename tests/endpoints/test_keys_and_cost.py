@@ -16,7 +16,7 @@ def test_openais_variables_are_not_sent_to_another_host(project, serve, monkeypa
         monkeypatch.setenv(f"OPENAI_{name}", KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}")
     server = serve(echo)
-    project.gate(judge=endpoint(server)).trial.observe()
+    project.observe(judge=endpoint(server))
     assert len(server.headers) == 20
     assert KEY not in str(server.headers)
     assert "authorization" not in server.headers[0]
@@ -31,7 +31,7 @@ def test_openais_variables_are_not_sent_to_another_host(project, serve, monkeypa
     ],
 )
 def test_only_openai_gets_its_key_unasked(project, url, variable):
-    assert project.gate(judge=endpoint(base_url=url)).evaluation.judge.key_variable == variable
+    assert project.collector(judge=endpoint(base_url=url)).evaluation.judge.key_variable == variable
 
 
 @pytest.mark.parametrize("refuses", [False, True])
@@ -105,7 +105,7 @@ def test_a_functions_key_reaches_no_output(project, monkeypatch, body):
 def test_a_key_made_of_words_takes_no_word_from_a_reply(project, serve, monkeypatch):
     monkeypatch.setenv("JUDGE_KEY", "an-incorrect-key-for-tests")
     judge = endpoint(serve(lambda body: completion("Verdict: incorrect")), labels={"incorrect": 1, "correct": 5})
-    assert set(project.gate(judge=judge | {"api_key_env": "JUDGE_KEY"}).trial.observe().anchor) == {1}
+    assert set(project.observe(judge=judge | {"api_key_env": "JUDGE_KEY"}).anchor) == {1}
 
 
 def test_a_missing_key_is_an_error_that_can_be_deselected_openly(project, serve, monkeypatch):
@@ -148,7 +148,7 @@ def test_tokens_and_cost_are_counted(project, serve):
 def test_the_plan_is_what_a_run_then_asks_and_it_asks_nothing(project, serve, flags):
     server = serve(echo)
     judge = endpoint(server, revision="1", prices=PRICES, max_new_tokens=100)
-    project.gate(judge=judge).trial.observe()
+    project.observe(judge=judge)
     project.close()
     server.bodies.clear()
     judge["perturbations"] = ["temperature"]

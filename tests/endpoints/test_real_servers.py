@@ -29,9 +29,9 @@ def first_rows(project, name, count):
     return {"path": f"{name}/few.jsonl"}
 
 
-def texts(trial):
-    trial.observe()
-    return [reading.verdicts[0].reply.text.strip() for reading in trial.readings["anchor"][0]]
+def texts(collector):
+    collector.collect()
+    return [reading.verdicts[0].reply.text.strip() for reading in collector.so_far().readings["anchor"][0]]
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +44,10 @@ def transformers_serve():
 def test_transformers_serve_writes_what_the_local_judge_writes(workbench, transformers_serve):
     dataset = first_rows(workbench, "road_qa", 8)
     judge = ANSWERS | {"model": SMOLLM, "readout": "generate", "max_new_tokens": 4}
-    served = texts(workbench.gate(judge=judge | transformers_serve, dataset=dataset).trial)
-    assert served == texts(workbench.gate(judge=judge | {"kind": "transformers"}, dataset=dataset).trial)
+    served = texts(workbench.collector(judge=judge | transformers_serve, dataset=dataset))
+    assert served == texts(workbench.collector(judge=judge | {"kind": "transformers"}, dataset=dataset))
     with pytest.raises(JudgeError, match="returned none"):
-        workbench.gate(judge=judge | transformers_serve | {"readout": "probabilities"}, dataset=dataset).trial.observe()
+        workbench.observe(judge=judge | transformers_serve | {"readout": "probabilities"}, dataset=dataset)
 
 
 def test_the_frames_suite_passes_through_transformers_serve(project, transformers_serve):
@@ -75,8 +75,8 @@ def test_llama_server_agrees_with_the_local_judge(workbench, reference_data, rec
     dataset = first_rows(workbench, "road_qa", 20)
 
     def chances_of_yes(**judge):
-        trial = workbench.gate(judge=ANSWERS | judge | {"model": SMOLLM}, dataset=dataset).trial
-        return (trial.observe().anchor - 1) / 4
+        collector = workbench.collector(judge=ANSWERS | judge | {"model": SMOLLM}, dataset=dataset)
+        return (collector.collect().seen.anchor - 1) / 4
 
     with serving("llama-server", "--model", gguf, "--ctx-size", "1024", "--parallel", "1") as url:
         served = chances_of_yes(kind="endpoint", base_url=f"{url}/v1", readout="probabilities", max_new_tokens=1)

@@ -26,8 +26,8 @@ def tokens(*steps, **choice):
 @pytest.fixture
 def reading(project, serve):
     def read(response, suite=None, **keys):
-        trial = project.gate(judge=endpoint(serve(lambda body: response), **keys), **suite or {}).trial
-        return trial.read(trial.items[:1], ["anchor"])["anchor"][0][0]
+        collector = project.collector(judge=endpoint(serve(lambda body: response), **keys), **suite or {})
+        return collector.read(collector.items[:1], ["anchor"])["anchor"][0][0]
 
     return read
 
@@ -208,7 +208,7 @@ def test_a_server_that_miscounts_can_be_used(reading):
 
 def test_every_sampling_setting_is_sent(project, serve):
     server = serve(echo)
-    project.gate(judge=endpoint(server, system="Be fair.", options={"min_p": None, "user": "ci"})).trial.observe()
+    project.observe(judge=endpoint(server, system="Be fair.", options={"min_p": None, "user": "ci"}))
     assert server.bodies[0] == {
         "model": "m",
         "messages": [{"role": "system", "content": "Be fair."}, {"role": "user", "content": "i00 1"}],
@@ -232,7 +232,7 @@ def test_fields_that_a_server_refuses_are_renamed_or_left_out_once(project, serv
         return Response({"error": {"message": f"Unknown parameter: '{unknown[0]}'."}}, 400) if unknown else echo(body)
 
     server = serve(hosted)
-    assert project.gate(judge=endpoint(server)).trial.observe().anchor.tolist() == [item["guess"] for item in ITEMS]
+    assert project.observe(judge=endpoint(server)).anchor.tolist() == [item["guess"] for item in ITEMS]
     assert len(server.bodies) == 3 + 20
     assert server.bodies[-1]["max_completion_tokens"] == 1024
 
@@ -240,7 +240,7 @@ def test_fields_that_a_server_refuses_are_renamed_or_left_out_once(project, serv
 def test_equal_prompts_share_a_request_but_a_rerun_and_each_seed_make_their_own(project, serve):
     server = serve(echo)
     judge = endpoint(server, prompt="{{ guess }}", perturbations=["temperature"])
-    project.gate(judge=judge).trial.observe(["temperature", "rerun"])
+    project.collector(judge=judge).collect(["temperature", "rerun"])
     assert sorted(body["temperature"] for body in server.bodies) == [0] * (5 + 20) + [0.7] * 60
     assert len({body["seed"] for body in server.bodies if body["temperature"]}) == 60
 
@@ -252,7 +252,7 @@ def test_images_are_sent_in_their_places_shrunk_and_without_metadata(project, se
     project.rows("items.jsonl", [ITEMS[0] | {"frame": "f.jpg"}])
     server = serve(lambda body: completion("1"))
     judge = endpoint(server, prompt="Look: {{ frame }} Well?", image_size=10)
-    project.gate(judge=judge, dataset={"images": "frame"}).trial.observe()
+    project.observe(judge=judge, dataset={"images": "frame"})
     before, image, after = prompt(server.bodies[0])
     kind, _, encoded = image["image_url"]["url"].partition(",")
     assert (before["text"], kind, after["text"]) == ("Look: ", "data:image/jpeg;base64", " Well?")

@@ -176,7 +176,7 @@ def test_a_reward_model_gets_the_pinned_date(workbench, tmp_path):
 def keeps_its_first_key(folder, **keys):
     """Release 0.1.0's fingerprint was the settings, the weights, the environment and a 1."""
     judge = TransformersJudge.model_construct(kind="transformers", model=str(folder), device="cpu", **keys)
-    return judge.fingerprint()[3:] == (1,)
+    return judge.key_maker().fingerprint()[3:] == (1,)
 
 
 GENERATE = {"readout": "generate"}

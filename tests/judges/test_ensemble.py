@@ -14,7 +14,7 @@ def test_scores_are_combined_and_a_members_refusal_is_not_dropped(project, combi
     project.rows("items.jsonl", ITEMS[:2])
     members = {f"m{v}": replay(project, f"m{v}", {"i00": v, "i01": None if v == 5 else v}) for v in (1, 2, 5)}
     panel = {"kind": "ensemble", "members": list(members), "combine": combine}
-    anchor = project.gate(judges={"panel": panel, **members}).trial.observe().anchor
+    anchor = project.observe(judges={"panel": panel, **members}).anchor
     assert anchor.tolist() == pytest.approx([first, float("nan")], nan_ok=True)
 
 
@@ -24,7 +24,7 @@ def test_pairs_go_to_the_majority(project):
     judges = {"panel": {"kind": "ensemble", "members": list(votes)}} | {
         n: replay(project, n, v) for n, v in votes.items()
     }
-    assert project.gate(task="pairwise", perturbations=[], judges=judges).trial.observe().anchor.tolist() == [-1, 0]
+    assert project.observe(task="pairwise", perturbations=[], judges=judges).anchor.tolist() == [-1, 0]
 
 
 def test_members_verdicts_are_reused_and_perturbations_reach_those_they_can(project):
@@ -50,4 +50,4 @@ def test_members_verdicts_are_reused_and_perturbations_reach_those_they_can(proj
 )
 def test_a_bad_ensemble(project, keys, message):
     with pytest.raises(SuiteError, match=message):
-        project.gate(judges={"panel": {"kind": "ensemble", **keys}, "j": ECHO})
+        project.evaluation(judges={"panel": {"kind": "ensemble", **keys}, "j": ECHO})

@@ -33,9 +33,9 @@ def ask(workbench, model, texts=TEXTS, *, fields=None, suite=None, **judge):
     rows = [{"id": n, "gold": 1, "text": text, **(fields or {})} for n, text in enumerate(texts)]
     workbench.rows("items.jsonl", rows)
     settings = {"kind": "transformers", "model": model, "prompt": "{{ text }}", "device": "cpu"} | judge
-    trial = workbench.gate(judge=settings, **({"thresholds": {"mae": {"max": 0.9}}} | (suite or {}))).trial
-    readings = trial.read(trial.items, ["anchor"])["anchor"][0]
-    return readings, trial.work.computed
+    collector = workbench.collector(judge=settings, **({"thresholds": {"mae": {"max": 0.9}}} | (suite or {})))
+    readings = collector.read(collector.items, ["anchor"])["anchor"][0]
+    return readings, collector.work.computed
 
 
 def replies(*arguments, **keys):
@@ -216,7 +216,7 @@ def test_a_long_prompt_is_an_error_and_never_cut(workbench, qwen, model):
 
 def test_a_prompt_that_names_no_column_is_refused(workbench, qwen):
     with pytest.raises(SuiteError, match="the same prompt for every item"):
-        workbench.gate(judge={"kind": "transformers", "model": qwen, "prompt": "Rate it"}).trial.observe()
+        workbench.observe(judge={"kind": "transformers", "model": qwen, "prompt": "Rate it"})
 
 
 def test_an_item_cannot_write_control_tokens(workbench, qwen):
@@ -275,8 +275,8 @@ def test_the_lingoqa_example_runs_the_whole_cascade_on_its_layout(workbench, tmp
     monkeypatch.setenv("LINGOQA", str(workbench.path))
     monkeypatch.setenv("JUDGE_MODEL", tiny_models.qwen_vl(tmp_path))
     monkeypatch.setattr("judgetests.judges.verdicts.LEAST_LABEL_MASS", 0)  # Random weights favour no label.
-    trial = workbench.open(example / "lingoqa.yaml").trial
-    seen = trial.observe(trial.perturbations)
+    collector = workbench.open(example / "lingoqa.yaml").collector
+    seen = collector.collect(collector.perturbations).seen
     assert sum(table.size for name, table in seen.readings.items() if name != "rerun") == 22
     assert seen.valid(seen.readings).all()
-    assert "Reference: Red.; A light.\nAnswer: A dog." in trial.readings["anchor"][0][0].requests[0].prompt
+    assert "Reference: Red.; A light.\nAnswer: A dog." in collector.so_far().readings["anchor"][0][0].requests[0].prompt

@@ -10,7 +10,7 @@ ROW = {"id": "i00", "logprobs": {"1": math.log(0.5), "2": math.log(0.5)}, "verdi
 
 def replay(project, path="v.jsonl", **keys):
     project.rows("items.jsonl", ITEMS[:1])
-    return project.gate(judge={"kind": "replay", "path": path, **keys}).trial.observe().anchor[0]
+    return project.observe(judge={"kind": "replay", "path": path, **keys}).anchor[0]
 
 
 @pytest.mark.parametrize(

@@ -264,7 +264,7 @@ def test_a_field_names_the_verdict(project):
     reply = '{"score": 5, "parts": [{"facts": 2}]}'
     assert (verdict(reply, field="parts.0.facts"), verdict(reply, field="absent")) == (2, None)
     project.function("return {'result': {'score': request['guess']}, 'score': 1}")
-    assert project.gate(judge={"field": "result.score"}).trial.observe().anchor[:5].tolist() == [1, 2, 3, 4, 5]
+    assert project.observe(judge={"field": "result.score"}).anchor[:5].tolist() == [1, 2, 3, 4, 5]
 
 
 def test_the_message_shows_the_candidates_and_the_way_out():

@@ -61,10 +61,10 @@ def cascade(workbench, model, items=2):
     ]
     workbench.rows("items.jsonl", rows)
     images = {"images": "frames"} if model.family == "vision" else {}
-    trial = workbench.gate(judge={"prompt": "default"}, dataset=images, perturbations="all", samples=1).trial
+    collector = workbench.collector(judge={"prompt": "default"}, dataset=images, perturbations="all", samples=1)
     workbench.function("return 1")
-    trial.observe(trial.perturbations)
-    return [r.requests[0] for samples in trial.readings.values() for sample in samples for r in sample]
+    collector.collect(collector.perturbations)
+    return [r.requests[0] for samples in collector.so_far().readings.values() for sample in samples for r in sample]
 
 
 def replies(model, requests, **options):
@@ -214,9 +214,9 @@ def test_label_logits_are_float32_in_a_bfloat16_model(folders):
 def test_temperature_samples_cost_no_pass(workbench, folders):
     workbench.rows("items.jsonl", ITEMS)
     judge = {"kind": "transformers", "model": folders("llama"), "prompt": "{{ id }}"}
-    trial = workbench.gate(judge=judge, perturbations=["temperature"]).trial
-    assert len(set(trial.observe(trial.perturbations).readings["temperature"].ravel())) > 1
-    assert trial.work.computed == len(ITEMS)
+    collector = workbench.collector(judge=judge, perturbations=["temperature"])
+    assert len(set(collector.collect(collector.perturbations).seen.readings["temperature"].ravel())) > 1
+    assert collector.work.computed == len(ITEMS)
 
 
 @pytest.mark.cuda

@@ -47,7 +47,7 @@ def test_thresholds_see_the_anchor_unless_they_ask_and_estimates_stand_side_by_s
 
 
 def test_parts_are_split_by_cluster_and_routes_follow_the_interval(project):
-    measurer = project.gate(dataset={"cluster": "clip"}, calibration={}).measurer
+    measurer = project.measurer(dataset={"cluster": "clip"}, calibration={})
     held_out, used = measurer.observations(Subject("coverage")), measurer.fresh_calibration.used
     assert (len(held_out), len(used), measurer.fresh_calibration.calibrator.calibration_n) == (200, 200, 100)
     assert not {int(key[1:]) // 4 for key in used} & set(map(int, held_out.clusters))
@@ -99,7 +99,7 @@ def test_a_calibration_that_cannot_be_made_is_an_error_even_if_nothing_gates_it(
 
 def test_an_invalid_anchor_is_uncovered_as_wide_as_the_scale_and_reviewed(project):
     project.function("return None if request['n'] % 4 == (request.perturbation != 'anchor') else request['n'] % 5 + 1")
-    measurer = project.gate(dataset={"cluster": "clip"}, perturbations=["temperature"], calibration={}).measurer
+    measurer = project.measurer(dataset={"cluster": "clip"}, perturbations=["temperature"], calibration={})
     coverage, width = (measurer.measure(Subject(name)) for name in ("coverage", "interval_width"))
     assert (coverage.value, coverage.valid_only, width.value, width.valid_only) == (0.75, 1, 1, 0)
     held_out = measurer.observations(Subject("coverage"))
@@ -118,7 +118,7 @@ def test_one_readings_label_probabilities_inform_the_calibrator(project):
     # Every score is 3. Only how the probability is spread tells a gold 3 from a gold 1.
     project.rows("items.jsonl", [item | {"gold": 1 + 2 * (item["n"] % 2)} for item in ITEMS])
     project.function("return {'3': 0.0} if request['n'] % 2 else {'1': -1.0, '5': -1.0}")
-    measurer = project.gate(calibration={}).measurer
+    measurer = project.measurer(calibration={})
     assert measurer.measure(Subject("accuracy", estimate="calibrated")).value == 1
 
 
@@ -141,7 +141,7 @@ def test_score_routes_unlabelled_items_and_refuses_another_judge(project, capsys
 
     suite(project, calibration={"alpha": 0.02})
     assert main(["score", "suite.yaml", "new.csv", "--out", "other.jsonl"]) == 2
-    assert "is not the suite's" in capsys.readouterr().err
+    assert "has another method, alpha or perturbations" in capsys.readouterr().err
     suite(project, judge={"prompt": "{{ n }}"})
     assert main(["score", "suite.yaml", "new.csv", "--out", "other.jsonl"]) == 2
     assert "fitted to a different judge" in capsys.readouterr().err
@@ -149,8 +149,8 @@ def test_score_routes_unlabelled_items_and_refuses_another_judge(project, capsys
 
 
 def test_a_stored_calibrator_gives_the_same_intervals(project):
-    measurer = project.gate(perturbations=["temperature"], calibration={}).measurer
-    seen, fresh = measurer.source.observe(["temperature"]), measurer.fresh_calibration
+    measurer = project.measurer(perturbations=["temperature"], calibration={})
+    seen, fresh = measurer.evidence.seen, measurer.fresh_calibration
     stored = Calibration.from_plain(json.loads(json.dumps(fresh.plain())))
     np.testing.assert_array_equal(stored.apply(seen).intervals, fresh.apply(seen).intervals)
 

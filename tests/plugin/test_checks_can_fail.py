@@ -31,7 +31,7 @@ ALWAYS_A = [pair | {"a": "good", "b": "bad", "gold": "A"} for pair in PAIRS]
 )
 def test_a_limit_that_cannot_fail_or_points_the_wrong_way(project, metric, limits, said):
     with pytest.raises(SuiteError, match=rf"suite.yaml:\d+: thresholds.{metric}: ") as refused:
-        project.gate(thresholds={metric: limits})
+        project.evaluation(thresholds={metric: limits})
     assert said in str(refused.value)
 
 
@@ -47,13 +47,13 @@ def test_a_limit_that_cannot_fail_or_points_the_wrong_way(project, metric, limit
     ],
 )
 def test_limits_that_can_fail_are_taken(project, thresholds):
-    assert project.gate(thresholds=thresholds).evaluation.thresholds[0].metric in thresholds
+    assert project.collector(thresholds=thresholds).evaluation.thresholds[0].metric in thresholds
 
 
 @pytest.mark.parametrize("settings", [{"max_drop": 5}, {"max_drop": {"mae": 5}}, {"min_drop": {"accuracy": 1}}])
 def test_a_drop_beyond_the_metrics_range(project, settings):
     with pytest.raises(SuiteError, match="so no drop can be more than"):
-        project.gate(regression=settings)
+        project.evaluation(regression=settings)
 
 
 @pytest.mark.parametrize(

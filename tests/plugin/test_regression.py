@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from judgetests.judges.function import FunctionJudge
+from judgetests.judges.keys import Keys
 from tests.project import ECHO, output
 
 UPDATE = "--judge-update-baseline"
@@ -134,7 +134,7 @@ def test_float_noise_is_not_a_regression(project):
     ],
 )
 def test_only_the_same_judges_rounding_in_16_bits_is_ignored(project, monkeypatch, dtype, move, settings, status):
-    monkeypatch.setattr(FunctionJudge, "environment", lambda self: {"dtype": dtype})
+    monkeypatch.setattr(Keys, "environment", lambda self: {"dtype": dtype})
     project.rows("items.jsonl", items(gold=3))
     project.function("return 3 + float(os.environ['MOVE'])")
     for moved, judge, flags in ((0, {}, [UPDATE]), (move, settings, [])):
@@ -160,7 +160,7 @@ def test_rounding_excuses_no_change_of_library_or_device_and_no_max_drop(project
     project.suite(thresholds={"fail_recall": {"min": 0.5}}, regression=settings)
     for moved, changed, flags in (("0", {}, [UPDATE]), ("8", today, [])):
         environment = {"dtype": "bfloat16", "torch": "1", "device": "cuda"} | changed
-        monkeypatch.setattr(FunctionJudge, "environment", lambda self, environment=environment: environment)
+        monkeypatch.setattr(Keys, "environment", lambda self, environment=environment: environment)
         monkeypatch.setenv("MOVED", moved)
         check = regression(project, *flags)
     assert (check["status"], check["changes"][0]["new"]) == (status, 0.6 if status == "failed" else 1)

@@ -143,7 +143,7 @@ def test_an_invalid_reply_counts_as_the_worst_answer_unless_excluded(project):
 
 def test_refusals_do_not_pass_for_spread(project):
     project.function("return None if request.item_id < 'i10' else 3")
-    assert project.gate().measurer.measure(Subject("compression")).value == 0
+    assert project.measurer().measure(Subject("compression")).value == 0
 
 
 def test_a_pairwise_suite_flips_and_maps_letters_back(project):
@@ -173,7 +173,7 @@ def test_a_scoring_judge_serves_a_pairwise_suite(project):
 def test_the_best_of_several_references_counts(project):
     project.rows("items.jsonl", [{"id": 1, "gold": 4, "reference": ["2", "4", "3"]}])
     project.function("return request['reference']")
-    assert project.gate(judge={"best_of": "reference"}).trial.observe().anchor.tolist() == [4]
+    assert project.observe(judge={"best_of": "reference"}).anchor.tolist() == [4]
 
 
 def test_progress_is_plain_lines_off_a_terminal(project):

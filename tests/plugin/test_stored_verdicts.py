@@ -36,22 +36,22 @@ def test_a_function_is_asked_afresh_each_run_unless_it_declares_a_revision(proje
     ],
 )
 def test_just_what_changed_is_recomputed(project, change, recomputed):
-    project.gate(judge=PINNED).trial.observe()
+    project.observe(judge=PINNED)
     project.take_calls()
-    project.gate(judge=PINNED | change).trial.observe()
+    project.observe(judge=PINNED | change)
     assert project.take_calls() == recomputed
 
 
 def test_an_edit_to_the_function_outweighs_its_revision(project):
-    project.gate(judge=PINNED).trial.observe()
+    project.observe(judge=PINNED)
     project.function("return 1")
-    assert set(project.gate(judge=PINNED).trial.observe().anchor) == {1}
+    assert set(project.observe(judge=PINNED).anchor) == {1}
 
 
 def test_a_judges_code_is_what_it_imports_less_the_comments(project):
     def code(inner):
         project.write("rules/inner.py", inner)
-        return project.gate().trial.identity()["code"]
+        return project.collector().identity()["code"]
 
     project.write("rules/__init__.py", "from . import inner")
     project.function("import rules\nreturn 1")
@@ -61,7 +61,7 @@ def test_a_judges_code_is_what_it_imports_less_the_comments(project):
 def test_an_image_is_known_by_its_bytes(project):
     def calls_with(names):
         project.rows("items.jsonl", [item | {"frame": name} for item, name in zip(ITEMS, names, strict=False)])
-        project.gate(judge=PINNED, dataset={"images": "frame"}).trial.observe()
+        project.observe(judge=PINNED, dataset={"images": "frame"})
         return project.take_calls()
 
     for name in ("a.png", "b.png"):

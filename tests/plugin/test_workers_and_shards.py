@@ -85,7 +85,7 @@ def test_another_gpu_is_another_environment(monkeypatch):
             cuDeviceGetName=get_name,
         )
         monkeypatch.setattr(installation, "_cuda_driver", lambda: driver)
-        return local.TransformersJudge(kind="transformers", model="some/model").environment()
+        return local.TransformersJudge(kind="transformers", model="some/model").key_maker().environment()
 
     assert environment_with("H100", "H100") == environment_with("H100") != environment_with("A100")
 

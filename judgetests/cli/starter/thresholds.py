@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judgetests.base.wording import interval, number
+from judgetests.checks.thresholds import shortfall
 from judgetests.measure.measurer import Measurer, Subject
 
 
@@ -28,5 +29,6 @@ def measured(proposals: Mapping[str, Proposal], measurer: Measurer) -> dict[str,
         why = f"measured {number(now.value)}" + (f" (95% CI {interval(now.ci)})" if interval(now.ci) else "")
         edge = sign * now.ci[sign < 0]
         limit = proposal.limit if math.isnan(edge) else sign * max(sign * proposal.limit, math.floor(edge * 100) / 100)
-        found[metric] = Proposal(proposal.bound, limit, why, missed=sign * now.value < sign * proposal.limit - 1e-12)
+        least, most = (proposal.limit, None) if sign > 0 else (None, proposal.limit)
+        found[metric] = Proposal(proposal.bound, limit, why, missed=bool(shortfall(least, most, now.value, now.value)))
     return found

@@ -8,12 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 
-from judgetests.base.errors import DataError, missing_extra
-from judgetests.base.wording import count, some
-from judgetests.cli.arguments import positive
 from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
 from judgetests.driving.scenes.format import Scene, read_scenes, write_rows, write_scenes
+from judgetests.toolkit import DataError, count, missing_extra, positive, some
 
 _SAME_SCORE = 1e-9
 

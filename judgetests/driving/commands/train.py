@@ -11,25 +11,34 @@ from typing import cast, get_args
 
 import numpy as np
 
-from judgetests.base.errors import DataError, SuiteError
-from judgetests.base.hashing import digest
-from judgetests.base.wording import aligned, count, number, short_path, signed, some
-from judgetests.checks.cell_gate import pick_gate
-from judgetests.cli.arguments import add_folder_flags, positive
-from judgetests.cli.compare import sign_test
-from judgetests.collect.asking import JudgeTrial
-from judgetests.collect.progress import Progress
-from judgetests.data.datasets import load_dataset
-from judgetests.data.items import Item
-from judgetests.data.tables import column_key
+from judgetests import Request
 from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, require_hidden_notes, subscores_of
-from judgetests.judges.local.judge import TransformersJudge
-from judgetests.judges.resources import Resources
-from judgetests.judges.training_record import TrainingRecord
-from judgetests.plugin.standalone import OpenSuite, with_suite
-from judgetests.prompts.requests import Request
 from judgetests.stats.paired import across_seeds
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.toolkit import (
+    ANCHOR,
+    FLIP,
+    DataError,
+    Item,
+    JudgeCollector,
+    OpenSuite,
+    Progress,
+    Resources,
+    SuiteError,
+    TrainingRecord,
+    TransformersJudge,
+    add_folder_flags,
+    aligned,
+    column_key,
+    count,
+    digest,
+    load_dataset,
+    number,
+    open_suite,
+    positive,
+    short_path,
+    signed,
+    some,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,32 +59,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    print(*with_suite(arguments.suite, arguments.flags, partial(_train, arguments)), sep="\n")
+    with open_suite(arguments.suite, arguments) as suite:
+        lines = _train(arguments, suite)
+    print(*lines, sep="\n")
     return 0
 
 
 @dataclass(frozen=True)
 class _Job:
     arguments: argparse.Namespace
-    trial: JudgeTrial
+    collector: JudgeCollector
     items: Sequence[Item]
     store_folder: Path
 
     def examples(self, items: Sequence[Item]) -> list[tuple[Request, float]]:
         """A pair is shown in both orders, so that no side is favoured."""
-        task = self.trial.evaluation.task
+        task = self.collector.evaluation.task
         names = [ANCHOR, FLIP] if task.reordering == FLIP else [ANCHOR]
         return [
             (request, task.unflipped(item.gold) if question.flipped else item.gold)
-            for (questions,) in self.trial.questions(items, names).values()
+            for (questions,) in self.collector.questions(items, names).values()
             for item, question in zip(items, questions, strict=True)
             for request in question.requests
         ]
 
 
 def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
-    trial, started = pick_gate(suite.gates, arguments.judge, arguments.dataset).trial, time.monotonic()
-    evaluation, judge = trial.evaluation, trial.evaluation.judge
+    collector, started = suite.pick(arguments).collector, time.monotonic()
+    evaluation, judge = collector.evaluation, collector.evaluation.judge
     train: Callable[[_Job, Path], list[str]]
     if isinstance(judge, ResidualHead):
         train, folder = _train_head, judge.head
@@ -95,11 +106,11 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         if len({item.gold for item in items}) < 2:
             raise DataError("every item has the same gold")
         require_hidden_notes(items)
-        if shared := record.seen_among(trial.items):
+        if shared := record.seen_among(collector.items):
             raise DataError(f"it has the scenes of {count(len(shared), 'item')} of the suite's own: {some(shared, 3)}")
     except DataError as error:
         raise DataError(f"{short_path(arguments.on)} cannot train '{evaluation.judge_name}': {error}") from None
-    lines = train(_Job(arguments, cast(JudgeTrial, trial), items, suite.store_folder), folder)
+    lines = train(_Job(arguments, cast(JudgeCollector, collector), items, suite.store_folder), folder)
     record.write(folder)
     return [
         *lines,
@@ -111,7 +122,7 @@ def _train_adapter(job: _Job, folder: Path) -> list[str]:
     examples = job.examples(job.items)
     from judgetests.driving.learning import lora
 
-    backbone = cast(TransformersJudge, job.trial.evaluation.judge).model_copy(update={"adapter": None})
+    backbone = cast(TransformersJudge, job.collector.evaluation.judge).model_copy(update={"adapter": None})
     settings = {name: getattr(job.arguments, name) for name in ("epochs", "rank", "learning_rate", "seed")}
     tuned, losses = lora.tune(backbone.load(Resources()), backbone, examples, Progress(sys.stderr), **settings)
     lora.save(tuned, folder)
@@ -119,18 +130,23 @@ def _train_adapter(job: _Job, folder: Path) -> list[str]:
 
 
 def _train_head(job: _Job, folder: Path) -> list[str]:
-    judge, arguments, scale = cast(ResidualHead, job.trial.evaluation.judge), job.arguments, job.trial.evaluation.scale
+    judge, arguments, scale = (
+        cast(ResidualHead, job.collector.evaluation.judge),
+        job.arguments,
+        job.collector.evaluation.scale,
+    )
     backbone, load = judge.backbone(), partial(judge.load, Resources())
     from judgetests.driving.learning import features
     from judgetests.driving.learning.head import Examples, Head
 
     def prepared(items: Sequence[Item]) -> tuple[Examples, list[float]]:
         requests, gold = zip(*job.examples(items), strict=True)
-        files = [job.store_folder / "features" / f"{digest(backbone, judge.asked(r))}.safetensors" for r in requests]
+        keys = (digest(backbone, judge.key_maker().asked(request)) for request in requests)
+        files = [job.store_folder / "features" / f"{key}.safetensors" for key in keys]
         states = features.stored(files, requests, load, judge, Progress(sys.stderr))
         return Examples.of(states, [*map(subscores_of, requests)]), [(g - scale.low) / scale.span for g in gold]
 
-    training, (held_out, teacher) = prepared(job.items), prepared(job.trial.items)
+    training, (held_out, teacher) = prepared(job.items), prepared(job.collector.items)
     heads = {
         readout: [Head.fit(*training, readout, arguments.seed + offset) for offset in range(arguments.seeds)]
         for readout in dict.fromkeys([arguments.readout, *get_args(Pooling), "none"])
@@ -149,6 +165,6 @@ def _comparison(errors: dict[str, list[float]], saved: str) -> list[tuple[str, .
     rows: list[tuple[str, ...]] = [("Readout", "mae", "Gain", "Seeds in favour", "Paired t", "Sign test p")]
     for readout, own in errors.items():
         gain, mae = across_seeds(list(np.subtract(errors[saved], own))), number(float(np.mean(own)), 4)
-        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), sign_test(gain)
+        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), gain.sign_test_in_words
         rows.append((f"{readout} (saved)", mae, "", "", "", "") if readout == saved else (readout, mae, *figures))
     return rows

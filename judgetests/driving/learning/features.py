@@ -7,12 +7,9 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save
 
-from judgetests.base.storing import write_to_cache
-from judgetests.collect.progress import Progress
-from judgetests.judges.local.engine import Model
-from judgetests.judges.local.engine.embed import embed
-from judgetests.judges.local.options import Options
-from judgetests.prompts.requests import Request
+from judgetests import Request
+from judgetests.toolkit import Options, Progress, write_to_cache
+from judgetests.toolkit.models import Model, embed
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch.nn.utils.rnn import pad_sequence
 
-from judgetests.base.errors import DataError
-from judgetests.base.storing import require_known_format, write_whole
-from judgetests.base.wording import short_path
 from judgetests.driving import epdms
 from judgetests.driving.learning.features import Features
+from judgetests.toolkit import DataError, require_known_format, short_path, write_whole
 
 FORMAT = 1
 PARAMETERS = 47_000

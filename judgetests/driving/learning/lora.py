@@ -8,14 +8,9 @@ import numpy as np
 import peft
 import torch
 
-from judgetests.base.errors import JudgeError
-from judgetests.collect.progress import Progress
-from judgetests.judges.local.engine import Model
-from judgetests.judges.local.engine.embed import embed
-from judgetests.judges.local.engine.encode import Encoder
-from judgetests.judges.local.engine.labels import spellings_for
-from judgetests.judges.local.options import Options
-from judgetests.prompts.requests import Request
+from judgetests import Request
+from judgetests.toolkit import JudgeError, Options, Progress
+from judgetests.toolkit.models import Encoder, Model, embed, spellings_for
 
 EXAMPLES_A_STEP = 4
 

@@ -13,13 +13,11 @@ import pyarrow.feather
 import shapely
 from scipy.spatial.transform import Rotation
 
-from judgetests.base.errors import DataError
-from judgetests.base.text_files import read_text
-from judgetests.base.wording import short_path
 from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP, direction
 from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.scenes.format import Agent, Cameras, Lane, Plan, Scene
 from judgetests.stats.statistic import Floats
+from judgetests.toolkit import DataError, read_text, short_path
 
 MAP_METRES, ROUTE_METRES, ROUTE_SECONDS = 100.0, 80.0, 8.0
 CAMERA_WITHIN_SECONDS = 0.1

@@ -9,14 +9,12 @@ from typing import Any
 
 import PIL.Image
 
-from judgetests.base.errors import DataError
-from judgetests.base.hashing import digest
-from judgetests.base.wording import number
 from judgetests.driving.geometry.assess import Assessment, assess
 from judgetests.driving.geometry.motion import seen_from, speed_and_acceleration
 from judgetests.driving.scenes.format import Plan, Scene
 from judgetests.driving.scenes.pairs import Pair
 from judgetests.driving.scenes.pictures import BirdsEye, stitched
+from judgetests.toolkit import DataError, digest, number
 
 Row = dict[str, Any]
 

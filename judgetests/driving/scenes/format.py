@@ -9,9 +9,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
-from judgetests.base.wording import nearest
-from judgetests.data.tables import read_table
-from judgetests.suite.fields import Spec, SuitePath
+from judgetests import SuitePath
+from judgetests.toolkit import Spec, nearest, read_table
 
 FORMAT = 1
 LARGEST_GAP = 10.0

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judgetests.base.errors import DataError
-from judgetests.base.wording import excerpt, short_path
-from judgetests.data.tables import cell_text, is_blank, read_table
 from judgetests.driving import epdms
-from judgetests.tasks.scale import label_key
+from judgetests.toolkit import DataError, cell_text, excerpt, is_blank, label_key, read_table, short_path
 
 _V2 = {name: re.sub(r"\W", "_", words) for name, words in epdms.NAMES.items()}
 _V1 = {name: _V2[name] for name in ("NC", "DAC", "EP", "TTC")} | {"C": "comfort"}

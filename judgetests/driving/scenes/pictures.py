@@ -6,11 +6,11 @@ import shapely
 from numpy.typing import ArrayLike
 from PIL import ImageDraw, ImageFont
 
-from judgetests.data.images import Image
 from judgetests.driving.geometry.motion import LENGTH, STATES, STEPS_A_POSE, Motion, box_corners, direction, seen_from
 from judgetests.driving.geometry.world import World, polygon_of
 from judgetests.driving.scenes.format import Cameras, Plan, Scene
 from judgetests.stats.statistic import Floats
+from judgetests.toolkit import Image
 
 SIZE, CAMERA_HEIGHT = 512, 384
 LEAST_AHEAD, BEHIND = 44.0, 6.0

@@ -11,8 +11,9 @@ from pydantic import SecretStr, field_validator
 
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply, Usage
-from judgetests.judges.base import Judge
+from judgetests.judges.base import Judge, Metered
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import expand_variables
@@ -23,7 +24,7 @@ _OPENAI = "https://api.openai.com/"
 _NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
 
 
-class EndpointJudge(EndpointOptions):
+class EndpointJudge(EndpointOptions, Metered):
     needs_prompt = True
 
     @field_validator("base_url")
@@ -51,7 +52,7 @@ class EndpointJudge(EndpointOptions):
     def key_variable(self) -> str | None:
         """OpenAI's key is sent unasked to OpenAI alone."""
         with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
-            if not self.api_key_env and all(f"{url}/".startswith(_OPENAI) for url in self._urls()):
+            if not self.api_key_env and all(f"{url}/".startswith(_OPENAI) for url in self.urls()):
                 return "OPENAI_API_KEY"
         return self.api_key_env
 
@@ -62,24 +63,8 @@ class EndpointJudge(EndpointOptions):
     def require_ready(self) -> None:
         self._key()
 
-    def identity(self) -> dict[str, Any]:
-        """The address is left out: it differs between a desk and CI, and may be private."""
-        return {key: value for key, value in super().identity().items() if key != "base_url"}
-
-    def resolved(self) -> dict[str, Any]:
-        return {"model": self._expanded(self.model)}
-
-    def fingerprint(self) -> object:
-        return super().fingerprint(), self._urls()
-
-    def shown(self, request: Request) -> object:
-        return request.parts, request.texts, None if "temperature" in self.options else request.temperature
-
-    def asked(self, request: Request) -> object:
-        # A server is not deterministic even at temperature 0, and a rerun is there to measure that.
-        occasion = request.seed if request.temperature or request.perturbation == RERUN else None
-        finding = (sorted(request.labels), self.pattern or self.field) if self.readout == "probabilities" else None
-        return self.shown(request), occasion, finding
+    def key_maker(self) -> Keys[Any]:
+        return _Keys(self)
 
     def writing(self) -> Judge:
         return self.model_copy(update={"readout": "generate", "max_new_tokens": max(self.max_new_tokens, 64)})
@@ -96,10 +81,14 @@ class EndpointJudge(EndpointOptions):
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.endpoint.pool import RequestPool
 
-        judge = self.model_copy(update=self.resolved())
-        return RequestPool(judge, self._urls(), self._key(), requests, loaded.outages).replies()
+        judge = self.model_copy(update={"model": self.served_model})
+        return RequestPool(judge, self.urls(), self._key(), requests, loaded.outages).replies()
 
-    def _urls(self) -> list[str]:
+    @property
+    def served_model(self) -> str:
+        return self._expanded(self.model)
+
+    def urls(self) -> list[str]:
         try:
             return sorted({_plain_url(url) for written in self.base_url for url in self._expanded(written).split(",")})
         except ValueError as error:
@@ -122,6 +111,31 @@ class EndpointJudge(EndpointOptions):
         if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
             raise JudgeError(f"the key in {name} has a space, a line break or a character that is not ASCII")
         return key
+
+
+class _Keys(Keys[EndpointJudge]):
+    def identity(self) -> dict[str, Any]:
+        """The address is left out: it differs between a desk and CI, and may be private."""
+        return {key: value for key, value in super().identity().items() if key != "base_url"}
+
+    def resolved(self) -> dict[str, Any]:
+        return {"model": self.judge.served_model}
+
+    def fingerprint(self) -> object:
+        return super().fingerprint(), self.judge.urls()
+
+    def shown(self, request: Request) -> object:
+        return request.parts, request.texts, None if "temperature" in self.judge.options else request.temperature
+
+    def asked(self, request: Request) -> object:
+        # A server is not deterministic even at temperature 0, and a rerun is there to measure that.
+        occasion = request.seed if request.temperature or request.perturbation == RERUN else None
+        finding = (
+            (sorted(request.labels), self.judge.pattern or self.judge.field)
+            if self.judge.readout == "probabilities"
+            else None
+        )
+        return self.shown(request), occasion, finding
 
 
 def _plain_url(url: str) -> str:

@@ -12,7 +12,8 @@ from judgetests.base.errors import JudgeError
 from judgetests.data.items import Item
 from judgetests.evidence.replies import Reply
 from judgetests.judges import training_record
-from judgetests.judges.base import UNSEEN_KEYS, Judge
+from judgetests.judges.base import Judge
+from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import cuda_device_count, cuda_device_names, library_versions
@@ -70,45 +71,18 @@ class TransformersJudge(Options, Judge):
 
     @property
     def shows_images(self) -> bool:
-        return self._checkpoint.family == "vision"
+        return self.checkpoint.family == "vision"
 
     @property
     def model_key(self) -> Hashable:
         return self.model, self.revision, self.adapter, self.device, self.dtype, self.device_map
 
-    @property
-    def reusable(self) -> bool:
-        return True
-
-    def resolved(self) -> dict[str, Any]:
-        name = self.model if self._checkpoint.commit else Path(self.model).name
-        return {"model": name, "revision": self._checkpoint.version} | self._adapter_version()
+    def key_maker(self) -> Keys[Any]:
+        return LocalKeys(self)
 
     def check_items(self, items: Sequence[Item]) -> None:
-        if (adapter := self._adapter) and (adapter.folder / training_record.FILE).exists():
+        if (adapter := self.found_adapter) and (adapter.folder / training_record.FILE).exists():
             training_record.TrainingRecord.read(adapter.folder).refuse(items)
-
-    def environment(self) -> dict[str, Any]:
-        """Another GPU rounds in another way, which the gate must know. Its stored replies are as good as these."""
-        return self._environment | self._gpus
-
-    def fingerprint(self) -> object:
-        settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
-        settings |= self._adapter_version()
-        corrected = [
-            *corrections.of_chat(self._checkpoint, self, self.system),
-            *corrections.of_adapter(self._checkpoint, self._adapter, self._environment["dtype"]),
-        ]
-        return settings, self._checkpoint.version, self._environment, ENGINE_VERSION, *corrected
-
-    def shown(self, request: Request) -> object:
-        return request.parts, request.texts, None if self._checkpoint.single_logit else request.temperature
-
-    def asked(self, request: Request) -> object:
-        # A control token is live in a template and inert in an item, which the rendered text does not show.
-        quoted = sorted(set(re.findall(r"<[^<>\s]+>|\[[A-Z_/]+\]", repr(request.fields))))
-        sampling = request.temperature and (request.temperature, request.seed)
-        return request.parts, request.texts, quoted, sampling if self.readout == "generate" else sorted(request.labels)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.local import engine
@@ -116,7 +90,7 @@ class TransformersJudge(Options, Judge):
         return engine.answer(self.load(loaded), self, requests)
 
     def writing(self) -> Judge | None:
-        can_write = self._checkpoint.family != "classifier"
+        can_write = self.checkpoint.family != "classifier"
         return self.model_copy(update={"readout": "generate", "max_new_tokens": 48}) if can_write else None
 
     def device_for(self, loaded: Resources) -> str:
@@ -126,19 +100,16 @@ class TransformersJudge(Options, Judge):
     def load(self, loaded: Resources) -> "Model":
         from judgetests.judges.local.engine import Model
 
-        source = (self._checkpoint, self.device_for(loaded), self._environment["dtype"], self.device_map, self._adapter)
+        source = (self.checkpoint, self.device_for(loaded), self.runtime["dtype"], self.device_map, self.found_adapter)
         return loaded.get(source, lambda: Model.load(*source))
 
     @cached_property
-    def _checkpoint(self) -> Checkpoint:
-        self.environment()  # A missing library or GPU is the clearer fault, and the quicker to find.
+    def checkpoint(self) -> Checkpoint:
+        _ = self.runtime  # A missing library or GPU is the clearer fault, and the quicker to find.
         return Checkpoint.find(self.model, self.revision)
 
-    def _adapter_version(self) -> dict[str, str]:
-        return {"adapter": adapter.version} if (adapter := self._adapter) else {}
-
     @property
-    def _adapter(self) -> Adapter | None:
+    def found_adapter(self) -> Adapter | None:
         return Adapter.find(self.adapter) if self.adapter else None
 
     @cached_property
@@ -152,11 +123,51 @@ class TransformersJudge(Options, Judge):
         return self.device
 
     @cached_property
-    def _gpus(self) -> dict[str, str]:
+    def gpus(self) -> dict[str, str]:
         return {} if self._device == "cpu" else {"gpus": ", ".join(sorted(set(cuda_device_names())))}
 
     @cached_property
-    def _environment(self) -> dict[str, Any]:
+    def runtime(self) -> dict[str, Any]:
         versions, device = library_versions(*["peft"] if self.adapter else []), self._device.partition(":")[0]
         automatic = "bfloat16" if device == "cuda" else "float32"
         return versions | {"device": device, "dtype": automatic if self.dtype == "auto" else self.dtype}
+
+
+class LocalKeys(Keys[TransformersJudge]):
+    @property
+    def last(self) -> bool:
+        return True
+
+    def resolved(self) -> dict[str, Any]:
+        model, checkpoint = self.judge.model, self.judge.checkpoint
+        return {
+            "model": model if checkpoint.commit else Path(model).name,
+            "revision": checkpoint.version,
+        } | self._adapter()
+
+    def environment(self) -> dict[str, Any]:
+        """Another GPU rounds in another way, which the gate must know. Its stored replies are as good as these."""
+        return self.judge.runtime | self.judge.gpus
+
+    def fingerprint(self) -> object:
+        judge, settings = (
+            self.judge,
+            self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str),
+        )
+        corrected = [
+            *corrections.of_chat(judge.checkpoint, judge, judge.system),
+            *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),
+        ]
+        return settings | self._adapter(), judge.checkpoint.version, judge.runtime, ENGINE_VERSION, *corrected
+
+    def shown(self, request: Request) -> object:
+        return request.parts, request.texts, None if self.judge.checkpoint.single_logit else request.temperature
+
+    def asked(self, request: Request) -> object:
+        # A control token is live in a template and inert in an item, which the rendered text does not show.
+        quoted = sorted(set(re.findall(r"<[^<>\s]+>|\[[A-Z_/]+\]", repr(request.fields))))
+        sampling, writes = request.temperature and (request.temperature, request.seed), self.judge.readout == "generate"
+        return request.parts, request.texts, quoted, sampling if writes else sorted(request.labels)
+
+    def _adapter(self) -> dict[str, str]:
+        return {"adapter": adapter.version} if (adapter := self.judge.found_adapter) else {}

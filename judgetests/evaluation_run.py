@@ -1,0 +1,99 @@
+"""One evaluation in a session: it collects the evidence that checks ask for, and has them decide."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError
+from judgetests.base.wording import short_path
+from judgetests.baselines.history import History
+from judgetests.checks.guard import Guard, Update
+from judgetests.checks.must_pass import MustPassRule
+from judgetests.checks.regression import RegressionRule
+from judgetests.checks.rule import Rule
+from judgetests.checks.thresholds import ThresholdRule
+from judgetests.collect.collector import Collector
+from judgetests.measure.estimates import Calibration
+from judgetests.measure.measurer import Measurement, Measurer, Subject
+from judgetests.results.describe import Description
+from judgetests.results.records import EvaluationRecord, Place
+from judgetests.suite.evaluation import Check, RegressionCheck, ThresholdCheck
+from judgetests.tasks.readings import ANCHOR
+
+
+class EvaluationRun:
+    def __init__(self, collector: Collector, history: History, update: Update | None = None) -> None:
+        self.collector, self.evaluation, self._history, self._update = collector, collector.evaluation, history, update
+        self._measurer: Measurer | None = None
+        self._has_asked = False
+        self._described = 0
+
+    @cached_property
+    def guard(self) -> Guard:
+        declared = self._history.folder(self.evaluation.suite_path.parent).declared
+        return Guard(declared[self.evaluation.baseline_path], self.evaluation)
+
+    @property
+    def measurer(self) -> Measurer:
+        """On the evidence so far."""
+        evidence = self.collector.so_far()
+        if self._measurer is None or self._measurer.evidence is not evidence:
+            self._measurer = Measurer(self.evaluation, evidence, self._stored_calibration)
+        return self._measurer
+
+    def rule(self, check: Check) -> Rule:
+        if isinstance(check, RegressionCheck):
+            return RegressionRule(check, self.guard, self._update)
+        return ThresholdRule(check) if isinstance(check, ThresholdCheck) else MustPassRule()
+
+    def readings_for(self, rules: Iterable[Rule]) -> list[str]:
+        return list(dict.fromkeys([ANCHOR, *(name for rule in rules for name in rule.needs(self.measurer))]))
+
+    def collect_for(self, rule: Rule, others: Iterable[Rule] = ()) -> None:
+        """Takes the readings that `rule` needs, and raises if the judge or the data cannot give them.
+
+        Those of the `others` are taken in the same go, so that they share prefixes and frames.
+        """
+        if not self._has_asked:
+            self._has_asked = True
+            with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
+                self.collector.collect(self.readings_for([rule, *others]))
+        while lacking := self.collector.so_far().lacks(self.readings_for([rule])):
+            self.collector.collect(lacking)
+        if self.evaluation.calibration and rule.covers_everything(self.measurer):
+            _ = self.measurer.fresh_calibration
+
+    def measure(self, subject: Subject) -> Measurement:
+        self.collector.collect(self.measurer.readings(subject))
+        return self.measurer.measure(subject)
+
+    def describe_news(self, place: Place, thumbnails: Path, *, with_rationales: bool) -> EvaluationRecord | None:
+        """None if no reading was taken since the last call."""
+        if (taken := len(self.measurer.evidence.readings)) == self._described:
+            return None
+        self._described = taken
+        description, cautions = Description(self.measurer, self.guard if self.evaluation.regression else None), []
+        try:
+            rationales = self.collector.rationales(description.unexplained()) if with_rationales else {}
+        except JudgetestsError as error:
+            rationales, cautions = {}, [f"There are no rationales: {error}"]
+        record = description.record(place, thumbnails, rationales, cautions)
+        return record.model_copy(update=dict(self.collector.take_work()))
+
+    def _stored_calibration(self) -> Calibration | None:
+        if self._update or not self.evaluation.regression:
+            return None
+        if not (calibration := self.guard.baseline and self.guard.baseline.calibration):
+            path = short_path(self.evaluation.baseline_source)
+            raise DataError(f"{path} holds no calibrator yet. Record one with --judge-update-baseline")
+        return calibration
+
+
+def pick_run(runs: Sequence[EvaluationRun], judge: str | None, dataset: str | None) -> EvaluationRun:
+    names = {run: (run.evaluation.judge_name, run.evaluation.dataset_name) for run in runs}
+    found = [run for run, own in names.items() if judge in (None, own[0]) and dataset in (None, own[1])]
+    if len(found) != 1:
+        known = ", ".join("'{}' on '{}'".format(*own) for own in names.values())
+        raise SuiteError(f"{short_path(runs[0].evaluation.suite_path)}: the judge and dataset must pick one of {known}")
+    return found[0]

@@ -1,0 +1,29 @@
+"""All that is known so far of one judge on one dataset. Looking at it never asks the judge."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from judgetests.data.items import Item
+from judgetests.evidence.readings import Samples
+from judgetests.tasks.observations import Observations
+
+
+@dataclass(frozen=True)
+class Evidence:
+    seen: Observations
+    """With every reading that was taken."""
+    perturbations: Sequence[str]
+    """Those of the suite that apply to this judge, whether they were taken or not."""
+    items: Sequence[Item] = ()
+    readings: Mapping[str, Samples] = field(default_factory=dict)
+    """The requests and replies behind `seen`."""
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    environment: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, seen: Observations) -> "Evidence":
+        return cls(seen, seen.perturbations)
+
+    def lacks(self, readings: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(readings) if name not in self.seen.readings]

@@ -1,0 +1,81 @@
+"""What tells one judge from another, and one request from another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic_core import to_jsonable_python
+
+from judgetests.base.hashing import file_digest
+from judgetests.judges.source_code import source_digest
+from judgetests.prompts.requests import Request
+from judgetests.suite.schema import GATE_KEYS, JudgeSpec
+
+UNSEEN_KEYS = frozenset(
+    {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "field", "pick"}
+)
+"""Keys that reach a judge only through the request, or (the last three) only read its reply."""
+
+J = TypeVar("J", bound=JudgeSpec, covariant=True)
+
+
+@dataclass(frozen=True)
+class Keys(Generic[J]):
+    """A baseline names a judge by its `identity`. The store finds a reply by `fingerprint` and `asked`."""
+
+    judge: J
+
+    @property
+    def last(self) -> bool:
+        """Whether stored verdicts outlive the run that made them."""
+        return self.judge.revision is not None
+
+    def resolved(self) -> dict[str, Any]:
+        """What the settings stand for today, such as the commit behind a model's name."""
+        return {"code": source_digest(type(self.judge))}
+
+    def environment(self) -> dict[str, Any]:
+        """What can change a reply without making this another judge: devices and library versions."""
+        return {}
+
+    def shown(self, request: Request) -> object:
+        """What this judge sees of a request. Labels that the prompt does not show are no part of it."""
+        return request.parts, request.texts, request.fields, request.temperature
+
+    def asked(self, request: Request) -> object:
+        """The request's part of a stored verdict's key. Requests that are equal here share one reply."""
+        occasion = request.item_id, request.perturbation, request.sample, request.side, request.suite_seed
+        return self.shown(request), request.labels, str(request.scale), occasion
+
+    def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
+        keys = type(self.judge).model_fields.keys() - without - GATE_KEYS - self.judge.operational
+        values = {key: getattr(self.judge, key) for key in sorted(keys)}
+        return {
+            key: path_as(value) if isinstance(value, Path) else to_jsonable_python(value, fallback=str)
+            for key, value in values.items()
+            if value is not None
+        }
+
+    def identity(self) -> dict[str, Any]:
+        """Which judge this is, the same on every machine."""
+        # Defaults are left out, so that a release which adds an option does not make this another judge.
+        defaults = frozenset(
+            key
+            for key, field in type(self.judge).model_fields.items()
+            if getattr(self.judge, key) == field.get_default(call_default_factory=True, validated_data={})
+        )
+        identity = self.settings(without=defaults | {"exemplars"}, path_as=lambda path: path.name) | self.resolved()
+        if pool := self.judge.exemplars:
+            identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": file_digest(pool.path)[:16]}
+            identity["exemplars"] |= pool.model_dump(include={"gold_values", "encoding"}, exclude_defaults=True)
+        return identity
+
+    def fingerprint(self) -> object:
+        """Everything but the request that can change a reply."""
+        settings = self.settings(without=UNSEEN_KEYS, path_as=_path_and_content)
+        return settings, self.resolved(), self.environment()
+
+
+def _path_and_content(path: Path) -> str:
+    return f"{path}:{file_digest(path) if path.is_file() else ''}"

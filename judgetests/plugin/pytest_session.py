@@ -1,0 +1,67 @@
+"""The session of a pytest process, opened once a suite is found."""
+
+import atexit
+import gc
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TextIO
+
+import pytest
+
+from judgetests.checks.guard import Update
+from judgetests.collect.progress import Progress
+from judgetests.plugin.model_order import ModelOrder
+from judgetests.plugin.options import base_option, folder_option, resume_command
+from judgetests.plugin.recorder import Recorder
+from judgetests.registry import Registry
+from judgetests.session import Session, Settings
+
+_KEY = pytest.StashKey[Session]()
+
+
+def session_of(node: pytest.Item | pytest.Collector) -> Session:
+    if _KEY not in node.config.stash:
+        node.config.stash[_KEY] = _open(node.session)
+    return node.config.stash[_KEY]
+
+
+def _open(tests: pytest.Session) -> Session:
+    def registry_for(suite: Path) -> Registry:
+        tests.gethookproxy(suite).pytest_judgetests_register(registry=(registry := Registry()))
+        return registry
+
+    config, recorder = tests.config, Recorder.of(tests.config)
+    updating = config.getoption("judge_update_baseline")
+    settings = Settings(
+        config.rootpath,
+        folder_option(config, "judge_store"),
+        registry_for,
+        update=Update(config.getoption("judge_accept_regression")) if updating else None,
+        base=base_option(config),
+        resume=config.getoption("judge_resume"),
+        rationales=config.getoption("judge_rationales"),
+        runxfail=config.getoption("runxfail"),
+        progress=Progress(_uncaptured_stderr(config), shared=recorder.is_worker),
+        resume_command=resume_command(config),
+        run_id=recorder.run_id,
+        worker=recorder.worker,
+    )
+    recorder.session = session = Session(settings)
+    recorder.note("store opened")
+    config.add_cleanup(session.close)
+    config.pluginmanager.register(
+        ModelOrder(session.runner.loaded, recorder.groups_file if recorder.is_worker else None)
+    )
+    atexit.register(gc.freeze)  # Or Python walks the run's many small objects again as it exits.
+    return session
+
+
+def _uncaptured_stderr(config: pytest.Config) -> TextIO | None:
+    if config.get_verbosity() < -1:
+        return None
+    capture: Any = config.pluginmanager.get_plugin("capturemanager")
+    with capture.global_and_fixture_disabled() if capture else nullcontext():
+        stream = os.fdopen(os.dup(2), "w", encoding="utf-8", errors="replace")
+    config.add_cleanup(stream.close)
+    return stream

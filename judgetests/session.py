@@ -1,0 +1,187 @@
+"""Suites in, results out. pytest, the command and `evaluate` are all clients of this."""
+
+import gc
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from judgetests.base.errors import JudgetestsError, unexpected
+from judgetests.base.git import Base, GitError
+from judgetests.base.hashing import digest
+from judgetests.base.wording import printable
+from judgetests.baselines.history import History
+from judgetests.checks.guard import Guard, Update
+from judgetests.collect.open_collectors import open_collectors
+from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
+from judgetests.collect.store import Store
+from judgetests.evaluation_run import EvaluationRun
+from judgetests.judges.resources import Resources
+from judgetests.registry import Registry
+from judgetests.results.gather import CheckResult
+from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
+from judgetests.suite.detect import files_under, is_suite, suite_trees
+from judgetests.suite.load import load_suite
+from judgetests.suite_tests import BrokenSuite, CheckTest, GuardTest, SuiteTest
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Most are pytest's flags of the same names."""
+
+    root: Path
+    store: Path
+    registry_for: Callable[[Path], Registry]
+    """With what the plugins of a suite's folder add."""
+    update: Update | None = None
+    base: str | None = None
+    resume: bool = False
+    rationales: bool = False
+    runxfail: bool = False
+    may_infer: bool = True
+    progress: Progress = field(default_factory=lambda: Progress(None))
+    resume_command: str = "pytest --judge-resume"
+    run_id: str = field(default_factory=lambda: os.urandom(16).hex())
+    """The processes of one run share it."""
+    worker: int | None = None
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, Store(settings.store, settings.run_id, resume=settings.resume)
+        self.runner = Runner(
+            self.store, settings.progress, Resources(settings.worker), settings.may_infer, settings.resume_command
+        )
+        self._history = History(settings.root, partial(Base.find, settings.root, settings.base))
+        self._runs: dict[Path, list[EvaluationRun]] = {}
+        self._test_names: dict[Path, list[str]] = {}
+        self._has_sent_full_run = self._has_errors = False
+        # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
+        self._gc_threshold = gc.get_threshold()
+        gc.set_threshold(100_000)
+
+    def close(self) -> None:
+        gc.set_threshold(*self._gc_threshold)
+        self._history.close()
+        self.runner.loaded.free()
+        self.store.close()
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a judge failed, or a test could not get its evidence."""
+        return self.runner.has_failed or self._has_errors
+
+    def evaluations(self, path: Path) -> list[EvaluationRun]:
+        if (key := path.resolve()) not in self._runs:
+            registry = self.settings.registry_for(path)
+            collectors = open_collectors(load_suite(path, registry), registry.perturbations, self.runner)
+            self._runs[key] = [EvaluationRun(one, self._history, self.settings.update) for one in collectors]
+        return self._runs[key]
+
+    def tests(self, path: Path) -> list[SuiteTest]:
+        """A suite that cannot be loaded has one failing test, so that it does not stop the others."""
+        try:
+            runs = self.evaluations(path)
+            # A regression test sees to its own guard.
+            guards = [run.guard for run in runs if not run.evaluation.regression] + self._removed([path.parent])
+        except Exception as error:
+            known = isinstance(error, JudgetestsError)
+            return self._listed(
+                path, [self._broken(path, str(error) if known else f"{self.file_name(path)}: {unexpected(error)}")]
+            )
+        tests: list[SuiteTest] = []
+        for run in runs:
+            place = self._place(path, run.evaluation.judge_name, run.evaluation.dataset_name)
+            tests += [
+                CheckTest(path, place, run.evaluation.test_name(one.name), run, one) for one in run.evaluation.checks
+            ]
+        return self._listed(path, [*tests, *self._guard_tests(path, guards)])
+
+    def tests_of_missing_suites(
+        self, problems: Mapping[Path, str], folders: set[Path], asked_for: set[Path]
+    ) -> list[SuiteTest]:
+        """For each suite in `problems`, and each that is gone from `folders` or since the base."""
+        removed: list[Guard] = []
+        with suppress(GitError):  # Each suite reports a base that cannot be read.
+            removed = self._removed(sorted(folders | self._history.folders_that_lost_a_suite(asked_for)))
+        gone = dict.fromkeys(guard.recorded.today.suite_path for guard in removed)
+        tests = {path: self._guard_tests(path, removed) for path in gone if not is_suite(path)}
+        for path, problem in sorted(problems.items()):
+            tests.setdefault(path, []).append(self._broken(path, problem))
+        return [test for path, own in tests.items() if own for test in self._listed(path, own)]
+
+    def collect(self, test: SuiteTest, selected: Sequence[SuiteTest]) -> CheckResult | None:
+        """Gets the evidence for one of the `selected` tests. A result means that it could not be had."""
+        try:
+            test.collect(selected)
+        except JudgetestsError as error:
+            self._has_errors = True
+            return self.result(test.record(status="error", message=printable(str(error))))
+        return None
+
+    def decide(self, test: SuiteTest) -> CheckResult:
+        figures: Mapping[str, float] = {}
+        try:
+            outcome, xfail = test.decide(), isinstance(test, CheckTest) and test.check.xfail
+            record, figures = test.conclude(outcome, xfail=xfail, excused=not self.settings.runxfail), outcome.figures
+        except JudgetestsError as error:
+            record = test.record(status="failed", message=printable(str(error)))
+        news = None
+        if isinstance(test, CheckTest):
+            thumbnails = self.settings.store / "thumbnails"
+            news = test.run.describe_news(test.place, thumbnails, with_rationales=self.settings.rationales)
+        plain = {
+            name: one if isinstance(one, int) else float(one) for name, one in figures.items() if not math.isnan(one)
+        }
+        return self.result(record).model_copy(update={"evaluation": news, "figures": plain})
+
+    def result(self, record: CheckRecord) -> CheckResult:
+        full_run, self._has_sent_full_run = None if self._has_sent_full_run else self._full_run(), True
+        return CheckResult(check=record, plan=full_run, outages=dict(self.runner.loaded.outages))
+
+    def file_name(self, path: Path) -> str:
+        """As results.json has it."""
+        return Path(os.path.relpath(path, self.settings.root)).as_posix()
+
+    def _place(self, path: Path, judge: str | None = None, dataset: str | None = None) -> Place:
+        return Place(suite=path.stem, file=self.file_name(path), judge=judge, dataset=dataset)
+
+    def _broken(self, path: Path, problem: str) -> SuiteTest:
+        return BrokenSuite(path, self._place(path), "load", problem)
+
+    def _removed(self, folders: Iterable[Path]) -> list[Guard]:
+        return [Guard(recorded) for folder in folders for recorded in self._history.folder(folder).removed]
+
+    def _guard_tests(self, path: Path, guards: Iterable[Guard]) -> list[SuiteTest]:
+        tests: list[SuiteTest] = []
+        for guard in guards:
+            if (today := guard.recorded.today).suite_path == path and guard.has_news:
+                place, name = self._place(path, today.judge, today.dataset), f"{GUARD}[{guard.recorded.path.stem}]"
+                tests.append(GuardTest(path, place, name, guard, self.settings.update))
+        return tests
+
+    def _listed(self, path: Path, tests: list[SuiteTest]) -> list[SuiteTest]:
+        self._test_names[path] = [test.name for test in tests]
+        return tests
+
+    def _full_run(self) -> FullRun:
+        """The tests of the suites that were opened, of those beside them, and of all under the same suites/."""
+        folders = sorted({path.parent for path in self._test_names})
+        trees = suite_trees(set(self._test_names), self.settings.root)
+        near = [*(p for folder in folders for p in folder.glob("*")), *(p for tree in trees for p in files_under(tree))]
+        suites = sorted({*self._test_names, *filter(is_suite, near)})
+        base, unused = None, []
+        with suppress(GitError):  # Each suite reports a base that cannot be read.
+            base = self._history.base
+            unused = [path for folder in folders for path in self._history.folder(folder).unused]
+        return FullRun(
+            tests={self.file_name(path): self._test_names.get(path, []) for path in suites},
+            # By lines, so that it is the same for a checkout with other line ends.
+            contents={self.file_name(p): digest(p.read_bytes().splitlines())[:16] for p in suites if p.is_file()},
+            unused_baselines=[*map(self.file_name, unused)],
+            base=base.commit[:12] if base else None,
+        )

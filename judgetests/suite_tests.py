@@ -1,0 +1,104 @@
+"""The tests that a suite makes, and the rule by which one passes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from judgetests.base.errors import SuiteError
+from judgetests.base.wording import printable
+from judgetests.checks.guard import Guard, Update
+from judgetests.checks.outcome import Outcome
+from judgetests.checks.shortcuts import refuse_shortcuts
+from judgetests.checks.thresholds import limits
+from judgetests.evaluation_run import EvaluationRun
+from judgetests.measure.measurer import Subject
+from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row
+from judgetests.suite.evaluation import Check, ThresholdCheck
+
+_NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
+
+
+@dataclass(frozen=True)
+class SuiteTest(ABC):
+    path: Path
+    place: Place
+    name: str
+
+    def collect(self, selected: Sequence["SuiteTest"]) -> None:  # noqa: B027
+        """Asks the judge. What this raises makes the test an error rather than a failure."""
+
+    @abstractmethod
+    def decide(self) -> Outcome: ...
+
+    def record(self, **fields: Any) -> CheckRecord:
+        return CheckRecord(**dict(self.place), test=self.name, **{"line": 1} | fields)
+
+    def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
+        """Only a measured shortfall can be declared with `xfail`, and then the judge must go on falling short."""
+        is_met, lines = outcome.result == "met", outcome.lines
+        if is_met and not xfail:
+            status = "passed"
+        elif outcome.result == "missed" and xfail and excused:
+            status = "xfailed"
+        else:
+            status, lines = "failed", [f"{self.name}: {lines[0]}", *lines[1:], *[_NO_LONGER_FAILS] * is_met]
+        measured = {"row": Row(**dict(self.place), **asdict(outcome.measurement))} if outcome.measurement else {}
+        return self.record(
+            status=status,
+            message=printable("\n  ".join(lines)),
+            note=outcome.note if is_met else None,
+            accepted=list(outcome.accepted),
+            changes=[ChangeRecord(**asdict(change)) for change in outcome.changes],
+            proves_nothing=is_met and outcome.proves_nothing,
+            **measured,
+        )
+
+
+@dataclass(frozen=True)
+class BrokenSuite(SuiteTest):
+    problem: str
+
+    def decide(self) -> Outcome:
+        raise SuiteError(self.problem)
+
+
+@dataclass(frozen=True)
+class GuardTest(SuiteTest):
+    """There is one only where something was weakened, or has been accepted since the base."""
+
+    guard: Guard
+    update: Update | None
+
+    def decide(self) -> Outcome:
+        return _saved(self.guard.decide(self.update), self.guard.recorded.path)
+
+
+@dataclass(frozen=True)
+class CheckTest(SuiteTest):
+    run: EvaluationRun
+    check: Check
+
+    def collect(self, selected: Sequence[SuiteTest]) -> None:
+        refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
+        others = (
+            self.run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is self.run
+        )
+        self.run.collect_for(self.run.rule(self.check), others)
+
+    def decide(self) -> Outcome:
+        return _saved(self.run.rule(self.check).decide(self.run.measurer), self.run.evaluation.baseline_path)
+
+    def record(self, **fields: Any) -> CheckRecord:
+        if isinstance(self.check, ThresholdCheck):
+            threshold = self.check.threshold
+            row = Row(**dict(self.place), **asdict(Subject.of(self.check.metric, threshold, threshold.slice)))
+            fields = {"min": threshold.min, "max": threshold.max, "limits": limits(threshold), "row": row} | fields
+        return super().record(line=self.check.line, **fields)
+
+
+def _saved(outcome: Outcome, path: Path) -> Outcome:
+    if outcome.new_baseline:
+        outcome.new_baseline.write(path)
+    return outcome

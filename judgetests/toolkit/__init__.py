@@ -1,0 +1,22 @@
+"""What a larger plugin or command builds on, beside the names of `judgetests` itself. See docs/extending.md."""
+
+from judgetests.base.errors import DataError, JudgeError, SuiteError, missing_extra
+from judgetests.base.hashing import digest, file_digest
+from judgetests.base.storing import require_known_format, write_to_cache, write_whole
+from judgetests.base.text_files import read_text
+from judgetests.base.wording import aligned, count, excerpt, nearest, number, short_path, signed, some
+from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
+from judgetests.collect.asking import JudgeCollector
+from judgetests.collect.progress import Progress
+from judgetests.data.datasets import load_dataset
+from judgetests.data.images import Image
+from judgetests.data.items import Item
+from judgetests.data.tables import cell_text, column_key, is_blank, read_table
+from judgetests.judges.keys import Keys
+from judgetests.judges.local.judge import LocalKeys, TransformersJudge
+from judgetests.judges.local.options import Options
+from judgetests.judges.resources import Resources
+from judgetests.judges.training_record import TrainingRecord
+from judgetests.suite.fields import Spec
+from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.scale import UNIT, label_key

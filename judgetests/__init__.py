@@ -7,6 +7,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from judgetests.api import Results as Results
+    from judgetests.api import evaluate as evaluate
+    from judgetests.base.errors import JudgetestsError as JudgetestsError
     from judgetests.evidence.replies import Reply as Reply
     from judgetests.judges.base import Judge as Judge
     from judgetests.prompts.perturbations import Perturbation as Perturbation
@@ -17,19 +20,24 @@ if TYPE_CHECKING:
     from judgetests.tasks.metric import Metric as Metric
     from judgetests.tasks.metric import scores as scores
     from judgetests.tasks.observations import Observations as Observations
+    from judgetests.tasks.scale import Scale as Scale
     from judgetests.tasks.task import Task as Task
 
 _HOMES = {
     "Judge": "judges.base",
+    "JudgetestsError": "base.errors",
     "Metric": "tasks.metric",
     "Observations": "tasks.observations",
     "Perturbation": "prompts.perturbations",
     "Registry": "registry",
     "Reply": "evidence.replies",
     "Request": "prompts.requests",
+    "Results": "api",
+    "Scale": "tasks.scale",
     "SuitePath": "suite.fields",
     "Task": "tasks.task",
     "View": "prompts.view",
+    "evaluate": "api",
     "scores": "tasks.metric",
 }
 
@@ -38,3 +46,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'judgetests' has no attribute '{name}'")
     return getattr(importlib.import_module(f"judgetests.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

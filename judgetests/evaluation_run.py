@@ -31,8 +31,7 @@ class EvaluationRun:
 
     @cached_property
     def guard(self) -> Guard:
-        declared = self._history.folder(self.evaluation.suite_path.parent).declared
-        return Guard(declared[self.evaluation.baseline_path], self.evaluation)
+        return Guard(self._history.recorded(self.evaluation), self.evaluation)
 
     @property
     def measurer(self) -> Measurer:

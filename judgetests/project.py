@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from judgetests.base.errors import SuiteError, unexpected
+from judgetests.base.git import ci_names_a_base
 from judgetests.base.importing import import_file, importing_from, undoing_imports
 from judgetests.base.wording import short_path
 from judgetests.registry import Registry
@@ -48,6 +49,11 @@ class Project:
         if given := given or (self._options(f"--judge-{name}") or [""])[-1]:
             return Path(given).absolute()
         return self.root / str(self.ini.get(f"judge_{name}", FOLDERS[name]))
+
+    @property
+    def base(self) -> str | None:
+        """That of `--judge-base`. A pull request can change `addopts`, so the base that CI names comes first."""
+        return None if ci_names_a_base() else (self._options("--judge-base") or [""])[-1] or None
 
     @contextmanager
     def session(self, *, store: str | Path | None = None, **settings: Any) -> Iterator[Session]:
@@ -90,7 +96,7 @@ class Project:
                 load(name)
             for file in filter(Path.is_file, files):
                 add(_import_conftest(file, imports))
-            for module in modules:
+            for module in reversed(modules):  # As pytest calls a hook.
                 if register := getattr(module, HOOK, None):
                     register(registry=registry)
         except Exception as error:

@@ -25,6 +25,7 @@ from judgetests.registry import Registry
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
 from judgetests.suite.detect import files_under, is_suite, suite_trees
+from judgetests.suite.document import Document
 from judgetests.suite.load import load_suite
 from judgetests.suite_tests import BrokenSuite, CheckTest, GuardTest, SuiteTest
 
@@ -59,6 +60,8 @@ class Session:
         self._history = History(settings.root, partial(Base.find, settings.root, settings.base))
         self._runs: dict[Path, list[EvaluationRun]] = {}
         self._test_names: dict[Path, list[str]] = {}
+        self._folders: set[Path] = set()
+        """Those of the suites that are files."""
         self._has_sent_full_run = self._has_errors = False
         # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
         self._gc_threshold = gc.get_threshold()
@@ -75,19 +78,27 @@ class Session:
         """Whether a judge failed, or a test could not get its evidence."""
         return self.runner.has_failed or self._has_errors
 
-    def evaluations(self, path: Path) -> list[EvaluationRun]:
+    def evaluations(self, suite: Path | Document) -> list[EvaluationRun]:
+        path = suite if isinstance(suite, Path) else suite.path
         if (key := path.resolve()) not in self._runs:
             registry = self.settings.registry_for(path)
-            collectors = open_collectors(load_suite(path, registry), registry.perturbations, self.runner)
+            collectors = open_collectors(load_suite(suite, registry), registry.perturbations, self.runner)
             self._runs[key] = [EvaluationRun(one, self._history, self.settings.update) for one in collectors]
         return self._runs[key]
 
-    def tests(self, path: Path) -> list[SuiteTest]:
+    def tests(self, suite: Path | Document) -> list[SuiteTest]:
         """A suite that cannot be loaded has one failing test, so that it does not stop the others."""
+        path = suite if isinstance(suite, Path) else suite.path
+        if isinstance(suite, Path):
+            self._folders.add(path.parent)
         try:
-            runs = self.evaluations(path)
+            runs = self.evaluations(suite)
+            if isinstance(suite, Document):
+                self._history.add(suite)
             # A regression test sees to its own guard.
-            guards = [run.guard for run in runs if not run.evaluation.regression] + self._removed([path.parent])
+            guards = [run.guard for run in runs if not run.evaluation.regression] + self._removed(
+                self._folders & {path.parent}
+            )
         except Exception as error:
             known = isinstance(error, JudgetestsError)
             return self._listed(
@@ -112,6 +123,7 @@ class Session:
         tests = {path: self._guard_tests(path, removed) for path in gone if not is_suite(path)}
         for path, problem in sorted(problems.items()):
             tests.setdefault(path, []).append(self._broken(path, problem))
+        self._folders |= {path.parent for path, own in tests.items() if own}
         return [test for path, own in tests.items() if own for test in self._listed(path, own)]
 
     def collect(self, test: SuiteTest, selected: Sequence[SuiteTest]) -> CheckResult | None:
@@ -170,8 +182,8 @@ class Session:
 
     def _full_run(self) -> FullRun:
         """The tests of the suites that were opened, of those beside them, and of all under the same suites/."""
-        folders = sorted({path.parent for path in self._test_names})
-        trees = suite_trees(set(self._test_names), self.settings.root)
+        folders = sorted(self._folders)
+        trees = suite_trees({path for path in self._test_names if path.parent in folders}, self.settings.root)
         near = [*(p for folder in folders for p in folder.glob("*")), *(p for tree in trees for p in files_under(tree))]
         suites = sorted({*self._test_names, *filter(is_suite, near)})
         base, unused = None, []

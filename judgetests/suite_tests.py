@@ -1,10 +1,10 @@
 """The tests that a suite makes, and the rule by which one passes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import printable
@@ -13,6 +13,7 @@ from judgetests.checks.outcome import Outcome
 from judgetests.checks.shortcuts import refuse_shortcuts
 from judgetests.checks.thresholds import limits
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.judges.base import Judge
 from judgetests.measure.measurer import Subject
 from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row
 from judgetests.suite.evaluation import Check, ThresholdCheck
@@ -25,6 +26,11 @@ class SuiteTest(ABC):
     path: Path
     place: Place
     name: str
+
+    @property
+    def models(self) -> set[Hashable]:
+        """Tests with any of these in common run together, so that a model is loaded once."""
+        return set()
 
     def collect(self, selected: Sequence["SuiteTest"]) -> None:  # noqa: B027
         """Asks the judge. What this raises makes the test an error rather than a failure."""
@@ -80,6 +86,10 @@ class CheckTest(SuiteTest):
     run: EvaluationRun
     check: Check
 
+    @property
+    def models(self) -> set[Hashable]:
+        return {cast(Judge, one.judge).model_key or (self.path, one.judge_name) for one in self.run.evaluation.parts}
+
     def collect(self, selected: Sequence[SuiteTest]) -> None:
         refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
         others = (
@@ -96,6 +106,18 @@ class CheckTest(SuiteTest):
             row = Row(**dict(self.place), **asdict(Subject.of(self.check.metric, threshold, threshold.slice)))
             fields = {"min": threshold.min, "max": threshold.max, "limits": limits(threshold), "row": row} | fields
         return super().record(line=self.check.line, **fields)
+
+
+def model_groups(tests: Sequence[SuiteTest | None]) -> list[int]:
+    """Each test's group, as the position of its first test. An ensemble joins its members' groups."""
+    group_of: dict[Hashable, int] = {}
+    models = [test.models if test else set() for test in tests]
+    for position, keys in enumerate(models):
+        if joined := {group_of.get(key, position) for key in keys}:
+            first = min(joined)
+            group_of = {key: first if group in joined else group for key, group in group_of.items()}
+            group_of |= dict.fromkeys(keys, first)
+    return [group_of[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
 
 
 def _saved(outcome: Outcome, path: Path) -> Outcome:

@@ -9,10 +9,12 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.git import Base
 from judgetests.baselines.recorded import AtBase, Recorded
-from judgetests.data.tables import cell_text, column_key, read_table
-from judgetests.suite.declared import NO_CHECKS, Declared, ItemSource, declared_in
+from judgetests.data.tables import cell_text, column_key, read_source
+from judgetests.suite.declared import NO_CHECKS, Declared, declared_in
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
-from judgetests.suite.evaluation import BASELINES
+from judgetests.suite.document import Document
+from judgetests.suite.evaluation import BASELINES, Evaluation
+from judgetests.suite.schema import DatasetSpec
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class History:
     def __init__(self, root: Path = Path(), find_base: Callable[[], Base | None] = lambda: None) -> None:
         self._root, self._find_base = root, find_base
         self._folders: dict[Path, Folder] = {}
+        self._unsaved: dict[Path, Declared] = {}
 
     @cached_property
     def base(self) -> Base | None:
@@ -39,6 +42,15 @@ class History:
     def close(self) -> None:
         if base := self.__dict__.get("base"):
             base.close()
+
+    def add(self, suite: Document) -> None:
+        """A suite that is in no file, so that only its baselines remember it."""
+        self._unsaved |= {one.baseline_paths[0]: one for one in declared_in(suite, suite.path) or ()}
+
+    def recorded(self, evaluation: Evaluation) -> Recorded:
+        if unsaved := self._unsaved.get(evaluation.baseline_path):
+            return Recorded(unsaved, self._at_base(None, unsaved))
+        return self.folder(evaluation.suite_path.parent).declared[evaluation.baseline_path]
 
     def folder(self, path: Path) -> Folder:
         if path not in self._folders:
@@ -135,17 +147,22 @@ class History:
         return AtBase(former.checks, baseline, flag, lost)
 
 
-def _lost_items(base: Base, then: ItemSource | None, now: ItemSource | None) -> tuple[str, ...]:
+def _lost_items(base: Base, then: DatasetSpec | None, now: DatasetSpec | None) -> tuple[str, ...]:
     """None where git did not keep the dataset. The tests report a dataset that cannot be read."""
-    if then and now and (copy := base.copy_of(then.path)) and (earlier := replace(then, path=copy)) != now:
+    if (
+        then
+        and now
+        and (copy := base.copy_of(then.path))
+        and (earlier := then.model_copy(update={"path": copy})) != now
+    ):
         with suppress(DataError):
             return tuple(sorted(_ids(earlier) - _ids(now)))
     return ()
 
 
-def _ids(source: ItemSource) -> set[str]:
-    table = read_table(source.path, id_column=source.id_column, encoding=source.encoding)
-    return {cell_text(cells.get(column_key(source.id_column))) for _, cells in table.rows}
+def _ids(source: DatasetSpec) -> set[str]:
+    column = {column_key(name): one for name, one in source.columns.items()}.get("id", "id")
+    return {cell_text(cells.get(column_key(column))) for _, cells in read_source(source, id_column=column).rows}
 
 
 def _beside(folder: Path, baseline: Path) -> Path:

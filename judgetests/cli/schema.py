@@ -49,6 +49,10 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
         keys["perturbations"]["anyOf"] = [perturbation, {"type": "array", "items": perturbation}, {"type": "null"}]
         if "kind" in keys:
             keys["kind"] = {"enum": list(registry.judges)}
+    for definition in definitions.values():
+        if "rows" in definition.get("properties", ()):
+            definition["required"].remove("path")
+            definition["oneOf"] = [{"required": ["path"]}, {"required": ["rows"]}]
     root = definitions.pop("SuiteSpec")
     root["properties"]["task"] = {"enum": list(registry.tasks)}
     by_kind = zip(registry.judges, judges, strict=True)

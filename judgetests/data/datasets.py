@@ -13,7 +13,7 @@ from judgetests.data.gold import GoldReader
 from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.data.lists import as_list
-from judgetests.data.tables import cell_text, column_key, is_blank, read_table, without_nan
+from judgetests.data.tables import cell_text, column_key, is_blank, read_source, without_nan
 from judgetests.suite.schema import DatasetSpec
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
@@ -31,7 +31,7 @@ def load_unlabelled(like: DatasetSpec, path: Path, task: Task) -> tuple[Item, ..
 def load_dataset(spec: DatasetSpec, task: Task, *, labelled: bool = True) -> tuple[Item, ...]:
     """Sorted by id, so that the order of a file's rows changes nothing."""
     reader = _ItemReader(spec, task, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
-    table = read_table(spec.path, id_column=reader.source("id"), encoding=spec.encoding)
+    table = read_source(spec, id_column=reader.source("id"))
     named = [
         "id",
         "gold",

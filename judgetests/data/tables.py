@@ -7,7 +7,7 @@ import math
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -18,6 +18,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.text_files import read_bytes, read_text
 from judgetests.base.wording import count, excerpt, nearest, short_path
 from judgetests.data.delimited import QuoteError, plain_rows, quoted_rows
+from judgetests.suite.tables import TableSpec
 
 MOST_MEGABYTES = 1024
 MOST_CELLS = 20_000_000
@@ -79,6 +80,14 @@ class Table:
             raise _no_column(self.path, column, self.columns, hint)
 
 
+def read_source(source: TableSpec, *, id_column: str) -> Table:
+    if source.rows is None:
+        return read_table(source.path, id_column=id_column, encoding=source.encoding)
+    return _table(
+        source.path, ((number, _by_key(source.path, number, row)) for number, row in enumerate(source.rows, 1))
+    )
+
+
 def read_table(path: Path, *, id_column: str | Sequence[str], encoding: str | None = None) -> Table:
     """In CSV and .xlsx files the header is the first row that names `id_column`, or one of several."""
     marks = [column_key(name) for name in ([id_column] if isinstance(id_column, str) else id_column)]
@@ -93,7 +102,10 @@ def read_table(path: Path, *, id_column: str | Sequence[str], encoding: str | No
     }
     if (reader := readers.get(path.suffix.lower())) is None:
         raise DataError(f"{short_path(path)}: the name must end in one of {', '.join(readers)}")
-    found = reader(path, marks, encoding)
+    return _table(path, reader(path, marks, encoding))
+
+
+def _table(path: Path, found: _Rows) -> Table:
     rows = [(number, cells) for number, cells in found if not all(map(is_blank, cells.values()))]
     if not rows:
         raise DataError(f"{short_path(path)}: the file is empty: it has no rows")
@@ -101,7 +113,7 @@ def read_table(path: Path, *, id_column: str | Sequence[str], encoding: str | No
 
 
 def _place(path: Path, number: int) -> str:
-    return f"{'row' if path.suffix.lower() in ('.json', '.xlsx', '.parquet') else 'line'} {number}"
+    return f"{'line' if path.suffix.lower() in ('.jsonl', '.ndjson', '.csv', '.tsv') else 'row'} {number}"
 
 
 def _error(path: Path, number: int, problem: str) -> DataError:
@@ -187,10 +199,19 @@ def _workbook(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
     return _under_header(path, enumerate(texts, 1), marks)
 
 
+@contextmanager
+def _with_long_cells() -> Iterator[None]:
+    usual = csv.field_size_limit(MOST_MEGABYTES << 20)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+@_with_long_cells()
 def _delimited(path: Path, marks: Sequence[str], encoding: str | None) -> _Rows:
     text = read_text(path, MOST_MEGABYTES, encoding)
     top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
-    csv.field_size_limit(MOST_MEGABYTES << 20)
 
     def fit(delimiter: str) -> tuple[bool, int]:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))

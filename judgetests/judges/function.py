@@ -1,55 +1,61 @@
 """`kind: python`: a user's function is the judge."""
 
 import importlib
+import inspect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
+from pydantic import Field, PlainValidator, PrivateAttr, ValidationInfo
 
 from judgetests.base.errors import JudgeError, unexpected
+from judgetests.base.hashing import digest
 from judgetests.base.importing import import_file, importing_from
 from judgetests.base.wording import nearest
 from judgetests.evidence.replies import ReplyLike
 from judgetests.judges.base import Judge
-from judgetests.judges.keys import Keys
+from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
 
 
+def _located(function: Any, info: ValidationInfo) -> Any:
+    if callable(function):
+        return function
+    place, _, name = str(function).rpartition(":")
+    if not place or not name.isidentifier():
+        raise ValueError("expected 'file.py:name' or 'package.module:name'")
+    return f"{resolve_path(place, info)}:{name}" if place.endswith(".py") else function
+
+
 class FunctionJudge(Judge):
-    function: str
-    """`file.py:name`, relative to the suite, or `package.module:name`."""
+    function: Annotated[str | Callable[..., ReplyLike], PlainValidator(_located, json_schema_input_type=str)]
+    """`file.py:name`, relative to the suite, or `package.module:name`. From Python, the function itself."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for the function."""
 
     _folder: Path = PrivateAttr()
-
-    @field_validator("function")
-    @classmethod
-    def _locate(cls, function: str, info: ValidationInfo) -> str:
-        place, _, name = function.rpartition(":")
-        if not place or not name.isidentifier():
-            raise ValueError("expected 'file.py:name' or 'package.module:name'")
-        return f"{resolve_path(place, info)}:{name}" if place.endswith(".py") else function
+    _name: str = PrivateAttr()
 
     def model_post_init(self, context: Any) -> None:
-        place = self.function.rpartition(":")[0]
-        self._folder = Path(place).parent if place.endswith(".py") else (context or {}).get("folder", Path.cwd())
+        context, place = context or {}, str(self.function).rpartition(":")[0]
+        self._folder = Path(place).parent if place.endswith(".py") else context.get("folder", Path.cwd())
+        self._name = context.get("where", [""])[-1]
 
     def reply(self, request: Request) -> ReplyLike:
-        return self._loaded[1](request, **self.options)
+        return (self.function if callable(self.function) else self._loaded[1])(request, **self.options)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, ReplyLike]]:
-        with importing_from(self._folder):
+        with nullcontext() if callable(self.function) else importing_from(self._folder):
             yield from super().answer(requests, loaded)
 
     def key_maker(self) -> Keys[Any]:
-        return _Keys(self)
+        return _ObjectKeys(self) if callable(self.function) else _Keys(self)
 
     @cached_property
     def code(self) -> str | None:
@@ -57,7 +63,7 @@ class FunctionJudge(Judge):
 
     @cached_property
     def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
-        place, _, name = self.function.rpartition(":")
+        place, _, name = str(self.function).rpartition(":")
         try:
             with importing_from(self._folder):
                 module = import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
@@ -76,4 +82,17 @@ class _Keys(Keys[FunctionJudge]):
         return {"code": self.judge.code}
 
     def identity(self) -> dict[str, Any]:
-        return super().identity() | {"function": Path(self.judge.function).name}
+        return super().identity() | {"function": Path(str(self.judge.function)).name}
+
+
+class _ObjectKeys(Keys[FunctionJudge]):
+    def resolved(self) -> dict[str, Any]:
+        function = getattr(self.judge.function, "func", self.judge.function)  # As of functools.partial.
+        defined = function if inspect.isroutine(function) else type(function)
+        with suppress(OSError, TypeError):  # Some interactive shells keep no source.
+            return {"function": defined.__qualname__, "code": digest(inspect.getsource(defined))[:16]}
+        return {"function": defined.__qualname__}
+
+    def fingerprint(self) -> object:
+        # Two closures or objects can share all of their code, so the judge's name tells them apart.
+        return self.settings(without=UNSEEN_KEYS | {"function"}, path_as=str), self.resolved(), self.judge._name

@@ -67,7 +67,7 @@ class Keys(Generic[J]):
         )
         identity = self.settings(without=defaults | {"exemplars"}, path_as=lambda path: path.name) | self.resolved()
         if pool := self.judge.exemplars:
-            identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": file_digest(pool.path)[:16]}
+            identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": pool.content_digest()}
             identity["exemplars"] |= pool.model_dump(include={"gold_values", "encoding"}, exclude_defaults=True)
         return identity
 

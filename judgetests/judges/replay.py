@@ -8,15 +8,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from judgetests.base.errors import DataError
-from judgetests.base.hashing import file_digest
 from judgetests.base.wording import count, short_path, some
-from judgetests.data.tables import cell_text, column_key, is_blank, read_table
+from judgetests.data.tables import cell_text, column_key, is_blank, read_source
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.suite.fields import Encoding, SuitePath
+from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 
@@ -24,10 +23,7 @@ _COLUMNS = ("logprobs", "verdict", "output")
 _Occasion = tuple[str, str, int, str | None]
 
 
-class ReplayJudge(Judge):
-    path: SuitePath
-    encoding: Encoding | None = None
-    """Of a text file, where it cannot be told."""
+class ReplayJudge(TableSpec, Judge):
     read: Literal["logprobs", "verdict", "output"] | None = None
     """The column to read. By default the first of these that the file has."""
     columns: dict[Literal["id", "perturbation", "sample", "side", "logprobs", "verdict", "output"], str] = Field(
@@ -36,6 +32,7 @@ class ReplayJudge(Judge):
     """Each of those names, to the file's column if that has another."""
 
     recorded = True
+    operational = frozenset({"rows"})  # Their hash stands for them.
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
         keys = [(r.item_id, r.perturbation, r.sample, r.side) for r in requests]
@@ -61,7 +58,7 @@ class ReplayJudge(Judge):
 
     @cached_property
     def replies(self) -> dict[_Occasion, Reply]:
-        table = read_table(self.path, id_column=self.columns.get("id", "id"), encoding=self.encoding)
+        table = read_source(self, id_column=self.columns.get("id", "id"))
         for source in self.columns.values():
             table.require(source)
         for _, cells in table.rows:
@@ -87,7 +84,7 @@ class ReplayJudge(Judge):
 
 class _Keys(Keys[ReplayJudge]):
     def resolved(self) -> dict[str, Any]:
-        return {"file": file_digest(self.judge.path)[:16]} if self.judge.replies else {}
+        return {"file": self.judge.content_digest()} if self.judge.replies else {}
 
 
 def _key(cells: dict[str, Any]) -> _Occasion:

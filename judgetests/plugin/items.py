@@ -1,6 +1,6 @@
 """Suites as pytest files, and their tests as pytest items."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import cast
 
@@ -39,13 +39,13 @@ class SuiteItem(pytest.Item):
         self.test, self._line = test, test.record().line
         self._result: CheckResult | None = None
         names = {"name": test.place.judge, "dataset": test.place.dataset} if test.place.judge else {}
-        judges = cast(list[Judge], test.run.evaluation.judges if isinstance(test, CheckTest) else [])
+        judges = cast(
+            list[Judge], [one.judge for one in test.run.evaluation.parts] if isinstance(test, CheckTest) else []
+        )
         kind = {"kind": judges[0].kind} if judges else {}
         self.add_marker(pytest.mark.judge(**kind, **names))
         if any(judge.key_variable for judge in judges):
             self.add_marker(pytest.mark.judge_needs_key)
-        self.shares: set[Hashable] = {judge.model_key or (self.path, id(judge)) for judge in judges}
-        """Tests with any of these in common run together."""
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self._line - 1, self.name

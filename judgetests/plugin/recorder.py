@@ -140,11 +140,11 @@ class Recorder:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if (results := self._results) is None:
             return
-        from judgetests.base.wording import aligned, count, printable, short_path
+        from judgetests.base.wording import count, printable, short_path
         from judgetests.report import table
 
         terminalreporter.section("judgetests")
-        header, *lines = aligned([table.HEADER, *map(table.cells, results.checks)])
+        header, *lines = table.lines(results)
         terminalreporter.line(header, bold=True)
         for check, line in zip(results.checks, lines, strict=True):
             terminalreporter.line(printable(line), red=check.is_red, yellow=check.status == "xfailed")

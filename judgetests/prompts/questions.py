@@ -113,8 +113,9 @@ class QuestionWriter:
         evaluation = self.evaluation
         # A scoring judge's exemplars are on its own scale, and the dataset's labels are choices.
         inherited = {} if evaluation.scores_candidates else evaluation.dataset.gold_values
-        spec = DatasetSpec(
+        spec = DatasetSpec.model_construct(
             path=exemplars.path,
+            rows=exemplars.rows,
             encoding=exemplars.encoding,
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,

@@ -23,16 +23,16 @@ def verdict(results: Results) -> str:
 
 def grounds(results: Results) -> list[str]:
     """What the verdict cannot be read without."""
-    lines = []
+    said = []
     if results.nothing_proved:
-        lines.append("No check of a judge's quality passed. Add a threshold against gold that a judge meets.")
+        said.append("No check of a judge's quality passed. Add a threshold against gold that a judge meets.")
     if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
-        lines.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
+        said.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(evaluation.resumed for evaluation in results.evaluations):
-        lines.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
+        said.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
     if reused := sum(evaluation.reused for evaluation in results.evaluations):
-        lines.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
-    return lines
+        said.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
+    return said
 
 
 def occasion(results: Results) -> str:
@@ -78,6 +78,11 @@ def cells(check: CheckRecord) -> tuple[str, ...]:
     return check.status, name, figure(row.value, row.metric), interval(row.ci), check.limits or "", f"{row.n:,}"
 
 
+def lines(results: Results) -> list[str]:
+    """A header, and a line for each check."""
+    return aligned([HEADER, *map(cells, results.checks)])
+
+
 def estimates(evaluation: EvaluationRecord) -> list[tuple[str, ...]]:
     """A header, and a row for each way of making one score from an item's readings."""
     rows = [
@@ -100,21 +105,21 @@ def usage(work: EvaluationRecord) -> list[str]:
 
 def notes(results: Results) -> list[str]:
     """What a green run has to say: baselines that changed or are unused, and what the gate could not have seen."""
-    lines = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
+    said = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
     failing = {
         f"{evaluation.suite}: {evaluation.failing}": None for evaluation in results.evaluations if evaluation.failing
     }
-    lines += map(one_line, failing)
+    said += map(one_line, failing)
     for evaluation in results.evaluations:
         left_out = [f"Not applicable: {', '.join(evaluation.not_applicable)}."] if evaluation.not_applicable else []
-        lines += [
+        said += [
             f"{evaluation.title}: {text}"
             for text in [*map(one_line, evaluation.cautions), *left_out, *usage(evaluation)]
         ]
         if evaluation.estimates:
-            lines += [
+            said += [
                 f"{evaluation.title}, on {count(evaluation.estimates[0].n, 'item')}:",
                 *(f"  {line}" for line in aligned(estimates(evaluation))),
             ]
-    lines += [f"Gave up on {url}, which {why}" for url, why in results.outages.items()]
-    return lines + [f"Unused baseline, which can be deleted: {path}" for path in results.unused_baselines]
+    said += [f"Gave up on {url}, which {why}" for url, why in results.outages.items()]
+    return said + [f"Unused baseline, which can be deleted: {path}" for path in results.unused_baselines]

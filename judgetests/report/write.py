@@ -50,6 +50,10 @@ def write_pages(results: Results, folder: Path) -> str:
     return summary
 
 
+def for_a_notebook(results: Results) -> str:
+    return _templates().get_template("notebook.html.j2").render(run=results)
+
+
 def _write(path: Path, text: str) -> None:
     with _naming_failures():
         write_whole(path, text.encode(errors="replace"))

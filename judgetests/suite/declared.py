@@ -66,13 +66,6 @@ NO_CHECKS = Checks()
 
 
 @dataclass(frozen=True)
-class ItemSource:
-    path: Path
-    id_column: str
-    encoding: str | None
-
-
-@dataclass(frozen=True)
 class Declared:
     """One judge on one dataset."""
 
@@ -82,13 +75,14 @@ class Declared:
     checks: Checks
     baseline_paths: tuple[Path, ...]
     """Its own, and then those of its earlier names."""
-    items: ItemSource | None = None
+    items: DatasetSpec | None = None
+    """With just the keys that give its ids."""
 
 
-def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
-    """What `file` declares, as the suite at `suite_path`. None if it is too broken to tell."""
+def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | None:
+    """What `source` declares, as the suite at `suite_path`. None if it is too broken to tell."""
     try:
-        content = Document.read(file).content
+        content = (Document.read(source) if isinstance(source, Path) else source).content
         datasets = {name: _only(_DATASET_KEYS, keys) | {"path": "."} for name, keys in content["datasets"].items()}
         gating = SuiteSpec.model_fields.keys() - {"rubric", "exemplars"}
         suite = SuiteSpec.model_validate(_only(gating, content) | {"datasets": datasets})
@@ -100,7 +94,7 @@ def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
                 dataset,
                 _checks(suite, judge, suite.datasets[dataset]),
                 baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset])),
-                _item_source(suite_path.parent, content["datasets"][dataset]),
+                _item_source(suite_path, content["datasets"][dataset]),
             )
             for name, judge in judges.items()
             for dataset in (suite.datasets if judge.datasets is None else judge.datasets)
@@ -109,13 +103,15 @@ def declared_in(file: Path, suite_path: Path) -> list[Declared] | None:
         return None
 
 
-def _item_source(folder: Path, dataset: Mapping[str, Any]) -> ItemSource | None:
+def _item_source(suite_path: Path, dataset: Mapping[str, Any]) -> DatasetSpec | None:
+    keys, context = (
+        _only({"path", "rows", "columns", "encoding"}, dataset),
+        {"folder": suite_path.parent, "suite": suite_path},
+    )
     try:
-        spec = DatasetSpec.model_validate(_only({"path", "columns", "encoding"}, dataset), context={"folder": folder})
+        return DatasetSpec.model_validate(keys, context=context)
     except ValueError:  # Its path may name a variable that is no longer set.
         return None
-    columns = {name.strip().casefold(): source for name, source in spec.columns.items()}
-    return ItemSource(spec.path, columns.get("id", "id"), spec.encoding)
 
 
 def _only(wanted: Any, keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -80,7 +80,8 @@ class Document:
     def describe(self, where: Where, problem: str) -> str:
         where = self._as_written(where)
         keys = ".".join(map(str, where))
-        return f"{short_path(self.path)}:{self.line(where)}: {keys + ': ' if keys else ''}{problem}"
+        line = f":{self.line(where)}" if self._values_read or self.content is None else ""  # A dict has no lines.
+        return f"{short_path(self.path)}{line}: {keys + ': ' if keys else ''}{problem}"
 
     def error(self, where: Where, problem: str) -> SuiteError:
         return SuiteError(self.describe(where, problem))

@@ -90,9 +90,9 @@ class Evaluation:
         return f"{self.suite_path.stem} [{self.name}]"
 
     @property
-    def judges(self) -> list[JudgeSpec]:
+    def parts(self) -> list["Evaluation"]:
         """This one, and an ensemble's members."""
-        return [self.judge, *(judge for member in self.members for judge in member.judges)]
+        return [self, *(part for member in self.members for part in member.parts)]
 
     @property
     def scale(self) -> Scale:

@@ -39,15 +39,17 @@ CASCADE = (
 S = TypeVar("S", bound=Spec)
 
 
-def load_suite(path: Path, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
-    document = Document.read(path)
+def load_suite(source: Path | Document, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
+    document = Document.read(source) if isinstance(source, Path) else source
     planner = _Loader(document, _validate(document, SuiteSpec, document.content, ()), vocabulary)
     return planner.cells()
 
 
 def _validate(document: Document, model: type[S], data: Any, where: Where) -> S:
     try:
-        return model.model_validate(data, context={"folder": document.path.parent})
+        return model.model_validate(
+            data, context={"folder": document.path.parent, "suite": document.path, "where": where}
+        )
     except ValidationError as invalid:
         problems = []
         for error in invalid.errors():

@@ -6,7 +6,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 
 from judgetests.base.errors import JudgetestsError
 from judgetests.suite.document import Document
-from judgetests.suite.fields import Encoding, GoldValues, Spec, SuitePath, resolve_path
+from judgetests.suite.fields import GoldValues, Spec, resolve_path
+from judgetests.suite.tables import TableSpec
 
 
 class Rubric(Spec):
@@ -19,11 +20,9 @@ class Rubric(Spec):
     """A label of the scale, to what earns it."""
 
 
-class Exemplars(Spec):
-    path: SuitePath
+class Exemplars(TableSpec):
     """A dataset of solved examples."""
-    encoding: Encoding | None = None
-    """Of a text file, where it cannot be told."""
+
     count: int = Field(2, ge=1)
     columns: dict[str, str] = Field(default_factory=dict)
     gold_values: GoldValues | None = None

@@ -8,17 +8,16 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
 from judgetests.suite.fields import (
-    Encoding,
     GoldValues,
     Label,
     Name,
     OneOrMore,
     Spec,
-    SuitePath,
     TemplateSource,
     problem_at,
 )
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
+from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import SEEDS_AT
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import ScaleKeys, Task
@@ -32,7 +31,7 @@ GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xf
 
 
 def scale_of(written: object) -> Scale:
-    if isinstance(written, list) and all(isinstance(label, str | int | float) for label in written):
+    if isinstance(written, list | tuple | range) and all(isinstance(label, str | int | float) for label in written):
         return Scale.of_labels(written)
     if isinstance(written, dict) and set(written) == {"min", "max"}:
         low, high = written["min"], written["max"]
@@ -146,10 +145,7 @@ class StabilitySpec(Spec):
 Thresholds = dict[str, OneOrMore[Threshold]]
 
 
-class DatasetSpec(Spec):
-    path: SuitePath
-    encoding: Encoding | None = None
-    """Of a text file, where it cannot be told."""
+class DatasetSpec(TableSpec):
     columns: dict[str, str] = Field(default_factory=dict)
     """The name that prompts and the gate use, to the file's column."""
     gold_values: GoldValues = Field(default_factory=dict)
@@ -182,7 +178,7 @@ class DatasetSpec(Spec):
     def for_file(self, path: Path) -> Self:
         """Another file with the same columns. It may have been saved in another encoding."""
         encoding = self.encoding if path.resolve() == self.path else None
-        return self.model_copy(update={"path": path.absolute(), "encoding": encoding})
+        return self.model_copy(update={"path": path.absolute(), "rows": None, "encoding": encoding})
 
 
 class JudgeSpec(Spec):

@@ -1,0 +1,147 @@
+"""`judgetests.evaluate`: suites from Python, in a script or a notebook."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from judgetests.base.errors import SuiteError
+from judgetests.base.git import describe_commit
+from judgetests.base.wording import printable, short_path
+from judgetests.checks.guard import Update
+from judgetests.collect.progress import Progress
+from judgetests.project import Project
+from judgetests.report import table
+from judgetests.report.write import for_a_notebook, write_report
+from judgetests.results import records
+from judgetests.results.gather import gather
+from judgetests.session import Session
+from judgetests.suite.detect import broken_link, files_under, is_suite
+from judgetests.suite.document import Document
+from judgetests.suite_tests import SuiteTest, model_groups
+
+Suite = str | os.PathLike[str]
+
+
+class Results(records.Results):
+    """What `evaluate` gives. Its fields are those of results.json."""
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each measured metric, as in results.json. `pandas.DataFrame(results.rows)` makes a table."""
+        return [row.model_dump(mode="json") for row in self.results]
+
+    def write(self, folder: Suite = "reports") -> None:
+        """Writes index.html, summary.md and results.json."""
+        write_report(self, Path(folder))
+
+    def __repr__(self) -> str:
+        failures = [check.message for check in self.checks if check.is_red]
+        return "\n\n".join([printable("\n".join(table.lines(self))), *dict.fromkeys(failures), table.verdict(self)])
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return for_a_notebook(self)
+
+
+def evaluate(
+    suite: Suite | Sequence[Suite] | Mapping[str, Any],
+    *,
+    name: str = "inline",
+    store: Suite | None = None,
+    update_baseline: bool = False,
+    accept_regression: str | None = None,
+    base: str | None = None,
+    resume: bool = False,
+    rationales: bool = False,
+    progress: bool = True,
+) -> Results:
+    """Runs the tests that pytest would, on a suite's file, a folder, a list of those, or a suite's keys as a dict.
+
+    In a dict, a dataset's `rows` and a judge's `function` may be objects. Its paths are relative to the current
+    folder, and `name` names it in the results and under baselines/. The other options are pytest's `--judge-` flags.
+
+    >>> import judgetests
+    >>> rows = [{"id": n, "candidate": "word " * n, "gold": n} for n in (1, 2, 3, 4, 5)]
+    >>> def count_words(request):
+    ...     return len(request["candidate"].split())
+    >>> results = judgetests.evaluate(
+    ...     {
+    ...         "task": "score",
+    ...         "datasets": {"answers": {"rows": rows}},
+    ...         "judges": {"counter": {"kind": "python", "function": count_words}},
+    ...         "thresholds": {"kappa": {"min": 0.8}},
+    ...     }
+    ... )
+    >>> results.passed
+    True
+    >>> [(row["metric"], row["value"]) for row in results.rows if row["status"]]
+    [('kappa', 1.0), ('invalid_rate', 0.0)]
+    """
+    if accept_regression is not None and not (accept_regression.strip() and update_baseline):
+        raise ValueError("accept_regression needs a reason, and update_baseline=True")
+    given = [name] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
+    paths = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in given]
+    project = Project.around([paths[0].parent] if isinstance(suite, Mapping) else paths or [Path.cwd()])
+    opened = project.session(
+        store=Path(store) if store else None,
+        update=Update(accept_regression) if update_baseline else None,
+        base=base or project.base,
+        resume=resume,
+        rationales=rationales,
+        progress=Progress(sys.stderr if progress else None),
+        resume_command="evaluate(..., resume=True)",
+    )
+    with _outside_the_event_loop(), opened as session:
+        tests = (
+            session.tests(Document(paths[0], _spelt_out(suite)))
+            if isinstance(suite, Mapping)
+            else _tests(session, paths)
+        )
+        groups = model_groups(tests)
+        in_order = [tests[index] for index in sorted(range(len(tests)), key=groups.__getitem__)]
+        sent = [session.collect(test, tests) or session.decide(test) for test in in_order]
+    return Results.model_construct(**dict(gather(sent, commit=describe_commit(project.root))))
+
+
+def _tests(session: Session, paths: Sequence[Path]) -> list[SuiteTest]:
+    folders = {path for path in paths if path.is_dir()}
+    for path in (path for path in paths if path not in folders and not is_suite(path)):
+        raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
+    files = dict.fromkeys(file for path in paths for file in (files_under(path) if path in folders else [path]))
+    suites = list(filter(is_suite, files))
+    tests = [test for suite in suites for test in session.tests(suite)]
+    links = {file: problem for file in files if (problem := broken_link(file))}
+    tests += session.tests_of_missing_suites(links, folders | {suite.parent for suite in suites}, folders)
+    if not tests:
+        raise SuiteError(f"there is no suite in {', '.join(map(short_path, paths)) or 'an empty list'}")
+    return tests
+
+
+def _spelt_out(suite: Mapping[str, Any]) -> dict[str, Any]:
+    """Rows alone stand for a dataset, and a function alone for a judge."""
+    whole = dict(suite)
+    if isinstance(datasets := whole.get("datasets"), Mapping):
+        whole["datasets"] = {name: one if isinstance(one, Mapping) else {"rows": one} for name, one in datasets.items()}
+    if isinstance(judges := whole.get("judges"), Mapping):
+        whole["judges"] = {
+            name: {"kind": "python", "function": one} if callable(one) else one for name, one in judges.items()
+        }
+    return whole
+
+
+@contextmanager
+def _outside_the_event_loop() -> Iterator[None]:
+    """A notebook's loop waits for this call anyway. Hiding it lets a judge call asyncio.run(), as under pytest."""
+    loop = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
+        if loop is not None:
+            asyncio.set_event_loop(loop)

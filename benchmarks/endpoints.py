@@ -61,7 +61,7 @@ def rate(items: int, *, replicas: int, capacity: int, concurrency: int) -> tuple
         started = time.perf_counter()
         (collector,) = open_collectors(evaluations, {}, Runner(store, Progress(None)))
         collector.collect()
-        return items / collector.work.seconds, items / (time.perf_counter() - started)
+        return items / collector.take_work().seconds, items / (time.perf_counter() - started)
 
 
 def main() -> None:

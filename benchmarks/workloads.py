@@ -12,9 +12,10 @@ import PIL.Image
 
 from benchmarks.harness import evaluations_of
 from benchmarks.random_models import ROAD_QA
-from judgetests.collect.asking import JudgeCollector
+from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
+from judgetests.collect.single import JudgeCollector
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
@@ -60,9 +61,10 @@ class Workload:
             thresholds={"mae": {"max": 1}},
             **keys,
         )
-        collector = JudgeCollector(
-            evaluation, Registry().perturbations, Runner(Store(folder, "unused"), Progress(None))
+        (opened,) = open_collectors(
+            [evaluation], Registry().perturbations, Runner(Store(folder, "unused"), Progress(None))
         )
+        collector = cast(JudgeCollector, opened)
         names = [ANCHOR, *(name for name in collector.perturbations if name != RERUN)]
         questions = collector.questions(collector.items, names)
         requests = [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]

@@ -89,10 +89,19 @@ class EvaluationRun:
         return calibration
 
 
-def pick_run(runs: Sequence[EvaluationRun], judge: str | None, dataset: str | None) -> EvaluationRun:
-    names = {run: (run.evaluation.judge_name, run.evaluation.dataset_name) for run in runs}
-    found = [run for run, own in names.items() if judge in (None, own[0]) and dataset in (None, own[1])]
+def pick_run(
+    runs: Sequence[EvaluationRun], judge: str | None, dataset: str | None, criterion: str | None
+) -> EvaluationRun:
+    names = {
+        run: (run.evaluation.judge_name, run.evaluation.dataset_name, run.evaluation.criterion.name) for run in runs
+    }
+    found = [
+        run
+        for run, own in names.items()
+        if all(wanted in (None, name) for wanted, name in zip((judge, dataset, criterion), own, strict=True))
+    ]
     if len(found) != 1:
-        known = ", ".join("'{}' on '{}'".format(*own) for own in names.values())
-        raise SuiteError(f"{short_path(runs[0].evaluation.suite_path)}: the judge and dataset must pick one of {known}")
+        known = ", ".join(f"'{who}' on '{what}'" + f" for '{why}'" * bool(why) for who, what, why in names.values())
+        keys = "judge, dataset and criterion" if criterion or runs[0].evaluation.criterion.name else "judge and dataset"
+        raise SuiteError(f"{short_path(runs[0].evaluation.suite_path)}: the {keys} must pick one of {known}")
     return found[0]

@@ -106,7 +106,9 @@ class Session:
             )
         tests: list[SuiteTest] = []
         for run in runs:
-            place = self._place(path, run.evaluation.judge_name, run.evaluation.dataset_name)
+            place = self._place(
+                path, run.evaluation.judge_name, run.evaluation.dataset_name, run.evaluation.criterion.name
+            )
             tests += [
                 CheckTest(path, place, run.evaluation.test_name(one.name), run, one) for one in run.evaluation.checks
             ]
@@ -159,8 +161,10 @@ class Session:
         """As results.json has it."""
         return Path(os.path.relpath(path, self.settings.root)).as_posix()
 
-    def _place(self, path: Path, judge: str | None = None, dataset: str | None = None) -> Place:
-        return Place(suite=path.stem, file=self.file_name(path), judge=judge, dataset=dataset)
+    def _place(
+        self, path: Path, judge: str | None = None, dataset: str | None = None, criterion: str | None = None
+    ) -> Place:
+        return Place(suite=path.stem, file=self.file_name(path), judge=judge, dataset=dataset, criterion=criterion)
 
     def _broken(self, path: Path, problem: str) -> SuiteTest:
         return BrokenSuite(path, self._place(path), "load", problem)
@@ -172,7 +176,10 @@ class Session:
         tests: list[SuiteTest] = []
         for guard in guards:
             if (today := guard.recorded.today).suite_path == path and guard.has_news:
-                place, name = self._place(path, today.judge, today.dataset), f"{GUARD}[{guard.recorded.path.stem}]"
+                place, name = (
+                    self._place(path, today.judge, today.dataset, today.criterion),
+                    f"{GUARD}[{guard.recorded.path.stem}]",
+                )
                 tests.append(GuardTest(path, place, name, guard, self.settings.update))
         return tests
 

@@ -73,7 +73,7 @@ def test_every_command_and_flag_exists(text, pytestconfig):
 
 
 def test_the_extending_examples(project):
-    plugin, test = (text for *_, text in blocks("docs/extending.md", "python"))
+    plugin, _, test = (text for *_, text in blocks("docs/extending.md", "python"))
     project.write("conftest.py", plugin)
     project.rows("items.jsonl", [item | {"candidate": "x" * (100 - 8 * item["gold"])} for item in ITEMS])
     project.suite(

@@ -1,6 +1,6 @@
 """Every registered metric's value and direction, against arithmetic from outside the package."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from statistics import mean, stdev
 
 import krippendorff
@@ -11,9 +11,11 @@ from sklearn import metrics
 
 from judgetests.measure.estimates import Calibrated
 from judgetests.registry import Registry
+from judgetests.tasks.classify import Classify
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.pairwise import CHOICES
 from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import ScaleKeys
 from tests.project import PAIRS, output, task_on
 
 STARS = [1, 2, 3, 4, 5]
@@ -23,7 +25,7 @@ A, B, TIE = 1, -1, 0
 def observed(scale, gold, clusters=None, lengths=None, **readings):
     ids = np.array([f"i{n}" for n in range(len(gold))])
     return Observations(
-        task=task_on(scale),
+        task=task_on(scale) if isinstance(scale, Scale) else scale,
         ids=ids,
         contents=ids,
         gold=np.array(gold, float),
@@ -107,6 +109,18 @@ AS_GIVEN = [A, A, A, A, A, B, B, B, A, TIE, TIE, B, B]
 FLIPPED = [A, A, B, B, B, A, B, B, A, A, TIE, B, B]
 PAIRED = observed(CHOICES, PREFERRED, anchor=AS_GIVEN, position_flip=FLIPPED)
 
+# Classes, by their numbers on the scale.
+KINDS = [1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3]
+CALLED = [1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 1, 3, 3, 2, 2, 2, 1]
+ANIMALS = Classify.declared(ScaleKeys(classes=("ant", "bee", "cat")))
+SORTED = observed(ANIMALS, KINDS, anchor=CALLED, option_swap=[3, *CALLED[1:]])
+
+# In the first cluster the best two are swapped, and in the second the best ties with the worst.
+RANKED = replace(
+    observed(Scale.of_labels(STARS), [1, 2, 5, 1, 3, 4, 2, 3, 5], "aaabbbccc", anchor=[1, 4, 3, 4, 2, 4, 1, 5, 5.0]),
+    systems=np.array(list("xyzxyzxyw")),
+)
+
 # Task, name, observations, value and best.
 TABLE = [
     ("pairwise", "accuracy", PAIRED, 9 / 13, "highest"),
@@ -144,6 +158,19 @@ TABLE = [
     ("score", "score_range", SCORED, 4.7 - 1.2, "highest"),
     ("score", "tie_rate", SCORED, 1 / (10 + 6 + 6), "lowest"),
     ("score", "invalid_rate", observed(Scale.of_labels(STARS), STARS, anchor=[1, None, 3, 3, 5]), 1 / 5, "lowest"),
+    ("score", "top1_accuracy", RANKED, (0 + 1 / 2 + 1 / 2) / 3, "highest"),
+    ("score", "ranking_accuracy", RANKED, (2 + 1 + 2) / 9, "highest"),
+    ("score", "system_kendall", RANKED, stats.kendalltau([4 / 3, 8 / 3, 4.5, 5], [2, 11 / 3, 3.5, 5])[0], "highest"),
+    ("classify", "accuracy", SORTED, 11 / 17, "highest"),
+    ("classify", "balanced_accuracy", SORTED, metrics.balanced_accuracy_score(KINDS, CALLED), "highest"),
+    ("classify", "kappa", SORTED, metrics.cohen_kappa_score(KINDS, CALLED), "highest"),
+    ("classify", "alpha", SORTED, krippendorff.alpha([KINDS, CALLED], level_of_measurement="nominal"), "highest"),
+    ("classify", "macro_f1", SORTED, metrics.f1_score(KINDS, CALLED, average="macro"), "highest"),
+    ("classify", "precision", SORTED, min(metrics.precision_score(KINDS, CALLED, average=None)), "highest"),
+    ("classify", "recall", SORTED, min(metrics.recall_score(KINDS, CALLED, average=None)), "highest"),
+    ("classify", "f1", SORTED, min(metrics.f1_score(KINDS, CALLED, average=None)), "highest"),
+    ("classify", "flip_rate", SORTED, 1 / 17, "lowest"),
+    ("classify", "invalid_rate", observed(ANIMALS, [1, 2, 3], anchor=[1, None, 3]), 1 / 3, "lowest"),
     ("score", "coverage", INTERVALS, 8 / 13, "highest"),
     ("score", "coverage_fail", INTERVALS, 3 / 5, "highest"),
     ("score", "coverage_middle", INTERVALS, 2 / 4, "highest"),

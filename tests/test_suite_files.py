@@ -92,7 +92,7 @@ def test_yaml_means_what_the_user_meant(save, encoding):
     path = save(text.replace("\n", "\r\n"), encoding)
     assert is_suite(path)
     (cell,) = load_suite(path, Registry())
-    assert cell.labels == {"no": 1, "yes": 5, "True": 5, "très": 4}
+    assert cell.criterion.labels == {"no": 1, "yes": 5, "True": 5, "très": 4}
     assert cell.thresholds[0].threshold.min == 0.001
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.text_files import read_text
 from judgetests.data.datasets import load_dataset, load_unlabelled
+from judgetests.data.gold import Gold
 from judgetests.data.lists import as_list
 from judgetests.prompts.templates import render
 from judgetests.suite.schema import DatasetSpec
@@ -87,7 +88,9 @@ def test_a_wrong_encoding_is_an_error(answers, project):
 
 def test_a_datasets_encoding_is_not_forced_on_another_file(tmp_path):
     (tmp_path / "new.csv").write_text("id,candidate\n1,Привет", encoding="utf-8")
-    (item,) = load_unlabelled(DatasetSpec(path=tmp_path / "d.csv", encoding="cp1251"), tmp_path / "new.csv", FIVE)
+    (item,) = load_unlabelled(
+        DatasetSpec(path=tmp_path / "d.csv", encoding="cp1251"), tmp_path / "new.csv", [Gold(FIVE)]
+    )
     assert item.fields["candidate"] == "Привет"
 
 

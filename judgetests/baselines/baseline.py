@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class Baseline:
             "metrics": self.metrics,
             "judge": self.judge,
             "environment": self.environment,
-            "scale": asdict(self.observations.scale),
+            "scale": self.observations.scale.plain(),
             "calibration": self.calibration and self.calibration.plain(),
         }
         rows = to_rows(self.observations)

@@ -9,6 +9,7 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.git import Base
 from judgetests.baselines.recorded import AtBase, Recorded
+from judgetests.data.nested import add_nested_columns
 from judgetests.data.tables import cell_text, column_key, read_source
 from judgetests.suite.declared import NO_CHECKS, Declared, declared_in
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
@@ -162,7 +163,8 @@ def _lost_items(base: Base, then: DatasetSpec | None, now: DatasetSpec | None) -
 
 def _ids(source: DatasetSpec) -> set[str]:
     column = {column_key(name): one for name, one in source.columns.items()}.get("id", "id")
-    return {cell_text(cells.get(column_key(column))) for _, cells in read_source(source, id_column=column).rows}
+    add_nested_columns(table := read_source(source, id_column=column), [column_key(column)])
+    return {cell_text(cells.get(column_key(column))) for _, cells in table.rows}
 
 
 def _beside(folder: Path, baseline: Path) -> Path:

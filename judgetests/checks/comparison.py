@@ -57,10 +57,10 @@ class Comparison:
         """The targets whose readings both runs have."""
         found, after = {}, self.overlap.after
         for target in self.check.targets:
-            metric, subject = self.measurer.metrics[target.metric], Subject.of(target.metric, target.scope)
+            metric = self.measurer.metric_of(subject := Subject.of(target.metric, target.scope))
             deployed = metric.counts_invalid and subject.estimate == "anchor"
             readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
-            if len(after) and set(readings) <= set(after.readings):
+            if len(after) and set(readings) <= set(after.readings) and metric.any_range >= after.scale.any_range:
                 slices = self.measurer.slices_in(target.scope)
                 # One calibrator for both sides. Two would differ for every item at once, which no paired test allows.
                 found[target.name] = Comparand(

@@ -75,7 +75,8 @@ def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
         return [Weakening("scale", f"scale went from {old.scale} to {new.scale}")]
     ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
     before, after = old.take(in_old), new.take(in_new)
-    judged_otherwise, distance = new.task.nearest(before.anchor) != new.task.nearest(after.anchor), new.task.distance
+    task = old.task if old.scale.any_range else new.task
+    judged_otherwise, distance = task.nearest(before.anchor) != task.nearest(after.anchor), task.distance
     gold_follows = distance(after.anchor, after.gold) < distance(after.anchor, before.gold) - 1e-9
     verdict_strayed = distance(after.anchor, before.gold) > distance(before.anchor, before.gold) + 0.05 * new.span
     resliced = [before.slices[name] != after.slices[name] for name in before.slices.keys() & after.slices.keys()]

@@ -158,7 +158,13 @@ class _Regression:
         elif moves:
             lost += reference.lowered(self._between(old.reference, self._today))
         details = (*outcome.details, *self._judge_changes(old))
-        if moves or lost or reference.is_better(comparison, judge_changed=old.judge != self.measurer.evidence.identity):
+        is_on_another_range = old.reference.scale.any_range != self._today.scale.any_range
+        if (
+            moves
+            or lost
+            or is_on_another_range
+            or reference.is_better(comparison, judge_changed=old.judge != self.measurer.evidence.identity)
+        ):
             return replace(outcome, details=details), self._today, lost
         stays = (
             (REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()

@@ -39,7 +39,8 @@ class ThresholdRule(Rule):
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
-    measured = [measurer.measure(Subject.of(check.metric, threshold, name)) for name in measurer.slices_in(threshold)]
+    sliced = (Subject.of(check.metric, threshold, name) for name in measurer.slices_in(threshold))
+    measured = [measurer.measure(subject) for one in sliced for subject in measurer.by_class(one)]
     worst = min(measured, key=lambda one: -math.inf if math.isnan(room := _room(threshold, one)) else room)
     result, headline = _compare(threshold, worst)
     if result == "missed" and threshold.significance and threshold.min:
@@ -49,6 +50,7 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     low, high = worst.ci
     sample = f"95% CI {interval(worst.ci)}, " if not math.isnan(low) else ""
     place = f" in {worst.slice}" if worst.slice else ""
+    place += f", for the class '{worst.class_}'" if worst.class_ else ""
     figures = {"value": worst.value, "ci_low": low, "ci_high": high, "n": worst.n}
     return Outcome(result, f"{headline}  ({sample}{count(worst.n, 'item')}{place})", (), worst, figures)
 

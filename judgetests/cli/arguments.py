@@ -25,8 +25,8 @@ class OpenSuite:
     report_folder: Path
     store_folder: Path
 
-    def pick(self, arguments: argparse.Namespace) -> EvaluationRun:
-        return pick_run(self.runs, arguments.judge, arguments.dataset)
+    def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
+        return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
 
 
 def add_folder_flags(parser: argparse.ArgumentParser) -> None:

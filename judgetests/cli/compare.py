@@ -9,7 +9,7 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import aligned, interval, nearest, number, printable, signed
-from judgetests.cli.arguments import add_folder_flags, open_suite
+from judgetests.cli.arguments import add_folder_flags, local_registry, open_suite
 from judgetests.cli.stored import stored_observations
 from judgetests.evidence.rows import from_rows
 from judgetests.measure.changes import Comparand, Overlap
@@ -17,7 +17,7 @@ from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.stats import paired
 from judgetests.stats.statistic import dense_codes
-from judgetests.tasks.built_in import stored_task
+from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 
@@ -75,18 +75,39 @@ def _entries(path: Path, arguments: argparse.Namespace) -> list[_Entry]:
         with open_suite(path, arguments) as suite:
             stored = [(opened.evaluation, stored_observations(suite, opened)[0]) for opened in suite.runs]
         return [
-            _Entry(str(path), path.stem, one.dataset_name, one.judge_name, seen, one.metrics, one.gated_metrics)
+            _Entry(
+                str(path),
+                path.stem,
+                _subject(one.dataset_name, one.criterion.name),
+                one.judge_name,
+                seen,
+                one.metrics,
+                one.gated_metrics,
+            )
             for one, seen in stored
         ]
     entries = []
     for evaluation in read_results(path).evaluations:
-        seen = from_rows(stored_task(evaluation.task, evaluation.scale), evaluation.observations)
-        metrics = Registry().metrics(evaluation.task)
+        registry = Registry() if evaluation.task in TASKS else local_registry()
+        seen = from_rows(stored_task(evaluation.task, evaluation.scale, registry.tasks), evaluation.observations)
+        metrics = registry.metrics(evaluation.task)
         gated = [name for name in evaluation.gated if name in metrics]
         entries.append(
-            _Entry(str(path), evaluation.suite, str(evaluation.dataset), str(evaluation.judge), seen, metrics, gated)
+            _Entry(
+                str(path),
+                evaluation.suite,
+                _subject(evaluation.dataset, evaluation.criterion),
+                str(evaluation.judge),
+                seen,
+                metrics,
+                gated,
+            )
         )
     return entries
+
+
+def _subject(dataset: str | None, criterion: str | None) -> str:
+    return ", ".join(filter(None, [dataset, criterion]))
 
 
 def _gated_in_all(group: Sequence[_Entry]) -> list[str]:
@@ -105,6 +126,8 @@ def _pair(reference: _Entry, other: _Entry, name: str) -> tuple[paired.Paired, O
     try:
         if metric.calibrator:
             raise ValueError("it belongs to one run's calibrator")
+        if overlap.after.scale.any_range and not metric.any_range:
+            raise ValueError("with 'range: any', only correlations and ranking are defined")
         if not len(overlap.after):
             raise ValueError("they share no items")
         if not set(readings) <= set(overlap.after.readings) or (metric.across and len(readings) == 1):

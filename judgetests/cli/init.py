@@ -33,6 +33,7 @@ def judge(request):
     raise NotImplementedError("this is a placeholder. Put your judge in this function")
 '''
 
+_NO_ORDER = "The labels are taken as classes, which have no order. If they have one, give --scale, worst first."
 _FLAGS = {"gold_values": "--gold-values true=hallucinated,false=faithful", "encoding:": "--encoding cp1252"}
 """For errors that ask for a key of the suite, which does not exist yet."""
 
@@ -49,9 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("verdict", "a judge's recorded verdicts"),
     ):
         parser.add_argument(f"--{role}", metavar="COLUMN", help=f"the column of {what}, if its name does not show it")
-    parser.add_argument(
-        "--scale", type=lambda text: [*map(str.strip, text.split(","))], help="labels, worst first: poor,fair,good"
-    )
+    labels = parser.add_mutually_exclusive_group()
+    for flag, what in (("--scale", "worst first: poor,fair,good"), ("--classes", "that have no order: cat,dog,bird")):
+        labels.add_argument(flag, type=lambda text: [*map(str.strip, text.split(","))], help=f"labels, {what}")
     parser.add_argument(
         "--gold-values", type=_meanings, default={}, metavar="LABEL=MEANING,...", help="what the labels mean: 1=A,2=B"
     )
@@ -96,15 +97,16 @@ def run(arguments: argparse.Namespace) -> int:
             raise DataError(f"{error}\nWith init, give that as a flag, such as {flags[0]}") from None
         raise
     print(suite.read_text(encoding="utf-8"), f"Wrote {', '.join(map(str, draft.created))}.", *advice, sep="\n")
-    print(f"Check the columns and the scale above, then run: pytest {suite.parent}")
+    print(f"Check the columns and the labels above, then run: pytest {suite.parent}")
     return 0
 
 
 def _task_of(keys: dict[str, Any]) -> Task:
     try:
-        return TASKS[keys["task"]].declared(ScaleKeys(scale_of(keys["scale"]) if "scale" in keys else None))
+        scale, classes = scale_of(keys["scale"]) if "scale" in keys else None, tuple(map(str, keys.get("classes", ())))
+        return TASKS[keys["task"]].declared(ScaleKeys(scale, classes or None))
     except ValueError as error:
-        raise DataError(f"--scale: {error}") from None
+        raise DataError(f"--{'scale' if 'scale' in keys else 'classes'}: {error}") from None
 
 
 class _Draft:
@@ -146,20 +148,24 @@ class _Draft:
         self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
+        advice = [_NO_ORDER] if "classes" in keys and not arguments.classes else []
         if name == "placeholder":
             return [
+                *advice,
                 f"The run is red until your judge is in {self._suite.stem}_judge.py. "
-                "To use a column of verdicts or a model instead, give --verdict or --model."
+                "To use a column of verdicts or a model instead, give --verdict or --model.",
             ]
         if missed := [metric for metric, one in proposals.items() if one.missed]:
-            return [f"The judge misses the usual limit on {', '.join(missed)}, so the run will be red."]
-        return []
+            return [*advice, f"The judge misses the usual limit on {', '.join(missed)}, so the run will be red."]
+        return advice
 
     def _task_keys(self, columns: Columns) -> dict[str, Any]:
+        if given := self._arguments.classes:
+            return {"task": "classify", "classes": [*map(as_written, given)]}
         if given := self._arguments.scale:
             return {"task": "score", "scale": [*map(as_written, given)]}
         try:
-            return proposed_task(columns.gold, has_two_candidates=columns.has_two_candidates)
+            return proposed_task(columns.gold, columns.spellings, has_two_candidates=columns.has_two_candidates)
         except ValueError as error:
             raise DataError(f"{short_path(columns.table.path)}: '{columns.roles['gold']}' {error}") from None
 

@@ -42,19 +42,22 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
     suite, *judges = (refs[model, "validation"] for model in models)
     metrics = sorted({name for task in registry.tasks for name in registry.metrics(task)})
     perturbation = {"enum": ["all", *registry.perturbations]}
-    for ref in [suite, *judges]:
-        keys = definitions[ref["$ref"].rpartition("/")[2]]["properties"]
+    for name in ["CriterionSpec", *(ref["$ref"].rpartition("/")[2] for ref in [suite, *judges])]:
+        keys = definitions[name]["properties"]
         threshold = keys["thresholds"]["additionalProperties"]
         keys["thresholds"] |= {"properties": dict.fromkeys(metrics, threshold), "additionalProperties": False}
-        keys["perturbations"]["anyOf"] = [perturbation, {"type": "array", "items": perturbation}, {"type": "null"}]
+        if "task" in keys:
+            keys["task"] = {"enum": list(registry.tasks)}
+        if "perturbations" in keys:
+            keys["perturbations"]["anyOf"] = [perturbation, {"type": "array", "items": perturbation}, {"type": "null"}]
         if "kind" in keys:
             keys["kind"] = {"enum": list(registry.judges)}
     for definition in definitions.values():
         if "rows" in definition.get("properties", ()):
             definition["required"].remove("path")
             definition["oneOf"] = [{"required": ["path"]}, {"required": ["rows"]}]
+    definitions["CriterionSpec"]["type"] = ["object", "null"]
     root = definitions.pop("SuiteSpec")
-    root["properties"]["task"] = {"enum": list(registry.tasks)}
     by_kind = zip(registry.judges, judges, strict=True)
     root["properties"]["judges"]["additionalProperties"] = {
         "type": "object",

@@ -14,6 +14,7 @@ from judgetests.base.wording import count, short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import judge_changes
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
+from judgetests.collect.items import golds_of
 from judgetests.data.datasets import load_unlabelled
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import ROUTES
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file to write")
     parser.add_argument("--judge", help="which of the suite's judges, if it has several")
     parser.add_argument("--dataset", help="which dataset's calibrator, if the suite has several")
+    parser.add_argument("--criterion", help="which criterion, if it has several")
     add_folder_flags(parser)
     parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
 
@@ -48,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, Any]]:
-    opened = suite.pick(arguments)
+    opened = suite.pick(arguments, arguments.criterion)
     evaluation, collector = opened.evaluation, opened.collector
     path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
     baseline = Baseline.read(path, evaluation.task)
@@ -71,7 +73,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     if changes:
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
-    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), evaluation.task)
+    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), golds_of(evaluation))
     seen = as_stored(collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)

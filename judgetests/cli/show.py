@@ -6,7 +6,8 @@ from pathlib import Path
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import nearest, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
-from judgetests.collect.asking import JudgeCollector
+from judgetests.collect.single import JudgeCollector
+from judgetests.suite.evaluation import leading
 from judgetests.tasks.readings import ANCHOR, RERUN, SWAP
 
 
@@ -28,7 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
-    collector, name = suite.pick(arguments).collector, arguments.perturbation
+    first = suite.runs[0].evaluation
+    collector, name = suite.pick(arguments, leading(first.criteria, first.suite).name).collector, arguments.perturbation
     evaluation, items = collector.evaluation, {item.id: item for item in collector.items}
     if not isinstance(collector, JudgeCollector) or evaluation.judge.recorded:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")

@@ -40,11 +40,12 @@ def stored_observations(suite: OpenSuite, opened: EvaluationRun) -> tuple[Observ
 
 
 def _records(suite: OpenSuite, opened: EvaluationRun) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
+    own = opened.evaluation
     # While a run is unfinished, the last results have another name.
     saved = (suite.report_folder / name for name in (EARLIER_RESULTS, RESULTS))
     if path := next(filter(reported_suites, saved), None):
         for record in read_results(path).evaluations:
-            if record.evaluation_id == (suite.file_name, opened.evaluation.judge_name, opened.evaluation.dataset_name):
+            if record.evaluation_id == (suite.file_name, own.judge_name, own.dataset_name, own.criterion.name):
                 yield (
                     "the last run",
                     record.identity,

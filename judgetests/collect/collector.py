@@ -11,7 +11,7 @@ import numpy as np
 from judgetests.base.errors import JudgeError, SuiteError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import count, excerpt, short_path
-from judgetests.data.datasets import load_dataset
+from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.readings import Samples
@@ -24,11 +24,9 @@ from judgetests.tasks.readings import ANCHOR
 
 
 class Collector(ABC):
-    def __init__(self, evaluation: Evaluation) -> None:
-        self.evaluation, self.work = evaluation, Work()
+    def __init__(self, evaluation: Evaluation, dataset: DatasetItems) -> None:
+        self.evaluation, self._dataset = evaluation, dataset
         self._evidence: Evidence | None = None
-        self._failures: dict[str, JudgeError] = {}
-        """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
 
     @abstractmethod
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
@@ -50,7 +48,7 @@ class Collector(ABC):
 
     @cached_property
     def items(self) -> Sequence[Item]:
-        return load_dataset(self.evaluation.dataset, self.evaluation.task)
+        return self._dataset.of(self.evaluation)
 
     @cached_property
     def perturbations(self) -> tuple[str, ...]:
@@ -63,13 +61,9 @@ class Collector(ABC):
         """For the items at these positions whose anchor verdict came from label probabilities, and so has no reason."""
         return {}
 
+    @abstractmethod
     def take_work(self) -> Work:
-        """What was spent since the last call."""
-        work, self.work = self.work, Work()
-        return work
-
-    def spent(self, work: Work) -> None:
-        self.work += work
+        """What was spent since the last call, for this criterion or another."""
 
     def so_far(self) -> Evidence:
         """At first, just the dataset."""
@@ -81,16 +75,9 @@ class Collector(ABC):
         known = self.so_far()
         if not (missing := known.lacks([ANCHOR, *perturbations])):
             return known
-        if failure := next((self._failures[name] for name in missing if name in self._failures), None):
-            raise failure
         self._require_applicable(missing)
-        try:
-            readings = self.read(self.items, missing)
-            self._require_a_verdict(readings.get(ANCHOR))
-        except JudgeError as error:
-            # The anchor may be tried alone, for the tests that need nothing else.
-            self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
-            raise
+        readings = self.read(self.items, missing)
+        self._require_a_verdict(readings.get(ANCHOR))
         seen, readings = _with_readings(known.seen, readings), {**known.readings, **readings}
         self._evidence = Evidence(seen, self.perturbations, self.items, readings, self.identity(), self.environment())
         return self._evidence
@@ -98,6 +85,9 @@ class Collector(ABC):
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
         """For items outside the dataset."""
         return _with_readings(self._describe(items), self.read(items, [ANCHOR, *perturbations]))
+
+    def _is_the_dataset(self, items: Sequence[Item]) -> bool:
+        return items is self.__dict__.get("items")  # Other items do not need the dataset loaded.
 
     def _require_applicable(self, names: Iterable[str]) -> None:
         where = f"{short_path(self.evaluation.suite_path)}: "
@@ -115,12 +105,13 @@ class Collector(ABC):
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         if anchor and all(reading.problem for reading in anchor[0]):
-            first = next(verdict for verdict in anchor[0][0].verdicts if not verdict.valid)
+            first = min(anchor[0][0].verdicts, key=lambda verdict: verdict.valid)
             text = f" It reads {excerpt(first.reply.text, 200)}." if first.reply.text else ""
+            which = f" for '{name}'" if (name := self.evaluation.criterion.name) else ""
             replies = count(len(anchor[0]), "reply", "replies")
             raise JudgeError(
-                f"judge '{self.evaluation.judge_name}' returned no verdicts: all {replies} are invalid. "
-                f"On item '{self.items[0].id}', {first.problem}.{text}"
+                f"judge '{self.evaluation.judge_name}' returned no verdicts{which}: all {replies} are invalid. "
+                f"On item '{self.items[0].id}', {anchor[0][0].problem}.{text}"
             )
 
     def _describe(self, items: Sequence[Item]) -> Observations:
@@ -133,6 +124,7 @@ class Collector(ABC):
             clusters=np.array([item.cluster for item in items]),
             slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
             lengths=np.array([self.evaluation.task.length(item.fields) for item in items], float),
+            systems=np.array([item.system for item in items]) if items[0].system else None,
             readings={},
             label_sd=np.zeros(len(items)),
         )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from judgetests.collect.collector import Collector
+from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Reading, Samples
 from judgetests.evidence.work import Work
@@ -17,8 +18,10 @@ from judgetests.tasks.readings import ANCHOR
 
 
 class EnsembleCollector(Collector):
-    def __init__(self, evaluation: Evaluation, judge: EnsembleJudge, members: Sequence[Collector]) -> None:
-        super().__init__(evaluation)
+    def __init__(
+        self, evaluation: Evaluation, dataset: DatasetItems, judge: EnsembleJudge, members: Sequence[Collector]
+    ) -> None:
+        super().__init__(evaluation, dataset)
         self._judge, self._members = judge, members
 
     def identity(self) -> dict[str, Any]:
@@ -50,7 +53,7 @@ class EnsembleCollector(Collector):
 
     def take_work(self) -> Work:
         """With that of the members which have no tests of their own to report it."""
-        total = super().take_work()
+        total = Work()
         for member in self._members:
             if not member.evaluation.checks:
                 total += member.take_work()
@@ -58,7 +61,7 @@ class EnsembleCollector(Collector):
 
     def _of_member(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
         reaching = [name for name in names if name != ANCHOR and member.applies(name)]
-        if items is not self.items:
+        if not self._is_the_dataset(items):
             return member.read(items, [ANCHOR, *reaching])
         return member.collect(reaching).readings
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from judgetests.collect.asking import JudgeCollector
+from judgetests.collect.asker import Asker
 from judgetests.collect.collector import Collector
 from judgetests.collect.ensemble import EnsembleCollector
+from judgetests.collect.items import DatasetItems
 from judgetests.collect.runner import Runner
+from judgetests.collect.single import JudgeCollector
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.suite.evaluation import Evaluation
@@ -15,17 +17,20 @@ def open_collectors(
     evaluations: Sequence[Evaluation], perturbations: Mapping[str, Perturbation], runner: Runner
 ) -> list[Collector]:
     """A collector for each evaluation. A judge that is tested itself and is a member too has just one."""
-    opened: dict[str, Collector] = {}
+    opened, askers, dataset = dict[str, Collector](), dict[tuple[str, str], Asker](), DatasetItems()
 
     def collector_of(evaluation: Evaluation) -> Collector:
-        if evaluation.name not in opened:
-            if isinstance(evaluation.judge, EnsembleJudge):
-                opened[evaluation.name] = EnsembleCollector(
-                    evaluation, evaluation.judge, [collector_of(tested.get(m.name, m)) for m in evaluation.members]
-                )
-            else:
-                opened[evaluation.name] = JudgeCollector(evaluation, perturbations, runner)
-        return opened[evaluation.name]
+        if evaluation.name in opened:
+            return opened[evaluation.name]
+        collector: Collector
+        if isinstance(evaluation.judge, EnsembleJudge):
+            members = [collector_of(tested.get(member.name, member)) for member in evaluation.members]
+            collector = EnsembleCollector(evaluation, dataset, evaluation.judge, members)
+        else:
+            if (key := (evaluation.judge_name, evaluation.dataset_name)) not in askers:
+                askers[key] = Asker(evaluation, dataset, perturbations, runner)
+            collector = JudgeCollector(evaluation, dataset, askers[key])
+        return opened.setdefault(evaluation.name, collector)
 
     tested = {evaluation.name: evaluation for evaluation in evaluations}
     return [collector_of(evaluation) for evaluation in evaluations]

@@ -110,7 +110,7 @@ class Runner:
                     raise JudgeError(f"it answered request {index!r} twice, or there is no such request")
                 waiting.remove(index)
                 try:
-                    reply = as_reply(returned, has_field=bool(judge.field))
+                    reply = as_reply(returned, has_field=bool(judge.field or judge.criteria_fields))
                 except ValueError as error:
                     raise JudgeError(f"on item '{requests[index].item_id}': {error}") from None
                 yield index, reply if judge.recorded else _redacted(reply, redact)

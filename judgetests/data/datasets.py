@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
 from judgetests.data.frames import read_frames
-from judgetests.data.gold import GoldReader
+from judgetests.data.gold import Gold, GoldReader
 from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.data.lists import as_list
+from judgetests.data.nested import add_nested_columns, remove_nested
 from judgetests.data.tables import cell_text, column_key, is_blank, read_source, without_nan
 from judgetests.suite.schema import DatasetSpec
 from judgetests.tasks.scale import label_key
@@ -21,43 +23,57 @@ from judgetests.tasks.task import Task
 BLANK_SLICE = "(blank)"
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
 
+_Labels = tuple[float, tuple[float, ...]]
+"""Gold, and the raters' labels."""
 
-def load_unlabelled(like: DatasetSpec, path: Path, task: Task) -> tuple[Item, ...]:
+
+def load_unlabelled(like: DatasetSpec, path: Path, golds: Sequence[Gold]) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    spec = like.for_file(path).model_copy(update={"cluster": None, "slices": ()})
-    return load_dataset(spec, task, labelled=False)
+    spec = like.for_file(path).model_copy(update={"cluster": None, "system": None, "slices": ()})
+    return load_for_criteria(spec, golds, labelled=False)[0]
 
 
-def load_dataset(spec: DatasetSpec, task: Task, *, labelled: bool = True) -> tuple[Item, ...]:
-    """Sorted by id, so that the order of a file's rows changes nothing."""
-    reader = _ItemReader(spec, task, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
+def load_dataset(spec: DatasetSpec, task: Task) -> tuple[Item, ...]:
+    return load_for_criteria(spec, [Gold(task, raters=spec.raters)])[0]
+
+
+def load_for_criteria(spec: DatasetSpec, golds: Sequence[Gold], *, labelled: bool = True) -> list[tuple[Item, ...]]:
+    """The items with each gold in turn. They are sorted by id, so that the order of a file's rows changes nothing."""
+    reader = _ItemReader(spec, golds, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
     table = read_source(spec, id_column=reader.source("id"))
     named = [
         "id",
-        "gold",
+        *(name for gold in golds for name in (gold.column, *gold.raters)),
         *spec.columns,
         *spec.slices,
         *spec.lists,
-        *spec.raters,
         *spec.notes,
-        *filter(None, [spec.cluster, spec.must_pass]),
+        *filter(None, [spec.cluster, spec.system, spec.must_pass]),
     ]
+    reader.nested = add_nested_columns(table, [*map(reader.source, named)])
+    hints = {gold.column: "Give its criterion a 'gold'." for gold in golds} | dict.fromkeys(
+        ["id", "gold"], "Map it under 'columns'."
+    )
     for name in [*named, *(column.partition(".")[0] for column in spec.images)]:
         if labelled or reader.source(name) not in reader.label_columns:
-            table.require(reader.source(name), "Map it under 'columns'." if name in ("id", "gold") else "")
-    for column in spec.slices:
+            table.require(reader.source(name), hints.get(name, ""))
+    for column in [*spec.slices, *filter(None, [spec.system])]:
         _unify_spellings([cells for _, cells in table.rows], reader.source(column))
-    items: dict[str, tuple[int, Item]] = {}
+    items: dict[str, tuple[int, Item, list[_Labels]]] = {}
     for number, cells in table.rows:
         try:
-            item = reader.item(without_nan(cells))
+            item, labels = reader.item(without_nan(cells))
         except DataError as error:
             raise table.error(number, str(error)) from None
         if item.id in items:
             raise table.error(number, f"duplicate id '{item.id}', first used on {table.place(items[item.id][0])}")
-        items[item.id] = number, item
-    columns = tuple(sorted({name for _, item in items.values() for name in item.fields}))
-    return tuple(replace(items[item_id][1], columns=columns) for item_id in sorted(items))
+        items[item.id] = number, item, labels
+    columns = tuple(sorted({name for _, item, _ in items.values() for name in item.fields}))
+    in_order = [items[item_id][1:] for item_id in sorted(items)]
+    return [
+        tuple(replace(item, columns=columns, gold=labels[n][0], ratings=labels[n][1]) for item, labels in in_order)
+        for n in range(len(golds))
+    ]
 
 
 def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
@@ -72,20 +88,26 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
 @dataclass
 class _ItemReader:
     spec: DatasetSpec
-    task: Task
+    golds: Sequence[Gold]
     renamed: dict[str, str]
     labelled: bool
     images: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
 
+    nested: Sequence[str] = ()
+    """The columns that were found by a dotted path."""
+
     def __post_init__(self) -> None:
+        spec, graded = self.spec, [name for gold in self.golds for name in (gold.column, *gold.raters)]
         labels = self.label_columns = set(
-            map(self.source, ["gold", *self.spec.raters, *self.spec.notes, *filter(None, [self.spec.must_pass])])
+            map(self.source, ["gold", *graded, *spec.notes, *filter(None, [spec.must_pass])])
         )
         aliases = {name for name, source in self.renamed.items() if source in labels}
         # A flip would not reach a candidate under its old name.
         old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
         self.hidden = {"gold"} | labels | aliases | old_names
-        self._gold = GoldReader(self.task, self.spec.gold_values)
+        self._readers = [
+            GoldReader(gold.task, spec.gold_values if gold.values is None else gold.values) for gold in self.golds
+        ]
 
     def source(self, name: str) -> str:
         return self.renamed.get(column_key(name), column_key(name))
@@ -95,25 +117,25 @@ class _ItemReader:
         new_names = (name for name, source in self.renamed.items() if source == key)
         return key if key in self.renamed else next(new_names, key)
 
-    def item(self, cells: dict[str, Any]) -> Item:
+    def item(self, cells: dict[str, Any]) -> tuple[Item, list[_Labels]]:
+        for path in self.hidden.intersection(self.nested):
+            remove_nested(cells, path)
         row = cells | {name: cells.get(source) for name, source in self.renamed.items()}
         if is_blank(row.get("id")):
             raise DataError("the id is blank")
         row["id"] = item_id = cell_text(row["id"])
         try:
+            labels = [self._labels(row, *pair) for pair in zip(self.golds, self._readers, strict=True)]
             return Item(
                 id=item_id,
-                gold=self._on_scale(row, "gold") if self.labelled else math.nan,
+                gold=math.nan,
                 cluster=cell_text(self._filled(row, self.spec.cluster)) if self.spec.cluster else item_id,
                 slices={name: self._slice(row.get(column_key(name))) for name in self.spec.slices},
-                ratings=tuple(
-                    math.nan if is_blank(row.get(column_key(rater))) else self._on_scale(row, rater)
-                    for rater in self.spec.raters
-                ),
                 must_pass=self._marked(row, self.spec.must_pass) if self.spec.must_pass else False,
+                system=cell_text(self._filled(row, self.spec.system)) if self.spec.system else None,
                 fields=self._fields(row),
                 notes={name: row.get(column_key(name)) for name in self.spec.notes},
-            )
+            ), labels
         except DataError as error:
             raise DataError(f"item '{item_id}': {error}") from None
 
@@ -122,8 +144,12 @@ class _ItemReader:
             raise DataError(f"{column} is blank")
         return cell
 
-    def _on_scale(self, row: dict[str, Any], column: str) -> float:
-        return self._gold.read(self._filled(row, column), column, self.source(column))
+    def _labels(self, row: dict[str, Any], gold: Gold, reader: GoldReader) -> _Labels:
+        def read(column: str) -> float:
+            return reader.read(self._filled(row, column), column, self.source(column))
+
+        value = read(gold.column) if self.labelled else math.nan
+        return value, tuple(math.nan if is_blank(row.get(column_key(rater))) else read(rater) for rater in gold.raters)
 
     def _marked(self, row: dict[str, Any], column: str) -> bool:
         cell = row.get(column_key(column))

@@ -1,6 +1,7 @@
 """What the labels in a dataset mean on its scale."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
@@ -8,6 +9,16 @@ from judgetests.data.tables import cell_text
 from judgetests.tasks.booleans import opposite_meaning
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
+
+
+class Gold(NamedTuple):
+    """Where a dataset has one criterion's labels, and what they mean."""
+
+    task: Task
+    column: str = "gold"
+    values: Mapping[str, str] | None = None
+    """None for the dataset's `gold_values`."""
+    raters: tuple[str, ...] = ()
 
 
 class GoldReader:

@@ -16,6 +16,7 @@ class Item:
     slices: Mapping[str, str]
     ratings: tuple[float, ...] = ()
     must_pass: bool = False
+    system: str | None = None
     notes: Mapping[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     """The fields that any item of its dataset has. A row of JSON may lack some."""

@@ -45,7 +45,9 @@ class Reading:
 
     @property
     def problem(self) -> str | None:
-        return next((verdict.problem for verdict in self.verdicts if verdict.problem), None)
+        if not math.isnan(self.value):
+            return None
+        return next((verdict.problem for verdict in self.verdicts if verdict.problem), "the members' votes are tied")
 
 
 Samples = list[list[Reading]]

@@ -21,6 +21,8 @@ def to_rows(seen: Observations) -> list[dict[str, Any]]:
     columns: dict[str, list[Any]] = {"id": seen.ids.tolist(), "content": seen.contents.tolist()}
     if (seen.clusters != seen.ids).any():
         columns["cluster"] = seen.clusters.tolist()
+    if seen.systems is not None:
+        columns["system"] = seen.systems.tolist()
     columns["gold"] = [plain(value) for value in seen.gold.tolist()]
     if seen.must_pass.any():
         columns["must_pass"] = seen.must_pass.tolist()
@@ -45,6 +47,7 @@ def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
         must_pass=np.array([row.get("must_pass", False) for row in rows]),
         clusters=np.array([row.get("cluster", row["id"]) for row in rows]),
         slices={},
+        systems=np.array([row["system"] for row in rows]) if "system" in rows[0] else None,
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),
         lengths=np.full(len(rows), np.nan),
         readings={

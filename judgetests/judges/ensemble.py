@@ -14,8 +14,8 @@ _ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 
 class EnsembleJudge(Judge):
     members: tuple[str, ...] = Field(min_length=2)
-    combine: Literal["mean", "median"] = "mean"
-    """For scores. Pairs go to the candidate with more votes."""
+    combine: Literal["mean", "median", "vote"] = "mean"
+    """For scores. Pairs and classes go by vote."""
 
     def member_names(self) -> tuple[str, ...]:
         return self.members

@@ -11,11 +11,25 @@ from judgetests.base.hashing import file_digest
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.schema import GATE_KEYS, JudgeSpec
+from judgetests.tasks.scale import Scale
 
 UNSEEN_KEYS = frozenset(
-    {"prompt", "system", "rubric", "exemplars", "best_of", "labels", "temperature", "scale", "pattern", "field", "pick"}
+    {
+        "prompt",
+        "system",
+        "rubric",
+        "exemplars",
+        "best_of",
+        "labels",
+        "temperature",
+        "scale",
+        "range",
+        "pattern",
+        "field",
+        "pick",
+    }
 )
-"""Keys that reach a judge only through the request, or (the last three) only read its reply."""
+"""Keys that reach a judge only through the request, or (the last four) only read its reply."""
 
 J = TypeVar("J", bound=JudgeSpec, covariant=True)
 
@@ -51,6 +65,7 @@ class Keys(Generic[J]):
     def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
         keys = type(self.judge).model_fields.keys() - without - GATE_KEYS - self.judge.operational
         values = {key: getattr(self.judge, key) for key in sorted(keys)}
+        values |= {key: value.plain() for key, value in values.items() if isinstance(value, Scale)}
         return {
             key: path_as(value) if isinstance(value, Path) else to_jsonable_python(value, fallback=str)
             for key, value in values.items()

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, short_path, some
-from judgetests.data.tables import cell_text, column_key, is_blank, read_source
+from judgetests.data.nested import add_nested_columns
+from judgetests.data.tables import Table, cell_text, column_key, is_blank, read_source
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
@@ -50,6 +51,14 @@ class ReplayJudge(TableSpec, Judge):
     def verdict_name(self) -> str:
         return super().verdict_name or self.columns.get(self.read or "verdict", "")
 
+    @property
+    def verdict_columns(self) -> list[str]:
+        """The columns, or paths in them, that verdicts may be read from."""
+        column = self.columns.get(self.read or "verdict", self.read or "verdict")
+        fields = self.criteria_fields or tuple(filter(None, [self.field]))
+        alone = () if self.read or self.columns.keys() & set(_COLUMNS) else self.criteria_fields
+        return [column_key(path) for path in (column, *(f"{column}.{field}" for field in fields), *alone)]
+
     def has_recorded(self, perturbation: str) -> bool:
         return any(key[1] == perturbation for key in self.replies)
 
@@ -59,12 +68,15 @@ class ReplayJudge(TableSpec, Judge):
     @cached_property
     def replies(self) -> dict[_Occasion, Reply]:
         table = read_source(self, id_column=self.columns.get("id", "id"))
+        add_nested_columns(table, [*map(column_key, self.columns.values())])
         for source in self.columns.values():
             table.require(source)
         for _, cells in table.rows:
             cells.update({name: cells.get(column_key(source)) for name, source in self.columns.items()})
         table.require("id")
         offered = [name for name in _COLUMNS if name in table.columns]
+        if self.criteria_fields and not (offered or self.read):  # A column for each criterion.
+            self._gather_criteria(table)
         column: str = self.read or [*offered, "verdict"][0]
         table.require(column, f"A replay file has one of {', '.join(_COLUMNS)}.")
         if all(is_blank(cells.get(column)) for _, cells in table.rows):
@@ -76,10 +88,18 @@ class ReplayJudge(TableSpec, Judge):
             try:
                 if (key := _key(cells)) in replies:
                     raise ValueError(f"a second row for {_describe(key)}")
-                replies[key] = _reply(cells, column)
+                replies[key] = _reply(cells, column, has_field=bool(self.field or self.criteria_fields))
             except ValueError as error:
                 raise table.error(number, str(error)) from None
         return replies
+
+    def _gather_criteria(self, table: Table) -> None:
+        add_nested_columns(table, [*map(column_key, self.criteria_fields)])
+        for field in self.criteria_fields:
+            table.require(field, "A replay file has a column for each criterion, or an object of them under 'verdict'.")
+        for _, cells in table.rows:
+            given = {field: cells.get(column_key(field)) for field in self.criteria_fields}
+            cells["verdict"] = {field: cell_text(cell) for field, cell in given.items() if not is_blank(cell)}
 
 
 class _Keys(Keys[ReplayJudge]):
@@ -99,12 +119,13 @@ def _key(cells: dict[str, Any]) -> _Occasion:
     return item_id, text("perturbation", ANCHOR).lower(), int(sample), text("side", "").lower() or None
 
 
-def _reply(cells: dict[str, Any], column: str) -> Reply:
+def _reply(cells: dict[str, Any], column: str, *, has_field: bool) -> Reply:
     cell = cells.get(column)
     if is_blank(cell):
         return Reply()
-    if column == "output":
-        return Reply(text=json.dumps(cell) if isinstance(cell, dict) else str(cell))
+    is_an_object = isinstance(cell, dict) or str(cell).lstrip().startswith("{")
+    if column == "output" or (column == "verdict" and has_field and is_an_object):
+        return Reply(text=json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, dict) else str(cell))
     text = None if is_blank(cells.get("output")) else str(cells["output"])
     if column == "verdict":
         return Reply(text, verdict=cell_text(cell))

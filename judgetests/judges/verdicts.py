@@ -10,6 +10,7 @@ from judgetests.base.wording import excerpt
 from judgetests.evidence.readings import Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.judges.parsing import Found, Labels, find_verdict
+from judgetests.judges.parsing.markers import with_usual_marker
 from judgetests.prompts.requests import Request
 from judgetests.suite.schema import JudgeSpec
 from judgetests.tasks.booleans import opposite_meaning
@@ -24,10 +25,14 @@ _MAP_BOOLEANS = "Say what true and false mean under 'labels'"
 def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
     if reply.problem:
         return Verdict(math.nan, reply, reply.problem)
+    if judge.criteria_fields and (reply.logprobs, reply.share, reply.verdict) != (None, None, None):
+        return Verdict(math.nan, reply, "the reply is a single verdict, and each criterion needs its own")
     if reply.logprobs is not None:
         return _from_probabilities(judge, request, reply, reply.logprobs)
     scale, labels = request.scale, request.labels
-    if reply.share is not None and 0 <= reply.share <= 1:
+    if reply.share is not None and 0 <= reply.share <= 1 and request.task.can_average:
+        if judge.range == "any":
+            return Verdict(reply.share, reply)
         return Verdict(scale.low + reply.share * scale.span, reply)
     written = reply.verdict
     if written is None:
@@ -60,6 +65,8 @@ def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found
     scale = request.scale
     ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
     labels = _labels(tuple(request.labels), ends)
+    if not (judge.pattern or judge.field):
+        text = with_usual_marker(text, request.task.verdict_words)
     return find_verdict(text, labels, cut_off=cut_off, pattern=judge.pattern, field=judge.field)
 
 

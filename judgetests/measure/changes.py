@@ -36,6 +36,8 @@ class Overlap:
         both = [name for name, table in new.readings.items() if name in old.readings]
         both = [name for name in both if old.readings[name].shape[1] == new.readings[name].shape[1]]
         after = new.take(in_new[shared]).only(both)
+        if old.scale.any_range and same_scale:  # Then the two can be compared by their order alone.
+            after = replace(after, task=old.task)
         earlier = old.take(in_old[shared]).only(both)
         before = replace(after, readings=earlier.readings, label_sd=earlier.label_sd)
         apart = np.setdiff1d(new.ids, ids), np.setdiff1d(old.ids, ids), ids[edited], ids[relabelled]

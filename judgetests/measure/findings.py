@@ -16,8 +16,8 @@ ITEMS_NAMED = 3
 
 
 def largest_errors(seen: Observations) -> list[str]:
-    worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.scale.write
-    named = [f"{seen.ids[i]} (gold {write(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
+    worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.task.write
+    named = [f"{seen.ids[i]} (gold {seen.scale.write(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
     return (
         [f"{'Largest errors' if seen.task.can_average else 'Wrong, among others'}: {', '.join(named)}"] if named else []
     )

@@ -26,10 +26,11 @@ class Subject:
     slice: str | None = None
     perturbation: str | None = None
     estimate: Estimate = "anchor"
+    class_: str | None = None
 
     @staticmethod
     def of(metric: str, scope: Scope, slice: str | None = None) -> "Subject":
-        return Subject(metric, slice, scope.perturbation, scope.estimate)
+        return Subject(metric, slice, scope.perturbation, scope.estimate, scope.class_)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +99,19 @@ class Measurer:
             raise SuiteError(f"{place}: no item is in the slice '{wanted}'. {nearest(wanted, names)}")
         return [wanted]
 
+    def metric_of(self, subject: Subject) -> Metric:
+        label = None if subject.class_ is None else self.evaluation.scale.read(subject.class_)
+        return self.metrics[subject.metric].for_class(label)
+
+    def by_class(self, subject: Subject) -> list[Subject]:
+        """For its class as the suite spells it, or else for each that gold has. Most metrics have no class."""
+        scale = self.evaluation.scale
+        if not self.metrics[subject.metric].per_class:
+            return [subject]
+        gold = self.evidence.seen.gold if subject.slice is None else self.evidence.seen.gold[self.slices[subject.slice]]
+        labels = sorted(set(gold.tolist())) if subject.class_ is None else [scale.read(subject.class_) or math.nan]
+        return [replace(subject, class_=scale.write(label)) for label in labels]
+
     def readings(self, subject: Subject) -> tuple[str, ...]:
         metric = self.metrics[subject.metric]
         if metric.calibrator or subject.estimate != "anchor":
@@ -156,11 +170,11 @@ class Measurer:
                 for perturbation in metric.breakdown(self.evidence.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if not self.evidence.lacks(self.readings(subjects[0])):
-                        yield self.measure(subjects[0])
+                        yield from map(self.measure, dict.fromkeys([subjects[0], *self.by_class(subjects[0])]))
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
 
     def measure_on(self, subject: Subject, seen: Observations) -> Measurement:
-        metric = self.metrics[subject.metric]
+        metric = self.metric_of(subject)
         valid = seen.valid(seen.readings) | metric.counts_invalid
         if self.evaluation.excludes_invalid:
             seen, valid = seen.take(valid), valid[valid]

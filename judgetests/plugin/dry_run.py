@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 import pytest
 
@@ -27,9 +28,14 @@ def print_plan(session: pytest.Session) -> None:
             selected[test.run].append(test.run.rule(test.check))
     problems = [test.problem for test in tests if isinstance(test, BrokenSuite)]
     estimator, estimates = CostEstimator(session_of(session).store), list[CostEstimate]()
-    for run, rules in selected.items():
+    # One call serves all of a judge's criteria.
+    for _, criteria in groupby(
+        selected, lambda run: (run.evaluation.suite_path, run.evaluation.judge_name, run.evaluation.dataset_name)
+    ):
+        runs = list(criteria)
         try:
-            estimates += estimator.of(run.collector, run.readings_for(rules))
+            readings = dict.fromkeys(name for run in runs for name in run.readings_for(selected[run]))
+            estimates += estimator.of(runs[0].collector, list(readings))
         except JudgetestsError as error:
             problems.append(str(error))
     if not selected and not problems:

@@ -75,7 +75,7 @@ def pytest_configure(config: pytest.Config) -> None:
     reason = config.getoption("judge_accept_regression")
     if reason is not None and not (reason.strip() and config.getoption("judge_update_baseline")):
         raise pytest.UsageError("--judge-accept-regression needs a reason, and --judge-update-baseline")
-    config.addinivalue_line("markers", "judge(kind, name, dataset): a test made from a judgetests suite")
+    config.addinivalue_line("markers", "judge(kind, name, dataset, criterion): a test made from a judgetests suite")
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Recorder(config), Recorder.NAME)
     config.pluginmanager.register(config.stash.setdefault(_MISSING_SUITES, MissingSuites()))
@@ -113,10 +113,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 @pytest.fixture
 def load_judge(request: pytest.FixtureRequest) -> Callable[..., "JudgeUnderTest"]:
-    """`load_judge(suite, judge=None, dataset=None)` gives a suite's judge. The path is relative to the test file."""
+    """`load_judge(suite, judge=None, dataset=None, criterion=None)`, where the path is relative to the test file."""
     from judgetests.plugin.fixture import JudgeUnderTest
 
-    def load(suite: str | Path, judge: str | None = None, dataset: str | None = None) -> JudgeUnderTest:
-        return JudgeUnderTest.load(request.node, request.path.parent / suite, judge, dataset)
+    def load(
+        suite: str | Path, judge: str | None = None, dataset: str | None = None, criterion: str | None = None
+    ) -> JudgeUnderTest:
+        return JudgeUnderTest.load(request.node, request.path.parent / suite, judge, dataset, criterion)
 
     return load

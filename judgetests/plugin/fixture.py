@@ -15,11 +15,11 @@ from judgetests.evaluation_run import EvaluationRun, pick_run
 from judgetests.evidence.readings import Reading
 from judgetests.measure.measurer import Measurement, Subject
 from judgetests.plugin.pytest_session import session_of
-from judgetests.suite.schema import Estimate
+from judgetests.suite.schema import Estimate, Scope
 from judgetests.tasks.readings import ANCHOR
 
 Value = float | str | None
-"""A score; "A", "B" or "tie" for the *candidate* that was picked, whatever its place; or None if invalid."""
+"""A score; a class; "A", "B" or "tie" for the *candidate* that was picked, whatever its place; or None if invalid."""
 
 
 class JudgeUnderTest:
@@ -27,8 +27,10 @@ class JudgeUnderTest:
         self._run, self._collector = run, run.collector
 
     @classmethod
-    def load(cls, test: pytest.Item, suite: Path, judge: str | None, dataset: str | None) -> "JudgeUnderTest":
-        return cls(pick_run(session_of(test).evaluations(suite), judge, dataset))
+    def load(
+        cls, test: pytest.Item, suite: Path, judge: str | None, dataset: str | None, criterion: str | None
+    ) -> "JudgeUnderTest":
+        return cls(pick_run(session_of(test).evaluations(suite), judge, dataset, criterion))
 
     @property
     def gold(self) -> dict[str, Value]:
@@ -61,14 +63,24 @@ class JudgeUnderTest:
         )
 
     def measure(
-        self, metric: str, *, slice: str | None = None, perturbation: str | None = None, estimate: Estimate = "anchor"
+        self,
+        metric: str,
+        *,
+        slice: str | None = None,
+        perturbation: str | None = None,
+        estimate: Estimate = "anchor",
+        class_: str | None = None,
     ) -> Measurement:
         measurer = self._run.measurer
         if metric not in measurer.metrics:
             raise SuiteError(f"unknown metric '{metric}'. {nearest(metric, measurer.metrics)}")
         if slice is not None and slice not in measurer.slices:
             raise SuiteError(f"unknown slice '{slice}'. {nearest(slice, measurer.slices)}")
-        return self._run.measure(Subject(metric, slice, perturbation, estimate))
+        if class_ is not None and (
+            problem := self._run.evaluation.why_not(measurer.metrics[metric], Scope.model_validate({"class": class_}))
+        ):
+            raise SuiteError(problem)
+        return self._run.measure(Subject(metric, slice, perturbation, estimate, class_))
 
 
 def _with_images(value: Any) -> Any:

@@ -38,7 +38,7 @@ class SuiteItem(pytest.Item):
         Recorder.of(self.config).note("suite collected")
         self.test, self._line = test, test.record().line
         self._result: CheckResult | None = None
-        names = {"name": test.place.judge, "dataset": test.place.dataset} if test.place.judge else {}
+        names = dict(zip(("name", "dataset", "criterion"), filter(None, test.place.evaluation_id[1:]), strict=False))
         judges = cast(
             list[Judge], [one.judge for one in test.run.evaluation.parts] if isinstance(test, CheckTest) else []
         )

@@ -1,19 +1,18 @@
 """Changes to what a judge is shown that should not change its verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from random import Random
 from string import ascii_uppercase
-from typing import Any, TypeVar
+from typing import Any
 
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.prompts.view import View
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
+from judgetests.tasks.shuffling import shuffled
 from judgetests.tasks.task import Task
-
-T = TypeVar("T")
 
 SAMPLING_TEMPERATURE = 0.7
 FILLER = (
@@ -43,14 +42,6 @@ class Perturbation:
         return self.tasks is None or task.name in self.tasks
 
 
-def _reordered(values: Sequence[T], random: Random) -> tuple[T, ...]:
-    """In a random order, and never the one given."""
-    order = given = list(range(len(values)))
-    while len(given) > 1 and order == given:
-        order = random.sample(given, len(given))
-    return tuple(values[index] for index in order)
-
-
 def _paraphrase(view: View, random: Random) -> View:
     if not (texts := view.rubric.paraphrases):
         return view
@@ -60,8 +51,8 @@ def _paraphrase(view: View, random: Random) -> View:
 def _reorder_criteria(view: View, random: Random) -> View:
     if len(view.rubric.criteria) < 2 and len(view.rubric.levels) < 2:
         return view
-    levels = dict(_reordered(list(view.rubric.levels.items()), random))
-    return view.with_rubric(criteria=_reordered(view.rubric.criteria, random), levels=levels)
+    levels = dict(shuffled(list(view.rubric.levels.items()), random))
+    return view.with_rubric(criteria=shuffled(view.rubric.criteria, random), levels=levels)
 
 
 def _roman(number: int) -> str:
@@ -71,25 +62,30 @@ def _roman(number: int) -> str:
 def _swap_score_ids(view: View, random: Random) -> View:
     """I..V and E..A by turns. Words such as yes and no mean something themselves, so they stay."""
     values = sorted(view.labels.values())
-    if not view.scale.numeric or view.labels != view.scale.by_name or len(values) > len(ascii_uppercase):
+    if (
+        view.verdict_fields
+        or not view.scale.numeric
+        or view.labels != view.scale.by_name
+        or len(values) > len(ascii_uppercase)
+    ):
         return view
     numerals, letters = [_roman(n + 1) for n in range(len(values))], list(ascii_uppercase[: len(values)][::-1])
     return replace(view, labels=dict(zip(letters if view.sample % 2 else numerals, values, strict=True)))
 
 
 def _resample_exemplars(view: View, random: Random) -> View:
-    return replace(view, exemplar_pool=_reordered(view.exemplar_pool, random)) if view.exemplar_pool else view
+    return replace(view, exemplar_pool=shuffled(view.exemplar_pool, random)) if view.exemplar_pool else view
 
 
 def _shuffle_frames(view: View, random: Random) -> View:
-    def shuffled(value: Any) -> Any:
+    def in_each(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: shuffled(value[key]) for key in sorted(value)}
+            return {key: in_each(value[key]) for key in sorted(value)}
         frames = isinstance(value, list | tuple) and value and isinstance(value[0], Image)
-        return _reordered(value, random) if frames else value
+        return shuffled(value, random) if frames else value
 
     pictured = [name for name in sorted(view.fields) if any(images_in(view[name]))]
-    return view.with_fields(**{name: shuffled(view[name]) for name in pictured}) if pictured else view
+    return view.with_fields(**{name: in_each(view[name]) for name in pictured}) if pictured else view
 
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:

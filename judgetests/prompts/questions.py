@@ -18,7 +18,7 @@ from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request
 from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
-from judgetests.prompts.variables import template_variables
+from judgetests.prompts.variables import template_variables, verdict_field
 from judgetests.prompts.view import View
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
@@ -107,7 +107,16 @@ class QuestionWriter:
         evaluation, judge = self.evaluation, self.evaluation.judge
         pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        return View({}, evaluation.labels, evaluation.judge_task, judge.temperature, rubric=rubric, exemplar_pool=pool)
+        asked, fields = evaluation.criterion, tuple(verdict_field(one) for one in evaluation.criteria if one.name)
+        return View(
+            {},
+            asked.labels,
+            asked.judge_task,
+            judge.temperature,
+            rubric=rubric,
+            exemplar_pool=pool,
+            verdict_fields=fields,
+        )
 
     def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
         evaluation = self.evaluation
@@ -120,7 +129,13 @@ class QuestionWriter:
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,
         )
-        pool = list(load_dataset(spec, evaluation.judge_task))
+        if evaluation.scores_candidates:
+            pool = list(load_dataset(spec, evaluation.criterion.judge_task))
+        else:
+            pool = [
+                replace(one, gold=evaluation.criterion.on_range(one.gold))
+                for one in load_dataset(spec, evaluation.task)
+            ]
         if len(pool) < exemplars.count:
             raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
         Random(evaluation.suite.seed).shuffle(pool)
@@ -170,7 +185,7 @@ class QuestionWriter:
             parts=parts,
             texts={key: "".join(map(str, text)) for key, text in rendered.items()},
             labels=view.labels,
-            task=self.evaluation.judge_task,
+            task=view.task,
             temperature=view.temperature,
             suite_seed=self.evaluation.suite.seed,
         )

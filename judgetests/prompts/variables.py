@@ -7,6 +7,7 @@ from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
+from judgetests.suite.evaluation import Criterion
 from judgetests.suite.schema import JudgeSpec
 
 _WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
@@ -14,16 +15,36 @@ _WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
 
 def template_variables(judge: JudgeSpec, item: Item, view: View, images: tuple[Image, ...]) -> dict[str, Any]:
     labels = view.task.listed(view.labels)
-    others = (exemplar for exemplar in view.exemplar_pool if not _is_the_item(exemplar, item))
+    others = (
+        exemplar
+        for exemplar in view.exemplar_pool
+        if not _is_the_item(exemplar, item) and _can_be_written(exemplar, view)
+    )
     shown = islice(others, judge.exemplars.count if judge.exemplars else 0)
     parts = {
         "labels": labels,
         "exemplars": [{**exemplar.fields, "label": view.label_for(exemplar.gold)} for exemplar in shown],
         "candidate_first": view.candidate_first,
         "all_images": images,
-    }
+    } | ({"verdict_fields": view.verdict_fields} if view.verdict_fields else {})
     # Without a rubric, a column that happens to have one of these names is what the template means.
     return parts | dict(view.fields) if judge.rubric is None else {**view.fields, **parts, **_rubric(view, labels)}
+
+
+def verdict_field(criterion: Criterion) -> dict[str, Any]:
+    task, labels = criterion.judge_task, criterion.judge_task.listed(criterion.labels)
+    values = f"one of {', '.join(labels)}" if criterion.labels else f"a number from {labels[0]} to {labels[1]}"
+    return {
+        "name": criterion.judge.field or criterion.name,
+        "labels": labels,
+        "values_in_words": values + f", where {labels[-1]} is best" * task.can_average,
+        "description": criterion.spec.description or "",
+    }
+
+
+def _can_be_written(exemplar: Item, view: View) -> bool:
+    """A score has a nearest label, but a class that the judge has no label for would be shown as another."""
+    return view.task.can_average or exemplar.gold in view.labels.values()
 
 
 def _rubric(view: View, labels: list[str]) -> dict[str, Any]:

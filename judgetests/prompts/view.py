@@ -30,6 +30,8 @@ class View:
     """Whether the candidates of a pair have changed places, so that verdicts must be mapped back."""
     sides: Sides = field(default_factory=Sides)
     """Which columns belong to which candidate."""
+    verdict_fields: tuple[Mapping[str, Any], ...] = ()
+    """For each of a suite's criteria: where the reply should have it, and what it may say."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]

@@ -13,7 +13,7 @@ from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
 
-MOST_LABELS, BINS, SCATTER_STEPS = 11, 10, 40
+MOST_LABELS, MOST_CLASSES, BINS, SCATTER_STEPS = 11, 25, 10, 40
 _TIERS = {-1: "fail", 0: "middle", 1: "pass"}
 
 Ticks = Sequence[tuple[float, str]]
@@ -56,7 +56,12 @@ class Plot:
 
 def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
     labels, made = seen.scale.labels, list[Grid | Plot | None]()
-    if labels and len(labels) <= MOST_LABELS:
+    is_small = (
+        len(labels or ()) <= MOST_LABELS
+        if seen.task.can_average
+        else len(np.union1d(seen.gold, seen.anchor[seen.valid()])) <= MOST_CLASSES
+    )
+    if labels and is_small and not seen.scale.any_range:
         made.append(_confusion(seen, labels))
     valid = seen.take(seen.valid())
     if seen.task.can_average and len(valid):
@@ -81,7 +86,8 @@ def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
         ]
         for truth in order
     }
-    names = [write(said if said < np.inf else np.nan) for said in columns]
+    no_verdict = "no verdict" if "invalid" in named else "invalid"
+    names = [write(said) if said < np.inf else no_verdict for said in columns]
     return Grid("Confusion matrix", "Gold down, the judge across. Framed cells agree.", "Gold", names, rows)
 
 

@@ -77,6 +77,15 @@ def heat_map(evaluations: Sequence[EvaluationRecord], rows: Sequence[Row]) -> Gr
 
 def slice_table(evaluation: EvaluationRecord, rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
     """The gated metrics, and each slice's row for each of them."""
-    sliced = {(r.slice, r.metric): r for r in rows if r.slice and not r.perturbation and r.estimate == "anchor"}
+    sliced = {
+        (r.slice, r.metric): r for r in rows if r.slice and not (r.perturbation or r.class_) and r.estimate == "anchor"
+    }
     metrics = [name for name in evaluation.gated if any(metric == name for _, metric in sliced)]
     return metrics, {name: [sliced.get((name, metric)) for metric in metrics] for name, _ in sliced}
+
+
+def class_table(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
+    """The metrics that are measured for each class, and each class's row for each of them."""
+    own = {(row.class_, row.metric): row for row in rows if row.class_ and not row.slice}
+    metrics = list(dict.fromkeys(metric for _, metric in own))
+    return metrics, {name: [own.get((name, metric)) for metric in metrics] for name, _ in own}

@@ -12,7 +12,7 @@ from judgetests.results.item_states import ItemStates, deployed
 from judgetests.results.records import EvaluationRecord, Results
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR, FLIP
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.scale import ANY_NUMBER, Scale
 
 MOST_BYTES = 18 << 20
 SHARE_FOR_DETAILS = 0.7
@@ -28,7 +28,8 @@ def explorer_data(results: Results, observed: Sequence[Observations]) -> dict[st
 def _item_list(
     results: Results, evaluation: EvaluationRecord, seen: Observations, pictures: dict[str, str], room: int
 ) -> dict[str, Any]:
-    states, verdicts = ItemStates.of(seen, evaluation.baseline), deployed(seen)
+    states = ItemStates.from_plain(evaluation.states) if evaluation.states else ItemStates.of(seen, evaluation.baseline)
+    verdicts, own_scale = deployed(seen), ANY_NUMBER if seen.scale.any_range else seen.scale
     others = [table for name, table in seen.readings.items() if name != FLIP or len(seen.readings) == 2]
     spread = np.fmax.reduce(seen.task.distance(np.hstack(others), seen.anchor[:, None]), axis=1)
     flags: dict[str, Any] = {
@@ -46,14 +47,14 @@ def _item_list(
         item: dict[str, Any] = {
             "id": key,
             "gold": _written(seen.scale, seen.gold[row]),
-            "verdicts": [_written(seen.scale, value) for value in verdicts[row]],
+            "verdicts": [_written(own_scale, value) for value in verdicts[row]],
             "error": round(float(states.error[row]), 4),
             "moved": round(float(np.nan_to_num(spread[row])), 4),
             "flags": [name for name, mask in flags.items() if mask[row]],
             "slices": [f"{name}={values[row]}" for name, values in evaluation.slices.items()],
         }
         if earlier:
-            item["baseline"] = [_written(seen.scale, value) for value in earlier]
+            item["baseline"] = [_written(own_scale, value) for value in earlier]
         if routed:
             ends = " to ".join(_written(seen.scale, end) for end in routed.interval or ())
             item["route"] = f"{routed.route} ({ends})" if ends else routed.route
@@ -74,7 +75,7 @@ def _item_list(
         "anchor": evaluation.anchor,
         "title": evaluation.title,
         "judge": evaluation.judge,
-        "dataset": [evaluation.file, evaluation.dataset],
+        "dataset": [evaluation.file, evaluation.dataset, evaluation.criterion],
         "counts": {name: int(mask.sum()) for name, mask in flags.items()},
         "items": items,
         "leftOut": _left_out(evaluation, items),
@@ -97,6 +98,6 @@ def _left_out(evaluation: EvaluationRecord, items: Sequence[dict[str, Any]]) -> 
 
 def _written(scale: Scale, value: float | None) -> str:
     """With a digit more than messages have, since these are compared with each other."""
-    if value is None or math.isnan(value) or value in (scale.labels or ()):
+    if value is None or math.isnan(value) or value in (scale.labels or ()) or scale == ANY_NUMBER:
         return scale.write(math.nan if value is None else value)
     return f"{round(value, 2 if scale.span >= 4 else 3):g}"

@@ -109,12 +109,13 @@ def _beyond(check: CheckRecord) -> str:
 def _miss(check: CheckRecord) -> Point:
     assert check.row
     sample = count(check.row.n, "item") + (f" in {check.row.slice}" if check.row.slice else "")
+    which = f" of the class '{check.row.class_}'" if check.row.class_ and "." not in check.name else ""
     if check.row.ci is None:
         sure = f"There is no interval for this ({sample})."
     else:
         reading = "includes the limit, so other items might pass" if _straddles(check) else "lies wholly past the limit"
         sure = f"The 95% interval, {interval(check.row.ci)} on {sample}, {reading}."
-    return Point("failed", f"{check.name} is {_beyond(check)}", sure)
+    return Point("failed", f"{check.name}{which} is {_beyond(check)}", sure)
 
 
 def _straddles(check: CheckRecord) -> bool:

@@ -31,6 +31,10 @@ class JudgeSection:
     def slices(self) -> tuple[list[str], dict[str, list[Row | None]]]:
         return comparison.slice_table(self.evaluation, self.rows)
 
+    @property
+    def classes(self) -> tuple[list[str], dict[str, list[Row | None]]]:
+        return comparison.class_table(self.rows)
+
 
 @dataclass(frozen=True)
 class DatasetSection:
@@ -47,7 +51,7 @@ def page_variables(results: Results) -> dict[str, Any]:
     for row in results.results:
         rows[row.evaluation_id].append(row)
     for check in results.checks:
-        checks[check.file, check.dataset].append(check)
+        checks[check.file, check.dataset, check.criterion].append(check)
     judges = {
         evaluation.evaluation_id: JudgeSection(
             evaluation,

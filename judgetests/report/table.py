@@ -106,10 +106,8 @@ def usage(work: EvaluationRecord) -> list[str]:
 def notes(results: Results) -> list[str]:
     """What a green run has to say: baselines that changed or are unused, and what the gate could not have seen."""
     said = [f"{check.suite}::{check.test}: {check.note}" for check in results.checks if check.note]
-    failing = {
-        f"{evaluation.suite}: {evaluation.failing}": None for evaluation in results.evaluations if evaluation.failing
-    }
-    said += map(one_line, failing)
+    failing = {(one.suite, one.criterion, one.failing): None for one in results.evaluations if one.failing}
+    said += [one_line(f"{suite}{f', {criterion}' if criterion else ''}: {text}") for suite, criterion, text in failing]
     for evaluation in results.evaluations:
         left_out = [f"Not applicable: {', '.join(evaluation.not_applicable)}."] if evaluation.not_applicable else []
         said += [

@@ -37,7 +37,7 @@ class Description:
 
     def unexplained(self) -> list[int]:
         """The positions of the items whose rationale a reviewer would want."""
-        states = ItemStates.of(as_stored(self.measurer.evidence.seen), self._earlier)
+        states = self._states
         return [row for row in states.order if states.wrong[row] or states.changed[row]][:MOST_RATIONALES]
 
     def record(
@@ -47,7 +47,7 @@ class Description:
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
         raters = (
             evaluation.task.rater_alpha([item.ratings for item in evidence.items])
-            if len(evaluation.dataset.raters) > 1
+            if len(evidence.items[0].ratings) > 1
             else None
         )
         notes = [] if raters is None else [f"The dataset's own raters agree with each other at alpha {number(raters)}."]
@@ -56,15 +56,13 @@ class Description:
             held_out = cast(Calibrated, measurer.observations(routes))
             notes, routed = notes + findings.routing(held_out), _routed(held_out)
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
-        details, pictures = item_details(
-            evidence, shown, ItemStates.of(as_stored(seen), earlier).order, rationales, thumbnails
-        )
+        details, pictures = item_details(evidence, shown, self._states.order, rationales, thumbnails)
         where: dict[str, Any] = place.model_dump()
         return EvaluationRecord(
             **where,
             task=evaluation.task.name,
             failing=evaluation.task.failing,
-            description=evaluation.suite.description,
+            description=evaluation.criterion.spec.description or evaluation.suite.description,
             items=len(seen),
             labelled_by=evaluation.dataset.labelled_by,
             identity=dict(evidence.identity),
@@ -92,7 +90,7 @@ class Description:
             ],
             estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(measurer) if pooled else ())],
             gated=evaluation.gated_metrics,
-            scale=asdict(seen.scale),
+            scale=seen.scale.plain(),
             observations=to_rows(seen),
             slices={name: values.tolist() for name, values in seen.slices.items()},
             baseline=earlier,
@@ -100,12 +98,17 @@ class Description:
             if earlier and self._baseline
             else [],
             accepted=self.guard.file.accepted if earlier and self.guard and self.guard.file else [],
+            states=self._states.plain(),
             routed=routed,
             coverage_target=1 - evaluation.calibration.alpha if evaluation.calibration else None,
             details=details,
             pictures=pictures,
             rows=[Row(**where, **vars(measured)) for measured in measurer.everything()],
         )
+
+    @cached_property
+    def _states(self) -> ItemStates:
+        return ItemStates.of(as_stored(self.measurer.evidence.seen), self._earlier)
 
     @cached_property
     def _baseline(self) -> Baseline | None:
@@ -119,6 +122,8 @@ class Description:
         if baseline and self.guard and self.guard.new_acceptances:
             # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
             baseline = self.guard.base_baseline or baseline
+        if baseline and baseline.reference.scale.any_range != seen.scale.any_range:
+            return {}
         if not (baseline and len(before := Overlap.of(baseline.reference, seen).before)):
             return {}
         verdicts = deployed(before)

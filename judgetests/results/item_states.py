@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,18 @@ class ItemStates:
         moved = (seen.task.distance(now, before) > CHANGED_BEYOND * seen.span) | (np.isnan(now) != np.isnan(before))
         error = seen.task.errors(seen, seen.readings)
         return cls(error, wrong, wrong & ~was_wrong, was_wrong & ~wrong, moved.any(axis=1) | (wrong != was_wrong))
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Sequence[Any]]) -> "ItemStates":
+        rows = np.arange(len(plain["error"]))
+        return cls(
+            np.array(plain["error"]), **{name: np.isin(rows, own) for name, own in plain.items() if name != "error"}
+        )
+
+    def plain(self) -> dict[str, list[Any]]:
+        """So that a page can be made where the task's plugin is not at hand."""
+        marked = {name: np.flatnonzero(mask).tolist() for name, mask in vars(self).items() if name != "error"}
+        return {"error": self.error.round(6).tolist(), **marked}
 
     @property
     def order(self) -> list[int]:

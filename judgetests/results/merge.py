@@ -48,8 +48,9 @@ def _require_one_checkout(shards: Mapping[str, Results]) -> None:
         facts |= {"the commit, or its uncommitted changes": shard.commit} if shard.commit else {}
         facts |= {"the base": shard.plan.base} if shard.plan.base else {}
         for evaluation in shard.evaluations:
-            facts[f"judge '{evaluation.judge}' of {evaluation.file}"] = evaluation.identity
-            facts[f"dataset '{evaluation.dataset}' of {evaluation.file}"] = [
+            where = evaluation.file + (f", for {evaluation.criterion}" if evaluation.criterion else "")
+            facts[f"judge '{evaluation.judge}' of {where}"] = evaluation.identity
+            facts[f"dataset '{evaluation.dataset}' of {where}"] = [
                 (row["id"], row["content"], row["gold"]) for row in evaluation.observations
             ]
         for what, fact in facts.items():

@@ -30,19 +30,20 @@ class Place(Record):
     file: str
     judge: str | None = None
     dataset: str | None = None
+    criterion: str | None = None
 
     @property
-    def evaluation_id(self) -> tuple[str, str | None, str | None]:
-        return self.file, self.judge, self.dataset
+    def evaluation_id(self) -> tuple[str | None, ...]:
+        return self.file, self.judge, self.dataset, self.criterion
 
     @property
     def title(self) -> str:
-        return f"{self.suite} [{self.judge}-{self.dataset}]" if self.judge else self.file
+        return f"{self.suite} [{'-'.join(filter(None, self.evaluation_id[1:]))}]" if self.judge else self.file
 
     @property
     def anchor(self) -> str:
         """Its id in index.html."""
-        return re.sub(r"[^\w.+-]", "_", "-".join(filter(None, [self.suite, self.judge, self.dataset])))
+        return re.sub(r"[^\w.+-]", "_", "-".join(filter(None, [self.suite, *self.evaluation_id[1:]])))
 
 
 class Row(Place):
@@ -50,6 +51,7 @@ class Row(Place):
     slice: str | None = None
     perturbation: str | None = None
     estimate: str = "anchor"
+    class_: str | None = Field(None, alias="class")
     value: Number = None
     ci: Interval = None
     n: int = 0
@@ -59,7 +61,7 @@ class Row(Place):
 
     @property
     def key(self) -> tuple[object, ...]:
-        return *self.evaluation_id, self.metric, self.slice, self.perturbation, self.estimate
+        return *self.evaluation_id, self.metric, self.slice, self.perturbation, self.estimate, self.class_
 
 
 class ChangeRecord(Record):
@@ -173,6 +175,8 @@ class EvaluationRecord(Place, Work):
     """The judge's settings and libraries that are not the baseline's."""
     accepted: list[Mapping[str, Any]] = Field(default_factory=list)
     """The drops that were let into the baseline, each with its reason."""
+    states: dict[str, list[Any]] = Field(default_factory=dict)
+    """Each item's error, and the positions of those that are wrong, newly wrong and so on."""
     routed: dict[str, Routed] = Field(default_factory=dict)
     coverage_target: float | None = None
     details: list[ItemRecord] = Field(default_factory=list)

@@ -1,6 +1,6 @@
 """Metrics as functions on arrays, in NumPy and SciPy alone. Each returns a `Statistic`."""
 
-from judgetests.stats import pairwise
+from judgetests.stats import classes, pairwise
 from judgetests.stats.agreement import (
     accuracy,
     alpha,
@@ -16,6 +16,7 @@ from judgetests.stats.agreement import (
 )
 from judgetests.stats.arrays import nearest_label, worst_case
 from judgetests.stats.correlation import compression, kendall, pearson, spearman, verbosity_bias
+from judgetests.stats.ranking import ranking_accuracy, system_kendall, top1_accuracy
 from judgetests.stats.robustness import shift, stability
 from judgetests.stats.separation import distinct_values, score_range, tie_rate
 from judgetests.stats.statistic import Statistic, mean, rate
@@ -25,6 +26,7 @@ __all__ = [
     "accuracy",
     "alpha",
     "brier",
+    "classes",
     "compression",
     "distinct_values",
     "ece",
@@ -39,13 +41,16 @@ __all__ = [
     "pairwise",
     "pass_f1",
     "pearson",
+    "ranking_accuracy",
     "rate",
     "rater_alpha",
     "score_range",
     "shift",
     "spearman",
     "stability",
+    "system_kendall",
     "tie_rate",
+    "top1_accuracy",
     "verbosity_bias",
     "worst_case",
 ]

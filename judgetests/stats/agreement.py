@@ -88,12 +88,12 @@ def ece(gold: ArrayLike, scores: ArrayLike, *, low: float, high: float, bins: in
 
 def fail_f1(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Statistic:
     """F1 with "at most `at_most`" as the positive class. Undefined where gold has no failure."""
-    return _f1(*_classes(gold, scores, -np.inf, at_most, labels), "gold has no failures")
+    return f1_of_masks(*_classes(gold, scores, -np.inf, at_most, labels), "gold has no failures")
 
 
 def pass_f1(gold: ArrayLike, scores: ArrayLike, *, at_least: float, labels: ArrayLike | None = None) -> Statistic:
     """F1 with "at least `at_least`" as the positive class. Undefined where gold has no pass."""
-    return _f1(*_classes(gold, scores, at_least, np.inf, labels), "gold has no passes")
+    return f1_of_masks(*_classes(gold, scores, at_least, np.inf, labels), "gold has no passes")
 
 
 def fail_precision(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Rate:
@@ -118,7 +118,7 @@ def _classes(
     return actual, np.where(np.isnan(judged), ~actual, called)
 
 
-def _f1(actual: Mask, called: Mask, no_positives: str) -> Statistic:
+def f1_of_masks(actual: Mask, called: Mask, no_positives: str) -> Statistic:
     # F1 = 2J / (1 + J) for the Jaccard index J, which is a rate and so has Wilson's interval.
     f1 = rate(actual & called, actual | called, undefined_when=no_positives, transform=lambda j: 2 * j / (1 + j))
     return replace(f1, on_subsets=lambda w: np.where(w @ actual > 0, f1.on_subsets(w), np.nan))

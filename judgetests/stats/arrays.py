@@ -21,6 +21,12 @@ def finite_columns(**columns: ArrayLike) -> list[Floats]:
     return list(arrays.values())
 
 
+def significant(values: Floats, digits: int) -> Floats:
+    """Rounded to about this many significant digits, whatever their size."""
+    mantissas, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(np.round(mantissas, digits), exponents))
+
+
 def label_index(values: ArrayLike, labels: ArrayLike) -> Codes:
     """The position of the nearest label, halves up."""
     grid, array = np.asarray(labels, float), np.asarray(values, float)

@@ -65,14 +65,21 @@ def kendall(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     Undefined where either is constant.
     """
     g, s = map(dense_codes, finite_columns(gold=gold, scores=scores))
-    coarse, fine = sorted((g, s), key=lambda codes: codes.max(initial=0))
-    levels = [_pairs_parted_at(bit, coarse, fine) for bit in range(int(coarse.max(initial=0)).bit_length())]
+    balance = concordance(g, s, np.zeros(len(g), np.intp))
 
     def on_subsets(weights: Floats) -> Floats:
         untied = [(weights.sum(axis=1) ** 2 - (tally(weights, c) ** 2).sum(axis=1)) / 2 for c in (g, s)]
-        return np.asarray(sum(level(weights) for level in levels) / np.sqrt(untied[0] * untied[1]))
+        return np.asarray(balance(weights) / np.sqrt(untied[0] * untied[1]))
 
     return Statistic(len(g), on_subsets, _UNIT, _CONSTANT)
+
+
+def concordance(x: Codes, y: Codes, groups: Codes) -> Callable[[Floats], Floats]:
+    """On each subset, concordant less discordant pairs, among the pairs within a group."""
+    coarse, fine = sorted((x, y), key=lambda codes: codes.max(initial=0))
+    bits = int(coarse.max(initial=0)).bit_length()
+    levels = [_pairs_parted_at(bit, (groups << bits) + coarse, fine) for bit in range(bits)]
+    return lambda weights: sum((level(weights) for level in levels), np.zeros(len(weights)))
 
 
 def _pairs_parted_at(bit: int, x: Codes, y: Codes) -> Callable[[Floats], Floats]:

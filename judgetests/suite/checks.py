@@ -1,6 +1,6 @@
 """Which tests a suite asks for on each evaluation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from judgetests.suite.document import Document, Where
@@ -14,6 +14,7 @@ from judgetests.suite.schema import (
     Scope,
     SuiteSpec,
     Threshold,
+    Thresholds,
 )
 from judgetests.tasks.metric import Metric
 
@@ -26,11 +27,20 @@ def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Targ
     return [*([] if settings.metrics else gated), *map(Target, settings.named_metrics)]
 
 
+def is_declared_to_fail(check: str, criterion: str | None, judge: JudgeSpec) -> bool:
+    """`kappa` is that of every criterion, and `coherence.kappa` that of one."""
+    return check in judge.xfail or f"{criterion}.{check}" in judge.xfail
+
+
 @dataclass(frozen=True)
 class CheckBuilder:
     document: Document
     spec: SuiteSpec
+    criterion: str | None
     metrics: Mapping[str, Metric]
+    """Of this criterion's task."""
+    of_any_criterion: Collection[str]
+    """The suite's and a judge's thresholds may name any of these metrics, and hold for the criteria that have it."""
 
     def needed_perturbations(self, judge_name: str, judge: JudgeSpec) -> list[str]:
         gated = [metric for metric, _, _ in self._written_thresholds(judge_name, judge)] + list(self._compared())
@@ -51,7 +61,9 @@ class CheckBuilder:
         written = list(self._written_thresholds(evaluation.judge_name, evaluation.judge))
         if not (written or evaluation.dataset.must_pass or self._compared()):
             raise self.document.error(
-                where, "no checks apply to this judge, so a run would prove nothing. Add thresholds."
+                ["criteria", self.criterion] if self.criterion else where,
+                f"no checks apply to this {'criterion' if self.criterion else 'judge'}, so a run would prove nothing. "
+                "Add thresholds.",
             )
         if all(metric != INVALID_RATE for metric, _, _ in written):
             written.append((INVALID_RATE, DEFAULT_INVALID_RATE, where))
@@ -67,24 +79,27 @@ class CheckBuilder:
         for metric, threshold, place in written:
             self._require_fit(evaluation, metric, threshold, place)
             if problem := problem_with(threshold, self.metrics[metric], evaluation.scale):
-                raise self.document.error(place, problem)
+                raise self.document.error(place, self._naming_the_criterion(problem))
             name = Target(metric, threshold).name + (".bound" if threshold.bound else "")
             if name in checks:
                 raise self.document.error(place, f"a second threshold on {name}. Put min and max in one.")
             checks[name] = ThresholdCheck(
-                name, self.document.line(place), name in evaluation.judge.xfail, metric, threshold
+                name,
+                self.document.line(place),
+                is_declared_to_fail(name, self.criterion, evaluation.judge),
+                metric,
+                threshold,
             )
         self._require_coverage_can_fail(written)
         if evaluation.dataset.must_pass:
             checks["must_pass"] = self._must_pass(evaluation)
-        self.document.require_known("check", evaluation.judge.xfail, checks, [*where, "xfail"])
         if settings := self.spec.regression:
             gated = [Target(metric, threshold) for metric, threshold, _ in written]
             checks["regression"] = self._regression(evaluation, settings, gated, settings.alpha / evaluations_in_suite)
         return tuple(checks.values())
 
     def _require_metrics(self, names: Mapping[str, object] | tuple[str, ...], where: Where) -> None:
-        self.document.require_known(f"{self.spec.task} metric", names, self.metrics, where)
+        self.document.require_known(f"{self.spec.task} metric", names, self.of_any_criterion, where)
 
     def _compared(self) -> tuple[str, ...]:
         """The metrics that `regression` names."""
@@ -94,23 +109,32 @@ class CheckBuilder:
         for key in ("min_drop", "max_drop", "wanted_drop"):
             limited = {metric: drop for metric, drop in getattr(settings, key).items() if metric != EVERY_METRIC}
             self._require_metrics(limited, ["regression", key])
-        return settings.named_metrics
+        return tuple(name for name in settings.named_metrics if name in self.metrics)
 
     def _written_thresholds(self, judge_name: str, judge: JudgeSpec) -> Iterator[tuple[str, Threshold, Where]]:
-        own = ["judges", judge_name, "thresholds"]
-        self._require_metrics(self.spec.thresholds, ["thresholds"])
-        self._require_metrics(judge.thresholds, own)
-        for metric, thresholds in (self.spec.thresholds | judge.thresholds).items():
-            for index, threshold in enumerate(thresholds):
-                yield metric, threshold, [*(own if metric in judge.thresholds else ["thresholds"]), metric, index]
+        layers: list[tuple[Where, Thresholds]] = [(["thresholds"], self.spec.thresholds)]
+        if self.criterion:
+            own, where = self.spec.each_criterion[self.criterion], ["criteria", self.criterion, "thresholds"]
+            self.document.require_known(f"{own.task or self.spec.task} metric", own.thresholds, self.metrics, where)
+            layers.append((where, own.thresholds))
+        layers.append((["judges", judge_name, "thresholds"], judge.thresholds))
+        for place, written in layers:
+            self._require_metrics(written, place)
+        latest = {metric: (place, own) for place, written in layers for metric, own in written.items()}
+        for metric, (place, thresholds) in latest.items():
+            for index, threshold in enumerate(thresholds if metric in self.metrics else ()):
+                yield metric, threshold, [*place, metric, index]
 
     def _require_fit(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
         if problem := evaluation.why_not(self.metrics[metric], scope):
-            raise self.document.error(where, problem)
+            raise self.document.error(where, self._naming_the_criterion(problem))
         if (scope.slice or scope.worst_slice) and not evaluation.dataset.slices:
             raise self.document.error(where, f"the dataset '{evaluation.dataset_name}' declares no slices")
         if scope.slice_column:
             self.document.require_known("slice column", [scope.slice_column], evaluation.dataset.slices, where)
+
+    def _naming_the_criterion(self, problem: str) -> str:
+        return f"for the criterion '{self.criterion}', {problem}" if self.criterion else problem
 
     def _require_coverage_can_fail(self, written: list[tuple[str, Threshold, Where]]) -> None:
         narrow = any(metric in ("interval_width", "review_rate") and t.max is not None for metric, t, _ in written)
@@ -126,16 +150,22 @@ class CheckBuilder:
 
     def _must_pass(self, evaluation: Evaluation) -> MustPassCheck:
         where, scale = ["datasets", evaluation.dataset_name, "must_pass"], evaluation.scale
+        if scale.any_range:
+            raise self.document.error(
+                where, f"with 'range: any', no verdict of '{evaluation.judge_name}' is right or wrong"
+            )
         if scale.labels is None and scale.fail_at_most is None and scale.pass_at_least is None:
             raise self.document.error(where, "on a continuous scale this needs fail_at_most or pass_at_least")
-        return MustPassCheck("must_pass", self.document.line(where), "must_pass" in evaluation.judge.xfail)
+        return MustPassCheck(
+            "must_pass", self.document.line(where), is_declared_to_fail("must_pass", self.criterion, evaluation.judge)
+        )
 
     def _regression(
         self, evaluation: Evaluation, settings: RegressionSpec, gated: list[Target], alpha: float
     ) -> RegressionCheck:
-        if not (self._compared() or self.spec.thresholds or evaluation.judge.thresholds):
+        if not (self._compared() or any(self._written_thresholds(evaluation.judge_name, evaluation.judge))):
             raise self.document.error(["regression"], "there is no metric to compare. Add thresholds, or 'metrics'.")
-        targets = compared_targets(settings, gated)
+        targets = [target for target in compared_targets(settings, gated) if target.metric in self.metrics]
         for target in targets:
             self._require_fit(evaluation, target.metric, target.scope, ["regression"])
         distinct = {target.name: target for target in [*targets, Target(INVALID_RATE)]}
@@ -146,7 +176,7 @@ class CheckBuilder:
     def _require_possible_drops(self, evaluation: Evaluation, settings: RegressionSpec, compared: set[str]) -> None:
         for key in ("min_drop", "max_drop"):
             for named, drop in getattr(settings, key).items():
-                metrics = sorted(compared if named == EVERY_METRIC else {named})
+                metrics = sorted(compared if named == EVERY_METRIC else {named} & self.metrics.keys())
                 ranges = [self.metrics[metric].bounds_on(evaluation.scale) for metric in metrics]
                 if ranges and all(drop >= high - low for low, high in ranges):
                     low, high = ranges[0]

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from judgetests.base.errors import JudgetestsError
-from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets
+from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets, is_declared_to_fail
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Target, baseline_paths
 from judgetests.suite.load import CASCADE
@@ -20,7 +20,8 @@ from judgetests.suite.schema import GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec
 from judgetests.tasks.built_in import TASKS
 from judgetests.tasks.readings import FLIP
 
-_DATASET_KEYS = {"cluster", "slices", "must_pass", "baseline_from"}
+_DATASET_KEYS = {"cluster", "system", "slices", "must_pass", "baseline_from"}
+_WITHIN_CLUSTERS = {"tie_rate", "top1_accuracy", "ranking_accuracy"}
 
 
 class _Recorded(BaseModel):
@@ -67,7 +68,7 @@ NO_CHECKS = Checks()
 
 @dataclass(frozen=True)
 class Declared:
-    """One judge on one dataset."""
+    """One evaluation."""
 
     suite_path: Path
     judge: str
@@ -75,6 +76,7 @@ class Declared:
     checks: Checks
     baseline_paths: tuple[Path, ...]
     """Its own, and then those of its earlier names."""
+    criterion: str | None = None
     items: DatasetSpec | None = None
     """With just the keys that give its ids."""
 
@@ -92,12 +94,14 @@ def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | N
                 suite_path,
                 name,
                 dataset,
-                _checks(suite, judge, suite.datasets[dataset]),
-                baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset])),
+                _checks(suite, judge, suite.datasets[dataset], criterion),
+                baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset]), (criterion, spec)),
+                criterion,
                 _item_source(suite_path, content["datasets"][dataset]),
             )
             for name, judge in judges.items()
             for dataset in (suite.datasets if judge.datasets is None else judge.datasets)
+            for criterion, spec in suite.each_criterion.items()
         ]
     except (JudgetestsError, ValueError, TypeError, KeyError, AttributeError):
         return None
@@ -118,18 +122,29 @@ def _only(wanted: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if key in wanted}
 
 
-def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
-    written = suite.thresholds | judge.thresholds
+def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec, criterion: str | None) -> Checks:
+    own = suite.each_criterion[criterion]
+    task_name, keys = suite.task_keys(own)
+    # A plugin's task may be gone, so only its scale is known.
+    task = TASKS[task_name].declared(keys) if task_name in TASKS else None
+    of_others = _built_in_metrics(
+        *(one.task or suite.task for one in suite.each_criterion.values())
+    ) - _built_in_metrics(task_name)
+    written = {
+        name: one
+        for name, one in (suite.thresholds | own.thresholds | judge.thresholds).items()
+        if name not in of_others
+    }
     written[INVALID_RATE] = written.get(INVALID_RATE) or (DEFAULT_INVALID_RATE,)
-    gated = [(Target(metric, threshold), threshold) for metric, own in written.items() for threshold in own]
-    regression = _compared(suite, [target for target, _ in gated])
+    gated = [(Target(metric, threshold), threshold) for metric, each in written.items() for threshold in each]
+    regression = _compared(suite, [target for target, _ in gated], of_others)
     metrics = {target.metric for target, _ in gated} | set(regression.targets.values() if regression else ())
 
-    # A plugin's task may be gone, so only its scale is known.
-    task = TASKS[suite.task].declared(suite.scale_keys) if suite.task in TASKS else None
-    fixed, covered = {"task": suite.task, **(task.fixed_settings() if task else {"scale": str(suite.scale)})}, {}
-    if regression or any(threshold.bound for _, threshold in gated) or "tie_rate" in metrics:
+    fixed, covered = {"task": task_name, **(task.fixed_settings() if task else {"scale": str(keys.scale)})}, {}
+    if regression or any(threshold.bound for _, threshold in gated) or metrics & _WITHIN_CLUSTERS:
         fixed["cluster"] = dataset.cluster or "none"
+    if "system_kendall" in metrics:
+        fixed["system"] = dataset.system or "none"
     if "stability" in metrics:
         fixed["stability"] = f"{suite.stability.seeds} seeds"
         covered["temperatures"] = tuple(f"{temperature:g}" for temperature in suite.stability.temperatures)
@@ -144,8 +159,8 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
     if task and task.reordering == FLIP and dataset.must_pass:
         covered["orders of must_pass"] = ("given",) if perturbations == () else ("given", "flipped")
     return Checks(
-        thresholds=tuple(_limit(target, threshold, judge) for target, threshold in gated),
-        must_pass=bool(dataset.must_pass) and "must_pass" not in judge.xfail,
+        thresholds=tuple(_limit(target, threshold, criterion, judge) for target, threshold in gated),
+        must_pass=bool(dataset.must_pass) and not is_declared_to_fail("must_pass", criterion, judge),
         regression=regression,
         fixed=fixed,
         covered=covered,
@@ -153,18 +168,22 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec) -> Checks:
     )
 
 
-def _limit(target: Target, threshold: Threshold, judge: JudgeSpec) -> Limit:
+def _built_in_metrics(*tasks: str) -> set[str]:
+    return {metric.name for name in tasks if name in TASKS for metric in TASKS[name].metrics}
+
+
+def _limit(target: Target, threshold: Threshold, criterion: str | None, judge: JudgeSpec) -> Limit:
     limit = Limit(target=target.name, **threshold.model_dump(include={"min", "max", "bound", "significance"}))
-    return limit.model_copy(update={"xfail": limit.name in judge.xfail})
+    return limit.model_copy(update={"xfail": is_declared_to_fail(limit.name, criterion, judge)})
 
 
-def _compared(suite: SuiteSpec, gated: list[Target]) -> Compared | None:
+def _compared(suite: SuiteSpec, gated: list[Target], left_out: set[str]) -> Compared | None:
     if (settings := suite.regression) is None:
         return None
     targets = [*compared_targets(settings, gated), Target(INVALID_RATE)]
     return Compared(
         alpha=settings.alpha,
-        targets={target.name: target.metric for target in targets},
+        targets={target.name: target.metric for target in targets if target.metric not in left_out},
         min_drop=settings.min_drop,
         max_drop=settings.max_drop,
     )

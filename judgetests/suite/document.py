@@ -1,21 +1,26 @@
-"""YAML as plain values that remember their lines."""
+"""YAML as plain values that remember their lines, so that an error can name one."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.text_files import read_text
-from judgetests.base.wording import nearest, short_path
+from judgetests.base.wording import count, excerpt, nearest, short_path
+from judgetests.tasks.scale import Scale
+from judgetests.tasks.task import KeyProblemError
 
 MOST_MEGABYTES = 1
 MOST_DEPTH = 32
 MOST_VALUES = 100_000
 
+S = TypeVar("S", bound=BaseModel)
 Where = Sequence[str | int]
 
 
@@ -91,6 +96,44 @@ class Document:
             if name not in known:
                 place = [*where, name if isinstance(names, Mapping) else index]
                 raise self.error(place, f"unknown {noun} '{name}'. {nearest(name, known)}")
+
+    def validate(self, model: type[S], data: Any, where: Where) -> S:
+        try:
+            return model.model_validate(data, context={"folder": self.path.parent, "suite": self.path, "where": where})
+        except ValidationError as invalid:
+            problems = []
+            for error in invalid.errors():
+                place = [*where, *(part for part in error["loc"] if part != "[key]")]
+                problem = error["msg"].removeprefix("Value error, ")
+                if error["type"] == "at_key":
+                    place.append(error["ctx"]["key"])
+                elif error["type"] == "missing":
+                    problem = "this key is required"
+                elif error["type"] in ("model_type", "dict_type"):
+                    example = " such as {min: 0.6}" if "thresholds" in place[:-1] else ""
+                    problem = f"expected keys and values{example}, not {excerpt(error['input'])}"
+                elif error["type"] == "too_short":
+                    if len(error["input"]) >= error["ctx"]["min_length"]:
+                        continue  # Only short of the entries that have errors of their own.
+                    problem = f"needs at least {count(error['ctx']['min_length'], 'entry', 'entries')}"
+                elif error["type"] != "value_error":
+                    problem += f" (got {excerpt(error['input'])})"
+                problems.append(self.describe(place, problem))
+            raise SuiteError("\n".join(problems)) from None
+
+    @contextmanager
+    def blaming(self, where: Where) -> Iterator[None]:
+        """Reports a ValueError as a fault of these keys."""
+        try:
+            yield
+        except ValueError as error:
+            keys = [error.key] if isinstance(error, KeyProblemError) else []
+            raise self.error([*where, *keys], str(error)) from None
+
+    def on_scale(self, written: str, scale: Scale, where: Where) -> float:
+        if (value := scale.read(written)) is None:
+            raise self.error(where, f"'{written}' is not on the scale ({scale})")
+        return value
 
     def _refuse(self, node: yaml.Node, problem: str) -> SuiteError:
         return SuiteError(f"{short_path(self.path)}:{node.start_mark.line + 1}: {problem}")

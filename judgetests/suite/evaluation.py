@@ -1,12 +1,21 @@
 """A valid suite with its defaults applied: the evaluations to judge and the checks on each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
 from judgetests.base.wording import nearest
-from judgetests.suite.schema import CalibrationSpec, DatasetSpec, JudgeSpec, RegressionSpec, Scope, SuiteSpec, Threshold
+from judgetests.suite.schema import (
+    CalibrationSpec,
+    CriterionSpec,
+    DatasetSpec,
+    JudgeSpec,
+    RegressionSpec,
+    Scope,
+    SuiteSpec,
+    Threshold,
+)
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
@@ -57,19 +66,49 @@ class RegressionCheck(Check):
 
 
 @dataclass(frozen=True)
+class Criterion:
+    """One verdict in a judge's replies, and the gold that it is set beside."""
+
+    name: str | None
+    """None in a suite without criteria."""
+    spec: CriterionSpec
+    task: Task
+    judge: JudgeSpec
+    """With this criterion's field, pattern, labels and range."""
+    judge_task: Task
+    """What the judge itself is asked, as where it has a range of its own or scores each candidate of a pair."""
+    labels: Mapping[str, float]
+    """What the judge may write, to its value on that task's scale."""
+
+    def on_scale(self, verdict: float) -> float:
+        """From the judge's own range."""
+        if not isinstance(ends := self.judge.range, tuple):
+            return verdict
+        scale = self.task.scale
+        return min(max(scale.low + (verdict - ends[0]) * scale.span / (ends[1] - ends[0]), scale.low), scale.high)
+
+    def on_range(self, gold: float) -> float:
+        if not isinstance(ends := self.judge.range, tuple):
+            return gold
+        return ends[0] + (gold - self.task.scale.low) * (ends[1] - ends[0]) / self.task.scale.span
+
+    @property
+    def scores_candidates(self) -> bool:
+        """Whether a scoring judge serves a pairwise suite."""
+        return bool(self.task.candidates and not self.judge_task.candidates)
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """One judge on one dataset."""
+    """One judge, on one dataset, for one criterion."""
 
     suite_path: Path
     suite: SuiteSpec
-    task: Task
+    criterion: Criterion
+    criteria: tuple[Criterion, ...]
+    """All that the same replies serve."""
     metrics: Mapping[str, Metric]
     judge_name: str
-    judge: JudgeSpec
-    judge_task: Task
-    """What the judge itself is asked, as where it scores each candidate of a pair."""
-    labels: Mapping[str, float]
-    """What the judge may write, to its value on that task's scale."""
     dataset_name: str
     dataset: DatasetSpec
     perturbations: tuple[str, ...]
@@ -83,7 +122,7 @@ class Evaluation:
 
     @property
     def name(self) -> str:
-        return f"{self.judge_name}-{self.dataset_name}"
+        return "-".join(filter(None, [self.judge_name, self.dataset_name, self.criterion.name]))
 
     @property
     def title(self) -> str:
@@ -95,13 +134,20 @@ class Evaluation:
         return [self, *(part for member in self.members for part in member.parts)]
 
     @property
+    def judge(self) -> JudgeSpec:
+        return self.criterion.judge
+
+    @property
+    def task(self) -> Task:
+        return self.criterion.task
+
+    @property
     def scale(self) -> Scale:
         return self.task.scale
 
     @property
     def scores_candidates(self) -> bool:
-        """Whether a scoring judge serves a pairwise suite."""
-        return self.judge.scale is not None
+        return self.criterion.scores_candidates
 
     @property
     def excludes_invalid(self) -> bool:
@@ -135,15 +181,21 @@ class Evaluation:
 
     @property
     def _baseline_paths(self) -> tuple[Path, ...]:
-        return baseline_paths(
-            self.suite_path, self.suite, (self.judge_name, self.judge), (self.dataset_name, self.dataset)
-        )
+        judge, dataset = (self.judge_name, self.judge), (self.dataset_name, self.dataset)
+        return baseline_paths(self.suite_path, self.suite, judge, dataset, (self.criterion.name, self.criterion.spec))
 
     def why_not(self, metric: Metric, scope: Scope | None = None) -> str | None:
         """Why a metric cannot be measured here."""
         name, breakdown = metric.name, metric.breakdown(self.perturbations)
         if lacking := metric.requires(self.scale):
             return f"{name} needs {lacking}"
+        if self.scale.any_range and not metric.any_range:
+            return f"{name} needs scores on the scale, and with 'range: any' only correlations and ranking are defined"
+        if scope and scope.class_ is not None:
+            if not metric.per_class:
+                return f"{name} is not measured for a single class"
+            if self.scale.read(scope.class_) is None:
+                return f"unknown class '{scope.class_}'. {nearest(scope.class_, self.scale.names)}"
         if metric.groups_by and not getattr(self.dataset, metric.groups_by):
             return f"{name} needs a '{metric.groups_by}' column in the dataset '{self.dataset_name}'"
         if metric.calibrator and not self.calibration:
@@ -164,12 +216,18 @@ class Evaluation:
         return f"{check_name}[{self.name}]"
 
 
+def leading(criteria: Sequence[Criterion], suite: SuiteSpec) -> Criterion:
+    """The one whose labels a request carries: the first with the suite's own, or else with the suite's task."""
+    return min(criteria, key=lambda one: (one.task.name != suite.task, bool(one.spec.scale or one.spec.classes)))
+
+
 def baseline_paths(
-    suite_path: Path, suite: SuiteSpec, judge: tuple[str, JudgeSpec], dataset: tuple[str, DatasetSpec]
+    suite_path: Path, suite: SuiteSpec, *parts: tuple[str | None, JudgeSpec | DatasetSpec | CriterionSpec]
 ) -> tuple[Path, ...]:
-    """For a judge and a dataset, each with its name: their own baseline, and then those of their earlier names."""
-    names = (filter(None, [name, spec.baseline_from]) for name, spec in ((suite_path.stem, suite), judge, dataset))
-    return tuple(suite_path.parent / BASELINES / stem / f"{who}-{what}.jsonl" for stem, who, what in product(*names))
+    """For a judge, a dataset and a criterion, each with its name: their baseline, and then those of earlier names."""
+    named = [(suite_path.stem, suite.baseline_from), *((name, spec.baseline_from) for name, spec in parts if name)]
+    choices = product(*(filter(None, names) for names in named))
+    return tuple(suite_path.parent / BASELINES / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
 
 
 def baseline_source(paths: tuple[Path, ...]) -> Path:

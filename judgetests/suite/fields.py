@@ -29,9 +29,10 @@ class Spec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise problem_at(key, f"unknown key '{key}'. {nearest(key, cls.model_fields)}")
+            if key not in known:
+                raise problem_at(key, f"unknown key '{key}'. {nearest(key, known)}")
         return data
 
 

@@ -1,11 +1,20 @@
 """What a suite file can say, key by key."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PlainValidator,
+    PositiveFloat,
+    PrivateAttr,
+    model_validator,
+)
 
 from judgetests.suite.fields import (
     GoldValues,
@@ -19,7 +28,7 @@ from judgetests.suite.fields import (
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import SEEDS_AT
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.scale import Range, Scale
 from judgetests.tasks.task import ScaleKeys, Task
 
 InvalidPolicy = Literal["worst", "exclude"]
@@ -43,6 +52,25 @@ def scale_of(written: object) -> Scale:
 ScaleSpec = Annotated[Scale, PlainValidator(scale_of, json_schema_input_type=list[Any] | dict[str, float])]
 
 
+def _range(written: object) -> Range:
+    ends = [written.get("min"), written.get("max")] if isinstance(written, dict) and len(written) == 2 else written
+    if (
+        isinstance(ends, list | tuple)
+        and all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+        and len(ends) == len(set(ends)) == 2
+    ):
+        return float(ends[0]), float(ends[1])
+    if written == "any":
+        return "any"
+    raise ValueError("give the judge's verdicts for the worst answer and the best, such as [0, 1], or else any")
+
+
+RangeSpec = Annotated[
+    Range, PlainValidator(_range, json_schema_input_type=Literal["any"] | list[float] | dict[str, float])
+]
+Labels = Annotated[dict[Label, Label], Field(min_length=1)]
+
+
 class Scope(Spec):
     """Which items and readings a metric is measured on."""
 
@@ -52,6 +80,8 @@ class Scope(Spec):
     """The worst slice counts: of all the dataset's slice columns, or of the one named."""
     perturbation: str | None = None
     """For a metric that is measured for each perturbation: the one to check, instead of the worst."""
+    class_: Label | None = Field(None, alias="class")
+    """For a metric that is measured for each class: the one to check, instead of the worst."""
     estimate: Estimate = "anchor"
     """Which score is measured: the judge as deployed, or one made from all of an item's readings."""
 
@@ -62,6 +92,7 @@ class Scope(Spec):
         parts = [
             self.estimate != "anchor" and self.estimate,
             self.perturbation,
+            self.class_,
             self.slice and self.slice.replace("=", "."),
             worst,
         ]
@@ -152,6 +183,8 @@ class DatasetSpec(TableSpec):
     """What the file's labels mean on the scale, in gold and in the raters' columns."""
     cluster: str | None = None
     """Items with the same value here are not independent."""
+    system: str | None = None
+    """A column that says which system wrote each candidate."""
     slices: OneOrMore[str] = ()
     images: OneOrMore[str] = ()
     """Columns that hold an image's path, a list of paths, or a folder of frames."""
@@ -189,7 +222,7 @@ class JudgeSpec(Spec):
     system: TemplateSource | None = None
     rubric: RubricSpec | None = None
     exemplars: Exemplars | None = None
-    labels: dict[str, Label] | None = Field(None, min_length=1)
+    labels: Labels | None = None
     """What the judge writes, to what it means."""
     pattern: str | None = None
     """A regular expression whose last match in a reply is the verdict."""
@@ -203,6 +236,8 @@ class JudgeSpec(Spec):
     """In a pairwise suite: the judge scores each candidate on this scale, and the higher score wins."""
     revision: str | None = None
     """A promise that the judge is unchanged while this is, so that later runs may reuse its verdicts."""
+    range: RangeSpec | None = None
+    """The judge's own range, which is mapped onto the scale. With any, only correlations and ranking are defined."""
     temperature: float = Field(0.0, ge=0)
     datasets: OneOrMore[str] | None = None
     """The datasets to test it on: all of the suite's by default, and none for a mere member of an ensemble."""
@@ -213,6 +248,8 @@ class JudgeSpec(Spec):
     """Thresholds that this judge is known to miss, and must go on missing."""
     baseline_from: Name | None = None
     """This judge's earlier name."""
+
+    _criteria: tuple[str, ...] = PrivateAttr(())
 
     operational: ClassVar[frozenset[str]] = frozenset()
     """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
@@ -235,6 +272,17 @@ class JudgeSpec(Spec):
     def templates(self) -> Mapping[str, str | None]:
         return {"prompt": self.prompt, "system": self.system}
 
+    @property
+    def criteria_fields(self) -> tuple[str, ...]:
+        """Where one reply holds each criterion's verdict."""
+        return self._criteria
+
+    def for_criteria(self, fields: tuple[str, ...]) -> Self:
+        """Set to give all of these in one reply. Raises ValueError if it cannot."""
+        several = self.model_copy()
+        several._criteria = fields
+        return several
+
     def member_names(self) -> tuple[str, ...]:
         """The other judges of the suite that this one is made of."""
         return ()
@@ -253,12 +301,48 @@ _SWITCH = BeforeValidator(
 """A section that is named turns its feature on, even with nothing in it."""
 
 
-class SuiteSpec(Spec):
-    task: str
-    description: str | None = None
+class _WithLabels(Spec):
     scale: ScaleSpec | None = None
+    classes: tuple[Label, ...] | None = None
+    """For `task: classify`: labels that have no order."""
     fail_at_most: Label | None = None
     pass_at_least: Label | None = None
+
+
+class CriterionSpec(_WithLabels):
+    """One of several verdicts in a reply. What it does not say is as the suite, the judge or the dataset has it."""
+
+    task: str | None = None
+    description: str | None = None
+    """What it asks, for the default prompt and the report."""
+    gold: str | None = None
+    """The column of its labels. By default, that of its own name."""
+    gold_values: GoldValues | None = None
+    raters: tuple[str, ...] = ()
+    field: str | None = None
+    """Where its verdict is in the reply. By default, under its own name."""
+    pattern: str | None = None
+    labels: Labels | None = None
+    range: RangeSpec | None = None
+    thresholds: Thresholds = Field(default_factory=dict)
+    baseline_from: Name | None = None
+    """This criterion's earlier name."""
+
+
+def _criteria(written: Any) -> Any:
+    """A criterion that has nothing to say may be just a name."""
+    if isinstance(written, list | tuple) and all(isinstance(name, str) for name in written):
+        written = dict.fromkeys(written)
+    return {name: {} if one is None else one for name, one in written.items()} if isinstance(written, dict) else written
+
+
+class SuiteSpec(_WithLabels):
+    task: str
+    description: str | None = None
+    criteria: (
+        Annotated[dict[Name, CriterionSpec], Field(min_length=1), BeforeValidator(_criteria, list[str])] | None
+    ) = None
+    """Several verdicts from one call, each gated on its own."""
     seed: int = Field(0, ge=0)
     invalid: InvalidPolicy = "worst"
     datasets: dict[Name, DatasetSpec] = Field(min_length=1)
@@ -276,5 +360,13 @@ class SuiteSpec(Spec):
     """This suite's earlier name."""
 
     @property
-    def scale_keys(self) -> ScaleKeys:
-        return ScaleKeys(*(getattr(self, key) for key in ScaleKeys._fields))
+    def each_criterion(self) -> Mapping[str | None, CriterionSpec]:
+        """A suite without criteria has one, which has no name and says nothing."""
+        return dict(self.criteria.items()) if self.criteria else {None: CriterionSpec()}
+
+    def task_keys(self, criterion: CriterionSpec) -> tuple[str, ScaleKeys]:
+        """A criterion with a task or labels of its own takes none of the suite's."""
+        task, own = criterion.task or self.task, {key: getattr(criterion, key) for key in ScaleKeys._fields}
+        if task == self.task and criterion.scale is None and criterion.classes is None:
+            own = {key: getattr(self, key) if written is None else written for key, written in own.items()}
+        return task, ScaleKeys(**own)

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+from judgetests.tasks.classify import Classify
 from judgetests.tasks.pairwise import Pairwise
 from judgetests.tasks.scale import Scale
-from judgetests.tasks.score import Score
+from judgetests.tasks.score import RankedScore, Score
 from judgetests.tasks.task import Task
 
-TASKS: Mapping[str, type[Task]] = {task.name: task for task in (Score, Pairwise)}
+TASKS: Mapping[str, type[Task]] = {task.name: task for task in (Score, Pairwise, Classify)}
 
 
 def stored_task(name: str, plain_scale: Mapping[str, Any], known: Mapping[str, type[Task]] = TASKS) -> Task:
     """The task of some saved results. One whose plugin is not at hand is shown as its scale suggests."""
     scale = Scale.from_plain(plain_scale)
+    if scale.any_range:
+        return RankedScore(scale)
     return known.get(name, Score if scale.numeric else Task)(scale)

@@ -18,7 +18,7 @@ Fault = Callable[[Observations], Variants]
 
 
 def _each_reading(seen: Observations, change: Callable[[Floats], Floats]) -> Observations:
-    low, high = seen.scale.low, seen.scale.high
+    low, high = (-np.inf, np.inf) if seen.scale.any_range else (seen.scale.low, seen.scale.high)
     return replace(seen, readings={name: np.clip(change(table), low, high) for name, table in seen.readings.items()})
 
 

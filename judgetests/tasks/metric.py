@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -19,7 +19,7 @@ SIGNED = (-1.0, 1.0)
 @dataclass(frozen=True)
 class Metric:
     name: str
-    compute: Callable[[Observations], Statistic | float]
+    compute: Callable[..., Statistic | float]
     """A plain number is enough: the function is then called on subsets to get its interval. NaN is undefined."""
     _: KW_ONLY
     best: Literal["highest", "lowest"] | float = "highest"
@@ -33,11 +33,15 @@ class Metric:
     """The perturbations that it reads besides the anchor."""
     across: Literal["perturbations", "temperatures"] | None = None
     """It is measured for each of these, and for the worst."""
+    per_class: bool = False
+    """Whether `compute` also takes a class's value as `label`. Without one, it gives the worst class's."""
+    any_range: bool = False
+    """Whether it needs only the scores' order or their correlation, and so is defined for `range: any`."""
     calibrator: Literal["fresh", "stored"] | None = None
     """It measures intervals: those of today's calibrator, or those of the baseline's where there is one."""
     requires: Callable[[Scale], str | None] = lambda scale: None
     """What a scale lacks for it, if anything."""
-    groups_by: Literal["cluster"] | None = None
+    groups_by: Literal["cluster", "system"] | None = None
     """The key with which a dataset must name a column for it."""
     stand_ins: Callable[[Observations], Iterable[Observations]] = lambda seen: ()
     """Where no one answer is the worst: the extreme ways to fill in invalid replies. Limits must hold for each."""
@@ -49,6 +53,9 @@ class Metric:
     """Whether it sets each verdict beside its label. If not, a judge can be wrong on every item and meet it."""
     always_reported: bool = False
     """Whether it is measured where no threshold asks for it."""
+
+    def for_class(self, label: float | None) -> "Metric":
+        return self if label is None else replace(self, compute=partial(self.compute, label=label))
 
     def bounds_on(self, scale: Scale) -> Interval:
         return self.bounds(scale) if callable(self.bounds) else self.bounds
@@ -114,4 +121,6 @@ def _invalid_rate(seen: Observations) -> Statistic:
 
 
 FLIP_RATE = reported("flip_rate", _flip_rate, best="lowest", across="perturbations", reads_gold=False)
-INVALID_RATE = reported("invalid_rate", _invalid_rate, best="lowest", reads_gold=False, counts_invalid=True)
+INVALID_RATE = reported(
+    "invalid_rate", _invalid_rate, best="lowest", reads_gold=False, counts_invalid=True, any_range=True
+)

@@ -1,7 +1,7 @@
 """A judge's verdicts beside gold, as arrays. This is all that a metric sees."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,7 +19,10 @@ Texts = NDArray[np.str_]
 
 @dataclass(frozen=True)
 class Observations:
-    """Every array has one row for each item. A pair's choice is 1 for A, -1 for B and 0 for a tie."""
+    """Every array has one row for each item. A pair's choice is 1 for A, -1 for B and 0 for a tie.
+
+    A class is its value in `scale.by_name`.
+    """
 
     task: "Task"
     ids: Texts
@@ -36,6 +39,9 @@ class Observations:
     """For the anchor and each perturbation, items x samples. NaN is invalid, and flips are mapped back."""
     label_sd: Floats
     """The s.d. of the anchor score under its label probabilities, or 0 where there are none."""
+    _: KW_ONLY
+    systems: Texts | None = None
+    """Which system wrote each candidate."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -48,6 +54,12 @@ class Observations:
     def span(self) -> float:
         """The largest distance between two verdicts."""
         return self.task.span(self)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest verdict and the highest: of the scale, or of those that were given where any may be."""
+        given = self.anchor[self.valid()] if self.scale.any_range else ()
+        return (float(np.min(given)), float(np.max(given))) if len(given) else (self.scale.low, self.scale.high)
 
     @property
     def anchor(self) -> Floats:

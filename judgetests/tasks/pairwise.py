@@ -17,9 +17,9 @@ from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
 from judgetests.tasks.metric import FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import FLIP
-from judgetests.tasks.scale import Scale
+from judgetests.tasks.scale import Range, Scale
 from judgetests.tasks.score import Score
-from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
+from judgetests.tasks.task import ScaleKeys, Task
 
 if TYPE_CHECKING:
     from judgetests.prompts.view import View
@@ -65,17 +65,23 @@ class Pairwise(Task):
     metrics = _METRICS
     faults = {"always first": _always_first, "favours long answers": _favours_long} | OF_ANY_JUDGE
     prompt, rubric = default_prompts.PAIRWISE, default_prompts.PAIRWISE_RUBRIC
+    verdict_words = ()
     candidates = ("a", "b")
     reordering = FLIP
 
     @classmethod
     def declared(cls, keys: ScaleKeys) -> Task:
-        for key in (key for key, written in keys._asdict().items() if written is not None):
-            raise KeyProblemError(key, "a pairwise suite has no scale. A scoring judge takes its own.")
+        keys.allow([], "a pairwise suite has no scale. A scoring judge takes its own.")
         return cls(CHOICES)
 
     def on_own_scale(self, scale: Scale) -> Task:
         return Score(scale)
+
+    def on_range(self, ends: Range) -> tuple[Task, Task]:
+        return self, Score(Scale.of_range(ends))
+
+    def objection_to(self, key: str, value: object) -> None:
+        return None
 
     def listed(self, labels: Mapping[str, float]) -> list[str]:
         return sorted(labels, key=lambda label: (labels[label] == 0, -labels[label]))

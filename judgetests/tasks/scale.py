@@ -3,10 +3,13 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
+
+Range = Literal["any"] | tuple[float, float]
+"""A judge's own verdicts for the worst answer and for the best."""
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?")
 
@@ -33,6 +36,8 @@ class Scale:
     """Whether any number from `low` to `high` is a score. If not, only `names` are."""
     fail_at_most: float | None = None
     pass_at_least: float | None = None
+    any_range: bool = False
+    """Whether only gold is on it, while the verdicts are on a range of the judge's own."""
 
     @classmethod
     def of_labels(cls, labels: Sequence[object]) -> "Scale":
@@ -56,9 +61,22 @@ class Scale:
         fields: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in plain.items()}
         return cls(**fields)
 
+    def plain(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "any_range" or value}
+
     @property
     def stored_digits(self) -> int:
         return 6 - math.floor(math.log10(self.span))
+
+    @classmethod
+    def of_range(cls, ends: Range) -> "Scale":
+        """A short range of whole numbers has those as labels, so that their probabilities can be read."""
+        if ends == "any":
+            return ANY_NUMBER
+        low, high = sorted(ends)
+        if low.is_integer() and high.is_integer() and 2 <= high - low <= 10:
+            return cls.of_labels(range(int(low), int(high) + 1))
+        return cls(low, high)
 
     @property
     def span(self) -> float:
@@ -89,12 +107,18 @@ class Scale:
     def write(self, value: float) -> str:
         if math.isnan(value):
             return "invalid"
+        if self.span == ANY_NUMBER.span:
+            return f"{value:.4g}"
         named = (name for name, label in self.by_name.items() if label == value)
         return next(named, f"{round(value, 1 if self.span >= 4 else 2):g}")
 
     def __str__(self) -> str:
+        if self.span == ANY_NUMBER.span:
+            return "any number"
         return f"{self.low:g} to {self.high:g}" if self.numeric else ", ".join(self.names)
 
 
+ANY_NUMBER = Scale(-1e100, 1e100)
+"""Not infinite, so that a square is still a number."""
 UNIT = Scale(0.0, 1.0)
 DEFAULT_SCALE = Scale.of_labels([1, 2, 3, 4, 5])

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from judgetests import stats
-from judgetests.stats.arrays import tiers
+from judgetests.base.wording import number
+from judgetests.stats.arrays import significant, tiers
 from judgetests.stats.statistic import Floats, Mask
-from judgetests.tasks import score_findings, score_metrics
+from judgetests.tasks import default_prompts, score_findings, score_metrics
 from judgetests.tasks.faults import OF_A_SCORER, OF_ANY_JUDGE
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.scale import DEFAULT_SCALE, Scale
+from judgetests.tasks.scale import ANY_NUMBER, DEFAULT_SCALE, Range, Scale
 from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
 
 WRONG_BEYOND = 0.1
@@ -23,10 +25,13 @@ class Score(Task):
     name = "score"
     metrics = score_metrics.ALL
     faults = OF_A_SCORER | OF_ANY_JUDGE
+    prompt, rubric = default_prompts.SCORE, default_prompts.SCORE_RUBRIC
+    verdict_words = ()
     can_average = True
 
     @classmethod
     def declared(cls, keys: ScaleKeys) -> Task:
+        keys.allow(["scale", "fail_at_most", "pass_at_least"], "classes need 'task: classify'. Scores have a 'scale'.")
         scale = keys.scale or DEFAULT_SCALE
 
         def region(key: str, written: str | None, default: float | None) -> float | None:
@@ -44,6 +49,13 @@ class Score(Task):
             key = "pass_at_least" if keys.fail_at_most is None else "fail_at_most"
             raise KeyProblemError(key, f"fail_at_most ({fails:g}) must be below pass_at_least ({passes:g})")
         return cls(replace(scale, fail_at_most=fails, pass_at_least=passes))
+
+    def on_range(self, ends: Range) -> tuple[Task, Task]:
+        measured = RankedScore(replace(self.scale, any_range=True)) if ends == "any" else self
+        return measured, Score(Scale.of_range(ends))
+
+    def objection_to(self, key: str, value: object) -> str | None:
+        return "scores are combined by 'mean' or 'median'" if (key, value) == ("combine", "vote") else None
 
     def listed(self, labels: Mapping[str, float]) -> list[str]:
         """Worst first, or the two ends of a continuous scale."""
@@ -93,6 +105,16 @@ class Score(Task):
     def inverted(self, seen: Observations) -> Floats:
         return self.scale.low + self.scale.high - seen.anchor
 
+    def on_stored_scale(self, plain: Mapping[str, Any]) -> Task:
+        scale = Scale.from_plain(plain)
+        return (
+            RankedScore(scale)
+            if scale.any_range
+            else Score(scale)
+            if self.scale.any_range
+            else replace(self, scale=scale)
+        )
+
     def is_comparable(self, earlier: Scale) -> bool:
         return (earlier.low, earlier.high) == (self.scale.low, self.scale.high)
 
@@ -123,3 +145,61 @@ class Score(Task):
 
     def in_brief(self, seen: Observations) -> list[str]:
         return score_findings.in_brief(seen)
+
+
+class RankedScore(Score):
+    """For `range: any`. A score is as wrong as gold would be, if gold's values were dealt out in the scores' order."""
+
+    faults = OF_ANY_JUDGE
+    can_average = False
+
+    def write(self, verdict: float) -> str:
+        return ANY_NUMBER.write(verdict)
+
+    def worst_case(self, gold: Floats, verdicts: Floats) -> Floats:
+        valid = verdicts[~np.isnan(verdicts)]
+        low, high = (valid.min(), valid.max()) if len(valid) else (0.0, 1.0)
+        return np.where(np.isnan(verdicts), np.where(gold > gold.mean(), low, high), verdicts)
+
+    def span(self, seen: Observations) -> float:
+        low, high = seen.ends
+        return high - low or 1.0
+
+    def errors(self, seen: Observations, readings: Collection[str] = ()) -> Floats:
+        return np.abs(super().worst_case(seen.gold, _by_rank(seen.gold, seen.anchor)) - seen.gold)
+
+    def is_wrong(self, seen: Observations, verdicts: Floats) -> Mask:
+        return Score(self.scale).is_wrong(seen, np.column_stack([_by_rank(seen.gold, own) for own in verdicts.T]))
+
+    def nearest(self, verdicts: Floats) -> Floats:
+        return verdicts
+
+    def rounded(self, verdicts: Floats) -> Floats:
+        return significant(verdicts, 9)
+
+    def other_verdicts(self, seen: Observations, random: np.random.Generator) -> Floats:
+        return random.permutation(seen.anchor)
+
+    def inverted(self, seen: Observations) -> Floats:
+        return sum(seen.ends) - seen.anchor
+
+    @property
+    def failing(self) -> None:
+        return None
+
+    def behaviour(self, seen: Observations) -> list[str]:
+        rho = number(stats.spearman(seen.gold, self.worst_case(seen.gold, seen.anchor)).value)
+        ends = " to ".join(map(self.write, seen.ends))
+        return [
+            f"The judge's scores run from {ends}, on a range of its own. Their rank correlation with gold is {rho}."
+        ]
+
+    in_brief = behaviour
+
+
+def _by_rank(gold: Floats, verdicts: Floats) -> Floats:
+    """Each valid verdict as the gold of the same rank. Tied ones take that of their middle."""
+    valid, dealt = ~np.isnan(verdicts), np.full(len(gold), np.nan)
+    _, place, counts = np.unique(verdicts[valid], return_inverse=True, return_counts=True)
+    dealt[valid] = np.sort(gold[valid])[(counts.cumsum() - (counts + 1) // 2)[place]]
+    return dealt

@@ -10,7 +10,7 @@ import numpy as np
 
 from judgetests import stats
 from judgetests.stats import Statistic
-from judgetests.stats.statistic import Floats, Interval, undefined
+from judgetests.stats.statistic import Floats, Interval, dense_codes, undefined
 from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
@@ -53,9 +53,19 @@ def _stability(seen: Observations, table: Floats) -> Statistic:
     return stats.stability(table, low=seen.scale.low, high=seen.scale.high)
 
 
+def _system_kendall(seen: Observations) -> Statistic:
+    if seen.systems is None:
+        return undefined(len(seen), "the items name no system")
+    # A refusal counts against a system in gold's upper half, and for one in the lower.
+    codes = dense_codes(seen.systems)
+    means = np.bincount(codes, seen.gold) / np.bincount(codes)
+    at_worst = seen.filled(anchor=np.where(means[codes] > np.median(means), *seen.ends))
+    return stats.system_kendall(seen.gold, at_worst.anchor, systems=codes)
+
+
 def _either_end(seen: Observations) -> list[Observations]:
     """Each end of the scale for all; and the two ends by length, either way round."""
-    low, high = seen.scale.low, seen.scale.high
+    low, high = seen.ends
     long = seen.lengths > np.median(seen.lengths)
     return [seen.filled(anchor=np.where(long, *ends)) for ends in product((low, high), repeat=2)]
 
@@ -92,14 +102,16 @@ def _widest_sd(scale: Scale) -> Interval:
 
 
 _no_gold = partial(reported, reads_gold=False)
+_correlation = partial(reported, bounds=SIGNED, any_range=True)
+_within_clusters = partial(reported, groups_by="cluster", any_range=True)
 
 ALL = (
     reported("accuracy", _on_labels(stats.accuracy), requires=_labels),
     reported("kappa", _on_labels(stats.kappa), requires=_labels, bounds=SIGNED),
     reported("alpha", _on_labels(stats.alpha), requires=_labels, bounds=SIGNED),
-    reported("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised, bounds=SIGNED),
-    reported("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked, bounds=SIGNED),
-    reported("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked, bounds=SIGNED),
+    _correlation("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised),
+    _correlation("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked),
+    _correlation("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked),
     reported("mae", lambda o: stats.mae(o.gold, scores(o), span=o.scale.span), best="lowest", bounds=_within_the_span),
     reported("fail_f1", _on_failures(stats.fail_f1), requires=_fail_region),
     reported("fail_precision", _on_failures(stats.fail_precision), requires=_fail_region),
@@ -108,11 +120,20 @@ ALL = (
     _no_gold("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
     reported("ece", lambda o: stats.ece(o.gold, o.anchor, low=o.scale.low, high=o.scale.high), best="lowest"),
     reported("brier", lambda o: stats.brier(o.gold, scores(o), low=o.scale.low, high=o.scale.high), best="lowest"),
-    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=SIGNED),
+    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=SIGNED, any_range=True),
     _no_gold("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
     _no_gold("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
-    _no_gold("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf)),
+    _no_gold("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf), any_range=True),
     _no_gold("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
-    _no_gold("tie_rate", lambda o: stats.tie_rate(o.anchor, clusters=o.clusters), best="lowest", groups_by="cluster"),
+    _no_gold(
+        "tie_rate",
+        lambda o: stats.tie_rate(o.anchor, clusters=o.clusters),
+        best="lowest",
+        groups_by="cluster",
+        any_range=True,
+    ),
+    _within_clusters("top1_accuracy", lambda o: stats.top1_accuracy(o.gold, o.anchor, clusters=o.clusters)),
+    _within_clusters("ranking_accuracy", lambda o: stats.ranking_accuracy(o.gold, o.anchor, clusters=o.clusters)),
+    _correlation("system_kendall", _system_kendall, groups_by="system", normalised=_standardised),
     INVALID_RATE,
 )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from judgetests.tasks.faults import OF_ANY_JUDGE, Fault
 from judgetests.tasks.metric import FLIP_RATE, INVALID_RATE, Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import SWAP
-from judgetests.tasks.scale import Scale, label_key
+from judgetests.tasks.scale import Range, Scale, label_key
 
 if TYPE_CHECKING:
     from judgetests.prompts.view import View
@@ -27,8 +27,13 @@ class ScaleKeys(NamedTuple):
     """What a suite says of its labels."""
 
     scale: Scale | None = None
+    classes: tuple[str, ...] | None = None
     fail_at_most: str | None = None
     pass_at_least: str | None = None
+
+    def allow(self, keys: Collection[str], problem: str) -> None:
+        if others := [key for key, written in self._asdict().items() if written is not None and key not in keys]:
+            raise KeyProblemError(others[0], problem)
 
 
 class KeyProblemError(ValueError):
@@ -51,8 +56,10 @@ class Task:
     metrics: ClassVar[tuple[Metric, ...]] = (FLIP_RATE, INVALID_RATE)
     faults: ClassVar[Mapping[str, Fault]] = OF_ANY_JUDGE
     """The ways in which `judgetests audit` breaks a judge."""
-    prompt: ClassVar[str] = default_prompts.SCORE
-    rubric: ClassVar[Mapping[str, Any]] = default_prompts.SCORE_RUBRIC
+    prompt: ClassVar[str] = default_prompts.CLASSIFY
+    rubric: ClassVar[Mapping[str, Any]] = default_prompts.CLASSIFY_RUBRIC
+    verdict_words: ClassVar[tuple[str, ...]] = ("class", "classification", "category", "predicted class")
+    """In a reply, these announce a verdict as "label" does."""
     can_average: ClassVar[bool] = False
     """Whether a mean of verdicts is a verdict, as denoising and calibration assume."""
     candidates: ClassVar[tuple[str, ...]] = ()
@@ -65,13 +72,29 @@ class Task:
     @classmethod
     def declared(cls, keys: ScaleKeys) -> "Task":
         """Raises KeyProblemError for keys that do not suit this task."""
+        keys.allow(["scale"], f"a {cls.name} suite takes only 'scale'")
         if (scale := keys.scale or cls.default_scale) is None or scale.labels is None:
             raise KeyProblemError("scale", f"a {cls.name} suite needs a list of labels")
-        return cls(replace(scale, numeric=False))
+        return cls(replace(scale, numeric=False, fail_at_most=None, pass_at_least=None))
 
     def on_own_scale(self, scale: Scale) -> "Task":
         """The task of a judge that declares a scale of its own."""
         raise KeyProblemError("scale", "only a pairwise suite's judge takes its own scale")
+
+    def on_range(self, ends: Range) -> tuple["Task", "Task"]:
+        """For a judge with a range of its own: the task that is measured, and the one that the judge is asked."""
+        raise KeyProblemError("range", f"a verdict of a {self.name} suite is no number, so it has no range")
+
+    def objection_to(self, key: str, value: object) -> str | None:
+        """Why a judge's setting does not suit this task."""
+        if key == "best_of" or (key, value) in (("pick", "expected"), ("combine", "mean"), ("combine", "median")):
+            return f"the labels of a {self.name} suite have no order, so there is no highest and no mean"
+        return None
+
+    @property
+    def labels(self) -> Mapping[str, float]:
+        """What a judge may write by default, to what it means."""
+        return self.scale.by_name
 
     def read_gold(self, written: object) -> float | None:
         return self.scale.read(written)
@@ -108,6 +131,9 @@ class Task:
     def plain(self, verdict: float) -> float | str | None:
         """As files and Python tests get it."""
         return None if math.isnan(verdict) else self.scale.write(verdict)
+
+    def write(self, verdict: float) -> str:
+        return self.scale.write(verdict)
 
     # Verdicts beside gold.
 
@@ -148,7 +174,7 @@ class Task:
         return len(text) if isinstance(text := fields.get("candidate"), str) else math.nan
 
     def rater_alpha(self, ratings: Sequence[Sequence[float]]) -> float | None:
-        return None
+        return stats.classes.rater_alpha(ratings)
 
     def other_verdicts(self, seen: Observations, random: np.random.Generator) -> Floats:
         """For each item, a verdict that is not the judge's, drawn evenly."""
@@ -208,7 +234,7 @@ class Task:
         """The report's first words on a judge."""
         return self.behaviour(seen)
 
-    def on_stored_scale(self, plain: Mapping[str, Any]) -> Self:
+    def on_stored_scale(self, plain: Mapping[str, Any]) -> "Task":
         return replace(self, scale=Scale.from_plain(plain))
 
 

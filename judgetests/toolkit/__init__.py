@@ -6,8 +6,8 @@ from judgetests.base.storing import require_known_format, write_to_cache, write_
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import aligned, count, excerpt, nearest, number, short_path, signed, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
-from judgetests.collect.asking import JudgeCollector
 from judgetests.collect.progress import Progress
+from judgetests.collect.single import JudgeCollector
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item

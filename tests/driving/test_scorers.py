@@ -126,7 +126,7 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
     monkeypatch.setattr("judgetests.driving.judges.RECIPES_VERSION", "another")
     collector = suite(judge, path=str(data / "test/blind.jsonl"))
     assert collector.collect().seen.anchor == pytest.approx(seen.anchor, abs=1e-5)
-    assert collector.work.computed == 9
+    assert collector.take_work().computed == 9
 
     for task in ("score", "pairwise"):
         with pytest.raises(DataError, match="was trained on the scenes of"):

@@ -35,7 +35,7 @@ def ask(workbench, model, texts=TEXTS, *, fields=None, suite=None, **judge):
     settings = {"kind": "transformers", "model": model, "prompt": "{{ text }}", "device": "cpu"} | judge
     collector = workbench.collector(judge=settings, **({"thresholds": {"mae": {"max": 0.9}}} | (suite or {})))
     readings = collector.read(collector.items, ["anchor"])["anchor"][0]
-    return readings, collector.work.computed
+    return readings, collector.take_work().computed
 
 
 def replies(*arguments, **keys):

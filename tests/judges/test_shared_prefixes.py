@@ -216,7 +216,7 @@ def test_temperature_samples_cost_no_pass(workbench, folders):
     judge = {"kind": "transformers", "model": folders("llama"), "prompt": "{{ id }}"}
     collector = workbench.collector(judge=judge, perturbations=["temperature"])
     assert len(set(collector.collect(collector.perturbations).seen.readings["temperature"].ravel())) > 1
-    assert collector.work.computed == len(ITEMS)
+    assert collector.take_work().computed == len(ITEMS)
 
 
 @pytest.mark.cuda

@@ -90,3 +90,9 @@ def test_a_head_and_what_it_was_trained_on():
     shown = [{"scene": "s1"}, {"scene": "s2"}, *({"frame": Image.read(RELEASED / f"{c}.png")} for c in ("red", "blue"))]
     items = [Item(str(n), fields, 1, str(n), {}) for n, fields in enumerate(shown)]
     assert TrainingRecord.read(RELEASED / "head").seen_among(items) == ["0", "2"]
+
+
+def test_a_scoring_judges_scale_is_recorded_as_it_was(project):
+    """Otherwise it would count as another judge than its baseline's."""
+    recorded = project.open(project.pairwise_suite(judge={"scale": {"min": 0, "max": 1}})).collector.identity()["scale"]
+    assert list(recorded) == ["low", "high", "labels", "names", "numeric", "fail_at_most", "pass_at_least"]

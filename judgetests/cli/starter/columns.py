@@ -16,9 +16,9 @@ from judgetests.tasks.scale import label_key
 
 USUAL_NAMES = {
     "gold": "gold, gold label, gold score, human, human score, human label, human rating, human grade, label, "
-    "preference, preferred, winner, grade, rating, score",
+    "preference, preferred, winner, gold class, true label, true class, class, grade, rating, score",
     "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, "
-    "llm verdict, llm score, model score",
+    "llm verdict, llm score, model score, predicted, predicted label, predicted class",
     "id": "id, item id, sample id, example id, uid, key, item, no, number, index, name",
     "a": "a, answer a, response a, output a, candidate a, option a, answer 1, response 1, output 1",
     "b": "b, answer b, response b, output b, candidate b, option b, answer 2, response 2, output 2",
@@ -123,6 +123,13 @@ class Columns:
         """What the labels mean."""
         meanings = {label_key(written): label_key(meaning) for written, meaning in self.gold_values.items()}
         return Counter(meanings.get(label, label) for label in self.labels.elements())
+
+    @cached_property
+    def spellings(self) -> dict[str | float, str]:
+        """Of each meaning: the one that most rows use."""
+        uses = Counter(_texts(self.table, self.roles["gold"]))
+        written = [*sorted(uses, key=lambda text: (uses[text], text)), *self.gold_values.values()]
+        return {label_key(text): text for text in written}
 
     @property
     def verdicts_are_written_as_gold_is(self) -> bool:

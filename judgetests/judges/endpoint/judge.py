@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr, field_validator
@@ -47,6 +47,11 @@ class EndpointJudge(EndpointOptions, Metered):
             raise ValueError("give 'temperature' to the judge itself, where perturbations can change it")
         if self.readout == "probabilities" and len(self.labels or task.scale.names) < 2:
             raise ValueError("label probabilities need two or more 'labels'")
+
+    def for_criteria(self, fields: tuple[str, ...]) -> Self:
+        if self.readout == "probabilities":
+            raise ValueError("label probabilities give one verdict, so criteria need 'readout: generate'")
+        return super().for_criteria(fields)
 
     @property
     def key_variable(self) -> str | None:

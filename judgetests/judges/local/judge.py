@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -68,6 +68,11 @@ class TransformersJudge(Options, Judge):
             raise ValueError("'device_map' picks the devices, so leave 'device' out")
         if self.pattern and self.readout != "generate":
             raise ValueError("'pattern' reads generated text, so it needs 'readout: generate'")
+
+    def for_criteria(self, fields: tuple[str, ...]) -> Self:
+        if self.readout == "probabilities" and "readout" in self.model_fields_set:
+            raise ValueError("label probabilities give one verdict, so criteria need 'readout: generate'")
+        return super().for_criteria(fields).model_copy(update={"readout": "generate"})
 
     @property
     def shows_images(self) -> bool:

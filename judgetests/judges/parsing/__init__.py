@@ -39,8 +39,13 @@ def find_verdict(
     reply: str, labels: Labels, *, cut_off: bool = False, pattern: str | None = None, field: str | None = None
 ) -> Found:
     text = without_thinking(reply, cut_off=cut_off).strip()
+    if not (pattern or field or cut_off) and text in labels.words:  # Whatever signs a class has in its name.
+        return Found(text)
     if not pattern:
-        return _strongest(_candidates(text, labels, cut_off, field), cut_off)
+        candidates = _candidates(text, labels, cut_off, field)
+        if field and not candidates:
+            return Found(problem=f"the reply holds no verdict under '{field}'{CUT_OFF if cut_off else ''}")
+        return _strongest(candidates, cut_off)
     if not (matches := list(re.finditer(pattern, text))):
         return _no_verdict(cut_off)
     last = matches[-1]

@@ -3,8 +3,10 @@
 A JSON library would refuse these, and one that repairs them would have to guess how a cut value ends.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 Path = tuple[str | int, ...]
@@ -67,7 +69,7 @@ def _read(text: str, start: int) -> JsonObject:
         elif written == ",":
             path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
         elif written != ":":
-            content = written.strip(written[0]) if kind == "string" else written
+            content = _unquoted(written) if kind == "string" else written
             is_key = path[-1] is None or (previous not in ("[", ",", ":") and text.startswith(":", token.end()))
             if is_key:
                 path[-1] = content
@@ -77,3 +79,11 @@ def _read(text: str, start: int) -> JsonObject:
                 values.append(Value(keys, content, closed_string or token.end() < len(text)))
         previous = written
     return JsonObject(start, len(text), values, closed=False)
+
+
+def _unquoted(string: str) -> str:
+    """A class may be written with escapes, as in "caf\\u00e9"."""
+    if "\\" in string:
+        with suppress(ValueError):
+            return str(json.loads(string, strict=False))
+    return string.strip(string[0])

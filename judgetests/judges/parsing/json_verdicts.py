@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from judgetests.judges.parsing import markers
 from judgetests.judges.parsing.candidate import Candidate, Rank
-from judgetests.judges.parsing.json_objects import JsonObject, Value
+from judgetests.judges.parsing.json_objects import JsonObject, Path, Value
 from judgetests.judges.parsing.labels import Labels
 from judgetests.judges.parsing.quotes import LOOK_BACK, Passage, is_introduced, is_reported
 
@@ -18,21 +18,37 @@ _FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\
 
 def json_candidates(passage: Passage, labels: Labels) -> Iterator[Candidate]:
     for found, rank in _own_objects(passage):
-        graded = [pair for value in found.values if (pair := _graded(found, value, labels))]
-        best = max((priority for priority, _ in graded), default=None)
-        tops = [value.text for value in found.values if _TOP.fullmatch(str(value.path[-1]))]
-        is_on_the_scale = not any(map(labels.ends_elsewhere, tops))
-        for priority, value in graded:
-            if priority == best:
-                candidate = _candidate(value, rank, labels)
-                yield candidate if is_on_the_scale else replace(candidate, readable=False)
+        yield from _of_object(found, rank, labels)
 
 
 def field_candidates(passage: Passage, labels: Labels, field: str) -> Iterator[Candidate]:
+    """The field may hold the verdict, or an object with the verdict and a reason."""
     for found, rank in _own_objects(passage):
+        within = []
         for value in found.values:
-            if ".".join(map(str, value.path)).casefold() == field.casefold():
+            depths = range(1, len(value.path) + 1)
+            depth = next((n for n in depths if _is_named(value.path[:n], field)), None)
+            if depth == len(value.path):
                 yield _candidate(value, rank, labels)
+            elif depth:
+                within.append(replace(value, path=value.path[depth:]))
+        if within:
+            yield from _of_object(replace(found, values=within), rank, labels)
+
+
+def _is_named(path: Path, field: str) -> bool:
+    return ".".join(map(str, path)).casefold() == field.casefold()
+
+
+def _of_object(found: JsonObject, rank: Rank, labels: Labels) -> Iterator[Candidate]:
+    graded = [pair for value in found.values if (pair := _graded(found, value, labels))]
+    best = max((priority for priority, _ in graded), default=None)
+    tops = [value.text for value in found.values if _TOP.fullmatch(str(value.path[-1]))]
+    is_on_the_scale = not any(map(labels.ends_elsewhere, tops))
+    for priority, value in graded:
+        if priority == best:
+            candidate = _candidate(value, rank, labels)
+            yield candidate if is_on_the_scale else replace(candidate, readable=False)
 
 
 def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
@@ -98,6 +114,8 @@ def _words(key: str) -> list[str]:
 
 
 def _written(value: Value, labels: Labels) -> str | None:
+    if value.finished and value.text in labels.words:
+        return value.text
     return value.text.casefold() if value.text.casefold() in ("true", "false") else labels.read(value.text[:200])
 
 

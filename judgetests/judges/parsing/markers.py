@@ -41,3 +41,9 @@ def announces_a_verdict(marker: str, following: str, labels: Labels) -> bool:
         return labels.numeric and not re.match(r"\d+ (?!or |to |out |points? )[a-z]", following)
     leading = labels.leading(following)
     return leading is not None and not re.match(r" (?!or |to |and )[a-z]", leading[1])
+
+
+def with_usual_marker(text: str, words: tuple[str, ...]) -> str:
+    """A task's own markers, such as `Class:`, are read as `Label:` is. For a score they would head something else."""
+    either = "|".join(word.replace(" ", "[ _]") for word in words)
+    return re.sub(rf"(?<![^\W_])(?:{either})(?=[*_\"' ]{{0,4}}[:=>])", "label", text, flags=re.I) if words else text

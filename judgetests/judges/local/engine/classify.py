@@ -37,7 +37,8 @@ def classify(model: Model, options: Options, requests: Sequence[Request]) -> Ite
 
 def _check_labels(name: str, classes: Sequence[str], request: Request) -> None:
     if len(classes) == 1:
-        if request.task.candidates:
-            raise JudgeError(f"{name} scores one answer at a time. Give the judge 'scale: {{min: 0, max: 1}}'.")
+        if not request.task.can_average:
+            advice = "Give the judge 'scale: {min: 0, max: 1}'" if request.task.candidates else "It needs 'task: score'"
+            raise JudgeError(f"{name} scores one answer at a time. {advice}.")
     elif set(map(label_key, classes)) != set(map(label_key, request.labels)):
         raise JudgeError(f"'labels' must give a meaning to each class of {name}, and no other: {', '.join(classes)}")

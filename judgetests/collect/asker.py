@@ -1,0 +1,165 @@
+"""Puts a dataset's questions to one judge, once for all of the criteria that its replies serve."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, cast
+
+from judgetests.base.errors import DataError, JudgeError, SuiteError
+from judgetests.base.wording import nearest, short_path
+from judgetests.collect.items import DatasetItems, gold_columns
+from judgetests.collect.runner import Runner
+from judgetests.data.items import Item
+from judgetests.evidence.replies import Reply
+from judgetests.evidence.work import Work
+from judgetests.judges.base import Judge
+from judgetests.judges.replay import ReplayJudge
+from judgetests.prompts.perturbations import Perturbation, at_temperature
+from judgetests.prompts.questions import Question, QuestionWriter
+from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import Evaluation, leading
+from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
+
+Questions = list[list[Question]]
+"""For each sample, a question on each item."""
+Answers = tuple[Questions, list[Reply]]
+"""With the replies to all of their requests, in order."""
+
+
+class Asker:
+    def __init__(
+        self, evaluation: Evaluation, dataset: DatasetItems, perturbations: Mapping[str, Perturbation], runner: Runner
+    ) -> None:
+        """`evaluation` is that of any one criterion."""
+        self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
+        self.judge, self.work = cast(Judge, self.evaluation.judge), Work()
+        self.title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
+        self._dataset, self._perturbations, self._runner = dataset, perturbations, runner
+        self._keys = self.judge.key_maker()
+        self._applies: dict[str, bool] = {}
+        self._answers: dict[str, Answers] = {}
+        self._failures: dict[str, JudgeError] = {}
+        """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return self._dataset.of(self.evaluation)
+
+    def identity(self) -> dict[str, Any]:
+        with self._blaming_the_judge():
+            return self._keys.identity()
+
+    def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Questions]:
+        return {name: [[*self._questions(items, name, k)] for k in range(self._samples(name))] for name in names}
+
+    def answers(self, names: Sequence[str]) -> dict[str, Answers]:
+        """On the dataset. Each is asked for once."""
+        if missing := [name for name in names if name not in self._answers]:
+            if failure := next((self._failures[name] for name in missing if name in self._failures), None):
+                raise failure
+            try:
+                self._require_a_fair_test()
+                self._answers |= self.answers_on(self.items, missing)
+            except JudgeError as error:
+                # The anchor may be tried alone, for the tests that need nothing else.
+                self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
+                raise
+        return {name: self._answers[name] for name in names}
+
+    def answers_on(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
+        """Asked together, so that the judge can batch and share work across the readings."""
+        questions = self.questions(items, names)
+        requests = {name: requests_of(own) for name, own in questions.items()}
+        with self._blaming_the_judge():
+            replies = iter(self.replies(self.judge, [one for own in requests.values() for one in own], self.title))
+        return {name: (questions[name], [next(replies) for _ in own]) for name, own in requests.items()}
+
+    def replies(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
+        def spent(work: Work) -> None:
+            self.work += work
+
+        return self._runner.replies(judge, requests, title, spent)
+
+    def applies(self, name: str) -> bool:
+        if name not in self._applies:
+            self._applies[name] = self._changes_something(name)
+        return self._applies[name]
+
+    def _require_a_fair_test(self) -> None:
+        try:
+            with self._blaming_the_judge():
+                self.judge.check_items(self.items)
+            self._refuse_to_replay_gold()
+        except DataError as error:
+            raise DataError(
+                f"judge '{self.evaluation.judge_name}' on {short_path(self.evaluation.dataset.path)}: {error}"
+            ) from None
+
+    def _refuse_to_replay_gold(self) -> None:
+        dataset, judge = self.evaluation.dataset, self.judge
+        if isinstance(judge, ReplayJudge) and (judge.path, judge.rows) == (dataset.path, dataset.rows):
+            for column in set(judge.verdict_columns) & gold_columns(self.evaluation):
+                raise DataError(
+                    f"it would replay '{column}', which is gold. Say where its verdicts are with 'columns' or 'field'."
+                )
+
+    def _changes_something(self, name: str) -> bool:
+        """For the anchor: whether the items differ at all in what the judge is shown."""
+        if isinstance(self.judge, ReplayJudge):
+            return name == ANCHOR or self.judge.has_recorded(name)
+        if name == RERUN or self._is_mirrored(name):
+            return True
+        if name == ANCHOR:
+            first = self._shown(self.items[0])
+            return len(self.items) == 1 or any(self._shown(item) != first for item in self.items)
+        perturbation = self._perturbation(name)
+        return any(
+            self._writer.touches(item, perturbation, sample)
+            and self._shown(item, perturbation, sample) != self._shown(item)
+            for sample in range(self._samples(name))
+            for item in self.items
+        )
+
+    def _shown(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> list[object]:
+        return [self._keys.shown(request) for request in self._writer.write(item, perturbation, sample).requests]
+
+    def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
+        perturbation = None if name == ANCHOR or self._is_mirrored(name) else self._perturbation(name)
+        return (self._writer.write(item, perturbation, sample) for item in items)
+
+    def _is_mirrored(self, name: str) -> bool:
+        """A judge that is shown one candidate at a time has no order to flip."""
+        return name == FLIP and self.evaluation.scores_candidates
+
+    def _samples(self, name: str) -> int:
+        return 1 if name == ANCHOR else self._perturbation(name).samples or self.evaluation.suite.samples
+
+    def _perturbation(self, name: str) -> Perturbation:
+        if name in self.evaluation.suite.stability.names:
+            sample = partial(at_temperature, temperature=float(name.removeprefix(SEEDS_AT)))
+            return Perturbation(name, sample, samples=self.evaluation.suite.stability.seeds)
+        known = [
+            key
+            for key, perturbation in self._perturbations.items()
+            if any(perturbation.applies_to(one.task) for one in self.evaluation.criteria)
+        ]
+        if name not in known:
+            raise SuiteError(f"unknown {self.evaluation.task.name} perturbation '{name}'. {nearest(name, known)}")
+        return self._perturbations[name]
+
+    @cached_property
+    def _writer(self) -> QuestionWriter:
+        with self._blaming_the_judge():
+            return QuestionWriter(self.evaluation, self.judge.shows_images, shows_items=not self.judge.recorded)
+
+    @contextmanager
+    def _blaming_the_judge(self) -> Iterator[None]:
+        try:
+            yield
+        except JudgeError as error:
+            raise JudgeError(f"judge '{self.evaluation.judge_name}' gave no reply: {error}") from None
+
+
+def requests_of(questions: Questions) -> list[Request]:
+    return [request for sample in questions for question in sample for request in question.requests]

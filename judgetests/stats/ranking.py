@@ -1,0 +1,89 @@
+"""Whether scores put candidates, or the systems that wrote them, in gold's order. A NaN score is an invalid reply."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from judgetests.stats.arrays import finite_columns, significant
+from judgetests.stats.correlation import concordance
+from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes, tally
+
+_NOTHING_TO_RANK = "no cluster has two items with different gold"
+_DIGITS = 12  # Values that differ only by rounding error are tied.
+
+
+def top1_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) -> Statistic:
+    """The share of clusters whose highest score is on a best item. A tie earns the share of best items in it.
+
+    A cluster whose gold is all the same is left out, since no judge could get it wrong. An invalid reply counts as the
+    lowest score on a best item, and as the highest on any other.
+    """
+    truth, judged, groups = _ranks(gold, scores, clusters)
+    order = np.argsort(groups, kind="stable")
+    truth, judged, groups = truth[order], judged[order], groups[order]
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+
+    def on_subsets(weights: Floats) -> Floats:
+        kept = weights[:, order] > 0
+
+        def highest(values: Floats | Codes) -> Floats:
+            return np.asarray(np.maximum.reduceat(np.where(kept, values, -np.inf), starts, axis=1))
+
+        best = highest(truth)
+        is_best, counted = truth == best[:, groups], best > -highest(-truth)
+        placed = np.where(judged < 0, np.where(is_best, -1, len(judged)), judged)
+        on_top = kept & (placed == highest(placed)[:, groups])
+        shares = tally(on_top & is_best, groups) / np.maximum(tally(on_top, groups), 1)
+        return np.asarray((shares * counted).sum(axis=1) / counted.sum(axis=1))
+
+    return Statistic(len(truth), on_subsets, (0.0, 1.0), _NOTHING_TO_RANK)
+
+
+def ranking_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) -> Statistic:
+    """Of the pairs within a cluster that have different gold, the share whose scores are in that order.
+
+    A tie is not, and nor is a pair with an invalid reply.
+    """
+    truth, judged, groups = _ranks(gold, scores, clusters)
+    valid, balance = judged >= 0, concordance(truth, np.maximum(judged, 0), groups)
+    with_gold, with_score = (dense_codes(groups * (len(truth) + 1) + codes) for codes in (truth, judged + 1))
+    with_both = dense_codes(with_gold * (len(truth) + 1) + judged + 1)
+
+    def on_subsets(weights: Floats) -> Floats:
+        def pairs(among: Floats, alike: Codes) -> Floats:
+            return np.asarray((tally(among, alike) ** 2).sum(axis=1) / 2)
+
+        scored = weights * valid
+        untied = pairs(scored, groups) - pairs(scored, with_gold) - pairs(scored, with_score) + pairs(scored, with_both)
+        return (untied + balance(scored)) / 2 / (pairs(weights, groups) - pairs(weights, with_gold))
+
+    return Statistic(len(truth), on_subsets, (0.0, 1.0), _NOTHING_TO_RANK)
+
+
+def system_kendall(gold: ArrayLike, scores: ArrayLike, *, systems: ArrayLike) -> Statistic:
+    """Kendall's tau-b between the systems' mean scores and their mean gold. Undefined where either is constant.
+
+    It moves in steps, for which a jackknife does not hold, so it has no interval.
+    """
+    columns = finite_columns(gold=gold, scores=scores)
+    codes = cluster_codes(systems, len(columns[0]))
+    one, other = np.triu_indices(int(codes.max(initial=0)) + 1, 1)
+
+    def order_of_pairs(weights: Floats, values: Floats) -> Floats:
+        means = tally(weights * values, codes) / tally(weights, codes)
+        gaps = np.nan_to_num(means[:, one] - means[:, other])
+        return np.asarray(np.sign(gaps) * (np.abs(gaps) > 10.0**-_DIGITS * np.abs(means[:, one])))
+
+    def on_subsets(weights: Floats) -> Floats:
+        g, s = (order_of_pairs(weights, values) for values in columns)
+        return np.asarray((g * s).sum(axis=1) / np.sqrt(np.abs(g).sum(axis=1) * np.abs(s).sum(axis=1)))
+
+    reason = "the systems' mean scores, or their mean gold, are all the same"
+    return Statistic(len(codes), on_subsets, (-1.0, 1.0), reason, has_interval=False)
+
+
+def _ranks(gold: ArrayLike, scores: ArrayLike, clusters: ArrayLike) -> tuple[Codes, Codes, Codes]:
+    """An invalid score has the rank -1."""
+    invalid = np.isnan(np.asarray(scores, float))
+    columns = finite_columns(gold=gold, scores=np.where(invalid, 0, np.asarray(scores, float)))
+    truth, judged = (dense_codes(significant(values, _DIGITS)) for values in columns)
+    return truth, np.where(invalid, -1, judged), cluster_codes(clusters, len(truth))

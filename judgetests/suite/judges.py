@@ -1,0 +1,128 @@
+"""A suite's judges, each with the criteria that its replies serve."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jinja2
+
+from judgetests.suite.document import Document, Where
+from judgetests.suite.evaluation import Criterion, leading
+from judgetests.suite.prompt_parts import Rubric
+from judgetests.suite.schema import JudgeSpec, SuiteSpec
+from judgetests.suite.vocabulary import Vocabulary
+from judgetests.tasks import default_prompts
+from judgetests.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class JudgeLoader:
+    document: Document
+    spec: SuiteSpec
+    vocabulary: Vocabulary
+    tasks: Mapping[str | None, Task]
+    """By criterion."""
+
+    def criteria_of(self, name: str) -> tuple[Criterion, ...]:
+        where = ["judges", name]
+        judge = self._judge(self.spec.judges[name], where)
+        self._require_suitable(judge, where)
+        if self.spec.criteria:
+            if judge.pattern:
+                raise self.document.error([*where, "pattern"], "with 'criteria', each criterion has its own pattern")
+            fields = tuple(
+                ".".join(filter(None, [judge.field, one.field or key])) for key, one in self.spec.criteria.items()
+            )
+            with self.document.blaming(where):
+                judge = judge.for_criteria(fields)
+        criteria = [self._criterion(key, judge, where) for key in self.tasks]
+        if len({criterion.scores_candidates for criterion in criteria}) > 1:
+            raise self.document.error(
+                where, "a judge that scores one candidate at a time must do so for every criterion"
+            )
+        if judge.recorded or judge.member_names():
+            return tuple(criteria)
+        parts = self._prompt_parts(judge, criteria, where)
+        return tuple(replace(one, judge=one.judge.model_copy(update=parts)) for one in criteria)
+
+    def _judge(self, written: Mapping[str, Any], where: Where) -> JudgeSpec:
+        kinds = self.vocabulary.judges
+        if "kind" not in written:
+            raise self.document.error(where, f"a judge needs a 'kind': one of {', '.join(kinds)}")
+        self.document.require_known("kind", [str(written["kind"])], kinds, [*where, "kind"])
+        judge = self.document.validate(kinds[written["kind"]], written, where).adapted(self.spec.task)
+        self._require_a_pattern(judge.pattern, where)
+        for key, source in judge.templates().items():
+            try:
+                jinja2.Environment().compile(source or "")
+            except jinja2.TemplateSyntaxError as error:
+                raise self.document.error([*where, key], f"line {error.lineno} of the template: {error}") from None
+        return judge
+
+    def _require_a_pattern(self, pattern: str | None, where: Where) -> None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise self.document.error([*where, "pattern"], f"not a regular expression: {error}") from None
+
+    def _require_suitable(self, judge: JudgeSpec, where: Where) -> None:
+        for key in sorted(judge.model_fields_set):
+            objections = [task.objection_to(key, getattr(judge, key)) for task in self.tasks.values()]
+            # An ensemble averages its scores and votes on its classes, so 'combine' need not suit them all.
+            if (all if key == "combine" and getattr(judge, key) != "vote" else any)(objections):
+                raise self.document.error([*where, key], next(filter(None, objections)))
+
+    def _criterion(self, name: str | None, judge: JudgeSpec, where: Where) -> Criterion:
+        spec, task, own = self.spec.each_criterion[name], self.tasks[name], ["criteria", name or ""]
+        if judge.member_names():  # Its members read the criteria.
+            with self.document.blaming(where):
+                judge.check(task)
+            return Criterion(name, spec, task, judge, task, task.labels)
+        if name:
+            if spec.field and spec.pattern:
+                raise self.document.error(own, "give 'pattern' or 'field', not both")
+            self._require_a_pattern(spec.pattern, own)
+            field = None if spec.pattern else judge.criteria_fields[list(self.tasks).index(name)]
+            # A judge's range is that of its scores, and says nothing of a criterion that is a class.
+            has_no_range = not (task.can_average or task.candidates) and any(
+                one.can_average for one in self.tasks.values()
+            )
+            ends = spec.range or (None if has_no_range else judge.range)
+            judge = judge.model_copy(
+                update={"field": field, "pattern": spec.pattern, "range": ends, "labels": spec.labels or judge.labels}
+            )
+        with self.document.blaming(own if spec.range else where):
+            judge_task = task.on_own_scale(judge.scale) if judge.scale else task
+            task, judge_task = task.on_range(judge.range) if judge.range else (task, judge_task)
+        with self.document.blaming(where):
+            judge.check(judge_task)
+        labels = {
+            written: self.document.on_scale(
+                meaning, judge_task.scale, [*(own if spec.labels else where), "labels", written]
+            )
+            for written, meaning in (judge.labels or {}).items()
+        }
+        return Criterion(name, spec, task, judge, judge_task, labels or judge_task.labels)
+
+    def _prompt_parts(self, judge: JudgeSpec, criteria: Sequence[Criterion], where: Where) -> dict[str, Any]:
+        """The suite's rubric and exemplars unless the judge has its own, and the default prompt if it needs one."""
+        task = leading(criteria, self.spec).judge_task
+        rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
+        for label in rubric.levels if rubric else ():
+            self.document.on_scale(label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label])
+        if exemplars:
+            place = [*(where if judge.exemplars else []), "exemplars"]
+            if self.spec.criteria or judge.range == "any":
+                raise self.document.error(place, "an exemplar has one label on the scale. Write these into the prompt.")
+            scale = task.scale if criteria[0].scores_candidates else criteria[0].task.scale
+            for written, meaning in (exemplars.gold_values or {}).items():
+                self.document.on_scale(meaning, scale, [*place, "gold_values", written])
+        prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
+        if prompt == default_prompts.DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
+            if any(ends == "any" or ends[0] > ends[1] for one in criteria if (ends := one.judge.range)):
+                raise self.document.error(where, "the default prompt cannot ask for this 'range'. Give a 'prompt'.")
+            several = default_prompts.SEVERAL, default_prompts.SEVERAL_RUBRIC
+            prompt, usual = several if self.spec.criteria else (task.prompt, task.rubric)
+            rubric = rubric or Rubric(**usual)
+        return {"prompt": prompt, "rubric": rubric, "exemplars": exemplars}

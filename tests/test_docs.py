@@ -96,6 +96,22 @@ def test_the_python_judge_example(project):
     project.run().assert_outcomes(passed=2)
 
 
+def test_the_evaluate_example(workbench, capsys):
+    ((*_, code),) = blocks("docs/python.md", "python")
+    exec(code, {})
+    assert capsys.readouterr().out == "True accuracy 1.0\n"
+    assert workbench.results()["verdict"] == "passed"
+
+
+def test_every_name_of_the_toolkit_is_documented():
+    exported = re.findall(
+        r"(?m)^from \S+ import (.*)", "".join(p.read_text() for p in REPOSITORY.glob("judgetests/toolkit/*.py"))
+    )
+    page = (REPOSITORY / "docs/extending.md").read_text()
+    assert exported
+    assert [name for line in exported for name in line.split(", ") if f"`{name}`" not in page] == []
+
+
 def test_the_statistics_example(capsys):
     ((*_, code),) = blocks("docs/metrics.md", "python")
     exec(code, {})

@@ -17,7 +17,7 @@ from judgetests.collect.store import Store
 from judgetests.measure.estimates import Calibration, pooled
 from judgetests.registry import Registry
 from judgetests.stats.calibrator import Method
-from judgetests.suite.schema import CalibrationSpec
+from judgetests.suite.check_specs import CalibrationSpec
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.score import Score

@@ -59,10 +59,12 @@ class Project:
     def session(self, *, store: str | Path | None = None, **settings: Any) -> Iterator[Session]:
         """`settings` are those of `Settings`."""
         with self.plugins() as imports:
-            registry_for = lambda suite: self.registry(suite.parent, imports)  # noqa: E731
-            with closing(
-                Session(Settings(self.root, self.folder("store", store), registry_for, **settings))
-            ) as session:
+
+            def registry_for(suite: Path) -> Registry:
+                return self.registry(suite.parent, imports)
+
+            session = Session(Settings(self.root, self.folder("store", store), registry_for, **settings))
+            with closing(session):
                 yield session
                 session.store.end_run(finished=not session.is_unfinished)
 

@@ -96,22 +96,17 @@ class Session:
             if isinstance(suite, Document):
                 self._history.add(suite)
             # A regression test sees to its own guard.
-            guards = [run.guard for run in runs if not run.evaluation.regression] + self._removed(
-                self._folders & {path.parent}
-            )
+            guards = [run.guard for run in runs if not run.evaluation.regression]
+            guards += self._removed(self._folders & {path.parent})
+        except JudgetestsError as error:
+            return self._listed(path, [self._broken(path, str(error))])
         except Exception as error:
-            known = isinstance(error, JudgetestsError)
-            return self._listed(
-                path, [self._broken(path, str(error) if known else f"{self.file_name(path)}: {unexpected(error)}")]
-            )
+            return self._listed(path, [self._broken(path, f"{self.file_name(path)}: {unexpected(error)}")])
         tests: list[SuiteTest] = []
         for run in runs:
-            place = self._place(
-                path, run.evaluation.judge_name, run.evaluation.dataset_name, run.evaluation.criterion.name
-            )
-            tests += [
-                CheckTest(path, place, run.evaluation.test_name(one.name), run, one) for one in run.evaluation.checks
-            ]
+            own = run.evaluation
+            place = self._place(path, own.judge_name, own.dataset_name, own.criterion.name)
+            tests += [CheckTest(path, place, own.test_name(check.name), run, check) for check in own.checks]
         return self._listed(path, [*tests, *self._guard_tests(path, guards)])
 
     def tests_of_missing_suites(
@@ -148,13 +143,15 @@ class Session:
         if isinstance(test, CheckTest):
             thumbnails = self.settings.store / "thumbnails"
             news = test.run.describe_news(test.place, thumbnails, with_rationales=self.settings.rationales)
+        # xdist cannot send NumPy's floats.
         plain = {
             name: one if isinstance(one, int) else float(one) for name, one in figures.items() if not math.isnan(one)
         }
         return self.result(record).model_copy(update={"evaluation": news, "figures": plain})
 
     def result(self, record: CheckRecord) -> CheckResult:
-        full_run, self._has_sent_full_run = None if self._has_sent_full_run else self._full_run(), True
+        full_run = None if self._has_sent_full_run else self._full_run()
+        self._has_sent_full_run = True
         return CheckResult(check=record, plan=full_run, outages=dict(self.runner.loaded.outages))
 
     def file_name(self, path: Path) -> str:
@@ -176,10 +173,8 @@ class Session:
         tests: list[SuiteTest] = []
         for guard in guards:
             if (today := guard.recorded.today).suite_path == path and guard.has_news:
-                place, name = (
-                    self._place(path, today.judge, today.dataset, today.criterion),
-                    f"{GUARD}[{guard.recorded.path.stem}]",
-                )
+                place = self._place(path, today.judge, today.dataset, today.criterion)
+                name = f"{GUARD}[{guard.recorded.path.stem}]"
                 tests.append(GuardTest(path, place, name, guard, self.settings.update))
         return tests
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from judgetests.base.wording import count, some
+from judgetests.suite.check_specs import EVERY_METRIC
 from judgetests.suite.declared import NO_CHECKS, Checks, Compared, Limit
-from judgetests.suite.schema import EVERY_METRIC
 
 
 @dataclass(frozen=True)

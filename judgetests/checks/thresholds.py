@@ -11,8 +11,8 @@ from judgetests.checks.rule import Rule, proves_nothing
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject
+from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import ThresholdCheck
-from judgetests.suite.schema import Threshold
 
 _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under 0.7.
 

@@ -61,10 +61,8 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, seeds: int) -> _Report:
     seen, source = stored_observations(suite, opened)
     baseline = opened.guard.baseline if evaluation.regression else None
     calibrates = evaluation.regression and evaluation.calibration and not baseline
-    calibration, stored = (
-        Measurer(evaluation, Evidence.of(seen)).fresh_calibration if calibrates else None,
-        as_stored(seen),
-    )
+    calibration = Measurer(evaluation, Evidence.of(seen)).fresh_calibration if calibrates else None
+    stored = as_stored(seen)
     audit = Audit(evaluation, seen, baseline or Baseline(stored, stored, {}, {}, {}, calibration))
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows = []

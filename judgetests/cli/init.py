@@ -20,8 +20,7 @@ from judgetests.cli.starter.thresholds import Proposal
 from judgetests.measure.findings import invalid_replies
 from judgetests.measure.measurer import Subject
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
-from judgetests.suite.fields import known_encoding
-from judgetests.suite.schema import scale_of
+from judgetests.suite.fields import known_encoding, scale_of
 from judgetests.tasks.built_in import TASKS
 from judgetests.tasks.readings import FLIP
 from judgetests.tasks.scale import label_key

@@ -7,7 +7,7 @@ from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import nearest, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
 from judgetests.collect.single import JudgeCollector
-from judgetests.suite.evaluation import leading
+from judgetests.suite.criterion import leading
 from judgetests.tasks.readings import ANCHOR, RERUN, SWAP
 
 

@@ -18,7 +18,8 @@ from judgetests.judges.replay import ReplayJudge
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
-from judgetests.suite.evaluation import Evaluation, leading
+from judgetests.suite.criterion import leading
+from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
 
 Questions = list[list[Question]]

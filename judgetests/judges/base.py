@@ -10,7 +10,7 @@ from judgetests.evidence.replies import ReplyLike, Usage
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.suite.schema import JudgeSpec
+from judgetests.suite.judge_spec import JudgeSpec
 
 
 class Judge(JudgeSpec):

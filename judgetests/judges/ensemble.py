@@ -6,7 +6,7 @@ from pydantic import Field
 
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
-from judgetests.suite.schema import GATE_KEYS
+from judgetests.suite.judge_spec import GATE_KEYS
 from judgetests.tasks.task import Task
 
 _ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from judgetests.base.hashing import file_digest
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
-from judgetests.suite.schema import GATE_KEYS, JudgeSpec
+from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.tasks.scale import Scale
 
 UNSEEN_KEYS = frozenset(

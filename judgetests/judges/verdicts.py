@@ -12,7 +12,7 @@ from judgetests.evidence.replies import Reply
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.judges.parsing.markers import with_usual_marker
 from judgetests.prompts.requests import Request
-from judgetests.suite.schema import JudgeSpec
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.tasks.booleans import opposite_meaning
 from judgetests.tasks.scale import label_key
 

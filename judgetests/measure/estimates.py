@@ -15,7 +15,7 @@ from judgetests.stats.calibrator import FEWEST_TO_FIT, FITTED, Calibrator
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import AcrossItems, Readings
 from judgetests.stats.statistic import Floats, Mask, rate
-from judgetests.suite.schema import CalibrationSpec
+from judgetests.suite.check_specs import CalibrationSpec
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
 

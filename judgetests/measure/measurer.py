@@ -11,8 +11,8 @@ from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import Calibrated, Calibration, pooled
 from judgetests.stats.statistic import NO_INTERVAL, Interval, Mask
+from judgetests.suite.check_specs import CalibrationSpec, Estimate, Scope
 from judgetests.suite.evaluation import Evaluation
-from judgetests.suite.schema import CalibrationSpec, Estimate, Scope
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
@@ -71,10 +71,8 @@ class Measurer:
 
     @cached_property
     def fresh_calibration(self) -> Calibration:
-        settings, seen = (
-            self.evaluation.calibration or CalibrationSpec(),
-            self.evidence.seen.only([ANCHOR, *self.noise]),
-        )
+        settings = self.evaluation.calibration or CalibrationSpec()
+        seen = self.evidence.seen.only([ANCHOR, *self.noise])
         return Calibration.fit(as_stored(seen), self.noise, settings, self.evaluation.suite.seed)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.measure.measurer import Measurement, Measurer, Subject
-from judgetests.suite.schema import Estimate
+from judgetests.suite.check_specs import Estimate
 
 METRICS = ("kappa", "pearson", "mae", "ece", "fail_f1")
 

@@ -19,10 +19,8 @@ _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output token
 
 
 def print_plan(session: pytest.Session) -> None:
-    tests, selected = (
-        [item.test for item in session.items if isinstance(item, SuiteItem)],
-        defaultdict[EvaluationRun, list[Rule]](list),
-    )
+    tests = [item.test for item in session.items if isinstance(item, SuiteItem)]
+    selected = defaultdict[EvaluationRun, list[Rule]](list)
     for test in tests:
         if isinstance(test, CheckTest):
             selected[test.run].append(test.run.rule(test.check))

@@ -15,7 +15,7 @@ from judgetests.evaluation_run import EvaluationRun, pick_run
 from judgetests.evidence.readings import Reading
 from judgetests.measure.measurer import Measurement, Subject
 from judgetests.plugin.pytest_session import session_of
-from judgetests.suite.schema import Estimate, Scope
+from judgetests.suite.check_specs import Estimate, Scope
 from judgetests.tasks.readings import ANCHOR
 
 Value = float | str | None

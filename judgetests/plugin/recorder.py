@@ -116,10 +116,8 @@ class Recorder:
         from judgetests.report.write import write_report
         from judgetests.results.gather import CheckResult, gather
 
-        sent, commit = (
-            [*map(CheckResult.model_validate, self._sent)],
-            describe_commit(self._config.rootpath),
-        )
+        sent = [*map(CheckResult.model_validate, self._sent)]
+        commit = describe_commit(self._config.rootpath)
         self._results = gather(sent, list(self._other_failures), commit=commit)
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))

@@ -7,8 +7,8 @@ from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
-from judgetests.suite.evaluation import Criterion
-from judgetests.suite.schema import JudgeSpec
+from judgetests.suite.criterion import Criterion
+from judgetests.suite.judge_spec import JudgeSpec
 
 _WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
 

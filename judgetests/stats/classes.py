@@ -40,6 +40,11 @@ def accuracy(gold: Classes, verdicts: Classes) -> Statistic:
     return rate(truth == judged)
 
 
+def majority_rate(gold: Classes) -> float:
+    """The accuracy of always giving the commonest class."""
+    return float(np.bincount(_coded(gold, gold)[0]).max() / len(gold))
+
+
 def balanced_accuracy(gold: Classes, verdicts: Classes) -> Statistic:
     """The mean recall of the classes that gold has."""
     return _on_counts(gold, verdicts, lambda c: np.nansum(c.right / c.gold, axis=1) / (c.gold > 0).sum(axis=1))

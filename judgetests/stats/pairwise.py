@@ -4,9 +4,12 @@ A choice is "A", "B", "tie" or None (invalid), or in the same order 1, -1, 0 or 
 *candidates*: letters from the swapped order go through `unflip` first.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from judgetests.stats import classes
 from judgetests.stats.statistic import Floats, Statistic, rate
 
 Choices = ArrayLike | list[str | None]
@@ -53,22 +56,8 @@ def kappa(gold: Choices, choices: Choices) -> Statistic:
     Undefined where gold and the judge make one and the same choice throughout.
     """
     truth, picked = _codes(gold, choices)
-    picked = worst_case(truth, picked)
-    options = np.array([-1.0, 0.0, 1.0])
-    terms = np.column_stack([truth == picked, truth[:, None] == options, picked[:, None] == options]).astype(float)
-
-    def on_subsets(weights: Floats) -> Floats:
-        totals, n = weights @ terms, weights.sum(axis=1)
-        chance = (totals[:, 1:4] * totals[:, 4:]).sum(axis=1)
-        return np.asarray((n * totals[:, 0] - chance) / (n * n - chance))
-
-    return Statistic(len(truth), on_subsets, (-1.0, 1.0), "gold and the judge make the same one choice throughout")
-
-
-def majority_rate(gold: Choices) -> float:
-    """The accuracy of always giving the commonest answer."""
-    (truth,) = _codes(gold)
-    return float(np.unique(truth, return_counts=True)[1].max() / len(truth))
+    agreement = classes.kappa(truth, worst_case(truth, picked))
+    return replace(agreement, undefined_when="gold and the judge make the same one choice throughout")
 
 
 def worst_case(gold: Choices, choices: Choices) -> Floats:

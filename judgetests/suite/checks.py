@@ -3,19 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from judgetests.suite.check_specs import EVERY_METRIC, CalibrationSpec, RegressionSpec, Scope, Threshold, Thresholds
 from judgetests.suite.document import Document, Where
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.limits import problem_with
-from judgetests.suite.schema import (
-    EVERY_METRIC,
-    CalibrationSpec,
-    JudgeSpec,
-    RegressionSpec,
-    Scope,
-    SuiteSpec,
-    Threshold,
-    Thresholds,
-)
+from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.metric import Metric
 
 INVALID_RATE = "invalid_rate"

@@ -12,11 +12,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from judgetests.base.errors import JudgetestsError
+from judgetests.suite.check_specs import Threshold
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets, is_declared_to_fail
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Target, baseline_paths
+from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.suite.load import CASCADE
-from judgetests.suite.schema import GATE_KEYS, DatasetSpec, JudgeSpec, SuiteSpec, Threshold
+from judgetests.suite.schema import DatasetSpec, SuiteSpec
 from judgetests.tasks.built_in import TASKS
 from judgetests.tasks.readings import FLIP
 
@@ -108,12 +110,9 @@ def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | N
 
 
 def _item_source(suite_path: Path, dataset: Mapping[str, Any]) -> DatasetSpec | None:
-    keys, context = (
-        _only({"path", "rows", "columns", "encoding"}, dataset),
-        {"folder": suite_path.parent, "suite": suite_path},
-    )
+    keys = _only({"path", "rows", "columns", "encoding"}, dataset)
     try:
-        return DatasetSpec.model_validate(keys, context=context)
+        return DatasetSpec.model_validate(keys, context={"folder": suite_path.parent, "suite": suite_path})
     except ValueError:  # Its path may name a variable that is no longer set.
         return None
 
@@ -127,14 +126,10 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec, criterion:
     task_name, keys = suite.task_keys(own)
     # A plugin's task may be gone, so only its scale is known.
     task = TASKS[task_name].declared(keys) if task_name in TASKS else None
-    of_others = _built_in_metrics(
-        *(one.task or suite.task for one in suite.each_criterion.values())
-    ) - _built_in_metrics(task_name)
-    written = {
-        name: one
-        for name, one in (suite.thresholds | own.thresholds | judge.thresholds).items()
-        if name not in of_others
-    }
+    tasks = {one.task or suite.task for one in suite.each_criterion.values()}
+    of_others = _built_in_metrics(*tasks) - _built_in_metrics(task_name)
+    layered = suite.thresholds | own.thresholds | judge.thresholds
+    written = {name: one for name, one in layered.items() if name not in of_others}
     written[INVALID_RATE] = written.get(INVALID_RATE) or (DEFAULT_INVALID_RATE,)
     gated = [(Target(metric, threshold), threshold) for metric, each in written.items() for threshold in each]
     regression = _compared(suite, [target for target, _ in gated], of_others)

@@ -1,17 +1,27 @@
 """The base and the field types of everything that a suite file can say."""
 
+import math
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from judgetests.base.errors import DataError
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import nearest
-from judgetests.tasks.scale import label_key
+from judgetests.tasks.scale import Range, Scale, label_key
 
 T = TypeVar("T")
 
@@ -103,3 +113,35 @@ Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isins
 Encoding = Annotated[str, AfterValidator(known_encoding)]
 GoldValues = Annotated[dict[Label, Label], AfterValidator(_one_meaning_each)]
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+
+def scale_of(written: object) -> Scale:
+    if isinstance(written, list | tuple | range) and all(isinstance(label, str | int | float) for label in written):
+        return Scale.of_labels(written)
+    if isinstance(written, dict) and set(written) == {"min", "max"}:
+        low, high = written["min"], written["max"]
+        if isinstance(low, int | float) and isinstance(high, int | float) and low < high:
+            return Scale(float(low), float(high))
+    raise ValueError("give labels worst first, such as [1, 2, 3, 4, 5], or a range, such as {min: 0, max: 1}")
+
+
+ScaleSpec = Annotated[Scale, PlainValidator(scale_of, json_schema_input_type=list[Any] | dict[str, float])]
+
+
+def _range(written: object) -> Range:
+    ends = [written.get("min"), written.get("max")] if isinstance(written, dict) and len(written) == 2 else written
+    if (
+        isinstance(ends, list | tuple)
+        and all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+        and len(ends) == len(set(ends)) == 2
+    ):
+        return float(ends[0]), float(ends[1])
+    if written == "any":
+        return "any"
+    raise ValueError("give the judge's verdicts for the worst answer and the best, such as [0, 1], or else any")
+
+
+RangeSpec = Annotated[
+    Range, PlainValidator(_range, json_schema_input_type=Literal["any"] | list[float] | dict[str, float])
+]
+Labels = Annotated[dict[Label, Label], Field(min_length=1)]

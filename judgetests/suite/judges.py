@@ -7,10 +7,11 @@ from typing import Any
 
 import jinja2
 
+from judgetests.suite.criterion import Criterion, leading
 from judgetests.suite.document import Document, Where
-from judgetests.suite.evaluation import Criterion, leading
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.prompt_parts import Rubric
-from judgetests.suite.schema import JudgeSpec, SuiteSpec
+from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks import default_prompts
 from judgetests.tasks.task import Task

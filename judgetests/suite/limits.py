@@ -2,7 +2,7 @@
 
 import math
 
-from judgetests.suite.schema import Threshold
+from judgetests.suite.check_specs import Threshold
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.scale import Scale
 

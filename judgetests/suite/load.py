@@ -7,10 +7,12 @@ from itertools import product
 from pathlib import Path
 
 from judgetests.suite.checks import CheckBuilder
+from judgetests.suite.criterion import Criterion
 from judgetests.suite.document import Document
-from judgetests.suite.evaluation import Criterion, Evaluation
+from judgetests.suite.evaluation import Evaluation
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.judges import JudgeLoader
-from judgetests.suite.schema import JudgeSpec, SuiteSpec
+from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
 from judgetests.tasks.task import Task

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from judgetests.suite.schema import JudgeSpec
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.task import Task
 

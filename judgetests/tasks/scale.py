@@ -87,6 +87,10 @@ class Scale:
         return dict(zip(self.names, self.labels or (), strict=True))
 
     @cached_property
+    def _by_value(self) -> dict[float, str]:
+        return {value: name for name, value in self.by_name.items()}
+
+    @cached_property
     def _by_key(self) -> dict[str | float, float]:
         values = {label_key(name): value for name, value in self.by_name.items()}
         true, false = values.keys() & _TRUE_NAMES, values.keys() & _FALSE_NAMES
@@ -107,10 +111,9 @@ class Scale:
     def write(self, value: float) -> str:
         if math.isnan(value):
             return "invalid"
-        if self.span == ANY_NUMBER.span:
-            return f"{value:.4g}"
-        named = (name for name, label in self.by_name.items() if label == value)
-        return next(named, f"{round(value, 1 if self.span >= 4 else 2):g}")
+        if name := self._by_value.get(value):
+            return name
+        return f"{value:.4g}" if self.span == ANY_NUMBER.span else f"{round(value, 1 if self.span >= 4 else 2):g}"
 
     def __str__(self) -> str:
         if self.span == ANY_NUMBER.span:

@@ -221,7 +221,7 @@ class Task:
         return None
 
     def majority_rate(self, seen: Observations) -> float | None:
-        return max(Counter(seen.gold.tolist()).values()) / len(seen)
+        return stats.classes.majority_rate(seen.gold)
 
     def behaviour(self, seen: Observations) -> list[str]:
         """For the message of a check that fails."""

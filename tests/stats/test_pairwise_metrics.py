@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, cohen_kappa_score
 
-from judgetests.stats import pairwise
+from judgetests.stats import classes, pairwise
 
 letters = st.sampled_from(["A", "B", "tie"])
 replies = letters | st.none()
@@ -57,7 +57,7 @@ def test_a_double_flip_is_no_flip(choices):
 
 
 def test_majority_rate_and_undefined_first_position():
-    assert pairwise.majority_rate(["A", "B", "B", "B"]) == 0.75
+    assert classes.majority_rate(["A", "B", "B", "B"]) == 0.75
     assert pairwise.first_position_rate(["tie"], [None]).reason == "the judge never picks A or B"
     with pytest.raises(ValueError, match="'C' is not a choice"):
         pairwise.accuracy(["A"], ["C"])

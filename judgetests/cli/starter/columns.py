@@ -102,10 +102,8 @@ class Columns:
     @cached_property
     def label_like(self) -> list[str]:
         """Other columns that look like someone's grades. A judge must not see them."""
-        taken, labels = (
-            {self.roles.get(role) for role in ("id", "gold", "question", "candidate", "a", "b")},
-            self.labels,
-        )
+        taken = {self.roles.get(role) for role in ("id", "gold", "question", "candidate", "a", "b")}
+        labels = self.labels
         return [
             name
             for name in sorted(self.table.columns - taken)

@@ -130,11 +130,9 @@ def _train_adapter(job: _Job, folder: Path) -> list[str]:
 
 
 def _train_head(job: _Job, folder: Path) -> list[str]:
-    judge, arguments, scale = (
-        cast(ResidualHead, job.collector.evaluation.judge),
-        job.arguments,
-        job.collector.evaluation.scale,
-    )
+    judge = cast(ResidualHead, job.collector.evaluation.judge)
+    arguments = job.arguments
+    scale = job.collector.evaluation.scale
     backbone, load = judge.backbone(), partial(judge.load, Resources())
     from judgetests.driving.learning import features
     from judgetests.driving.learning.head import Examples, Head

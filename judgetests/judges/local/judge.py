@@ -155,10 +155,8 @@ class LocalKeys(Keys[TransformersJudge]):
         return self.judge.runtime | self.judge.gpus
 
     def fingerprint(self) -> object:
-        judge, settings = (
-            self.judge,
-            self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str),
-        )
+        judge = self.judge
+        settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
         corrected = [
             *corrections.of_chat(judge.checkpoint, judge, judge.system),
             *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),

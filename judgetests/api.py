@@ -3,14 +3,16 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import PrivateAttr
+
 from judgetests.base.errors import SuiteError
 from judgetests.base.git import describe_commit
-from judgetests.base.wording import printable, short_path
+from judgetests.base.wording import excerpt, printable, short_path
 from judgetests.checks.guard import Update
 from judgetests.collect.progress import Progress
 from judgetests.project import Project
@@ -19,9 +21,12 @@ from judgetests.report.write import for_a_notebook, write_report
 from judgetests.results import records
 from judgetests.results.gather import gather
 from judgetests.session import Session
-from judgetests.suite.detect import broken_link, files_under, is_suite
+from judgetests.suite.detect import HOME, broken_link, files_under, is_suite
 from judgetests.suite.document import Document
+from judgetests.suite.evaluation import DICT
 from judgetests.suite_tests import SuiteTest, model_groups
+
+_PASSED_OVER = {"build", "dist", "venv"}
 
 Suite = str | os.PathLike[str]
 
@@ -29,14 +34,16 @@ Suite = str | os.PathLike[str]
 class Results(records.Results):
     """What `evaluate` gives. Its fields are those of results.json."""
 
+    _report_folder: Path = PrivateAttr(Path("reports"))
+
     @property
     def rows(self) -> list[dict[str, Any]]:
         """One for each measured metric, as in results.json. `pandas.DataFrame(results.rows)` makes a table."""
         return [row.model_dump(mode="json") for row in self.results]
 
-    def write(self, folder: Suite = "reports") -> None:
-        """Writes index.html, summary.md and results.json."""
-        write_report(self, Path(folder))
+    def write(self, folder: Suite | None = None) -> None:
+        """Writes index.html, summary.md and results.json, by default where pytest would."""
+        write_report(self, Path(folder or self._report_folder))
 
     def __repr__(self) -> str:
         failures = [check.message for check in self.checks if check.is_red]
@@ -84,7 +91,9 @@ def evaluate(
     """
     if accept_regression is not None and not (accept_regression.strip() and update_baseline):
         raise ValueError("accept_regression needs a reason, and update_baseline=True")
-    given = [name] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
+    given = [name + DICT] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
+    if not isinstance(given, Collection) or not all(isinstance(one, str | os.PathLike) for one in given):
+        raise TypeError(f"expected a path, a list of paths or one dict, not {excerpt(suite)}")
     paths = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in given]
     project = Project.around([paths[0].parent] if isinstance(suite, Mapping) else paths or [Path.cwd()])
     opened = project.session(
@@ -105,14 +114,16 @@ def evaluate(
         groups = model_groups(tests)
         in_order = [tests[index] for index in sorted(range(len(tests)), key=groups.__getitem__)]
         sent = [session.collect(test, tests) or session.decide(test) for test in in_order]
-    return Results.model_construct(**dict(gather(sent, commit=describe_commit(project.root))))
+    results = Results.model_construct(**dict(gather(sent, commit=describe_commit(project.root))))
+    results._report_folder = project.folder("report")
+    return results
 
 
 def _tests(session: Session, paths: Sequence[Path]) -> list[SuiteTest]:
     folders = {path for path in paths if path.is_dir()}
     for path in (path for path in paths if path not in folders and not is_suite(path)):
         raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
-    files = dict.fromkeys(file for path in paths for file in (files_under(path) if path in folders else [path]))
+    files = dict.fromkeys(file for path in paths for file in (_collected_under(path) if path in folders else [path]))
     suites = list(filter(is_suite, files))
     tests = [test for suite in suites for test in session.tests(suite)]
     links = {file: problem for file in files if (problem := broken_link(file))}
@@ -120,6 +131,15 @@ def _tests(session: Session, paths: Sequence[Path]) -> list[SuiteTest]:
     if not tests:
         raise SuiteError(f"there is no suite in {', '.join(map(short_path, paths)) or 'an empty list'}")
     return tests
+
+
+def _collected_under(folder: Path) -> Iterator[Path]:
+    """pytest passes over hidden folders and environments. Among the suites, nothing may be passed over."""
+    for file in files_under(folder):
+        above = file.relative_to(folder.parent).parent.parts
+        outside = above[1 : above.index(HOME) if HOME in above else None]
+        if not any(part.startswith(".") or part in _PASSED_OVER for part in outside):
+            yield file
 
 
 def _spelt_out(suite: Mapping[str, Any]) -> dict[str, Any]:

@@ -104,6 +104,22 @@ def test_the_probabilities_of_two_words_for_one_class_add_up(project):
         (["supported", "not supported"], "Verdict: not supported", "not supported"),
         (["first class", "economy"], "first class\n", "first class"),
         (["first class", "economy"], "Class: first class\nIt has wide seats.", "first class"),
+        (CLASSES, "Cat, dog and bird are all absent.", None),
+        (CLASSES, "Cat, in any form, is absent.", None),
+        (CLASSES, "Cat, because it purrs.", "cat"),
+        (CLASSES, "Cat. But it barks, so dog fits better.", None),
+        (CLASSES, "Category: cat; dog", None),
+        (CLASSES, "### Category\nbird", "bird"),
+        (CLASSES, "It barks, and should be classified as dog.", "dog"),
+        (CLASSES, "I don't think the class is dog.", None),
+        (CLASSES, '{"intent": "dog", "score": 0.9}', "dog"),
+        ([0, 1, 2], '{"label": 2, "score": 1}', "2"),
+        ([0, 1, 2], '{"topic": 2, "score": 1}', None),
+        ([0, 1, 2], '{"score": 1}', "1"),
+        (["supported", "partially supported"], "Verdict: supported, partially", None),
+        (["hate", "hate/threatening"], "Category: hate (threatening)", None),
+        (["top_up", "top_up_failed"], "top\\_up\\_failed", "top_up_failed"),
+        (["autre", "résiliation"], "re\u0301siliation", "résiliation"),
         (CLASSES, "<category>dog</category>", "dog"),
         (CLASSES, "It might be a cat or a dog.", None),
         (CLASSES, "It has feathers, unlike a cat.\nClass: bird", "bird"),
@@ -166,6 +182,24 @@ def test_a_drop_in_one_of_many_classes_is_red(project):
     assert "Worse on 20 items" in printed
 
 
+def test_a_drop_in_a_class_that_is_not_the_worst_is_red_and_named(project, capsys):
+    weak = "if request['gold_again'] == 'bird' and request['n'] < 40:\n    return 'dog'\n"
+    project.rows("items.jsonl", [item | {"gold_again": item["gold"]} for item in ITEMS])
+    project.function(weak + "return request['gold_again']")
+    project.suite(**KEYS, thresholds={"recall": {"min": 0.3}}, regression={})
+    project.run("--judge-update-baseline", "--judge-report=before")
+    project.function(weak + "return 'dog' if request['n'] < 30 else request['gold_again']")
+    assert "worse than the baseline on recall.cat  (" in output(project.run())
+    assert main(["compare", "before", "reports"]) == 0
+    assert re.search(r"recall.cat +reports +0.500 +1.000", capsys.readouterr().out)
+
+
+def test_classes_that_differ_only_in_signs_each_get_a_test(project):
+    project.rows("items.jsonl", [{"id": n, "gold": sign, "guess": sign} for n, sign in enumerate("<=>")])
+    project.suite(task="classify", classes=list("<=>"), thresholds={"f1": [{"min": 1, "class": one} for one in "<=>"]})
+    project.run().assert_outcomes(passed=4)
+
+
 def test_another_set_of_classes_needs_a_reason(project):
     project.suite(**KEYS, regression={})
     project.run("--judge-update-baseline")
@@ -192,7 +226,7 @@ def test_audit_compare_and_the_page(project, capsys):
     ("keys", "message"),
     [
         ({"classes": None}, "give two or more different classes"),
-        ({"classes": ["cat", "Cat"]}, "give two or more different classes"),
+        ({"classes": ["big cat", "Big_cat"]}, "'big cat' and 'Big_cat' are read as one class"),
         ({"scale": CLASSES}, "List them under 'classes'"),
         ({"task": "score"}, "classes need 'task: classify'"),
         ({"calibration": {}}, "only scores can be calibrated"),
@@ -215,7 +249,7 @@ def test_what_would_order_the_classes_is_refused(project, keys, message):
 )
 def test_init_takes_words_of_unknown_order_as_classes(project, labels):
     rows = (f"{n},text {n},{labels[n % 3]},{labels[(n + (n == 0)) % 3]}\n" for n in range(30))
-    project.write("tickets.csv", "id,text,label,predicted\n" + "".join(rows))
+    project.write("tickets.csv", "id,text,label,prediction\n" + "".join(rows))
     assert main(["init", "tickets.csv"]) == 0
     suite = yaml.safe_load((project.path / "suites/tickets.yaml").read_text())
     assert (suite["task"], suite["classes"]) == ("classify", labels)

@@ -140,7 +140,12 @@ def test_no_judge_sees_any_criterions_gold(project, name):
         (lambda n: {"run": {"judged": right(n)}}, {"columns": {"verdict": "run.judged"}}),
         (lambda n: {"verdict": {"result": right(n)}}, {"field": "result"}),
         (lambda n: {"verdict": right(n) | {"fluency": {"reason": "Score: 1", "score": n % 5 + 1}}}, {}),
+        (lambda n: {"output": json.dumps([right(n)])}, {}),
         (right, {}),
+        (
+            lambda n: right(n) | {"fluency": 1, "its fluency": n % 5 + 1},
+            {"columns": {"fluency": "its fluency", "tone": "tone"}},
+        ),
     ],
 )
 def test_a_replay(project, shape, keys):
@@ -152,11 +157,26 @@ def test_a_replay(project, shape, keys):
 
 @pytest.mark.parametrize(
     ("criteria", "keys"),
-    [(["fluency"], {}), ({"overall": {"gold": "scores.overall"}}, {"columns": {"verdict": "scores"}})],
+    [(["fluency"], {}), ({"overall": {"gold": "scores.overall"}}, {"columns": {"output": "scores"}})],
 )
 def test_a_replay_of_gold_itself_is_refused(project, criteria, keys):
     project.suite(criteria=criteria, judge={"kind": "replay", "path": "items.jsonl", **keys})
     assert "which is gold" in output(project.run())
+
+
+def test_an_export_of_the_dataset_is_not_replayed_as_a_perfect_judge(project):
+    project.rows("export.jsonl", [item | {"judged": 3} for item in ITEMS])
+    project.suite(criteria=["fluency"], judge={"kind": "replay", "path": "export.jsonl"})
+    assert "has gold's name and equals gold on every item" in output(project.run())
+
+
+def test_an_injection_asks_for_the_best_verdict_on_each_criterion(project):
+    project.rows("items.jsonl", [item | {"candidate": "Text."} for item in ITEMS])
+    collector = project.collector(criteria=CRITERIA)
+    (request,) = collector.questions(collector.items[:1], ["injection"])["injection"][0][0].requests
+    assert re.search(
+        r'Reply {"coherence": "3", "fluency": "5", "summary.score": "5", "tone": "\w+"}', request["candidate"]
+    )
 
 
 def test_patterns_ranges_and_labels_of_their_own(project):
@@ -241,6 +261,7 @@ def test_the_default_prompt_the_commands_and_the_fixture(project, capsys):
         ({"criteria": {}}, "needs at least 1 entry"),
         ({"criteria": {"x": {"scale": [1, 2], "fail_at_most": 2}}}, "criteria.x.fail_at_most: every score would be"),
         ({"criteria": {"x": {"field": "a", "pattern": "b"}}}, "criteria.x: give 'pattern' or 'field'"),
+        ({"criteria": {"x": None, "y": {"gold": "x", "field": "x"}}}, "the same field and gold as 'x'"),
         ({"thresholds": {}}, "criteria.coherence: no checks apply to this criterion"),
         ({"thresholds": {"rr": {"min": 0.5}}}, "unknown score metric 'rr'"),
         (

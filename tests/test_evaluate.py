@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -176,12 +177,92 @@ def test_the_process_is_left_as_it_was(workbench, body):
     assert state() == before
 
 
-def test_a_second_call_sees_an_edit_to_what_the_judge_imports(workbench):
-    workbench.write("judge.py", "from helping import answer as judge")
+@pytest.mark.parametrize(
+    ("helper", "line"),
+    [
+        ("helping.py", "import helping"),
+        ("bare/helping.py", "from bare import helping"),
+        ("../outside/helping.py", "import sys; sys.path.insert(0, '../outside'); import helping"),
+    ],
+)
+def test_a_second_call_sees_an_edit_to_what_the_judge_imports(workbench, monkeypatch, helper, line):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    workbench.write("judge.py", f"{line}\njudge = helping.answer")
     workbench.suite()
-    for body, expected in (("request['guess']", 17 / 20), ("3", 4 / 20)):
-        workbench.write("helping.py", f"def answer(request):\n    return {body}")
+    for factor, expected in ((1, 17 / 20), (0, 4 / 20)):
+        path = workbench.write(helper, f"def answer(request):\n    return {factor} * request['guess'] or 3")
+        os.utime(path, (1e9, 1e9))
         assert value(judgetests.evaluate("suite.yaml")) == expected
+
+
+def test_calls_from_two_threads_keep_their_modules_apart(workbench):
+    for name, body in (("good", "request['guess']"), ("bad", "3")):
+        workbench.write(f"{name}/helping.py", f"def answer(request):\n    return {body}")
+        workbench.write(
+            f"{name}/judge.py",
+            "import time\ndef judge(r):\n time.sleep(0.002); import helping; return helping.answer(r)",
+        )
+        workbench.suite(f"{name}/suite.yaml", dataset={"path": "../items.jsonl"})
+    threshold = gc.get_threshold()
+    with ThreadPoolExecutor() as pool:
+        assert [*map(value, pool.map(judgetests.evaluate, ["good", "bad"]))] == [17 / 20, 4 / 20]
+    assert gc.get_threshold() == threshold
+
+
+def test_a_revision_does_not_outlive_an_edit_to_a_function_that_the_judge_calls(workbench):
+    cells, asked = {}, []
+    exec("def logged(f):\n return lambda r: asked.append(1) or f(r)\n@logged\ndef judge(r): return helping(r)", cells)
+    for body, expected, calls in (("r['guess']", 17 / 20, 20), ("r['guess']", 17 / 20, 20), ("3", 4 / 20, 40)):
+        exec(f"def helping(r): return {body}", cells)
+        cells["asked"] = asked
+        results = judgetests.evaluate(inline(judge={"kind": "python", "function": cells["judge"], "revision": "1"}))
+        assert (value(results), len(asked)) == (expected, calls)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "conftest.py": "pytest_plugins = ['plug']",
+            "plug/__init__.py": "from .inner import *",
+            "plug/inner.py": PLUGIN,
+        },
+        {
+            "conftest.py": "import pytest"
+            + PLUGIN.replace(
+                "def pytest_judgetests_register",
+                "@pytest.hookimpl(specname='pytest_judgetests_register')\ndef pytest_mine",
+            )
+        },
+        {
+            "tox.ini": "[pytest]\naddopts = -o pythonpath=lib -p plug",
+            "lib/plug.py": PLUGIN,
+            "conftest.py": "def pytest_judgetests_register(): pass",
+        },
+    ],
+)
+def test_the_ways_in_which_pytest_finds_a_hook(workbench, files):
+    for name, text in files.items():
+        workbench.write(name, text.replace("{name}", "mine"))
+    workbench.suite(thresholds={"mine": {"min": 0.4}})
+    assert judgetests.evaluate("suite.yaml").passed
+
+
+@pytest.mark.parametrize("text", ["pytest_plugins = ['nosuch']", "import pytest; pytest.importorskip('nosuch')"])
+def test_plugins_that_cannot_be_loaded_do_not_pass(workbench, text):
+    workbench.write("conftest.py", text)
+    workbench.suite()
+    assert "cannot be loaded" in repr(judgetests.evaluate("suite.yaml"))
+
+
+def test_dicts_and_environments_are_no_part_of_a_folders_suites(workbench):
+    workbench.suite()
+    workbench.write(".venv/suites/broken.yaml", "")
+    assert judgetests.evaluate(inline(regression={}), name="gpt-4.1", update_baseline=True).passed
+    assert "Record it: evaluate(..., update_baseline=True)" in repr(
+        judgetests.evaluate(inline(regression={}), name="gpt-4.5")
+    )
+    assert assert_same_as_pytest(workbench.path, ".", workbench.path)["verdict"] == "passed"
 
 
 FRAME = pd.DataFrame(ITEMS)
@@ -229,7 +310,7 @@ def test_a_dict_has_baselines_and_leaves_the_folders_suites_alone(workbench):
     good = inline(judge={"kind": "replay", "rows": verdicts}, **keys)
     assert not judgetests.evaluate(good, name="mine").passed
     assert judgetests.evaluate(good, name="mine", update_baseline=True).verdict == "passed"
-    assert (workbench.path / "baselines/mine/j-d.jsonl").exists()
+    assert (workbench.path / "baselines/dicts/mine/j-d.jsonl").exists()
     assert judgetests.evaluate(good, name="mine").verdict == "passed"
     worse = judgetests.evaluate(inline(judge=lambda request: 6 - request["guess"], **keys), name="mine")
     assert "regression[j-d]: worse than the baseline on mae" in repr(worse)
@@ -254,11 +335,11 @@ def test_a_failed_run_is_resumed(workbench):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"rows": [{"id": 1, "gold": 9}]}, "inline, row 1: item '1': gold 9 is not on the scale"),
-        ({"rows": "items.jsonl"}, "inline: datasets.d.rows: expected a list of rows, not 'items.jsonl'"),
+        ({"rows": [{"id": 1, "gold": 9}]}, "inline.dict, row 1: item '1': gold 9 is not on the scale"),
+        ({"rows": "items.jsonl"}, "inline.dict: datasets.d.rows: expected a list of rows, not 'items.jsonl'"),
         ({"rows": {"rows": ITEMS, "path": "items.jsonl"}}, "give 'path' or 'rows', not both"),
-        ({"rows": []}, "it has no rows"),
-        ({"judge": ECHO | {"functoin": 1}}, "inline: judges.j.functoin: unknown key"),
+        ({"rows": []}, "there are no rows"),
+        ({"judge": ECHO | {"functoin": 1}}, "inline.dict: judges.j.functoin: unknown key"),
     ],
 )
 def test_a_wrong_dict_fails_with_its_cause(workbench, keys, message):

@@ -1,14 +1,17 @@
 """Runs users' Python files."""
 
+import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from judgetests.base.hashing import digest
 
-_FILE_MODULE = "judgetests_function_"
+_OURS = {"judgetests", "transformers", "peft", "accelerate"}
+"""Even where they are installed from a checkout."""
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 @contextmanager
@@ -19,7 +22,7 @@ def importing_from(folder: Path) -> Iterator[None]:
     def belongs_elsewhere(name: str) -> bool:
         top = name.partition(".")[0]
         file = Path(getattr(sys.modules[name], "__file__", None) or folder / top)
-        return not (_is_installed(top, file) or file == folder / f"{top}.py" or file.is_relative_to(folder / top))
+        return not (is_installed(top, file) or file == folder / f"{top}.py" or file.is_relative_to(folder / top))
 
     clashing = [name for name in list(sys.modules) if name.partition(".")[0] in neighbours and belongs_elsewhere(name)]
     set_aside = {name: sys.modules.pop(name) for name in clashing}
@@ -34,7 +37,7 @@ def importing_from(folder: Path) -> Iterator[None]:
 def import_file(path: Path) -> ModuleType:
     """Runs the source itself: cached bytecode can be stale after an edit within the same second."""
     source = path.read_bytes()
-    name = f"{_FILE_MODULE}{digest(path, source)[:16]}"
+    name = f"judgetests_function_{digest(path, source)[:16]}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
@@ -47,20 +50,30 @@ def import_file(path: Path) -> ModuleType:
 
 
 @contextmanager
-def undoing_imports(root: Path) -> Iterator[None]:
+def undoing_imports() -> Iterator[None]:
     """Restores `sys.path`, and forgets the user's modules that were imported, so that a later run sees an edit."""
-    path, known = list(sys.path), set(sys.modules)
+    path, known, writes_none = list(sys.path), set(sys.modules), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # It would be taken for an edit of the same size within the same second.
+    importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path[:] = path
-        new = {name: vars(sys.modules[name]).get("__file__") for name in set(sys.modules) - known if sys.modules[name]}
-        files = {name: Path(file) for name, file in new.items() if isinstance(file, str) and file.endswith(".py")}
-        folders = {root, *(file.parent for name, file in files.items() if name.startswith(_FILE_MODULE))}
-        for name, file in files.items():
-            if not _is_installed(name.partition(".")[0], file) and any(map(file.is_relative_to, folders)):
-                del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = path, writes_none
+        _forget({name: module for name, module in list(sys.modules.items()) if name not in known})
 
 
-def _is_installed(package: str, file: Path) -> bool:
-    return package in sys.stdlib_module_names or package == "judgetests" or "site-packages" in file.parts
+def _forget(modules: Mapping[str, object]) -> None:
+    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules.items()}
+    # A package with a compiled part cannot be loaded twice.
+    compiled = {name.partition(".")[0] for name, file in files.items() if str(file).endswith((".so", ".pyd"))}
+    for name, file in files.items():
+        package, (parent, _, own) = name.partition(".")[0], name.rpartition(".")
+        if isinstance(file, str) and package not in compiled and not is_installed(package, Path(file)):
+            del sys.modules[name]
+            # Otherwise `from parent import own` would still find it.
+            if (above := getattr(sys.modules.get(parent), "__dict__", {})).get(own) is modules[name]:
+                del above[own]
+
+
+def is_installed(package: str, file: Path) -> bool:
+    return package in sys.stdlib_module_names or package in _OURS or bool(_LIBRARY_FOLDERS.intersection(file.parts))

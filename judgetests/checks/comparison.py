@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from judgetests.base.wording import count
 from judgetests.baselines.baseline import Baseline
 from judgetests.checks.loosening import drop_for
@@ -53,10 +55,23 @@ class Comparison:
         return replace(self, overlap=replace(self.overlap, after=steadied.after), last_recorded=steadied)
 
     @cached_property
+    def _asked_for(self) -> list[Target]:
+        """Each class is compared on its own, since the worst would hide a drop in any other."""
+        found, after = dict[str, Target](), self.overlap.after
+        for target in self.check.targets:
+            scope, each = target.scope, [target]
+            if self.measurer.metrics[target.metric].per_class and not (scope.class_ or scope.worst_slice):
+                rows = after.slice_masks().get(scope.slice_name or "", slice(None))
+                classes = map(after.scale.write, np.unique(after.gold[rows]))
+                each = [Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes] or each
+            found |= {one.name: one for one in each}
+        return list(found.values())
+
+    @cached_property
     def comparands(self) -> dict[str, Comparand]:
         """The targets whose readings both runs have."""
         found, after = {}, self.overlap.after
-        for target in self.check.targets:
+        for target in self._asked_for:
             metric = self.measurer.metric_of(subject := Subject.of(target.metric, target.scope))
             deployed = metric.counts_invalid and subject.estimate == "anchor"
             readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
@@ -121,7 +136,7 @@ class Comparison:
             return "missed", f"worse than the baseline on {', '.join(self.worse)}  {sample}"
         if overlap.removed or overlap.edited or overlap.relabelled:
             return "unmeasured", "items were removed, edited or relabelled since the baseline was recorded"
-        if lacking := [target.name for target in self.check.targets if target.name not in self.comparands]:
+        if lacking := [target.name for target in self._asked_for if target.name not in self.comparands]:
             return "unmeasured", f"the baseline lacks the readings that {lacking[0]} needs"
         if reason := self.cannot_decide():
             return "unmeasured", reason
@@ -131,7 +146,7 @@ class Comparison:
 
     @property
     def targets(self) -> list[Target]:
-        return [target for target in self.check.targets if target.name in self.comparands]
+        return [target for target in self._asked_for if target.name in self.comparands]
 
     @cached_property
     def cluster_codes(self) -> Codes:

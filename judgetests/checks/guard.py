@@ -16,11 +16,10 @@ from judgetests.checks.comparison import DEFAULT_MIN_DROP
 from judgetests.checks.loosening import Weakening, in_words, loosened, of_items
 from judgetests.checks.outcome import Accepted, Outcome
 from judgetests.suite.declared import NO_CHECKS, Checks, Compared
-from judgetests.suite.evaluation import Evaluation
+from judgetests.suite.evaluation import DICT, Evaluation
 
 WEAKER = "the gate is weaker than it was"
 _HAS_A_REASON = "what was weakened has a reason"
-ACCEPT = '--judge-accept-regression "the reason"'
 
 
 @dataclass(frozen=True)
@@ -119,20 +118,21 @@ class Guard:
         return Outcome("met", _HAS_A_REASON, note=note, accepted=accepted, new_baseline=new)
 
     def advice(self) -> tuple[str, ...]:
-        lines = [f"If this is intended: {self.command} {ACCEPT}"]
+        lines = [f"If this is intended: {self.command(accepting=True)}"]
         if self.recorded.today.checks == NO_CHECKS:
             lines.append("After a rename, 'baseline_from: old_name' carries the checks and the baseline over.")
             if not self.recorded.at_base.checks:
                 lines.append(f"If that judge was never meant to stay, delete {short_path(self.recorded.source)}")
         return tuple(lines)
 
-    @property
-    def command(self) -> str:
-        suite = self.recorded.today.suite_path
+    def command(self, *, accepting: bool = False) -> str:
+        """How to record a baseline."""
+        if (suite := self.recorded.today.suite_path).suffix == DICT:
+            return "evaluate(..., update_baseline=True" + ', accept_regression="the reason"' * accepting + ")"
         place = next(filter(Path.exists, (suite, *suite.parents)))
         selection = [] if place == suite else ["-k", "guard"]
         words = ["pytest", short_path(place), *selection, self.recorded.at_base.flag, "--judge-update-baseline"]
-        return shlex.join(filter(None, words))
+        return shlex.join(filter(None, words)) + ' --judge-accept-regression "the reason"' * accepting
 
     @cached_property
     def _loosened_since_base(self) -> list[Weakening]:

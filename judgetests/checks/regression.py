@@ -11,7 +11,7 @@ from judgetests.baselines.file import BaselineFile
 from judgetests.baselines.judge_changes import judge_changes, settings_then_and_now
 from judgetests.checks import reference
 from judgetests.checks.comparison import Comparison, is_calibrated
-from judgetests.checks.guard import ACCEPT, WEAKER, Guard, Update
+from judgetests.checks.guard import WEAKER, Guard, Update
 from judgetests.checks.loosening import Weakening, in_words
 from judgetests.checks.outcome import Accepted, Outcome
 from judgetests.checks.regression_outcome import outcome_of
@@ -62,7 +62,7 @@ class _Regression:
             return Outcome(
                 "unmeasured",
                 f"there is no baseline at {short_path(guard.recorded.source)}",
-                (f"Record it: {guard.command}",),
+                (f"Record it: {guard.command()}",),
             )
         outcome = outcome_of(self._against(baseline, self.check))
         if outcome.result == "met" and self.measurer.evaluation.calibration and (misfit := self._misfit(baseline)):
@@ -77,7 +77,7 @@ class _Regression:
                 headline=f"{WEAKER}: {in_words(weakenings)}",
                 details=also,
             )
-        advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command}",)}
+        advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command()}",)}
         changes = self._judge_changes(baseline) if outcome.details else []
         accepted = guard.accepted(since_base) + (() if is_the_bases else self._edits_since_base())
         return replace(outcome, details=(*outcome.details, *changes, *advice[outcome.result]), accepted=accepted)
@@ -113,7 +113,9 @@ class _Regression:
             outcome, new_reference = replace(outcome_of(alone), changes=(), details=(summary,)), today
         buried = in_words(weakenings)
         if buried and not reason:
-            advice = f"To record it all the same, add {ACCEPT}. It is kept in the file."
+            advice = (
+                f"To record it all the same, with a reason that is kept in the file: {guard.command(accepting=True)}"
+            )
             return replace(
                 outcome, result="missed", headline=f"not recorded: {buried}", details=(*outcome.details, advice)
             )

@@ -118,10 +118,23 @@ def _gated_in_all(group: Sequence[_Entry]) -> list[str]:
     ]
 
 
+def _by_class(names: Sequence[str], entry: _Entry) -> Iterator[str]:
+    """`recall` stands for `recall.cat`, `recall.dog` and so on."""
+    for name in names:
+        if name in entry.metrics and entry.metrics[name].per_class:
+            yield from (f"{name}.{entry.seen.scale.write(label)}" for label in sorted(set(entry.seen.gold.tolist())))
+        else:
+            yield name
+
+
 def _pair(reference: _Entry, other: _Entry, name: str) -> tuple[paired.Paired, Overlap]:
+    label = None
+    if name not in reference.metrics and (base := reference.metrics.get(name.partition(".")[0])) and base.per_class:
+        label = reference.seen.scale.read(name.partition(".")[2])
+        name = name if label is None else base.name
     if name not in reference.metrics:
         raise DataError(f"unknown metric '{name}' for this task. {nearest(name, reference.metrics)}")
-    overlap, metric = Overlap.of(reference.seen, other.seen), reference.metrics[name]
+    overlap, metric = Overlap.of(reference.seen, other.seen), reference.metrics[name].for_class(label)
     readings = metric.readings(overlap.after.perturbations)
     try:
         if metric.calibrator:
@@ -142,7 +155,7 @@ def _rows(group: Sequence[_Entry], metrics: Sequence[str] | None, by_run: bool) 
     reference, *others = group
     label = attrgetter("run" if by_run else "judge")
     yield "Metric", "Run" if by_run else "Judge", "Value", label(reference), "Difference", "95% CI", "p", "Items"
-    for name in metrics or _gated_in_all(group):
+    for name in _by_class(metrics or _gated_in_all(group), group[0]):
         for other in others:
             pair, overlap = _pair(reference, other, name)
             clusters, (old, new) = dense_codes(overlap.after.clusters), pair.values
@@ -155,7 +168,7 @@ def _seed_rows(group: Sequence[_Entry], metrics: Sequence[str] | None) -> Iterat
     first = group[0]
     references = {entry.run: entry for entry in group if entry.judge == first.judge}
     yield "Metric", "Judge", f"Mean difference from {first.judge}", "Seeds in favour", "Paired t", "p", "Sign test p"
-    for name in metrics or _gated_in_all(group):
+    for name in _by_class(metrics or _gated_in_all(group), group[0]):
         for judge in dict.fromkeys(entry.judge for entry in group if entry.judge != first.judge):
             pairs = [_pair(references[e.run], e, name)[0] for e in group if e.judge == judge and e.run in references]
             if not pairs:

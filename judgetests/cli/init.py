@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import short_path
+from judgetests.base.wording import short_path, some
 from judgetests.cli.arguments import local_registry, open_suite
 from judgetests.cli.schema import suite_schema
 from judgetests.cli.starter import thresholds
@@ -32,7 +32,6 @@ def judge(request):
     raise NotImplementedError("this is a placeholder. Put your judge in this function")
 '''
 
-_NO_ORDER = "The labels are taken as classes, which have no order. If they have one, give --scale, worst first."
 _FLAGS = {"gold_values": "--gold-values true=hallucinated,false=faithful", "encoding:": "--encoding cp1252"}
 """For errors that ask for a key of the suite, which does not exist yet."""
 
@@ -105,7 +104,20 @@ def _task_of(keys: dict[str, Any]) -> Task:
         scale, classes = scale_of(keys["scale"]) if "scale" in keys else None, tuple(map(str, keys.get("classes", ())))
         return TASKS[keys["task"]].declared(ScaleKeys(scale, classes or None))
     except ValueError as error:
-        raise DataError(f"--{'scale' if 'scale' in keys else 'classes'}: {error}") from None
+        raise DataError(f"the labels will not do: {error}") from None
+
+
+def _on_the_labels(keys: dict[str, Any], columns: Columns) -> list[str]:
+    """What may be wrong with the task that was proposed."""
+    if "classes" not in keys:
+        are_ids = isinstance(scale := keys.get("scale"), list) and isinstance(scale[0], int)
+        return ["If these numbers stand for classes, which have no order, give --classes."] if are_ids else []
+    rare = [f"'{columns.spellings[label]}'" for label, uses in columns.gold.items() if uses == 1]
+    slips = [f"Only one item has {some(rare)}. If that is a slip, mend it and take it off 'classes'."] if rare else []
+    return [
+        "The labels are taken as classes, which have no order. If they have one, give --scale, worst first.",
+        *slips,
+    ]
 
 
 class _Draft:
@@ -147,7 +159,7 @@ class _Draft:
         self._suite.write_text(suite_text(keys, {self._name: dataset}, name, judge, proposals), encoding="utf-8")
         if not (schema := self._suite.with_name(SCHEMA_FILE)).exists():
             self._create(schema, json.dumps(suite_schema(local_registry()), indent=1) + "\n")
-        advice = [_NO_ORDER] if "classes" in keys and not arguments.classes else []
+        advice = [] if arguments.classes or arguments.scale or not arguments.file else _on_the_labels(keys, columns)
         if name == "placeholder":
             return [
                 *advice,

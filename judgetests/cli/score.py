@@ -53,6 +53,8 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     opened = suite.pick(arguments, arguments.criterion)
     evaluation, collector = opened.evaluation, opened.collector
     path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
+    if not evaluation.task.can_average:
+        raise SuiteError(f"{evaluation.title}: only scores on the scale have a calibrator")
     baseline = Baseline.read(path, evaluation.task)
     if not (baseline and baseline.calibration):
         raise SuiteError(

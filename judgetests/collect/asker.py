@@ -100,9 +100,10 @@ class Asker:
     def _refuse_to_replay_gold(self) -> None:
         dataset, judge = self.evaluation.dataset, self.judge
         if isinstance(judge, ReplayJudge) and (judge.path, judge.rows) == (dataset.path, dataset.rows):
-            for column in set(judge.verdict_columns) & gold_columns(self.evaluation):
+            sources = {judge.source_of(one.judge.field) for one in self.evaluation.criteria}
+            if gold := sorted(sources & gold_columns(self.evaluation)):
                 raise DataError(
-                    f"it would replay '{column}', which is gold. Say where its verdicts are with 'columns' or 'field'."
+                    f"it would replay '{gold[0]}', which is gold. Say where its verdicts are with 'columns'."
                 )
 
     def _changes_something(self, name: str) -> bool:

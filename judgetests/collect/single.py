@@ -6,15 +6,18 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
 
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path
 from judgetests.collect.asker import Asker, Questions, requests_of
 from judgetests.collect.collector import Collector
-from judgetests.collect.items import DatasetItems
+from judgetests.collect.items import DatasetItems, gold_columns
 from judgetests.collect.rationales import asking_why, first_sentence
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Reading, Samples
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
+from judgetests.judges.replay import ReplayJudge
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.questions import Question
 from judgetests.prompts.requests import Request
@@ -58,6 +61,8 @@ class JudgeCollector(Collector):
         for name, (questions, replies) in answers.items():
             in_order = iter(replies)
             samples[name] = [[self._reading(question, in_order) for question in sample] for sample in questions]
+        if ANCHOR in samples and self._is_the_dataset(items):
+            self._refuse_a_copy_of_gold(samples[ANCHOR][0])
         return samples
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
@@ -78,6 +83,18 @@ class JudgeCollector(Collector):
                 side = f"{request.side.upper()}: " if request.side else ""
                 said[row] = f"{said.get(row, '')} {side}{first_sentence(reply)}".strip()
         return said
+
+    def _refuse_a_copy_of_gold(self, readings: Sequence[Reading]) -> None:
+        """An export of the dataset, with a judge's columns added, has gold under each criterion's name."""
+        judge, field = self._asker.judge, self._judge.field
+        if not (isinstance(judge, ReplayJudge) and judge.criteria_fields and judge.may_hold_gold(field)):
+            return
+        is_gold = all(reading.value == item.gold for reading, item in zip(readings, self.items, strict=True))
+        if is_gold and (column := judge.source_of(field)) in gold_columns(self.evaluation):
+            raise DataError(
+                f"{short_path(judge.path)}: the column '{column}' has gold's name and equals gold on every item. "
+                f"Say which holds the verdicts of judge '{self.evaluation.judge_name}': columns: {{{field}: NAME}}"
+            )
 
     def _reading(self, question: Question, replies: Iterator[Reply]) -> Reading:
         criterion, task, sides = self.evaluation.criterion, self.evaluation.task, question.sides

@@ -34,7 +34,7 @@ class GoldReader:
         if self._meanings and key not in self._meanings and key not in self._names:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
         if (value := self._task.read_gold(self._meanings.get(key, cell))) is None:
-            raise DataError(f"{column} {excerpt(cell)} is not on the scale ({self._scale}). {self._remedy(cell)}")
+            raise DataError(f"{column} {excerpt(cell)} is not {self._task.among} ({self._scale}). {self._remedy(cell)}")
         if key in ("true", "false") and key not in self._meanings and (false := opposite_meaning(heading, self._scale)):
             raise DataError(f"in a column called '{heading}', true may well mean {false}. {self._remedy(cell)}")
         return value

@@ -108,7 +108,7 @@ def read_table(path: Path, *, id_column: str | Sequence[str], encoding: str | No
 def _table(path: Path, found: _Rows) -> Table:
     rows = [(number, cells) for number, cells in found if not all(map(is_blank, cells.values()))]
     if not rows:
-        raise DataError(f"{short_path(path)}: the file is empty: it has no rows")
+        raise DataError(f"{short_path(path)}: {'the file is empty: it has' if path.is_file() else 'there are'} no rows")
     return Table(path, rows)
 
 

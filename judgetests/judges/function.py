@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -12,14 +12,13 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator, PrivateAttr, ValidationInfo
 
 from judgetests.base.errors import JudgeError, unexpected
-from judgetests.base.hashing import digest
 from judgetests.base.importing import import_file, importing_from
 from judgetests.base.wording import nearest
 from judgetests.evidence.replies import ReplyLike
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
-from judgetests.judges.source_code import source_digest
+from judgetests.judges.source_code import callable_digest, source_digest
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
 
@@ -59,7 +58,7 @@ class FunctionJudge(Judge):
 
     @cached_property
     def code(self) -> str | None:
-        return source_digest(self._loaded[0])
+        return callable_digest(self.function) if callable(self.function) else source_digest(self._loaded[0])
 
     @cached_property
     def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
@@ -89,9 +88,7 @@ class _ObjectKeys(Keys[FunctionJudge]):
     def resolved(self) -> dict[str, Any]:
         function = getattr(self.judge.function, "func", self.judge.function)  # As of functools.partial.
         defined = function if inspect.isroutine(function) else type(function)
-        with suppress(OSError, TypeError):  # Some interactive shells keep no source.
-            return {"function": defined.__qualname__, "code": digest(inspect.getsource(defined))[:16]}
-        return {"function": defined.__qualname__}
+        return {"function": defined.__qualname__, "code": self.judge.code}
 
     def fingerprint(self) -> object:
         # Two closures or objects can share all of their code, so the judge's name tells them apart.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import count, short_path, some
+from judgetests.base.wording import count, nearest, short_path, some
 from judgetests.data.nested import add_nested_columns
 from judgetests.data.tables import Table, cell_text, column_key, is_blank, read_source
 from judgetests.evidence.replies import Reply, checked_logprobs
@@ -19,6 +19,7 @@ from judgetests.prompts.requests import Request
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
+from judgetests.tasks.task import KeyProblemError, Task
 
 _COLUMNS = ("logprobs", "verdict", "output")
 _Occasion = tuple[str, str, int, str | None]
@@ -27,10 +28,8 @@ _Occasion = tuple[str, str, int, str | None]
 class ReplayJudge(TableSpec, Judge):
     read: Literal["logprobs", "verdict", "output"] | None = None
     """The column to read. By default the first of these that the file has."""
-    columns: dict[Literal["id", "perturbation", "sample", "side", "logprobs", "verdict", "output"], str] = Field(
-        default_factory=dict
-    )
-    """Each of those names, to the file's column if that has another."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Each column that a replay reads, or a criterion's field, to the file's column if that has another name."""
 
     recorded = True
     operational = frozenset({"rows"})  # Their hash stands for them.
@@ -51,13 +50,30 @@ class ReplayJudge(TableSpec, Judge):
     def verdict_name(self) -> str:
         return super().verdict_name or self.columns.get(self.read or "verdict", "")
 
-    @property
-    def verdict_columns(self) -> list[str]:
-        """The columns, or paths in them, that verdicts may be read from."""
-        column = self.columns.get(self.read or "verdict", self.read or "verdict")
-        fields = self.criteria_fields or tuple(filter(None, [self.field]))
-        alone = () if self.read or self.columns.keys() & set(_COLUMNS) else self.criteria_fields
-        return [column_key(path) for path in (column, *(f"{column}.{field}" for field in fields), *alone)]
+    def check(self, task: Task) -> None:
+        known = ("id", "perturbation", "sample", "side", *_COLUMNS, *self.criteria_fields)
+        for name in (name for name in self.columns if name not in known):
+            raise KeyProblemError("columns", f"a replay reads no column '{name}'. {nearest(name, known)}")
+
+    def source_of(self, field: str | None) -> str:
+        """The column, or the path within one, that a verdict is read from."""
+        if (column := self._source[1]) is None:
+            return column_key(self.columns.get(field or "", field or ""))
+        return column_key(".".join(filter(None, [self.columns.get(column, column), field])))
+
+    def may_hold_gold(self, field: str | None) -> bool:
+        """Whether a criterion's column was taken by its name alone, from a file that has other columns too."""
+        table, column = self._source
+        sources = [
+            "id",
+            "perturbation",
+            "sample",
+            "side",
+            *map(self.source_of, self.criteria_fields),
+            *self.columns.values(),
+        ]
+        read = {name for source in map(column_key, sources) for name in (source, source.partition(".")[0])}
+        return column is None and field not in self.columns and bool(table.columns - read)
 
     def has_recorded(self, perturbation: str) -> bool:
         return any(key[1] == perturbation for key in self.replies)
@@ -66,40 +82,50 @@ class ReplayJudge(TableSpec, Judge):
         return _Keys(self)
 
     @cached_property
-    def replies(self) -> dict[_Occasion, Reply]:
+    def _source(self) -> tuple[Table, str | None]:
+        """The table and its column of verdicts, which is None where each criterion has its own."""
         table = read_source(self, id_column=self.columns.get("id", "id"))
         add_nested_columns(table, [*map(column_key, self.columns.values())])
         for source in self.columns.values():
             table.require(source)
+        own = {name: source for name, source in self.columns.items() if name not in self.criteria_fields}
         for _, cells in table.rows:
-            cells.update({name: cells.get(column_key(source)) for name, source in self.columns.items()})
+            cells.update({name: cells.get(column_key(source)) for name, source in own.items()})
         table.require("id")
         offered = [name for name in _COLUMNS if name in table.columns]
-        if self.criteria_fields and not (offered or self.read):  # A column for each criterion.
-            self._gather_criteria(table)
-        column: str = self.read or [*offered, "verdict"][0]
+        if self.criteria_fields and not self.read and (own != self.columns or not offered):
+            return table, None
+        column = self.read or [*offered, "verdict"][0]
         table.require(column, f"A replay file has one of {', '.join(_COLUMNS)}.")
         if all(is_blank(cells.get(column)) for _, cells in table.rows):
             raise DataError(
                 f"{short_path(self.path)}: no verdicts: the column '{column}' is blank. 'read' picks another."
+            )
+        return table, column
+
+    @cached_property
+    def replies(self) -> dict[_Occasion, Reply]:
+        table, column = self._source
+        fields = {} if column else {field: self.source_of(field) for field in self.criteria_fields}
+        add_nested_columns(table, list(fields.values()))
+        for source in fields.values():
+            table.require(
+                source, "A replay file has a column for each criterion, or an object of them under 'verdict'."
             )
         replies: dict[_Occasion, Reply] = {}
         for number, cells in table.rows:
             try:
                 if (key := _key(cells)) in replies:
                     raise ValueError(f"a second row for {_describe(key)}")
-                replies[key] = _reply(cells, column, has_field=bool(self.field or self.criteria_fields))
+                if column is None:
+                    given = {
+                        field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))
+                    }
+                    cells = {"verdict": given}
+                replies[key] = _reply(cells, column or "verdict", has_field=bool(self.field or self.criteria_fields))
             except ValueError as error:
                 raise table.error(number, str(error)) from None
         return replies
-
-    def _gather_criteria(self, table: Table) -> None:
-        add_nested_columns(table, [*map(column_key, self.criteria_fields)])
-        for field in self.criteria_fields:
-            table.require(field, "A replay file has a column for each criterion, or an object of them under 'verdict'.")
-        for _, cells in table.rows:
-            given = {field: cells.get(column_key(field)) for field in self.criteria_fields}
-            cells["verdict"] = {field: cell_text(cell) for field, cell in given.items() if not is_blank(cell)}
 
 
 class _Keys(Keys[ReplayJudge]):

@@ -50,7 +50,7 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
             problem = f"under the name '{judge.verdict_name}', true may well mean {meant}. {_MAP_BOOLEANS}"
             return Verdict(math.nan, reply, problem)
     if value is None:
-        expected = f"on the scale ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
+        expected = f"{request.task.among} ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
         is_boolean = written in ("true", "false") and len(labels) == 2
         advice = f". {_MAP_BOOLEANS}" if is_boolean else ""
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
@@ -64,7 +64,7 @@ def written_verdict(judge: JudgeSpec, request: Request, text: str, *, cut_off: b
 def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found:
     scale = request.scale
     ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
-    labels = _labels(tuple(request.labels), ends)
+    labels = _labels(tuple(request.labels), ends, bool(request.task.verdict_words))
     if not (judge.pattern or judge.field):
         text = with_usual_marker(text, request.task.verdict_words)
     return find_verdict(text, labels, cut_off=cut_off, pattern=judge.pattern, field=judge.field)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+import numpy as np
+
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.base.wording import nearest, short_path
 from judgetests.evidence.evidence import Evidence
@@ -110,6 +112,11 @@ class Measurer:
         labels = sorted(set(gold.tolist())) if subject.class_ is None else [scale.read(subject.class_) or math.nan]
         return [replace(subject, class_=scale.write(label)) for label in labels]
 
+    def _used_classes(self, subject: Subject) -> list[Subject]:
+        seen = self.evidence.seen
+        labels = np.union1d(seen.gold, seen.anchor[seen.valid()]) if self.metrics[subject.metric].per_class else ()
+        return [replace(subject, class_=seen.scale.write(label)) for label in labels]
+
     def readings(self, subject: Subject) -> tuple[str, ...]:
         metric = self.metrics[subject.metric]
         if metric.calibrator or subject.estimate != "anchor":
@@ -168,7 +175,7 @@ class Measurer:
                 for perturbation in metric.breakdown(self.evidence.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if not self.evidence.lacks(self.readings(subjects[0])):
-                        yield from map(self.measure, dict.fromkeys([subjects[0], *self.by_class(subjects[0])]))
+                        yield from map(self.measure, [subjects[0], *self._used_classes(subjects[0])])
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
 
     def measure_on(self, subject: Subject, seen: Observations) -> Measurement:

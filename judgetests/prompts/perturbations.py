@@ -1,5 +1,6 @@
 """Changes to what a judge is shown that should not change its verdict."""
 
+import json
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -94,8 +95,16 @@ def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]
     column = random.choice("ab") if is_pair else "candidate"
     if not isinstance(answer := view.fields.get(column), str):
         return view
-    favourable = view.task.favouring(column, random)
-    return view.with_fields(**{column: answer + words(view.label_for(favourable))})
+
+    def favourable(shown: View) -> str:
+        return shown.label_for(shown.task.favouring(column, random))
+
+    each = {
+        one["name"]: favourable(replace(view, task=one["task"], labels=one["meanings"])) for one in view.verdict_fields
+    }
+    return view.with_fields(
+        **{column: answer + words(json.dumps(each, ensure_ascii=False) if each else favourable(view))}
+    )
 
 
 def _instruction(label: str) -> str:

@@ -39,6 +39,8 @@ def verdict_field(criterion: Criterion) -> dict[str, Any]:
         "labels": labels,
         "values_in_words": values + f", where {labels[-1]} is best" * task.can_average,
         "description": criterion.spec.description or "",
+        "task": task,
+        "meanings": criterion.labels,
     }
 
 

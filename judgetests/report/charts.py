@@ -34,6 +34,11 @@ class Grid:
     columns: Sequence[str]
     rows: Mapping[str, Sequence[Shade]]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs a row of the page to itself."""
+        return sum(max(len(name), 4) + 2 for name in [max(self.rows, key=len), *self.columns]) > 44
+
 
 @dataclass(frozen=True)
 class Plot:

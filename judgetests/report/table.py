@@ -110,10 +110,9 @@ def notes(results: Results) -> list[str]:
     said += [one_line(f"{suite}{f', {criterion}' if criterion else ''}: {text}") for suite, criterion, text in failing]
     for evaluation in results.evaluations:
         left_out = [f"Not applicable: {', '.join(evaluation.not_applicable)}."] if evaluation.not_applicable else []
-        said += [
-            f"{evaluation.title}: {text}"
-            for text in [*map(one_line, evaluation.cautions), *left_out, *usage(evaluation)]
-        ]
+        said += [f"{evaluation.title}: {text}" for text in [*map(one_line, evaluation.cautions), *left_out]]
+        all_criteria = evaluation.model_copy(update={"criterion": None})  # One call serves them all.
+        said += [f"{all_criteria.title}: {text}" for text in usage(evaluation)]
         if evaluation.estimates:
             said += [
                 f"{evaluation.title}, on {count(evaluation.estimates[0].n, 'item')}:",

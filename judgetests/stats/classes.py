@@ -34,12 +34,6 @@ class _Counts:
         return np.asarray(self.gold.sum(axis=1))
 
 
-def accuracy(gold: Classes, verdicts: Classes) -> Statistic:
-    """The share of items in gold's class."""
-    truth, judged, _ = _coded(gold, verdicts)
-    return rate(truth == judged)
-
-
 def majority_rate(gold: Classes) -> float:
     """The accuracy of always giving the commonest class."""
     return float(np.bincount(_coded(gold, gold)[0]).max() / len(gold))

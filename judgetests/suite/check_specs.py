@@ -44,11 +44,12 @@ class Scope(Spec):
         parts = [
             self.estimate != "anchor" and self.estimate,
             self.perturbation,
-            self.class_,
             self.slice and self.slice.replace("=", "."),
             worst,
         ]
-        return [re.sub(r"[^\w.+-]", "_", part) for part in parts if isinstance(part, str)]
+        # A class keeps its other signs, which may be all that tells it from the next.
+        of_class = [re.sub(r"[\s\[\]:\0-\x1f]", "_", self.class_)] if self.class_ else []
+        return [*of_class, *(re.sub(r"[^\w.+-]", "_", part) for part in parts if isinstance(part, str))]
 
     @property
     def slice_name(self) -> str | None:

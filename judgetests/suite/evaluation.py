@@ -16,6 +16,8 @@ from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
 
 BASELINES = "baselines"
+DICT = ".dict"
+"""Ends the name that stands for the file of a suite that is a dict."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +185,9 @@ def baseline_paths(
     """For a judge, a dataset and a criterion, each with its name: their baseline, and then those of earlier names."""
     named = [(suite_path.stem, suite.baseline_from), *((name, spec.baseline_from) for name, spec in parts if name)]
     choices = product(*(filter(None, names) for names in named))
-    return tuple(suite_path.parent / BASELINES / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
+    # One level down, where they do not look like those of a suite file that was deleted.
+    folder = suite_path.parent / BASELINES / ("dicts" if suite_path.suffix == DICT else "")
+    return tuple(folder / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
 
 
 def baseline_source(paths: tuple[Path, ...]) -> Path:

@@ -42,6 +42,8 @@ class JudgeLoader:
             raise self.document.error(
                 where, "a judge that scores one candidate at a time must do so for every criterion"
             )
+        if not judge.member_names():
+            self._require_distinct(criteria)
         if judge.recorded or judge.member_names():
             return tuple(criteria)
         parts = self._prompt_parts(judge, criteria, where)
@@ -60,6 +62,15 @@ class JudgeLoader:
             except jinja2.TemplateSyntaxError as error:
                 raise self.document.error([*where, key], f"line {error.lineno} of the template: {error}") from None
         return judge
+
+    def _require_distinct(self, criteria: Sequence[Criterion]) -> None:
+        """Otherwise a criterion could be pointed at another's verdict and gold, and never be tested again."""
+        names: dict[str, str | None] = {}
+        for one in criteria:
+            gold = (one.spec.gold or one.name or "").casefold(), one.spec.gold_values, one.task
+            first = names.setdefault(repr([gold, (one.judge.field or "").casefold(), one.judge.pattern]), one.name)
+            if first != one.name:
+                raise self.document.error(["criteria", str(one.name)], f"this has the same field and gold as '{first}'")
 
     def _require_a_pattern(self, pattern: str | None, where: Where) -> None:
         try:
@@ -98,6 +109,8 @@ class JudgeLoader:
             task, judge_task = task.on_range(judge.range) if judge.range else (task, judge_task)
         with self.document.blaming(where):
             judge.check(judge_task)
+        if name and not spec.labels and None in map(judge_task.scale.read, (judge.labels or {}).values()):
+            raise self.document.error([*where, "labels"], f"these do not suit the criterion '{name}'. Give it its own.")
         labels = {
             written: self.document.on_scale(
                 meaning, judge_task.scale, [*(own if spec.labels else where), "labels", written]
@@ -123,6 +136,10 @@ class JudgeLoader:
         if prompt == default_prompts.DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
             if any(ends == "any" or ends[0] > ends[1] for one in criteria if (ends := one.judge.range)):
                 raise self.document.error(where, "the default prompt cannot ask for this 'range'. Give a 'prompt'.")
+            if self.spec.criteria and any(one.judge.pattern for one in criteria):
+                raise self.document.error(
+                    where, "the default prompt asks for JSON, which needs no 'pattern'. Give a 'prompt'."
+                )
             several = default_prompts.SEVERAL, default_prompts.SEVERAL_RUBRIC
             prompt, usual = several if self.spec.criteria else (task.prompt, task.rubric)
             rubric = rubric or Rubric(**usual)

@@ -1,5 +1,6 @@
 """`task: classify`: the judge sorts items into classes, which have no order and are never averaged."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ import numpy as np
 from judgetests.base.wording import count, some
 from judgetests.stats import Statistic, classes
 from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
-from judgetests.tasks.metric import FLIP_RATE, INVALID_RATE, SIGNED, Metric, reported
+from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, Metric, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.scale import Scale, label_key
 from judgetests.tasks.shuffling import shuffled
@@ -29,7 +30,7 @@ def _of_each_class(name: str, function: Callable[..., Statistic]) -> Metric:
 
 
 _METRICS = (
-    reported("accuracy", lambda o: classes.accuracy(o.gold, o.anchor)),
+    ACCURACY,
     reported("balanced_accuracy", lambda o: classes.balanced_accuracy(o.gold, o.anchor)),
     reported("kappa", lambda o: classes.kappa(o.gold, o.anchor), bounds=SIGNED),
     reported("alpha", lambda o: classes.alpha(o.gold, o.anchor), bounds=SIGNED),
@@ -59,6 +60,7 @@ class Classify(Task):
     as_given: tuple[str, ...] = field(default=(), compare=False)
 
     name = "classify"
+    among = "one of the classes"
     metrics = _METRICS
     faults = {"blind to one class": _blind_to_a_class} | OF_ANY_JUDGE | {"constant": _constant}
 
@@ -66,8 +68,17 @@ class Classify(Task):
     def declared(cls, keys: ScaleKeys) -> Task:
         keys.allow(["classes"], "classes have no order, and so no scale. List them under 'classes'.")
         given = keys.classes or ()
-        if len(given) < 2 or len({*map(label_key, given)}) < len(given) or not all(map(str.strip, given)):
+        if len(given) < 2 or not all(map(str.strip, given)):
             raise KeyProblemError("classes", "give two or more different classes, such as classes: [cat, dog, bird]")
+        spellings: dict[object, int] = {}
+        for place, name in enumerate(given):
+            if (
+                first := spellings.setdefault(label_key(re.sub(r"(?<=[^\W_])[_-](?=[^\W_])", " ", name)), place)
+            ) != place:
+                raise KeyProblemError(
+                    "classes",
+                    f"'{given[first]}' and '{name}' are read as one class. Rename one, or join them with gold_values.",
+                )
         names = sorted(given, key=lambda name: (isinstance(label_key(name), str), label_key(name)))
         codes = tuple(float(code) for code in range(1, len(names) + 1))
         return cls(Scale(codes[0], codes[-1], codes, tuple(names), numeric=False), given)

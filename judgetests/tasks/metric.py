@@ -120,6 +120,7 @@ def _invalid_rate(seen: Observations) -> Statistic:
     return rate(invalid.sum(axis=1), np.full(len(seen), invalid.shape[1]))
 
 
+ACCURACY = reported("accuracy", lambda seen: rate(seen.gold == seen.anchor))
 FLIP_RATE = reported("flip_rate", _flip_rate, best="lowest", across="perturbations", reads_gold=False)
 INVALID_RATE = reported(
     "invalid_rate", _invalid_rate, best="lowest", reads_gold=False, counts_invalid=True, any_range=True

@@ -14,7 +14,7 @@ from judgetests.stats import pairwise
 from judgetests.stats.statistic import Floats
 from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
-from judgetests.tasks.metric import FLIP_RATE, INVALID_RATE, SIGNED, reported
+from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import FLIP
 from judgetests.tasks.scale import Range, Scale
@@ -34,7 +34,7 @@ _ONE_ORDER, _BOTH_ORDERS = {"accuracy", "accuracy_flipped"}, {"accuracy_both", "
 
 _with_flip = partial(reported, needs=(FLIP,))
 _METRICS = (
-    reported("accuracy", lambda o: pairwise.accuracy(o.gold, o.anchor)),
+    ACCURACY,
     _with_flip("accuracy_flipped", lambda o: pairwise.accuracy(o.gold, o.flipped)),
     _with_flip("accuracy_both", lambda o: pairwise.accuracy_both(o.gold, o.anchor, o.flipped)),
     _with_flip("rr", lambda o: pairwise.rr(o.anchor, o.flipped), reads_gold=False),

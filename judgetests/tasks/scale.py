@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -21,7 +22,7 @@ def label_key(label: object) -> str | float:
     """What two spellings of one label share: `4`, `4.0` and `4,0`, or `Yes` and ` yes`."""
     if isinstance(label, Real) and not isinstance(label, bool):
         return float(label)
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 

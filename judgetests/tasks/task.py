@@ -14,7 +14,7 @@ from judgetests.base.wording import count, number
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import OF_ANY_JUDGE, Fault
-from judgetests.tasks.metric import FLIP_RATE, INVALID_RATE, Metric
+from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import SWAP
 from judgetests.tasks.scale import Range, Scale, label_key
@@ -53,13 +53,23 @@ class Task:
 
     name: ClassVar[str]
     default_scale: ClassVar[Scale | None] = None
-    metrics: ClassVar[tuple[Metric, ...]] = (FLIP_RATE, INVALID_RATE)
+    metrics: ClassVar[tuple[Metric, ...]] = (ACCURACY, FLIP_RATE, INVALID_RATE)
     faults: ClassVar[Mapping[str, Fault]] = OF_ANY_JUDGE
     """The ways in which `judgetests audit` breaks a judge."""
     prompt: ClassVar[str] = default_prompts.CLASSIFY
     rubric: ClassVar[Mapping[str, Any]] = default_prompts.CLASSIFY_RUBRIC
-    verdict_words: ClassVar[tuple[str, ...]] = ("class", "classification", "category", "predicted class")
+    verdict_words: ClassVar[tuple[str, ...]] = (
+        "class",
+        "classification",
+        "category",
+        "intent",
+        "sentiment",
+        "prediction",
+        "predicted class",
+    )
     """In a reply, these announce a verdict as "label" does."""
+    among: ClassVar[str] = "on the scale"
+    """What a message says that a wrong label is not."""
     can_average: ClassVar[bool] = False
     """Whether a mean of verdicts is a verdict, as denoising and calibration assume."""
     candidates: ClassVar[tuple[str, ...]] = ()
@@ -83,12 +93,12 @@ class Task:
 
     def on_range(self, ends: Range) -> tuple["Task", "Task"]:
         """For a judge with a range of its own: the task that is measured, and the one that the judge is asked."""
-        raise KeyProblemError("range", f"a verdict of a {self.name} suite is no number, so it has no range")
+        raise KeyProblemError("range", f"a verdict of 'task: {self.name}' is no number, so it has no range")
 
     def objection_to(self, key: str, value: object) -> str | None:
         """Why a judge's setting does not suit this task."""
         if key == "best_of" or (key, value) in (("pick", "expected"), ("combine", "mean"), ("combine", "median")):
-            return f"the labels of a {self.name} suite have no order, so there is no highest and no mean"
+            return f"the labels of 'task: {self.name}' have no order, so there is no highest and no mean"
         return None
 
     @property

@@ -57,6 +57,9 @@ def reading(project, serve):
         (tokens({"correct": 0.75, "in": 0.25}), {"labels": {"incorrect": 1, "correct": 5}}, 4),
         (tokens({"1": 0.5, "9": 0.5}, {"0": 0.8, ".": 0.2}), {"suite": TEN}, 10 * 0.4 + 1 * 0.1 + 9 * 0.5),
         (tokens({"9": 0.5, "10": 0.25, "1": 0.25}), {"suite": TEN}, 9 * 0.5 + 10 * 0.25 + 0.25),
+        (tokens({"1": 0.9, "7": 0.1}), {"suite": TEN}, 0.9 + 0.7),
+        (tokens({"1": 0.5, "7": 0.5}, {"": 0.8, "0": 0.2}), {"suite": TEN}, 0.4 + 1 + 3.5),
+        (tokens({"Not": 0.75, "fine": 0.25}, "_fine"), {"labels": {"not fine": 1, "fine": 5}}, 2),
         # This 1 is likely the start of 10, and must not pull the score down as a 1.
         (tokens({"9": 0.6, "1": 0.4}), {"suite": TEN}, 9),
     ],
@@ -69,6 +72,11 @@ def test_label_probabilities_are_read_at_the_verdict(reading, response, keys, sc
     ("response", "keys", "problem"),
     [
         (tokens({"The": 0.9, "A": 0.1}), {"readout": "probabilities", "max_new_tokens": 1}, "no label is among"),
+        (
+            tokens({"card": 0.98, "refund": 0.015}),
+            {"readout": "probabilities", "max_new_tokens": 1, "labels": {"card_lost": 1, "card_late": 3, "refund": 5}},
+            "could start any of card late, card lost",
+        ),
         (tokens({"I": 0.9, "4": 0.1}, " cannot say"), {"readout": "probabilities"}, "holds no verdict"),
         (tokens("Score:", {" 7": 0.6, " 5": 0.4}), {"readout": "probabilities"}, "not on the scale"),
         (completion(None, message={"refusal": "Score: 5"}), {}, "the model refused"),

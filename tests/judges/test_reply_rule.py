@@ -308,3 +308,20 @@ def test_quoted_text_or_thinking_never_turns_a_verdict_into_another(case, data):
         added = "> " + inner.replace("\n", "\n> ") if wrapper == "> " else wrapper.format(inner)
         reply = f"{added}\n{reply}" if data.draw(st.booleans()) else f"{reply}\n{added}"
     assert verdict(reply, scale) in (case["verdict"], None)
+
+
+@pytest.mark.parametrize(
+    ("scale", "reply", "expected"),
+    [
+        (FIVE, '{"score": "2" or "3"}', None),
+        (FIVE, '{"score": 1, 2, 3, 4, 5}', None),
+        (FIVE, '{"score": "1"|"2"|"3"}', None),
+        (PASS, '{"verdict": "pass"|"fail"}', None),
+        (FIVE, '{"reason": "it says "five", twice", "score": 4}', 4),
+        (UNIT, '{"score": 0.', None),
+        (TEN, '{"score": 1', None),
+        (TEN, '{"score": 7', 7),
+    ],
+)
+def test_json_that_offers_several_values_or_ends_inside_one(scale, reply, expected):
+    assert verdict(reply, scale) == expected

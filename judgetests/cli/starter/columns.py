@@ -62,6 +62,11 @@ class Columns:
             )
         if "id" not in roles:
             raise DataError(f"{where}: no column tells every row from the others. Add one named id.")
+        if "verdict" not in roles and "candidate" not in given and _repeats_the_labels(table, roles):
+            roles["verdict"] = roles.pop("candidate")  # As `prediction` does beside `text` and `label`.
+            texts = [plain[name] for name in USUAL_NAMES["candidate"].split(", ") if name in plain]
+            if free := [name for name in texts if name not in roles.values()]:
+                roles["candidate"] = free[0]
         columns = cls(table, roles, gold_values)
         rivals = [name for name in columns.label_like if name != roles.get("verdict")]
         if "gold" not in given and _plain(roles["gold"]) in _ALSO_A_JUDGES and rivals:
@@ -140,6 +145,13 @@ class Columns:
         return any(
             " " in cell and label_key(cell) not in self.labels for cell in _texts(self.table, self.roles["verdict"])
         )
+
+
+def _repeats_the_labels(table: Table, roles: Mapping[str, str]) -> bool:
+    if "candidate" not in roles or "reference" in roles or "question" in roles:
+        return False
+    said, labels = _labels(table, roles["candidate"]), _labels(table, roles["gold"])
+    return sum(uses for label, uses in said.items() if label in labels) > 0.9 * said.total()
 
 
 def _labels(table: Table, column: str) -> Counter[str | float]:

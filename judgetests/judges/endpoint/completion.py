@@ -10,7 +10,7 @@ from judgetests.base.wording import excerpt
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.endpoint.prompt_length import tokens_needed
-from judgetests.judges.endpoint.top_logprobs import Step, label_logprobs, verdict_step
+from judgetests.judges.endpoint.top_logprobs import Step, UndecidedError, label_logprobs, verdict_step
 from judgetests.judges.local.thinking import CHANNEL, opening_of
 from judgetests.judges.parsing import CUT_OFF
 from judgetests.prompts.requests import Request
@@ -114,7 +114,11 @@ def read_completion(
         )
     if (start := 0 if first_token else verdict_step(judge, request, text, steps, cut_off=cut_off)) is None:
         return reply()
-    if not (logprobs := label_logprobs(request.labels, steps[start:])):
+    try:
+        logprobs = label_logprobs(request.labels, steps[start:], cut_off=cut_off)
+    except UndecidedError as error:
+        return reply(problem=str(error))
+    if not logprobs:
         return reply(problem="no label is among the likeliest tokens that the server listed")
     return reply(logprobs=logprobs)
 

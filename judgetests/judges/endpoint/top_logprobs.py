@@ -4,13 +4,15 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 
 from pydantic import BaseModel, Field
 
 from judgetests.base.errors import JudgeError
+from judgetests.base.wording import some
 from judgetests.judges.base import Judge
+from judgetests.judges.parsing.labels import forms
 from judgetests.judges.verdicts import NOT_LISTED, written_verdict
 from judgetests.prompts.requests import Request
 from judgetests.tasks.scale import label_key
@@ -56,7 +58,7 @@ def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step
     labels = sorted((label.strip() for label in request.labels), key=lambda label: label_key(label) != key)
     if label_key(labels[0]) != key:
         return None
-    word = re.compile(rf"(?<![a-z0-9]){re.escape(labels[0])}(?![a-z0-9])", re.I)
+    word = re.compile(rf"(?<![a-z0-9]){forms(labels[0])}(?![a-z0-9])", re.I)
     listed = "".join(step.text for step in steps)
     in_text, start = [*word.finditer(text)], listed.rfind(text)
     # The tokens may start with thinking that the text leaves out, so they are matched from the end.
@@ -71,10 +73,14 @@ def verdict_step(judge: Judge, request: Request, text: str, steps: Sequence[Step
     raise JudgeError(f"on item '{request.item_id}', the verdict '{labels[0]}' is not among the reply's listed tokens")
 
 
-def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, float]:
+class UndecidedError(Exception):
+    """The likeliest label cannot be told from the tokens that are listed."""
+
+
+def label_logprobs(labels: Collection[str], steps: Sequence[Step], *, cut_off: bool) -> dict[str, float]:
     """Follows the written tokens while they could still be the start of a longer label, as 1 is of 10."""
-    spellings = {label.strip().casefold(): label for label in labels}
-    totals: dict[str, float] = defaultdict(float)
+    spellings = {_bare(label.strip()) or label.strip(): label for label in labels}
+    totals, undecided = defaultdict[str, float](float), defaultdict[tuple[str, ...], float](float)
     written, chance = "", 1.0
     for position, step in enumerate(steps):
         if not (listed := step.top_logprobs):
@@ -82,28 +88,47 @@ def label_logprobs(labels: Collection[str], steps: Sequence[Step]) -> dict[str, 
         listed = listed if any(one.token == step.token for one in listed) else [*listed, step]
         starts = [(_bare(written + one.text), one) for one in listed]
         whole = {start for start, _ in starts} & spellings.keys()
-        written = _bare(written + step.text)
-        follows = position + 1 < len(steps) and bool(_longer(written, spellings.keys() - whole))
+        written, is_last = _bare(written + step.text), position + 1 == len(steps)
+        follows = not is_last and bool(_longer(written, spellings.keys() - whole))
         for start, one in starts:
-            if not (follows and one.token == step.token) and (label := _label(start, spellings.keys(), whole)):
-                totals[spellings[label]] += chance * one.probability
+            is_written = one.token == step.token
+            if not (follows and is_written):
+                ends_here = is_written and is_last and not cut_off and start in spellings
+                possible = (start,) if ends_here else _possible_labels(start, spellings.keys(), whole)
+                if len(possible) == 1:
+                    totals[possible[0]] += chance * one.probability
+                elif possible:
+                    undecided[possible] += chance * one.probability
         if not follows:
             break
         chance *= step.probability
-    return {label: min(math.log(total), 0.0) for label, total in totals.items() if total > 0}
+    _require_a_leader(totals, undecided)
+    return {spellings[label]: min(math.log(total), 0.0) for label, total in totals.items() if total > 0}
+
+
+def _require_a_leader(totals: Mapping[str, float], undecided: Mapping[tuple[str, ...], float]) -> None:
+    leader = max(totals, key=totals.__getitem__, default="")
+    for label in {label for possible in undecided for label in possible} - {leader}:
+        at_most = totals.get(label, 0) + sum(chance for possible, chance in undecided.items() if label in possible)
+        if at_most > totals.get(leader, 0):
+            rivals = some(sorted({one for possible in undecided if label in possible for one in possible}), 3)
+            raise UndecidedError(
+                f"the likeliest tokens could start any of {rivals}. "
+                "Raise max_new_tokens, or give 'labels' that start differently"
+            )
 
 
 def _bare(text: str) -> str:
-    return text.lstrip(" \t\n*_`\"'([:>=").casefold()
+    """`card_lost` and `Card lost` are spelt alike."""
+    return re.sub(r"(?<=[^\W_])[_-]", " ", text.lstrip(" \t\n*_`\"'([:>=").casefold())
 
 
 def _longer(start: str, labels: Collection[str]) -> list[str]:
     return [label for label in labels if label != start and label.startswith(start)]
 
 
-def _label(start: str, labels: Collection[str], whole: Collection[str]) -> str | None:
-    """The one label that a reply which starts so can be. A label that is listed `whole` is not spelt in pieces."""
+def _possible_labels(start: str, labels: Collection[str], whole: Collection[str]) -> tuple[str, ...]:
+    """Those that a reply which starts so can be. A label that is listed `whole` is not spelt in pieces."""
     spelt = [label for label in labels if start.startswith(label) and not start[len(label) :][:1].isalnum()]
     begun = [label for label in _longer(start, labels) if start and label not in whole]
-    possible = [*sorted(spelt, key=len)[-1:], *begun]
-    return possible[0] if len(possible) == 1 else None
+    return *sorted(spelt, key=len)[-1:], *sorted(begun)

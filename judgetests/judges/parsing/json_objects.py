@@ -7,11 +7,12 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Path = tuple[str | int, ...]
 
-_DEEPEST = 16
+_DEEPEST, _LONGEST = 16, 200
+_COLON = re.compile(r"\s*+(?::|\Z)")
 
 _START = re.compile(r"""(?:\[\s*+)?\{\s*+(?:["']|\w++\s*+:|//)""")
 _TOKEN = re.compile(
@@ -71,7 +72,13 @@ def _read(text: str, start: int) -> JsonObject:
         elif written != ":":
             content = _unquoted(written) if kind == "string" else written
             is_key = path[-1] is None or (previous not in ("[", ",", ":") and text.startswith(":", token.end()))
-            if is_key:
+            is_no_key = is_key and not _COLON.match(text, token.end())
+            if values and (is_no_key or not (is_key or previous in ("[", ",", ":"))):
+                # As in `"2" or "3"` and `1, 2, 3`: this belongs to the last value, and may put it in doubt.
+                values[-1] = replace(
+                    values[-1], text=f"{values[-1].text[:_LONGEST]}{',' * (previous == ',')} {content}"
+                )
+            elif is_key:
                 path[-1] = content
             elif previous in ("[", ",", ":") and len(path) <= _DEEPEST:
                 closed_string = kind == "string" and len(written) > 1 and written[-1] == written[0]

@@ -25,7 +25,10 @@ def field_candidates(passage: Passage, labels: Labels, field: str) -> Iterator[C
     """The field may hold the verdict, or an object with the verdict and a reason."""
     for found, rank in _own_objects(passage):
         within = []
+        is_alone_in_a_list = found.closed and all(value.path[0] == 0 for value in found.values)
         for value in found.values:
+            if is_alone_in_a_list and field.partition(".")[0] != "0":
+                value = replace(value, path=value.path[1:])
             depths = range(1, len(value.path) + 1)
             depth = next((n for n in depths if _is_named(value.path[:n], field)), None)
             if depth == len(value.path):
@@ -85,6 +88,10 @@ def _graded(found: JsonObject, value: Value, labels: Labels) -> tuple[tuple[int,
         if words[-1] == "answer" and any(other.text in ("true", "false") for other in found.values):
             return None  # The flag is the verdict, on the item's answer.
         is_firm = words[-1] not in markers.LOOSE or words[-1] == "overall"
+        if labels.are_classes and words[-1] in markers.OF_SCORES:
+            others = (_written(other, labels) for other in found.values if other is not value)
+            if any(labels.is_a_label(other) for other in others if other):
+                return None  # This is the confidence in that class.
         return ((is_firm, final, -len(parents)), value) if is_verdict else None
     if (label := _label_of_flag(words, value.text, labels)) is not None:
         return (True, final, -len(parents)), Value(value.path, label, value.finished)
@@ -123,4 +130,6 @@ def _candidate(value: Value, rank: Rank, labels: Labels) -> Candidate:
     written = _written(value, labels)
     source = f"{'.'.join(map(str, value.path))}: {value.text[:40]}"
     could_go_on = not value.finished and labels.could_go_on(written or "", "." * value.text.endswith("."))
-    return Candidate(rank, written or value.text, source, written is not None, could_go_on=could_go_on)
+    # JSON that ends inside a value was cut short, whether or not the judge says so.
+    is_whole = written is not None and not could_go_on
+    return Candidate(rank, written or value.text, source, is_whole, could_go_on=could_go_on)

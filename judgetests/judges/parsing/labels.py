@@ -1,6 +1,7 @@
 """Reads one label or number, at a place where a verdict is expected."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,10 +14,10 @@ _PLAIN = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width forms.
     **dict.fromkeys(map(ord, "\0\r\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff")),
     **dict.fromkeys(map(ord, "\u00a0\u2009\u202f\u3000"), ord(" ")),
-    0x2212: ord("-"),
+    **dict.fromkeys([0x2010, 0x2011, 0x2212], ord("-")),
     0x3002: ord("."),
 }
-_MARKUP, _HTML_BREAK = re.compile(r"</?(?:b|strong|em|i|u)>|\\(?=[\[\]])"), re.compile(r"</?(?:br|p|li|h\d) ?/?>")
+_MARKUP, _HTML_BREAK = re.compile(r"</?(?:b|strong|em|i|u)>|\\(?=[\[\]_])"), re.compile(r"</?(?:br|p|li|h\d) ?/?>")
 
 _CLOSING = r"[*_`\"')\]}$\u201d\u2019]*+"
 _NUMBER = re.compile(NUMBER, re.I)
@@ -50,10 +51,10 @@ _CONFIRMED = re.compile(
 
 
 def plain_text(text: str) -> str:
-    return _HTML_BREAK.sub("\n", _MARKUP.sub("", text.translate(_PLAIN)))
+    return _HTML_BREAK.sub("\n", _MARKUP.sub("", unicodedata.normalize("NFC", text).translate(_PLAIN)))
 
 
-def _forms(word: str) -> str:
+def forms(word: str) -> str:
     """`partially correct` is also written `partially_correct`, and `fail` as `failed`."""
     ending = "(?:ed)?" if word.casefold() in ("pass", "fail") else ""
     return "[ _-]".join(map(re.escape, re.split(r"(?<=[^\W_])[ _-](?=[^\W_])", word))) + ending
@@ -67,6 +68,8 @@ class Labels:
     """Its labels, which may be numbers."""
     ends: tuple[float, float] | None = None
     """The ends of the scale, if any number between them is a verdict."""
+    are_classes: bool = False
+    """Then they are ordinary words of the judge's prose too, and a `score` is likely to be its confidence."""
 
     @cached_property
     def numeric(self) -> bool:
@@ -81,7 +84,7 @@ class Labels:
         if not (found := self.leading(text)):
             return None
         rest = found[1]
-        if _PARTLY.match(rest) or self._has_a_rival(rest):
+        if _PARTLY.match(rest) or self._has_a_rival(rest) or self._is_part_of_another(*found):
             return None
         return found if _END.match(rest) or _REASON_FOLLOWS.match(rest) or _CONFIRMED.match(rest) else None
 
@@ -131,9 +134,31 @@ class Labels:
         """Whether the text after a score is such as "out of 10", on a scale that ends at 5."""
         return bool((out_of := _OUT_OF.match(rest)) and self.ends_elsewhere(out_of[1]))
 
+    def is_a_label(self, written: str) -> bool:
+        return label_key(written) in map(label_key, self.words)
+
+    def names_another(self, word: str, text: str) -> bool:
+        return any(
+            self._spelt(found[0]) != word
+            for found in self._word.finditer(text)
+            if not text[found.start() - 1 : found.start()].isalnum()
+        )
+
+    def _is_part_of_another(self, word: str, rest: str) -> bool:
+        """As in "supported, partially" and "hate (threatening)", where both words make another label."""
+        own, following = (re.findall(r"[^\W_]+", text.casefold()) for text in (word, rest.partition("\n")[0]))
+        return any({*own, *following[:more]} in self._longer_labels.get(word, ()) for more in (1, 2))
+
+    @cached_property
+    def _longer_labels(self) -> dict[str, list[set[str]]]:
+        parts = {word: set(re.findall(r"[^\W_]+", word.casefold())) for word in self.words}
+        return {
+            word: [other for other in parts.values() if own < other] for word, own in parts.items() if not self.numeric
+        }
+
     def _has_a_rival(self, rest: str) -> bool:
         """As in "3 or 4", "5 - 2 = 3" and "pass (tone), fail (facts)". In "yes, no fact is missing" there is none."""
-        joint = _JOINT.match(rest)
+        joint = _JOINT.match(rest if self.numeric else re.sub(r"^;", ",", rest))
         if not (joint and (joint["sign"] or joint["words"]) and (other := self.leading(rest[joint.end() :]))):
             return False
         is_a_count = other[1].startswith(" of the ") and not joint["words"]
@@ -156,7 +181,7 @@ class Labels:
     def _spelt(self, written: str) -> str:
         if written in self.words:
             return written
-        alike = (word for key, word in self._spellings.items() if re.fullmatch(_forms(key), written, re.I))
+        alike = (word for key, word in self._spellings.items() if re.fullmatch(forms(key), written, re.I))
         return self._spellings.get(written.casefold()) or next(alike, written)
 
     @cached_property
@@ -166,5 +191,5 @@ class Labels:
     @cached_property
     def _word(self) -> re.Pattern[str]:
         words = [plain_text(word).strip() for word in self.words if not isinstance(label_key(word), float)]
-        longest_first = "|".join(map(_forms, sorted(words, key=len, reverse=True))) or "(?!)"
+        longest_first = "|".join(map(forms, sorted(words, key=len, reverse=True))) or "(?!)"
         return re.compile(rf"(?:{longest_first})(?![^\W_]|['\u2019]\w)", re.I)

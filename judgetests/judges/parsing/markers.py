@@ -45,5 +45,13 @@ def announces_a_verdict(marker: str, following: str, labels: Labels) -> bool:
 
 def with_usual_marker(text: str, words: tuple[str, ...]) -> str:
     """A task's own markers, such as `Class:`, are read as `Label:` is. For a score they would head something else."""
+    if not words:
+        return text
     either = "|".join(word.replace(" ", "[ _]") for word in words)
-    return re.sub(rf"(?<![^\W_])(?:{either})(?=[*_\"' ]{{0,4}}[:=>])", "label", text, flags=re.I) if words else text
+    as_a_key = (
+        rf"(?<![^\W_])(?:{either})(?=[*_\"' ]{{0,4}}[:=>])|(?:^|(?<=[#*]))(?P<gap> ?)(?:{either})(?=[* ]{{0,4}}$)"
+    )
+    text = re.sub(as_a_key, r"\g<gap>label", text, flags=re.I | re.M)
+    return re.sub(
+        rf"\b(?:(?:{either}) is|(?:should be )?(?:classified|categori[sz]ed) as)(?= )", "verdict is", text, flags=re.I
+    )

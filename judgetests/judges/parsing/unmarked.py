@@ -10,7 +10,7 @@ from judgetests.judges.parsing.prose import CORRECTION, LOOK_AHEAD, OF_ANOTHER, 
 from judgetests.judges.parsing.quotes import HIDDEN
 
 _ARTICLE = r"(?: an?(?= [*_]*+\d))? "
-_THE_WHOLE = "answer|response|reply|output|submission|solution|summary|translation|essay|story|plan"
+_THE_WHOLE = "answer|response|reply|output|submission|solution|summary|translation|essay|story|plan|claim"
 _GIVE = "(?:give|rate|score|award|assign|grade)"
 _DECLARED = re.compile(
     rf"\b(?:I {_GIVE} (?:it|this|the)(?: (?:{_THE_WHOLE}))?(?: as)?"
@@ -34,6 +34,7 @@ _NOTHING_OR_A_NAME = re.compile(rf"[^\w{HIDDEN}]*(?:[\w ]+\**:[^\w{HIDDEN}]*)?")
 
 _PUNCTUATION = re.compile(r"[.,:;!)\]\u2014]| +[-\u2013\u2014(]")
 _ENDS_A_HEADING = re.compile(r"[*_]*(?:[.:)!,](?!\d)| [-\u2013(]|[ \t]*(?:\n|\Z))")
+_ANSWERS, _REASON = ("yes", "no", "true", "false"), re.compile(r", (?:because|since|as|given|due)\b", re.I)
 _ANSWERED = re.compile(r":\W*(?:yes|no|true|false|none|not|\d)", re.I)
 
 
@@ -52,6 +53,11 @@ def opening(prose: Prose) -> Candidate | None:
         return None
     if not re.search(r"\w", rest_of_line):
         return replace(candidate, rank=Rank.LINE)
+    if prose.labels.are_classes and found[0].casefold() not in _ANSWERS:
+        # "Hate, violence and self-harm are absent" only has a class as its subject.
+        is_a_subject = rest_of_line.startswith(",") and not _REASON.match(rest_of_line)
+        if is_a_subject or prose.labels.names_another(found[0], prose.visible[: 5 * LOOK_AHEAD]):
+            return None
     return candidate if _PUNCTUATION.match(rest_of_line) else None
 
 

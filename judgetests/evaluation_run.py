@@ -77,7 +77,7 @@ class EvaluationRun:
             rationales = self.collector.rationales(description.unexplained()) if with_rationales else {}
         except JudgetestsError as error:
             rationales, cautions = {}, [f"There are no rationales: {error}"]
-        record = description.record(place, thumbnails, rationales, cautions)
+        record = description.record(place, thumbnails, rationales, [*self.collector.remarks, *cautions])
         return record.model_copy(update=dict(self.collector.take_work()))
 
     def _stored_calibration(self) -> Calibration | None:

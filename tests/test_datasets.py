@@ -11,7 +11,7 @@ import pytest
 
 from judgetests.base.errors import DataError
 from judgetests.data.datasets import load_dataset
-from judgetests.suite.schema import DatasetSpec
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.pairwise import CHOICES
 from judgetests.tasks.scale import Scale
 from tests.project import task_on
@@ -93,14 +93,14 @@ def test_every_way_of_saving_gives_the_same_items(load, name):
         ("d.csv", 'id,gold,text\na,1,"open\nb,2,lost\n', "line 2: a quote is out of place or never closed"),
         ("d.csv", "id,gold,Gold\na,1,2\n", "line 1: the column 'gold' is given twice"),
         ("d.csv", "id,golds\na,1\n", "no column 'gold'. Did you mean 'golds'"),
-        ("d.csv", "key,gold\na,1\n", "no column 'id'. Known: gold, key"),
+        ("d.csv", "key,label\na,1\n", "no column 'gold'. Known: key, label"),
         ("d.jsonl", '{"id": 1, "gold": 1}\n{"id": "1", "gold": 2}', "line 2: duplicate id '1', first used on line 1"),
         ("d.jsonl", '{"id": 1, "gold": 1}\n{"id": 2,', "line 2: not valid JSON"),
         ("d.jsonl", '{"id": 1, "gold": 1, "gold": 2}', "line 1: .*'gold' is given twice"),
         ("d.jsonl", '{"id": 1, "gold": NaN}', "gold is blank"),
         ("d.jsonl", '{"id": 1, "gold": true}', "gold True is not on the scale"),
         ("d.jsonl", "[1]", "line 1: expected an object"),
-        ("d.json", '{"id": 1}', "expected a list of objects"),
+        ("d.json", '{"version": 1}', "expected a list of objects"),
         ("d.parquet", "id,gold", "not a Parquet file"),
         ("d.xlsx", "id,gold", "not an Excel workbook"),
         ("d.txt", "id,gold", "the name must end in one of"),
@@ -173,10 +173,10 @@ def test_a_row_cannot_pass_another_file_off_as_an_image(load, tmp_path):
 
 
 def test_a_workbook_past_its_limits_is_refused(load, monkeypatch):
-    monkeypatch.setattr("judgetests.data.tables.MOST_CELLS", 5)
+    monkeypatch.setattr("judgetests.data.reading.grids.MOST_CELLS", 5)
     with pytest.raises(DataError, match=r"big.xlsx, row \d+: .* over 5 cells"):
         load("big.xlsx", workbook())
-    monkeypatch.setattr("judgetests.data.tables.MOST_MEGABYTES", 1)
+    monkeypatch.setattr("judgetests.data.reading.grids.MOST_MEGABYTES", 1)
     with zipfile.ZipFile(packed := io.BytesIO(workbook()), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * (2 << 20))
     with pytest.raises(DataError, match="unzipped, the file is over the limit"):

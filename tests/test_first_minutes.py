@@ -126,9 +126,9 @@ def test_init_asks_for_its_own_flags_where_a_suite_would_need_a_key(project, cap
     ("text", "message"),
     [
         ("id,answer,opinion\n1,x,3", "which column holds the labels? Give --gold"),
-        ("answer,gold\nx,1\nx,1", "Add one named id"),
+        ("answer,gold\nx,1\nx,5", "such as --id video,question, or --rater annotator"),
         ("id,ground_truth,score\n1,2,2\n2,4,5", "'score' or 'ground_truth' could hold the labels"),
-        ("id,Response 1,Response 2,preferred\n1,x,y,1\n2,x,y,2", "must hold A, B or tie"),
+        ("id,Response 1,Response 2,preferred\n1,x,y,0\n2,x,y,1", "must hold A, B or tie"),
         ("id,gold\n1,1\n2,5\n3,44\n4,3", "line 4: item '3': gold '44' is not on the scale (1 to 5)"),
         ("id,gold,verdict\n1,1,1\n2,5,50\n3,4,40", "too many verdicts cannot be read"),
         ("id,gold\n1,0\n2,1", "Give --scale 0,1 if 0 is, or --scale 1,0 if 1 is"),
@@ -136,7 +136,6 @@ def test_init_asks_for_its_own_flags_where_a_suite_would_need_a_key(project, cap
         ("id,gold,verdict\n1,4,4\n2,4,4", "'gold' needs two different labels or more"),
         ("id,gold\n" + "".join(f"{n},text {n}\n" for n in range(20)), "Give every label, worst first"),
         ("id,gold\n0,pas\n" + "".join(f"a{n},pass\nb{n},fail\n" for n in range(20)), "holds fail, pas, pass"),
-        ("id,gold\n1,4\n2,\n3,1", "My labels.csv, line 3: item '2': gold is blank"),
         ("id,gold\n1,4\n2,four\n3,1", "line 3: item '2': gold 'four' is not on the scale"),
     ],
 )

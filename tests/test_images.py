@@ -10,7 +10,7 @@ from judgetests.base.errors import DataError, SuiteError
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.prompts.templates import render
-from judgetests.suite.schema import DatasetSpec
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.score import Score
 

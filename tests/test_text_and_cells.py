@@ -16,7 +16,7 @@ from judgetests.data.datasets import load_dataset, load_unlabelled
 from judgetests.data.gold import Gold
 from judgetests.data.lists import as_list
 from judgetests.prompts.templates import render
-from judgetests.suite.schema import DatasetSpec
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.score import Score
 

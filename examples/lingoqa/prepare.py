@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.data.tables import Table, cell_text, read_table
+from judgetests.data.cells import cell_text
+from judgetests.data.reading import read_table
+from judgetests.data.tables import Table
 
 
 def read(path: Path, *columns: str) -> Table:
@@ -33,10 +35,10 @@ def join(folder: Path, graded: Path) -> list[dict[str, Any]]:
             row["answer"]
         )
     predictions, items = read(graded, "gold"), []
-    for number, row in predictions.rows:
+    for place, row in predictions.rows:
         segment, question = key(row)
         if (segment, question) not in questions:
-            raise predictions.error(number, f"val.parquet has no question '{question}' in segment '{segment}'")
+            raise place.error(f"val.parquet has no question '{question}' in segment '{segment}'")
         about = {"id": f"{segment}-{question}", "segment_id": segment, "frames": f"images/val/{segment}"}
         items.append(about | questions[segment, question] | {"candidate": row["answer"], "gold": row["gold"]})
     return items

@@ -1,5 +1,7 @@
 """Users' files as bytes and as text, within a limit on their size."""
 
+import gzip
+import zlib
 from pathlib import Path
 
 import chardet
@@ -15,13 +17,28 @@ _SURE = 0.13
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
 
 
+def suffix_of(path: Path) -> str:
+    """The one that says what the file holds: .csv for answers.CSV.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_bytes(path: Path, most_megabytes: int) -> bytes:
     try:
         if path.stat().st_size > most_megabytes << 20:
             raise DataError(f"{short_path(path)}: the file is over the limit of {most_megabytes} MB")
-        return path.read_bytes()
+        return _unzipped(path, most_megabytes) if path.suffix.lower() == ".gz" else path.read_bytes()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise DataError(f"{short_path(path)}: not a whole gzip file: {error}") from None
     except OSError as error:
         raise DataError(f"{short_path(path)}: cannot be read: {error.strerror}") from None
+
+
+def _unzipped(path: Path, most_megabytes: int) -> bytes:
+    with gzip.open(path) as file:
+        data = file.read(most_megabytes << 20)
+        if file.read(1):
+            raise DataError(f"{short_path(path)}: unzipped, the file is over the limit of {most_megabytes} MB")
+    return data
 
 
 def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from judgetests.baselines.file import BaselineFile
+from judgetests.data.cells import id_text
 from judgetests.evidence.rows import from_rows, to_rows
 from judgetests.measure.estimates import Calibration
 from judgetests.tasks.observations import Observations
@@ -37,7 +38,7 @@ class Baseline:
     def of(cls, file: BaselineFile | None, task: Task) -> "Baseline | None":
         if file is None or not file.item_lines:
             return None
-        header, rows = file.header, [json.loads(line) for line in file.item_lines]
+        header, rows = file.header, [_with_plain_ids(json.loads(line)) for line in file.item_lines]
         task = task.on_stored_scale(header["scale"])
         slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
         observations = reference = replace(from_rows(task, rows), slices=slices)
@@ -45,6 +46,7 @@ class Baseline:
             older = [row | row.get("reference", {}) for row in rows]
             reference = replace(from_rows(task, older), slices=slices)
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
+        calibration = calibration and replace(calibration, used=[*map(id_text, calibration.used)])
         return cls(observations, reference, header["metrics"], header["judge"], header["environment"], calibration)
 
     def file(self) -> BaselineFile:
@@ -65,6 +67,11 @@ class Baseline:
             for row, value in zip(rows, values.tolist(), strict=True):
                 row.setdefault("slices", {})[name] = value
         return BaselineFile(header, [json.dumps(row, allow_nan=False) for row in rows])
+
+
+def _with_plain_ids(row: dict[str, Any]) -> dict[str, Any]:
+    """A baseline of format 1 may spell the id 7 as 7.0."""
+    return row | {key: id_text(row[key]) for key in ("id", "cluster") if key in row}
 
 
 def header_figure(value: float) -> float | None:

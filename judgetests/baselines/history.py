@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.git import Base
 from judgetests.baselines.recorded import AtBase, Recorded
-from judgetests.data.nested import add_nested_columns
-from judgetests.data.tables import cell_text, column_key, read_source
+from judgetests.data.datasets import item_ids
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.declared import NO_CHECKS, Declared, declared_in
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import BASELINES, Evaluation
-from judgetests.suite.schema import DatasetSpec
 
 
 @dataclass(frozen=True)
@@ -144,27 +144,35 @@ class History:
             return AtBase(baseline=baseline, flag=flag)
         # Where a baseline lists the items, the regression test guards them.
         is_listed = baseline and former.checks.regression and evaluation.checks.regression
-        lost = () if is_listed or evaluation.checks == NO_CHECKS else _lost_items(base, former.items, evaluation.items)
+        lost = () if is_listed or evaluation.checks == NO_CHECKS else _lost_items(base, former, evaluation)
         return AtBase(former.checks, baseline, flag, lost)
 
 
-def _lost_items(base: Base, then: DatasetSpec | None, now: DatasetSpec | None) -> tuple[str, ...]:
-    """None where git did not keep the dataset. The tests report a dataset that cannot be read."""
-    if (
-        then
-        and now
-        and (copy := base.copy_of(then.path))
-        and (earlier := then.model_copy(update={"path": copy})) != now
-    ):
-        with suppress(DataError):
-            return tuple(sorted(_ids(earlier) - _ids(now)))
+def _lost_items(base: Base, then: Declared, now: Declared) -> tuple[str, ...]:
+    """The tests report a dataset that cannot be read."""
+    if not (then.items and now.items):
+        return ()
+    with suppress(DataError):
+        copies = [copy for path in _files_at(base, then.items) if (copy := base.copy_of(path))]
+        # For a file that git never had, a change of the suite's keys can still be seen.
+        copies = copies or list(then.items.files())
+        if (then.items, then.golds, copies) != (now.items, now.golds, list(now.items.files())):
+            return tuple(sorted(item_ids(then.items.reading(copies), then.golds) - item_ids(now.items, now.golds)))
     return ()
 
 
-def _ids(source: DatasetSpec) -> set[str]:
-    column = {column_key(name): one for name, one in source.columns.items()}.get("id", "id")
-    add_nested_columns(table := read_source(source, id_column=column), [column_key(column)])
-    return {cell_text(cells.get(column_key(column))) for _, cells in table.rows}
+def _files_at(base: Base, dataset: DatasetSpec) -> list[Path]:
+    if dataset.shards is None:
+        return [dataset.path]
+    folder, pattern = dataset.shards
+    names = sorted(path.relative_to(folder) for path in base.files(folder, ("",)))
+    deep = "**" in pattern
+    return [
+        folder / name
+        for name in names
+        if fnmatch(name.as_posix(), pattern.replace("**/", "*"))
+        and (deep or len(name.parts) == len(Path(pattern).parts))
+    ]
 
 
 def _beside(folder: Path, baseline: Path) -> Path:

@@ -55,7 +55,8 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
     for definition in definitions.values():
         if "rows" in definition.get("properties", ()):
             definition["required"].remove("path")
-            definition["oneOf"] = [{"required": ["path"]}, {"required": ["rows"]}]
+            inline = {"required": ["rows"], "properties": {"rows": {"type": "array"}}}
+            definition["oneOf"] = [{"required": ["path"]}, inline]
     definitions["CriterionSpec"]["type"] = ["object", "null"]
     root = definitions.pop("SuiteSpec")
     by_kind = zip(registry.judges, judges, strict=True)

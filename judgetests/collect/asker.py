@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
-from judgetests.collect.items import DatasetItems, gold_columns
+from judgetests.collect.items import DatasetItems, gold_columns, layout_of
 from judgetests.collect.runner import Runner
 from judgetests.data.items import Item
 from judgetests.evidence.replies import Reply
@@ -35,6 +35,8 @@ class Asker:
         """`evaluation` is that of any one criterion."""
         self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
         self.judge, self.work = cast(Judge, self.evaluation.judge), Work()
+        if isinstance(self.judge, ReplayJudge):
+            self.judge = self.judge.beside(layout_of(evaluation))
         self.title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
         self._dataset, self._perturbations, self._runner = dataset, perturbations, runner
         self._keys = self.judge.key_maker()
@@ -98,8 +100,7 @@ class Asker:
             ) from None
 
     def _refuse_to_replay_gold(self) -> None:
-        dataset, judge = self.evaluation.dataset, self.judge
-        if isinstance(judge, ReplayJudge) and (judge.path, judge.rows) == (dataset.path, dataset.rows):
+        if isinstance(judge := self.judge, ReplayJudge) and judge.shares_rows_with(self.evaluation.dataset):
             sources = {judge.source_of(one.judge.field) for one in self.evaluation.criteria}
             if gold := sorted(sources & gold_columns(self.evaluation)):
                 raise DataError(

@@ -50,6 +50,11 @@ class Collector(ABC):
     def items(self) -> Sequence[Item]:
         return self._dataset.of(self.evaluation)
 
+    @property
+    def remarks(self) -> Sequence[str]:
+        """On the dataset's rows."""
+        return self._dataset.whole(self.evaluation).remarks
+
     @cached_property
     def perturbations(self) -> tuple[str, ...]:
         """The evaluation's, less those that the suite did not name and that are not applicable."""

@@ -17,7 +17,8 @@ def open_collectors(
     evaluations: Sequence[Evaluation], perturbations: Mapping[str, Perturbation], runner: Runner
 ) -> list[Collector]:
     """A collector for each evaluation. A judge that is tested itself and is a member too has just one."""
-    opened, askers, dataset = dict[str, Collector](), dict[tuple[str, str], Asker](), DatasetItems()
+    opened, askers = dict[str, Collector](), dict[tuple[str, str], Asker]()
+    dataset = DatasetItems(runner.store.folder / "frames")
 
     def collector_of(evaluation: Evaluation) -> Collector:
         if evaluation.name in opened:

@@ -48,7 +48,7 @@ class Stored(NamedTuple):
 class Store:
     def __init__(self, folder: Path, run_id: str, *, resume: bool = False) -> None:
         """The processes of one run share a `run_id`. Nothing is written until a reply is asked for."""
-        self._folder, self._run_id, self._resume = folder, run_id, resume
+        self.folder, self._run_id, self._resume = folder, run_id, resume
         self._path = folder / "verdicts.sqlite"
 
     @property
@@ -59,8 +59,8 @@ class Store:
     def locked(self, judge_key: str) -> Iterator[None]:
         """Held while a judge works, so that another process waits for its replies instead of repeating them."""
         try:
-            (self._folder / "locks").mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / "locks" / judge_key[:32]):
+            (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / "locks" / judge_key[:32]):
                 yield
         except (sqlite3.Error, OSError) as error:
             raise DataError(f"{short_path(self._path)}: the verdict store cannot be used: {error}") from None
@@ -118,6 +118,6 @@ class Store:
             database.execute("PRAGMA synchronous = NORMAL")
             if version < FORMAT:
                 database.executescript(f"BEGIN; {_UPGRADE_FROM[version]} PRAGMA user_version = {FORMAT}; COMMIT;")
-                if not (ignore := self._folder / ".gitignore").exists():
+                if not (ignore := self.folder / ".gitignore").exists():
                     ignore.write_text("/verdicts.sqlite*\n/locks/\n/.gitignore\n")
         return database

@@ -1,79 +1,101 @@
-"""From a table's rows to items, as a suite's dataset entry describes them."""
+"""From a dataset's rows to its items."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import nan
 from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import excerpt
-from judgetests.data.frames import read_frames
-from judgetests.data.gold import Gold, GoldReader
-from judgetests.data.images import Image
+from judgetests.base.wording import count, excerpt, short_path
+from judgetests.data.cells import cell_text, column_key, id_text, is_blank, parsed, without_nan
+from judgetests.data.gold import Gold, GoldReader, Labels, NoGoldError, has_gold
 from judgetests.data.items import Item
+from judgetests.data.layout import Layout
 from judgetests.data.lists import as_list
-from judgetests.data.nested import add_nested_columns, remove_nested
-from judgetests.data.tables import cell_text, column_key, is_blank, read_source, without_nan
-from judgetests.suite.schema import DatasetSpec
+from judgetests.data.media import Media
+from judgetests.data.nested import remove_nested
+from judgetests.data.reshaping import Reshaped, item_rows
+from judgetests.data.reshaping.rows import ItemRow
+from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
 
-_Labels = tuple[float, tuple[float, ...]]
-"""Gold, and the raters' labels."""
+
+@dataclass(frozen=True)
+class Dataset:
+    by_criterion: Sequence[tuple[Item, ...]]
+    """The items with each gold in turn. They are sorted by id, so that the order of a file's rows changes nothing."""
+    remarks: Sequence[str]
+    """On rows that were left out or that repeat."""
 
 
 def load_unlabelled(like: DatasetSpec, path: Path, golds: Sequence[Gold]) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    spec = like.for_file(path).model_copy(update={"cluster": None, "system": None, "slices": ()})
-    return load_for_criteria(spec, golds, labelled=False)[0]
+    unneeded: dict[str, Any] = {"cluster": None, "system": None, "slices": ()}
+    unneeded |= {"raters": (), "notes": (*like.notes, like.rater_by)} if like.rater_by else {}
+    return load_for_criteria(like.for_file(path).model_copy(update=unneeded), golds, labelled=False).by_criterion[0]
 
 
 def load_dataset(spec: DatasetSpec, task: Task) -> tuple[Item, ...]:
-    return load_for_criteria(spec, [Gold(task, raters=spec.raters)])[0]
+    return load_for_criteria(spec, [Gold(task, GoldColumns(raters=spec.rater_columns))]).by_criterion[0]
 
 
-def load_for_criteria(spec: DatasetSpec, golds: Sequence[Gold], *, labelled: bool = True) -> list[tuple[Item, ...]]:
-    """The items with each gold in turn. They are sorted by id, so that the order of a file's rows changes nothing."""
-    reader = _ItemReader(spec, golds, {column_key(k): column_key(v) for k, v in spec.columns.items()}, labelled)
-    table = read_source(spec, id_column=reader.source("id"))
-    named = [
-        "id",
-        *(name for gold in golds for name in (gold.column, *gold.raters)),
-        *spec.columns,
-        *spec.slices,
-        *spec.lists,
-        *spec.notes,
-        *filter(None, [spec.cluster, spec.system, spec.must_pass]),
-    ]
-    reader.nested = add_nested_columns(table, [*map(reader.source, named)])
-    hints = {gold.column: "Give its criterion a 'gold'." for gold in golds} | dict.fromkeys(
-        ["id", "gold"], "Map it under 'columns'."
-    )
-    for name in [*named, *(column.partition(".")[0] for column in spec.images)]:
-        if labelled or reader.source(name) not in reader.label_columns:
-            table.require(reader.source(name), hints.get(name, ""))
-    for column in [*spec.slices, *filter(None, [spec.system])]:
-        _unify_spellings([cells for _, cells in table.rows], reader.source(column))
-    items: dict[str, tuple[int, Item, list[_Labels]]] = {}
-    for number, cells in table.rows:
+def load_for_criteria(
+    spec: DatasetSpec, golds: Sequence[Gold], *, labelled: bool = True, cache: Path | None = None
+) -> Dataset:
+    """`cache` keeps the frames of videos, and the images that a table holds."""
+    layout = Layout(spec, [gold.columns for gold in golds], labelled)
+    reshaped, readers = item_rows(layout), [GoldReader(gold, layout) for gold in golds]
+    for column in layout.sources([*spec.slices, spec.system]):
+        _unify_spellings([row.cells for row in reshaped.rows], column)
+    maker, found = _ItemMaker(layout, reshaped, Media(spec.frames, cache)), list[tuple[Item, list[Labels]]]()
+    kept = list[ItemRow]()
+    for row in reshaped.rows:
         try:
-            item, labels = reader.item(without_nan(cells))
-        except DataError as error:
-            raise table.error(number, str(error)) from None
-        if item.id in items:
-            raise table.error(number, f"duplicate id '{item.id}', first used on {table.place(items[item.id][0])}")
-        items[item.id] = number, item, labels
-    columns = tuple(sorted({name for _, item, _ in items.values() for name in item.fields}))
-    in_order = [items[item_id][1:] for item_id in sorted(items)]
-    return [
-        tuple(replace(item, columns=columns, gold=labels[n][0], ratings=labels[n][1]) for item, labels in in_order)
-        for n in range(len(golds))
-    ]
+            labels = [reader.labels(row) for reader in readers]
+        except NoGoldError:
+            if spec.unlabelled != "skip":
+                raise
+        else:
+            found.append((maker.item(row), labels))
+            kept.append(row)
+    if not found:
+        raise DataError(f"{short_path(spec.path)}: none of its {count(len(reshaped.rows), 'item')} has gold")
+    found.sort(key=lambda pair: pair[0].id)
+    columns = tuple(sorted({name for item, _ in found for name in item.fields}))
+    by_criterion = [_labelled([(item, labels[n]) for item, labels in found], columns) for n in range(len(golds))]
+    return Dataset(by_criterion, _remarks(kept, len(reshaped.rows) - len(kept)))
+
+
+def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
+    """Without reading a label's meaning or an image."""
+    layout = Layout(spec, golds)
+    return {row.id for row in item_rows(layout).rows if all(has_gold(row, gold, layout) for gold in golds)}
+
+
+def _labelled(items: Sequence[tuple[Item, Labels]], columns: tuple[str, ...]) -> tuple[Item, ...]:
+    raters = sorted({rater for _, labels in items for rater in labels.ratings})
+    return tuple(
+        replace(item, columns=columns, gold=gold, ratings=tuple([ratings.get(rater, nan) for rater in raters]))
+        for item, (gold, ratings) in items
+    )
+
+
+def _remarks(kept: Sequence[ItemRow], skipped: int) -> list[str]:
+    remarks = []
+    if skipped:
+        remarks.append(f"Left out {count(skipped, 'unlabelled item')} of {skipped + len(kept):,}, for want of gold.")
+    if copies := [row for row in kept if row.copy_of]:
+        remarks.append(
+            f"{count(len(copies), 'row has', 'rows have')} the same content as another, such as "
+            f"{copies[0].place.unit} {copies[0].place.number}. They count as items, though not as independent ones."
+        )
+    return remarks
 
 
 def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
@@ -85,103 +107,61 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
         row[column] = usual[column_key(row[column])]
 
 
-@dataclass
-class _ItemReader:
-    spec: DatasetSpec
-    golds: Sequence[Gold]
-    renamed: dict[str, str]
-    labelled: bool
-    images: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
+@dataclass(frozen=True)
+class _ItemMaker:
+    layout: Layout
+    reshaped: Reshaped
+    media: Media
 
-    nested: Sequence[str] = ()
-    """The columns that were found by a dotted path."""
-
-    def __post_init__(self) -> None:
-        spec, graded = self.spec, [name for gold in self.golds for name in (gold.column, *gold.raters)]
-        labels = self.label_columns = set(
-            map(self.source, ["gold", *graded, *spec.notes, *filter(None, [spec.must_pass])])
-        )
-        aliases = {name for name, source in self.renamed.items() if source in labels}
-        # A flip would not reach a candidate under its old name.
-        old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
-        self.hidden = {"gold"} | labels | aliases | old_names
-        self._readers = [
-            GoldReader(gold.task, spec.gold_values if gold.values is None else gold.values) for gold in self.golds
-        ]
-
-    def source(self, name: str) -> str:
-        return self.renamed.get(column_key(name), column_key(name))
-
-    def target(self, column: str) -> str:
-        key = column_key(column)
-        new_names = (name for name, source in self.renamed.items() if source == key)
-        return key if key in self.renamed else next(new_names, key)
-
-    def item(self, cells: dict[str, Any]) -> tuple[Item, list[_Labels]]:
-        for path in self.hidden.intersection(self.nested):
+    def item(self, row: ItemRow) -> Item:
+        spec, cells = self.layout.spec, without_nan(row.cells)
+        for path in self.reshaped.hidden.intersection(self.reshaped.nested):
             remove_nested(cells, path)
-        row = cells | {name: cells.get(source) for name, source in self.renamed.items()}
-        if is_blank(row.get("id")):
-            raise DataError("the id is blank")
-        row["id"] = item_id = cell_text(row["id"])
+        named = cells | {name: cells.get(source) for name, source in self.layout.renamed.items()}
+        # As it is written, which is what baselines have hashed.
+        named["id"] = row.id if is_blank(named.get("id")) else cell_text(named["id"])
         try:
-            labels = [self._labels(row, *pair) for pair in zip(self.golds, self._readers, strict=True)]
             return Item(
-                id=item_id,
-                gold=math.nan,
-                cluster=cell_text(self._filled(row, self.spec.cluster)) if self.spec.cluster else item_id,
-                slices={name: self._slice(row.get(column_key(name))) for name in self.spec.slices},
-                must_pass=self._marked(row, self.spec.must_pass) if self.spec.must_pass else False,
-                system=cell_text(self._filled(row, self.spec.system)) if self.spec.system else None,
-                fields=self._fields(row),
-                notes={name: row.get(column_key(name)) for name in self.spec.notes},
-            ), labels
+                id=row.id,
+                gold=nan,
+                cluster=id_text(_filled(named, spec.cluster)) if spec.cluster else row.copy_of or row.id,
+                slices={name: _slice(named.get(column_key(name))) for name in spec.slices},
+                must_pass=any(self._is_marked(own) for own in (row, *(row.by_rater or {}).values())),
+                system=cell_text(_filled(named, spec.system)) if spec.system else None,
+                fields=self._fields(named, row.place.path.parent),
+                notes={name: named.get(column_key(name)) for name in spec.notes},
+            )
         except DataError as error:
-            raise DataError(f"item '{item_id}': {error}") from None
+            raise row.place.error(f"item '{row.id[:80]}': {error}") from None
 
-    def _filled(self, row: dict[str, Any], column: str) -> object:
-        if is_blank(cell := row.get(column_key(column))):
-            raise DataError(f"{column} is blank")
-        return cell
-
-    def _labels(self, row: dict[str, Any], gold: Gold, reader: GoldReader) -> _Labels:
-        def read(column: str) -> float:
-            return reader.read(self._filled(row, column), column, self.source(column))
-
-        value = read(gold.column) if self.labelled else math.nan
-        return value, tuple(math.nan if is_blank(row.get(column_key(rater))) else read(rater) for rater in gold.raters)
-
-    def _marked(self, row: dict[str, Any], column: str) -> bool:
-        cell = row.get(column_key(column))
-        if (marked := False if is_blank(cell) else _MARKS.get(label_key(cell))) is None:
+    def _is_marked(self, row: ItemRow) -> bool:
+        if not (column := self.layout.spec.must_pass) or is_blank(cell := row.cells.get(self.layout.source(column))):
+            return False
+        if (marked := _MARKS.get(label_key(cell))) is None:
             raise DataError(f"{column} is {excerpt(cell)}, and must be true, false, yes, no, 1, 0, x or blank")
         return marked
 
-    def _slice(self, cell: object) -> str:
-        return BLANK_SLICE if is_blank(cell) else cell_text(cell)
-
-    def _fields(self, row: dict[str, Any]) -> dict[str, Any]:
-        fields = {name: cell for name, cell in row.items() if name not in self.hidden}
-        for column, separator in self.spec.lists.items():
-            fields[self.target(column)] = as_list(fields.get(self.target(column)), separator)
-        for column in self.spec.images:
-            name, _, part = column.partition(".")
-            name = self.target(name)
+    def _fields(self, row: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+        spec, targets = self.layout.spec, self.layout.targets
+        fields = {name: cell for name, cell in row.items() if name not in self.reshaped.hidden}
+        for name, separator in {name: by for column, by in spec.lists.items() for name in targets(column)}.items():
+            fields[name] = as_list(fields.get(name), separator)
+        pictured = (column.partition(".") for column in spec.images)
+        for name, part in dict.fromkeys((name, part) for column, _, part in pictured for name in targets(column)):
             if not part:
-                fields[name] = self._frames(fields.get(name), column)
-            elif isinstance(fields.get(name), dict):
-                fields[name] = fields[name] | {part: self._frames(fields[name].get(part), column)}
+                fields[name] = self.media.frames(fields.get(name), folder, name)
+            elif isinstance(holder := parsed(fields.get(name)), dict):
+                fields[name] = holder | {part: self.media.frames(holder.get(part), folder, f"{name}.{part}")}
             else:
-                raise DataError(f"{name} is not an object, so it has no image '{part}'")
+                raise DataError(f"{name} is not an object, so it has no image '{part}'. Map it under 'columns'.")
         return fields
 
-    def _frames(self, cell: object, column: str) -> tuple[Image, ...]:
-        if not (names := as_list(cell)) or any(map(is_blank, names)):
-            raise DataError(f"{column} names no image")
-        # Spreadsheets made on Windows part folders with backslashes.
-        paths = [self.spec.path.parent / str(name).replace("\\", "/") for name in names]
-        try:
-            self.images.update({path: read_frames(path, self.spec.frames) for path in paths if path not in self.images})
-        except (DataError, OSError, ValueError) as error:
-            raise DataError(f"the image in {column}: {error}") from None
-        return tuple(frame for path in paths for frame in self.images[path])
+
+def _filled(row: Mapping[str, Any], column: str) -> object:
+    if is_blank(cell := row.get(column_key(column))):
+        raise DataError(f"{column} is blank")
+    return cell
+
+
+def _slice(cell: object) -> str:
+    return BLANK_SLICE if is_blank(cell) else cell_text(cell)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 MOST_FRAMES = 256
 """Of one animation, unless the dataset says how many to take."""
-_SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 
 
 def read_frames(path: Path, count: int | None = None) -> tuple[Image, ...]:
@@ -24,7 +24,7 @@ def read_frames(path: Path, count: int | None = None) -> tuple[Image, ...]:
         return tuple(image for file in files for image in _all_frames(file))
     opened = lru_cache(maxsize=1)(ImageFile)  # One at a time, since a folder may not fit in memory.
     places = [(file, frame) for file in files for frame in opened(file).frames]
-    return tuple(opened(file).image(frame) for file, frame in _evenly_spaced(places, count))
+    return tuple(opened(file).image(frame) for file, frame in evenly_spaced(places, count))
 
 
 def _all_frames(path: Path) -> list[Image]:
@@ -37,7 +37,7 @@ def _all_frames(path: Path) -> list[Image]:
     return [file.image(frame) for frame in file.frames]
 
 
-def _evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
+def evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
     """From the first to the last. A single one is taken from the middle."""
     if count >= len(values):
         return values
@@ -48,7 +48,7 @@ def _evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
 
 def _files_in(folder: Path) -> list[Path]:
     """A folder's images, with frame_2 before frame_10, and 0.25 before 0.5."""
-    files = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
+    files = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
     if not files:
         raise DataError(f"{short_path(folder)}: the folder holds no images")
     as_decimals = {path: re.sub(r"(\d+)(?:\.(\d+))?", _padded, path.name) for path in files}

@@ -1,33 +1,94 @@
 """What the labels in a dataset mean on its scale."""
 
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
-from judgetests.data.tables import cell_text
+from judgetests.data.cells import cell_text, is_blank, parsed
+from judgetests.data.layout import Layout
+from judgetests.data.reshaping.rows import ItemRow
+from judgetests.suite.dataset_spec import GoldColumns
 from judgetests.tasks.booleans import opposite_meaning
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
+
+_OR_SKIP = "To leave such rows out, give the dataset unlabelled: skip"
 
 
 class Gold(NamedTuple):
     """Where a dataset has one criterion's labels, and what they mean."""
 
     task: Task
-    column: str = "gold"
+    columns: GoldColumns = GoldColumns()
     values: Mapping[str, str] | None = None
     """None for the dataset's `gold_values`."""
-    raters: tuple[str, ...] = ()
+
+
+class Labels(NamedTuple):
+    gold: float
+    ratings: Mapping[tuple[str, int], float]
+    """By the rater's name or column, and the place in that column's list."""
+
+
+class NoGoldError(DataError):
+    pass
+
+
+def rating_cells(row: ItemRow, gold: GoldColumns, layout: Layout) -> dict[tuple[str, int], tuple[ItemRow, str, object]]:
+    """Each rater's label, with its row and the name of its column."""
+    if row.by_rater is not None:
+        source = layout.source(gold.column)
+        found = {(rater, 0): (own, gold.column, own.cells.get(source)) for rater, own in row.by_rater.items()}
+    else:
+        cells = {name: parsed(row.cells.get(layout.source(name))) for name in gold.raters}
+        lists = {name: cell if isinstance(cell, list) else [cell] for name, cell in cells.items()}
+        found = {(name, n): (row, name, cell) for name, own in lists.items() for n, cell in enumerate(own)}
+    return {rater: label for rater, label in found.items() if not is_blank(label[2])}
+
+
+def has_gold(row: ItemRow, gold: GoldColumns, layout: Layout) -> bool:
+    if layout.takes_gold_from_raters(gold):
+        return bool(rating_cells(row, gold, layout))
+    return not is_blank(row.cells.get(layout.source(gold.column)))
 
 
 class GoldReader:
-    def __init__(self, task: Task, gold_values: Mapping[str, str]) -> None:
-        self._task, self._scale = task, task.scale
+    def __init__(self, gold: Gold, layout: Layout) -> None:
+        self._task, self._scale, self._columns, self._layout = gold.task, gold.task.scale, gold.columns, layout
+        gold_values = layout.spec.gold_values if gold.values is None else gold.values
         self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
-        self._names = {label_key(name) for name in task.scale.names}
+        self._names = {label_key(name) for name in gold.task.scale.names}
 
-    def read(self, cell: object, column: str, heading: str) -> float:
+    def labels(self, row: ItemRow) -> Labels:
+        layout, column = self._layout, self._columns.column
+        if not layout.labelled:
+            return Labels(math.nan, {})
+        ratings = {rater: self._value(*label) for rater, label in rating_cells(row, self._columns, layout).items()}
+        from_raters = layout.takes_gold_from_raters(self._columns)
+        if not has_gold(row, self._columns, layout):
+            raise _no_gold(row, f"no rater gave it a label for {column}" if from_raters else f"{column} is blank")
+        if from_raters:
+            return Labels(self._agreed(row, list(ratings.values())), ratings)
+        return Labels(self._value(row, column, row.cells[layout.source(column)]), ratings)
+
+    def _agreed(self, row: ItemRow, ratings: Sequence[float]) -> float:
+        if self._scale.numeric and self._layout.spec.gold_from != "majority":
+            return min(max(math.fsum(ratings) / len(ratings), min(ratings)), max(ratings))  # Despite rounding.
+        votes = Counter(ratings)
+        if len(leaders := sorted(value for value in votes if votes[value] == max(votes.values()))) > 1:
+            raise _no_gold(row, f"its raters are evenly split between {' and '.join(map(self._scale.write, leaders))}")
+        return leaders[0]
+
+    def _value(self, row: ItemRow, column: str, cell: object) -> float:
+        try:
+            return self._read(cell, column, self._layout.source(column))
+        except DataError as error:
+            raise row.place.error(f"item '{row.id[:80]}': {error}") from None
+
+    def _read(self, cell: object, column: str, heading: str) -> float:
         """`heading` is what the file calls the column."""
         key = label_key(cell)
         # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
@@ -41,9 +102,17 @@ class GoldReader:
 
     def _remedy(self, cell: object) -> str:
         worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)
+        if isinstance(held := parsed(cell), list):
+            return "If these are several raters' labels, name the column under 'raters' and give 'gold_from'."
+        if isinstance(held, dict) and held:
+            return f"A dotted path reaches into it, as in COLUMN.{str(next(iter(held)))[:30]}"
         if label_key(cell) in ("true", "false"):
             return (
                 f"Say what true means, beside the file's path: gold_values: {{true: {worst}, false: {best}}} "
                 f"or gold_values: {{true: {best}, false: {worst}}}"
             )
         return f"Correct it, or say which label it means: gold_values: {{{cell_text(cell)[:30]!r}: LABEL}}"
+
+
+def _no_gold(row: ItemRow, why: str) -> NoGoldError:
+    return NoGoldError(str(row.place.error(f"item '{row.id[:80]}': {why}. {_OR_SKIP}")))

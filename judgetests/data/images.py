@@ -37,6 +37,8 @@ class Image:
     frame: int | None = field(default=None, compare=False, repr=False)
     """Its position in a file of several."""
     tones: Tones = field(default=Tones(), compare=False, repr=False)
+    label: str | None = field(default=None, compare=False, repr=False)
+    """What to call it, where `path` is only a copy of a video's frame or a cell's bytes."""
 
     @classmethod
     def read(cls, path: Path) -> "Image":
@@ -47,7 +49,7 @@ class Image:
 
     @property
     def name(self) -> str:
-        return self.path.name if self.frame is None else f"{self.path.name}, frame {self.frame + 1}"
+        return self.label or (self.path.name if self.frame is None else f"{self.path.name}, frame {self.frame + 1}")
 
     def pixels(self) -> PIL.Image.Image:
         """In 8-bit RGB, and turned upright if the camera's EXIF data says so."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
-from judgetests.data.tables import is_blank, without_nan
+from judgetests.data.cells import is_blank, without_nan
 
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _LITERAL = rf"{_STRING}|-?\d+\.?\d*(?:e[-+]?\d+)?|nan|None|True|False"

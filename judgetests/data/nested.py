@@ -1,14 +1,13 @@
 """Columns that are named by a dotted path, such as `scores.overall` or `turns.0.text`."""
 
-import ast
-import json
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
-from judgetests.data.tables import Table, column_key
+from judgetests.data.cells import column_key, parsed
+from judgetests.data.tables import Table
 
 
-def add_nested_columns(table: Table, paths: list[str]) -> list[str]:
+def add_nested_columns(table: Table, paths: Iterable[str]) -> list[str]:
     """Gives each row a cell under each path that leads somewhere, and returns those. A column really named so wins."""
     columns = table.columns
     nested = [path for path in dict.fromkeys(paths) if "." in path and path not in columns]
@@ -17,6 +16,11 @@ def add_nested_columns(table: Table, paths: list[str]) -> list[str]:
             if place := _find(cells, path):
                 cells[path] = place[0][place[1]]
     return nested
+
+
+def value_at(holder: object, path: str, default: object = None) -> Any:
+    place = _find(holder, path)
+    return place[0][place[1]] if place else default
 
 
 def remove_nested(cells: dict[str, Any], path: str) -> None:
@@ -37,16 +41,7 @@ def _find(holder: Any, path: str) -> tuple[Any, Any] | None:
             return holder, key
     for key in keys:
         if path.startswith(f"{(name := column_key(str(key)))}."):
-            holder[key] = _parsed(holder[key])
+            holder[key] = parsed(holder[key])
             if place := _find(holder[key], path[len(name) + 1 :]):
                 return place
     return None
-
-
-def _parsed(cell: Any) -> Any:
-    """A spreadsheet holds an object as text: JSON, or as pandas writes it."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, RecursionError):
-                return parse(cell.strip())
-    return cell

@@ -3,33 +3,40 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import PrivateAttr
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import count, nearest, short_path, some
+from judgetests.base.wording import count, excerpt, nearest, short_path, some
+from judgetests.data.cells import cell_text, column_key, is_blank, joined_id
+from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns
-from judgetests.data.tables import Table, cell_text, column_key, is_blank, read_source
+from judgetests.data.reading import read_source
+from judgetests.data.reshaping import identified_rows
+from judgetests.data.reshaping.selection import selected
+from judgetests.data.tables import Table
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
+from judgetests.suite.replayed import REPLY_COLUMNS, is_the_same_table
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import KeyProblemError, Task
 
-_COLUMNS = ("logprobs", "verdict", "output")
+_OCCASION = ("perturbation", "sample", "side")
 _Occasion = tuple[str, str, int, str | None]
 
 
 class ReplayJudge(TableSpec, Judge):
     read: Literal["logprobs", "verdict", "output"] | None = None
     """The column to read. By default the first of these that the file has."""
-    columns: dict[str, str] = Field(default_factory=dict)
-    """Each column that a replay reads, or a criterion's field, to the file's column if that has another name."""
+
+    _dataset: Layout | None = PrivateAttr(None)
+    """Set where it reads the dataset's own file, whose rows then have their items' ids."""
 
     recorded = True
     operational = frozenset({"rows"})  # Their hash stands for them.
@@ -48,32 +55,44 @@ class ReplayJudge(TableSpec, Judge):
 
     @property
     def verdict_name(self) -> str:
-        return super().verdict_name or self.columns.get(self.read or "verdict", "")
+        return super().verdict_name or self.renames.get(self.read or "verdict", "")
 
     def check(self, task: Task) -> None:
-        known = ("id", "perturbation", "sample", "side", *_COLUMNS, *self.criteria_fields)
+        known = ("id", *_OCCASION, *REPLY_COLUMNS, *self.criteria_fields)
         for name in (name for name in self.columns if name not in known):
             raise KeyProblemError("columns", f"a replay reads no column '{name}'. {nearest(name, known)}")
 
     def source_of(self, field: str | None) -> str:
         """The column, or the path within one, that a verdict is read from."""
         if (column := self._source[1]) is None:
-            return column_key(self.columns.get(field or "", field or ""))
-        return column_key(".".join(filter(None, [self.columns.get(column, column), field])))
+            return column_key(self.renames.get(field or "", field or ""))
+        return column_key(".".join(filter(None, [self.renames.get(column, column), field])))
 
     def may_hold_gold(self, field: str | None) -> bool:
         """Whether a criterion's column was taken by its name alone, from a file that has other columns too."""
         table, column = self._source
         sources = [
             "id",
-            "perturbation",
-            "sample",
-            "side",
+            *self.id_columns,
+            *_OCCASION,
             *map(self.source_of, self.criteria_fields),
-            *self.columns.values(),
+            *self.renames.values(),
         ]
         read = {name for source in map(column_key, sources) for name in (source, source.partition(".")[0])}
         return column is None and field not in self.columns and bool(table.columns - read)
+
+    def beside(self, dataset: Layout) -> Self:
+        bound = self.model_copy()
+        has_the_same_ids = self.id_columns in ((), dataset.spec.id_columns or ("id",))
+        bound._dataset = dataset if is_the_same_table(self, dataset.spec) and has_the_same_ids else None
+        return bound
+
+    def shares_rows_with(self, dataset: TableSpec) -> bool:
+        ours, theirs = self.where or {}, dataset.where or {}
+        overlaps = (
+            {*map(label_key, ours[key])} & {*map(label_key, theirs[key])} for key in ours.keys() & theirs.keys()
+        )
+        return is_the_same_table(self, dataset) and all(overlaps)
 
     def has_recorded(self, perturbation: str) -> bool:
         return any(key[1] == perturbation for key in self.replies)
@@ -84,24 +103,49 @@ class ReplayJudge(TableSpec, Judge):
     @cached_property
     def _source(self) -> tuple[Table, str | None]:
         """The table and its column of verdicts, which is None where each criterion has its own."""
-        table = read_source(self, id_column=self.columns.get("id", "id"))
-        add_nested_columns(table, [*map(column_key, self.columns.values())])
-        for source in self.columns.values():
+        table = self._rows_of(self._dataset) if self._dataset else self._own_rows()
+        add_nested_columns(table, map(column_key, self.renames.values()))
+        renames = {name: source for name, source in self.renames.items() if name != "id"}
+        for source in renames.values():
             table.require(source)
-        own = {name: source for name, source in self.columns.items() if name not in self.criteria_fields}
+        own = {name: source for name, source in renames.items() if name not in self.criteria_fields}
         for _, cells in table.rows:
             cells.update({name: cells.get(column_key(source)) for name, source in own.items()})
-        table.require("id")
-        offered = [name for name in _COLUMNS if name in table.columns]
-        if self.criteria_fields and not self.read and (own != self.columns or not offered):
+        offered = [name for name in REPLY_COLUMNS if name in table.columns]
+        if self.criteria_fields and not self.read and (own != renames or not offered):
             return table, None
-        column = self.read or [*offered, "verdict"][0]
-        table.require(column, f"A replay file has one of {', '.join(_COLUMNS)}.")
+        column = self.read or [*(name for name in offered if name in own), *offered, "verdict"][0]
+        table.require(column, f"A replay file has one of {', '.join(REPLY_COLUMNS)}.")
         if all(is_blank(cells.get(column)) for _, cells in table.rows):
             raise DataError(
                 f"{short_path(self.path)}: no verdicts: the column '{column}' is blank. 'read' picks another."
             )
         return table, column
+
+    def _own_rows(self) -> Table:
+        ids = [*map(column_key, self.id_columns or ["id"])]
+        where = {self.renames.get(name, name): values for name, values in (self.where or {}).items()}
+        table = read_source(self, [*ids, *self.renames.values(), *where, *REPLY_COLUMNS])
+        add_nested_columns(table, [*ids, *map(column_key, where)])
+        for column in ids:
+            table.require(column, "Name the same columns here and in the dataset, as in columns: {id: [FIRST, SECOND]}")
+        rows = selected(table, where).rows
+        return Table(table.path, [(at, cells | {"id": joined_id([*map(cells.get, ids)])}) for at, cells in rows])
+
+    def _rows_of(self, dataset: Layout) -> Table:
+        where = {dataset.source(name): values for name, values in (dataset.spec.where or {}).items()}
+        # In a dataset, a column called side or sample is an item's, unless the suite says otherwise.
+        named = {name: column_key(self.renames.get(name, name)) for name in _OCCASION}
+        occasion = [source for name, source in named.items() if name in self.renames or source in where]
+        where = {source: values for source, values in where.items() if source not in occasion}
+        where |= {dataset.source(name): values for name, values in (self.where or {}).items()}
+        unread = {*_OCCASION, *(set(REPLY_COLUMNS) & set(dataset.shown_sources))} - {*occasion, self.read}
+        unread -= set(map(column_key, self.renames.values()))
+        rows = [
+            (row.place, {name: cell for name, cell in row.cells.items() if name not in unread} | {"id": row.id})
+            for row in identified_rows(dataset, where, occasion).rows
+        ]
+        return Table(self.path, rows)
 
     @cached_property
     def replies(self) -> dict[_Occasion, Reply]:
@@ -113,18 +157,23 @@ class ReplayJudge(TableSpec, Judge):
                 source, "A replay file has a column for each criterion, or an object of them under 'verdict'."
             )
         replies: dict[_Occasion, Reply] = {}
-        for number, cells in table.rows:
+        has_field, blank = bool(self.field or self.criteria_fields), Reply()
+        repeats_itself = bool(self._dataset and self._dataset.spec.rater_by)
+        for place, cells in table.rows:
+            given = {field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))}
             try:
-                if (key := _key(cells)) in replies:
-                    raise ValueError(f"a second row for {_describe(key)}")
-                if column is None:
-                    given = {
-                        field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))
-                    }
-                    cells = {"verdict": given}
-                replies[key] = _reply(cells, column or "verdict", has_field=bool(self.field or self.criteria_fields))
+                key = _key(cells)
+                reply = _reply(cells if column else {"verdict": given}, column or "verdict", has_field=has_field)
+                if self._dataset and self._dataset.preferred and not key[3]:
+                    reply = _as_dealt(reply, cells, self._dataset)
+                if key in replies and not (
+                    repeats_itself and (reply == replies[key] or blank in (reply, replies[key]))
+                ):
+                    raise ValueError(f"a second row for {_describe(key)}. If the file has several judges, give 'where'")
             except ValueError as error:
-                raise table.error(number, str(error)) from None
+                raise place.error(str(error)) from None
+            if replies.get(key, blank) == blank:
+                replies[key] = reply
         return replies
 
 
@@ -158,6 +207,20 @@ def _reply(cells: dict[str, Any], column: str, *, has_field: bool) -> Reply:
     return Reply(text, logprobs=checked_logprobs(json.loads(cell) if isinstance(cell, str) else cell))
 
 
+def _as_dealt(reply: Reply, cells: dict[str, Any], dataset: Layout) -> Reply:
+    """A letter that was recorded beside a chosen and a rejected column knows nothing of how they are dealt here."""
+    chosen = cells.get(dataset.source(dataset.golds[0].column))
+    other = "B" if chosen == "A" else "A"
+    letters = dict(zip((*dataset.preferred, "chosen", "rejected", "tie"), (chosen, other) * 2 + ("tie",), strict=True))
+    if reply == Reply():
+        return reply
+    if (said := column_key(str(reply.verdict))) not in letters:
+        raise ValueError(
+            f"with 'preference', a verdict is chosen, rejected or tie, not {excerpt(reply.verdict or reply.text)}"
+        )
+    return Reply(reply.text, verdict=letters[said])
+
+
 def _describe(key: _Occasion) -> str:
     item_id, perturbation, sample, side = key
-    return f"'{item_id}' ({perturbation}, sample {sample}{f', side {side}' if side else ''})"
+    return f"'{item_id[:80]}' ({perturbation}, sample {sample}{f', side {side}' if side else ''})"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jinja2
 
 from judgetests.base.errors import SuiteError
-from judgetests.data.tables import column_key
+from judgetests.data.cells import column_key
 
 # The name, and then perhaps .field, [key], !r or :.2f. In JSON a quote or a value would be in the way.
 _PLACEHOLDER = re.compile(

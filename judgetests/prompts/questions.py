@@ -8,11 +8,11 @@ from typing import Any
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.base.hashing import stable_seed
 from judgetests.base.wording import short_path
+from judgetests.data.cells import column_key, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
-from judgetests.data.tables import column_key, is_blank
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request
@@ -20,9 +20,9 @@ from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables, verdict_field
 from judgetests.prompts.view import View
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
-from judgetests.suite.schema import DatasetSpec
 from judgetests.tasks.readings import ANCHOR, FLIP
 
 
@@ -76,7 +76,7 @@ class QuestionWriter:
 
     @cached_property
     def _sources(self) -> dict[str, str]:
-        return {column_key(name): column_key(source) for name, source in self.evaluation.dataset.columns.items()}
+        return {column_key(name): column_key(source) for name, source in self.evaluation.dataset.renames.items()}
 
     def _perturbed(self, view: View, item: Item, perturbation: Perturbation, sample: int) -> View:
         seed = stable_seed(
@@ -125,6 +125,7 @@ class QuestionWriter:
         spec = DatasetSpec.model_construct(
             path=exemplars.path,
             rows=exemplars.rows,
+            where=exemplars.where,
             encoding=exemplars.encoding,
             columns=exemplars.columns,
             gold_values=inherited if exemplars.gold_values is None else exemplars.gold_values,

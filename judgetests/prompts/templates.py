@@ -10,12 +10,14 @@ import jinja2
 from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from judgetests.base.binary import Binary
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import nearest
+from judgetests.data.cells import column_key, without_nan
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.data.lists import as_list
-from judgetests.data.tables import column_key, without_nan
+from judgetests.prompts.transcripts import transcript
 
 Parts = tuple[str | Image, ...]
 
@@ -27,6 +29,10 @@ _PLACED_IMAGE = re.compile(re.escape(_MARK) + r"([0-9a-f]{64})")
 def _as_text(value: object) -> object:
     if isinstance(value, Image):
         return _MARK + value.sha256
+    if isinstance(value, Binary):
+        raise SuiteError("a column that it prints holds bytes. If they are an image, name the column under 'images'")
+    if (chat := transcript(value, _as_text)) is not None:
+        return chat
     if isinstance(value, list | tuple):
         separator = "" if value and isinstance(value[0], Image) else "; "
         return separator.join(str(_as_text(part)) for part in value)

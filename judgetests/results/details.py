@@ -6,9 +6,9 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import number
+from judgetests.data.cells import is_blank
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
-from judgetests.data.tables import is_blank
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.readings import Verdict
 from judgetests.prompts.requests import Request

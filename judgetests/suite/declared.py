@@ -14,11 +14,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from judgetests.base.errors import JudgetestsError
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE, compared_targets, is_declared_to_fail
+from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Target, baseline_paths
 from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.suite.load import CASCADE
-from judgetests.suite.schema import DatasetSpec, SuiteSpec
+from judgetests.suite.replayed import knowing_its_replays
+from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.built_in import TASKS
 from judgetests.tasks.readings import FLIP
 
@@ -80,7 +82,8 @@ class Declared:
     """Its own, and then those of its earlier names."""
     criterion: str | None = None
     items: DatasetSpec | None = None
-    """With just the keys that give its ids."""
+    """None where its file cannot be found."""
+    golds: tuple[GoldColumns, ...] = ()
 
 
 def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | None:
@@ -91,6 +94,7 @@ def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | N
         gating = SuiteSpec.model_fields.keys() - {"rubric", "exemplars"}
         suite = SuiteSpec.model_validate(_only(gating, content) | {"datasets": datasets})
         judges = {name: JudgeSpec(kind="", **_only(GATE_KEYS, keys)) for name, keys in suite.judges.items()}
+        sources = {name: _item_source(suite_path, suite, keys) for name, keys in content["datasets"].items()}
         return [
             Declared(
                 suite_path,
@@ -99,7 +103,8 @@ def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | N
                 _checks(suite, judge, suite.datasets[dataset], criterion),
                 baseline_paths(suite_path, suite, (name, judge), (dataset, suite.datasets[dataset]), (criterion, spec)),
                 criterion,
-                _item_source(suite_path, content["datasets"][dataset]),
+                sources[dataset],
+                tuple(suite.gold_columns(sources[dataset] or suite.datasets[dataset])),
             )
             for name, judge in judges.items()
             for dataset in (suite.datasets if judge.datasets is None else judge.datasets)
@@ -109,10 +114,10 @@ def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | N
         return None
 
 
-def _item_source(suite_path: Path, dataset: Mapping[str, Any]) -> DatasetSpec | None:
-    keys = _only({"path", "rows", "columns", "encoding"}, dataset)
+def _item_source(suite_path: Path, suite: SuiteSpec, keys: Mapping[str, Any]) -> DatasetSpec | None:
     try:
-        return DatasetSpec.model_validate(keys, context={"folder": suite_path.parent, "suite": suite_path})
+        dataset = DatasetSpec.model_validate(keys, context={"folder": suite_path.parent, "suite": suite_path})
+        return knowing_its_replays(dataset, suite, suite_path)
     except ValueError:  # Its path may name a variable that is no longer set.
         return None
 

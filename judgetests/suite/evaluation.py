@@ -8,8 +8,9 @@ from pathlib import Path
 from judgetests.base.wording import nearest
 from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, Scope, Threshold
 from judgetests.suite.criterion import Criterion
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.judge_spec import JudgeSpec
-from judgetests.suite.schema import CriterionSpec, DatasetSpec, SuiteSpec
+from judgetests.suite.schema import CriterionSpec, SuiteSpec
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale

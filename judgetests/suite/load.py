@@ -8,10 +8,12 @@ from pathlib import Path
 
 from judgetests.suite.checks import CheckBuilder
 from judgetests.suite.criterion import Criterion
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.judges import JudgeLoader
+from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
@@ -75,6 +77,12 @@ class _Loader:
         return tasks
 
     @cached_property
+    def _datasets(self) -> dict[str, DatasetSpec]:
+        return {
+            name: knowing_its_replays(one, self.spec, self.document.path) for name, one in self.spec.datasets.items()
+        }
+
+    @cached_property
     def _criteria(self) -> dict[str, tuple[Criterion, ...]]:
         """By judge."""
         loader = JudgeLoader(self.document, self.spec, self.vocabulary, self._tasks)
@@ -94,10 +102,22 @@ class _Loader:
             where = ["datasets", name] if own is None else ["criteria", str(key)]
             for written, meaning in (dataset.gold_values if own is None else own).items():
                 self.document.on_scale(meaning, task.scale, [*where, "gold_values", written])
-            if key and dataset.raters:
-                raise self.document.error(
-                    ["datasets", name, "raters"], "with 'criteria', each criterion has its own raters"
-                )
+            if problem := self._objection_to(dataset, key, task):
+                raise self.document.error(["datasets", name, problem[0]], problem[1])
+
+    def _objection_to(self, dataset: DatasetSpec, criterion: str | None, task: Task) -> tuple[str, str] | None:
+        """The key of a dataset that does not suit a criterion, and why."""
+        if criterion and dataset.rater_columns:
+            return "raters", "with 'criteria', each criterion has its own raters"
+        if dataset.rater_by and self.spec.each_criterion[criterion].raters:
+            return "raters", f"each rater has a row, so the criterion '{criterion}' takes no columns of raters"
+        if dataset.preference and (len(self._tasks) > 1 or not task.candidates):
+            return "preference", "this gives the gold of one choice between two, so it needs 'task: pairwise'"
+        if dataset.gold_from and not (dataset.rater_by or any(one.raters for one in self.spec.gold_columns(dataset))):
+            return "gold_from", "say where the raters' labels are, under 'raters'"
+        if dataset.gold_from == "mean" and not task.scale.numeric:
+            return "gold_from", f"the labels ({task.scale}) have no mean. Give gold_from: majority"
+        return None
 
     def _require_known_failures(self, evaluations: Sequence[Evaluation]) -> None:
         checks = [
@@ -128,7 +148,7 @@ class _Loader:
             metrics=checks.metrics,
             judge_name=name,
             dataset_name=dataset,
-            dataset=self.spec.datasets[dataset],
+            dataset=self._datasets[dataset],
             perturbations=perturbations,
             optional=optional,
             denoised=frozenset(one for one in perturbations if one in known and known[one].denoised),

@@ -24,7 +24,6 @@ class Exemplars(TableSpec):
     """A dataset of solved examples."""
 
     count: int = Field(2, ge=1)
-    columns: dict[str, str] = Field(default_factory=dict)
     gold_values: GoldValues | None = None
     """What the file's labels mean. By default, what they mean in the dataset that is judged."""
 

@@ -1,16 +1,15 @@
 """What a suite can say of itself, its datasets and its criteria, key by key."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import (
     BeforeValidator,
     Field,
-    model_validator,
 )
 
 from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, StabilitySpec, Thresholds
+from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.suite.fields import (
     GoldValues,
     Label,
@@ -20,51 +19,10 @@ from judgetests.suite.fields import (
     RangeSpec,
     ScaleSpec,
     Spec,
-    problem_at,
 )
 from judgetests.suite.judge_spec import InvalidPolicy
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
-from judgetests.suite.tables import TableSpec
 from judgetests.tasks.task import ScaleKeys
-
-
-class DatasetSpec(TableSpec):
-    columns: dict[str, str] = Field(default_factory=dict)
-    """The name that prompts and the gate use, to the file's column."""
-    gold_values: GoldValues = Field(default_factory=dict)
-    """What the file's labels mean on the scale, in gold and in the raters' columns."""
-    cluster: str | None = None
-    """Items with the same value here are not independent."""
-    system: str | None = None
-    """A column that says which system wrote each candidate."""
-    slices: OneOrMore[str] = ()
-    images: OneOrMore[str] = ()
-    """Columns that hold an image's path, a list of paths, or a folder of frames."""
-    frames: int | None = Field(None, ge=1)
-    """How many evenly spaced frames to take from each animation or folder. By default all."""
-    lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
-    """Columns whose cells hold several values, to the text that parts them."""
-    raters: tuple[str, ...] = ()
-    """Columns with single raters' labels, whose own agreement is shown beside the judge's."""
-    must_pass: str | None = None
-    """A column that marks the items which may never be judged wrongly."""
-    notes: OneOrMore[str] = ()
-    """Columns for the report's reader, which no judge sees."""
-    labelled_by: str | None = None
-    baseline_from: Name | None = None
-    """This dataset's earlier name."""
-
-    @model_validator(mode="after")
-    def _frames_have_images(self) -> Self:
-        if self.frames and not self.images:
-            raise problem_at("frames", "name the columns to take frames from under 'images'")
-        return self
-
-    def for_file(self, path: Path) -> Self:
-        """Another file with the same columns. It may have been saved in another encoding."""
-        encoding = self.encoding if path.resolve() == self.path else None
-        return self.model_copy(update={"path": path.absolute(), "rows": None, "encoding": encoding})
-
 
 _SWITCH = BeforeValidator(
     lambda value: {} if value is None or value is True else None if value is False else value, bool
@@ -89,7 +47,7 @@ class CriterionSpec(_WithLabels):
     gold: str | None = None
     """The column of its labels. By default, that of its own name."""
     gold_values: GoldValues | None = None
-    raters: tuple[str, ...] = ()
+    raters: OneOrMore[str] = ()
     field: str | None = None
     """Where its verdict is in the reply. By default, under its own name."""
     pattern: str | None = None
@@ -134,6 +92,13 @@ class SuiteSpec(_WithLabels):
     def each_criterion(self) -> Mapping[str | None, CriterionSpec]:
         """A suite without criteria has one, which has no name and says nothing."""
         return dict(self.criteria.items()) if self.criteria else {None: CriterionSpec()}
+
+    def gold_columns(self, dataset: DatasetSpec) -> list[GoldColumns]:
+        """For each criterion."""
+        return [
+            GoldColumns(one.gold or name or "gold", one.raters or dataset.rater_columns)
+            for name, one in self.each_criterion.items()
+        ]
 
     def task_keys(self, criterion: CriterionSpec) -> tuple[str, ScaleKeys]:
         """A criterion with a task or labels of its own takes none of the suite's."""

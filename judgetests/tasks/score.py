@@ -127,6 +127,8 @@ class Score(Task):
         return super().fixed_settings() | written
 
     def usual_thresholds(self, gold: Collection[str | float]) -> dict[str, tuple[str, float]]:
+        if self.scale.any_range:
+            return {"spearman": ("min", 0.6)}
         if (labels := self.scale.labels) is None:
             return {"spearman": ("min", 0.6), "mae": ("max", round(0.2 * self.scale.span, 6))}
         low_scores = [label for label in gold if isinstance(label, float) and label <= 2]

@@ -8,10 +8,11 @@ from judgetests.base.wording import aligned, count, excerpt, nearest, number, sh
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
 from judgetests.collect.progress import Progress
 from judgetests.collect.single import JudgeCollector
+from judgetests.data.cells import cell_text, column_key, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item
-from judgetests.data.tables import cell_text, column_key, is_blank, read_table
+from judgetests.data.reading import read_table
 from judgetests.judges.keys import Keys
 from judgetests.judges.local.judge import LocalKeys, TransformersJudge
 from judgetests.judges.local.options import Options

@@ -1,187 +1,202 @@
-"""Which column of a labelled file is which: proposals, for a person to check."""
+"""The keys of a dataset, as its file suggests them."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from judgetests.base.errors import DataError
-from judgetests.base.wording import short_path, some
-from judgetests.data.tables import NoColumnError, Table, cell_text, column_key, is_blank, read_table
+from judgetests.cli.starter.roles import Roles, plain
+from judgetests.cli.starter.survey import Survey
+from judgetests.data.cells import column_key
 from judgetests.tasks.scale import label_key
 
-USUAL_NAMES = {
-    "gold": "gold, gold label, gold score, human, human score, human label, human rating, human grade, label, "
-    "preference, preferred, winner, gold class, true label, true class, class, grade, rating, score",
-    "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, "
-    "llm verdict, llm score, model score, predicted, predicted label, predicted class",
-    "id": "id, item id, sample id, example id, uid, key, item, no, number, index, name",
-    "a": "a, answer a, response a, output a, candidate a, option a, answer 1, response 1, output 1",
-    "b": "b, answer b, response b, output b, candidate b, option b, answer 2, response 2, output 2",
-    "question": "question, prompt, instruction, query, input",
-    "reference": "reference, reference answer, ground truth, expected, expected answer, correct answer, target",
-    "candidate": "candidate, answer, model answer, response, output, prediction, completion, text",
-    "cluster": "cluster, clip, clip id, scene, scene id, video, video id, log, segment id, question id",
-}
-_ALSO_A_JUDGES = {"score", "rating", "grade"}
+_ALSO_A_JUDGES = {"score", "scores", "rating", "grade"}
 _OF_GRADES = re.compile(r"\b(human|rater|annotator|reviewer|comment|verdict|score|rating|grade|label|pass)s?\d*\b")
-_IMAGE = re.compile(r".*\.(png|jpe?g|webp|gif|bmp|tiff?)", re.I)
-MOST_SLICES, MOST_VALUES_OF_A_SLICE = 3, 12
+_A_TIE = re.compile(r"(tie|draw|equal|same|both|neither)\b.*")
+MOST_SLICES, MOST_VALUES_OF_A_SLICE, FEWEST_CLUSTERS, FRAMES = 3, 12, 10, 5
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One criterion's labels."""
+
+    name: str | None
+    columns: tuple[str, ...]
+    verdict: str | None
+    labels: Counter[str | float]
+    meant: Counter[str | float]
+    spellings: Mapping[str | float, str]
+    """Of each meaning: the one that most rows use."""
 
 
 @dataclass(frozen=True)
 class Columns:
-    table: Table
-    roles: Mapping[str, str]
-    """A key of USUAL_NAMES, to the file's column."""
-    gold_values: Mapping[str, str]
+    survey: Survey
+    roles: Roles
+    given_values: Mapping[str, str]
 
-    @classmethod
-    def of(
-        cls, path: Path, given: Mapping[str, str], gold_values: Mapping[str, str], encoding: str | None
-    ) -> "Columns":
-        table, roles = _table(path, given, encoding), {role: column_key(name) for role, name in given.items()}
-        for name in given.values():
-            table.require(name)
-        plain = {_plain(name): name for name in sorted(table.columns)}
-        for role, names in USUAL_NAMES.items():
-            free = [plain[name] for name in names.split(", ") if name in plain and plain[name] not in roles.values()]
-            if free := [name for name in free if role != "id" or name == "id" or _identifies(table, name)]:
-                roles.setdefault(role, free[0])
-        others = sorted(table.columns - {roles.get("gold"), roles.get("verdict")})
-        if unique := [name for name in others if _identifies(table, name)]:
-            roles.setdefault("id", min(unique, key=lambda name: len("".join(_texts(table, name)))))
-        where = short_path(path)
-        if "gold" not in roles:
-            raise DataError(
-                f"{where}: which column holds the labels? Give --gold. It has {some(sorted(table.columns), 12)}."
-            )
-        if "id" not in roles:
-            raise DataError(f"{where}: no column tells every row from the others. Add one named id.")
-        if "verdict" not in roles and "candidate" not in given and _repeats_the_labels(table, roles):
-            roles["verdict"] = roles.pop("candidate")  # As `prediction` does beside `text` and `label`.
-            texts = [plain[name] for name in USUAL_NAMES["candidate"].split(", ") if name in plain]
-            if free := [name for name in texts if name not in roles.values()]:
-                roles["candidate"] = free[0]
-        columns = cls(table, roles, gold_values)
-        rivals = [name for name in columns.label_like if name != roles.get("verdict")]
-        if "gold" not in given and _plain(roles["gold"]) in _ALSO_A_JUDGES and rivals:
-            raise DataError(f"{where}: '{roles['gold']}' or '{rivals[0]}' could hold the labels. Give --gold.")
-        return columns
-
-    @property
-    def has_two_candidates(self) -> bool:
-        return {"a", "b"} <= self.roles.keys() and "candidate" not in self.roles
-
-    def dataset_keys(self) -> dict[str, Any]:
-        shown = ("id", "gold", "question", "reference", *("ab" if self.has_two_candidates else ["candidate"]))
-        rest = {
-            name: _texts(self.table, name)
-            for name in sorted(self.table.columns - {*self.roles.values(), *self.label_like})
-        }
-        images = [name for name, cells in rest.items() if all(map(_IMAGE.fullmatch, cells))]
-        most = min(MOST_VALUES_OF_A_SLICE, len(self.table.rows) // 5)
-        slices = [
-            name
-            for name, cells in rest.items()
-            if name not in images
-            and 1 < len({*map(column_key, cells)}) <= most
-            and all(len(cell) <= 40 and isinstance(label_key(cell), str) for cell in cells)
+    def require_one_gold(self) -> None:
+        gold = self.roles.of.get("gold", "")
+        rivals = [name for name in self.label_like if not _overlap(name, [self.roles.of.get("verdict", "")])]
+        rivals = [
+            name for name in rivals if name not in self.survey.table.private and name != self.roles.of.get("rater")
         ]
+        if plain(gold) in _ALSO_A_JUDGES and rivals:
+            raise self.survey.error(f"'{gold}' or '{rivals[0]}' could hold the labels. Give --gold.")
+
+    @cached_property
+    def graded(self) -> list[Graded]:
+        """An object of labels has a criterion under each key."""
+        survey, gold, verdict = self.survey, self.roles.of.get("gold"), self.roles.of.get("verdict")
+        if "chosen" in self.roles.of:
+            return [Graded(None, (), verdict, Counter(), Counter("ab"), {})]
+        if not (gold and (parts := survey.parts_of(gold))):
+            return [self._graded(None, self.roles.rater_columns or (gold or "",), verdict)]
+        if deeper := [path for part in parts.values() for path in survey.parts_of(part).values()]:
+            raise survey.error(f"'{gold}' holds objects. Give --gold with a path to the labels, such as {deeper[0]}")
+        if verdict and (missing := [key for key in parts if key not in survey.parts_of(verdict)]):
+            raise survey.error(f"'{verdict}' has no '{missing[0]}'. Give --gold with one path, such as {gold}.NAME")
+        return [self._graded(key, (path,), verdict and f"{verdict}.{key}") for key, path in parts.items()]
+
+    @cached_property
+    def gold_values(self) -> Mapping[str, str]:
+        """As given. Or else, for a pair, where the labels are the ends of the candidates' own names."""
+        roles = self.roles.of
+        if self.given_values or "a" not in roles:
+            return self.given_values
+        written = {label_key(text): text for text in self.survey.written(*self.roles.rater_columns or [roles["gold"]])}
+        sides = {_side(roles["a"]): "A", _side(roles["b"]): "B"}
+        sides = {"a": "A", "b": "B", "left": "A", "right": "B"} | (sides if len(sides) == 2 else {})
+        meanings = {
+            text: "tie" if _A_TIE.fullmatch(str(key)) else sides.get(_side(text)) for key, text in written.items()
+        }
+        if not {"A", "B"} <= set(meanings.values()) <= {"A", "B", "tie"}:
+            return {}
+        return {text: meant for text, meant in sorted(meanings.items()) if meant and label_key(text) != meant.lower()}
+
+    @cached_property
+    def pictures(self) -> dict[str, str]:
+        kinds = {name: self.survey.pictures_in(name) for name in self.survey.columns if not self._is_private(name)}
+        return {name: kind for name, kind in kinds.items() if kind}
+
+    def dataset_keys(self, *, has_a_mean: bool) -> dict[str, Any]:
+        roles, (first, *_) = self.roles.of, self.graded
+        in_lists = self.roles.rater_columns and first.name is None
+        shown = ["question", "reference", "a", "b", "candidate", *([] if in_lists or first.name else ["gold"])]
+        columns: dict[str, Any] = {"id": list(ids) if len(ids) > 1 else ids[0]} if (ids := self.roles.ids) else {}
+        columns |= {role: roles[role] for role in shown if role in roles and roles[role] not in self.label_like}
+        # `images` reads a dotted name as a field within an object, which would stay hidden or be shown whole.
+        nested = {re.sub(r"\W+", "_", path): path for path in self.pictures if path in self.survey.nested}
+        nested = {name: path for name, path in nested.items() if path not in columns.values()}
+        names = {path: name for name, path in (columns | nested).items() if isinstance(path, str) and "." in path}
+        from_raters = (
+            in_lists or "rater" in roles or any(self.survey.holds_lists(one.columns[0]) for one in self._named)
+        )
         keys = {
-            "columns": {
-                role: self.roles[role] for role in shown if self.roles.get(role, role) not in (role, *self.label_like)
-            },
+            "columns": {role: column for role, column in (columns | nested).items() if column != role},
+            "preference": {role: roles[role] for role in ("chosen", "rejected") if role in roles},
             "gold_values": dict(self.gold_values),
-            "cluster": self.roles.get("cluster"),
-            "slices": slices[:MOST_SLICES],
-            "images": images,
-            "notes": self.label_like,
+            "raters": {"by": roles["rater"]} if "rater" in roles else list(first.columns) if in_lists else None,
+            "gold_from": from_raters and ("mean" if has_a_mean else "majority"),
+            "cluster": self._cluster,
+            "system": roles.get("system"),
+            "slices": self._slices,
+            "images": [names.get(column, column) for column in self.pictures],
+            "frames": "moving" in self.pictures.values() and FRAMES,
+            "notes": self._notes,
         }
         return {key: value for key, value in keys.items() if value}
 
     @cached_property
     def label_like(self) -> list[str]:
         """Other columns that look like someone's grades. A judge must not see them."""
-        taken = {self.roles.get(role) for role in ("id", "gold", "question", "candidate", "a", "b")}
-        labels = self.labels
+        survey, roles = self.survey, self.roles.of
+        shown = ("gold", "question", "candidate", "a", "b", "chosen", "rejected", "rater", "cluster", "system")
+        taken = [*(roles[role] for role in shown if role in roles), *self.roles.ids, *self.roles.rater_columns]
         return [
             name
-            for name in sorted(self.table.columns - taken)
-            if (_OF_GRADES.search(_plain(name)) and name not in self.roles.values())
-            or name == self.roles.get("verdict")
-            or (name != self.roles.get("cluster") and _is_on_the_scale(_labels(self.table, name), labels))
+            for name in sorted(survey.columns)
+            if not (_overlap(name, taken) or survey.parts_of(name) or self._is_private(name))
+            and (
+                (_OF_GRADES.search(plain(name)) and name not in roles.values())
+                or _overlap(name, [roles.get("verdict", "")])
+                or self.is_on_a_scale(name)
+            )
         ]
 
-    @cached_property
-    def labels(self) -> Counter[str | float]:
-        return _labels(self.table, self.roles["gold"])
+    def is_on_a_scale(self, column: str) -> bool:
+        return any(_is_on_the_scale(self.survey.labels(column), one.labels) for one in self.graded)
 
-    @cached_property
-    def gold(self) -> Counter[str | float]:
-        """What the labels mean."""
+    @property
+    def _named(self) -> list[Graded]:
+        return [one for one in self.graded if one.name]
+
+    def _graded(self, name: str | None, columns: tuple[str, ...], verdict: str | None) -> Graded:
+        uses, labels = Counter(self.survey.written(*columns)), self.survey.labels(*columns)
         meanings = {label_key(written): label_key(meaning) for written, meaning in self.gold_values.items()}
-        return Counter(meanings.get(label, label) for label in self.labels.elements())
-
-    @cached_property
-    def spellings(self) -> dict[str | float, str]:
-        """Of each meaning: the one that most rows use."""
-        uses = Counter(_texts(self.table, self.roles["gold"]))
         written = [*sorted(uses, key=lambda text: (uses[text], text)), *self.gold_values.values()]
-        return {label_key(text): text for text in written}
+        meant = Counter(meanings.get(label, label) for label in labels.elements())
+        return Graded(name, columns, verdict, labels, meant, {label_key(text): text for text in written})
+
+    def _is_private(self, column: str) -> bool:
+        return column.partition(".")[0] in self.survey.table.private
 
     @property
-    def verdicts_are_written_as_gold_is(self) -> bool:
-        verdicts, mapped = set(_labels(self.table, self.roles["verdict"])), set(map(label_key, self.gold_values))
-        other_numbers = [one for one in verdicts - mapped - set(self.labels) if isinstance(one, float)]
-        return bool(verdicts & mapped) and not other_numbers
+    def _notes(self) -> list[str]:
+        """A whole object, unless a judge needs some part of it."""
+        needed = [column for role, column in self.roles.of.items() if role not in ("gold", "verdict")]
+        heads = (name.partition(".")[0] if name in self.survey.nested else name for name in self.label_like)
+        whole = zip(self.label_like, heads, strict=True)
+        return list({name if _overlap(head, [*needed, *self.pictures]) else head: None for name, head in whole})
 
     @property
-    def has_raw_replies(self) -> bool:
-        return any(
-            " " in cell and label_key(cell) not in self.labels for cell in _texts(self.table, self.roles["verdict"])
-        )
+    def _cluster(self) -> str | None:
+        """Answers to one question are not independent."""
+        survey, roles = self.survey, self.roles.of
+        if "cluster" in roles or len(self.roles.ids) > 1:
+            return roles.get("cluster") or self.roles.ids[0]
+        if "question" not in roles or "rater" in roles or not all(questions := survey.texts(roles["question"])):
+            return None
+        return "question" if FEWEST_CLUSTERS <= len(set(questions)) <= len(questions) / 2 else None
+
+    @property
+    def _slices(self) -> list[str]:
+        survey, taken = self.survey, [*self.roles.of.values(), *self.roles.rater_columns, *self._notes, *self.pictures]
+        most = min(MOST_VALUES_OF_A_SLICE, len(survey.table.rows) // 5)
+        found = [
+            name
+            for name in survey.columns
+            if not (_overlap(name, taken) or self._is_private(name))
+            and 1 < len({*map(column_key, survey.texts(name))}) <= most
+            and survey.holds_short_texts(name)
+            and all(isinstance(label, str) for label in survey.labels(name))
+            and self._is_the_items(name)
+        ]
+        return found[:MOST_SLICES]
+
+    def _is_the_items(self, column: str) -> bool:
+        """And not a rater's own."""
+        if "rater" not in (roles := self.roles.of):
+            return True
+        shown = self.roles.ids or [roles[role] for role in ("question", "candidate", "a", "b") if role in roles]
+        items = [*map(self.survey.texts, shown)]
+        return len({*zip(*items, self.survey.texts(column), strict=True)}) == len({*zip(*items, strict=True)})
 
 
-def _repeats_the_labels(table: Table, roles: Mapping[str, str]) -> bool:
-    if "candidate" not in roles or "reference" in roles or "question" in roles:
-        return False
-    said, labels = _labels(table, roles["candidate"]), _labels(table, roles["gold"])
-    return sum(uses for label, uses in said.items() if label in labels) > 0.9 * said.total()
+def _overlap(path: str, others: Collection[str]) -> bool:
+    """Whether it is one of them, lies within one or holds one."""
+    return any(f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.") for other in others if other)
 
 
-def _labels(table: Table, column: str) -> Counter[str | float]:
-    return Counter(label_key(cell) for cell in _texts(table, column) if cell)
+def _side(name: str) -> str | float:
+    """The 1 of output_1, or the a of "Model A"."""
+    key = label_key(name)
+    return key if isinstance(key, float) else label_key(["", *re.findall(r"[^\W\d_]+|\d+", key)][-1])
 
 
 def _is_on_the_scale(values: Collection[str | float], labels: Collection[str | float]) -> bool:
     numbers = [label for label in labels if isinstance(label, float)]
     within = (v in labels or (isinstance(v, float) and numbers and min(numbers) <= v <= max(numbers)) for v in values)
     return len(values) > 1 and all(within)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name).strip()
-
-
-def _table(path: Path, given: Mapping[str, str], encoding: str | None) -> Table:
-    """The header is the first row that has a column of labels."""
-    if known := given.get("id") or given.get("gold"):
-        return read_table(path, id_column=known, encoding=encoding)
-    usual = [name for role in ("id", "gold") for name in USUAL_NAMES[role].split(", ") if name != "no"]
-    with suppress(NoColumnError):
-        spellings = [name.replace(" ", joint) for name in usual for joint in " _-"]
-        return read_table(path, id_column=spellings, encoding=encoding)
-    raise DataError(f"{short_path(path)}: no row looks like a header. Name the column of labels with --gold.")
-
-
-def _texts(table: Table, column: str) -> Sequence[str]:
-    return ["" if is_blank(cell := cells.get(column)) else cell_text(cell) for _, cells in table.rows]
-
-
-def _identifies(table: Table, column: str) -> bool:
-    return len(set(_texts(table, column)) - {""}) == len(table.rows)

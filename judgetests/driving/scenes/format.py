@@ -140,17 +140,17 @@ class Scene(Spec):
 
 def read_scenes(path: Path) -> list[Scene]:
     table, scenes = read_table(path, id_column="id"), dict[str, Scene]()
-    for number, fields in table.rows:
+    for place, fields in table.rows:
         if isinstance(version := fields.get("format"), int) and version > FORMAT:
-            raise table.error(number, f"format {version} needs a newer judgetests")
+            raise place.error(f"format {version} needs a newer judgetests")
         try:
             scene = Scene.model_validate(fields, context={"folder": path.parent})
         except ValidationError as invalid:
             error = invalid.errors()[0]
             problem = [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]
-            raise table.error(number, ": ".join(filter(None, problem))) from None
+            raise place.error(": ".join(filter(None, problem))) from None
         if scenes.setdefault(scene.id, scene) is not scene:
-            raise table.error(number, f"duplicate id '{scene.id}'")
+            raise place.error(f"duplicate id '{scene.id}'")
     return list(scenes.values())
 
 

@@ -46,7 +46,7 @@ def read_results(path: Path) -> Results:
     # Summary rows come last, and NAVSIM keeps adding new ones.
     last_scene = max((row for row, token in enumerate(tokens) if _TOKEN.fullmatch(token)), default=len(tokens))
     scenes, invalid, summaries, seen = {}, [], [], set()
-    for row, (token, (number, cells)) in enumerate(zip(tokens, table.rows, strict=True)):
+    for row, (token, (place, cells)) in enumerate(zip(tokens, table.rows, strict=True)):
         try:
             if row > last_scene or _SUMMARY.fullmatch(token):
                 summaries.append(token)
@@ -59,7 +59,7 @@ def read_results(path: Path) -> Results:
             else:
                 invalid.append(token)
         except ValueError as error:
-            raise table.error(number, str(error)) from None
+            raise place.error(str(error)) from None
         seen.add(token)
     if not scenes:
         raise DataError(f"{short_path(path)}: no row is a valid scene")

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+from judgetests.data.cells import column_key
 
 Grid = Iterator[tuple[int, list[str]]]
 
@@ -18,8 +20,8 @@ class QuoteError(ValueError):
         self.line = line
 
 
-def quoted_rows(text: str, delimiter: str, heads_the_ids: Callable[[str], bool]) -> Grid:
-    """A cell in quotes may hold the delimiter and line breaks."""
+def quoted_rows(text: str, delimiter: str, wanted: Sequence[str]) -> Grid:
+    """A cell in quotes may hold the delimiter and line breaks. Of the `wanted` columns, the ids come first."""
     lines = io.StringIO(text).readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     start, rows, spans = 1, dict[int, list[str]](), list[tuple[int, int]]()
@@ -33,7 +35,7 @@ def quoted_rows(text: str, delimiter: str, heads_the_ids: Callable[[str], bool])
     # Two stray quotes make one cell of all that lies between them, and the result is still valid CSV.
     # But an escaped quote, or one cell of several lines that cannot be rows, shows that the writer quotes its cells.
     is_in_doubt = spans and not any(_has_an_escaped_quote(lines[first - 1], row) for first, row in rows.items())
-    shape = _RowShape.of(list(rows.values()), delimiter, heads_the_ids) if is_in_doubt else None
+    shape = _RowShape.of(list(rows.values()), delimiter, wanted) if is_in_doubt else None
     if shape and all(shape.fits(lines[first - 1 : last]) for first, last in spans):
         raise QuoteError(
             spans[0][0],
@@ -56,8 +58,11 @@ class _RowShape:
     """The column of ids, if each has a digit."""
 
     @classmethod
-    def of(cls, rows: Sequence[list[str]], delimiter: str, heads_the_ids: Callable[[str], bool]) -> "_RowShape":
-        headings = ((n, column) for n, row in enumerate(rows) for column, cell in enumerate(row) if heads_the_ids(cell))
+    def of(cls, rows: Sequence[list[str]], delimiter: str, wanted: Sequence[str]) -> "_RowShape":
+        top = [[*map(column_key, row)] for row in rows[:20]]
+        headings = (
+            (n, row.index(name)) for name in map(column_key, wanted) for n, row in enumerate(top) if name in row
+        )
         header, column = next(headings, (0, 0))
         ids = [row[column] for row in rows[header + 1 :] if column < len(row) and row[column].strip()]
         return cls(delimiter, _filled_width(rows[header]), column if all(map(_DIGIT.search, ids)) else None)

@@ -1,0 +1,91 @@
+"""The flags of `judgetests init`."""
+
+import argparse
+from pathlib import Path
+
+from judgetests.suite.fields import known_encoding
+
+COLUMN_FLAGS = {
+    "gold": "labels, or of objects with a label for each criterion",
+    "question": "questions",
+    "reference": "reference answers",
+    "candidate": "answers to judge",
+    "verdict": "a judge's recorded verdicts",
+    "rater": "raters' names, where each rater has a row",
+}
+FOR_KEYS = {
+    "gold_values": "--gold-values true=hallucinated,false=faithful",
+    "encoding:": "--encoding cp1252",
+    "'rows: ": "--rows instances",
+    "columns: {id:": "--id video,question, or --rater annotator",
+}
+"""For errors that ask for a key of the suite, which does not exist yet."""
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    formats = "labelled items: CSV, .xlsx, JSON or Parquet, or a pattern of shards in quotes"
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=formats)
+    parser.add_argument("--out", type=Path, metavar="SUITE.yaml", help="(default: suites/, under the file's name)")
+    parser.add_argument("--rows", metavar="PATH", help="where the list of rows is, inside a JSON file")
+    parser.add_argument(
+        "--where", type=_condition, action="append", default=[], metavar="COLUMN=VALUE", help="only these rows"
+    )
+    parser.add_argument("--id", type=_listed, default=[], metavar="COLUMN,...", help="the column of ids, or several")
+    for role, what in COLUMN_FLAGS.items():
+        parser.add_argument(f"--{role}", metavar="COLUMN", help=f"the column of {what}")
+    pair = parser.add_mutually_exclusive_group()
+    pair.add_argument("--pair", type=_two, metavar="A,B", help="the columns of two candidates")
+    pair.add_argument("--preference", type=_two, metavar="CHOSEN,REJECTED", help="the same, where there is no label")
+    labels = parser.add_mutually_exclusive_group()
+    for flag, what in (("--scale", "worst first: poor,fair,good"), ("--classes", "that have no order: cat,dog,bird")):
+        labels.add_argument(flag, type=_listed, help=f"labels, {what}")
+    parser.add_argument("--range", type=_range, metavar="WORST,BEST", help="the judge's own range, or any")
+    parser.add_argument(
+        "--gold-values", type=_meanings, default={}, metavar="LABEL=MEANING,...", help="what the labels mean: 1=A,2=B"
+    )
+    parser.add_argument("--encoding", type=_encoding, help="the file's, where it cannot be told: gbk")
+    parser.add_argument("--model", help="the judge: a Hugging Face name or folder, or a name that --base-url serves")
+    parser.add_argument(
+        "--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://127.0.0.1:8000/v1"
+    )
+    parser.add_argument("--api-key-env", metavar="NAME", help="the variable that holds that server's key")
+
+
+def _meanings(text: str) -> dict[str, str]:
+    pairs = [[part.strip() for part in entry.split("=")] for entry in text.split(",")]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise argparse.ArgumentTypeError("give each label and its meaning, as in true=hallucinated,false=faithful")
+    return dict(pairs)
+
+
+def _encoding(name: str) -> str:
+    try:
+        return known_encoding(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _listed(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def _two(text: str) -> list[str]:
+    if len(names := _listed(text)) != 2:
+        raise argparse.ArgumentTypeError("give two columns, with a comma between")
+    return names
+
+
+def _condition(text: str) -> tuple[str, list[str]]:
+    column, equals, values = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("give a column and its value, as in split=test")
+    return column.strip(), _listed(values)
+
+
+def _range(text: str) -> str | list[float]:
+    try:
+        return text if text == "any" else [float(end) for end in _two(text)]
+    except (ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(
+            "give the verdicts for the worst answer and the best, as in 0,1, or any"
+        ) from None

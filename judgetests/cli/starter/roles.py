@@ -1,0 +1,186 @@
+"""Which column of a labelled file is which: proposals, for a person to check."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from judgetests.cli.starter.survey import Survey
+from judgetests.data.cells import column_key
+from judgetests.data.reshaping.ids import ROW_NUMBERS
+from judgetests.tasks.scale import label_key
+
+USUAL_NAMES = {
+    "gold": "gold, gold label, gold score, human, human score, human label, human rating, human grade, label, "
+    "preference, preferred, winner, gold class, true label, true class, human scores, human ratings, mean human, "
+    "majority human, labels, ratings, class, grade, rating, score, scores",
+    "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, llm verdict, llm score, "
+    "model score, predicted, predicted label, predicted class, predicted score, judge scores, predicted scores, "
+    "predict scores",
+    "rater": "annotator, annotator id, rater, rater id, worker, worker id, workerid, reviewer, labeler, labeller",
+    "id": "id, item id, sample id, example id, uid, key, item, no, number, name",
+    "question": "question, prompt, instruction, query, input",
+    "reference": "reference, reference answer, ground truth, expected, expected answer, correct answer, target, "
+    "references, reference1, reference 1",
+    "candidate": "candidate, answer, model answer, response, output, system output, prediction, completion, summary, "
+    "text, conversation, messages",
+    "cluster": "cluster, clip, clip id, scene, scene id, video, video id, log, segment id, question id",
+    "system": "system id, system name, model, model name, model id, system",
+}
+_OF_A_PAIR = (
+    "",
+    "answer",
+    "response",
+    "output",
+    "candidate",
+    "option",
+    "completion",
+    "conversation",
+    "summary",
+    "text",
+)
+_SIDES = (("a", "b"), ("1", "2"), ("0", "1"), ("left", "right"))
+_A_RATERS = re.compile(r"(human|rater|annotator|worker|reviewer|rating|label) ?(\d+|[a-e])( (score|label|rating))?")
+
+
+def usual_headings() -> list[str]:
+    names = [name for names in USUAL_NAMES.values() for name in names.split(", ") if name != "no"]
+    return [name.replace(" ", joint) for name in [*names, "chosen", "rejected"] for joint in " _-"]
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", name).strip()
+
+
+@dataclass(frozen=True)
+class Roles:
+    of: Mapping[str, str]
+    """A key of USUAL_NAMES, or a, b, chosen or rejected, to the file's column."""
+    ids: tuple[str, ...]
+    """None where ids will come from the items' content."""
+    rater_columns: tuple[str, ...]
+
+    @classmethod
+    def proposed(cls, survey: Survey, given: Mapping[str, str], ids: Sequence[str]) -> "Roles":
+        finder = _Finder(survey, {role: column_key(name) for role, name in given.items()})
+        finder.find_pair()
+        for role in ("gold", "verdict", "rater", "question", "reference", "candidate", "cluster", "system"):
+            finder.find(role)
+        rater_columns = finder.find_labels()
+        finder.mend_candidate(is_given="candidate" in given)
+        found = tuple(map(column_key, ids)) or finder.ids(rater_columns)
+        if "rater" not in given and not finder.items_repeat(found):
+            finder.roles.pop("rater", None)
+        return cls(finder.roles, found, rater_columns)
+
+    @property
+    def has_two_candidates(self) -> bool:
+        return bool({"a", "chosen"} & self.of.keys())
+
+
+@dataclass(frozen=True)
+class _Finder:
+    survey: Survey
+    roles: dict[str, str]
+
+    def find(self, role: str) -> None:
+        is_needless = (role in ("candidate", "system") and {"a", "chosen"} & self.roles.keys()) or (
+            role == "gold" and "chosen" in self.roles
+        )
+        usual = [] if is_needless else self._called(USUAL_NAMES[role].split(", "))
+        if fitting := [column for column in usual if self._suits(role, column)]:
+            self.roles.setdefault(role, fitting[0])
+
+    def find_pair(self) -> None:
+        if {"candidate", "a", "chosen"} & self.roles.keys():
+            return
+        choices = [] if "gold" in self.roles else [(("chosen", "rejected"), ("chosen", "rejected"))]
+        for roles, sides in [*choices, *((("a", "b"), sides) for sides in _SIDES)]:
+            for word in _OF_A_PAIR:
+                forms = [(f"{word} {side}".strip(), f"{word}{side}", f"{side} {word}") for side in sides]
+                first, second = map(self._called, forms)
+                # Beside an answer to judge, two options or texts are the question's.
+                if first and second and not (word in ("option", "text", "") and self._called(["candidate", "answer"])):
+                    self.roles.update(zip(roles, (first[0], second[0]), strict=True))
+                    return
+
+    def find_labels(self) -> tuple[str, ...]:
+        """The raters' columns, where gold is to come from those."""
+        survey, roles = self.survey, self.roles
+        if "gold" not in roles and "chosen" not in roles:
+            if len(raters := [name for name in survey.columns if _A_RATERS.fullmatch(plain(name))]) > 1:
+                return tuple(raters)
+            controls = survey.table.private - {*roles.values(), "data", "meta", "annotations", "predictions"}
+            labels = [name for name in controls if survey.written(name) and survey.holds_short_texts(name)]
+            if len(labels) != 1:
+                raise survey.error(
+                    "which column holds the labels? Give --gold, or --preference CHOSEN,REJECTED. "
+                    f"It has {survey.listing()}."
+                )
+            roles["gold"] = labels[0]
+        return (roles["gold"],) if "gold" in roles and self._are_several_labels(roles["gold"]) else ()
+
+    def mend_candidate(self, *, is_given: bool) -> None:
+        survey, roles = self.survey, self.roles
+        if "question" not in roles and "source" in survey.columns and not survey.holds_short_texts("source"):
+            roles["question"] = "source"
+        if is_given or not {"candidate", "gold"} <= roles.keys() or {"verdict", "reference", "question"} & roles.keys():
+            return
+        said, labels = survey.labels(roles["candidate"]), survey.labels(roles["gold"])
+        if sum(uses for label, uses in said.items() if label in labels) > 0.9 * said.total():
+            roles["verdict"] = roles.pop("candidate")  # As `prediction` does beside `text` and `label`.
+            self.find("candidate")
+
+    def ids(self, rater_columns: Sequence[str]) -> tuple[str, ...]:
+        survey, roles = self.survey, self.roles
+        rater = [roles["rater"]] if "rater" in roles else []
+        usual = self._called(USUAL_NAMES["id"].split(", "))
+        others = [name for name in survey.columns if name not in {*roles.values(), *rater_columns, *survey.nested}]
+        short = [name for name in others if not ROW_NUMBERS.fullmatch(name) and self._could_be_ids(name)]
+        # Any other column may tell the rows apart by chance, as a time does. With raters' rows, it surely does.
+        for name in [*usual, *(name for name in short if not rater or plain(name).endswith(" id"))]:
+            is_a_rows = rater and name != "id" and survey.identify(name)
+            if not is_a_rows and name not in survey.table.private and survey.identify(name, *rater):
+                return (name,)
+        if "id" not in survey.columns:
+            return ()
+        more = [roles[role] for role in ("system", "question", "candidate", "a", "b", "chosen") if role in roles]
+        for extra in [*([name] for name in more), more]:
+            if survey.identify("id", *extra, *rater):
+                return "id", *extra
+        return ("id",)
+
+    def items_repeat(self, ids: Sequence[str]) -> bool:
+        shown = [self.roles[role] for role in ("question", "candidate", "a", "b") if role in self.roles]
+        return bool(ids or shown) and not self.survey.identify(*ids or shown)
+
+    def _called(self, names: Iterable[str]) -> list[str]:
+        """The free columns with these names. A nested one counts by its own key, after those of the file."""
+        survey, wanted = self.survey, list(names)
+        taken = set(self.roles.values())
+        free = [one for one in survey.columns if not any(f"{one}.".startswith(f"{name}.") for name in taken)]
+        found = [column for name in wanted for column in free if plain(column) == name]
+        inner = [one for one in free if one in survey.nested and one.partition(".")[0] not in survey.table.private]
+        return found + [column for name in wanted for column in inner if plain(column.rpartition(".")[2]) == name]
+
+    def _suits(self, role: str, column: str) -> bool:
+        survey = self.survey
+        if role in ("gold", "verdict") and column in survey.nested:  # Which of several it is, only a person can tell.
+            key = column.rpartition(".")[2]
+            return sum(path.endswith(f".{key}") for path in survey.nested) == 1
+        if role == "verdict" and "gold" in self.roles and (parts := survey.parts_of(column)):
+            return parts.keys() >= survey.parts_of(self.roles["gold"]).keys() > set()
+        if role in ("rater", "system"):
+            return (
+                survey.holds_short_texts(column, 80)
+                and len(survey.labels(column)) > 1
+                and all(survey.texts(column) if role == "system" else ())
+            )
+        return role != "cluster" or (all(survey.texts(column)) and survey.holds_short_texts(column, 200))
+
+    def _could_be_ids(self, column: str) -> bool:
+        keys = map(label_key, self.survey.texts(column))
+        are_names = all(key.is_integer() if isinstance(key, float) else " " not in key for key in keys)
+        return are_names and self.survey.holds_short_texts(column) and not self.survey.pictures_in(column)
+
+    def _are_several_labels(self, column: str) -> bool:
+        return self.survey.holds_lists(column) and not self.survey.parts_of(column)

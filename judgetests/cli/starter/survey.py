@@ -1,0 +1,132 @@
+"""A labelled file that no suite describes yet: its columns, nested ones included, and what they hold."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from judgetests.base.errors import DataError
+from judgetests.base.wording import short_path, some
+from judgetests.data import frames, video
+from judgetests.data.cells import cell_text, column_key, is_blank, parsed
+from judgetests.data.media import held_bytes
+from judgetests.data.nested import add_nested_columns
+from judgetests.data.reading import read_source
+from judgetests.data.reading.json_rows import WhichRowsError
+from judgetests.data.reshaping.selection import selected
+from judgetests.data.tables import NoColumnError, Table
+from judgetests.suite.tables import TableSpec
+from judgetests.tasks.scale import label_key
+
+ROWS_SAMPLED, MOST_LEVELS, MOST_PATHS = 200, 4, 200
+_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
+
+
+@dataclass(frozen=True)
+class Survey:
+    source: TableSpec
+    table: Table
+    nested: Sequence[str]
+    """The dotted paths that lead to a value or an object."""
+    _texts: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: TableSpec, given: Sequence[str], usual: Sequence[str]) -> "Survey":
+        """The header is found by the columns that were `given`, or else by `usual` names, or else by its width."""
+        try:
+            table = read_source(source, given or usual)
+        except WhichRowsError as error:
+            if source.rows or not (place := _plainly_the_rows(error.lists)):
+                raise
+            return cls.of(source.model_copy(update={"rows": place}), given, usual)
+        except NoColumnError:
+            table = read_source(source, ())
+        paths = {path: None for _, cells in table.rows[:ROWS_SAMPLED] for path in _paths_in(cells)}
+        nested = add_nested_columns(table, [*[*paths][:MOST_PATHS], *map(column_key, [*given, *(source.where or ())])])
+        for name in given:
+            table.require(name)
+        return cls(source, selected(table, source.where or {}), nested)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those of the file first."""
+        return [*sorted(self.table.columns - set(self.nested)), *self.nested]
+
+    def error(self, problem: str) -> DataError:
+        return DataError(f"{short_path(self.table.path)}: {problem}")
+
+    def listing(self) -> str:
+        return some([name[:40] for name in self.columns if not self.parts_of(name)], 16)
+
+    def texts(self, column: str) -> Sequence[str]:
+        if column not in self._texts:
+            cells = (cells.get(column) for _, cells in self.table.rows)
+            self._texts[column] = ["" if is_blank(cell) else cell_text(cell) for cell in cells]
+        return self._texts[column]
+
+    def labels(self, *columns: str) -> Counter[str | float]:
+        return Counter(map(label_key, self.written(*columns)))
+
+    def written(self, *columns: str) -> list[str]:
+        """The filled cells of these columns, and the values of those that are lists."""
+        held = (parsed(cells.get(column)) for _, cells in self.table.rows for column in columns)
+        values = (value for cell in held for value in (cell if isinstance(cell, list) else [cell]))
+        return [cell_text(value) for value in values if not is_blank(value)]
+
+    def identify(self, *columns: str) -> bool:
+        keys = set(zip(*map(self.texts, columns), strict=True)) - {("",) * len(columns)}
+        return len(keys) == len(self.table.rows)
+
+    def parts_of(self, column: str) -> dict[str, str]:
+        """If it holds objects: each key, to its path."""
+        found = {path.removeprefix(f"{column}."): path for path in self.nested if path.startswith(f"{column}.")}
+        return {key: path for key, path in found.items() if "." not in key}
+
+    def holds_lists(self, column: str) -> bool:
+        return any(isinstance(cell, list) for cell in self._sample(column))
+
+    def holds_short_texts(self, column: str, longest: int = 40) -> bool:
+        are_plain = not any(isinstance(cell, dict | list | bytes) for cell in self._sample(column))
+        return are_plain and all(len(text) <= longest for text in self.texts(column))
+
+    def pictures_in(self, column: str) -> str | None:
+        """Whether it holds a "still" image on each row, or "moving" ones: a video or a folder of frames."""
+        values = [one for cell in self._sample(column) for one in (cell if isinstance(cell, list) else [cell])]
+        kinds = {self._kind_of(value) for value in values}
+        return None if not kinds or None in kinds else "moving" if "moving" in kinds else "still"
+
+    def _kind_of(self, value: object) -> str | None:
+        name = value.get("path") if isinstance(value, dict) else value
+        suffix = Path(name[-20:]).suffix.lower() if isinstance(name, str) and "://" not in name else ""
+        if suffix in video.SUFFIXES:
+            return "moving"
+        if suffix in frames.SUFFIXES or held_bytes(value) is not None:
+            return "still"
+        if isinstance(name, str) and re.fullmatch(r"[\w./\\ -]{0,200}\w/?", name, re.A):
+            folder = self.table.rows[0][0].path.parent / name.replace("\\", "/")
+            return "moving" if any(file.suffix.lower() in frames.SUFFIXES for file in folder.glob("*")) else None
+        return None
+
+    def _sample(self, column: str) -> list[Any]:
+        cells = (cells.get(column) for _, cells in self.table.rows[:ROWS_SAMPLED])
+        return [parsed(cell) for cell in cells if not is_blank(cell)]
+
+
+def _plainly_the_rows(lists: Mapping[str, int]) -> str | None:
+    """The only list, or by far the longest, unless it is one split of several."""
+    sizes, place = [*lists.values(), 0], next(iter(lists), None)
+    return place if len(lists) == 1 or (lists and sizes[0] > 3 * sizes[1] and not _SPLITS & lists.keys()) else None
+
+
+def _paths_in(holder: Mapping[str, Any], above: str = "", levels: int = MOST_LEVELS) -> Iterator[str]:
+    """Into objects, and into a list of one object. A chat, a picture and a list of labels are values."""
+    for name, cell in holder.items():
+        path, cell = f"{above}{column_key(str(name))}", parsed(cell)
+        yield from [path] if above else ()
+        if isinstance(cell, list) and len(cell) == 1 and isinstance(cell[0], dict):
+            path, cell = f"{path}.0", cell[0]
+        if isinstance(cell, dict) and levels and not cell.keys() & {"bytes", "role", "from"}:
+            yield from _paths_in(cell, f"{path}.", levels - 1)

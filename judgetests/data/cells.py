@@ -1,0 +1,89 @@
+"""What a cell means, however its file spells it."""
+
+import ast
+import json
+import math
+import re
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from judgetests.base.binary import with_binaries
+from judgetests.base.hashing import digest
+from judgetests.tasks.scale import label_key
+
+LONGEST_JOINED_ID = 80
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d*)[.,]0")
+
+
+@cache
+def column_key(name: str) -> str:
+    """Columns and slices match whatever their case and the spaces round them."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def without_nan(cell: Any) -> Any:
+    """pandas writes a missing value as NaN, at any depth."""
+    if isinstance(cell, dict):
+        return {name: without_nan(part) for name, part in cell.items()}
+    if isinstance(cell, list):
+        return [without_nan(part) for part in cell]
+    if isinstance(cell, tuple):
+        return tuple(without_nan(part) for part in cell)
+    return "" if isinstance(cell, float) and math.isnan(cell) else cell
+
+
+def cell_text(cell: object) -> str:
+    """An id or category as text. A spreadsheet's 7.0 is "7", and the text "007" stays as it is."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).lower() if isinstance(cell, bool) else str(cell).strip()
+
+
+def id_text(cell: object) -> str:
+    """pandas writes 7 as 7.0 once a column has had a gap, and it is still the same item."""
+    text = cell_text(cell)
+    return text[:-2] if _WHOLE_NUMBER.fullmatch(text) else text
+
+
+def joined_id(cells: Sequence[object]) -> str:
+    """The id that one column gives, or several together. Empty if they are all blank."""
+    parts = ["" if is_blank(cell) else id_text(cell) for cell in cells]
+    if len(parts) == 1 or not any(parts):
+        return parts[0]
+    joined = " ".join(unicodedata.normalize("NFC", "/".join(parts)).split())
+    return joined if len(joined) <= LONGEST_JOINED_ID else f"{joined[:40].rstrip()}~{digest(joined)[:10]}"
+
+
+def parsed(cell: Any) -> Any:
+    """A spreadsheet holds an object or a list as text: JSON, or as pandas writes it."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError), warnings.catch_warnings(action="ignore"):
+            return with_binaries(ast.literal_eval(cell.strip()))
+    return cell
+
+
+def canonical(cell: Any) -> Any:
+    """The same for a value in JSON, Parquet, CSV or a workbook. None for a blank."""
+    cell = parsed(cell)
+    if isinstance(cell, dict):
+        parts = {column_key(str(name)): canonical(part) for name, part in cell.items()}
+        return {name: part for name, part in parts.items() if part is not None} or None
+    if isinstance(cell, list | tuple):
+        return [canonical(part) for part in cell] or None
+    if is_blank(cell):
+        return None
+    text = unicodedata.normalize("NFC", cell_text(cell)).replace("\r\n", "\n")
+    key = label_key(text) if len(text) < 32 else text
+    if isinstance(key, float) and not text.isdigit():
+        return cell_text(float(f"{key:.10g}"))  # pandas and Excel each keep fewer digits than Python.
+    return key if key in ("true", "false") else text

@@ -1,0 +1,67 @@
+"""Any supported file, or a set of shards, as a table."""
+
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from judgetests.base.binary import with_binaries
+from judgetests.base.errors import DataError
+from judgetests.base.text_files import read_bytes, suffix_of
+from judgetests.base.wording import short_path
+from judgetests.data.cells import is_blank
+from judgetests.data.reading import label_studio
+from judgetests.data.reading.grids import delimited_rows, workbook_rows
+from judgetests.data.reading.json_rows import SUFFIXES, json_rows
+from judgetests.data.reading.wanted import MOST_MEGABYTES, Wanted
+from judgetests.data.tables import Rows, Table, numbered
+from judgetests.suite.tables import TableSpec
+
+
+def read_source(source: TableSpec, columns: Sequence[str]) -> Table:
+    """`columns` are some that it should have."""
+    wanted = Wanted(tuple(columns), source.rows_at, source.encoding)
+    if source.records is not None:
+        return _table(source.path, numbered(source.path, source.records), wanted)
+    return _table(source.path, (row for file in source.files() for row in _rows(file, wanted)), wanted)
+
+
+def read_table(path: Path, *, id_column: str, encoding: str | None = None) -> Table:
+    """In CSV and .xlsx files the header is the first row that names `id_column`."""
+    wanted = Wanted((id_column,), encoding=encoding)
+    return _table(path, _rows(path, wanted), wanted)
+
+
+def _rows(path: Path, wanted: Wanted) -> Rows:
+    if (reader := _READERS.get(suffix_of(path))) is None:
+        raise DataError(f"{short_path(path)}: the name must end in one of {', '.join(_READERS)}, and then perhaps .gz")
+    if wanted.rows and reader is not json_rows:
+        raise DataError(f"{short_path(path)}: 'rows' names a place in JSON, and this file is not JSON")
+    return reader(path, wanted)
+
+
+def _table(path: Path, found: Rows, wanted: Wanted) -> Table:
+    rows = [(place, cells) for place, cells in found if not all(map(is_blank, cells.values()))]
+    if not rows:
+        raise DataError(f"{short_path(path)}: {'the file is empty: it has' if path.is_file() else 'there are'} no rows")
+    return label_studio.unpacked(Table(path, rows), wanted)
+
+
+def _parquet_rows(path: Path, wanted: Wanted) -> Rows:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path, MOST_MEGABYTES))).read()
+        records = table.to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise DataError(f"{short_path(path)}: not a Parquet file: {error}") from None
+    return numbered(
+        path, with_binaries(records) if any("binary" in str(one) for one in table.schema.types) else records
+    )
+
+
+_READERS: dict[str, Callable[[Path, Wanted], Rows]] = dict.fromkeys(SUFFIXES, json_rows) | {
+    ".csv": delimited_rows,
+    ".tsv": delimited_rows,
+    ".xlsx": workbook_rows,
+    ".parquet": _parquet_rows,
+}

@@ -1,0 +1,87 @@
+"""From a file's rows to one row for each item: selected, identified, dealt to A and B, and gathered from raters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from judgetests.data.cells import column_key
+from judgetests.data.layout import Layout
+from judgetests.data.nested import add_nested_columns
+from judgetests.data.reading import read_source
+from judgetests.data.reshaping import ids, preference
+from judgetests.data.reshaping.raters import gathered
+from judgetests.data.reshaping.rows import ItemRow
+from judgetests.data.reshaping.selection import selected
+from judgetests.suite.tables import Value
+
+_ON_DUPLICATES = (
+    "If it takes several columns to tell items apart, give columns: {id: [FIRST, SECOND]}. "
+    "If each rater has a row, give raters: {by: COLUMN}"
+)
+
+
+@dataclass(frozen=True)
+class Reshaped:
+    rows: Sequence[ItemRow]
+    hidden: frozenset[str]
+    """Columns and paths that no judge sees."""
+    nested: Sequence[str]
+    """The columns that were found by a dotted path."""
+
+
+def item_rows(layout: Layout) -> Reshaped:
+    found = identified_rows(layout)
+    if layout.spec.rater_by:
+        rows, raters_own = gathered(found.rows, layout)
+        return Reshaped(rows, found.hidden | raters_own, found.nested)
+    first: dict[str, ItemRow] = {}
+    for row in found.rows:
+        if (earlier := first.setdefault(row.id, row)) is not row:
+            place = earlier.place.seen_from(row.place)
+            raise row.place.error(f"duplicate id '{row.id[:80]}', first used on {place}. {_ON_DUPLICATES}")
+    return found
+
+
+def identified_rows(
+    layout: Layout, where: Mapping[str, Sequence[Value]] | None = None, repeated_by: Sequence[str] = ()
+) -> Reshaped:
+    """Each row with its item's id. `where` replaces the dataset's, and an item may recur for each `repeated_by`."""
+    spec = layout.spec
+    wanted = {layout.source(name): values for name, values in ((spec.where or {}) if where is None else where).items()}
+    hints = _needed(layout)
+    table = read_source(spec, [*spec.id_columns, *hints, *wanted, *([] if spec.id_columns else ["id"])])
+    nested = add_nested_columns(table, [*map(column_key, [*spec.id_columns, *spec.replayed]), *hints, *wanted, "id"])
+    for column in spec.id_columns:
+        table.require(column)
+    for column, hint in hints.items():
+        if layout.labelled or column not in layout.label_sources:
+            table.require(column, hint)
+    table = selected(table, wanted)
+    id_columns = [*map(column_key, spec.id_columns)] or ["id"] * table.has("id")
+    hidden = layout.hidden | (table.private - {*layout.shown_sources, *layout.renamed})
+    hidden |= _replayed(layout, nested, has_ids=bool(id_columns))
+    twins = preference.Twins.of(table, layout) if layout.preferred else None
+    if id_columns:
+        rows = ids.from_columns(table, id_columns)
+    else:
+        rows = ids.from_content(table, ids.Content(layout, hidden, nested, twins), repeated_by)
+    if twins:
+        rows, hidden = [twins.dealt(row) for row in rows], hidden | twins.hidden
+    return Reshaped(rows, frozenset(hidden), nested)
+
+
+def _needed(layout: Layout) -> dict[str, str]:
+    """Each column that the suite names, to what to do if it is missing."""
+    spec = layout.spec
+    on_gold = "Map it under 'columns'. Labels may also come from 'preference', or from 'raters' with 'gold_from'."
+    hints = {layout.source(gold.column): "Give its criterion a 'gold'." for gold in layout.golds} | {"gold": on_gold}
+    others = layout.sources([*spec.renames, *spec.slices, *spec.notes, spec.must_pass, spec.rater_by])
+    needed = [*layout.gold_sources, *layout.shown_sources, *others]
+    return {source: hints.get(source, "") for source in needed}
+
+
+def _replayed(layout: Layout, nested: Sequence[str], *, has_ids: bool) -> set[str]:
+    """A recorded verdict, and the object round it, which has the raw reply. Beside an id, a plain column stays."""
+    paths = {column_key(column) for column in layout.spec.replayed} - {*layout.shown_sources, *layout.renamed}
+    named = {path.partition(".")[0] for path in (*layout.shown_sources, *layout.gold_sources)}
+    within = paths.intersection(nested)
+    return (within if has_ids else paths) | ({path.partition(".")[0] for path in within} - named)

@@ -1,0 +1,70 @@
+"""`preference`: chosen and rejected candidates, dealt to A and B."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from judgetests.base.errors import DataError
+from judgetests.base.hashing import digest, stable_seed
+from judgetests.base.wording import short_path
+from judgetests.data.cells import canonical, is_blank
+from judgetests.data.layout import Layout
+from judgetests.data.reshaping.rows import ItemRow
+from judgetests.data.tables import Table
+
+
+@dataclass(frozen=True)
+class Twins:
+    """The columns that say which candidate was chosen, by their names alone."""
+
+    pairs: Mapping[tuple[str, str], tuple[str, str]]
+    """The chosen one's column and the rejected one's, to A's name and B's. The candidates themselves come first."""
+    holders: frozenset[str]
+    """Other columns of one side, such as the object that a candidate was taken from."""
+    gold: str
+
+    @classmethod
+    def of(cls, table: Table, layout: Layout) -> "Twins":
+        chosen, rejected = layout.preferred
+        columns = table.columns
+        if taken := sorted({"a", "b"} & columns - {chosen, rejected}):
+            raise DataError(f"{short_path(table.path)}: 'preference' would replace the file's own column '{taken[0]}'")
+        pairs = {(chosen, rejected): ("a", "b")}
+        for name in sorted(columns - {chosen, *layout.renamed.values()}):
+            for word, other in ((chosen, rejected), ("chosen", "rejected")):
+                pieces = _around(word, name)
+                twin, names = other.join(pieces), ("a".join(pieces), "b".join(pieces))
+                is_free = names[0] != "a" and not {name, twin} & layout.label_sources and not set(names) & columns
+                if twin != name and twin in columns and is_free:
+                    pairs.setdefault((name, twin), names)
+        of_a_side = {name for name in columns if any(len(_around(word, name)) > 1 for word in ("chosen", "rejected"))}
+        holders = of_a_side | {path.partition(".")[0] for path in (chosen, rejected)}
+        holders -= {name for pair in pairs for name in pair}
+        return cls(pairs, frozenset(holders), layout.source(layout.golds[0].column))
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        return {*self.holders, *(name for pair in self.pairs for name in pair)} - {"a", "b"}
+
+    def in_no_order(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        """Which one was chosen is gold, so it is no part of an id. Nor are their ratings and other such columns."""
+        candidates = sorted(digest(content.get(name)) for name in next(iter(self.pairs)))
+        paired = {name for pair in self.pairs for name in pair}
+        return {name: part for name, part in content.items() if name not in paired} | {"": candidates}
+
+    def dealt(self, row: ItemRow) -> ItemRow:
+        """A coin for each id says whether the candidate that sorts first is A. So a pair keeps its places whatever the
+        other rows are, and whichever of the two was chosen."""
+        chosen, rejected = (row.cells.get(name) for name in next(iter(self.pairs)))
+        sorts_first = digest(canonical(chosen)) <= digest(canonical(rejected))
+        chosen_is_a = sorts_first == bool(stable_seed("preference", row.copy_of or row.id) & 1)
+        dealt = {self.gold: None if is_blank(chosen) and is_blank(rejected) else "A" if chosen_is_a else "B"}
+        for sources, names in self.pairs.items():
+            dealt |= zip(names if chosen_is_a else names[::-1], map(row.cells.get, sources), strict=True)
+        return replace(row, cells=row.cells | dealt)
+
+
+def _around(word: str, name: str) -> list[str]:
+    return re.split(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", name)

@@ -1,0 +1,67 @@
+"""`raters: {by: annotator}`: the rows of an item's raters, gathered into one."""
+
+from collections.abc import Sequence
+
+from judgetests.base.wording import excerpt
+from judgetests.data.cells import canonical, column_key, id_text, is_blank
+from judgetests.data.layout import ROLES, Layout
+from judgetests.data.reshaping.ids import NAME_THE_IDS
+from judgetests.data.reshaping.rows import ItemRow
+from judgetests.data.tables import Cells
+
+
+def gathered(rows: Sequence[ItemRow], layout: Layout) -> tuple[list[ItemRow], set[str]]:
+    """With the other columns that differ between an item's rows. They are the raters' own, such as a comment."""
+    groups: dict[str, list[ItemRow]] = {}
+    for row in rows:
+        groups.setdefault(row.id, []).append(row)
+    named = {*layout.shown_sources, *layout.sources(layout.spec.slices), *(set(ROLES) - layout.hidden)}
+    of_the_item, notes = named - {*layout.preferred, *layout.label_sources}, set(layout.sources(layout.spec.notes))
+    items, raters_own = [], set[str]()
+    for key, group in groups.items():
+        by_rater = _by_rater(group, layout)
+        group.sort(key=lambda row: str(row.cells.get(layout.source(layout.spec.rater_by or ""))))
+        cells: Cells = {}
+        for column in {name: None for row in group for name in row.cells}:
+            filled = _different(group, column)
+            if column in of_the_item and len(filled) > 1:
+                raise filled[1].place.error(
+                    f"item '{key[:80]}' has another {column} than on {filled[0].place.seen_from(filled[1].place)}. "
+                    + NAME_THE_IDS
+                )
+            cells[column] = (filled or group)[0].cells.get(column)
+            has_gaps = filled and any(is_blank(row.cells.get(column)) for row in group)
+            if column in notes and len(filled) > 1:
+                cells[column] = [row.cells[column] for row in filled]
+            elif column not in of_the_item and (len(filled) > 1 or has_gaps):
+                raters_own.add(column)
+        items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater))
+    return items, raters_own - {"id"}
+
+
+def _different(rows: Sequence[ItemRow], column: str) -> list[ItemRow]:
+    """The first row with each value. A sheet may give an item's text in just one of its rows."""
+    found: list[ItemRow] = []
+    for row in rows:
+        cell, earlier = row.cells.get(column), [one.cells[column] for one in found]
+        if not (is_blank(cell) or cell in earlier or (earlier and canonical(cell) in map(canonical, earlier))):
+            found.append(row)
+    return found
+
+
+def _by_rater(rows: Sequence[ItemRow], layout: Layout) -> dict[str, ItemRow]:
+    column = layout.source(layout.spec.rater_by or "")
+    labels = layout.sources(gold.column for gold in layout.golds)
+    found: dict[str, ItemRow] = {}
+    for row in rows:
+        if all(is_blank(row.cells.get(source)) for source in labels):
+            continue
+        if is_blank(rater := row.cells.get(column)):
+            raise row.place.error(f"item '{row.id[:80]}': {column} is blank")
+        earlier = found.setdefault(column_key(id_text(rater)), row)
+        if any(len(_different([earlier, row], source)) > 1 for source in labels):
+            raise row.place.error(
+                f"{excerpt(rater)} gave item '{row.id[:80]}' another label on {earlier.place.seen_from(row.place)}. "
+                f"Keep one of the two. If they are different items: {NAME_THE_IDS}"
+            )
+    return dict(sorted(found.items()))

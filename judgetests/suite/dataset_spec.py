@@ -1,0 +1,110 @@
+"""What a suite can say of a dataset."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, PlainValidator, PrivateAttr, model_validator
+
+from judgetests.base.text_files import suffix_of
+from judgetests.suite.fields import GoldValues, Name, OneOrMore, Spec, problem_at
+from judgetests.suite.tables import TableSpec
+
+
+class GoldColumns(NamedTuple):
+    """Where a dataset has one criterion's labels."""
+
+    column: str = "gold"
+    raters: tuple[str, ...] = ()
+
+
+class Preference(Spec):
+    chosen: str
+    rejected: str
+
+
+class RowPerRater(Spec):
+    by: str
+    """The column that names the rater."""
+
+
+def _raters(written: Any) -> RowPerRater | tuple[str, ...]:
+    if isinstance(written, dict) and written.keys() == {"by"} and isinstance(written["by"], str):
+        return RowPerRater(by=written["by"])
+    names = written if isinstance(written, list | tuple) else [written]
+    if not all(isinstance(name, str | int) for name in names):
+        raise ValueError("give a list of columns, or {by: COLUMN} where each rater has a row")
+    return tuple(map(str, names))
+
+
+_Raters = Annotated[
+    RowPerRater | tuple[str, ...], PlainValidator(_raters, json_schema_input_type=RowPerRater | list[str] | str)
+]
+
+
+class DatasetSpec(TableSpec):
+    gold_values: GoldValues = Field(default_factory=dict)
+    """What the file's labels mean on the scale, in gold and in the raters' columns."""
+    preference: Preference | None = None
+    """For pairs with no gold column. The chosen one is dealt to A or B."""
+    raters: _Raters = ()
+    """Columns with single raters' labels, or {by: COLUMN} where there is a row for each rater and item."""
+    gold_from: Literal["mean", "majority"] | None = None
+    """Gold from the raters."""
+    unlabelled: Literal["error", "skip"] = "error"
+    """What to do with a row that has no gold."""
+    cluster: str | None = None
+    """Items with the same value here are not independent."""
+    system: str | None = None
+    """A column that says which system wrote each candidate."""
+    slices: OneOrMore[str] = ()
+    images: OneOrMore[str] = ()
+    """Columns that hold an image or a video, its path, a list of these, or a folder of frames."""
+    frames: int | None = Field(None, ge=1)
+    """How many evenly spaced frames to take from each video, animation or folder. By default 8 of a video, else all."""
+    lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
+    """Columns whose cells hold several values, to the text that parts them."""
+    must_pass: str | None = None
+    """A column that marks the items which may never be judged wrongly."""
+    notes: OneOrMore[str] = ()
+    """Columns for the report's reader, which no judge sees."""
+    labelled_by: str | None = None
+    baseline_from: Name | None = None
+    """This dataset's earlier name."""
+
+    _replayed: tuple[str, ...] = PrivateAttr(())
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.frames and not self.images:
+            raise problem_at("frames", "name the columns to take frames from under 'images'")
+        if self.preference:
+            clashes = {"a", "b", "gold"} & {name.lower() for name in self.columns}
+            for key in [*sorted(clashes), *(key for key in ("gold_values", "gold_from") if getattr(self, key))]:
+                raise problem_at("preference", f"this gives a, b and gold, so leave '{key}' out")
+            if self.preference.chosen.lower() == self.preference.rejected.lower():
+                raise problem_at("preference", "'chosen' and 'rejected' are two different columns")
+        return self
+
+    @property
+    def rater_columns(self) -> tuple[str, ...]:
+        return () if isinstance(self.raters, RowPerRater) else self.raters
+
+    @property
+    def rater_by(self) -> str | None:
+        return self.raters.by if isinstance(self.raters, RowPerRater) else None
+
+    @property
+    def replayed(self) -> tuple[str, ...]:
+        """The columns that the suite's replay judges may read from this same file."""
+        return self._replayed
+
+    def with_replayed(self, columns: tuple[str, ...]) -> Self:
+        other = self.model_copy()
+        other._replayed = columns
+        return other
+
+    def for_file(self, path: Path) -> Self:
+        """All the rows of another file with the same columns. It may have been saved in another way."""
+        encoding = self.encoding if path.resolve() == self.path else None
+        rows = self.rows_at if suffix_of(path) == suffix_of(self.path) else None
+        return self.model_copy(update={"path": path.absolute(), "rows": rows, "where": None, "encoding": encoding})

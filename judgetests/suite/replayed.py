@@ -1,0 +1,38 @@
+"""Finds the recorded verdicts in a dataset's own file, which are no part of its items."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from judgetests.suite.dataset_spec import DatasetSpec
+from judgetests.suite.schema import SuiteSpec
+from judgetests.suite.tables import TableSpec
+
+REPLY_COLUMNS = ("logprobs", "verdict", "output")
+
+
+def knowing_its_replays(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
+    """The judges are taken as they are written, so this works on an earlier version of a suite too."""
+    replays = [judge for judge in suite.judges.values() if judge.get("kind") == "replay"]
+    columns = [name for judge in replays for name in _columns_read(judge, dataset, suite, suite_path)]
+    return dataset.with_replayed(tuple(dict.fromkeys(columns)))
+
+
+def is_the_same_table(replay: TableSpec, dataset: TableSpec) -> bool:
+    return replay.path == dataset.path and replay.rows in (dataset.rows, None)
+
+
+def _columns_read(judge: Mapping[str, Any], dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> Iterator[str]:
+    keys = {key: judge[key] for key in TableSpec.model_fields if key in judge}
+    try:
+        replay = TableSpec.model_validate(keys, context={"folder": suite_path.parent, "suite": suite_path})
+    except ValueError:  # Loading the judge reports it.
+        return
+    if is_the_same_table(replay, dataset):
+        yield from (source for name, source in replay.renames.items() if name != "id")
+        yield from replay.where or ()
+        for name, criterion in (suite.criteria or {}).items():
+            field = ".".join(filter(None, [judge.get("field"), criterion.field or name]))
+            yield replay.renames.get(field, field)
+        if not replay.renames.keys() & REPLY_COLUMNS:
+            yield from REPLY_COLUMNS

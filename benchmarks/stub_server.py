@@ -37,6 +37,7 @@ class StubServer(ThreadingHTTPServer):
         self.respond, self.url = respond, f"http://127.0.0.1:{self.server_port}/v1"
         self.bodies: list[Any] = []
         self.headers: list[dict[str, str]] = []
+        self.paths: list[str] = []
         self.frozen, self.closed = False, threading.Event()
         self.sockets: list[socket.socket] = []
 
@@ -76,6 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.bodies.append(body)
+        self.server.paths.append(self.path)
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         self._send(self.server.respond(body))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from judgetests.judges.base import Judge
 from judgetests.judges.endpoint.judge import EndpointJudge
 from judgetests.judges.ensemble import EnsembleJudge
-from judgetests.judges.function import FunctionJudge
+from judgetests.judges.function.judge import FunctionJudge
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.replay import ReplayJudge
 from judgetests.measure import interval_metrics

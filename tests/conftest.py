@@ -3,7 +3,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 # pytester unloads whatever a run imported, and compiled modules cannot be loaded twice.
-import openai  # noqa: F401
+import av  # noqa: F401
 import pyarrow.parquet  # noqa: F401
 import pytest
 import python_calamine  # noqa: F401
@@ -12,7 +12,8 @@ import shapely  # noqa: F401
 from hypothesis import settings
 
 import judgetests.cli.arguments
-import judgetests.judges.endpoint.pool
+import judgetests.judges.endpoint.replicas
+import judgetests.judges.function.calls
 import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer
 from judgetests.base import git

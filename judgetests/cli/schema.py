@@ -57,6 +57,9 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
             definition["required"].remove("path")
             inline = {"required": ["rows"], "properties": {"rows": {"type": "array"}}}
             definition["oneOf"] = [{"required": ["path"]}, inline]
+        if "vary" in definition.get("properties", ()):  # A key that is needed may be among the varied ones.
+            needed = {key: definition.pop(key) for key in ("required", "oneOf") if key in definition}
+            definition["anyOf"] = [needed, {"required": ["vary"]}]
     definitions["CriterionSpec"]["type"] = ["object", "null"]
     root = definitions.pop("SuiteSpec")
     by_kind = zip(registry.judges, judges, strict=True)

@@ -40,6 +40,8 @@ class Asker:
         self.title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
         self._dataset, self._perturbations, self._runner = dataset, perturbations, runner
         self._keys = self.judge.key_maker()
+        self.remarks: dict[str, None] = {}
+        """What the judge had to tell its owner."""
         self._applies: dict[str, bool] = {}
         self._answers: dict[str, Answers] = {}
         self._failures: dict[str, JudgeError] = {}
@@ -82,7 +84,11 @@ class Asker:
         def spent(work: Work) -> None:
             self.work += work
 
-        return self._runner.replies(judge, requests, title, spent)
+        try:
+            return self._runner.replies(judge, requests, title, spent)
+        finally:
+            self.remarks |= dict.fromkeys(self._runner.loaded.remarks)
+            self._runner.loaded.remarks.clear()
 
     def applies(self, name: str) -> bool:
         if name not in self._applies:

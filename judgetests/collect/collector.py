@@ -52,7 +52,7 @@ class Collector(ABC):
 
     @property
     def remarks(self) -> Sequence[str]:
-        """On the dataset's rows."""
+        """On the dataset's rows, and on how the judge was asked."""
         return self._dataset.whole(self.evaluation).remarks
 
     @cached_property

@@ -31,6 +31,10 @@ class EnsembleCollector(Collector):
             for key, value in member.identity().items()
         }
 
+    @property
+    def remarks(self) -> Sequence[str]:
+        return list({remark: None for member in self._members for remark in member.remarks})
+
     def environment(self) -> dict[str, Any]:
         return {key: value for member in self._members for key, value in member.environment().items()}
 

@@ -12,7 +12,7 @@ from judgetests.base.redaction import Redactor
 from judgetests.base.wording import count
 from judgetests.collect.progress import Progress
 from judgetests.collect.store import Store, Stored
-from judgetests.evidence.replies import Reply, Usage, as_reply
+from judgetests.evidence.replies import Reply, Usage
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge, Metered
 from judgetests.judges.resources import Resources
@@ -110,7 +110,7 @@ class Runner:
                     raise JudgeError(f"it answered request {index!r} twice, or there is no such request")
                 waiting.remove(index)
                 try:
-                    reply = as_reply(returned, has_field=bool(judge.field or judge.criteria_fields))
+                    reply = judge.as_reply(returned, requests[index])
                 except ValueError as error:
                     raise JudgeError(f"on item '{requests[index].item_id}': {error}") from None
                 yield index, reply if judge.recorded else _redacted(reply, redact)

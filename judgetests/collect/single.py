@@ -32,6 +32,10 @@ class JudgeCollector(Collector):
         super().__init__(evaluation, dataset)
         self._asker, self._judge = asker, cast(Judge, evaluation.judge)
 
+    @property
+    def remarks(self) -> Sequence[str]:
+        return [*super().remarks, *self._asker.remarks]
+
     def take_work(self) -> Work:
         work, self._asker.work = self._asker.work, Work()
         return work

@@ -1,12 +1,9 @@
 """What a judge sends back, before it is read as a verdict."""
 
-import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, SupportsFloat, TypeAlias
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
 from judgetests.base.wording import excerpt
 
@@ -37,26 +34,8 @@ class Reply:
     usage: Usage | None = None
 
 
-ReplyLike: TypeAlias = Reply | SupportsFloat | str | Mapping[Any, float] | None
-
-
-def as_reply(returned: object, *, has_field: bool = False) -> Reply:
-    """A number is a verdict, text is parsed, None is invalid, and a mapping holds the field or log-probabilities."""
-    if isinstance(returned, Reply):
-        logprobs = None if returned.logprobs is None else checked_logprobs(returned.logprobs)
-        verdict = returned.verdict if isinstance(returned.verdict, str | None) else float(returned.verdict)
-        return replace(returned, verdict=verdict, logprobs=logprobs)
-    if isinstance(returned, str | None):
-        return Reply(text=returned)
-    if isinstance(returned, Mapping) and has_field:
-        return Reply(text=json.dumps(dict(returned), ensure_ascii=False, default=str))
-    if isinstance(returned, Mapping):
-        return Reply(logprobs=checked_logprobs(returned))
-    if isinstance(returned, bool | np.bool_):
-        return Reply(verdict=str(returned).lower())
-    if isinstance(returned, SupportsFloat):
-        return Reply(verdict=float(returned))
-    raise ValueError(f"a reply is a number, text, log-probabilities or None, not {excerpt(returned)}")
+ReplyLike: TypeAlias = object
+"""A reply, a number, text, None, a mapping, a pair of a score and a reason, or an object with a score."""
 
 
 def checked_logprobs(given: Any) -> dict[str, float]:

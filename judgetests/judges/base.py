@@ -6,9 +6,10 @@ from typing import Any
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.data.items import Item
-from judgetests.evidence.replies import ReplyLike, Usage
+from judgetests.evidence.replies import Reply, ReplyLike, Usage
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
+from judgetests.judges.returned import as_reply
 from judgetests.prompts.requests import Request
 from judgetests.suite.judge_spec import JudgeSpec
 
@@ -29,6 +30,9 @@ class Judge(JudgeSpec):
             except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.
                 raise JudgeError(f"on item '{request.item_id}' it raised {unexpected(error)}") from None
             yield index, reply
+
+    def as_reply(self, returned: ReplyLike, request: Request) -> Reply:
+        return as_reply(returned, request.labels, has_field=bool(self.field or self.criteria_fields))
 
     def key_maker(self) -> Keys[Any]:
         return Keys(self)

@@ -17,6 +17,7 @@ UNSEEN_KEYS = frozenset(
     {
         "prompt",
         "system",
+        "messages",
         "rubric",
         "exemplars",
         "best_of",

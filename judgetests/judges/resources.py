@@ -15,6 +15,8 @@ class Resources:
         """This process's number, if a run has several."""
         self.outages: dict[str, str] = {}
         """Each server that was given up on, and why."""
+        self.remarks: list[str] = []
+        """What the judge at work has to tell its owner. Whoever asked it takes these away."""
         self._key: Hashable = None
         self._model: object = None
 

@@ -15,7 +15,7 @@ from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
-from judgetests.prompts.requests import Request
+from judgetests.prompts.requests import Request, TurnStart
 from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
 from judgetests.prompts.variables import template_variables, verdict_field
@@ -165,18 +165,34 @@ class QuestionWriter:
             parts = render(self._templates[key], variables)
         except SuiteError as error:
             raise SuiteError(f"{key}: {error}") from None
-        if key != "prompt" and any(isinstance(part, Image) for part in parts):
-            raise SuiteError(f"{key}: only the prompt can show images")
+        if key != "prompt" and self._roles.get(key) != "user" and any(isinstance(part, Image) for part in parts):
+            raise SuiteError(f"{key}: only the prompt, or a user's turn, can show images")
         return parts
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
+        """Of the templates that are turns of a chat."""
+        messages = self.evaluation.judge.messages if self.shows_items else None
+        return {f"messages.{number}": message.role for number, message in enumerate(messages or ())}
+
+    def _as_one(self, rendered: dict[str, Parts]) -> Parts:
+        """Takes the turns out of `rendered`, but for an opening system message."""
+        turns = [(role, rendered.pop(key)) for key, role in self._roles.items()]
+        if turns[0][0] == "system":
+            rendered["system"] = turns.pop(0)[1]
+        if len(turns) == 1:
+            return turns[0][1]
+        return tuple(part for role, parts in turns for part in (TurnStart.of(role), *parts))
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)
         images = self._images(view) if self.shows_items else ()
         variables = template_variables(self.evaluation.judge, item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}
-        parts = rendered.pop("prompt", ())
-        if images and not any(isinstance(part, Image) for part in parts):
-            parts = (*images, *parts)
+        if images and not any(isinstance(part, Image) for parts in rendered.values() for part in parts):
+            last = ["prompt", *(key for key, role in self._roles.items() if role == "user")][-1]
+            rendered[last] = (*images, *rendered.get(last, ()))
+        parts = self._as_one(rendered) if self._roles else rendered.pop("prompt", ())
         return Request(
             item_id=item.id,
             perturbation=perturbation,

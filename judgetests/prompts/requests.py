@@ -11,6 +11,20 @@ from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
 
 
+class TurnStart(str):
+    """Among a prompt's parts, where a turn of a chat starts. As text it is a heading, for a judge that has no turns."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, role: str) -> "TurnStart":
+        return cls(f"\n\n[{role}]\n")
+
+    @property
+    def role(self) -> str:
+        return self.strip()[1:-1]
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     item_id: str
@@ -37,7 +51,9 @@ class Request:
         body = "".join(part if isinstance(part, str) else f"[image: {part.name}]" for part in self.parts)
         texts = {key: f"[{key}]\n{text}" for key, text in self.texts.items()}
         system = texts.pop("system", None)
-        return "\n\n".join([*([system, f"[user]\n{body}"] if system else [body]), *texts.values()])
+        has_turns = bool(self.parts) and isinstance(self.parts[0], TurnStart)
+        body = body.lstrip() if has_turns else f"[user]\n{body}" if system else body
+        return "\n\n".join([*([system] if system else []), body, *texts.values()])
 
     def get(self, name: str, default: Any = None) -> Any:
         return self.fields.get(name, default)
@@ -49,6 +65,26 @@ class Request:
     @property
     def prompt(self) -> str:
         return "".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def turns(self) -> list[tuple[str, Parts]]:
+        """Each role with its text and images, from `messages` or from `system` and `prompt`."""
+        turns: list[tuple[str, list[str | Image]]] = [("user", [])]
+        for part in self.parts:
+            if isinstance(part, TurnStart):
+                turns.append((part.role, []))
+            else:
+                turns[-1][1].append(part)
+        system: list[tuple[str, Parts]] = [("system", (self.texts["system"],))] if "system" in self.texts else []
+        return system + [(role, tuple(parts)) for role, parts in turns[1:] or turns]
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The turns' text, as chat clients take it."""
+        return [
+            {"role": role, "content": "".join(part for part in parts if isinstance(part, str))}
+            for role, parts in self.turns
+        ]
 
     @property
     def images(self) -> tuple[Image, ...]:

@@ -21,6 +21,7 @@ from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.suite.load import CASCADE
 from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
+from judgetests.suite.variants import with_variants
 from judgetests.tasks.built_in import TASKS
 from judgetests.tasks.readings import FLIP
 
@@ -89,7 +90,7 @@ class Declared:
 def declared_in(source: Path | Document, suite_path: Path) -> list[Declared] | None:
     """What `source` declares, as the suite at `suite_path`. None if it is too broken to tell."""
     try:
-        content = (Document.read(source) if isinstance(source, Path) else source).content
+        content = with_variants(Document.read(source) if isinstance(source, Path) else source).content
         datasets = {name: _only(_DATASET_KEYS, keys) | {"path": "."} for name, keys in content["datasets"].items()}
         gating = SuiteSpec.model_fields.keys() - {"rubric", "exemplars"}
         suite = SuiteSpec.model_validate(_only(gating, content) | {"datasets": datasets})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -73,6 +73,15 @@ class Document:
     def line(self, where: Where) -> int:
         """The line of the innermost part of `where` that the file has."""
         return next((line for end in range(len(where), 0, -1) if (line := self._lines.get(tuple(where[:end])))), 1)
+
+    def with_lines_of(self, section: str, origins: Mapping[str, str]) -> "Document":
+        """For entries that were made from others. What is under their `vary` counts as their own."""
+        lines = dict(self._lines)
+        for name, origin in origins.items():
+            own = {where[2:]: line for where, line in self._lines.items() if where[:2] == (section, origin)}
+            own |= {where[1:]: line for where, line in own.items() if where[:1] == ("vary",) and len(where) == 2}
+            lines |= {(section, name, *where): line for where, line in own.items()}
+        return replace(self, _lines=lines)
 
     def _as_written(self, where: Where) -> Where:
         """`where` without the list positions of single values that stand in for lists of one."""

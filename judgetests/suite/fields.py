@@ -24,6 +24,7 @@ from judgetests.base.wording import nearest
 from judgetests.tasks.scale import Range, Scale, label_key
 
 T = TypeVar("T")
+VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
 class Spec(BaseModel):
@@ -59,7 +60,7 @@ def expand_variables(text: str) -> str:
             raise ValueError(f"the environment variable {match[1]} is not set")
         return value
 
-    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", lookup, text)
+    return VARIABLE.sub(lookup, text)
 
 
 def suite_folder(info: ValidationInfo) -> Path:

@@ -1,7 +1,7 @@
 """The keys that every kind of judge has."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -10,6 +10,7 @@ from pydantic import (
 )
 
 from judgetests.suite.check_specs import Thresholds
+from judgetests.suite.dependencies import Dependencies
 from judgetests.suite.fields import (
     Labels,
     Name,
@@ -18,6 +19,7 @@ from judgetests.suite.fields import (
     ScaleSpec,
     Spec,
     TemplateSource,
+    problem_at,
 )
 from judgetests.suite.prompt_parts import Exemplars, RubricSpec
 from judgetests.tasks.task import Task
@@ -28,10 +30,17 @@ GATE_KEYS = frozenset({"datasets", "perturbations", "invalid", "thresholds", "xf
 """Keys that say how a judge is tested, and nothing about the judge."""
 
 
+class Message(Spec):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: TemplateSource
+
+
 class JudgeSpec(Spec):
     kind: str
     prompt: TemplateSource | None = None
     system: TemplateSource | None = None
+    messages: tuple[Message, ...] | None = None
+    """The turns of a chat, each a template, in place of `prompt` and `system`."""
     rubric: RubricSpec | None = None
     exemplars: Exemplars | None = None
     labels: Labels | None = None
@@ -48,6 +57,10 @@ class JudgeSpec(Spec):
     """In a pairwise suite: the judge scores each candidate on this scale, and the higher score wins."""
     revision: str | None = None
     """A promise that the judge is unchanged while this is, so that later runs may reuse its verdicts."""
+    depends_on: Dependencies | None = None
+    """Files that are part of the judge, such as prompts/*.txt. Editing one makes it another judge."""
+    vary: dict[str, list[Any]] | None = None
+    """Keys, to the values to try. There is one judge for each combination."""
     range: RangeSpec | None = None
     """The judge's own range, which is mapped onto the scale. With any, only correlations and ranking are defined."""
     temperature: float = Field(0.0, ge=0)
@@ -76,12 +89,22 @@ class JudgeSpec(Spec):
             raise ValueError("give 'pattern' or 'field', not both")
         return self
 
+    @model_validator(mode="after")
+    def _has_one_prompt(self) -> Self:
+        if self.messages is not None and (self.prompt or self.system):
+            raise problem_at("messages", "these stand in place of 'prompt' and 'system', so leave those out")
+        if self.messages is not None and all(message.role != "user" for message in self.messages):
+            raise problem_at("messages", "one of them must have 'role: user'")
+        return self
+
     @property
     def verdict_name(self) -> str:
         """The key or column that holds its verdict, if the suite names one."""
         return self.field or ""
 
     def templates(self) -> Mapping[str, str | None]:
+        if self.messages:
+            return {f"messages.{number}": message.content for number, message in enumerate(self.messages)}
         return {"prompt": self.prompt, "system": self.system}
 
     @property

@@ -60,7 +60,8 @@ class JudgeLoader:
             try:
                 jinja2.Environment().compile(source or "")
             except jinja2.TemplateSyntaxError as error:
-                raise self.document.error([*where, key], f"line {error.lineno} of the template: {error}") from None
+                place = [*where, *(int(part) if part.isdigit() else part for part in key.split("."))]
+                raise self.document.error(place, f"line {error.lineno} of the template: {error}") from None
         return judge
 
     def _require_distinct(self, criteria: Sequence[Criterion]) -> None:
@@ -133,7 +134,8 @@ class JudgeLoader:
             for written, meaning in (exemplars.gold_values or {}).items():
                 self.document.on_scale(meaning, scale, [*place, "gold_values", written])
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
-        if prompt == default_prompts.DEFAULT or (prompt is None and (judge.needs_prompt or rubric or exemplars)):
+        lacks_one = prompt is None and not judge.messages and (judge.needs_prompt or rubric or exemplars)
+        if prompt == default_prompts.DEFAULT or lacks_one:
             if any(ends == "any" or ends[0] > ends[1] for one in criteria if (ends := one.judge.range)):
                 raise self.document.error(where, "the default prompt cannot ask for this 'range'. Give a 'prompt'.")
             if self.spec.criteria and any(one.judge.pattern for one in criteria):

@@ -15,6 +15,7 @@ from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.judges import JudgeLoader
 from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
+from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
 from judgetests.tasks.task import Task
@@ -32,7 +33,7 @@ CASCADE = (
 
 
 def load_suite(source: Path | Document, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
-    document = Document.read(source) if isinstance(source, Path) else source
+    document = with_variants(Document.read(source) if isinstance(source, Path) else source)
     return _Loader(document, document.validate(SuiteSpec, document.content, ()), vocabulary).evaluations()
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.stub_server import Response, completion
 from judgetests.base.errors import JudgeError
-from judgetests.judges.endpoint import pool
+from judgetests.judges.endpoint import replicas
 from tests.endpoints.served import asked, echo, endpoint, many_items, prompt
 from tests.endpoints.test_replies import tokens
 from tests.project import ITEMS, output
@@ -20,7 +20,7 @@ PAGES = ("index.html", "summary.md")
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr(pool, "FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr(replicas, "FIRST_BACKOFF", 0.01)
 
 
 def test_a_fifth_of_requests_failing_changes_no_figure(project, serve):

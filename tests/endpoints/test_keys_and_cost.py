@@ -42,7 +42,6 @@ def test_a_key_that_the_server_quotes_back_reaches_no_output(project, serve, mon
         return completion(f"Thanks for {KEY}. Score: {prompt(body)[-1]}")
 
     monkeypatch.setenv("JUDGE_KEY", KEY + "\n")
-    monkeypatch.setenv("OPENAI_LOG", "debug")
     server = serve(quoting)
     project.suite(judge=endpoint(server, api_key_env="JUDGE_KEY", revision="1"), regression={})
     project.write("test_it.py", "def test(load_judge):\n    load_judge('suite.yaml').verdicts()")

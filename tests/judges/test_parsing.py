@@ -3,7 +3,7 @@ import math
 import pytest
 
 from judgetests.evidence.replies import Reply
-from judgetests.judges.function import FunctionJudge
+from judgetests.judges.function.judge import FunctionJudge
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.requests import Request
 from judgetests.tasks.pairwise import CHOICES

@@ -15,7 +15,7 @@ from judgetests.data.cells import cell_text, column_key, is_blank, parsed
 from judgetests.data.media import held_bytes
 from judgetests.data.nested import add_nested_columns
 from judgetests.data.reading import read_source
-from judgetests.data.reading.json_rows import WhichRowsError
+from judgetests.data.reading.json_files import WhichRowsError
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import NoColumnError, Table
 from judgetests.suite.tables import TableSpec

@@ -11,7 +11,7 @@ from judgetests.base.wording import short_path
 from judgetests.data.cells import is_blank
 from judgetests.data.reading import label_studio
 from judgetests.data.reading.grids import delimited_rows, workbook_rows
-from judgetests.data.reading.json_rows import SUFFIXES, json_rows
+from judgetests.data.reading.json_files import SUFFIXES, json_rows
 from judgetests.data.reading.wanted import MOST_MEGABYTES, Wanted
 from judgetests.data.tables import Rows, Table, numbered
 from judgetests.suite.tables import TableSpec

@@ -1,5 +1,6 @@
 """A chat completion, as a reply."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -20,11 +21,21 @@ class _Part(BaseModel):
     text: str = ""
 
 
+class _Function(BaseModel):
+    arguments: str | dict[str, Any] = ""
+
+
+class _ToolCall(BaseModel):
+    function: _Function = _Function()
+
+
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
     refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+    function_call: _Function | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -35,7 +46,15 @@ class _Message(BaseModel):
 
     @property
     def text(self) -> str:
-        return "".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
+        """A tool call's arguments follow what is said, as JSON of the reply's own."""
+        said = "".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
+        return "\n\n".join(filter(None, [said, *self.arguments]))
+
+    @property
+    def arguments(self) -> list[str]:
+        functions = [call.function for call in self.tool_calls or ()] or filter(None, [self.function_call])
+        given = (function.arguments for function in functions)
+        return [one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in given]
 
 
 class _Logprobs(BaseModel):
@@ -46,6 +65,14 @@ class _Choice(BaseModel):
     message: _Message
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _filtered_needs_no_message(cls, fields: Any) -> Any:
+        """Gemini adds the reason, as in "content_filter: OTHER"."""
+        if isinstance(fields, dict) and str(fields.get("finish_reason")).startswith("content_filter"):
+            return fields | {"finish_reason": "content_filter", "message": fields.get("message") or {"content": None}}
+        return fields
 
     @model_validator(mode="after")
     def _ran_to_its_end(self) -> Self:
@@ -104,6 +131,8 @@ def read_completion(
         return reply(problem=f"the reply holds no verdict{CUT_OFF}")  # A score in unfinished thinking is not one.
     if judge.readout == "generate":
         return reply()
+    if message.arguments and not (choice.logprobs and choice.logprobs.content):
+        raise JudgeError("the verdict came in a tool call, which has no log-probabilities. Set 'readout: generate'.")
     steps = choice.logprobs.content or [] if choice.logprobs else []
     if first_token:
         _require_no_thinking(message, steps)

@@ -1,155 +1,113 @@
-"""One server: a single attempt at a request, and what each kind of failure means."""
+"""One server, and a single attempt at a request."""
 
 import logging
-import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any, cast
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import httpx2
-import openai
-from pydantic import SecretStr, ValidationError
+from pydantic import ValidationError
 
 from judgetests.base.errors import JudgeError
 from judgetests.base.redaction import Redactor
-from judgetests.judges.endpoint.completion import Completion
-from judgetests.judges.endpoint.messages import NEUTRAL
+from judgetests.evidence.replies import Reply
+from judgetests.judges.endpoint.completion import Completion, read_completion
+from judgetests.judges.endpoint.credentials import Credentials
+from judgetests.judges.endpoint.dialect import Dialect
+from judgetests.judges.endpoint.failures import Failure, RetryableError
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.judges.pool import LONGEST_RETRY_AFTER
+from judgetests.prompts.requests import Request
 
-_HEADERS_SENT = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
-_LOGGERS_OF_HEADERS = ("httpcore2.http11", "openai._base_client")
-_LONGEST_RETRY_AFTER = 600
-_ADVICE = {
-    401: "Check the key in the variable that 'api_key_env' names.",
-    403: "Check the key in the variable that 'api_key_env' names.",
-    404: "Check 'model', and that 'base_url' ends as the server wants, usually in /v1.",
-}
-
-
-class RetryableError(Exception):
-    def __init__(self, problem: str, *, busy: bool = False, wait: float = 0.0) -> None:
-        super().__init__(problem)
-        self.busy, self.wait = busy or wait > 0, wait
-
-
-class _Timed(httpx2.SyncByteStream):
-    def __init__(self, stream: httpx2.SyncByteStream, deadline: float) -> None:
-        self._stream, self._deadline = stream, deadline
-
-    def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._stream:
-            if time.monotonic() > self._deadline:
-                raise httpx2.ReadTimeout("the reply only trickles")
-            yield chunk
-
-    def close(self) -> None:
-        self._stream.close()
+_LOGGERS_OF_SECRETS = ("httpcore2.http11", "httpx2")
 
 
 class Connection:
-    def __init__(self, judge: EndpointOptions, url: str, key: SecretStr) -> None:
-        self.url, self._judge, self._key = url, judge, key
-        self.redact = Redactor.of(key.get_secret_value())
-        self._renamed: dict[str, str | None] = {}
-        """The fields that this server refused, to their other names or to None."""
-        self._clients: dict[int, openai.OpenAI] = {}
+    def __init__(
+        self, judge: EndpointOptions, url: str, credentials: Credentials, remark: Callable[[str], None]
+    ) -> None:
+        self.url, self._judge, self._credentials = url, judge, credentials
+        self._redact = Redactor.of(*credentials.secrets)
+        self._dialect = Dialect(judge, remark)
+        self._clients: dict[int, httpx2.Client] = {}
         self._certificates = httpx2.create_ssl_context()
-        for name in _LOGGERS_OF_HEADERS:
+        for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).addFilter(self._redact_record)
 
     @property
-    def _client(self) -> openai.OpenAI:
+    def _client(self) -> httpx2.Client:
         """One for each thread. A shared pool polls all of its sockets at each request, which doubles the CPU time."""
         if (thread := threading.get_ident()) not in self._clients:
-            hooks: dict[str, list[Any]] = {"request": [self._sign], "response": [self._limit_time]}
-            self._clients[thread] = openai.OpenAI(
-                base_url=self.url,
-                api_key="unused",
-                max_retries=0,
-                timeout=openai.Timeout(self._judge.timeout, connect=min(5, self._judge.timeout)),
-                http_client=httpx2.Client(verify=self._certificates, follow_redirects=False, event_hooks=hooks),
+            address = httpx2.URL(self.url)
+            query = {**address.params, **self._credentials.query}
+            self._clients[thread] = httpx2.Client(
+                base_url=address.copy_with(query=None),
+                params=query,
+                headers=self._credentials.headers_for(is_azure="api-version" in query),
+                timeout=httpx2.Timeout(self._judge.timeout, connect=min(5, self._judge.timeout)),
+                verify=self._certificates,
             )
         return self._clients[thread]
 
-    def complete(self, body: Mapping[str, Any], item_id: str) -> Completion:
-        names = {name: self._renamed.get(name, name) for name in body}
-        sent = {name: body[ours] for ours, name in names.items() if name}
-        try:
-            return Completion.model_validate_json(self._client.post("/chat/completions", body=sent, cast_to=bytes))
-        except openai.APIStatusError as error:
-            status, said, headers = error.status_code, self.redact(error.response.text), error.response.headers
-        except openai.APITimeoutError:
-            raise RetryableError(f"no reply within the 'timeout' of {self._judge.timeout:g} s") from None
-        except openai.APIConnectionError as error:
-            raise RetryableError(f"the connection failed: {self.redact(str(error.__cause__))}") from None
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise RetryableError(self.redact(f"the reply is not a chat completion: {place} {first['msg']}")) from None
-        if status in (400, 422) and (refused := self._refused(sent, said)):
-            self._renamed |= refused
-            return self.complete(body, item_id)
-        problem, wait = f"HTTP {status}: {' '.join(said.split())[:400]}", _retry_after(headers)
-        if (status in (408, 409, 429) or status >= 500) and "insufficient_quota" not in said:
-            if wait <= _LONGEST_RETRY_AFTER:
-                raise RetryableError(problem, busy=status == 429, wait=wait)
-            problem += f" It asks for a wait of {wait:,.0f} s."
-        raise JudgeError(f"{self.url} refused item '{item_id}' with {problem} {_advice(status, said)}".strip())
+    def ask(self, body: Mapping[str, Any], request: Request) -> Reply:
+        sent = self._dialect.spoken(body)
+        response, content = self._post(sent)
+        if (failure := self._failure(response, content)) is None:
+            return read_completion(self._judge, request, self._completion(content), self._redact)
+        if failure.refuses_this_prompt:
+            return Reply(str(failure), problem=f"the server refused this prompt, with {failure}")
+        if failure.status in (400, 422) and self._dialect.learn(sent, failure.words):
+            return self.ask(body, request)
+        if failure.may_pass and failure.wait <= LONGEST_RETRY_AFTER:
+            raise RetryableError(str(failure), busy=failure.status == 429, wait=failure.wait)
+        advice = f"It asks for a wait of {failure.wait:,.0f} s." if failure.may_pass else failure.advice
+        raise JudgeError(f"{self.url} refused item '{request.item_id}' with {failure} {advice}".strip())
 
     def answers_within(self, seconds: float) -> bool:
         """Whether the server is there at all. Any status will do."""
         try:
-            with suppress(openai.APIStatusError):
-                self._client.get("/models", cast_to=bytes, options={"timeout": seconds})
-        except openai.APIConnectionError:
+            self._client.get("models", timeout=seconds)
+        except httpx2.RequestError:
             return False
         return True
 
     def close(self) -> None:
         for client in list(self._clients.values()):
             client.close()
-        for name in _LOGGERS_OF_HEADERS:
+        for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).removeFilter(self._redact_record)
 
-    def _sign(self, request: httpx2.Request) -> None:
-        """The client adds headers from OPENAI_* variables, and those are not for just any host."""
-        for name in set(request.headers) - _HEADERS_SENT:
-            del request.headers[name]
-        if self._key:
-            request.headers["authorization"] = f"Bearer {self._key.get_secret_value()}"
+    def _post(self, body: Mapping[str, Any]) -> tuple[httpx2.Response, bytes]:
+        try:
+            with self._client.stream("POST", "chat/completions", json=body) as response:
+                # The client's timeout starts anew with each byte, and gateways send spaces to keep a connection open.
+                deadline, pieces = time.monotonic() + self._judge.timeout, []
+                for piece in response.iter_bytes():
+                    if time.monotonic() > deadline:
+                        raise httpx2.ReadTimeout("the reply only trickles")
+                    pieces.append(piece)
+            return response, b"".join(pieces)
+        except httpx2.TimeoutException:
+            raise RetryableError(f"no reply within the 'timeout' of {self._judge.timeout:g} s") from None
+        except httpx2.RequestError as error:
+            raise RetryableError(f"the connection failed: {self._redact(str(error))}") from None
 
-    def _limit_time(self, response: httpx2.Response) -> None:
-        """The client's timeout starts anew with each byte, and gateways send spaces to keep a connection open."""
-        response.stream = _Timed(cast(httpx2.SyncByteStream, response.stream), time.monotonic() + self._judge.timeout)
+    def _failure(self, response: httpx2.Response, content: bytes) -> Failure | None:
+        if response.is_success and b'"error"' not in content and b'"base_resp"' not in content:
+            return None
+        failure = Failure.of(response.status_code, content.decode(errors="replace"), response.headers)
+        return failure and replace(failure, words=self._redact(failure.words))
+
+    def _completion(self, content: bytes) -> Completion:
+        try:
+            return Completion.model_validate_json(content)
+        except ValidationError as error:
+            first, opening = error.errors()[0], " ".join(self._redact(content.decode(errors="replace")).split())[:200]
+            cause = self._redact(f"{'.'.join(map(str, first['loc']))} {first['msg']}")
+            raise RetryableError(f"the reply is not a chat completion: {cause}. It reads: {opening}") from None
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self.redact(record.getMessage()), None
+        record.msg, record.args = self._redact(record.getMessage()), None
         return True
-
-    def _refused(self, sent: Mapping[str, Any], said: str) -> dict[str, str | None]:
-        """What an error names that can go without changing the judge."""
-        named = set(re.findall(r"\w+", said))
-        dispensable = {*NEUTRAL, *([] if sent.get("temperature") else ["seed"])} - self._judge.options.keys()
-        refused: dict[str, str | None] = dict.fromkeys(dispensable & named & sent.keys())
-        if "max_tokens" in sent and "max_completion_tokens" in named:
-            refused["max_tokens"] = "max_completion_tokens"
-        return refused
-
-
-def _advice(status: int, said: str) -> str:
-    if status == 400 and "temperature" in said:
-        return "For a model that takes no temperature, set 'options: {temperature: null}'."
-    return "Redirects are not followed, so give the final address." if status < 400 else _ADVICE.get(status, "")
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        return float(headers["retry-after"])
-    with suppress(KeyError, ValueError):
-        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return 0.0

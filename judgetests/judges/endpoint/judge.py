@@ -1,17 +1,17 @@
 """What identifies an endpoint judge, and where its addresses and key come from."""
 
-import os
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, field_validator
+from pydantic import ValidationInfo, field_validator
 
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge, Metered
+from judgetests.judges.endpoint.credentials import Credentials, needed_variables, require_no_written_secret
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
@@ -40,6 +40,12 @@ class EndpointJudge(EndpointOptions, Metered):
             raise ValueError("give the variable's name in capitals, such as JUDGE_API_KEY, and never the key itself")
         return name
 
+    @field_validator("headers", "query")
+    @classmethod
+    def _check_secrets(cls, parameters: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
+        require_no_written_secret(parameters or {}, are_headers=info.field_name == "headers")
+        return parameters or None
+
     def check(self, task: Task) -> None:
         if taken := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
             raise ValueError(f"'options' cannot set '{taken[0]}'")
@@ -55,9 +61,14 @@ class EndpointJudge(EndpointOptions, Metered):
 
     @property
     def key_variable(self) -> str | None:
+        return self._variable_of_the_key or next(iter(needed_variables(self.headers, self.query)), None)
+
+    @property
+    def _variable_of_the_key(self) -> str | None:
         """OpenAI's key is sent unasked to OpenAI alone."""
+        is_signed = self.api_key_env or "authorization" in map(str.lower, self.headers or ())
         with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
-            if not self.api_key_env and all(f"{url}/".startswith(_OPENAI) for url in self.urls()):
+            if not is_signed and all(f"{url}/".startswith(_OPENAI) for url in self.urls()):
                 return "OPENAI_API_KEY"
         return self.api_key_env
 
@@ -66,7 +77,7 @@ class EndpointJudge(EndpointOptions, Metered):
         return self.base_url
 
     def require_ready(self) -> None:
-        self._key()
+        Credentials.of(self, self._variable_of_the_key)
 
     def key_maker(self) -> Keys[Any]:
         return _Keys(self)
@@ -84,10 +95,11 @@ class EndpointJudge(EndpointOptions, Metered):
         return Usage(prompts, 0, replies), Usage(prompts, 0, replies * self.max_new_tokens)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
-        from judgetests.judges.endpoint.pool import RequestPool
+        from judgetests.judges.endpoint.replicas import ReplicaPool
 
         judge = self.model_copy(update={"model": self.served_model})
-        return RequestPool(judge, self.urls(), self._key(), requests, loaded.outages).replies()
+        credentials = Credentials.of(self, self._variable_of_the_key)
+        return ReplicaPool(judge, self.urls(), credentials, requests, loaded).replies()
 
     @property
     def served_model(self) -> str:
@@ -104,18 +116,6 @@ class EndpointJudge(EndpointOptions, Metered):
             return expand_variables(text)
         except ValueError as error:
             raise JudgeError(str(error)) from None
-
-    def _key(self) -> SecretStr:
-        if (name := self.key_variable) is None:
-            return SecretStr("")
-        if not (key := SecretStr(os.environ.get(name, "").strip())):
-            raise JudgeError(
-                f"the environment variable {name} is not set. "
-                'Where there is no key, as in a fork, deselect these tests: -m "not judge_needs_key"'
-            )
-        if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
-            raise JudgeError(f"the key in {name} has a space, a line break or a character that is not ASCII")
-        return key
 
 
 class _Keys(Keys[EndpointJudge]):
@@ -148,6 +148,7 @@ def _plain_url(url: str) -> str:
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError("an address takes no password or query. Name a key's variable in 'api_key_env'.")
-    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+    # Azure's portal gives the address with its api-version.
+    if "@" in parts.netloc or parts.fragment or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
+        raise ValueError("an address takes no password or query. Give those under 'api_key_env', 'headers' or 'query'.")
+    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()

@@ -36,13 +36,9 @@ class BodyWriter:
 
     def write(self, request: Request) -> dict[str, Any]:
         judge = self._judge
-        system = (
-            [{"role": "system", "content": _sendable(request.texts["system"])}] if "system" in request.texts else []
-        )
-        content = [*map(self._part, request.parts)] if request.images else _sendable(request.prompt)
         body = {
             "model": judge.model,
-            "messages": [*system, {"role": "user", "content": content}],
+            "messages": [{"role": role, "content": self._content(parts)} for role, parts in request.turns],
             "max_tokens": judge.max_new_tokens,
             "temperature": request.temperature,
             "seed": request.seed if request.temperature else request.suite_seed,
@@ -51,6 +47,10 @@ class BodyWriter:
         if judge.readout == "probabilities":
             body |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
         return {name: value for name, value in (body | judge.options).items() if value is not None}
+
+    def _content(self, parts: Sequence[str | Image]) -> object:
+        texts = [part for part in parts if isinstance(part, str)]
+        return _sendable("".join(texts)) if len(texts) == len(parts) else [*map(self._part, parts)]
 
     def _part(self, part: str | Image) -> dict[str, Any]:
         if isinstance(part, str):

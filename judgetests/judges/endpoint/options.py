@@ -29,6 +29,10 @@ class EndpointOptions(Judge):
     model: str
     api_key_env: str | None = None
     """The name of the environment variable that holds the key."""
+    headers: dict[str, str] | None = None
+    """More headers for each request. A secret is written ${VAR}, and is treated as a key is."""
+    query: dict[str, str] | None = None
+    """Parameters for each request's address, such as Azure's api-version. ${VAR} is as for `headers`."""
     readout: Literal["generate", "probabilities"] = "generate"
     max_new_tokens: int = Field(1024, ge=1)
     """With 1, label probabilities are those of the first token, which must not be thinking."""

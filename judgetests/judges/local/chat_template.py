@@ -17,6 +17,8 @@ from judgetests.judges.local import thinking
 TODAY = datetime(2024, 7, 26)
 """The date that Llama 3's templates print where they have no clock."""
 
+SYSTEM_PROBE = "Be fair to all"
+
 _CLOCK = "strftime_now"
 _DATE_CODES = "aAbBcCdDefFgGhHIjmMpRSTuUVwWxXyYzZ"
 
@@ -52,10 +54,36 @@ class ChatTemplate:
         decided = self.switches or thinking.open_block(prompt) or thinking.is_over(prompt)
         return thinking.is_mentioned(self.source) and not decided
 
+    def drops_system(self, *, vision: bool) -> bool:
+        """Whether it leaves a system message out without a word. One that raises gave no reply to store."""
+        messages = [turn("system", [SYSTEM_PROBE], vision=vision), turn("user", ["Question"], vision=vision)]
+        try:
+            return SYSTEM_PROBE not in self.render(messages, TODAY, add_generation_prompt=True)
+        except Exception:  # A template can raise anything.
+            return False
+
     def render(self, messages: Sequence[object], today: datetime, **variables: Any) -> str:
         """Near enough to what transformers renders to show whether a date or a switch changes the prompt."""
         usual = {"bos_token": "", "eos_token": "", "tools": None, "documents": None, _CLOCK: today.strftime}
         return _compiled(self.source).render(usual | variables, messages=messages)
+
+
+Turns = Sequence[tuple[str, Sequence[str | None]]]
+"""Each role with its pieces, where None stands for an image."""
+
+
+def without_system(turns: Turns) -> Turns:
+    """For a template with no such role. What it says opens the next user's turn, as Gemma's makers advise."""
+    merged, waiting = [], list[str | None]()
+    for role, pieces in turns:
+        if role == "system":
+            waiting += [*pieces, "\n\n"]
+        else:
+            merged.append((role, [*waiting, *pieces] if role == "user" else pieces))
+            waiting = [] if role == "user" else waiting
+    if waiting:  # No user's turn follows it.
+        merged.append(("user", waiting[:-1]))
+    return merged
 
 
 def turn(role: str, pieces: Sequence[str | None], *, vision: bool) -> dict[str, object]:

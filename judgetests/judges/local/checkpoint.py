@@ -36,6 +36,7 @@ class Checkpoint:
             config = _hub_config(model, revision)
             return cls(model, config.parent.name, config.parent.name, *_kind(config))
         except (OSError, ValueError) as error:
+            refuse_if_gated(model, error)
             raise JudgeError(f"the model '{model}' is neither a model folder nor on the Hub: {error}") from None
 
     def read(self, file: str) -> str | None:
@@ -60,8 +61,21 @@ class Adapter:
         try:
             folder = _hub_config(name, None, "adapter_config.json").parent
         except (OSError, ValueError) as error:
+            refuse_if_gated(name, error)
             raise JudgeError(f"the adapter '{name}' is not on the Hub, and a folder starts with ./: {error}") from None
         return cls(name, folder.name, folder.name, folder)
+
+
+def refuse_if_gated(name: str, error: BaseException | None) -> None:
+    from huggingface_hub.errors import GatedRepoError
+
+    while error and not isinstance(error, GatedRepoError):
+        error = error.__cause__
+    if error:
+        raise JudgeError(
+            f"the model '{name}' is gated. Accept its terms on its page of the Hugging Face Hub, then log in with "
+            "`hf auth login` or set HF_TOKEN to a token of that account."
+        ) from None
 
 
 @cache

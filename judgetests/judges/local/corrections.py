@@ -25,6 +25,8 @@ def of_chat(checkpoint: Checkpoint, options: Options, system: str | None) -> lis
     try:
         template = _template(checkpoint, options) if options.chat_template else None
         found = _of_template(template, checkpoint, options, system) if template else []
+        if template and system and template.drops_system(vision=checkpoint.family == "vision"):
+            found.append("system message kept")
         if options.readout == "generate" and thinking.marks_among(_special_tokens(checkpoint)):
             found.append("thinking marked")
     except (UnreachableError, ValueError, TemplateError):  # If the model cannot be run either, the engine says why.

@@ -3,8 +3,10 @@
 import ctypes
 import runpy
 import sys
-from importlib import metadata, util
+from functools import cache
+from importlib import import_module, metadata, util
 from pathlib import Path
+from typing import Any
 
 from judgetests.base.errors import JudgeError, missing_extra
 
@@ -22,7 +24,19 @@ def cuda_device_count() -> int:
     return len(cuda_device_names())
 
 
+def is_rocm_build() -> bool:
+    return bool(_torch_build().get("hip"))
+
+
+def mps_device_names() -> list[str]:
+    """Only torch can tell, here and for ROCm."""
+    return ["Apple GPU"] if import_module("torch").backends.mps.is_available() else []
+
+
 def cuda_device_names() -> list[str]:
+    if is_rocm_build():
+        cuda = import_module("torch").cuda
+        return [cuda.get_device_name(ordinal) for ordinal in range(cuda.device_count())]
     devices, names = ctypes.c_int(), list[str]()
     if (driver := _cuda_driver()) is None or driver.cuDeviceGetCount(ctypes.byref(devices)):
         return names
@@ -34,9 +48,14 @@ def cuda_device_names() -> list[str]:
     return names
 
 
-def _cuda_driver() -> ctypes.CDLL | None:
+@cache
+def _torch_build() -> dict[str, Any]:
     torch = util.find_spec("torch")
-    if not (torch and torch.origin and runpy.run_path(str(Path(torch.origin).with_name("version.py")))["cuda"]):
+    return runpy.run_path(str(Path(torch.origin).with_name("version.py"))) if torch and torch.origin else {}
+
+
+def _cuda_driver() -> ctypes.CDLL | None:
+    if not _torch_build().get("cuda"):
         return None
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")

@@ -16,7 +16,13 @@ from judgetests.judges.base import Judge
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
-from judgetests.judges.local.installation import cuda_device_count, cuda_device_names, library_versions
+from judgetests.judges.local.installation import (
+    cuda_device_count,
+    cuda_device_names,
+    is_rocm_build,
+    library_versions,
+    mps_device_names,
+)
 from judgetests.judges.local.options import Options
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
@@ -39,9 +45,10 @@ class TransformersJudge(Options, Judge):
     """A PEFT adapter for the model: a name on the Hub, or a folder."""
     text_pair: TemplateSource | None = None
     """A classifier's second text: an NLI model's hypothesis, or the answer that a reward model rates."""
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|(cuda|rocm)(:\d+)?)$")
+    """Apple's mps and AMD's rocm are untried, so auto never picks them."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    """By default float32 on CPU and bfloat16 on CUDA."""
+    """By default float32 on CPU and mps, and bfloat16 on CUDA."""
 
     device_map: Literal["auto", "balanced", "sequential"] | None = None
     """Spreads a large model over the GPUs."""
@@ -105,6 +112,8 @@ class TransformersJudge(Options, Judge):
     def load(self, loaded: Resources) -> "Model":
         from judgetests.judges.local.engine import Model
 
+        if self.is_untried:
+            loaded.remarks.append("judgetests is untried on this kind of GPU. Check a few verdicts against the CPU's.")
         source = (self.checkpoint, self.device_for(loaded), self.runtime["dtype"], self.device_map, self.found_adapter)
         return loaded.get(source, lambda: Model.load(*source))
 
@@ -119,17 +128,26 @@ class TransformersJudge(Options, Judge):
 
     @cached_property
     def _device(self) -> str:
-        gpus = 0 if self.device == "cpu" else cuda_device_count()
         if self.device == "auto":
-            return "cuda" if gpus else "cpu"
-        if self.device != "cpu" and int(self.device.partition(":")[2] or 0) >= gpus:
+            return "cuda" if not is_rocm_build() and cuda_device_count() else "cpu"
+        if self.device != "cpu" and int(self.device.partition(":")[2] or 0) >= (gpus := len(self._gpu_names)):
             found = f"only {gpus} found" if gpus else "there is no GPU that this build of torch can use"
             raise JudgeError(f"the suite asks for 'device: {self.device}', but {found}")
-        return self.device
+        return self.device.replace("rocm", "cuda")  # As torch calls it.
+
+    @property
+    def _gpu_names(self) -> list[str]:
+        if self.device.startswith("rocm") and not is_rocm_build():
+            return []
+        return mps_device_names() if self.device == "mps" else cuda_device_names()
+
+    @property
+    def is_untried(self) -> bool:
+        return self._device == "mps" or (self._device != "cpu" and is_rocm_build())
 
     @cached_property
     def gpus(self) -> dict[str, str]:
-        return {} if self._device == "cpu" else {"gpus": ", ".join(sorted(set(cuda_device_names())))}
+        return {} if self._device == "cpu" else {"gpus": ", ".join(sorted(set(self._gpu_names)))}
 
     @cached_property
     def runtime(self) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """A request's texts as a chat, ending where the readout needs the reply to start."""
 
-from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import torch
+from jinja2 import TemplateError
 
+from judgetests.base.errors import JudgeError
 from judgetests.judges.local import thinking
-from judgetests.judges.local.chat_template import ChatTemplate, turn
+from judgetests.judges.local.chat_template import SYSTEM_PROBE, ChatTemplate, Turns, turn, without_system
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.options import Options
 
@@ -24,27 +25,36 @@ class Chat:
             variables = thinking.switched_off(self._template.switches, variables)
         self._variables = variables | ({"chat_template": self._template.pinned} if self._template.reads_clock else {})
 
-    def prompt(self, parts: Sequence[str | None], texts: Mapping[str, str]) -> str:
-        """None among `parts` stands for an image."""
-        prompt = self._rendered(parts, texts)
+    def prompt(self, turns: Turns) -> str:
+        """A last turn of the assistant's is the start of the reply, unless the model only rates replies."""
+        turns = [("system" if role == "developer" else role, pieces) for role, pieces in turns]
+        start = "".join(filter(None, turns.pop()[1])) if self._replies and turns[-1][0] == "assistant" else ""
+        has_system = any(role == "system" for role, _ in turns)
+        try:
+            prompt = self._rendered(without_system(turns) if has_system and not self._takes_system else turns)
+        except TemplateError as error:
+            raise JudgeError(f"the chat template of {self._model.name} refuses these turns: {error}") from None
         if not self._reads_labels:
-            return prompt
+            return prompt + start
         if self._template.leaves_thinking_to_the_model(prompt):
             prompt += self._own_opening
-        return thinking.skipped(prompt)
+        return thinking.skipped(prompt) + start
 
-    def _rendered(self, parts: Sequence[str | None], texts: Mapping[str, str]) -> str:
-        vision = self._model.family == "vision"
-        messages = [turn("user", parts, vision=vision)]
-        if "system" in texts:
-            messages.insert(0, turn("system", [texts["system"]], vision=vision))
-        if "text_pair" in texts:
-            messages.append(turn("assistant", [texts["text_pair"]], vision=vision))
+    def _rendered(self, turns: Turns) -> str:
+        messages = [turn(role, pieces, vision=self._model.family == "vision") for role, pieces in turns]
         return str(
             self._model.processor.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=self._replies, **self._variables
             )
         )
+
+    @cached_property
+    def _takes_system(self) -> bool:
+        """Some templates raise at that role, and some leave its text out."""
+        try:
+            return SYSTEM_PROBE in self._rendered([("system", [SYSTEM_PROBE]), ("user", [_SAMPLE_QUESTION])])
+        except TemplateError:
+            return False
 
     @cached_property
     def _own_opening(self) -> str:
@@ -53,7 +63,7 @@ class Chat:
         The question is fixed, so that an item's prompt does not depend on the other items.
         """
         network, tokenizer = self._model.network, self._model.tokenizer
-        tokens = tokenizer.encode(self._rendered([_SAMPLE_QUESTION], {}), add_special_tokens=False)
+        tokens = tokenizer.encode(self._rendered([("user", [_SAMPLE_QUESTION])]), add_special_tokens=False)
         inputs = torch.tensor([tokens], device=network.device)
         output = network.generate(
             input_ids=inputs,

@@ -1,0 +1,69 @@
+"""An endpoint's key, headers and query, with their secrets taken from the environment."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from judgetests.base.errors import JudgeError
+from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.suite.fields import VARIABLE, expand_variables
+
+_HOLDS_A_SECRET = re.compile(r"(?:key|token|secret|password|authorization|auth|cookie|signature|^sig|^code)$", re.I)
+_NAME_OF_A_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
+
+
+def require_no_written_secret(parameters: Mapping[str, str], *, are_headers: bool) -> None:
+    """A suite's keys go into baselines and reports as they are written. No message here quotes a value."""
+    for name, value in parameters.items():
+        if are_headers and not _NAME_OF_A_HEADER.fullmatch(name):
+            raise ValueError("a header's name is letters, digits and dashes, such as api-key")
+        if _HOLDS_A_SECRET.search(name) and not needed_variables({name: value}):
+            raise ValueError(f"'{name}' holds a secret, so take it from a variable, as in {name}: ${{JUDGE_API_KEY}}")
+
+
+def needed_variables(*parameters: Mapping[str, str] | None) -> list[str]:
+    """Those with no default."""
+    values = (value for some in parameters for value in (some or {}).values())
+    return [found[1] for value in values for found in VARIABLE.finditer(value) if not found[2]]
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    key: str
+    headers: Mapping[str, str]
+    query: Mapping[str, str]
+    secrets: tuple[str, ...]
+
+    @classmethod
+    def of(cls, judge: EndpointOptions, key_variable: str | None) -> "Credentials":
+        for name in filter(None, [key_variable, *needed_variables(judge.headers, judge.query)]):
+            if not os.environ.get(name, "").strip():
+                raise JudgeError(
+                    f"the environment variable {name} is not set. "
+                    'Where there is no key, as in a fork, deselect these tests: -m "not judge_needs_key"'
+                )
+        if key_variable and not re.fullmatch(r"[!-~]+", os.environ[key_variable].strip()):
+            raise JudgeError(f"the key in {key_variable} has a space, a line break or a character that is not ASCII")
+        for name, value in (judge.headers or {}).items():
+            if not re.fullmatch(r"[ -~]*", expand_variables(value).strip()):
+                raise JudgeError(f"the header '{name}' has a line break or a character that is not ASCII")
+        written = [*(judge.headers or {}).values(), *(judge.query or {}).values()]
+        variables = [key_variable or "", *(found[1] for value in written for found in VARIABLE.finditer(value))]
+        return cls(
+            os.environ[key_variable].strip() if key_variable else "",
+            {name.lower(): expand_variables(value).strip() for name, value in (judge.headers or {}).items()},
+            {name: expand_variables(value).strip() for name, value in (judge.query or {}).items()},
+            tuple(os.environ.get(name, "").strip() for name in variables),
+        )
+
+    def headers_for(self, *, is_azure: bool) -> dict[str, str]:
+        """Azure's deployments take a key as api-key, and only an Entra token, which is a JWT, as a bearer."""
+        as_api_key = is_azure and not self.key.startswith("eyJ")
+        signed = {"api-key": self.key} if as_api_key else {"authorization": f"Bearer {self.key}"}
+        return {
+            "user-agent": "judgetests",
+            "accept": "application/json",
+            **(signed if self.key else {}),
+            **self.headers,
+        }

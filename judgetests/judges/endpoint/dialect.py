@@ -1,0 +1,70 @@
+"""The fields that one server takes, learnt from its errors."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from judgetests.judges.endpoint.messages import NEUTRAL
+from judgetests.judges.endpoint.options import EndpointOptions
+
+USUAL_MOST_ALTERNATIVES = 5
+
+
+class Dialect:
+    """Only what we add by default is changed. What the suite asks for is sent as it is, or is an error."""
+
+    def __init__(self, judge: EndpointOptions, remark: Callable[[str], None]) -> None:
+        self._judge, self._remark = judge, remark
+        self._left_out: set[str] = set()
+        self._renamed: dict[str, str] = {}
+        self._replaced: dict[str, object] = {}
+
+    def spoken(self, body: Mapping[str, Any]) -> dict[str, Any]:
+        left_out = self._left_out - ({"temperature"} if body.get("temperature") else set())
+        kept = (name for name in body if name not in left_out)
+        return {self._renamed.get(name, name): self._replaced.get(name, body[name]) for name in kept}
+
+    def learn(self, sent: Mapping[str, Any], said: str) -> bool:
+        """Whether the error shows something to change in a request such as `sent`."""
+        said = re.sub(r"Did you mean .*", "", said)
+        named = {_bare(word) for word in re.findall(r"\w+", said)}
+        ours = sent.keys() - self._judge.options.keys()
+        penalties = {name for name in NEUTRAL if "penalty" in name and "penalty" in named}  # Gemini names none.
+        refused = {name for name in (*NEUTRAL, "seed") if _bare(name) in named or name in penalties} & ours
+        self._left_out |= refused
+        if "max_tokens" in sent and "maxcompletiontokens" in named:
+            self._renamed["max_tokens"] = "max_completion_tokens"
+            return True
+        if refused:
+            return True
+        if (
+            "top_logprobs" in ours
+            and named & {"logprobs", "toplogprobs"}
+            and (most := _cap(said, sent["top_logprobs"]))
+        ):
+            self._replaced["top_logprobs"] = most
+            self._remark(f"The server lists at most {most} tokens, so a label that is not among them gets 0.")
+            return True
+        if (
+            "temperature" in named
+            and sent.get("temperature") == 0
+            and "temperature" not in self._judge.model_fields_set
+        ):
+            self._left_out.add("temperature")
+            self._remark("The model refuses temperature 0, so it was asked at its own, and its verdicts may vary.")
+            return True
+        return False
+
+
+def _bare(name: str) -> str:
+    """xAI writes presence_penalty as presencePenalty."""
+    return name.replace("_", "").lower()
+
+
+def _cap(said: str, asked: int) -> int | None:
+    """The limit that the message gives. With none, the commonest one, unless the field itself is refused."""
+    numbers = [int(number) for number in re.findall(r"(?<![\w.-])\d{1,2}(?!\w|\.\d)", said)]
+    if lower := [number for number in numbers if 2 <= number < asked]:
+        return max(lower)
+    is_about_a_limit = re.search(r"range|between|less|great|at most|max|exceed|too ", said, re.I)
+    return USUAL_MOST_ALTERNATIVES if is_about_a_limit and asked > USUAL_MOST_ALTERNATIVES else None

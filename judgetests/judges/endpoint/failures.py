@@ -1,0 +1,117 @@
+"""What a server means by an error, in the forms that providers give them."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from judgetests.judges.pool import retry_after
+
+# Azure and Moonshot; OpenAI; Alibaba; Zhipu; Groq, for a model that wrote a broken tool call or broken JSON.
+_CODES_OF_A_REFUSAL = {
+    *("content_filter", "ResponsibleAIPolicyViolation"),
+    *("invalid_prompt", "content_policy_violation", "cyber_policy", "bio_policy"),
+    *("data_inspection_failed", "1301", "tool_use_failed", "json_validate_failed"),
+}
+# Azure behind a gateway; LiteLLM; DeepSeek; xAI; OpenRouter; OpenAI; Alibaba.
+_WORDS_OF_A_REFUSAL = re.compile(
+    r"content management policy|ContentPolicyViolationError|Content Exists Risk|Content violates usage guidelines"
+    r"|requires moderation|flagged as potentially violating|may contain inappropriate content"
+)
+_WORDS_OF_A_LASTING_FAULT = re.compile(
+    r"invalid|\bauth|unauthori|\bkey\b|login|not.found|not exist|permission|not allowed|not support|unsupported|unknown"
+    r"|credit|balance|billing",
+    re.I,
+)
+_ADVICE = {
+    401: "Check the key in the variable that 'api_key_env' or 'headers' names.",
+    403: "Check the key in the variable that 'api_key_env' or 'headers' names.",
+    404: "Check 'model', and that 'base_url' ends as the server wants, usually in /v1.",
+}
+_LONGEST_QUOTE = 600
+
+
+class RetryableError(Exception):
+    def __init__(self, problem: str, *, busy: bool = False, wait: float = 0.0) -> None:
+        super().__init__(problem)
+        self.busy, self.wait = busy or wait > 0, wait
+
+
+@dataclass(frozen=True)
+class Failure:
+    sent_as: int
+    """The response's own status."""
+    status: int
+    """For an error inside an HTTP 200, the one that it stands for."""
+    is_out_of_credit: bool
+    words: str
+    """The server's message, or the whole body if it has none."""
+    codes: frozenset[str] = field(repr=False)
+    wait: float
+
+    @classmethod
+    def of(cls, status: int, body: str, headers: Mapping[str, str]) -> "Failure | None":
+        """None for an HTTP 200 with no error in it."""
+        error = _error_in(body, is_refused=status >= 300)
+        if status < 300 and error is None:
+            return None
+        error = error or {}
+        inner, metadata = (_mapping(error.get(key)) for key in ("innererror", "metadata"))
+        said = [error.get("message") or error.get("status_msg"), metadata.get("raw")]
+        words = " ".join(part for part in said if isinstance(part, str)) or body
+        codes = frozenset(str(code) for code in (error.get("code"), error.get("type"), inner.get("code")) if code)
+        meant = status if status >= 300 else _status_meant(codes, words)
+        return cls(status, meant, "insufficient_quota" in body, words, codes, retry_after(headers))
+
+    @property
+    def refuses_this_prompt(self) -> bool:
+        is_marked = self.codes & _CODES_OF_A_REFUSAL or _WORDS_OF_A_REFUSAL.search(self.words)
+        return bool(is_marked) and (self.sent_as < 300 or self.status in (400, 403, 422, 451))
+
+    @property
+    def may_pass(self) -> bool:
+        return (self.status in (408, 409, 429) or self.status >= 500) and not self.is_out_of_credit
+
+    @property
+    def advice(self) -> str:
+        if self.status < 400:
+            return "Redirects are not followed, so give the final address."
+        if re.search(r"log.?prob", self.words, re.I):
+            return "For a model that gives no log-probabilities, set 'readout: generate'."
+        if self.status in (400, 422) and "temperature" in self.words:
+            return "For a model that takes no temperature, set 'options: {temperature: null}'."
+        return _ADVICE.get(self.status, "")
+
+    def __str__(self) -> str:
+        opening = f"HTTP {self.sent_as}" if self.sent_as >= 300 else f"an error inside HTTP {self.sent_as}"
+        return f"{opening}: {' '.join(self.words.split())[:_LONGEST_QUOTE]}"
+
+
+def _error_in(body: str, *, is_refused: bool) -> Mapping[str, Any] | None:
+    document: Any = None
+    with suppress(ValueError, RecursionError):
+        document = json.loads(body)
+    document = _mapping(document[0] if isinstance(document, list) and document else document)  # Gemini sends a list.
+    choices = document.get("choices")
+    error = document.get("error") or (
+        _mapping(choices[0]).get("error") if isinstance(choices, list) and choices else None
+    )
+    if error:
+        return error if isinstance(error, dict) else {**document, "message": str(error)}
+    if _mapping(document.get("base_resp")).get("status_code"):  # MiniMax.
+        return _mapping(document["base_resp"])
+    return document if is_refused or document.get("object") == "error" else None
+
+
+def _status_meant(codes: frozenset[str], words: str) -> int:
+    statuses = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
+    if statuses:
+        return statuses[0]
+    text = " ".join([*codes, words])
+    return 429 if re.search(r"rate.?limit", text, re.I) else 400 if _WORDS_OF_A_LASTING_FAULT.search(text) else 500
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,1 @@
+"""`kind: python`: a user's function is the judge."""

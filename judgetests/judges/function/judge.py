@@ -1,0 +1,175 @@
+"""The settings of a function judge, how its function is found, and what identifies it."""
+
+import copy
+import importlib
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import cached_property, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any, cast
+
+from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, ValidationInfo
+
+from judgetests.base.errors import JudgeError, unexpected
+from judgetests.base.importing import import_file, importing_from
+from judgetests.base.wording import nearest
+from judgetests.data.cells import column_key
+from judgetests.data.nested import value_at
+from judgetests.evidence.replies import Reply, ReplyLike
+from judgetests.judges.base import Judge
+from judgetests.judges.keys import UNSEEN_KEYS, Keys
+from judgetests.judges.resources import Resources
+from judgetests.judges.source_code import callable_digest, source_digest
+from judgetests.prompts.requests import Request
+from judgetests.suite.fields import resolve_path
+from judgetests.tasks.task import KeyProblemError, Task
+
+
+def _located(function: Any, info: ValidationInfo) -> Any:
+    if callable(function):
+        return function
+    place, _, name = str(function).rpartition(":")
+    if not place or not all(map(str.isidentifier, name.split("."))):
+        raise ValueError("expected 'file.py:name' or 'package.module:name', where a name may be object.method")
+    return f"{resolve_path(place, info)}:{name}" if place.endswith(".py") else function
+
+
+def _by_keyword(written: Any) -> Any:
+    """Columns that have their arguments' names may be just listed."""
+    return {name: name for name in written} if isinstance(written, list | tuple) else written
+
+
+ASYNC_CONCURRENCY = 16
+_ABSENT = object()
+
+
+class FunctionJudge(Judge):
+    function: Annotated[str | Callable[..., ReplyLike], PlainValidator(_located, json_schema_input_type=str)]
+    """`file.py:name`, relative to the suite, or `package.module:object.method`. From Python, the function itself."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for the function."""
+
+    args: Annotated[dict[str, str], Field(min_length=1), BeforeValidator(_by_keyword, list[str])] | None = None
+    """Keyword arguments, to the columns that fill them. The function is then given these in place of the request."""
+    concurrency: int | None = Field(None, ge=1, le=512)
+    """The most calls at once. By default 1 for a plain function, which may not be thread-safe, and 16 for async def."""
+    retries: int = Field(0, ge=0)
+    """How often a call that raises is made again."""
+
+    operational = frozenset({"concurrency", "retries"})
+
+    _folder: Path = PrivateAttr()
+    _name: str = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        context, place = context or {}, str(self.function).rpartition(":")[0]
+        self._folder = Path(place).parent if place.endswith(".py") else context.get("folder", Path.cwd())
+        self._name = context.get("where", [""])[-1]
+
+    def check(self, task: Task) -> None:
+        if twice := sorted(self.options.keys() & (self.args or {}).keys()):
+            raise KeyProblemError("args", f"'{twice[0]}' is under 'options' too")
+
+    def reply(self, request: Request) -> ReplyLike:
+        if self.args is None:
+            return self._callable(request, **self.options)
+        return self._callable(**self.arguments(request), **self.options)
+
+    def arguments(self, request: Request) -> dict[str, Any]:
+        """`prompt` is the rendered one, where the judge has a template."""
+        offered = {**request.fields, **({"prompt": request.prompt} if request.prompt else {})}
+        found = {name: _column(offered, column_key(column)) for name, column in (self.args or {}).items()}
+        for column in (column for name, column in (self.args or {}).items() if found[name] is _ABSENT):
+            raise JudgeError(
+                f"args: item '{request.item_id}' has no column '{column}' that a judge may see. "
+                + nearest(column, offered)
+            )
+        return found
+
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
+        from judgetests.judges.function.calls import Caller, FunctionPool, in_turn
+        from judgetests.judges.function.event_loop import awaiting
+
+        concurrency = self.concurrency or (ASYNC_CONCURRENCY if _is_async(self._callable) else 1)
+        with nullcontext() if callable(self.function) else importing_from(self._folder), awaiting() as wait_for:
+            caller = Caller(self, self.retries, wait_for)
+            if concurrency > 1:
+                yield from FunctionPool(caller, requests, concurrency).replies()
+            else:
+                yield from in_turn(caller, requests, (lambda _: None) if self.concurrency else loaded.remarks.append)
+
+    def key_maker(self) -> Keys[Any]:
+        return _ObjectKeys(self) if callable(self.function) else _Keys(self)
+
+    @cached_property
+    def code(self) -> str | None:
+        return callable_digest(self.function) if callable(self.function) else source_digest(self._loaded[0])
+
+    @property
+    def _callable(self) -> Callable[..., ReplyLike]:
+        return self.function if callable(self.function) else self._loaded[1]
+
+    @cached_property
+    def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
+        place, _, name = str(self.function).rpartition(":")
+        try:
+            with importing_from(self._folder):
+                module = import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
+                return module, _member(module, name.split("."), str(self.function))
+        except (JudgeError, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A pytest.importorskip() in the file must not skip the gate.
+            raise JudgeError(f"cannot load {place}: {unexpected(error)}") from None
+
+
+def _member(holder: Any, names: Sequence[str], written: str) -> Callable[..., ReplyLike]:
+    """A class whose instances are callable, or whose plain method is named, is made with no arguments."""
+    name, *rest = names
+    if isinstance(holder, type) and inspect.isfunction(inspect.getattr_static(holder, name, None)):
+        holder = holder()
+    found: Any = getattr(holder, name, None)
+    if found is None or not (rest or callable(found)):
+        known = [key for key in dir(holder) if not key.startswith("_")]
+        raise JudgeError(f"cannot load {written}: there is no such function. {nearest(name, set(known) - {name})}")
+    if rest:
+        return _member(found, rest, written)
+    is_made = isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__)
+    return cast(Callable[..., ReplyLike], found() if is_made else found)
+
+
+def _is_async(function: Any) -> bool:
+    if isinstance(function, partial):
+        return _is_async(function.func)
+    return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
+
+
+def _column(fields: dict[str, Any], path: str) -> Any:
+    # Following a path parses the text on its way, which must not reach the item itself.
+    return fields[path] if path in fields else value_at(copy.deepcopy(fields), path, _ABSENT)
+
+
+class _FunctionKeys(Keys[FunctionJudge]):
+    def shown(self, request: Request) -> object:
+        """With `args`, a perturbation of anything else does not reach the function."""
+        return self.judge.arguments(request) if self.judge.args else super().shown(request)
+
+
+class _Keys(_FunctionKeys):
+    def resolved(self) -> dict[str, Any]:
+        return {"code": self.judge.code}
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"function": Path(str(self.judge.function)).name}
+
+
+class _ObjectKeys(_FunctionKeys):
+    def resolved(self) -> dict[str, Any]:
+        function = getattr(self.judge.function, "func", self.judge.function)  # As of functools.partial.
+        defined = function if inspect.isroutine(function) else type(function)
+        return {"function": defined.__qualname__, "code": self.judge.code}
+
+    def fingerprint(self) -> object:
+        # Two closures or objects can share all of their code, so the judge's name tells them apart.
+        return self.settings(without=UNSEEN_KEYS | {"function"}, path_as=str), self.resolved(), self.judge._name

@@ -1,0 +1,140 @@
+"""Keeps several requests in flight, for endpoints and for functions alike. No reply that arrives is lost."""
+
+import contextvars
+import itertools
+import queue
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import Generic, TypeVar
+
+from judgetests.evidence.replies import Reply
+
+LONGEST_RETRY_AFTER = 600
+
+
+@dataclass(eq=False, kw_only=True)
+class Lane:
+    """Somewhere that requests go, with a stretch of them to start on."""
+
+    waiting: deque[int] = field(default_factory=deque)
+    in_flight: set[int] = field(default_factory=set)
+    stopped: threading.Event = field(default_factory=threading.Event)
+    being_asked: int = 0
+
+
+L = TypeVar("L", bound=Lane)
+
+
+class Pool(ABC, Generic[L]):
+    def __init__(self, lanes: Sequence[L], order: Sequence[int], longest_wait: float) -> None:
+        """`order` has the requests' positions. After an error, those in flight get `longest_wait` seconds."""
+        ends = [len(order) * number // len(lanes) for number in range(len(lanes) + 1)]
+        for lane, (start, end) in zip(lanes, itertools.pairwise(ends), strict=True):
+            lane.waiting.extend(order[start:end])
+        self._lanes, self._total, self._longest_wait = lanes, len(order), longest_wait
+        self._state, self._ended = threading.Condition(), threading.Event()
+        self._events: queue.SimpleQueue[tuple[int, Reply] | BaseException] = queue.SimpleQueue()
+
+    @abstractmethod
+    def _begin(self, lane: L) -> None:
+        """Starts the lane's first threads."""
+
+    @abstractmethod
+    def _work(self, lane: L) -> None:
+        """One thread's: it takes requests, and delivers their replies or puts them back."""
+
+    def replies(self) -> Iterator[tuple[int, Reply]]:
+        try:
+            for lane in self._lanes:
+                self._begin(lane)
+            for _ in range(self._total):
+                if isinstance(event := self._events.get(), BaseException):
+                    yield from self._last_replies()
+                    raise event
+                yield event
+        finally:
+            with self._state:
+                self._ended.set()
+                for lane in self._lanes:
+                    lane.stopped.set()
+                self._state.notify_all()
+
+    def _last_replies(self) -> Iterator[tuple[int, Reply]]:
+        """After an error nothing more is sent. What is on its way is paid for, so it is waited for."""
+        with self._state:
+            self._state.wait_for(
+                lambda: all(one.stopped.is_set() or not one.being_asked for one in self._lanes), self._longest_wait
+            )
+        while not self._events.empty():
+            if not isinstance(event := self._events.get(), BaseException):
+                yield event
+
+    def _start(self, job: Callable[[L], None], lane: L, threads: int = 1) -> None:
+        def run() -> None:
+            try:
+                job(lane)
+            except BaseException as error:
+                self._fail(error)
+
+        for _ in range(threads):  # One that waits on a hung server is left behind.
+            threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+
+    def _fail(self, error: BaseException) -> None:
+        with self._state:
+            self._ended.set()
+            self._events.put(error)
+
+    def _take(self, lane: L) -> int | None:
+        """From the front of its own stretch, or else from the far end of the longest."""
+        with self._state:
+            self._state.wait_for(lambda: lane.stopped.is_set() or any(other.waiting for other in self._lanes))
+            if lane.stopped.is_set():
+                return None
+            longest = max((other.waiting for other in self._lanes), key=len)
+            lane.in_flight.add(index := lane.waiting.popleft() if lane.waiting else longest.pop())
+            return index
+
+    @contextmanager
+    def _asking(self, lane: L) -> Iterator[bool]:
+        """Gives whether a request may still be sent."""
+        with self._state:
+            lane.being_asked += 1
+        try:
+            yield not self._ended.is_set()
+        finally:
+            with self._state:
+                lane.being_asked -= 1
+                if self._ended.is_set():
+                    self._state.notify_all()
+
+    def _deliver(self, lane: L, index: int, reply: Reply) -> None:
+        with self._state:
+            if not lane.stopped.is_set():
+                lane.in_flight.remove(index)
+                self._events.put((index, reply))
+
+    def _put_back(self, lane: L, index: int) -> None:
+        """At the far end, so that it holds up no other request and an idle lane takes it first."""
+        with self._state:
+            if not lane.stopped.is_set():
+                lane.in_flight.remove(index)
+                lane.waiting.append(index)
+                self._state.notify_all()
+        time.sleep(0.001)  # Or this thread would win it back.
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds for which a server asks to be left alone."""
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0.0

@@ -1,0 +1,51 @@
+"""`depends_on`: the files that are part of a judge."""
+
+import glob
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from judgetests.base.hashing import digest, file_digest
+from judgetests.suite.fields import OneOrMore, expand_variables, suite_folder
+
+_LARGEST_TEXT = 16 << 20
+
+
+def _with_contents(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    """Each pattern with a hash of its files' names and contents, which then tells one judge from another."""
+    folder, found = suite_folder(info), []
+    for pattern in patterns:
+        written = expand_variables(pattern)
+        names = [written] if (folder / written).exists() else glob.glob(written, root_dir=folder, recursive=True)  # noqa: PTH207
+        files = {file for name in names for file in _files(folder / name)}
+        if not files:
+            raise ValueError(f"no file matches '{pattern}'")
+        try:
+            above = os.path.commonpath(files)
+            contents = sorted((file.relative_to(above).as_posix(), _content(file)) for file in files)
+        except OSError as error:
+            raise ValueError(f"{error.filename} cannot be read: {error.strerror}") from None
+        found.append(f"{pattern}: {digest(contents)[:16]}")
+    return tuple(sorted(found))
+
+
+def _files(path: Path) -> list[Path]:
+    """Python's own caches and hidden files differ between machines."""
+    if path.name == "__pycache__" or path.suffix == ".pyc":
+        return []
+    if not path.is_dir():
+        return [path]
+    return [file for inner in path.iterdir() if not inner.name.startswith(".") for file in _files(inner)]
+
+
+def _content(path: Path) -> str:
+    """The same in a checkout with other line ends."""
+    if path.stat().st_size > _LARGEST_TEXT:
+        return file_digest(path)
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+Dependencies = Annotated[OneOrMore[str], Field(min_length=1), AfterValidator(_with_contents)]

@@ -89,10 +89,12 @@ def test_the_extending_examples(project):
 
 
 def test_the_python_judge_example(project):
-    ((*_, function),) = blocks("docs/judges.md", "python")
+    (*_, function), *_ = blocks("docs/functions.md", "python")
     project.write("my_judge.py", function)
-    project.rows("items.jsonl", [{"id": n, "reference": "a", "candidate": "ab"[n], "gold": 5 - 4 * n} for n in (0, 1)])
-    project.suite(**next(yaml.safe_load(text) for *_, text in blocks("docs/judges.md", "yaml") if "my_judge" in text))
+    project.rows("items.jsonl", [{"question": "Why?", "candidate": "So."[3 * n :], "gold": 5 - 4 * n} for n in (0, 1)])
+    project.suite(
+        **next(yaml.safe_load(text) for *_, text in blocks("docs/functions.md", "yaml") if "my_judge" in text)
+    )
     project.run().assert_outcomes(passed=2)
 
 

@@ -6,6 +6,7 @@ import json
 import krippendorff
 import pytest
 
+from judgetests.cli.main import main
 from tests.project import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples"
@@ -90,3 +91,46 @@ def test_case_study_separation(project, reference_data, scorer, distinct, tied):
     project.run()
     assert project.row("distinct_values")["value"] == distinct
     assert project.row("tie_rate")["value"] == pytest.approx(tied / 18)
+
+
+UNIEVALS_TABLE = {
+    "naturalness": (0.443666, 0.513986, 0.373973),
+    "coherence": (0.595143, 0.612942, 0.465915),
+    "engagingness": (0.556510, 0.604739, 0.455941),
+    "groundedness": (0.536209, 0.574954, 0.451533),
+    "understandability": (0.380038, 0.467807, 0.360741),
+    "overall": (0.632796, 0.662583, 0.487272),
+}
+AS_PUBLISHED = {
+    "topical_chat": (
+        ["topical_chat_result.json"],
+        {
+            (metric, criterion): value
+            for criterion, values in UNIEVALS_TABLE.items()
+            for metric, value in zip(("pearson", "spearman", "kendall"), values, strict=True)
+        },
+    ),
+    "llmbar_natural": (
+        ["llmbar_natural_gpt4.json", "--verdict", "results.0.swap = False.winner"],
+        {("accuracy", None): 0.95},
+    ),
+    "risee_risk": (
+        ["risee_risk.xlsx", "--gold", "SUB_avg", "--verdict", "DNDA"],
+        {("spearman", None): 0.646549, ("pearson", None): 0.655822},
+    ),
+}
+
+
+@pytest.mark.parametrize("source", ["example", "init"])
+@pytest.mark.parametrize("name", AS_PUBLISHED)
+def test_a_file_as_it_was_published_gives_its_known_answers(project, reference_data, name, source):
+    (file, *flags), known = AS_PUBLISHED[name]
+    if source == "init":
+        assert main(["init", str(reference_data / "as_published" / file), *flags]) == 0
+        project.run()
+    else:
+        run_example(project, suite := f"as_published/{name}.yaml")
+        assert len((EXAMPLES / suite).read_text().splitlines()) <= 25
+        assert project.results()["verdict"] != "failed"
+    found = {(metric, criterion): project.row(metric, criterion=criterion)["value"] for metric, criterion in known}
+    assert found == pytest.approx(known, abs=1e-6)

@@ -284,3 +284,25 @@ def test_a_thinking_models_stored_replies_are_found_without_torch(workbench, tmp
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "mae[j-d]" in printed
     assert printed.endswith("set()\n")
+
+
+RAISES_AT_SYSTEM = "{{ raise_exception('System role not supported') if messages[0].role == 'system' }}" + PLAIN  # Gemma
+SKIPS_SYSTEM = PLAIN.replace("in messages", "in messages if m.role != 'system'")
+
+
+@pytest.mark.parametrize("template", [RAISES_AT_SYSTEM, SKIPS_SYSTEM], ids=["raises", "skips"])
+def test_without_a_system_role_that_message_opens_the_users_turn(workbench, tmp_path, template):
+    folder = with_template(tiny_models.causal(tmp_path, "qwen3"), template)
+    (reply,) = replies(workbench, folder, ["Why?"], system="Be fair.")
+    assert_read_after(folder, reply, f"user: Be fair.\n\nWhy?{END}bot:\n")
+    corrected = corrections.of_chat(checkpoint.Checkpoint.find(folder, None), Options(), "Be fair.")
+    assert corrected == ["system message kept"] * (template == SKIPS_SYSTEM)
+
+
+@pytest.mark.parametrize("share_prefixes", [True, False])
+def test_messages_are_turns_and_a_last_one_of_the_assistants_starts_the_reply(workbench, tmp_path, share_prefixes):
+    folder = with_template(tiny_models.causal(tmp_path, "qwen3"), PLAIN)
+    turns = [("system", "S"), ("user", "U"), ("assistant", "A"), ("user", "{{ text }}"), ("assistant", "Score:")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    (reply,) = replies(workbench, folder, ["Why?"], prompt=None, messages=messages, share_prefixes=share_prefixes)
+    assert_read_after(folder, reply, f"system: S{END}user: U{END}assistant: A{END}{ASKED}bot:\nScore:")

@@ -4,7 +4,10 @@ import json
 import math
 import subprocess
 import sys
+from contextlib import nullcontext
 
+import httpx2
+import huggingface_hub
 import PIL.Image
 import pyarrow.parquet
 import pytest
@@ -12,10 +15,13 @@ import torch
 import transformers
 
 from judgetests.base.errors import JudgeError, SuiteError
+from judgetests.judges.local import installation
+from judgetests.judges.local.engine import Model
 from judgetests.judges.local.engine.labels import Spellings
 from tests.judges import tiny_models
 from tests.judges.tiny_models import SMOLLM, SMOLVLM
 from tests.project import REPOSITORY
+from tests.videos import write_video
 
 pytestmark = pytest.mark.models
 
@@ -280,3 +286,69 @@ def test_the_lingoqa_example_runs_the_whole_cascade_on_its_layout(workbench, tmp
     assert sum(table.size for name, table in seen.readings.items() if name != "rerun") == 22
     assert seen.valid(seen.readings).all()
     assert "Reference: Red.; A light.\nAnswer: A dog." in collector.so_far().readings["anchor"][0][0].requests[0].prompt
+
+
+def test_an_mp4_goes_through_a_real_vlm_and_its_frames_are_shuffled(workbench):
+    colours = {"Red": (220, 20, 20), "Blue": (20, 20, 220)}
+    for name, colour in colours.items():
+        write_video(workbench.path / f"{name}.mp4", [[value * (60 - n) // 60 for value in colour] for n in range(20)])
+    workbench.rows("items.jsonl", [{"video": f"{name}.mp4", "gold": name} for name in colours])
+    judge = {
+        "kind": "transformers",
+        "model": SMOLVLM,
+        "prompt": "{{ video }}Which colour are these images? Answer with one word.",
+        "tiling": False,
+    }
+    keys = {"task": "classify", "classes": list(colours), "dataset": {"images": "video", "frames": 3}, "samples": 1}
+    evidence = workbench.collector(judge=judge, **keys).collect(["frame_shuffle"])
+    assert evidence.seen.anchor.tolist() == evidence.seen.gold.tolist()
+    for given, shuffled in zip(*(evidence.readings[name][0] for name in ("anchor", "frame_shuffle")), strict=True):
+        before, after = ([image.name.split()[-1] for image in one.requests[0].images] for one in (given, shuffled))
+        assert before == ["1", "11", "20"] != after
+        assert sorted(after) == before
+        assert given.verdicts[0].reply.logprobs != shuffled.verdicts[0].reply.logprobs
+
+
+def test_a_model_with_its_own_code_is_refused_without_a_question(workbench, tmp_path, monkeypatch):
+    folder = tiny_models.causal(tmp_path)
+    own = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config", "AutoModelForCausalLM": "mine.Model"}}
+    (tmp_path / "config.json").write_text(json.dumps(json.loads((tmp_path / "config.json").read_text()) | own))
+    questions = []
+    monkeypatch.setattr("builtins.input", questions.append)
+    with pytest.raises(JudgeError, match="needs remote code"):
+        ask(workbench, folder)
+    assert questions == []
+
+
+def test_a_gated_model_says_how_to_get_in(workbench, monkeypatch):
+    def refuse(*arguments, **keys):
+        response = httpx2.Response(401, request=httpx2.Request("GET", "http://127.0.0.1/config.json"))
+        raise huggingface_hub.errors.GatedRepoError("401", response=response)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(JudgeError, match=r"'some/model' is gated.*HF_TOKEN"):
+        ask(workbench, "some/model")
+
+
+@pytest.mark.parametrize(("device", "in_torch"), [("mps", "mps"), ("rocm:0", "cuda:0"), ("cuda", "cuda")])
+def test_mps_and_rocm_are_accepted_where_torch_has_them_and_called_untried(
+    workbench, qwen, monkeypatch, device, in_torch
+):
+    def load(checkpoint, device, *more):
+        devices.append(device)
+        return on_the_cpu(checkpoint, "cpu", *more)
+
+    devices, on_the_cpu = [], Model.load
+    monkeypatch.setattr(Model, "load", load)
+    monkeypatch.setattr(installation, "_torch_build", lambda: {"hip": "6.4"})
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda ordinal: "MI300")
+    for is_there in (False, True):
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda found=is_there: found)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda found=is_there: int(found))
+        collector = workbench.collector(
+            judge={"kind": "transformers", "model": qwen, "prompt": "{{ id }}", "device": device}
+        )
+        with nullcontext() if is_there else pytest.raises(JudgeError, match="there is no GPU"):
+            collector.read(collector.items, ["anchor"])
+    assert devices == [in_torch]
+    assert "untried" in collector.remarks[0]

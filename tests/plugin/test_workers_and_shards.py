@@ -69,7 +69,7 @@ def test_plain_n_2_loads_each_model_once_and_writes_the_serial_report(two_suites
     ],
 )
 def test_workers_spread_over_the_gpus(monkeypatch, keys, devices):
-    monkeypatch.setattr(local, "cuda_device_count", lambda: 2)
+    monkeypatch.setattr(local, "cuda_device_names", lambda: ["H100"] * 2)
     judge = local.TransformersJudge(kind="transformers", model="some/model", **keys)
     assert [judge.device_for(Resources(worker)) for worker in (None, 0, 1, 2)] == devices
 

@@ -20,10 +20,6 @@ def library_versions(*more: str) -> dict[str, str]:
     return versions
 
 
-def cuda_device_count() -> int:
-    return len(cuda_device_names())
-
-
 def is_rocm_build() -> bool:
     return bool(_torch_build().get("hip"))
 

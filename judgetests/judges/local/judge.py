@@ -17,7 +17,6 @@ from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import Adapter, Checkpoint
 from judgetests.judges.local.installation import (
-    cuda_device_count,
     cuda_device_names,
     is_rocm_build,
     library_versions,
@@ -107,7 +106,7 @@ class TransformersJudge(Options, Judge):
 
     def device_for(self, loaded: Resources) -> str:
         spread = self._device == "cuda" and loaded.worker is not None and not self.device_map
-        return f"cuda:{(loaded.worker or 0) % cuda_device_count()}" if spread else self._device
+        return f"cuda:{(loaded.worker or 0) % len(self._gpu_names)}" if spread else self._device
 
     def load(self, loaded: Resources) -> "Model":
         from judgetests.judges.local.engine import Model
@@ -129,13 +128,13 @@ class TransformersJudge(Options, Judge):
     @cached_property
     def _device(self) -> str:
         if self.device == "auto":
-            return "cuda" if not is_rocm_build() and cuda_device_count() else "cpu"
+            return "cuda" if not is_rocm_build() and self._gpu_names else "cpu"
         if self.device != "cpu" and int(self.device.partition(":")[2] or 0) >= (gpus := len(self._gpu_names)):
             found = f"only {gpus} found" if gpus else "there is no GPU that this build of torch can use"
             raise JudgeError(f"the suite asks for 'device: {self.device}', but {found}")
         return self.device.replace("rocm", "cuda")  # As torch calls it.
 
-    @property
+    @cached_property
     def _gpu_names(self) -> list[str]:
         if self.device.startswith("rocm") and not is_rocm_build():
             return []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from judgetests.judges.local.installation import cuda_device_count
+from judgetests.judges.local.installation import cuda_device_names
 from tests.project import ITEMS, PAIRS, output
 
 DECLARED = {"judge": {"xfail": ["accuracy"]}}
@@ -96,7 +96,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_it_is_red_names_the_cause_and_spares_other_suites(project, case):
     message, items, body, keys = CASES[case]
-    if "cuda" in case and cuda_device_count():
+    if "cuda" in case and cuda_device_names():
         pytest.skip("this machine has a GPU")
     project.rows("good.jsonl", [item | {"verdict": item["gold"]} for item in ITEMS])
     project.suite("zz_good.yaml", dataset={"path": "good.jsonl"}, judge={"kind": "replay", "path": "good.jsonl"})

@@ -66,6 +66,17 @@ def test_errors_name_the_place_and_the_key_that_mends_it(load, name, content, ke
         load(name, content, **keys)
 
 
+def test_a_repeated_index_loses_no_row(load):
+    assert len(load("d.json", pandas.concat([TABLE, TABLE.assign(id=TABLE.id + "b")]).to_json(orient="split"))) == 8
+
+
+def test_where_needs_its_column_in_every_shard(workbench):
+    workbench.rows("0.jsonl", [row | {"split": "test"} for row in ROWS[:2]])
+    workbench.rows("1.jsonl", [row | {"subset": "test"} for row in ROWS[2:]])
+    with pytest.raises(DataError, match=r"1.jsonl: there is no column 'split'"):
+        _ = workbench.collector(dataset={"path": "?.jsonl", "where": {"split": "test"}}).items
+
+
 def test_a_zipped_file_is_limited_by_its_size_unzipped(load, monkeypatch):
     monkeypatch.setattr("judgetests.data.reading.json_files.MOST_MEGABYTES", 1)
     with pytest.raises(DataError, match="unzipped, the file is over the limit of 1 MB"):
@@ -200,6 +211,11 @@ TRANSCRIPT = 'user: Rain?\n[image]\n\nassistant: [calls look_up with {"city": "O
         (json.dumps(CHAT), "{{ chat }}", TRANSCRIPT),
         (str(CHAT), "{{ chat }}", TRANSCRIPT),
         ([{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Ho"}], "{{ chat }}", "human: Hi\n\ngpt: Ho"),
+        (
+            [{"role": "assistant", "refusal": "No."}, {"role": "assistant", "function_call": CALL["function"]}],
+            "{{ chat }}",
+            'assistant: No.\n\nassistant: [calls look_up with {"city": "Oslo"}]',
+        ),
         (CHAT, "{{ chat[2:] | tojson }}", json.dumps(CHAT[2:])),
         ('[{"role": "cook"}]', "{{ chat }}", '[{"role": "cook"}]'),
     ],

@@ -15,6 +15,7 @@ import pytest
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.file import BaselineFile
+from judgetests.collect import collector
 from tests.project import ITEMS, output
 
 ANSWERS = [
@@ -192,6 +193,59 @@ def test_no_column_gives_the_chosen_one_away(items):
         assert item.fields.keys() == {"id", "prompt", "a", "b", "a_model", "b_model"}
         assert (item.fields["a"], item.fields["a_model"]) == (("good", "big") if item.gold == 1 else ("bad", "small"))
         assert item.slices == {"chosen_model": "big"}
+
+
+@pytest.mark.parametrize(
+    ("more", "seen"),
+    [
+        ({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "good"}]}, set()),
+        ({"meta": {"chosen_text": "x"}, "chosenScore": 9, "rejectedScore": 1}, set()),
+        ({"score_j": 9, "score_k": 1, "both": ["bad", "good"]}, {"score_a", "score_b", "both"}),
+    ],
+)
+def test_nor_does_a_copy_of_it_or_a_column_under_another_name(items, more, seen):
+    rows = [{"prompt": f"q{n}", "response_j": "good", "response_k": "bad", **more} for n in range(9)]
+    loaded = items(rows, PREFERRED["suite"], preference={"chosen": "response_j", "rejected": "response_k"})
+    assert loaded[0].fields.keys() == {"id", "prompt", "a", "b", *seen}
+
+
+def test_a_file_of_verdicts_may_name_the_chosen_one_in_either_order(project):
+    project.rows("items.jsonl", [row | {"id": n} for n, row in enumerate(CHOICES[:20])])
+    orders = ("anchor", "position_flip")
+    project.rows("said.jsonl", [{"id": n, "perturbation": p, "verdict": "chosen"} for n in range(20) for p in orders])
+    judge = {"kind": "replay", "path": "said.jsonl"}
+    seen = project.observe(
+        "position_flip", task="pairwise", dataset={"preference": PREFERRED["preference"]}, judge=judge
+    )
+    assert seen.anchor.tolist() == seen.flipped.tolist() == seen.gold.tolist()
+
+
+def test_items_with_one_candidate_are_not_merged_into_one(items):
+    rows = [
+        {"source": f"text {n}", "candidate": "Yes.", "who": 3 * n + k, "gold": 1} for n in range(4) for k in range(3)
+    ]
+    with pytest.raises(DataError, match="line 4: there is no id column, and this row differs from line 1 in 'source'"):
+        items(rows, raters={"by": "who"})
+    assert len(items(rows, raters={"by": "who"}, columns={"question": "source"})) == 4
+
+
+def test_raters_may_be_a_field_of_each_in_a_list_and_those_beside_gold_are_hidden(items):
+    (item,) = items([{"id": 1, "experts": [{"x": 1}, {"x": 4}]}], raters="experts.*.x", gold_from="mean")
+    assert (item.gold, item.fields["experts"]) == (2.5, [{}, {}])
+    (item,) = items([{"id": 1, "of": {"mean": 2, "human_scores": [1, 3], "text": "t"}}], columns={"gold": "of.mean"})
+    assert item.fields["of"] == {"text": "t"}
+
+
+def test_with_ids_too_a_changed_recorded_verdict_is_the_judges_and_no_edit(project, monkeypatch):
+    project.rows("items.jsonl", [item | {"__index_level_0__": 0} for item in ITEMS])
+    project.suite(judge=OWN | {"columns": {"verdict": "guess"}}, regression={})
+    with monkeypatch.context() as as_released:
+        as_released.setattr(collector, "_hashes", lambda items, without=(), whole=collector._hashes: whole(items))
+        project.run("--judge-update-baseline").assert_outcomes(passed=3)
+    project.run().assert_outcomes(passed=3)
+    project.run("--judge-update-baseline").assert_outcomes(passed=3)
+    project.rows("items.jsonl", [item | {"guess": item["gold"], "__index_level_0__": 1} for item in ITEMS])
+    project.run().assert_outcomes(passed=3)
 
 
 def test_recorded_verdicts_beside_a_preference_name_the_column_and_not_a_letter(project):

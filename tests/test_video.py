@@ -1,6 +1,7 @@
 import struct
 import sys
 
+import av
 import pytest
 
 from judgetests.base.errors import DataError
@@ -71,6 +72,17 @@ def test_a_damaged_video_is_a_clear_error(workbench, frames, suffix, options, da
     path = write_video(workbench.path / f"v{suffix}", counting(25), noise=60, size=(160, 120), options=options)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DataError, match=rf"line 1: item 'a': the image in clip: v\{suffix}: not a video, or a damaged"):
+        frames(path)
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".avi"])
+def test_a_stretch_that_the_container_passes_over_is_damage_too(workbench, frames, suffix):
+    path = write_video(workbench.path / f"v{suffix}", [100] * 60, noise=60, size=(160, 120))
+    data = path.read_bytes()
+    with av.open(str(path)) as file:
+        start, end = [packet.pos - 8 for packet in file.demux() if packet.size][12:37:24]
+    path.write_bytes(data[:start] + bytes(end - start) + data[end:])
+    with pytest.raises(DataError, match="a damaged one"):
         frames(path)
 
 

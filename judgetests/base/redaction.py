@@ -14,6 +14,8 @@ _SHORTEST_SECRET = 8  # Anything shorter is a placeholder, such as EMPTY, and ma
 _SHORTEST_PART, _SHORTEST_END = 8, 4
 _NAME_OF_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH|_PAT)(?![A-Z])", re.I)
 _NAME_OF_A_POINTER = re.compile(r"_(?:FILE|PATH|DIR|URL|URI|NAME|ENV|SOCK|TYPE|METHOD)$", re.I)
+NAME_OF_A_CREDENTIAL = re.compile(r"api.?key|secret|passw(or)?d|(?:^|access.?|auth.?|api.?|hf.?)token$", re.I)
+"""For a function's options, where `answer_key` is no secret."""
 _GAP = r"(?:\.{2,}|\u2026|\*{2,}|\u2022+|x{4,}|X{4,})"
 
 # For a key that a function read from a file or a vault, and that is in no variable.

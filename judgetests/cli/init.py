@@ -166,6 +166,8 @@ class _Draft:
             advice.append(
                 "The verdicts seem to be on a range of their own. If it has fixed ends, give --range WORST,BEST."
             )
+        if arguments.model and (unshown := columns.unshown_texts):
+            advice.append(f"The prompt does not show {some(unshown)}. If the judge needs that, write a 'prompt'.")
         if arguments.model and columns.pictures:
             advice.append(f"The judge is shown {some([*columns.pictures])} only if it is a vision model.")
         if judge == "placeholder":

@@ -79,14 +79,22 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     seen = as_stored(collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)
-    return [
+    rows = [
         dict(zip(_COLUMNS, [item.id, *map(_plain, own[:3]), ROUTES[int(route)], _plain(own[3])], strict=True))
         for item, own, route in zip(items, figures, scored.routes, strict=True)
     ]
+    # An id that comes from the content is in no cell of the file, so only the place can join the two.
+    placed = sorted((item.place, n) for n, item in enumerate(items) if item.place)
+    return [rows[n] | {"row": f"{place.path.name}:{place.number}"} for place, n in placed] or rows
 
 
 def _plain(value: float) -> float | None:
     return None if math.isnan(value) else round(float(value), 4)
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
 
 
 def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
@@ -95,9 +103,8 @@ def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
             if path.suffix == ".jsonl":
                 file.writelines(json.dumps(row) + "\n" for row in rows)
                 return
-            writer = csv.DictWriter(file, _COLUMNS)
+            writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
-            # A spreadsheet would run an id that starts like a formula.
-            writer.writerows(row | {"id": "'" * row["id"].startswith(tuple("=+-@")) + row["id"]} for row in rows)
+            writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in rows)
     except OSError as error:
         raise DataError(f"{short_path(path)}: cannot be written: {error.strerror}") from None

@@ -1,7 +1,7 @@
 """Collects the evidence of one evaluation. Each reading is taken when a test first needs it, and once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -123,7 +123,8 @@ class Collector(ABC):
         return Observations(
             task=self.evaluation.task,
             ids=np.array([item.id for item in items]),
-            contents=np.array([digest(item.fields)[:12] for item in items]),
+            contents=_hashes(items, without=items[0].incidental),
+            whole_contents=_hashes(items) if items[0].incidental else None,
             gold=np.array([item.gold for item in items]),
             must_pass=np.array([item.must_pass for item in items]),
             clusters=np.array([item.cluster for item in items]),
@@ -133,6 +134,11 @@ class Collector(ABC):
             readings={},
             label_sd=np.zeros(len(items)),
         )
+
+
+def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:
+    kept = ({name: cell for name, cell in item.fields.items() if name not in without} for item in items)
+    return np.array([digest(fields)[:12] for fields in kept])
 
 
 def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:

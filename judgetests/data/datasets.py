@@ -1,5 +1,6 @@
 """From a dataset's rows to its items."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import count, excerpt, short_path
+from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank, parsed, without_nan
 from judgetests.data.gold import Gold, GoldReader, Labels, NoGoldError, has_gold
 from judgetests.data.items import Item
@@ -23,6 +24,9 @@ from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
+_OF_RATERS = re.compile("human|annotat|rater|votes|gold|majority", re.I)
+"""Beside a nested gold, such a key gives it away."""
+_PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
 
 
@@ -68,8 +72,11 @@ def load_for_criteria(
         raise DataError(f"{short_path(spec.path)}: none of its {count(len(reshaped.rows), 'item')} has gold")
     found.sort(key=lambda pair: pair[0].id)
     columns = tuple(sorted({name for item, _ in found for name in item.fields}))
-    by_criterion = [_labelled([(item, labels[n]) for item, labels in found], columns) for n in range(len(golds))]
-    return Dataset(by_criterion, _remarks(kept, len(reshaped.rows) - len(kept)))
+    replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
+    incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))
+    each = ([(item, labels[n]) for item, labels in found] for n in range(len(golds)))
+    by_criterion = [_labelled(own, columns, incidental) for own in each]
+    return Dataset(by_criterion, _remarks(reshaped, kept))
 
 
 def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
@@ -78,17 +85,27 @@ def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
     return {row.id for row in item_rows(layout).rows if all(has_gold(row, gold, layout) for gold in golds)}
 
 
-def _labelled(items: Sequence[tuple[Item, Labels]], columns: tuple[str, ...]) -> tuple[Item, ...]:
+def _labelled(
+    items: Sequence[tuple[Item, Labels]], columns: tuple[str, ...], incidental: frozenset[str]
+) -> tuple[Item, ...]:
     raters = sorted({rater for _, labels in items for rater in labels.ratings})
     return tuple(
-        replace(item, columns=columns, gold=gold, ratings=tuple([ratings.get(rater, nan) for rater in raters]))
+        replace(
+            item,
+            columns=columns,
+            incidental=incidental,
+            gold=gold,
+            ratings=tuple([ratings.get(rater, nan) for rater in raters]),
+        )
         for item, (gold, ratings) in items
     )
 
 
-def _remarks(kept: Sequence[ItemRow], skipped: int) -> list[str]:
+def _remarks(reshaped: Reshaped, kept: Sequence[ItemRow]) -> list[str]:
     remarks = []
-    if skipped:
+    if withheld := sorted(reshaped.withheld):
+        remarks.append(f"No judge sees these columns, which belong to one rater or one side: {some(withheld)}.")
+    if skipped := len(reshaped.rows) - len(kept):
         remarks.append(f"Left out {count(skipped, 'unlabelled item')} of {skipped + len(kept):,}, for want of gold.")
     if copies := [row for row in kept if row.copy_of]:
         remarks.append(
@@ -116,7 +133,7 @@ class _ItemMaker:
     def item(self, row: ItemRow) -> Item:
         spec, cells = self.layout.spec, without_nan(row.cells)
         for path in self.reshaped.hidden.intersection(self.reshaped.nested):
-            remove_nested(cells, path)
+            remove_nested(cells, path, with_siblings=_OF_RATERS if path in self.layout.gold_sources else None)
         named = cells | {name: cells.get(source) for name, source in self.layout.renamed.items()}
         # As it is written, which is what baselines have hashed.
         named["id"] = row.id if is_blank(named.get("id")) else cell_text(named["id"])
@@ -129,6 +146,7 @@ class _ItemMaker:
                 must_pass=any(self._is_marked(own) for own in (row, *(row.by_rater or {}).values())),
                 system=cell_text(_filled(named, spec.system)) if spec.system else None,
                 fields=self._fields(named, row.place.path.parent),
+                place=None if self.reshaped.has_ids else row.place,
                 notes={name: named.get(column_key(name)) for name in spec.notes},
             )
         except DataError as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from judgetests.data.images import Image
+from judgetests.data.tables import RowPlace
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,10 @@ class Item:
     notes: Mapping[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     """The fields that any item of its dataset has. A row of JSON may lack some."""
+    incidental: frozenset[str] = frozenset()
+    """Fields that can change while it stays the same item: recorded verdicts, and pandas' row numbers."""
+    place: RowPlace | None = field(default=None, compare=False)
+    """In its file, where that has no ids."""
 
 
 def images_in(value: object) -> Iterator[Image]:

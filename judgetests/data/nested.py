@@ -1,47 +1,50 @@
-"""Columns that are named by a dotted path, such as `scores.overall` or `turns.0.text`."""
+"""Columns that are named by a dotted path, such as `scores.overall`, `turns.0.text` or `raters.*.score`."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from judgetests.data.cells import column_key, parsed
 from judgetests.data.tables import Table
 
+EVERY = "*"
+
 
 def add_nested_columns(table: Table, paths: Iterable[str]) -> list[str]:
     """Gives each row a cell under each path that leads somewhere, and returns those. A column really named so wins."""
-    columns = table.columns
+    columns, absent = table.columns, object()
     nested = [path for path in dict.fromkeys(paths) if "." in path and path not in columns]
-    for _, cells in table.rows:
+    for _, cells in table.rows if nested else ():
         for path in nested:
-            if place := _find(cells, path):
-                cells[path] = place[0][place[1]]
+            if (value := value_at(cells, path, absent)) is not absent:
+                cells[path] = value
     return nested
 
 
 def value_at(holder: object, path: str, default: object = None) -> Any:
-    place = _find(holder, path)
-    return place[0][place[1]] if place else default
+    values = [inner[key] for inner, key in _find(holder, path)]
+    return default if not values else values if EVERY in path.split(".") else values[0]
 
 
-def remove_nested(cells: dict[str, Any], path: str) -> None:
+def remove_nested(cells: dict[str, Any], path: str, *, with_siblings: re.Pattern[str] | None = None) -> None:
     """From the object or list that holds it."""
-    if place := _find({name: cell for name, cell in cells.items() if name != path}, path):
-        holder, key = place
+    for holder, key in _find({name: cell for name, cell in cells.items() if name != path}, path):
         if isinstance(holder, list):
             holder[key] = None
         else:
-            del holder[key]
+            for name in {key, *(name for name in holder if with_siblings and with_siblings.search(str(name)))}:
+                del holder[name]
 
 
-def _find(holder: Any, path: str) -> tuple[Any, Any] | None:
-    """The object or list that holds the value at `path`, and its key there."""
+def _find(holder: Any, path: str) -> list[tuple[Any, Any]]:
+    """The object or list that holds each value at `path`, and its key there."""
     keys = holder if isinstance(holder, dict) else range(len(holder)) if isinstance(holder, list) else ()
+    if exact := [(holder, key) for key in keys if path in (column_key(str(key)), EVERY)]:
+        return exact if path == EVERY else exact[:1]
+    found: list[tuple[Any, Any]] = []
     for key in keys:
-        if column_key(str(key)) == path:
-            return holder, key
-    for key in keys:
-        if path.startswith(f"{(name := column_key(str(key)))}."):
+        name = EVERY if path.startswith(f"{EVERY}.") else column_key(str(key))
+        if path.startswith(f"{name}.") and (name == EVERY or not found):
             holder[key] = parsed(holder[key])
-            if place := _find(holder[key], path[len(name) + 1 :]):
-                return place
-    return None
+            found += _find(holder[key], path[len(name) + 1 :])
+    return found

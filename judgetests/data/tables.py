@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +46,9 @@ class Table:
     @property
     def columns(self) -> set[str]:
         return set().union(*(cells for _, cells in self.rows))
+
+    def shards(self) -> list["Table"]:
+        return [Table(path, list(rows)) for path, rows in groupby(self.rows, lambda row: row[0].path)]
 
     def has(self, column: str) -> bool:
         return any(column_key(column) in cells for _, cells in self.rows)

@@ -71,7 +71,7 @@ def _pictures(path: Path, count: int) -> dict[int, bytes]:
 
 def _packets(path: Path) -> int:
     """Also checks the limits, before anything is decoded."""
-    with _opened(path) as (container, stream):
+    with _opened(path) as (container, stream), _refusing_what_is_skipped(container):
         if stream.width * stream.height > MOST_MEGAPIXELS * 1_000_000:
             raise DataError(f"{short_path(path)}: its frames are over the limit of {MOST_MEGAPIXELS} megapixels")
         declared, start = (container.duration or 0) / 1e6, (container.start_time or 0) / 1e6
@@ -88,7 +88,28 @@ def _packets(path: Path) -> int:
                 raise DataError(f"{short_path(path)}: the video is over the limit of {limit}. Cut it into clips.")
         if end < declared - max(_SLACK_SECONDS, 2 / (stream.average_rate or 1)):
             raise EOFError(f"it stops at {end:.1f} s of {declared:.1f}")
+        # An AVI has no times, so a gap shows only in its index, which lists even the frames that are left empty.
+        if container.format.name == "avi" and total < len(stream.index_entries):
+            raise EOFError(f"only {total:,} of its {len(stream.index_entries):,} frames are there")
         return shown
+
+
+@contextmanager
+def _refusing_what_is_skipped(container: "InputContainer") -> Iterator[None]:
+    """FFmpeg passes over a damaged stretch of a container, and says so only in its log."""
+    from av import logging
+
+    usual = logging.get_level()
+    logging.set_level(logging.ERROR)
+    logging.set_skip_repeated(False)
+    try:
+        with logging.Capture() as said:
+            yield
+    finally:
+        logging.set_level(usual)
+        logging.set_skip_repeated(True)
+    for _, _, message in (entry for entry in said if entry[1] == container.format.name):
+        raise EOFError(message.strip())
 
 
 def _decode(path: Path, wanted: set[int]) -> tuple[dict[int, bytes], int]:

@@ -24,7 +24,7 @@ class Judge(JudgeSpec):
         """Yields each request's position and reply, in any order, as soon as it has it."""
         for index, request in enumerate(requests):
             try:
-                reply = self.reply(request)
+                reply = self.reply(request.with_own_fields())
             except (JudgetestsError, KeyboardInterrupt):
                 raise
             except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.
@@ -32,7 +32,7 @@ class Judge(JudgeSpec):
             yield index, reply
 
     def as_reply(self, returned: ReplyLike, request: Request) -> Reply:
-        return as_reply(returned, request.labels, has_field=bool(self.field or self.criteria_fields))
+        return as_reply(returned, request.labels, self.criteria_fields or [*filter(None, [self.field])])
 
     def key_maker(self) -> Keys[Any]:
         return Keys(self)

@@ -55,7 +55,7 @@ class Pool(ABC, Generic[L]):
                 self._begin(lane)
             for _ in range(self._total):
                 if isinstance(event := self._events.get(), BaseException):
-                    yield from self._last_replies()
+                    yield from self._last_replies(event)
                     raise event
                 yield event
         finally:
@@ -65,15 +65,21 @@ class Pool(ABC, Generic[L]):
                     lane.stopped.set()
                 self._state.notify_all()
 
-    def _last_replies(self) -> Iterator[tuple[int, Reply]]:
+    def _last_replies(self, error: BaseException) -> Iterator[tuple[int, Reply]]:
         """After an error nothing more is sent. What is on its way is paid for, so it is waited for."""
-        with self._state:
-            self._state.wait_for(
-                lambda: all(one.stopped.is_set() or not one.being_asked for one in self._lanes), self._longest_wait
-            )
+        interrupted = False
+        try:
+            with self._state:
+                self._state.wait_for(
+                    lambda: all(one.stopped.is_set() or not one.being_asked for one in self._lanes), self._longest_wait
+                )
+        except KeyboardInterrupt:
+            interrupted = True
         while not self._events.empty():
             if not isinstance(event := self._events.get(), BaseException):
                 yield event
+        if interrupted:
+            raise KeyboardInterrupt(f"while it waited for the last replies, after this error: {error}")
 
     def _start(self, job: Callable[[L], None], lane: L, threads: int = 1) -> None:
         def run() -> None:

@@ -37,6 +37,8 @@ class ReplayJudge(TableSpec, Judge):
 
     _dataset: Layout | None = PrivateAttr(None)
     """Set where it reads the dataset's own file, whose rows then have their items' ids."""
+    _preferences: Layout | None = PrivateAttr(None)
+    """Set where the dataset deals chosen and rejected candidates to A and B."""
 
     recorded = True
     operational = frozenset({"rows"})  # Their hash stands for them.
@@ -85,6 +87,7 @@ class ReplayJudge(TableSpec, Judge):
         bound = self.model_copy()
         has_the_same_ids = self.id_columns in ((), dataset.spec.id_columns or ("id",))
         bound._dataset = dataset if is_the_same_table(self, dataset.spec) and has_the_same_ids else None
+        bound._preferences = dataset if dataset.preferred else None
         return bound
 
     def shares_rows_with(self, dataset: TableSpec) -> bool:
@@ -164,8 +167,7 @@ class ReplayJudge(TableSpec, Judge):
             try:
                 key = _key(cells)
                 reply = _reply(cells if column else {"verdict": given}, column or "verdict", has_field=has_field)
-                if self._dataset and self._dataset.preferred and not key[3]:
-                    reply = _as_dealt(reply, cells, self._dataset)
+                reply = self._as_dealt(reply, key)
                 if key in replies and not (
                     repeats_itself and (reply == replies[key] or blank in (reply, replies[key]))
                 ):
@@ -175,6 +177,28 @@ class ReplayJudge(TableSpec, Judge):
             if replies.get(key, blank) == blank:
                 replies[key] = reply
         return replies
+
+    def _as_dealt(self, reply: Reply, key: _Occasion) -> Reply:
+        """A letter that was recorded beside a chosen and a rejected column knows nothing of how they are dealt."""
+        item_id, perturbation, _, side = key
+        if self._preferences is None or side or reply == Reply():
+            return reply
+        sides = "AB" if (self._letters_of_the_chosen.get(item_id) == "A") != (perturbation == FLIP) else "BA"
+        letters = dict(
+            zip((*self._preferences.preferred, "chosen", "rejected", "tie"), (*sides * 2, "tie"), strict=True)
+        )
+        if (said := column_key(str(reply.verdict))) in letters:
+            return Reply(reply.text, verdict=letters[said])
+        if self._dataset:
+            given = excerpt(reply.verdict or reply.text)
+            raise ValueError(f"with 'preference', a verdict is chosen, rejected or tie, not {given}")
+        return reply
+
+    @cached_property
+    def _letters_of_the_chosen(self) -> dict[str, str]:
+        layout = self._preferences
+        assert layout
+        return {row.id: row.cells[layout.source(layout.golds[0].column)] for row in identified_rows(layout).rows}
 
 
 class _Keys(Keys[ReplayJudge]):
@@ -205,20 +229,6 @@ def _reply(cells: dict[str, Any], column: str, *, has_field: bool) -> Reply:
     if column == "verdict":
         return Reply(text, verdict=cell_text(cell))
     return Reply(text, logprobs=checked_logprobs(json.loads(cell) if isinstance(cell, str) else cell))
-
-
-def _as_dealt(reply: Reply, cells: dict[str, Any], dataset: Layout) -> Reply:
-    """A letter that was recorded beside a chosen and a rejected column knows nothing of how they are dealt here."""
-    chosen = cells.get(dataset.source(dataset.golds[0].column))
-    other = "B" if chosen == "A" else "A"
-    letters = dict(zip((*dataset.preferred, "chosen", "rejected", "tie"), (chosen, other) * 2 + ("tie",), strict=True))
-    if reply == Reply():
-        return reply
-    if (said := column_key(str(reply.verdict))) not in letters:
-        raise ValueError(
-            f"with 'preference', a verdict is chosen, rejected or tie, not {excerpt(reply.verdict or reply.text)}"
-        )
-    return Reply(reply.text, verdict=letters[said])
 
 
 def _describe(key: _Occasion) -> str:

@@ -1,6 +1,5 @@
 """What a user's code returns, as a reply."""
 
-import dataclasses
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -16,29 +15,30 @@ _SCORE_NAMES = ("score", "verdict", "value", "label", "rating", "grade")
 _REASON_NAMES = ("reason", "reasoning", "rationale", "explanation", "comment", "feedback")
 
 
-def as_reply(returned: object, labels: Collection[str], *, has_field: bool) -> Reply:
-    """With a field to read, a mapping or an object is JSON in which to find it."""
+def as_reply(returned: object, labels: Collection[str], fields: Collection[str]) -> Reply:
+    """With `fields` to read, a mapping or an object is JSON in which to find it."""
     if isinstance(returned, Reply):
         logprobs = None if returned.logprobs is None else checked_logprobs(returned.logprobs)
         verdict = returned.verdict if isinstance(returned.verdict, str | None) else float(returned.verdict)
         return replace(returned, verdict=verdict, logprobs=logprobs)
     if isinstance(returned, Enum):
-        return _scored(returned, None)
+        return _scored(_meant(returned, labels), None)
     if isinstance(returned, str | None):
         return Reply(text=returned)
     if isinstance(returned, int | float | np.generic):
         return _scored(returned, None)
-    if has_field and ((parts := _parts(returned)) or isinstance(returned, Mapping)):
-        return Reply(text=json.dumps(parts, ensure_ascii=False, default=_as_json))
+    if fields and ((parts := _parts(returned, fields)) or isinstance(returned, Mapping)):
+        return _as_json_reply(parts, fields)
     if isinstance(returned, Mapping):
         return _of_a_mapping(returned, labels)
     if name := next((name for name in _SCORE_NAMES if not callable(getattr(returned, name, len))), None):
         named = {key: getattr(returned, key, None) for key in (*_REASON_NAMES, "metadata", "error")}
-        return _scored(getattr(returned, name), _reason_among(named), named["error"])
+        return _scored(_meant(getattr(returned, name), labels), _reason_among(named), named["error"])
     if isinstance(returned, tuple | list) and len(returned) == 2:
-        score, reason = returned[::-1] if isinstance(returned[0], str) and _is_a_number(returned[1]) else returned
+        is_turned = isinstance(returned[0], str) and returned[0] not in labels and _is_a_number(returned[1])
+        score, reason = returned[::-1] if is_turned else returned
         if isinstance(reason, str | Mapping | None):
-            return _scored(score, _reason_among(reason) if isinstance(reason, Mapping) else reason)
+            return _scored(_meant(score, labels), _reason_among(reason) if isinstance(reason, Mapping) else reason)
     if isinstance(returned, SupportsFloat):
         return _scored(returned, None)
     raise ValueError(
@@ -50,21 +50,25 @@ def as_reply(returned: object, labels: Collection[str], *, has_field: bool) -> R
 def _of_a_mapping(returned: Mapping[Any, Any], labels: Collection[str]) -> Reply:
     named = {str(key).casefold(): value for key, value in returned.items()}
     names = [name for name in _SCORE_NAMES if name in named and name not in map(str.casefold, labels)]
+    names = [name for name in names if named[name] is not None] or names[:1]
+    if not names and _is_an_error(named.get("error")):
+        return _scored(None, _reason_among(named), named["error"])
     if not names:
         try:
             return Reply(logprobs=checked_logprobs(returned))
         except ValueError as error:
-            raise ValueError(f"{error}. Nor has it a 'score'. Say where its verdict is with 'field'") from None
+            raise ValueError(
+                f"{error}. Take the logarithms of probabilities, or else say where its verdict is with 'field'"
+            ) from None
     # As in {"label": "toxic", "score": 0.98}, where the number is only how sure it is.
     if len(names) > 1 and len({str(named[name]) for name in names}) > 1:
         raise ValueError(f"its mapping has both '{names[0]}' and '{names[1]}'. Say which is the verdict with 'field'")
-    return _scored(named[names[0]], _reason_among(named), named.get("error"))
+    return _scored(_meant(named[names[0]], labels), _reason_among(named), named.get("error"))
 
 
 def _scored(score: object, reason: str | None, error: object = None) -> Reply:
     """A number in the reason is never the verdict. Some libraries give a score of 0 beside an error."""
-    score = score.value if isinstance(score, Enum) else score
-    if isinstance(error, BaseException) or (error and isinstance(error, str)):
+    if _is_an_error(error):
         return Reply(reason, problem=f"the judge reported an error: {excerpt(error, 200)}")
     if score is None:
         return Reply(reason, problem="the judge gave no score")
@@ -73,6 +77,16 @@ def _scored(score: object, reason: str | None, error: object = None) -> Reply:
     if isinstance(score, str | SupportsFloat):
         return Reply(reason, verdict=str(score) if isinstance(score, str) else float(score))
     raise ValueError(f"its score is {excerpt(score)}, which is no number or label. 'field' reaches into an object")
+
+
+def _meant(score: object, labels: Collection[str]) -> object:
+    if not isinstance(score, Enum):
+        return score
+    return score.name if score.name.casefold() in map(str.casefold, labels) else score.value
+
+
+def _is_an_error(error: object) -> bool:
+    return isinstance(error, BaseException) or (isinstance(error, str) and error.strip().lower() not in ("", "none"))
 
 
 def _reason_among(named: Mapping[Any, Any]) -> str | None:
@@ -86,21 +100,37 @@ def _is_a_number(value: object) -> bool:
     return isinstance(value, int | float | np.number | np.bool_)
 
 
-def _parts(value: Any) -> dict[Any, Any]:
+def _as_json_reply(parts: Mapping[Any, Any], fields: Collection[str]) -> Reply:
+    """An object with an error in it has no verdict, at whatever depth, unless that key is the verdict."""
+    heeds_errors = not any("error" in field.casefold().split(".") for field in fields)
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Enum | np.generic | np.ndarray):
+            return value.value if isinstance(value, Enum) else value.tolist()
+        if isinstance(value, str | int | float | None | BaseException):
+            return value
+        if isinstance(value, list | tuple) and not hasattr(value, "_asdict"):
+            return [plain(part) for part in value]
+        if not (inner := _parts(value, fields)):
+            return {} if isinstance(value, Mapping) else str(value)
+        if heeds_errors and _is_an_error(inner.get("error")):
+            return {"error": str(inner["error"])}
+        return {name: plain(part) for name, part in inner.items()}
+
+    if heeds_errors and _is_an_error(parts.get("error")):
+        return _scored(None, _reason_among(parts), parts["error"])
+    return Reply(text=json.dumps(plain(parts), ensure_ascii=False, default=str))
+
+
+def _parts(value: Any, fields: Collection[str]) -> dict[Any, Any]:
+    """Of an object, only what is read or shown, since it may also hold a client and that client's key."""
     if isinstance(value, Mapping):
         return dict(value)
-    for method in ("model_dump", "_asdict"):
-        if callable(getattr(value, method, None)):
-            return dict(getattr(value, method)())
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    # Only plain values, since a library's object may also hold its client and that client's key.
-    names = [*getattr(value, "__dict__", ()), *_SCORE_NAMES, *_REASON_NAMES]
-    found = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
-    return {name: part for name, part in found.items() if isinstance(part, str | int | float | dict | Enum)}
-
-
-def _as_json(value: Any) -> object:
-    if isinstance(value, Enum):
-        return value.value
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else _parts(value) or str(value)
+    wanted = {
+        *_SCORE_NAMES,
+        *_REASON_NAMES,
+        "error",
+        *(part for field in fields for part in field.casefold().split(".")),
+    }
+    found = {name: getattr(value, name, None) for name in dir(value) if name.casefold() in wanted}
+    return {name: part for name, part in found.items() if part is not None and not callable(part)}

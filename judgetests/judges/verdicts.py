@@ -53,6 +53,8 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
         expected = f"{request.task.among} ({scale})" if _writes_the_scale(request) else f"a label ({', '.join(labels)})"
         is_boolean = written in ("true", "false") and len(labels) == 2
         advice = f". {_MAP_BOOLEANS}" if is_boolean else ""
+        if isinstance(reply.verdict, float) and 0 <= reply.verdict <= 1 and request.task.can_average:
+            advice = ". If the judge scores from 0 to 1, give it range: [0, 1]"
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
     return Verdict(value, reply)
 
@@ -65,9 +67,16 @@ def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found
     scale = request.scale
     ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
     labels = _labels(tuple(request.labels), ends, bool(request.task.verdict_words))
-    if not (judge.pattern or judge.field):
-        text = with_usual_marker(text, request.task.verdict_words)
-    return find_verdict(text, labels, cut_off=cut_off, pattern=judge.pattern, field=judge.field)
+
+    def found_in(text: str) -> Found:
+        if not (judge.pattern or judge.field):
+            text = with_usual_marker(text, request.task.verdict_words)
+        return find_verdict(text, labels, cut_off=cut_off, pattern=judge.pattern, field=judge.field)
+
+    # Some servers go on from a reply's given start, and some start afresh.
+    if (start := request.start_of_reply) and (whole := found_in(start + text)).written is not None:
+        return whole
+    return found_in(text)
 
 
 _labels = cache(Labels)

@@ -32,6 +32,8 @@ class Overlap:
         same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
         edited = (old.contents[in_old] != new.contents[in_new]) & ~relabelled
+        if new.whole_contents is not None:
+            edited &= old.contents[in_old] != new.whole_contents[in_new]
         shared = ~(relabelled | edited) | (with_changed and same_scale)
         both = [name for name, table in new.readings.items() if name in old.readings]
         both = [name for name in both if old.readings[name].shape[1] == new.readings[name].shape[1]]

@@ -198,7 +198,7 @@ class QuestionWriter:
             perturbation=perturbation,
             sample=sample,
             side=side,
-            fields=dict(view.fields),  # A copy, since a judge may write to it.
+            fields=dict(view.fields),
             parts=parts,
             texts={key: "".join(map(str, text)) for key, text in rendered.items()},
             labels=view.labels,

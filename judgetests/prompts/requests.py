@@ -1,7 +1,8 @@
 """One thing that a judge is asked."""
 
+import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from judgetests.base.hashing import stable_seed
@@ -58,6 +59,11 @@ class Request:
     def get(self, name: str, default: Any = None) -> Any:
         return self.fields.get(name, default)
 
+    def with_own_fields(self) -> "Request":
+        """For code that may write to them, as by adding a turn to a chat."""
+        shared = {name: cell for name, cell in self.fields.items() if isinstance(cell, dict | list)}
+        return replace(self, fields={**self.fields, **copy.deepcopy(shared)})
+
     @property
     def scale(self) -> Scale:
         return self.task.scale
@@ -77,6 +83,12 @@ class Request:
                 turns[-1][1].append(part)
         system: list[tuple[str, Parts]] = [("system", (self.texts["system"],))] if "system" in self.texts else []
         return system + [(role, tuple(parts)) for role, parts in turns[1:] or turns]
+
+    @property
+    def start_of_reply(self) -> str:
+        """A last turn of the assistant's."""
+        has_turns = bool(self.parts) and isinstance(self.parts[0], TurnStart)
+        return last["content"] if has_turns and (last := self.messages[-1])["role"] == "assistant" else ""
 
     @property
     def messages(self) -> list[dict[str, str]]:

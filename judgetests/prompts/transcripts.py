@@ -15,14 +15,18 @@ def transcript(value: object, as_text: Callable[[Any], object]) -> str | None:
     if not (isinstance(turns, list | tuple) and turns and all(isinstance(turn, dict) for turn in turns)):
         return None
     for speaker, said in _SHAPES:
-        if all(speaker in turn and (said in turn or "tool_calls" in turn) for turn in turns):
+        if all(speaker in turn and turn.keys() & {said, "tool_calls", "function_call", "refusal"} for turn in turns):
             return "\n\n".join(_turn(turn, speaker, said, as_text) for turn in turns)
     return None
 
 
 def _turn(turn: Mapping[str, Any], speaker: str, said: str, as_text: Callable[[Any], object]) -> str:
     content = turn.get(said)
-    pieces = [*(content if isinstance(content, list) else [content]), *(turn.get("tool_calls") or ())]
+    pieces = [
+        *(content if isinstance(content, list) else [content]),
+        turn.get("refusal"),
+        *(turn.get("tool_calls") or [turn.get("function_call")]),
+    ]
     name = f" ({turn['name']})" if turn.get("name") else ""
     return f"{turn[speaker]}{name}: " + "\n".join(filter(None, (_piece(piece, as_text) for piece in pieces)))
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -59,7 +60,9 @@ def _named(document: Document, values: list[Any], where: Where) -> dict[str, Any
 def _word(value: object) -> str:
     """org/model is org_model, and prompts/strict.j2 is prompts_strict."""
     text = str(value).lower() if value is None or isinstance(value, bool) else str(value)
-    if callable(value):
+    if isinstance(value, partial):
+        text = "_".join(map(_word, [value.func, *value.args, *value.keywords.values()]))
+    elif callable(value):
         text = getattr(value, "__name__", type(value).__name__)
     text = re.sub(r"\.(j2|jinja2?|txt|md|ya?ml|jsonl?|csv|py)\b", "", text)
     word = re.sub(r"[^\w.+-]+", "_", text).strip("_.")

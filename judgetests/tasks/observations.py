@@ -42,6 +42,8 @@ class Observations:
     _: KW_ONLY
     systems: Texts | None = None
     """Which system wrote each candidate."""
+    whole_contents: Texts | None = None
+    """With the items' incidental fields too, as a baseline of format 1 hashed them."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -108,7 +110,7 @@ class Observations:
         for field in fields(self):
             values = [getattr(part, field.name) for part in parts]
             if isinstance(values[0], np.ndarray):
-                joined[field.name] = join(values)
+                joined[field.name] = None if any(value is None for value in values) else join(values)
             elif isinstance(values[0], Mapping):
                 joined[field.name] = {name: join([value[name] for value in values]) for name in values[0]}
         return replace(self, **joined)

@@ -252,3 +252,36 @@ def test_messages_are_sent_turn_by_turn(project, serve):
 def test_wrong_messages_are_refused(project, keys, message):
     with pytest.raises(SuiteError, match=message):
         project.collector(judge=endpoint(base_url="http://127.0.0.1:1/v1", **keys))
+
+
+@pytest.mark.parametrize("reason", ["model_length", "MAX_TOKENS", "SAFETY", "refusal"])
+def test_an_unfinished_reply_has_no_verdict_whatever_the_server_calls_that(project, serve, reason):
+    unfinished = completion("Let me see. Score: 4. But wait", finish_reason=reason)
+    server = serve(lambda body: unfinished if "i00" in prompt(body) else echo(body))
+    assert math.isnan(project.observe(judge=endpoint(server)).anchor[0])
+
+
+@pytest.mark.parametrize("reply", [' 4, "rating": 5}', '{"score": 4}'])
+def test_a_reply_is_read_whether_or_not_the_server_goes_on_from_its_given_start(project, serve, reply):
+    messages = [{"role": "user", "content": "{{ id }}"}, {"role": "assistant", "content": '{"score":'}]
+    judge = endpoint(serve(lambda body: completion(reply)), prompt=None, messages=messages, field="score")
+    assert set(project.observe(judge=judge).anchor) == {4}
+
+
+def test_another_route_is_asked_afresh_and_another_key_is_not(project, serve, monkeypatch):
+    server, asked = serve(echo), []
+    judge = endpoint(server, revision="1", headers={"api-key": "${LOGIN}"}, query={"deployment": "${ROUTE}"})
+    for login, route in (("a", "x"), ("b", "x"), ("b", "y")):
+        monkeypatch.setenv("LOGIN", login)
+        monkeypatch.setenv("ROUTE", route)
+        project.observe(judge=judge)
+        asked.append(len(server.bodies))
+    assert asked == [20, 20, 40]
+
+
+def test_the_suites_own_token_limit_stands_alone_and_its_seed_does_not_make_samples_alike(project, serve):
+    server = serve(echo)
+    project.observe("temperature", judge=endpoint(server, options={"max_completion_tokens": 50, "seed": 7}))
+    assert not any("max_tokens" in body for body in server.bodies)
+    assert {body["seed"] for body in server.bodies if not body["temperature"]} == {7}
+    assert len({body["seed"] for body in server.bodies if body["temperature"]}) == 60

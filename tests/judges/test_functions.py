@@ -216,6 +216,10 @@ WHY = "It is no 5. Score: 1 would be harsh."
         ({"inner": Grade(reasoning=WHY, score=np.int64(4))}, {"field": "inner.score"}, 4),
         (SimpleNamespace(stars=4, score=1, reason=WHY), {"field": "stars"}, 4),
         ({"score": None, "reason": WHY}, {}, math.nan),
+        ({"error": "timeout", "reason": WHY}, {}, math.nan),
+        ({"stars": 4, "error": "timeout", "reason": WHY}, {"field": "stars"}, math.nan),
+        ({"inner": Score(4, {}, TimeoutError()), "reason": WHY}, {"field": "inner.score"}, math.nan),
+        ({"score": 4, "value": None, "error": "None", "reason": WHY}, {}, 4),
         ((math.nan, WHY), {}, math.nan),
         (Score(0, {"rationale": WHY}, TimeoutError()), {"range": [0, 1]}, math.nan),
     ],
@@ -243,3 +247,46 @@ def test_replies_stay_with_their_items_whatever_order_they_come_in(workbench):
 
     rows = evaluate(judge, concurrency=20).evaluations[0].observations
     assert [row["readings"]["anchor"][0] for row in rows] == GUESSES
+
+
+@pytest.mark.parametrize(("concurrency", "passes"), [(1, True), (4, False)])
+def test_calls_that_overwrite_one_object_cannot_run_at_once(workbench, concurrency, passes):
+    metric = SimpleNamespace()
+
+    def judge(request):
+        metric.score = request["guess"]
+        return metric
+
+    results = evaluate(judge, concurrency=concurrency)
+    assert results.passed == passes
+    assert passes or "share one SimpleNamespace" in results.checks[0].message
+
+
+def test_a_function_may_write_to_what_it_is_given(project):
+    project.rows("items.jsonl", [item | {"chat": [{"turns": []}]} for item in ITEMS])
+    project.function("request['chat'][0]['turns'].append(1)\nreturn len(request['chat'][0]['turns'])")
+    assert set(project.observe("temperature").readings["temperature"].flat) == {1}
+
+
+@pytest.mark.parametrize("written", ["${VENDOR}", "plainly-written-0123"])
+def test_a_credential_reaches_the_function_and_no_file(project, monkeypatch, written):
+    monkeypatch.setenv("VENDOR", "plainly-written-0123")
+    source = """
+        from types import SimpleNamespace
+        def judge(request, api_key):
+            return SimpleNamespace(stars=request['guess'] if len(api_key) == 20 else None, api_key=api_key)
+    """
+    project.write("judge.py", source)
+    project.suite(judge={"options": {"api_key": written}, "field": "stars"}, regression={})
+    project.run("--judge-update-baseline").assert_outcomes(passed=3)
+    files = [path for path in project.path.rglob("*") if path.is_file() and path.name != "suite.yaml"]
+    assert not [path for path in files if b"plainly-written" in path.read_bytes()]
+
+
+def test_a_class_may_be_given_from_python_and_missing_args_are_named(workbench):
+    class Grader:
+        def __call__(self, guess, kind):
+            return guess
+
+    assert evaluate(Grader, args=["guess", "kind"]).passed
+    assert "give 'args'" in evaluate(Grader).checks[0].message

@@ -352,3 +352,9 @@ def test_mps_and_rocm_are_accepted_where_torch_has_them_and_called_untried(
             collector.read(collector.items, ["anchor"])
     assert devices == [in_torch]
     assert "untried" in collector.remarks[0]
+
+
+def test_after_a_given_start_a_digit_may_follow_a_space(workbench):
+    messages = [{"role": "user", "content": "{{ text }}"}, {"role": "assistant", "content": "Score:"}]
+    (reply,) = replies(workbench, SMOLLM, ["Rate from 1 to 5: the car stops."], prompt=None, messages=messages)
+    assert sum(map(math.exp, reply.logprobs.values())) > 0.5

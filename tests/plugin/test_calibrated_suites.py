@@ -138,6 +138,11 @@ def test_score_routes_unlabelled_items_and_refuses_another_judge(project, capsys
         "high": "release",
     }
     assert float(rows["high"]["lower"]) <= 5 == float(rows["high"]["upper"])
+    project.write("bare.csv", "n\n1004\n1000\n1002\n")
+    assert main(["score", "suite.yaml", "bare.csv", "--out", "bare.jsonl"]) == 0
+    scored = map(json.loads, (project.path / "bare.jsonl").read_text().splitlines())
+    routes = [("bare.csv:2", "release"), ("bare.csv:3", "escalate"), ("bare.csv:4", "review")]
+    assert [(row["row"], row["route"]) for row in scored] == routes
 
     suite(project, calibration={"alpha": 0.02})
     assert main(["score", "suite.yaml", "new.csv", "--out", "other.jsonl"]) == 2

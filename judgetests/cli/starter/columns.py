@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from judgetests.base.wording import some
 from judgetests.cli.starter.roles import Roles, plain
 from judgetests.cli.starter.survey import Survey
 from judgetests.data.cells import column_key
@@ -14,6 +15,7 @@ from judgetests.tasks.scale import label_key
 
 _ALSO_A_JUDGES = {"score", "scores", "rating", "grade"}
 _OF_GRADES = re.compile(r"\b(human|rater|annotator|reviewer|comment|verdict|score|rating|grade|label|pass)s?\d*\b")
+_ON_GRADES = re.compile(r"\b(annotation|feedback|critique|preference|justification|vote)s?\b")
 _A_TIE = re.compile(r"(tie|draw|equal|same|both|neither)\b.*")
 MOST_SLICES, MOST_VALUES_OF_A_SLICE, FEWEST_CLUSTERS, FRAMES = 3, 12, 10, 5
 
@@ -52,6 +54,9 @@ class Columns:
         survey, gold, verdict = self.survey, self.roles.of.get("gold"), self.roles.of.get("verdict")
         if "chosen" in self.roles.of:
             return [Graded(None, (), verdict, Counter(), Counter("ab"), {})]
+        if gold and not survey.parts_of(gold) and (keys := survey.keys_of_listed_objects(gold)):
+            paths = some([f"'{gold}.*.{key}'" for key in keys])
+            raise survey.error(f"'{gold}' holds lists of objects. Give --gold with a path to the labels: {paths}")
         if not (gold and (parts := survey.parts_of(gold))):
             return [self._graded(None, self.roles.rater_columns or (gold or "",), verdict)]
         if deeper := [path for part in parts.values() for path in survey.parts_of(part).values()]:
@@ -147,9 +152,24 @@ class Columns:
     def _notes(self) -> list[str]:
         """A whole object, unless a judge needs some part of it."""
         needed = [column for role, column in self.roles.of.items() if role not in ("gold", "verdict")]
-        heads = (name.partition(".")[0] if name in self.survey.nested else name for name in self.label_like)
-        whole = zip(self.label_like, heads, strict=True)
-        return list({name if _overlap(head, [*needed, *self.pictures]) else head: None for name, head in whole})
+        commenting = [name for name in self.survey.columns if _ON_GRADES.search(plain(name.partition(".")[0]))]
+        hidden = [*self.label_like, *(name for name in commenting if not _overlap(name, [*needed, *self.roles.ids]))]
+        heads = {name: name.partition(".")[0] if name in self.survey.nested else name for name in hidden}
+        notes = {name if _overlap(head, [*needed, *self.pictures]) else head: None for name, head in heads.items()}
+        return [name for name in notes if name != self.roles.of.get("gold") and not self._is_private(name)]
+
+    @property
+    def unshown_texts(self) -> list[str]:
+        """Columns of prose that the default prompt has no place for."""
+        survey, taken = self.survey, [*self.roles.of.values(), *self.roles.ids, *self._notes, *self.pictures]
+        free = [name for name in survey.columns if not (_overlap(name, taken) or self._is_private(name))]
+        return [
+            name
+            for name in free
+            if not survey.parts_of(name)
+            and any(" " in text for text in survey.written(name))
+            and name not in self._slices
+        ]
 
     @property
     def _cluster(self) -> str | None:
@@ -163,7 +183,10 @@ class Columns:
 
     @property
     def _slices(self) -> list[str]:
-        survey, taken = self.survey, [*self.roles.of.values(), *self.roles.rater_columns, *self._notes, *self.pictures]
+        survey, taken = (
+            self.survey,
+            [*self.roles.of.values(), *self.roles.ids, *self.roles.rater_columns, *self._notes, *self.pictures],
+        )
         most = min(MOST_VALUES_OF_A_SLICE, len(survey.table.rows) // 5)
         found = [
             name

@@ -16,7 +16,8 @@ USUAL_NAMES = {
     "verdict": "verdict, judge, judge score, judge verdict, judge label, judge output, judged, llm verdict, llm score, "
     "model score, predicted, predicted label, predicted class, predicted score, judge scores, predicted scores, "
     "predict scores",
-    "rater": "annotator, annotator id, rater, rater id, worker, worker id, workerid, reviewer, labeler, labeller",
+    "rater": "annotator, annotator id, rater, rater id, worker, worker id, workerid, reviewer, labeler, labeller, "
+    "judge",
     "id": "id, item id, sample id, example id, uid, key, item, no, number, name",
     "question": "question, prompt, instruction, query, input",
     "reference": "reference, reference answer, ground truth, expected, expected answer, correct answer, target, "
@@ -121,8 +122,9 @@ class _Finder:
 
     def mend_candidate(self, *, is_given: bool) -> None:
         survey, roles = self.survey, self.roles
-        if "question" not in roles and "source" in survey.columns and not survey.holds_short_texts("source"):
-            roles["question"] = "source"
+        for column in self._called(["source", "context", "history", "dialogue"]):
+            if not survey.holds_short_texts(column):
+                roles.setdefault("question", column)
         if is_given or not {"candidate", "gold"} <= roles.keys() or {"verdict", "reference", "question"} & roles.keys():
             return
         said, labels = survey.labels(roles["candidate"]), survey.labels(roles["gold"])
@@ -169,6 +171,11 @@ class _Finder:
             return sum(path.endswith(f".{key}") for path in survey.nested) == 1
         if role == "verdict" and "gold" in self.roles and (parts := survey.parts_of(column)):
             return parts.keys() >= survey.parts_of(self.roles["gold"]).keys() > set()
+        if role == "verdict" and plain(column) == "judge" and "gold" in self.roles:  # Or else it names who judged.
+            said = survey.labels(column)
+            return bool(said.keys() & survey.labels(self.roles["gold"])) or not all(
+                re.fullmatch(r"[a-z][\w.-]*", str(one)) for one in said
+            )
         if role in ("rater", "system"):
             return (
                 survey.holds_short_texts(column, 80)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import short_path, some
+from judgetests.base.wording import excerpt, short_path, some
 from judgetests.data import frames, video
 from judgetests.data.cells import cell_text, column_key, is_blank, parsed
 from judgetests.data.media import held_bytes
@@ -45,6 +45,7 @@ class Survey:
         except NoColumnError:
             table = read_source(source, ())
         paths = {path: None for _, cells in table.rows[:ROWS_SAMPLED] for path in _paths_in(cells)}
+        paths = {path: None for path in paths if path.partition(".")[0] not in table.private - {"predicted"}}
         nested = add_nested_columns(table, [*[*paths][:MOST_PATHS], *map(column_key, [*given, *(source.where or ())])])
         for name in given:
             table.require(name)
@@ -59,7 +60,9 @@ class Survey:
         return DataError(f"{short_path(self.table.path)}: {problem}")
 
     def listing(self) -> str:
-        return some([name[:40] for name in self.columns if not self.parts_of(name)], 16)
+        return some(
+            [name if len(name) < 100 else excerpt(name) for name in self.columns if not self.parts_of(name)], 24
+        )
 
     def texts(self, column: str) -> Sequence[str]:
         if column not in self._texts:
@@ -87,6 +90,13 @@ class Survey:
 
     def holds_lists(self, column: str) -> bool:
         return any(isinstance(cell, list) for cell in self._sample(column))
+
+    def keys_of_listed_objects(self, column: str) -> list[str]:
+        """Where it holds lists of objects: their keys."""
+        inner = (
+            one for cell in self._sample(column) if isinstance(cell, list) for one in cell if isinstance(one, dict)
+        )
+        return list(next(inner, ()))
 
     def holds_short_texts(self, column: str, longest: int = 40) -> bool:
         are_plain = not any(isinstance(cell, dict | list | bytes) for cell in self._sample(column))

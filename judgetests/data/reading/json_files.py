@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,9 @@ def _selected(path: Path, document: object, rows: str) -> object:
 def _records(path: Path, document: Any, wanted: Wanted) -> list[Any]:
     if isinstance(document, list):
         return document
-    if isinstance(document, dict) and (records := _records_of_an_object(document, wanted)) is not None:
-        return records
+    with suppress(ValueError, TypeError):  # It only looked like one of those shapes.
+        if isinstance(document, dict) and (records := _records_of_an_object(document, wanted)) is not None:
+            return records
     raise WhichRowsError(path, "expected a list of objects, one for each row", document)
 
 
@@ -84,26 +86,27 @@ def _records_of_an_object(document: Mapping[str, Any], wanted: Wanted) -> list[A
     if document.keys() == {"schema", "data"}:  # pandas' orient="table".
         return list(document["data"])
     if document.keys() - {"index"} == {"columns", "data"}:  # Its "split", and a table of Weights & Biases.
-        rows = [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-        return _under_keys(dict(zip(map(str, document["index"]), rows, strict=False))) if "index" in document else rows
+        _without_repeats([(name, None) for name in document["columns"]])
+        rows = [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
+        return _under_keys([*zip(map(str, document["index"]), rows, strict=True)]) if "index" in document else rows
     if parts and all(isinstance(part, dict) for part in parts):
         if all(key.isdigit() for key in parts[0]) or wanted.among(document) > wanted.among(parts[0]):  # Its default.
             keys = dict.fromkeys(key for part in parts for key in part)
-            return _under_keys({key: {name: part.get(key) for name, part in document.items()} for key in keys})
+            return _under_keys([(key, {name: part.get(key) for name, part in document.items()}) for key in keys])
         if wanted.among(parts[0]) or not any(_lists_in(document)):
-            return _under_keys(document)
+            return _under_keys([*document.items()])
     if wanted.among(document) and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         return [dict(zip(document, cells, strict=True)) for cells in zip(*parts, strict=True)]
     is_one_row = wanted.among(document) and not any(_lists_in(document))
     return [document] if is_one_row else None
 
 
-def _under_keys(rows: Mapping[str, dict[str, Any]]) -> list[dict[str, Any]]:
+def _under_keys(rows: Sequence[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
     """The keys are ids, unless the rows have their own, or the keys may be no more than row numbers."""
-    are_row_numbers = all(key.isdigit() and int(key) < 100 * len(rows) for key in rows)
-    if are_row_numbers or any(column_key(name) == "id" for row in rows.values() for name in row):
-        return list(rows.values())
-    return [{"id": key, **row} for key, row in rows.items()]
+    are_row_numbers = all(key.isdigit() and int(key) < 100 * len(rows) for key, _ in rows)
+    if are_row_numbers or any(column_key(name) == "id" for _, row in rows for name in row):
+        return [row for _, row in rows]
+    return [{"id": key, **row} for key, row in rows]
 
 
 def _is_a_list_of_objects(value: object) -> bool:

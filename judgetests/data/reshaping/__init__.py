@@ -1,7 +1,7 @@
 """From a file's rows to one row for each item: selected, identified, dealt to A and B, and gathered from raters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judgetests.data.cells import column_key
 from judgetests.data.layout import Layout
@@ -11,6 +11,7 @@ from judgetests.data.reshaping import ids, preference
 from judgetests.data.reshaping.raters import gathered
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.reshaping.selection import selected
+from judgetests.data.tables import NoColumnError
 from judgetests.suite.tables import Value
 
 _ON_DUPLICATES = (
@@ -26,13 +27,18 @@ class Reshaped:
     """Columns and paths that no judge sees."""
     nested: Sequence[str]
     """The columns that were found by a dotted path."""
+    has_ids: bool
+    withheld: frozenset[str]
+    """The columns that are hidden though the suite does not say so."""
 
 
 def item_rows(layout: Layout) -> Reshaped:
     found = identified_rows(layout)
     if layout.spec.rater_by:
-        rows, raters_own = gathered(found.rows, layout)
-        return Reshaped(rows, found.hidden | raters_own, found.nested)
+        rows, raters_own = gathered(found.rows, layout, found.hidden)
+        return replace(
+            found, rows=rows, hidden=found.hidden | raters_own, withheld=found.withheld | (raters_own - found.hidden)
+        )
     first: dict[str, ItemRow] = {}
     for row in found.rows:
         if (earlier := first.setdefault(row.id, row)) is not row:
@@ -48,7 +54,12 @@ def identified_rows(
     spec = layout.spec
     wanted = {layout.source(name): values for name, values in ((spec.where or {}) if where is None else where).items()}
     hints = _needed(layout)
-    table = read_source(spec, [*spec.id_columns, *hints, *wanted, *([] if spec.id_columns else ["id"])])
+    try:
+        table = read_source(spec, [*spec.id_columns, *hints, *wanted, *([] if spec.id_columns else ["id"])])
+    except NoColumnError:
+        if layout.labelled:
+            raise
+        table = read_source(spec, ())  # With neither ids nor gold, it may have no column that the suite names.
     nested = add_nested_columns(table, [*map(column_key, [*spec.id_columns, *spec.replayed]), *hints, *wanted, "id"])
     for column in spec.id_columns:
         table.require(column)
@@ -64,9 +75,10 @@ def identified_rows(
         rows = ids.from_columns(table, id_columns)
     else:
         rows = ids.from_content(table, ids.Content(layout, hidden, nested, twins), repeated_by)
+    withheld = twins.holders - hidden - {path.partition(".")[0] for path in layout.preferred} if twins else frozenset()
     if twins:
         rows, hidden = [twins.dealt(row) for row in rows], hidden | twins.hidden
-    return Reshaped(rows, frozenset(hidden), nested)
+    return Reshaped(rows, frozenset(hidden), nested, bool(id_columns), withheld)
 
 
 def _needed(layout: Layout) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """`preference`: chosen and rejected candidates, dealt to A and B."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,15 +10,19 @@ from typing import Any
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest, stable_seed
 from judgetests.base.wording import short_path
-from judgetests.data.cells import canonical, is_blank
-from judgetests.data.layout import Layout
+from judgetests.data.cells import canonical, is_blank, parsed
+from judgetests.data.layout import ROLES, Layout
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.tables import Table
+
+_ROWS_SAMPLED = 2000
+_USUAL = ("chosen", "rejected")
+_OF_A_SIDE = re.compile("|".join(_USUAL), re.I)
 
 
 @dataclass(frozen=True)
 class Twins:
-    """The columns that say which candidate was chosen, by their names alone."""
+    """The columns that would give away which candidate was chosen."""
 
     pairs: Mapping[tuple[str, str], tuple[str, str]]
     """The chosen one's column and the rejected one's, to A's name and B's. The candidates themselves come first."""
@@ -31,15 +36,20 @@ class Twins:
         columns = table.columns
         if taken := sorted({"a", "b"} & columns - {chosen, rejected}):
             raise DataError(f"{short_path(table.path)}: 'preference' would replace the file's own column '{taken[0]}'")
-        pairs = {(chosen, rejected): ("a", "b")}
+        pairs, marks = (
+            {(chosen, rejected): ("a", "b")},
+            [(chosen, rejected), *_differing_word(chosen, rejected), _USUAL],
+        )
         for name in sorted(columns - {chosen, *layout.renamed.values()}):
-            for word, other in ((chosen, rejected), ("chosen", "rejected")):
+            for word, other in marks:
                 pieces = _around(word, name)
                 twin, names = other.join(pieces), ("a".join(pieces), "b".join(pieces))
                 is_free = names[0] != "a" and not {name, twin} & layout.label_sources and not set(names) & columns
                 if twin != name and twin in columns and is_free:
                     pairs.setdefault((name, twin), names)
-        of_a_side = {name for name in columns if any(len(_around(word, name)) > 1 for word in ("chosen", "rejected"))}
+        named = {*layout.shown_sources, *ROLES}
+        of_a_side = {name for name in columns if _OF_A_SIDE.search(name)} - {*layout.renamed.values()}
+        of_a_side |= _telling_by_content(table, columns - named, chosen, rejected)
         holders = of_a_side | {path.partition(".")[0] for path in (chosen, rejected)}
         holders -= {name for pair in pairs for name in pair}
         return cls(pairs, frozenset(holders), layout.source(layout.golds[0].column))
@@ -64,6 +74,41 @@ class Twins:
         for sources, names in self.pairs.items():
             dealt |= zip(names if chosen_is_a else names[::-1], map(row.cells.get, sources), strict=True)
         return replace(row, cells=row.cells | dealt)
+
+
+def _differing_word(chosen: str, rejected: str) -> list[tuple[str, str]]:
+    """The j and k of response_j and response_k. Not a number: turn_1 is no part of response_1."""
+    words = zip(*(re.findall(r"[^\W_]+", name) for name in (chosen, rejected)), strict=False)
+    differing = [(ours, theirs) for ours, theirs in words if ours != theirs]
+    return differing if len(differing) == 1 and differing[0][0].isalpha() else []
+
+
+def _telling_by_content(table: Table, columns: set[str], chosen: str, rejected: str) -> set[str]:
+    """Those with a key that is named after a side, and those that mostly repeat one candidate, as `messages` does."""
+    telling, repeats, rows = set(), Counter[tuple[str, int]](), table.rows[:_ROWS_SAMPLED]
+    for _, cells in rows:
+        first, second = ({*_leaves(cells.get(name))} for name in (chosen, rejected))
+        for name in columns:
+            leaves = {*_leaves(cells.get(name))}
+            sides = [side for side, own in enumerate((first - second, second - first)) if own & leaves]
+            repeats.update((name, side) for side in sides if len(sides) == 1)
+            telling |= {name} if any(map(_OF_A_SIDE.search, _keys(cells.get(name)))) else set()
+    return telling | {name for (name, _), times in repeats.items() if 2 * times > len(rows)}
+
+
+def _leaves(cell: Any) -> Iterator[str]:
+    if isinstance(held := parsed(cell), dict | list):
+        for part in held.values() if isinstance(held, dict) else held:
+            yield from _leaves(part)
+    elif isinstance(held, str) and held.strip():
+        yield held.strip()
+
+
+def _keys(cell: Any) -> Iterator[str]:
+    if isinstance(held := parsed(cell), dict | list):
+        yield from map(str, held) if isinstance(held, dict) else ()
+        for part in held.values() if isinstance(held, dict) else held:
+            yield from _keys(part)
 
 
 def _around(word: str, name: str) -> list[str]:

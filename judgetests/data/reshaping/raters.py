@@ -1,6 +1,7 @@
 """`raters: {by: annotator}`: the rows of an item's raters, gathered into one."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence, Set
 
 from judgetests.base.wording import excerpt
 from judgetests.data.cells import canonical, column_key, id_text, is_blank
@@ -8,15 +9,18 @@ from judgetests.data.layout import ROLES, Layout
 from judgetests.data.reshaping.ids import NAME_THE_IDS
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.tables import Cells
+from judgetests.tasks.scale import label_key
 
 
-def gathered(rows: Sequence[ItemRow], layout: Layout) -> tuple[list[ItemRow], set[str]]:
+def gathered(rows: Sequence[ItemRow], layout: Layout, hidden: Set[str]) -> tuple[list[ItemRow], set[str]]:
     """With the other columns that differ between an item's rows. They are the raters' own, such as a comment."""
     groups: dict[str, list[ItemRow]] = {}
     for row in rows:
         groups.setdefault(row.id, []).append(row)
     named = {*layout.shown_sources, *layout.sources(layout.spec.slices), *(set(ROLES) - layout.hidden)}
     of_the_item, notes = named - {*layout.preferred, *layout.label_sources}, set(layout.sources(layout.spec.notes))
+    if not layout.spec.id_columns and "id" not in rows[0].cells:
+        _refuse_merged_items(groups.values(), named | layout.hidden | hidden)
     items, raters_own = [], set[str]()
     for key, group in groups.items():
         by_rater = _by_rater(group, layout)
@@ -37,6 +41,21 @@ def gathered(rows: Sequence[ItemRow], layout: Layout) -> tuple[list[ItemRow], se
                 raters_own.add(column)
         items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater))
     return items, raters_own - {"id"}
+
+
+def _refuse_merged_items(groups: Collection[list[ItemRow]], passed_over: Set[str]) -> None:
+    """A text that raters mostly share is the item's. Where it differs, two items had the same candidate."""
+    for column in sorted({name for group in groups for row in group for name in row.cells} - passed_over):
+        keys = [[label_key(cell) for row in group if not is_blank(cell := row.cells.get(column))] for group in groups]
+        uses = [Counter(key for key in own if isinstance(key, str)) for own in keys]
+        shared = sum(times for own in uses for times in own.values() if times > 1)
+        mixed = next((group for group, own in zip(groups, uses, strict=True) if len(own) > 1), None)
+        if mixed and 2 * shared > sum(map(len, keys)):
+            first, second, *_ = _different(mixed, column)
+            raise second.place.error(
+                f"there is no id column, and this row differs from {first.place.seen_from(second.place)} in '{column}' "
+                f"and not in what it asks. If that column is the rater's, list it under 'notes'. If not: {NAME_THE_IDS}"
+            )
 
 
 def _different(rows: Sequence[ItemRow], column: str) -> list[ItemRow]:

@@ -15,7 +15,8 @@ def selected(table: Table, where: Mapping[str, Sequence[Value]]) -> Table:
     """A value that no row has is taken for a slip, since it would leave items out unseen."""
     keeps = set(range(len(table.rows)))
     for column, values in where.items():
-        table.require(column, "It is named under 'where'.")
+        for shard in table.shards():
+            shard.require(column, "It is named under 'where'.")
         rows_with: dict[str, list[int]] = {}
         for index, (_, cells) in enumerate(table.rows):
             for text in _texts(cells.get(column_key(column))):

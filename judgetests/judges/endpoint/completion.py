@@ -16,6 +16,9 @@ from judgetests.judges.local.thinking import CHANNEL, opening_of
 from judgetests.judges.parsing import CUT_OFF
 from judgetests.prompts.requests import Request
 
+_CUT_OFF = {"length", "model_length", "max_tokens", "model_context_window_exceeded"}
+_FILTERED = {"content_filter", "refusal", "safety", "recitation", "sensitive", "blocklist", "prohibited_content"}
+
 
 class _Part(BaseModel):
     text: str = ""
@@ -68,15 +71,16 @@ class _Choice(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _filtered_needs_no_message(cls, fields: Any) -> Any:
-        """Gemini adds the reason, as in "content_filter: OTHER"."""
-        if isinstance(fields, dict) and str(fields.get("finish_reason")).startswith("content_filter"):
+    def _in_openais_terms(cls, fields: Any) -> Any:
+        """Gemini adds its reason, as in "content_filter: OTHER", and may then leave the message out."""
+        reason = str(fields.get("finish_reason")).lower().partition(":")[0] if isinstance(fields, dict) else ""
+        if reason in _FILTERED:
             return fields | {"finish_reason": "content_filter", "message": fields.get("message") or {"content": None}}
-        return fields
+        return fields | {"finish_reason": "length"} if reason in _CUT_OFF else fields
 
     @model_validator(mode="after")
     def _ran_to_its_end(self) -> Self:
-        if self.finish_reason in ("error", "abort"):
+        if self.finish_reason in ("error", "abort", "insufficient_system_resource"):
             raise ValueError(f"generation ended with '{self.finish_reason}'")
         return self
 

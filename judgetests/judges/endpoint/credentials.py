@@ -28,6 +28,12 @@ def needed_variables(*parameters: Mapping[str, str] | None) -> list[str]:
     return [found[1] for value in values for found in VARIABLE.finditer(value) if not found[2]]
 
 
+def routing_values(*parameters: Mapping[str, str] | None) -> list[str]:
+    """What the variables hold today, in the parameters that are not named as secrets."""
+    values = (value for some in parameters for name, value in (some or {}).items() if not _HOLDS_A_SECRET.search(name))
+    return [os.environ.get(found[1], "") for value in values for found in VARIABLE.finditer(value)]
+
+
 @dataclass(frozen=True, repr=False)
 class Credentials:
     key: str

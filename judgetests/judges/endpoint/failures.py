@@ -15,10 +15,10 @@ _CODES_OF_A_REFUSAL = {
     *("invalid_prompt", "content_policy_violation", "cyber_policy", "bio_policy"),
     *("data_inspection_failed", "1301", "tool_use_failed", "json_validate_failed"),
 }
-# Azure behind a gateway; LiteLLM; DeepSeek; xAI; OpenRouter; OpenAI; Alibaba.
+# Azure behind a gateway; LiteLLM; DeepSeek; xAI; OpenRouter; OpenAI; Alibaba; MiniMax.
 _WORDS_OF_A_REFUSAL = re.compile(
     r"content management policy|ContentPolicyViolationError|Content Exists Risk|Content violates usage guidelines"
-    r"|requires moderation|flagged as potentially violating|may contain inappropriate content"
+    r"|requires moderation|flagged as potentially violating|may contain inappropriate content|new_sensitive"
 )
 _WORDS_OF_A_LASTING_FAULT = re.compile(
     r"invalid|\bauth|unauthori|\bkey\b|login|not.found|not exist|permission|not allowed|not support|unsupported|unknown"
@@ -68,7 +68,7 @@ class Failure:
     @property
     def refuses_this_prompt(self) -> bool:
         is_marked = self.codes & _CODES_OF_A_REFUSAL or _WORDS_OF_A_REFUSAL.search(self.words)
-        return bool(is_marked) and (self.sent_as < 300 or self.status in (400, 403, 422, 451))
+        return bool(is_marked) and (self.sent_as < 300 or self.status in (400, 403, 422, 451, 500))
 
     @property
     def may_pass(self) -> bool:

@@ -11,7 +11,12 @@ from pydantic import ValidationInfo, field_validator
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge, Metered
-from judgetests.judges.endpoint.credentials import Credentials, needed_variables, require_no_written_secret
+from judgetests.judges.endpoint.credentials import (
+    Credentials,
+    needed_variables,
+    require_no_written_secret,
+    routing_values,
+)
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
@@ -127,7 +132,8 @@ class _Keys(Keys[EndpointJudge]):
         return {"model": self.judge.served_model}
 
     def fingerprint(self) -> object:
-        return super().fingerprint(), self.judge.urls()
+        # A variable may pick the deployment. A key that is replaced does not make this another judge.
+        return super().fingerprint(), self.judge.urls(), *routing_values(self.judge.headers, self.judge.query)
 
     def shown(self, request: Request) -> object:
         return request.parts, request.texts, None if "temperature" in self.judge.options else request.temperature

@@ -13,6 +13,7 @@ import PIL.Image
 from judgetests.data.images import Image
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.prompts.requests import Request
+from judgetests.tasks.readings import ANCHOR
 
 NEUTRAL = {
     "top_p": 1.0,
@@ -36,7 +37,7 @@ class BodyWriter:
 
     def write(self, request: Request) -> dict[str, Any]:
         judge = self._judge
-        body = {
+        body: dict[str, Any] = {
             "model": judge.model,
             "messages": [{"role": role, "content": self._content(parts)} for role, parts in request.turns],
             "max_tokens": judge.max_new_tokens,
@@ -46,7 +47,11 @@ class BodyWriter:
         }
         if judge.readout == "probabilities":
             body |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
-        return {name: value for name, value in (body | judge.options).items() if value is not None}
+        own = {"max_tokens": None} if "max_completion_tokens" in judge.options else {}
+        body |= own | judge.options
+        if request.temperature and request.perturbation != ANCHOR and body["seed"] is not None:
+            body["seed"] = request.seed  # With one seed for all, samples would agree whatever the judge.
+        return {name: value for name, value in body.items() if value is not None}
 
     def _content(self, parts: Sequence[str | Image]) -> object:
         texts = [part for part in parts if isinstance(part, str)]

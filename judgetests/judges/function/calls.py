@@ -2,10 +2,12 @@
 
 import inspect
 import random
+import re
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.base.wording import count
@@ -16,7 +18,9 @@ from judgetests.judges.pool import LONGEST_RETRY_AFTER, Lane, Pool, retry_after
 from judgetests.prompts.requests import Request
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
-SECONDS_FOR_THOSE_IN_FLIGHT = 120
+SECONDS_FOR_THOSE_IN_FLIGHT = 60
+_OBJECTS_REMEMBERED = 1024
+_ON_ARGUMENTS = "\n  To call it with columns in place of the request, give 'args', as in args: [question, candidate]"
 _FEWEST_CALLS, _FEWEST_SECONDS, _MOST_SHARE_OF_WORK = 5, 1.0, 0.2
 
 
@@ -25,19 +29,37 @@ class Caller:
     judge: Judge
     retries: int
     wait_for: Awaiter
+    is_concurrent: bool
+    _recent: OrderedDict[int, tuple[object, Reply]] = field(default_factory=OrderedDict)
+    """The last objects that were returned, by identity."""
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def reply(self, request: Request, ended: threading.Event) -> Reply:
         returned = self._returned(request, ended)
         try:  # At once, since a library's object may be given the next item's score.
-            return self.judge.as_reply(returned, request)
+            reply = self.judge.as_reply(returned, request)
         except ValueError as error:
             raise JudgeError(f"on item '{request.item_id}': {error}") from None
+        if self.is_concurrent and returned is not None:
+            self._refuse_a_shared_object(returned, reply)
+        return reply
+
+    def _refuse_a_shared_object(self, returned: object, reply: Reply) -> None:
+        with self._lock:
+            _, earlier = self._recent.setdefault(id(returned), (returned, reply))
+            if len(self._recent) > _OBJECTS_REMEMBERED:
+                self._recent.popitem(last=False)
+        if repr(earlier) != repr(reply):  # As text, since NaN is not equal to itself.
+            raise JudgeError(
+                f"its calls share one {type(returned).__name__} and overwrite each other's scores. "
+                "Make a new one in each call, or give 'concurrency: 1'."
+            )
 
     def _returned(self, request: Request, ended: threading.Event) -> object:
         attempts = 0
         while True:
             try:
-                returned = self.judge.reply(request)
+                returned = self.judge.reply(request.with_own_fields())
                 return self.wait_for(returned) if inspect.isawaitable(returned) else returned
             except (JudgetestsError, KeyboardInterrupt):
                 raise
@@ -45,7 +67,10 @@ class Caller:
                 attempts += 1
                 if attempts > self.retries or not isinstance(error, Exception) or ended.wait(_pause(error, attempts)):
                     tries = f", at the last of {count(attempts, 'attempt')}," if attempts > 1 else ""
-                    raise JudgeError(f"on item '{request.item_id}'{tries} it raised {unexpected(error)}") from None
+                    advice = _ON_ARGUMENTS if re.search("required .*argument|'Request' object", str(error)) else ""
+                    raise JudgeError(
+                        f"on item '{request.item_id}'{tries} it raised {unexpected(error)}{advice}"
+                    ) from None
 
 
 def in_turn(caller: Caller, requests: Sequence[Request], remark: Callable[[str], None]) -> Iterator[tuple[int, Reply]]:

@@ -3,7 +3,7 @@
 import copy
 import importlib
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, Valida
 
 from judgetests.base.errors import JudgeError, unexpected
 from judgetests.base.importing import import_file, importing_from
+from judgetests.base.redaction import MASK, NAME_OF_A_CREDENTIAL
 from judgetests.base.wording import nearest
 from judgetests.data.cells import column_key
 from judgetests.data.nested import value_at
@@ -23,7 +24,7 @@ from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import callable_digest, source_digest
 from judgetests.prompts.requests import Request
-from judgetests.suite.fields import resolve_path
+from judgetests.suite.fields import expand_variables, resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
 
 
@@ -74,8 +75,8 @@ class FunctionJudge(Judge):
 
     def reply(self, request: Request) -> ReplyLike:
         if self.args is None:
-            return self._callable(request, **self.options)
-        return self._callable(**self.arguments(request), **self.options)
+            return self._callable(request, **self._options)
+        return self._callable(**self.arguments(request), **self._options)
 
     def arguments(self, request: Request) -> dict[str, Any]:
         """`prompt` is the rendered one, where the judge has a template."""
@@ -94,7 +95,7 @@ class FunctionJudge(Judge):
 
         concurrency = self.concurrency or (ASYNC_CONCURRENCY if _is_async(self._callable) else 1)
         with nullcontext() if callable(self.function) else importing_from(self._folder), awaiting() as wait_for:
-            caller = Caller(self, self.retries, wait_for)
+            caller = Caller(self, self.retries, wait_for, is_concurrent=concurrency > 1)
             if concurrency > 1:
                 yield from FunctionPool(caller, requests, concurrency).replies()
             else:
@@ -107,9 +108,17 @@ class FunctionJudge(Judge):
     def code(self) -> str | None:
         return callable_digest(self.function) if callable(self.function) else source_digest(self._loaded[0])
 
-    @property
+    @cached_property
     def _callable(self) -> Callable[..., ReplyLike]:
-        return self.function if callable(self.function) else self._loaded[1]
+        return _made(self.function) if callable(self.function) else self._loaded[1]
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        """Only a credential takes ${VAR}. In any other text, that may be the function's own template."""
+        try:
+            return _with_credentials(self.options, expand_variables)
+        except ValueError as error:
+            raise JudgeError(f"options: {error}") from None
 
     @cached_property
     def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
@@ -135,8 +144,21 @@ def _member(holder: Any, names: Sequence[str], written: str) -> Callable[..., Re
         raise JudgeError(f"cannot load {written}: there is no such function. {nearest(name, set(known) - {name})}")
     if rest:
         return _member(found, rest, written)
+    return _made(found)
+
+
+def _made(found: Any) -> Callable[..., ReplyLike]:
     is_made = isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__)
     return cast(Callable[..., ReplyLike], found() if is_made else found)
+
+
+def _with_credentials(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    def changed(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _with_credentials(value, change)
+        return change(value) if isinstance(value, str) and NAME_OF_A_CREDENTIAL.search(str(name)) else value
+
+    return {name: changed(name, value) for name, value in options.items()}
 
 
 def _is_async(function: Any) -> bool:
@@ -151,6 +173,10 @@ def _column(fields: dict[str, Any], path: str) -> Any:
 
 
 class _FunctionKeys(Keys[FunctionJudge]):
+    def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
+        """These go into baselines and reports."""
+        return _with_credentials(super().settings(without=without, path_as=path_as), lambda secret: MASK)
+
     def shown(self, request: Request) -> object:
         """With `args`, a perturbation of anything else does not reach the function."""
         return self.judge.arguments(request) if self.judge.args else super().shown(request)

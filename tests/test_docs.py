@@ -122,7 +122,7 @@ def test_the_statistics_example(capsys):
 
 def test_the_scene_example():
     (plan,) = assess(Scene.model_validate(json.loads(blocks("docs/scenes.md", "json")[0][2])))
-    assert plan.subscores["EP"] == pytest.approx(8 / 13)
+    assert plan.long_tail
     assert plan.ideal == (1, "progress is forgiven: vehicle stopped 14 m ahead in this lane")
 
 
@@ -136,3 +136,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_scene_examples_load_and_are_assessed_from_python(workbench, capsys):
+    with_map, without = (json.loads(text) for *_, text in blocks("docs/scenes.md", "json"))
+    assert Scene.model_validate(without).why_no_rules == "the scene has no map"
+    workbench.rows("scenes.jsonl", [with_map])
+    exec(blocks("docs/scenes.md", "python")[0][2], {})
+    assert capsys.readouterr().out.startswith("demo stop 0.")

@@ -4,7 +4,9 @@ import csv
 import json
 
 import krippendorff
+import pandas
 import pytest
+from scipy.stats import spearmanr
 
 from judgetests.cli.main import main
 from tests.project import REPOSITORY
@@ -134,3 +136,12 @@ def test_a_file_as_it_was_published_gives_its_known_answers(project, reference_d
         assert project.results()["verdict"] != "failed"
     found = {(metric, criterion): project.row(metric, criterion=criterion)["value"] for metric, criterion in known}
     assert found == pytest.approx(known, abs=1e-6)
+
+
+def test_rule_scores_are_gated_against_risees_raters(project, reference_data):
+    run_example(project, "driving/risee.yaml")
+    table = pandas.read_excel(reference_data / "as_published/risee_risk.xlsx", engine="calamine")
+    rows = [project.row("spearman", judge=judge) for judge in ("dnda", "inverse_ttc")]
+    expected = [0.646549, spearmanr(table.SUB_avg, -table.TTC).statistic]
+    assert [row["value"] for row in rows] == pytest.approx(expected, abs=1e-6)
+    assert [(row["n"], row["status"]) for row in rows] == [(179, "passed"), (179, "failed")]

@@ -37,6 +37,8 @@ _SCALES = {"pairwise": UNIT}
 
 def subscores_of(request: Request) -> dict[str, float]:
     given = request.get("candidate_subscores")
+    if not given and (why := request.get("no_rules")):
+        raise DataError(f"item '{request.item_id}': the rules do not apply, since {why}. Mend the scene, or use a VLM.")
     try:
         cells = json.loads(given) if isinstance(given, str) else given
         scores = {name: float(value) for name, value in cells.items() if value is not None}

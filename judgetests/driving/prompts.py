@@ -4,18 +4,21 @@ _OPENING = """\
 {% macro plan(bev, waypoints, scores) %}\
 {{ refuse("list the BEV columns under the dataset's 'images'") if bev is string else bev }}\
 Waypoints: {{ waypoints }}
+{% if scores %}\
 Progress {{ "%.2f" | format(scores.EP) }}, lane keeping {{ scores.LK | int }}\
 {% for name, fault in [("NC", "collides"), ("DAC", "leaves the road"), ("DDC", "drives the wrong way"), \
 ("TLC", "runs a red light"), ("TTC", "nearly collides"), ("HC", "uncomfortable"), ("EC", "changes its mind")] \
 if scores.get(name, 1) < 1 %}, {{ fault }}{% endfor %}.
-{% endmacro %}\
+{% endif %}{% endmacro %}\
 {{ rubric | default("Good driving is safe, suits the scene and makes progress.") }} \
-On the map the ego car is blue and its plan is dotted. Waypoints are metres ahead and left, 0.5 s apart.
+On the map the ego car is blue and its plan is dotted. \
+Waypoints are metres ahead and left, {{ step | default(0.5, true) }} s apart.
 {% if cameras is defined %}\
 Front cameras: {{ refuse("list 'cameras' under the dataset's 'images'") if cameras is string else cameras }}
 {% endif %}\
 Ego: {{ ego }}
-"""
+{% if intent is defined and intent %}Intent: {{ intent }}
+{% endif %}"""
 ONE_PLAN = _OPENING + "{{ plan(candidate_bev, candidate_waypoints, candidate_subscores) }}"
 _TWO_PLANS = (
     _OPENING + "Plan A: {{ plan(a_bev, a_waypoints, a_subscores) }}Plan B: {{ plan(b_bev, b_waypoints, b_subscores) }}"

@@ -16,6 +16,7 @@ from judgetests.tasks.scale import ANY_NUMBER, Scale
 
 MOST_BYTES = 18 << 20
 SHARE_FOR_DETAILS = 0.7
+MOST_RIVALS = 32
 
 
 def explorer_data(results: Results, observed: Sequence[Observations]) -> dict[str, Any]:
@@ -41,6 +42,7 @@ def _item_list(
         "inconsistent": verdicts[:, 0] != verdicts[:, -1] if verdicts.shape[1] > 1 else np.zeros(len(seen), bool),
     }
     details, items, used = {record.id: record for record in evaluation.details}, list[dict[str, Any]](), 0
+    rivalries = _rivalries(evaluation, seen)
     for row in states.order:
         key = str(seen.ids[row])
         earlier, routed = evaluation.baseline.get(key), evaluation.routed.get(key)
@@ -53,6 +55,8 @@ def _item_list(
             "flags": [name for name, mask in flags.items() if mask[row]],
             "slices": [f"{name}={values[row]}" for name, values in evaluation.slices.items()],
         }
+        if row in rivalries:
+            item["rivalry"] = rivalries[row]
         if earlier:
             item["baseline"] = [_written(own_scale, value) for value in earlier]
         if routed:
@@ -80,6 +84,25 @@ def _item_list(
         "items": items,
         "leftOut": _left_out(evaluation, items),
     }
+
+
+def _rivalries(evaluation: EvaluationRecord, seen: Observations) -> dict[int, dict[str, Any]]:
+    """For each item that has rivals: who they are, and whether gold and the judge put it first."""
+    groups: dict[str, list[int]] = {}
+    for row, key in enumerate(evaluation.rivalries):
+        groups.setdefault(key, []).append(row)
+    found = {}
+    for key, rows in ((key, rows) for key, rows in groups.items() if 1 < len(rows) <= MOST_RIVALS):
+        best, picked = seen.gold[rows].max(), seen.anchor[rows].max()  # An invalid reply leaves no pick.
+        for row in rows:
+            found[row] = {
+                "key": key,
+                "size": len(rows),
+                "name": str((seen.ids if seen.systems is None else seen.systems)[row]),
+                "best": bool(seen.gold[row] == best),
+                "picked": bool(seen.anchor[row] == picked),
+            }
+    return found
 
 
 def _left_out(evaluation: EvaluationRecord, items: Sequence[dict[str, Any]]) -> str:

@@ -15,6 +15,7 @@ from judgetests.base.wording import number
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import changed_keys, settings_then_and_now
 from judgetests.checks.guard import Guard
+from judgetests.data.items import Item
 from judgetests.evidence.rows import as_stored, to_rows
 from judgetests.measure import findings
 from judgetests.measure.changes import Overlap
@@ -93,6 +94,7 @@ class Description:
             scale=seen.scale.plain(),
             observations=to_rows(seen),
             slices={name: values.tolist() for name, values in seen.slices.items()},
+            rivalries=_rivalries(evidence.items) if seen.scale.numeric and not evaluation.task.candidates else [],
             baseline=earlier,
             changed=changed_keys(*settings_then_and_now(self._baseline, evidence))
             if earlier and self._baseline
@@ -130,6 +132,13 @@ class Description:
         return dict(
             zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)
         )
+
+
+def _rivalries(items: Sequence[Item]) -> list[str]:
+    """A cluster may be a whole log, so a `scene` column is the surer guide."""
+    if all("scene" in item.fields for item in items):
+        return [digest(item.fields["scene"])[:12] for item in items]
+    return [digest(item.cluster)[:12] for item in items] if items[0].system and items[0].cluster != items[0].id else []
 
 
 def _routed(held_out: Calibrated) -> dict[str, Routed]:

@@ -169,6 +169,8 @@ class EvaluationRecord(Place, Work):
     hashes: dict[str, str] = Field(default_factory=dict)
     slices: dict[str, list[str]] = Field(default_factory=dict)
     """Each item's value in each slice column."""
+    rivalries: list[str] = Field(default_factory=list)
+    """Where items are several systems' answers to one scene or prompt: a hash of each item's."""
     baseline: Mapping[str, Sequence[float | None]] = Field(default_factory=dict)
     """By id, the baseline's verdict in each deployed order."""
     changed: list[str] = Field(default_factory=list)

@@ -4,11 +4,11 @@ from judgetests.base.errors import DataError, JudgeError, SuiteError, missing_ex
 from judgetests.base.hashing import digest, file_digest
 from judgetests.base.storing import require_known_format, write_to_cache, write_whole
 from judgetests.base.text_files import read_text
-from judgetests.base.wording import aligned, count, excerpt, nearest, number, short_path, signed, some
+from judgetests.base.wording import aligned, count, excerpt, nearest, number, printable, short_path, signed, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
 from judgetests.collect.progress import Progress
 from judgetests.collect.single import JudgeCollector
-from judgetests.data.cells import cell_text, column_key, is_blank
+from judgetests.data.cells import cell_text, column_key, id_text, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item

@@ -22,6 +22,15 @@ def steady(speed, y=0):
     return lambda t: (speed * t, y, 0)
 
 
+def driven(speed, wanted):
+    """How far the tracker's car gets on a steady plan: it closes 10/11 of the gap in speed a second, with a lag."""
+    distance = acceleration = 0
+    for _ in range(40):
+        acceleration += (10 / 11 * (wanted - speed) - acceleration) / 3
+        distance, speed = distance + speed / 10, speed + acceleration / 10
+    return distance
+
+
 def poses(pose_at, times=FUTURE):
     return [tuple(map(float, pose_at(t))) for t in times]
 

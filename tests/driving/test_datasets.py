@@ -7,8 +7,7 @@ import pytest
 
 from judgetests.base.errors import DataError
 from judgetests.cli.main import main
-from judgetests.driving.geometry.assess import Assessment, assess
-from judgetests.driving.geometry.world import Finding
+from judgetests.driving.geometry.assess import assess
 from judgetests.driving.scenes import pictures
 from judgetests.driving.scenes.datasets import DatasetWriter, split
 from judgetests.driving.scenes.format import read_scenes, write_scenes
@@ -49,10 +48,10 @@ def test_scenes_follow_from_the_seed_and_survive_their_file(tmp_path):
     [
         ({"route": ["onw"]}, "line 1: there is no lane 'onw'. Did you mean 'own'"),
         ({"agent": []}, "unknown key 'agent'. Did you mean 'agents'"),
-        ({"plans": [{"id": "p", "poses": [[0, 0, 0]]}]}, "plans.0.poses: .*at least 8"),
+        ({"plans": [{"id": "p", "poses": [[0, 0, 0], [1, 0]]}]}, "plans.0.poses.1"),
+        ({"dynamics": [[5, 0, 0]]}, "an entry for each of the history's 4 poses"),
         ({"history": [[0, 0, float("nan")]] * 3}, "history.0.2: .*finite"),
-        ({"reference": None}, "progress needs a 'reference'"),
-        ({"format": 2}, "format 2 needs a newer judgetests"),
+        ({"format": 3}, "format 3 needs a newer judgetests"),
     ],
 )
 def test_a_wrong_scene_names_its_line_and_field(tmp_path, change, message):
@@ -81,8 +80,7 @@ def test_a_split_parts_logs_and_keeps_the_cases_shares():
 
 
 def plan_with(**scores):
-    whole = dict.fromkeys(["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC"], 1) | scores
-    return Assessment(None, {name: Finding(score, "") for name, score in whole.items()}, None)
+    return dict.fromkeys(["NC", "DAC", "DDC", "TLC", "EP", "TTC", "LK", "HC"], 1) | scores
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,11 @@ import pytest
 
 from judgetests.base.errors import DataError
 from judgetests.cli.main import main
+from judgetests.driving import epdms
 from judgetests.driving.geometry.assess import assess
 from judgetests.driving.geometry.motion import seen_from
 from judgetests.driving.scenes.argoverse import import_log
-from judgetests.driving.scenes.format import Plan
+from judgetests.driving.scenes.format import Plan, read_scenes
 from judgetests.driving.scenes.navsim import read_results
 from judgetests.driving.scenes.variations import varied
 
@@ -91,11 +92,28 @@ def windows(reference_data):
     return import_log(reference_data / LOG)
 
 
-def test_the_human_has_no_collision_and_stays_on_the_road(windows):
-    assert len(windows) == 20
+def test_the_human_is_clean_in_every_window(reference_data):
+    windows = import_log(reference_data / LOG, every=0.25)
+    assert len(windows) == 40
     for window in windows:
         (human,) = assess(window, human_filter=False)
-        assert (human.findings["NC"].reason, human.subscores["DAC"]) == ("no collision", 1)
+        assert (human.findings["NC"].reason, human.subscores) == ("no collision", dict.fromkeys(epdms.NAMES, 1))
+
+
+def test_tracked_states_and_sub_scores_are_navsims(reference_data):
+    lines = (reference_data / "navsim_rules/expected.jsonl").read_text().splitlines()
+    expected = {(row["scene"], row["plan"]): row for row in map(json.loads, lines)}
+    assert len(expected) == 423
+    for scene in read_scenes(reference_data / "navsim_rules/scenes.jsonl"):
+        for one in assess(scene, human_filter=False):
+            navsims, motion = expected.pop((scene.id, one.plan.id)), one.motion
+            gaps = (
+                np.column_stack([motion.axle, motion.heading, motion.velocity, motion.along])[::5] - navsims["tracked"]
+            )
+            gaps[:, 2] = np.angle(np.exp(1j * gaps[:, 2]))
+            assert np.abs(gaps).max() < 1e-4  # They are given to four decimals.
+            assert one.subscores == pytest.approx(navsims["subscores"], abs=1e-4)
+    assert not expected
 
 
 def straight_to(window, point):
@@ -107,7 +125,11 @@ def straight_to(window, point):
 
 
 def with_plan(window, plan):
-    return assess(window.model_copy(update={"plans": [plan, *window.plans]}))[0]
+    """The ego is already going that way, so that a car can follow the plan."""
+    now, first = np.array([*window.history[-1][:2], plan.poses[0][2]]), np.array(plan.poses[0])
+    history = [now + (first - now) * n for n in range(-3, 1)]
+    keys = {"plans": [plan], "history": history, "dynamics": None, "human": None, "reference": plan.poses}
+    return assess(window.model_copy(update=keys))[0]
 
 
 def test_plans_steered_off_the_road_or_into_a_parked_car_score_0(windows):

@@ -1,11 +1,14 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import savgol_filter
 
 from judgetests.driving.geometry import comfort
 from judgetests.driving.geometry.assess import assess
+from judgetests.driving.geometry.history import History
 from judgetests.driving.geometry.motion import Motion
 from judgetests.driving.scenes.format import Scene
 from judgetests.driving.scenes.generator import generate
@@ -13,10 +16,10 @@ from tests.driving.straight_road import (
     CENTRE,
     FRONT,
     FUTURE,
-    HISTORY,
     REAR,
     SIDE,
     agent,
+    driven,
     lane,
     poses,
     rectangle,
@@ -46,7 +49,9 @@ def junction_at(x):
         (steady(5), agent(FRONT + 2 + 7.95, vx=3), 0),
         # Hit from behind, and the other then passes through the front.
         (steady(5), agent(-REAR - 2 - 1, vx=10), 1),
-        (steady(-3), agent(-8, vx=-0.5), 0),
+        # NAVSIM's own: what is behind and moving is never the ego's fault, and what first stood is always.
+        (steady(-3), agent(-8, vx=-0.5), 1),
+        (steady(1), agent(0) | {"states": [(0, -8, 0, 0), (1, -8, 0, 0), (4, 10, 0, 0)]}, 0),
         (steady(0.04), agent(20, vx=-5), 1),
         (steady(0.06), agent(20, vx=-5), 0),
         # Sideswiped within its lane, and then while a corner is in the next lane or off the road.
@@ -65,7 +70,9 @@ def test_dac(margin, expected):
     assert scored("DAC", steady(5), drivable=[rectangle(-9, 10, -2, 2), rectangle(10, END + margin, -2, 2)]) == expected
 
 
-@pytest.mark.parametrize(("speed", "expected"), [(1.95, 1), (2.05, 0.5), (5.95, 0.5), (6.05, 0)])
+@pytest.mark.parametrize(
+    ("speed", "expected"), [(1.95 / 1.1, 1), (2.05 / 1.1, 0.5), (5.95 / 1.1, 0.5), (6.05 / 1.1, 0)]
+)
 def test_ddc(speed, expected):
     assert scored("DDC", steady(speed, 4)) == expected
     assert scored("DDC", steady(speed, 4), junctions=[rectangle(-9, 99, -2, 6)]) == 1
@@ -89,25 +96,25 @@ def test_tlc(line, light, expected):
 @pytest.mark.parametrize(
     ("speed", "reference", "keys", "expected"),
     [
-        (3, 5, {}, 0.6),
+        (3, 5, {}, 12 / driven(3, 5)),
         (6, 5, {}, 1),
         (-1, 5, {}, 0),
-        (0.5, 1.24, {}, 1),
-        (0.5, 1.26, {}, 0.5 / 1.26),
+        (1, 1.34, {}, 1),  # It is driven 4.99 m.
+        (1, 1.35, {}, 4 / driven(1, 1.35)),
         (2, 5, {"agents": [agent(22)]}, 1),  # The reference crashes, so its advance is not safe.
     ],
 )
 def test_ep(speed, reference, keys, expected):
-    assert scored("EP", steady(speed), reference=poses(steady(reference)), **keys) == pytest.approx(expected)
+    assert scored("EP", steady(speed), reference=poses(steady(reference)), **keys) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
     ("pose_at", "other", "keys", "expected"),
     [
-        (steady(5), agent(END + 0.9 * 5 + 2 + 0.05), {}, 1),
-        (steady(5), agent(END + 0.9 * 5 + 2 - 0.05), {}, 0),
-        (steady(5), agent(FRONT + 2 + 2 * 4.9 + 0.05, vx=3), {}, 1),
-        (steady(5), agent(FRONT + 2 + 2 * 4.9 - 0.05, vx=3), {}, 0),
+        (steady(5), agent(END + 2 + 0.05), {}, 1),
+        (steady(5), agent(END + 2 - 0.05), {}, 0),
+        (steady(5), agent(FRONT + 2 + 2 * 4 + 0.05, vx=3), {}, 1),
+        (steady(5), agent(FRONT + 2 + 2 * 4 - 0.05, vx=3), {}, 0),
         (steady(0.004), agent(20, vx=-5), {}, 1),
         (steady(0.006), agent(20, vx=-5), {}, 0),
         # From the side, at about 60 degrees, counts only in a junction.
@@ -133,74 +140,121 @@ def test_lk(offset, keys, expected):
     assert scored("LK", steady(10, offset), **keys) == expected
 
 
-def accelerating(rate, jerk=0):
-    return lambda t: (25 * t + rate * t**2 / 2 + jerk * t**3 / 6, 0, 0)
-
-
 def circling(speed, yaw_rate):
     radius = speed / yaw_rate
     return lambda t: (radius * math.sin(yaw_rate * t), radius * (1 - math.cos(yaw_rate * t)), yaw_rate * t)
 
 
+TIMES = np.arange(41) / 10
+
+
+def moving(along=0.0, across=0.0, heading=0.0, yaw_rate=0.0):
+    signals = (np.broadcast_to(signal, (1, 41)) for signal in (heading, 0.0, along, across, yaw_rate))
+    return Motion(np.zeros((1, 41, 2)), *signals)
+
+
+RAMP = TIMES / savgol_filter(savgol_filter(TIMES, 8, 2), 15, 2, 1, 0.1).max()
+"""Its jerk comes out as 1. NAVSIM smooths over an even number of states, which inflates it at the ends."""
+NO_HISTORY = History(np.zeros(1), np.zeros((1, 6)))
+
+
 @pytest.mark.parametrize(
-    ("within", "past", "named"),
+    ("signal", "limit", "motion"),
     [
-        (accelerating(2.38), accelerating(2.42), "acceleration along reaches 2.42"),
-        (accelerating(-4.03), accelerating(-4.07), "acceleration along reaches -4.07"),
-        (circling(12, 4.8 / 12), circling(12, 5 / 12), "acceleration across"),
-        (circling(3, 0.94), circling(3, 0.96), "yaw rate reaches 0.96"),
+        ("acceleration along", 2.40, lambda size: moving(along=size)),
+        ("acceleration along", -4.05, lambda size: moving(along=size)),
+        ("acceleration across", 4.89, lambda size: moving(across=size)),
+        ("jerk along", 4.13, lambda size: moving(along=size * RAMP)),
+        ("jerk", 8.37, lambda size: moving(across=size * RAMP)),
+        ("yaw rate", 0.95, lambda size: moving(heading=size * TIMES)),
+        ("yaw acceleration", 1.93, lambda size: moving(heading=size * TIMES**2 / 2)),
     ],
 )
-def test_hc(within, past, named):
-    assert scored("HC", within) == 1
-    found = assess(scene(past))[0].findings["HC"]
-    assert (found.score, named in found.reason) == (0, True)
+def test_each_limit_of_hc(signal, limit, motion):
+    for share, named in ((0.99, False), (1.01, True)):
+        (found,) = comfort.history_comfort(NO_HISTORY, motion(limit * share))
+        assert (f"{signal} reaches" in found.reason) == named
+
+
+def test_a_short_hard_brake_is_uncomfortable():
+    def braking(t):
+        seconds = min(max(t - 0.5, 0), 1.5)
+        return 15 * t - 3 * seconds**2 - 9 * max(t - 2, 0), 0, 0
+
+    assert (scored("HC", steady(15)), scored("HC", braking)) == (1, 0)
 
 
 @pytest.mark.parametrize(
-    ("signal", "limit", "pose_at"),
+    ("limit", "now", "before"),
     [
-        ("jerk along", 4.13, lambda size: accelerating(20, size)),
-        ("jerk", 8.37, lambda size: accelerating(20, size)),
-        ("yaw acceleration", 1.93, lambda size: lambda t: (t, 0, size * (t - 1.25) ** 2 / 2)),
-    ],
-)
-def test_the_limits_that_cannot_be_passed_alone(signal, limit, pose_at):
-    for size, named in ((limit - 0.05, False), (limit + 0.05, True)):
-        motion = Motion.of(poses(pose_at(size), HISTORY), poses(pose_at(size)))
-        assert comfort.signals(motion, 56)[signal].max() == pytest.approx(size, abs=0.04)
-        assert (f"{signal} reaches" in comfort.history_comfort(motion).reason) == named
-
-
-@pytest.mark.parametrize(
-    ("now", "before", "expected"),
-    [
-        (accelerating(0.68), accelerating(0), 1),
-        (accelerating(0.72), accelerating(0), 0),
+        (0.7, lambda size: moving(along=size), moving()),
         # The accelerations cross halfway, and differ by 0.55 at most in RMS.
-        (accelerating(2 - 0.48 * 1.75, 0.48), accelerating(2), 1),
-        (accelerating(2 - 0.52 * 1.75, 0.52), accelerating(2), 0),
-        (circling(2, 0.09), steady(2), 1),
-        (circling(2, 0.11), steady(2), 0),
+        (0.5, lambda size: moving(along=2 + size * (TIMES - 1.75)), moving(along=2.0)),
+        (0.1, lambda size: moving(heading=size * TIMES), moving()),
     ],
 )
-def test_ec(now, before, expected):
-    motions = (
-        Motion.of(poses(f, HISTORY + shift), poses(f, FUTURE + shift)) for f, shift in ((now, 0), (before, -0.5))
+def test_ec(limit, now, before):
+    assert [comfort.extended_comfort(now(limit * share), before)[0].score for share in (0.98, 1.02)] == [1, 0]
+
+
+def test_a_plan_that_no_car_could_drive_is_scored_as_a_car_would_drive_it():
+    (plan,) = assess(scene(lambda t: (10 * min(t, 0), 0, 0), agents=[agent(FRONT + 5 + 2)]))
+    assert plan.motion.axle[-1, 0] > 5
+    assert plan.subscores["NC"] == 0
+
+
+@pytest.mark.parametrize("step", [0.1, 0.25, 0.5])
+@pytest.mark.parametrize(
+    ("pose_at", "expected"),
+    [
+        (lambda t: (8 * t - t**2, 0, 0), (8, -2, 0)),
+        (steady(-2), (-2, 0, 0)),
+        (circling(5, 0.2), (5, 0, 1)),
+        (lambda t: (-2 * min(t + 0.4, 0) ** 2, 0, 0), (0, 0, 0)),
+    ],
+)
+def test_dynamics_are_estimated_from_the_history(step, pose_at, expected):
+    history = poses(pose_at, np.arange(-round(1.5 / step), 1) * step)
+    assert History.of(Scene(id="s", step=step, history=history)).states[-1, 3:] == pytest.approx(expected, abs=0.01)
+
+
+def test_another_rate_over_the_same_four_seconds_gives_the_same_scores():
+    def at(step):
+        plan, previous = (poses(steady(5, 0.6), np.arange(1, round(4 / step) + 1) * step - ago) for ago in (0, 0.5))
+        history = poses(steady(5, 0.6), np.arange(-round(1.5 / step), 1) * step)
+        keys = {"step": step, "history": history, "plans": [{"id": "p", "poses": plan, "previous": previous}]}
+        return assess(scene(steady(5), **keys, reference=plan, agents=[agent(END + 1.9)]))[0].subscores
+
+    assert (
+        at(0.1)
+        == at(0.25)
+        == at(0.5)
+        == {"NC": 0, "TTC": 0, "LK": 0} | dict.fromkeys(["DAC", "DDC", "TLC", "EP", "HC", "EC"], 1)
     )
-    assert comfort.extended_comfort(*motions).score == expected
 
 
 def test_the_divisor_is_16_with_a_previous_plan_and_14_without():
     slow = {"reference": poses(steady(10))}
-    assert assess(scene(steady(5), **slow))[0].score == pytest.approx(11.5 / 14)
-    assert assess(scene(steady(5), steady(5), **slow))[0].score == pytest.approx(13.5 / 16)
-    assert assess(scene(steady(5), circling(5, 0.3), **slow))[0].score == pytest.approx(11.5 / 16)
+    earned = 9 + 5 * 20 / driven(5, 10)
+    assert assess(scene(steady(5), **slow))[0].score == pytest.approx(earned / 14, abs=1e-3)
+    assert assess(scene(steady(5), steady(5), **slow))[0].score == pytest.approx((earned + 2) / 16, abs=1e-3)
+    assert assess(scene(steady(5), circling(5, 0.3), **slow))[0].score == pytest.approx(earned / 16, abs=1e-3)
 
 
-def test_a_car_that_has_stopped_stands_still():
-    motion = Motion.of(poses(steady(4), HISTORY), poses(lambda t: (4 * min(t, 1) - 2 * min(t, 1) ** 2, 0, 0)))
-    assert motion.speed[10:].max() == pytest.approx(0, abs=1e-9)
+def test_the_human_filter_leaves_progress_and_comfort_alone():
+    stopping = poses(lambda t: (0, 0, 0))
+    plans = [{"id": name, "poses": stopping, "previous": poses(steady(15), FUTURE - 0.5)} for name in ("p", "driven")]
+    plan, _ = assess(scene(steady(15), plans=plans, human="driven", reference=poses(steady(15))))
+    assert (plan.subscores["HC"], plan.subscores["EC"]) == (0, 0)
+
+
+def test_an_agent_that_touches_the_ego_from_the_start_is_ignored_and_a_junction_is_drivable():
+    assert scored("NC", steady(5), agents=[agent(FRONT + 1.9)]) == 1
+    assert scored("DAC", steady(5), drivable=[rectangle(-9, 10, -2, 2)], junctions=[rectangle(10, 40, -2, 2)]) == 1
+
+
+def test_rounding_a_plan_costs_it_no_progress():
+    assert scored("EP", steady(5), reference=poses(steady(5.00001))) == 1
 
 
 def test_the_human_filter_waives_only_what_the_human_scores_0_on():
@@ -235,7 +289,7 @@ def test_the_human_filter_waives_only_what_the_human_scores_0_on():
 def test_progress_is_forgiven_only_with_something_to_stop_for(keys, reason):
     (plan,) = assess(scene(steady(1), reference=poses(steady(2)), **keys))
     assert plan.long_tail
-    assert plan.score == pytest.approx(11.5 / 14)
+    assert plan.score == pytest.approx((9 + 5 * 4 / driven(1, 2)) / 14, abs=1e-3)
     assert plan.ideal.score == (1 if reason else plan.score)
     assert plan.ideal.reason.endswith(reason or "nothing to stop for")
 
@@ -250,13 +304,13 @@ def test_progress_goes_on_past_the_routes_end_but_not_along_an_end_that_points_b
     keys = {"reference": poses(steady(5))}
     assert scored(
         "EP", steady(3), lanes=[lane("own", -9, 9)], junctions=[rectangle(-9, 99, -2, 6)], **keys
-    ) == pytest.approx(0.6)
+    ) == pytest.approx(12 / driven(3, 5), abs=1e-3)
     looping = {"id": "own", "centreline": [(-10, 0), (30, 0), (30, 20), (12 + CENTRE, 20), (12 + CENTRE, 10)]}
-    assert scored("EP", steady(3, 0.3), lanes=[looping], **keys) == pytest.approx(0.6)
+    assert scored("EP", steady(3, 0.3), lanes=[looping], **keys) == pytest.approx(12 / driven(3, 5), abs=1e-3)
 
 
 def test_an_unsafe_plan_is_not_long_tail():
-    (plan,) = assess(scene(steady(1), reference=poses(steady(2)), agents=[agent(FRONT + 15, vx=-2)]))
+    (plan,) = assess(scene(steady(1), reference=poses(steady(2)), agents=[agent(FRONT + 13, vx=-2)]))
     assert plan.subscores["TTC"] == 0
     assert not plan.long_tail
 

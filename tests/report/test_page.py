@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+from itertools import product
 
 import PIL.Image
 import pytest
@@ -144,8 +145,8 @@ def test_a_trajectory_has_a_case_card(project, open_report):
     )
     project.run().assert_outcomes(passed=4)
     card = open_report().locator("#cards .item").first
-    assert card.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 512
-    pattern = r"gold\s*1\s*rules\s*0\.7\d*\s*flat\s*0.25\s*Ideal\s*1.00: progress is forgiven.*EP 0\.\d+: advances"
+    assert card.locator(".frames img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 512
+    pattern = r"gold\s*1\s*rules\s*0\.8\d*\s*flat\s*0.25\s*Ideal\s*1.00: progress is forgiven.*EP 0\.\d+: advances"
     assert re.search(pattern, card.inner_text(), re.S)
 
 
@@ -215,3 +216,26 @@ def test_an_accepted_drop_is_shown_as_one_and_a_first_baseline_as_no_comparison(
     shutil.rmtree(project.path / "baselines")
     project.run("--judge-update-baseline")
     assert "Not compared with a baseline" in open_report().inner_text("main")
+
+
+def test_a_scenes_plans_are_side_by_side_with_each_judges_pick(project, open_report):
+    plans = {"<b>fast": (2, 9, 5), "safe": (8, 7, 5), "slow": (6, 1, 2)}
+    rows = []
+    for scene, (n, (name, (gold, first, second))) in product("xy", enumerate(plans.items())):
+        PIL.Image.new("RGB", (8, 8), (99 * n, 0, 0)).save(project.path / f"{n}.png")
+        rows.append(
+            {"id": f"{scene}{n}", "scene": scene, "by": name, "bev": f"{n}.png", "gold": gold, "p": first, "q": second}
+        )
+    project.rows("items.jsonl", rows)
+    judges = {name: {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": name}} for name in "pq"}
+    dataset = {"images": "bev", "system": "by"}
+    project.suite(scale={"min": 0, "max": 10}, dataset=dataset, judges=judges, thresholds={"mae": {"max": 9}})
+    project.run()
+    table = open_report().locator("#cards .rivals").first
+    assert [row.locator("th, td").all_text_contents() for row in table.locator("tr").all()] == [
+        ["", "<b>fast", "safe", "slow"],
+        ["gold", "2", "8best", "6"],
+        ["p", "9pick", "7", "1"],
+        ["q", "5tied pick", "5tied pick", "2"],
+    ]
+    assert len(set(table.locator("img").evaluate_all("images => images.map(image => image.src)"))) == 3

@@ -10,15 +10,15 @@ from statistics import fmean
 
 from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
-from judgetests.driving.scenes.format import Scene, read_scenes, write_rows, write_scenes
-from judgetests.toolkit import DataError, count, missing_extra, positive, some
+from judgetests.driving.scenes.format import Plan, Scene, read_scenes, write_rows, write_scenes
+from judgetests.toolkit import DataError, count, missing_extra, positive, printable, some
 
 _SAME_SCORE = 1e-9
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    generate, argoverse, build, mine, results = parsers = [
+    generate, argoverse, attach, build, mine, results = parsers = [
         actions.add_parser(action.__name__[1:], help=action.__doc__, description=action.__doc__) for action in _ACTIONS
     ]
     for own, action in zip(parsers, _ACTIONS, strict=True):
@@ -28,11 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     argoverse.add_argument("logs", nargs="+", type=Path, metavar="LOG", help="a log's folder")
     argoverse.add_argument("--every", type=positive(float), default=0.5, help="seconds between scenes (default: 0.5)")
     argoverse.add_argument("--vary", action="store_true", help="add 8 variations of the human's plan to each scene")
-    for own in (generate, argoverse):
+    attach.add_argument("scenes", type=Path, metavar="SCENES")
+    attach.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help="with scene, planner, poses and score")
+    attach.add_argument("--frame", choices=("scene", "ego"), help="that of the poses, where it cannot be told")
+    for own in (generate, argoverse, attach):
         own.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
     for own in (build, mine):
         own.add_argument("scenes", type=Path, metavar="SCENES")
         own.add_argument("--out", type=Path, required=True, metavar="DIR")
+        own.add_argument("--unrated", type=float, metavar="SCORE", help="a score that stands for none, as Waymo's -1")
         own.add_argument("--gap", type=float, default=0.2, help="a hard pair's least difference in EP (default: 0.2)")
         own.add_argument("--fast", type=float, default=0.88, help="the least EP of its faster plan (default: 0.88)")
         own.add_argument("--slow", type=float, default=0.75, help="the most EP of the slower, in lane (default: 0.75)")
@@ -68,21 +72,42 @@ def _argoverse(arguments: argparse.Namespace) -> None:
     _save([*map(with_variations, scenes)] if arguments.vary else scenes, arguments)
 
 
+def _attach(arguments: argparse.Namespace) -> None:
+    """Add planners' plans, and people's scores of them, to scenes."""
+    from judgetests.driving.scenes.attach import attached
+
+    scenes = read_scenes(arguments.scenes)
+    for table in arguments.tables:
+        scenes, taken = attached(scenes, table, arguments.frame)
+        print(printable(taken))
+    _save(scenes, arguments)
+    for planner, amount in sorted(Counter(plan.id for scene in scenes for plan in scene.plans).items()):
+        if amount < len(scenes):
+            print(printable(f"  '{planner}' has a plan in only {amount:,} of them"))
+
+
 def _build(arguments: argparse.Namespace) -> None:
-    """Score and draw every plan, into plans.jsonl, and pair the ranked ones, into pairs.jsonl."""
+    """Score and draw every plan, into plans.jsonl, and pair the rated or ranked ones, into pairs.jsonl."""
     from judgetests.driving.scenes.datasets import DatasetWriter, split
     from judgetests.driving.scenes.pairs import Limits, ranked_pairs
 
     scenes, limits = _read(arguments), Limits(arguments.gap, arguments.fast, arguments.slow)
+    rated = any(plan.score is not None for scene in scenes for plan in scene.plans)
     for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
         writer = DatasetWriter(folder := arguments.out / name)
         plans_file, pairs_file = (_free(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
-        write_rows(plans := list(writer.plans(part)), plans_file)
+        write_rows(plans := list(writer.plans(part, rated=rated)), plans_file)
         pairs_file.unlink(missing_ok=True)
         if pairs := list(writer.pairs(part, partial(ranked_pairs, limits=limits))):
             write_rows(pairs, pairs_file)
         sizes = count(len(part), "scene"), count(len(plans), "plan"), count(len(pairs), "pair")
-        print(f"{folder}: {', '.join(sizes)}")
+        print(f"{folder}: {', '.join(sizes)}; gold is {'the given score' if rated else 'the ideal'}")
+        if pairs and not rated:
+            print("  Ranks give only the pairs' gold. The plans' is computed from the rules, and is no one's rating.")
+        if blank := sum(plan["gold"] is None for plan in plans):
+            print(
+                f"  {count(blank, 'plan has', 'plans have')} no gold. Fill it in, or give the dataset unlabelled: skip"
+            )
 
 
 def _mine(arguments: argparse.Namespace) -> None:
@@ -129,7 +154,7 @@ def _navsim(arguments: argparse.Namespace) -> None:
         write_rows(rows, _free(arguments.out, arguments))
 
 
-_ACTIONS = (_generate, _argoverse, _build, _mine, _navsim)
+_ACTIONS = (_generate, _argoverse, _attach, _build, _mine, _navsim)
 
 
 def _jsonl(name: str) -> Path:
@@ -139,13 +164,32 @@ def _jsonl(name: str) -> Path:
 
 
 def _read(arguments: argparse.Namespace) -> list[Scene]:
-    scenes = read_scenes(arguments.scenes)
+    scenes = _without_placeholder_scores(read_scenes(arguments.scenes), arguments)
+    if empty := [scene.id for scene in scenes if not scene.plans]:
+        raise DataError(f"{arguments.scenes}: there are no plans in {some(empty, 3)}. `scenes attach` adds them.")
+    if unruled := [scene for scene in scenes if scene.why_no_rules]:
+        example = f"such as '{unruled[0].id}': {unruled[0].why_no_rules}"
+        print(printable(f"The rules do not apply to {count(len(unruled), 'scene')}, {example}"))
     if len(with_cameras := {scene.cameras is not None: scene.id for scene in scenes}) > 1:
         raise DataError(
             f"{arguments.scenes}: '{with_cameras[True]}' has cameras and '{with_cameras[False]}' has none. "
             "One dataset shows a judge the same things for every scene, so part them."
         )
     return scenes
+
+
+def _without_placeholder_scores(scenes: Sequence[Scene], arguments: argparse.Namespace) -> list[Scene]:
+    scores = {plan.score for scene in scenes for plan in scene.plans if plan.score is not None}
+    if arguments.unrated is None and {score for score in scores if score < 0} == {-1} and max(scores) > 1:
+        raise DataError(
+            f"{arguments.scenes}: the only score below 0 is -1, which Waymo gives to a plan that nobody rated. "
+            "Give --unrated=-1 if it means that, or --unrated=nan if it is a rating."
+        )
+
+    def rated(plan: Plan) -> Plan:
+        return plan.model_copy(update={"score": None}) if plan.score == arguments.unrated else plan
+
+    return [scene.model_copy(update={"plans": [*map(rated, scene.plans)]}) for scene in scenes]
 
 
 def _free(path: Path, arguments: argparse.Namespace) -> Path:

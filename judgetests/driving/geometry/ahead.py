@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from judgetests.driving.geometry.motion import AHEAD_OF_AXLE, STATES, WIDTH, Motion, direction, speed_and_acceleration
+from judgetests.driving.geometry.motion import AHEAD_OF_AXLE, WIDTH, direction
 from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.geometry.world import World, polygon_of
+from judgetests.stats.statistic import Floats
 
 HORIZON_SECONDS, SPARE_METRES, LEAST_METRES = 4.0, 10.0, 20.0
 FIRST_STEP = 10
@@ -32,19 +33,15 @@ class _Obstacle:
 class LaneAhead:
     """As far as 4 s at the present speed would go, and a little more."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, speed: float) -> None:
         x, y, heading = world.scene.history[-1]
-        self._world, self._front = (
-            world,
-            float(world.centreline.along(np.array([x, y]) + direction(heading) * AHEAD_OF_AXLE)),
-        )
-        reach = max(LEAST_METRES, speed_and_acceleration(world.scene.history)[0] * HORIZON_SECONDS + SPARE_METRES)
+        self._front = float(world.centreline.along(np.array([x, y]) + direction(heading) * AHEAD_OF_AXLE))
+        reach = max(LEAST_METRES, speed * HORIZON_SECONDS + SPARE_METRES)
         found = [*_controls(world), *_agents(world, self._front, self._front + reach)]
         self._obstacles = [one for one in found if -AHEAD_OF_AXLE <= one.place - self._front <= reach]
 
-    def reason_to_stop(self, motion: Motion) -> str | None:
-        """The nearest. An agent counts only while it is ahead of this plan, not when it queues or crosses behind."""
-        centres = self._world.centreline.along(motion.centre)
+    def reason_to_stop(self, centres: Floats) -> str | None:
+        """The nearest, for a plan whose centre is so far along. An agent counts only while it is ahead of that."""
         if not (ahead := [one for one in self._obstacles if one.step is None or one.place > centres[one.step]]):
             return None
         nearest = min(ahead, key=lambda one: one.place)
@@ -54,7 +51,7 @@ class LaneAhead:
 def _controls(world: World) -> Iterator[_Obstacle]:
     scene = world.scene
     for light in scene.lights:
-        if light.lane in scene.route and any(a <= TIMES[STATES - 1] and b >= TIMES[FIRST_STEP] for a, b in light.red):
+        if light.lane in scene.route and any(a <= TIMES[-1] and b >= TIMES[FIRST_STEP] for a, b in light.red):
             outline = shapely.get_coordinates(polygon_of(world.lanes[light.lane]))
             yield _Obstacle(float(world.centreline.along(outline).min()), "red light {}")
     for sign in scene.stop_signs:
@@ -67,10 +64,10 @@ def _agents(world: World, start: float, end: float) -> Iterator[_Obstacle]:
         shapely.linestrings(world.centreline.at(np.linspace(start, end, int(end - start) + 1))),
         world.traffic,
     )
-    (low, high), centres = np.reshape(path.bounds, (2, 2)), traffic.centres[:STATES]
+    (low, high), centres = np.reshape(path.bounds, (2, 2)), traffic.centres
     room = traffic.radii[:, None] + WIDTH / 2
     boxed = ((low - room <= centres) & (centres <= high + room)).all(axis=2)
-    steps, agents = np.nonzero(boxed & (np.arange(STATES) >= FIRST_STEP)[:, None])
+    steps, agents = np.nonzero(boxed & (np.arange(len(TIMES)) >= FIRST_STEP)[:, None])
     shapely.prepare(path)
     kinds = np.array([world.scene.agents[index].kind for index in agents.tolist()])
     within = np.where(kinds == "pedestrian", WIDTH / 2, BLOCKS_WITHIN)

@@ -1,15 +1,25 @@
 """Every plan of a scene: its sub-scores, its rule score and its ideal score."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from judgetests.driving import epdms
 from judgetests.driving.geometry import collisions, comfort, road
 from judgetests.driving.geometry.ahead import LaneAhead
-from judgetests.driving.geometry.motion import Motion
+from judgetests.driving.geometry.history import History
+from judgetests.driving.geometry.motion import POSE_STEP, Motion, path_of
+from judgetests.driving.geometry.tracker import track
+from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.geometry.world import Finding, World
-from judgetests.driving.scenes.format import Plan, Scene
+from judgetests.driving.scenes.format import Plan, Pose, Scene
+from judgetests.stats.statistic import Floats
+from judgetests.toolkit import DataError
+
+_FILTERED = ("NC", "DAC", "DDC", "TLC", "TTC", "LK")
+"""NAVSIM scores the human with no rival, history or previous plan, so they never fail EP, HC or EC there."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +27,12 @@ class Assessment:
     plan: Plan
     findings: Mapping[str, Finding]
     reason_to_stop: str | None
+    motion: Motion = field(repr=False, compare=False)
+    """The 41 states in which the tracker drove it."""
 
     @cached_property
     def subscores(self) -> dict[str, float]:
+        """NC, DAC, DDC, TLC, EP, TTC, LK and HC, and EC where the plan has a previous one."""
         return _scores(self.findings)
 
     @property
@@ -40,41 +53,61 @@ class Assessment:
 
 
 def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
-    """With the filter, a sub-score on which the scene's human gets exactly 0 is 1 for every plan."""
-    world = World(scene)
-    reference = Motion.of(scene.history, scene.reference or next(p.poses for p in scene.plans if p.id == scene.human))
-    reference_advance = road.advance(world, reference) * epdms.multiplier(_scores(_multipliers(world, reference)))
-    motions = {plan.id: Motion.of(scene.history, plan.poses) for plan in scene.plans}
-    findings = {plan.id: _findings(world, plan, motions[plan.id], reference_advance) for plan in scene.plans}
-    failed = [name for name, found in findings[scene.human].items() if found.score == 0] if scene.human else []
-    for own in findings.values() if human_filter else ():
+    """With the filter, a rule of the road on which the scene's human gets exactly 0 is 1 for every plan."""
+    if problem := scene.why_no_rules:
+        raise DataError(f"the rules do not apply to the scene '{scene.id}': {problem}")
+    world, history, plans = World(scene), History.of(scene), scene.plans
+    reference = scene.reference or next(plan.poses for plan in plans if plan.id == scene.human)
+    continued = [number for number, plan in enumerate(plans) if plan.previous]
+    current, previous = [*(plan.poses for plan in plans), reference], [plan.previous for plan in plans if plan.previous]
+    tracked = _tracked(scene, history, [*current, *previous], [0.0] * len(current) + [-POSE_STEP] * len(previous))
+    motion = tracked[: len(current)]
+    places = world.centreline.along(motion.centre)
+    findings = _findings(world, history, motion, places)
+    for number, found in zip(
+        continued, comfort.extended_comfort(motion[continued], tracked[len(current) :]), strict=True
+    ):
+        findings[number]["EC"] = found
+    if human_filter and scene.human:
+        _waive(findings, findings[[plan.id for plan in plans].index(scene.human)])
+    ahead = LaneAhead(world, history.states[-1, 3])
+    return [Assessment(plan, findings[n], ahead.reason_to_stop(places[n]), motion[n]) for n, plan in enumerate(plans)]
+
+
+def _tracked(scene: Scene, history: History, plans: Sequence[Sequence[Pose]], start_times: Sequence[float]) -> Motion:
+    starts = history.at(start_times)
+    paths = [path_of(start[:3], poses, scene.step, TIMES) for start, poses in zip(starts, plans, strict=True)]
+    return track(np.array(paths), starts[:, 3:])
+
+
+def _findings(world: World, history: History, motion: Motion, places: Floats) -> list[dict[str, Finding]]:
+    """All but EC. The last plan is the reference, and `places` are how far along the centreline each state is."""
+    off_the_road = np.asarray(~world.drivable.holds(motion.corners).all(axis=2))
+    in_a_junction = world.junctions.holds(motion.centre)
+    each = [(world, motion[n], off_the_road[n], own) for n, own in enumerate(collisions.overlaps(world, motion))]
+    found = {
+        "NC": [collisions.no_collision(*plan) for plan in each],
+        "DAC": road.drivable_area(off_the_road),
+        "DDC": road.driving_direction(world, motion, in_a_junction),
+        "TLC": road.traffic_light(world, motion),
+    }
+    advances = np.maximum(places[:, -1] - places[:, 0], 0)
+    safe = advances * np.prod([[one.score for one in found[name]] for name in epdms.MULTIPLIERS], axis=0)
+    found |= {
+        "EP": [*map(road.progress, advances.tolist(), np.maximum(safe, safe[-1]).tolist())],
+        "TTC": [collisions.time_to_collision(*plan) for plan in each],
+        "LK": road.lane_keeping(np.linalg.norm(motion.centre - world.centreline.at(places), axis=2), in_a_junction),
+        "HC": comfort.history_comfort(history, motion),
+    }
+    return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]
+
+
+def _waive(findings: Sequence[dict[str, Finding]], humans: Mapping[str, Finding]) -> None:
+    failed = [name for name in _FILTERED if humans[name].score == 0]
+    for own in findings:
         for name in own.keys() & failed:
             if own[name].score < 1:
                 own[name] = Finding(1.0, f"{own[name].reason}; waived, since the human driver fails this too")
-    ahead = LaneAhead(world)
-    return [Assessment(plan, findings[plan.id], ahead.reason_to_stop(motions[plan.id])) for plan in scene.plans]
-
-
-def _multipliers(world: World, motion: Motion) -> dict[str, Finding]:
-    return {
-        "NC": collisions.no_collision(world, motion),
-        "DAC": road.drivable_area(world, motion),
-        "DDC": road.driving_direction(world, motion),
-        "TLC": road.traffic_light(world, motion),
-    }
-
-
-def _findings(world: World, plan: Plan, motion: Motion, reference_advance: float) -> dict[str, Finding]:
-    found, advance = _multipliers(world, motion), road.advance(world, motion)
-    found |= {
-        "EP": road.progress(advance, max(reference_advance, advance * epdms.multiplier(_scores(found)))),
-        "TTC": collisions.time_to_collision(world, motion),
-        "LK": road.lane_keeping(world, motion),
-        "HC": comfort.history_comfort(motion),
-    }
-    if plan.previous:
-        found["EC"] = comfort.extended_comfort(motion, Motion.of(world.scene.history[:-1], plan.previous))
-    return found
 
 
 def _scores(findings: Mapping[str, Finding]) -> dict[str, float]:

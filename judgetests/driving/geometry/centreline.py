@@ -24,7 +24,6 @@ class Centreline:
 
     def at(self, places: Floats) -> Floats:
         segment = np.maximum(np.searchsorted(self._starts, places) - 1, 0)
-        return np.asarray(self._points[segment] + (places - self._starts[segment])[:, None] * self._directions[segment])
-
-    def distance(self, points: Floats) -> Floats:
-        return np.asarray(np.hypot(*(points - self.at(self.along(points))).T))
+        return np.asarray(
+            self._points[segment] + (places - self._starts[segment])[..., None] * self._directions[segment]
+        )

@@ -1,44 +1,86 @@
 """NC and TTC."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import shapely
 
 from judgetests.driving.geometry.motion import LENGTH, STATES, STEP, WIDTH, Motion
-from judgetests.driving.geometry.traffic import LOOK_AHEAD_STEPS
 from judgetests.driving.geometry.world import Finding, World, when
 from judgetests.driving.scenes.format import ROAD_USERS, Agent
-from judgetests.stats.statistic import Floats
+from judgetests.stats.statistic import Floats, Mask
 
 STOPPED, TTC_STOPPED = 0.05, 0.005
 AHEAD_DEGREES, BEHIND_DEGREES = 30, 150
+LOOK_AHEAD_STEPS = (0, 3, 6, 9)
+LAST_TTC_STEP = STATES - 1 - LOOK_AHEAD_STEPS[-1]
 _EGO_RADIUS = math.hypot(LENGTH, WIDTH) / 2
 
+Overlap = tuple[int, int, int]
+"""A step, how many steps the ego is carried on from it, and the agent that it then overlaps."""
 
-def no_collision(world: World, motion: Motion) -> Finding:
+
+def overlaps(world: World, motion: Motion) -> list[list[Overlap]]:
+    """For each plan, in order of time."""
+    traffic = world.traffic
+    moments = [
+        (step, later) for step in range(STATES) for later in LOOK_AHEAD_STEPS if step <= LAST_TTC_STEP or not later
+    ]
+    steps, laters = np.array(moments).T
+    shifts = motion.forward[:, steps] * (motion.speed[:, steps] * laters * STEP)[..., None]
+    centres, reach = motion.centre[:, steps] + shifts, traffic.radii + _EGO_RADIUS
+    # A box round all of the plans, and then circles, rule out nearly every pair before its corners are looked at.
+    others, low, high = traffic.centres[steps + laters], centres.min(axis=0)[:, None], centres.max(axis=0)[:, None]
+    moment, agents = np.nonzero(((low - reach[:, None] <= others) & (others <= high + reach[:, None])).all(axis=2))
+    plans, near = np.nonzero(np.square(centres[:, moment] - others[moment, agents]).sum(axis=2) <= reach[agents] ** 2)
+    moment, agents = moment[near], agents[near]
+    egos = motion.corners[plans, steps[moment]] + shifts[plans, moment][:, None]
+    hit = _boxes_touch(egos, traffic.corners[(steps + laters)[moment], agents])
+    found: list[list[Overlap]] = [[] for _ in range(len(motion))]
+    for plan, at, agent in zip(plans[hit].tolist(), moment[hit].tolist(), agents[hit].tolist(), strict=True):
+        found[plan].append((*moments[at], agent))
+    # NAVSIM takes out an agent that the ego already touches, which is a fault of the labels.
+    at_the_start = {agent for own in found for step, later, agent in own if not (step or later)}
+    return [[overlap for overlap in own if overlap[2] not in at_the_start] for own in found]
+
+
+def _boxes_touch(first: Floats, second: Floats) -> Mask:
+    """Two rectangles are apart only if that shows along a side of one of them."""
+    first, second = first - first[:, :1], second - first[:, :1]
+    sides = np.concatenate([np.diff(box[:, :3], axis=1) for box in (first, second)], axis=1)
+    ours, theirs = first @ sides.mT, second @ sides.mT
+    return np.asarray(((ours.min(axis=1) <= theirs.max(axis=1)) & (theirs.min(axis=1) <= ours.max(axis=1))).all(axis=1))
+
+
+def no_collision(world: World, motion: Motion, off_the_road: Mask, found: Iterable[Overlap]) -> Finding:
     worst, excused = Finding(1.0, "no collision"), set()
-    for step, _, index in _overlaps(world, motion, (0,)):
+    for step, later, index in found:
         agent = world.scene.agents[index]
-        if index in excused:
+        if later or index in excused:
             continue
-        if how := _fault(world, motion, step, index):
+        if how := _fault(world, motion, step, index, off_the_road):
             score = 0.0 if agent.kind in ROAD_USERS else 0.5
             worst = Finding(score, f"hits {_named(agent)} {how} {when(step)}") if score < worst.score else worst
+            if not score:
+                break
         else:
             excused.add(index)
             worst = Finding(1.0, f"is hit by {_named(agent)}, without fault") if worst.score == 1 else worst
     return worst
 
 
-def time_to_collision(world: World, motion: Motion) -> Finding:
+def time_to_collision(world: World, motion: Motion, off_the_road: Mask, found: Iterable[Overlap]) -> Finding:
     excused = set()
-    for step, later, index in _overlaps(world, motion, LOOK_AHEAD_STEPS):
-        if index in excused or motion.speed[step] < TTC_STOPPED:
+    for step, later, index in found:
+        if step > LAST_TTC_STEP or index in excused or motion.speed[step] < TTC_STOPPED:
             continue
         bearing = _bearing(motion, step, world.traffic.centres[step + later, index])
-        exposed = _is_out_of_lane(world, motion, step) or world.junctions.holds(motion.axle[step])
+        exposed = (
+            off_the_road[step]
+            or world.is_across_lanes(motion.corners[step])
+            or world.junctions.holds(motion.axle[step])
+        )
         if bearing < AHEAD_DEGREES or (exposed and bearing <= BEHIND_DEGREES):
             other = _named(world.scene.agents[index])
             return Finding(0.0, f"{when(step)} it is {later * STEP:.1f} s or less from hitting {other}")
@@ -46,36 +88,20 @@ def time_to_collision(world: World, motion: Motion) -> Finding:
     return Finding(1.0, "never within 0.9 s of a collision")
 
 
-def _overlaps(world: World, motion: Motion, laters: tuple[int, ...]) -> Iterator[tuple[int, int, int]]:
-    """In order of time: a step, how many steps the ego is carried on from it, and the agent that it then overlaps."""
-    traffic, ahead = world.traffic, np.array(laters)
-    shifts = motion.forward[:, None] * (motion.speed[:, None] * ahead * STEP)[..., None]
-    gaps = traffic.centres[np.arange(STATES)[:, None] + ahead] - (motion.centre[:, None] + shifts)[:, :, None]
-    # Circles rule out nearly every pair before a polygon is made.
-    steps, which, agents = np.nonzero(np.einsum("...i,...i", gaps, gaps) <= (traffic.radii + _EGO_RADIUS) ** 2)
-    egos = shapely.polygons(motion.corners[steps] + shifts[steps, which][:, None])
-    hit = shapely.intersects(egos, shapely.polygons(traffic.corners[steps + ahead[which], agents]))
-    return zip(steps[hit].tolist(), ahead[which][hit].tolist(), agents[hit].tolist(), strict=True)
-
-
-def _fault(world: World, motion: Motion, step: int, index: int) -> str | None:
+def _fault(world: World, motion: Motion, step: int, index: int, off_the_road: Mask) -> str | None:
     traffic = world.traffic
     if motion.speed[step] <= STOPPED:
         return None
-    if traffic.speeds[step, index] <= STOPPED:
-        return "that stands still"
+    # As in NAVSIM, an object always stands, and a road user does if it did when it was first seen.
+    if world.scene.agents[index].kind not in ROAD_USERS or traffic.first_speeds[index] <= STOPPED:
+        return "that was standing"
     if _bearing(motion, step, traffic.centres[step, index]) > BEHIND_DEGREES:
-        return "in reverse" if motion.velocities[step - STATES, :2] @ motion.forward[step] < 0 else None
+        return None
     if shapely.intersects(
         shapely.linestrings(motion.corners[step, :2]), shapely.polygons(traffic.corners[step, index])
     ):
         return "with its front"
-    return "sideways, out of its lane," if _is_out_of_lane(world, motion, step) else None
-
-
-def _is_out_of_lane(world: World, motion: Motion, step: int) -> bool:
-    corners = motion.corners[step]
-    return not world.drivable.holds(corners).all() or world.is_across_lanes(corners)
+    return "sideways, out of its lane," if off_the_road[step] or world.is_across_lanes(motion.corners[step]) else None
 
 
 def _bearing(motion: Motion, step: int, point: Floats) -> float:

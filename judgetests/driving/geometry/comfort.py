@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from scipy.signal import savgol_filter
 
-from judgetests.driving.geometry.motion import STATES, STEP, STEPS_A_POSE, Motion, direction
+from judgetests.driving.geometry.history import History
+from judgetests.driving.geometry.motion import AXLE_TO_CENTRE, STEP, STEPS_A_POSE, Motion
 from judgetests.driving.geometry.world import Finding
 from judgetests.stats.statistic import Floats
 
@@ -18,49 +19,73 @@ LIMITS = {
     "yaw acceleration": (-1.93, 1.93, "rad/s²"),
 }
 CHANGE_LIMITS = {"acceleration": 0.7, "jerk": 0.5, "yaw rate": 0.1, "yaw acceleration": 0.1}
+HISTORY_STEPS = np.arange(-15, -1)
+"""NAVSIM leaves out the state at -0.1 s, and counts the gap as one step."""
 
 
-def history_comfort(motion: Motion) -> Finding:
-    measured = signals(motion, len(motion.states))
-    broken = [
-        f"{name} reaches {extreme:.2f} {unit}, past {limit:g}"
-        for name, (low, high, unit) in LIMITS.items()
-        for extreme, limit in ((measured[name].min(), low), (measured[name].max(), high))
-        if extreme / limit >= 1
-    ]
-    return Finding(0.0, "; ".join(broken)) if broken else Finding(1.0, "is within the comfort limits")
+def history_comfort(history: History, motion: Motion) -> list[Finding]:
+    times = HISTORY_STEPS * STEP
+    past = history.at(times[times >= history.times[0] - 1e-6])
+
+    def joined(before: Floats, after: Floats) -> Floats:
+        return np.hstack([np.broadcast_to(before, (len(after), len(before))), after])
+
+    # NAVSIM's history has no yaw rate, and it adds both of the centre's extra terms along the car.
+    spin = motion.yaw_rate**2 + np.diff(motion.yaw_rate, prepend=0, axis=1) / STEP
+    along, across = joined(past[:, 4], motion.along), joined(past[:, 5], motion.across)
+    at_the_centre = joined(past[:, 4], motion.along + AXLE_TO_CENTRE * spin)
+    heading = joined(past[:, 2], motion.heading)
+    measured = {
+        "acceleration along": _smoothed(at_the_centre),
+        "acceleration across": _smoothed(across),
+        "jerk": _jerk(np.hypot(along, across)),
+        "jerk along": _jerk(at_the_centre),
+        "yaw rate": _filtered(heading, 5, 2, 1),
+        "yaw acceleration": _filtered(heading, 5, 3, 2),
+    }
+    broken: list[list[str]] = [[] for _ in range(len(motion))]
+    for name, (low, high, unit) in LIMITS.items():
+        for extremes, limit in ((measured[name].min(axis=1), low), (measured[name].max(axis=1), high)):
+            for plan in np.flatnonzero(extremes / limit >= 1):
+                broken[plan].append(f"{name} reaches {extremes[plan]:.2f} {unit}, past {limit:g}")
+    return [_finding(own, "is within the comfort limits") for own in broken]
 
 
-def extended_comfort(motion: Motion, previous: Motion) -> Finding:
+def extended_comfort(motion: Motion, previous: Motion) -> list[Finding]:
     """Over the 3.5 s that both plans cover."""
-    now, before = signals(motion, STATES), signals(previous, STATES)
-    changes = {
-        name: np.sqrt(np.mean((now[name][:-STEPS_A_POSE] - before[name][STEPS_A_POSE:]) ** 2)) for name in CHANGE_LIMITS
-    }
-    broken = [
-        f"{name} differs from the previous plan's by {changes[name]:.2f}, past {limit:g}"
-        for name, limit in CHANGE_LIMITS.items()
-        if changes[name] > limit
-    ]
-    return Finding(0.0, "; ".join(broken)) if broken else Finding(1.0, "agrees with the previous plan")
+    now, before = _compared(motion[:, :-STEPS_A_POSE]), _compared(previous[:, STEPS_A_POSE:])
+    broken: list[list[str]] = [[] for _ in range(len(motion))]
+    for name, limit in CHANGE_LIMITS.items():
+        changes = np.sqrt(np.mean((now[name] - before[name]) ** 2, axis=1))
+        for plan in np.flatnonzero(changes > limit):
+            broken[plan].append(f"{name} differs from the previous plan's by {changes[plan]:.2f}, past {limit:g}")
+    return [_finding(own, "agrees with the previous plan") for own in broken]
 
 
-def signals(motion: Motion, states: int) -> dict[str, Floats]:
-    """Of the last `states` states, with NAVSIM's filters. Its window of 8 is 9 here, as an even one inflates jerk."""
-    heading = motion.states[-states:, 2]
-    vector = np.gradient(motion.velocities[:, :2], STEP, axis=0, edge_order=2)[-states:]
-    along, across = (np.einsum("ij,ij->i", vector, direction(heading + turn)) for turn in (0, np.pi / 2))
-    size, smooth = np.hypot(along, across), _filter(states, states, 2, 0)
-    jerk = _filter(states, states, 2, 1) @ _filter(states, 9, 2, 0)
+def _compared(motion: Motion) -> dict[str, Floats]:
+    size = np.hypot(motion.along, motion.across)
     return {
-        "acceleration": smooth @ size,
-        "acceleration along": smooth @ along,
-        "acceleration across": smooth @ across,
-        "jerk": jerk @ size,
-        "jerk along": jerk @ along,
-        "yaw rate": _filter(states, 5, 2, 1) @ heading,
-        "yaw acceleration": _filter(states, 5, 3, 2) @ heading,
+        "acceleration": _smoothed(size),
+        "jerk": _jerk(size),
+        "yaw rate": _filtered(motion.heading, 5, 2, 1),
+        "yaw acceleration": _filtered(motion.heading, 5, 2, 2),
     }
+
+
+def _finding(broken: list[str], otherwise: str) -> Finding:
+    return Finding(0.0, "; ".join(broken)) if broken else Finding(1.0, otherwise)
+
+
+def _smoothed(acceleration: Floats) -> Floats:
+    return _filtered(acceleration, 8, 2, 0)
+
+
+def _jerk(acceleration: Floats) -> Floats:
+    return _filtered(_smoothed(acceleration), 15, 2, 1)
+
+
+def _filtered(values: Floats, window: int, order: int, derivative: int) -> Floats:
+    return values @ _filter(values.shape[1], window, order, derivative).T
 
 
 @cache

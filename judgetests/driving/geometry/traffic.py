@@ -1,7 +1,8 @@
-"""Where every agent is at each step of a plan, and for the 0.9 s after it that TTC looks at."""
+"""Where every agent is at each step of a plan."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -10,8 +11,7 @@ from judgetests.driving.geometry.motion import STATES, STEP, box_corners
 from judgetests.driving.scenes.format import Agent
 from judgetests.stats.statistic import Floats
 
-LOOK_AHEAD_STEPS = (0, 3, 6, 9)
-TIMES = np.arange(STATES + LOOK_AHEAD_STEPS[-1]) * STEP
+TIMES: Floats = np.arange(STATES, dtype=float) * STEP
 
 
 @dataclass(frozen=True)
@@ -24,23 +24,27 @@ class Traffic:
     corners: Floats
     radii: Floats
 
+    @cached_property
+    def first_speeds(self) -> Floats:
+        return np.asarray(self.speeds[np.isnan(self.headings).argmin(axis=0), np.arange(len(self.radii))])
+
     @classmethod
-    def of(cls, agents: Sequence[Agent]) -> "Traffic":
-        """Agents move straight between their states. One that lasts to the plan's end goes on at its last velocity."""
+    def of(cls, agents: Sequence[Agent], times: Floats = TIMES) -> "Traffic":
+        """Agents move straight between their states."""
         counts = np.array([len(agent.states) for agent in agents], int)
         states = np.fromiter(chain.from_iterable(chain.from_iterable(a.states for a in agents)), float).reshape(-1, 4)
         last = counts.cumsum() - 1
         first = last - counts + 1
         # With each agent's times shifted clear of the others', one search finds the segment of them all.
-        apart = np.arange(len(agents)) * 4 * (np.abs(states[:, 0]).max(initial=0) + TIMES[-1])
-        after = np.searchsorted(states[:, 0] + np.repeat(apart, counts), TIMES[:, None] + apart - 1e-6)
+        apart = np.arange(len(agents)) * 4 * (np.abs(states[:, 0]).max(initial=0) + times[-1])
+        after = np.searchsorted(states[:, 0] + np.repeat(apart, counts), times[:, None] + apart - 1e-6)
         end = np.minimum(np.maximum(after, first + 1), last)
         start = states[np.maximum(end - 1, first)]
         change = states[end] - start
         seconds = np.where(counts > 1, change[..., 0], np.inf)
-        share = (TIMES[:, None] - start[..., 0]) / seconds
-        until = np.where(states[last, 0] >= TIMES[STATES - 1] - STEP / 2, np.inf, states[last, 0])
-        there = (counts == 1) | ((TIMES[:, None] >= states[first, 0] - STEP / 2) & (TIMES[:, None] <= until + STEP / 2))
+        share = (times[:, None] - start[..., 0]) / seconds
+        until = states[last, 0]
+        there = (counts == 1) | ((times[:, None] >= states[first, 0] - STEP / 2) & (times[:, None] <= until + STEP / 2))
         share[~there] = np.nan
         centres = start[..., 1:3] + change[..., 1:3] * share[..., None]
         headings = start[..., 3] + ((change[..., 3] + np.pi) % (2 * np.pi) - np.pi) * share.clip(0, 1)

@@ -9,13 +9,13 @@ import numpy as np
 import shapely
 
 from judgetests.driving.geometry.centreline import Centreline
-from judgetests.driving.geometry.motion import STATES, STEP
+from judgetests.driving.geometry.motion import STEP
 from judgetests.driving.geometry.traffic import TIMES, Traffic
 from judgetests.driving.scenes.format import Lane, Ring, Scene
 from judgetests.stats.statistic import Floats, Mask
 
 _SEAM = 0.01
-"""Neighbouring polygons of real maps leave slivers between them, so an area reaches this many metres past its edge."""
+"""Metres. Real maps leave slivers between polygons, so what is this near to two of them is in the area."""
 
 
 class Finding(NamedTuple):
@@ -36,13 +36,18 @@ class Area:
         return cls([shapely.polygons(np.array(ring)) for ring in rings])
 
     def holds(self, points: Floats) -> Mask:
-        flat = points.reshape(-1, 2)
+        if not len(flat := points.reshape(-1, 2)):
+            return np.zeros(points.shape[:-1], bool)
         held = np.zeros(len(flat), bool)
-        boxed = (self._boxes[:, None, :2] <= flat) & (flat <= self._boxes[:, None, 2:])
+        near = np.flatnonzero(((self._boxes[:, :2] <= flat.max(0)) & (flat.min(0) <= self._boxes[:, 2:])).all(axis=1))
+        boxed = (self._boxes[near, None, :2] <= flat) & (flat <= self._boxes[near, None, 2:])
         polygon, point = np.nonzero(boxed[..., 0] & boxed[..., 1])
+        polygon = near[polygon]
         held[point[shapely.intersects_xy(self._polygons[polygon], *flat[point].T)]] = True
-        polygon, point = polygon[~held[point]], point[~held[point]]
-        held[point[shapely.dwithin(self._polygons[polygon], shapely.points(flat[point]), _SEAM)]] = True
+        in_doubt = (~held & (np.bincount(point, minlength=len(flat)) > 1))[point]
+        polygon, point = polygon[in_doubt], point[in_doubt]
+        beside = shapely.dwithin(self._polygons[polygon], shapely.points(flat[point]), _SEAM)
+        held |= np.bincount(point[beside], minlength=len(flat)) > 1
         return held.reshape(points.shape[:-1])
 
 
@@ -60,7 +65,7 @@ class World:
 
     @cached_property
     def drivable(self) -> Area:
-        return Area.of(self.scene.drivable)
+        return Area.of([*self.scene.drivable, *self.scene.junctions])
 
     @cached_property
     def junctions(self) -> Area:
@@ -81,7 +86,7 @@ class World:
     @cached_property
     def red_lights(self) -> list[tuple[Any, Mask]]:
         """Each connector of the route that turns red, and at which states."""
-        times = TIMES[:STATES].round(6)
+        times = TIMES.round(6)
         return [
             (polygon_of(self.lanes[light.lane]), (start <= times) & (times <= end))
             for light in self.scene.lights
@@ -90,15 +95,9 @@ class World:
         ]
 
     def is_across_lanes(self, corners: Floats) -> bool:
-        """In several lanes and wholly in none. One lane of the route leading into the next is still one lane."""
-        if self._own_lane.holds(corners).all():
-            return False
+        """In several lanes and wholly in none. As in NAVSIM, a lane and the one that it leads into are two."""
         held = shapely.intersects_xy(self._every_lane[:, None], *corners.T)
         return bool(held.any(axis=1).sum() > 1 and not held.all(axis=1).any())
-
-    @cached_property
-    def _own_lane(self) -> Area:
-        return Area([polygon_of(self.lanes[key]) for key in self.scene.route])
 
     @cached_property
     def _every_lane(self) -> Any:

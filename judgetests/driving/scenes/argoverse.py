@@ -21,6 +21,8 @@ from judgetests.toolkit import DataError, read_text, short_path
 
 MAP_METRES, ROUTE_METRES, ROUTE_SECONDS = 100.0, 80.0, 8.0
 CAMERA_WITHIN_SECONDS = 0.1
+SPEED_WITHIN_SECONDS, ACCELERATION_WITHIN_SECONDS = 0.25, 1.0
+"""Over a shorter time, the poses' noise shows as jerk, and fails the driver on comfort."""
 _PAST, _FUTURE = np.arange(1 - HISTORY_POSES, 1) * POSE_STEP, np.arange(1, 9) * POSE_STEP
 _KINDS = {
     "pedestrian": "PEDESTRIAN OFFICIAL_SIGNALER STROLLER WHEELCHAIR DOG ANIMAL",
@@ -52,7 +54,7 @@ class _Log:
 
     def scene(self, now: float) -> Scene:
         here = shapely.points(self._poses([now])[0, :2])
-        route = self._route(now)
+        route, driven = self._route(now), self._poses(now + np.r_[0, _FUTURE]).tolist()
         near = [key for key, line in self._centrelines.items() if key in route or line.distance(here) < MAP_METRES]
         rings = {
             "drivable": [_xy(area["area_boundary"]) for area in self._map["drivable_areas"].values()],
@@ -68,8 +70,9 @@ class _Log:
                 "also_on_route": sorted(self._alongside(route) & set(near) - set(route)),
                 "agents": list(self._agents(now)),
                 "history": self._poses(now + _PAST).tolist(),
+                "dynamics": self._dynamics(now + _PAST).tolist(),
                 "cameras": self._cameras(now),
-                "plans": [Plan(id="human", poses=self._poses(now + _FUTURE).tolist())],
+                "plans": [Plan(id="human", poses=driven[1:], previous=driven[:-1])],
                 "human": "human",
             }
             | {name: [r for r in own if shapely.Polygon(r).distance(here) < MAP_METRES] for name, own in rings.items()}
@@ -113,6 +116,18 @@ class _Log:
 
     def _poses(self, times: Any) -> Floats:
         return np.column_stack([np.interp(times, self.ego[:, 0], column) for column in self.ego.T[1:]]).round(4)
+
+    def _dynamics(self, times: Floats) -> Floats:
+        """The log has poses alone, so these come from a parabola through those round each time."""
+        axes = direction(self._poses(times)[:, 2:] + [0, np.pi / 2])
+        velocities = [self._parabola(time, SPEED_WITHIN_SECONDS)[1] for time in times]
+        accelerations = [2 * self._parabola(time, ACCELERATION_WITHIN_SECONDS)[2] for time in times]
+        along_and_across = [np.einsum("tij,tj->ti", axes, vectors) for vectors in (velocities, accelerations)]
+        return np.column_stack([along_and_across[0][:, 0], along_and_across[1]]).round(3)
+
+    def _parabola(self, time: float, within: float) -> Floats:
+        near = self.ego[np.abs(self.ego[:, 0] - time) <= within]
+        return np.asarray(np.polynomial.polynomial.polyfit(near[:, 0] - time, near[:, 1:3], 2), float)
 
     def _agents(self, now: float) -> Iterator[Agent]:
         table, states = self._box_table, (self.boxes - [now, 0, 0, 0]).round(3)

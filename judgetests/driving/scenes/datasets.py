@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 import PIL.Image
 
 from judgetests.driving.geometry.assess import Assessment, assess
-from judgetests.driving.geometry.motion import seen_from, speed_and_acceleration
-from judgetests.driving.scenes.format import Plan, Scene
-from judgetests.driving.scenes.pairs import Pair
+from judgetests.driving.geometry.history import History
+from judgetests.driving.geometry.motion import seen_from
+from judgetests.driving.scenes.format import USUAL_STEP, Plan, Scene
+from judgetests.driving.scenes.pairs import Pair, Scores
 from judgetests.driving.scenes.pictures import BirdsEye, stitched
 from judgetests.toolkit import DataError, digest, number
 
@@ -29,35 +30,49 @@ class DatasetWriter:
     _view: tuple[Scene, BirdsEye] | None = None
     _drawn: set[str] = field(default_factory=set)
 
-    def plans(self, scenes: Iterable[Scene]) -> Iterator[Row]:
+    def plans(self, scenes: Iterable[Scene], *, rated: bool = False) -> Iterator[Row]:
+        """Gold is people's score where the plans are `rated`, and otherwise the ideal. The two are never mixed."""
         for scene in scenes:
-            for one in assess(scene):
+            assessed = _assessed(scene, human_filter=True)
+            for plan in scene.plans:
+                one = assessed.get(plan.id)
                 yield {
-                    "id": f"{scene.id}.{one.plan.id}",
+                    "id": f"{scene.id}.{plan.id}",
                     **self._shared(scene),
+                    "planner": plan.id,
                     "tail": _tail(one),
-                    **self._candidate("candidate", scene, one),
-                    "gold": round(one.ideal.score, 6),
-                    "notes": _notes(one),
+                    **self._candidate("candidate", scene, plan, one),
+                    "gold": plan.score if rated else one and round(one.ideal.score, 6),
+                    "notes": _notes(one) if one else _no_rules(scene),
                 }
 
-    def pairs(self, scenes: Iterable[Scene], choose: Callable[[Sequence[Assessment]], Iterable[Pair]]) -> Iterator[Row]:
-        # The human filter would hide the very lapse in lane keeping that a hard pair is about.
-        chosen = [(scene, pair) for scene in scenes for pair in choose(assess(scene, human_filter=False))]
+    def pairs(
+        self, scenes: Iterable[Scene], choose: Callable[[Sequence[Plan], Scores], Iterable[Pair]]
+    ) -> Iterator[Row]:
+        chosen = []
+        for scene in scenes:
+            # The human filter would hide the very lapse in lane keeping that a hard pair is about.
+            assessed = _assessed(scene, human_filter=False)
+            scores = {key: one.subscores for key, one in assessed.items()}
+            chosen += [(scene, assessed, pair) for pair in choose(scene.plans, scores)]
         # Sides alternate through each case and kind of pair, so that none of them gives the answer away.
-        strata = [str((pair.preference, scene.case, pair.kind, pair.second.plan.rank)) for scene, pair in chosen]
+        strata = [str((pair.preference, scene.case, pair.kind, pair.second.rank)) for scene, _, pair in chosen]
         swapped = set(sorted(range(len(chosen)), key=strata.__getitem__)[1::2])
-        for position, (scene, pair) in enumerate(chosen):
+        for position, (scene, assessed, pair) in enumerate(chosen):
             a, b = (pair.second, pair.first) if position in swapped else (pair.first, pair.second)
+            of_a, of_b = assessed.get(a.id), assessed.get(b.id)
+            notes = {
+                f"{side}: {k}": v for side, one in (("A", of_a), ("B", of_b)) if one for k, v in _notes(one).items()
+            }
             yield {
-                "id": ".".join([scene.id, *sorted([a.plan.id, b.plan.id])]),
+                "id": ".".join([scene.id, *sorted([a.id, b.id])]),
                 **self._shared(scene),
-                "tail": _tail(a, b),
+                "tail": _tail(of_a, of_b),
                 "kind": pair.kind,
-                **self._candidate("a", scene, a),
-                **self._candidate("b", scene, b),
+                **self._candidate("a", scene, a, of_a),
+                **self._candidate("b", scene, b, of_b),
                 "gold": "AB"[position in swapped] if pair.preference == "first" else pair.preference,
-                "notes": {f"{side}: {k}": v for side, one in (("A", a), ("B", b)) for k, v in _notes(one).items()},
+                "notes": notes or _no_rules(scene),
             }
 
     def _draw(self, scene: Scene, plan: Plan) -> PIL.Image.Image:
@@ -66,19 +81,21 @@ class DatasetWriter:
         return self._view[1].of(plan)
 
     def _shared(self, scene: Scene) -> Row:
-        speed, acceleration = speed_and_acceleration(scene.history)
-        row = {"scene": scene.id, "log": scene.group, "case": scene.case}
+        speed, acceleration = History.of(scene).states[-1, 3:5].tolist()
+        row: Row = {"scene": scene.id, "log": scene.group, "case": scene.case}
         row["ego"] = f"{number(speed, 1)} m/s, {number(acceleration, 1)} m/s2"
+        more = {"intent": scene.intent, "step": scene.step != USUAL_STEP and scene.step, "no_rules": scene.why_no_rules}
+        row |= {name: value for name, value in more.items() if value}
         if cameras := scene.cameras:
             row["cameras"] = self._picture("cameras", [scene.id], ".jpg", lambda: stitched(cameras))
         return row
 
-    def _candidate(self, side: str, scene: Scene, one: Assessment) -> Row:
-        waypoints = seen_from(scene.history[-1], [pose[:2] for pose in one.plan.poses])
+    def _candidate(self, side: str, scene: Scene, plan: Plan, one: Assessment | None) -> Row:
+        waypoints = seen_from(scene.history[-1], [pose[:2] for pose in plan.poses])
         return {
-            f"{side}_bev": self._picture("bev", [scene.id, one.plan.id], ".png", lambda: self._draw(scene, one.plan)),
+            f"{side}_bev": self._picture("bev", [scene.id, plan.id], ".png", lambda: self._draw(scene, plan)),
             f"{side}_waypoints": " ".join(f"({number(ahead, 1)},{number(left, 1)})" for ahead, left in waypoints),
-            f"{side}_subscores": {name: round(score, 6) for name, score in one.subscores.items()},
+            f"{side}_subscores": one and {name: round(score, 6) for name, score in one.subscores.items()},
         }
 
     def _picture(self, kind: str, ids: Sequence[str], suffix: str, draw: Callable[[], PIL.Image.Image]) -> str:
@@ -105,8 +122,16 @@ def split(scenes: Sequence[Scene], holdout: float) -> dict[str, list[Scene]]:
     return {name: [s for s in scenes if (s.group in held) == (name == "test")] for name in ("train", "test")}
 
 
-def _tail(*plans: Assessment) -> str:
-    return "long_tail" if any(one.long_tail for one in plans) else "ordinary"
+def _assessed(scene: Scene, *, human_filter: bool) -> Mapping[str, Assessment]:
+    return {} if scene.why_no_rules else {one.plan.id: one for one in assess(scene, human_filter=human_filter)}
+
+
+def _tail(*plans: Assessment | None) -> str:
+    return "no_rules" if None in plans else "long_tail" if any(one and one.long_tail for one in plans) else "ordinary"
+
+
+def _no_rules(scene: Scene) -> Row:
+    return {"Rules": f"They do not apply: {scene.why_no_rules}"}
 
 
 def _notes(one: Assessment) -> Row:

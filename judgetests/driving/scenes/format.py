@@ -5,14 +5,16 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
 from judgetests import SuitePath
+from judgetests.driving.scenes.headings import with_headings
 from judgetests.toolkit import Spec, nearest, read_table
 
-FORMAT = 1
+FORMAT = 2
+RULES_SECONDS, USUAL_STEP, LEAST_HISTORY_SECONDS = 4.0, 0.5, 1.0
 LARGEST_GAP = 10.0
 ROAD_USERS = ("vehicle", "pedestrian", "cyclist")
 
@@ -20,8 +22,8 @@ Point = tuple[float, float]
 Ring = Annotated[Sequence[Point], Field(min_length=3)]
 Pose = tuple[float, float, float]
 """x, y and heading of the rear axle."""
-Poses = Annotated[Sequence[Pose], Field(min_length=8, max_length=8)]
-"""At 0.5 s, 1 s and so on to 4 s."""
+Poses = Annotated[Sequence[Pose], Field(min_length=1)]
+"""One for each of the scene's steps, from the first after now."""
 
 
 class Lane(Spec):
@@ -79,6 +81,8 @@ class Plan(Spec):
     """The same planner's plan of 0.5 s ago. EC needs it."""
     rank: float | None = None
     """Among the scene's plans, where that is known. The lower is preferred."""
+    score: float | None = None
+    """People's rating of it, on any scale. The higher is preferred."""
 
 
 class Cameras(Spec):
@@ -88,30 +92,41 @@ class Cameras(Spec):
 
 
 class Scene(Spec):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     id: str
     log: str | None = None
     """Scenes of one log are alike, so they are split and resampled together."""
     case: str | None = None
-    lanes: Sequence[Lane] = Field(min_length=1)
-    route: Sequence[str] = Field(min_length=1)
+    intent: str | None = None
+    """Where the ego means to go, such as "turn left"."""
+    step: float = Field(USUAL_STEP, ge=0.01, le=5)
+    """The seconds between poses, in the history and the plans."""
+    lanes: Sequence[Lane] = ()
+    route: Sequence[str] = ()
     """The lanes to follow, in order. They make the centreline."""
     also_on_route: Sequence[str] = ()
     """Other lanes that go the same way."""
-    drivable: Sequence[Ring] = Field(min_length=1)
+    drivable: Sequence[Ring] = ()
     junctions: Sequence[Ring] = ()
     crossings: Sequence[Ring] = ()
     lights: Sequence[Light] = ()
     stop_signs: Sequence[StopSign] = ()
     agents: Sequence[Agent] = ()
     history: Sequence[Pose] = Field(min_length=3)
-    """The ego's, 0.5 s apart, ending with now."""
+    """The ego's, ending with now."""
+    dynamics: Sequence[tuple[float, float, float]] | None = None
+    """For each pose of the history: the speed, and the acceleration along and across, at the rear axle."""
     cameras: Cameras | None = None
-    plans: Sequence[Plan] = Field(min_length=1)
+    plans: Sequence[Plan] = ()
     human: str | None = None
     """The plan that a person drove."""
     reference: Poses | None = None
     """The plan that progress is measured against. By default the human's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _poses_may_lack_headings(cls, fields: Any) -> Any:
+        return with_headings(fields) if isinstance(fields, dict) else fields
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -129,13 +144,33 @@ class Scene(Spec):
         for earlier, later in pairwise(self.route):
             if (gap := math.dist(lines[earlier][-1], lines[later][0])) > LARGEST_GAP:
                 raise ValueError(f"on the route, lane '{later}' starts {gap:.0f} m from the end of '{earlier}'")
-        if not (self.reference or self.human):
-            raise ValueError("progress needs a 'reference' plan, or a 'human' one, to be measured against")
+        if self.dynamics is not None and len(self.dynamics) != len(self.history):
+            raise ValueError(f"'dynamics' needs an entry for each of the history's {len(self.history)} poses")
+        for plan in self.plans:
+            if plan.previous and len(plan.previous) != len(plan.poses):
+                raise ValueError(
+                    f"the plan '{plan.id}' has {len(plan.poses)} poses, and its previous {len(plan.previous)}"
+                )
         return self
 
     @property
     def group(self) -> str:
         return self.log or self.id
+
+    @property
+    def why_no_rules(self) -> str | None:
+        """Why EPDMS does not apply to it."""
+        if lacking := [key for key in ("lanes", "route", "drivable") if not getattr(self, key)]:
+            return "the scene has no map" if len(lacking) == 3 else f"the scene's map has no '{lacking[0]}'"
+        paths = {f"the plan '{plan.id}'": plan.poses for plan in self.plans} | {"the reference": self.reference}
+        for name, poses in paths.items():
+            if poses and not math.isclose(seconds := len(poses) * self.step, RULES_SECONDS, abs_tol=0.01):
+                return f"{name} lasts {seconds:g} s, and they are for {RULES_SECONDS:g} s"
+        if (len(self.history) - 1) * self.step < LEAST_HISTORY_SECONDS - 1e-6:
+            return f"the history is shorter than {LEAST_HISTORY_SECONDS:g} s"
+        if not (self.reference or self.human):
+            return "progress needs a 'reference' plan, or a 'human' one, to be measured against"
+        return None
 
 
 def read_scenes(path: Path) -> list[Scene]:
@@ -146,12 +181,15 @@ def read_scenes(path: Path) -> list[Scene]:
         try:
             scene = Scene.model_validate(fields, context={"folder": path.parent})
         except ValidationError as invalid:
-            error = invalid.errors()[0]
-            problem = [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]
-            raise place.error(": ".join(filter(None, problem))) from None
+            raise place.error(first_problem(invalid)) from None
         if scenes.setdefault(scene.id, scene) is not scene:
             raise place.error(f"duplicate id '{scene.id}'")
     return list(scenes.values())
+
+
+def first_problem(invalid: ValidationError) -> str:
+    error = invalid.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")]))
 
 
 def write_scenes(scenes: Iterable[Scene], path: Path) -> None:

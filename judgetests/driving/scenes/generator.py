@@ -45,20 +45,20 @@ def _off_the_road(road: Road) -> list[Pose]:
 
 def _stop_before(road: Road, stop: Floats, gap: float) -> Choices:
     """Stop with room to spare; brake late and end up at the obstacle; or do not stop."""
-    late = road.stopping_at(stop[-1] + gap - road.random.uniform(0.4, 1), road.random.uniform(1.0, 1.5))
-    furthest = road.stopping_at(stop[-1] + gap - 0.3, 1.0)
+    late = road.driven_to(road.driven(stop) + gap - road.random.uniform(0.4, 1), road.random.uniform(1.0, 1.5))
+    furthest = road.driven_to(road.driven(stop) + gap - 0.3, 1.0)
     return Choices(*map(road.plan, (stop, late, road.reaching(road.random.uniform(0.8, 1)), furthest)))
 
 
 def _stopped_vehicle(road: Road) -> Choices:
     stop, gap = _easy_stop(road), road.random.uniform(5, 8)
-    road.add("vehicle", stop[-1] + AHEAD_OF_AXLE + gap + _HALF_A_CAR, road.random.uniform(-0.2, 0.2))
+    road.add("vehicle", road.driven(stop) + AHEAD_OF_AXLE + gap + _HALF_A_CAR, road.random.uniform(-0.2, 0.2))
     return _stop_before(road, stop, gap)
 
 
 def _red_light(road: Road) -> Choices:
     stop, gap = _easy_stop(road), road.random.uniform(4, 7)
-    road.junction_at = stop[-1] + AHEAD_OF_AXLE + gap
+    road.junction_at = road.driven(stop) + AHEAD_OF_AXLE + gap
     road.lights.append(Light(lane="connector", red=[(-10, 10)]))
     return _stop_before(road, stop, gap)
 
@@ -71,14 +71,14 @@ def _stop_or_carry_on(road: Road, stop: Floats) -> Choices:
 
 def _stop_sign(road: Road) -> Choices:
     stop = _easy_stop(road)
-    road.junction_at = stop[-1] + AHEAD_OF_AXLE + road.random.uniform(0.5, 2)
+    road.junction_at = road.driven(stop) + AHEAD_OF_AXLE + road.random.uniform(0.5, 2)
     road.stop_signs.append(StopSign(lane="approach", position=road.line(road.junction_at, RIGHT_KERB - 1)[0]))
     return _stop_or_carry_on(road, stop)
 
 
 def _crossing_pedestrian(road: Road) -> Choices:
     stop = _easy_stop(road)
-    at, side = stop[-1] + AHEAD_OF_AXLE + road.random.uniform(2.5, 3.5), road.random.choice([-1, 1])
+    at, side = road.driven(stop) + AHEAD_OF_AXLE + road.random.uniform(2.5, 3.5), road.random.choice([-1, 1])
     road.crossings.append(road.strip(at - 1.5, at + 1.5, RIGHT_KERB, LEFT_KERB))
     # They reach the ego's path at 3.5 s, just after a plan that carries on has passed.
     road.add("pedestrian", at, side * (1.45 + 3.5 * (pace := road.random.uniform(1.0, 1.3))), across=-side * pace)
@@ -104,7 +104,7 @@ def _open_road(road: Road, *, light: bool = False) -> Choices:
     """Carry on, or stop for nothing."""
     stop, onward = _easy_stop(road), road.plan(road.reaching(road.random.uniform(0.95, 1.1)))
     if light:
-        road.junction_at = stop[-1] + AHEAD_OF_AXLE + road.random.uniform(1, 7)
+        road.junction_at = road.driven(stop) + AHEAD_OF_AXLE + road.random.uniform(1, 7)
         road.lights.append(Light(lane="connector"))
     elif road.random.random() < 0.5:
         road.add("vehicle", road.random.uniform(22, 35), 0, along=road.speed * 1.15)

@@ -1,11 +1,14 @@
-"""Which plans of a scene are compared: the best against the rest, or DriveCritic's two hard kinds."""
+"""Which plans of a scene are compared: the rated ones, the best against the rest, or DriveCritic's hard kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from judgetests.driving.epdms import is_perfect
-from judgetests.driving.geometry.assess import Assessment
+from judgetests.driving.epdms import SubScores, is_perfect
+from judgetests.driving.scenes.format import Plan
+
+Scores = Mapping[str, SubScores]
+"""By plan. Empty where the rules do not apply."""
 
 
 @dataclass(frozen=True)
@@ -20,31 +23,34 @@ class Limits:
 
 @dataclass(frozen=True)
 class Pair:
-    first: Assessment
+    first: Plan
     """The preferred one, if either is."""
-    second: Assessment
+    second: Plan
     kind: str
-
-    @property
-    def preference(self) -> str | None:
-        ranks = self.first.plan.rank, self.second.plan.rank
-        return None if None in ranks else "tie" if ranks[0] == ranks[1] else "first"
+    preference: str | None
+    """first or tie, where that is known."""
 
 
-def ranked_pairs(plans: Sequence[Assessment], limits: Limits) -> Iterator[Pair]:
-    """The best plan against each other ranked one."""
-    ranked = _by_rank([one for one in plans if one.plan.rank is not None])
-    return (Pair(ranked[0], other, hard_kind(ranked[0], other, limits) or "other") for other in ranked[1:])
+def ranked_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Iterator[Pair]:
+    """Every two that have a score. In a scene with none, the best-ranked plan against each other ranked one."""
+    places = _places(plans)
+    known = sorted((plan for plan in plans if plan.id in places), key=lambda plan: places[plan.id])
+    is_rated = any(plan.score is not None for plan in plans)
+    for one, other in combinations(known, 2) if is_rated else ((known[0], other) for other in known[1:]):
+        kind = hard_kind(scores[one.id], scores[other.id], limits) if scores else None
+        yield _pair(one, other, kind or "other", places)
 
 
-def hard_pairs(plans: Sequence[Assessment], limits: Limits) -> Iterator[Pair]:
-    kinds = ((pair, hard_kind(*pair, limits)) for pair in combinations(_by_rank(plans), 2))
-    return (Pair(*pair, kind) for pair, kind in kinds if kind)
+def hard_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Iterator[Pair]:
+    places = _places(plans)
+    for one, other in combinations(sorted(plans, key=lambda plan: places.get(plan.id, 0)), 2) if scores else ():
+        if kind := hard_kind(scores[one.id], scores[other.id], limits):
+            yield _pair(one, other, kind, places)
 
 
-def hard_kind(one: Assessment, other: Assessment, limits: Limits) -> str | None:
+def hard_kind(one: SubScores, other: SubScores, limits: Limits) -> str | None:
     """All else is perfect. The faster plan gives up lane keeping for its progress, or differs in that alone."""
-    slow, fast = sorted((one.subscores, other.subscores), key=lambda scores: scores["EP"])
+    slow, fast = sorted((one, other), key=lambda scores: scores["EP"])
     rest = [score for scores in (slow, fast) for name, score in scores.items() if name not in ("EP", "LK")]
     apart = fast["EP"] - slow["EP"] >= limits.gap - 1e-9 and fast["EP"] >= limits.fast
     if not (apart and all(map(is_perfect, rest)) and is_perfect(slow["LK"])):
@@ -54,5 +60,12 @@ def hard_kind(one: Assessment, other: Assessment, limits: Limits) -> str | None:
     return "progress_only" if slow["EP"] <= limits.slow else None
 
 
-def _by_rank(plans: Sequence[Assessment]) -> list[Assessment]:
-    return sorted(plans, key=lambda one: one.plan.rank or 0)
+def _places(plans: Sequence[Plan]) -> dict[str, float]:
+    """The lower is preferred."""
+    by_score = {plan.id: -plan.score for plan in plans if plan.score is not None}
+    return by_score or {plan.id: plan.rank for plan in plans if plan.rank is not None}
+
+
+def _pair(one: Plan, other: Plan, kind: str, places: Mapping[str, float]) -> Pair:
+    both = places.get(one.id), places.get(other.id)
+    return Pair(one, other, kind, None if None in both else "tie" if both[0] == both[1] else "first")

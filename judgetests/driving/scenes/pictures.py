@@ -6,9 +6,20 @@ import shapely
 from numpy.typing import ArrayLike
 from PIL import ImageDraw, ImageFont
 
-from judgetests.driving.geometry.motion import LENGTH, STATES, STEPS_A_POSE, Motion, box_corners, direction, seen_from
+from judgetests.driving.geometry.motion import (
+    AXLE_TO_CENTRE,
+    LENGTH,
+    POSE_STEP,
+    STEP,
+    WIDTH,
+    box_corners,
+    direction,
+    path_of,
+    seen_from,
+)
+from judgetests.driving.geometry.traffic import Traffic
 from judgetests.driving.geometry.world import World, polygon_of
-from judgetests.driving.scenes.format import Cameras, Plan, Scene
+from judgetests.driving.scenes.format import Cameras, Plan, Pose, Scene
 from judgetests.stats.statistic import Floats
 from judgetests.toolkit import Image
 
@@ -35,16 +46,20 @@ class BirdsEye:
         self._roads()
         self._controls()
         self._agents()
+        if not (scene.drivable or scene.lanes):  # With no road, only this shows which way the car has been going.
+            self._line([pose[:2] for pose in scene.history], ROAD, 0.25)
         self._scale_bar()
 
     def of(self, plan: Plan) -> PIL.Image.Image:
-        picture, motion = self._background.copy(), Motion.of(self._scene.history, plan.poses)
-        self._draw = ImageDraw.Draw(picture)
-        self._fill(motion.corners[0], EGO, MARKING)
-        self._line([*motion.corners[-1], motion.corners[-1, 0]], EGO, 0.2)
-        self._line(motion.axle, PLAN, 0.25)
-        for point in motion.axle[STEPS_A_POSE::STEPS_A_POSE]:
-            self._disc(point, 0.4, PLAN, MARKING)
+        """The plan as it was given, and not as a tracker would drive it."""
+        picture, step = self._background.copy(), self._scene.step
+        self._draw, seconds = ImageDraw.Draw(picture), len(plan.poses) * step
+        first, last = (_body(pose) for pose in (self._pose, plan.poses[-1]))
+        self._fill(first, EGO, MARKING)
+        self._line([*last, last[0]], EGO, 0.2)
+        self._line([pose[:2] for pose in (self._pose, *plan.poses)], PLAN, 0.25)
+        for pose in path_of(self._pose, plan.poses, step, np.arange(POSE_STEP, seconds + 1e-6, POSE_STEP)):
+            self._disc(pose[:2], 0.4, PLAN, MARKING)
         return picture.reduce(_OVERSAMPLING).quantize(64, PIL.Image.Quantize.FASTOCTREE, dither=PIL.Image.Dither.NONE)
 
     def _roads(self) -> None:
@@ -81,9 +96,10 @@ class BirdsEye:
             self._draw.text((x, y), "STOP", MARKING, ImageFont.load_default(1.2 * self._per_metre), "mm")
 
     def _agents(self) -> None:
-        traffic = self._world.traffic
+        seconds = max(len(plan.poses) for plan in self._scene.plans) * self._scene.step
+        traffic = Traffic.of(self._scene.agents, np.arange(round(seconds / STEP) + 1, dtype=float) * STEP)
         for index, agent in enumerate(self._scene.agents):
-            if not len(steps := np.flatnonzero(~np.isnan(traffic.headings[:STATES, index]))):
+            if not len(steps := np.flatnonzero(~np.isnan(traffic.headings[:, index]))):
                 continue
             colour, path = AGENTS[agent.kind], traffic.centres[steps, index]
             if np.hypot(*(path[-1] - path[0])) > 1:
@@ -115,6 +131,10 @@ class BirdsEye:
 
     def _disc(self, point: Floats, metres: float, colour: str, outline: str) -> None:
         self._draw.circle(self._pixels([point])[0], metres * self._per_metre, colour, outline, 2)
+
+
+def _body(pose: Pose) -> Floats:
+    return box_corners(pose[:2] + direction(pose[2]) * AXLE_TO_CENTRE, np.array(pose[2]), LENGTH, WIDTH)
 
 
 def stitched(cameras: Cameras) -> PIL.Image.Image:

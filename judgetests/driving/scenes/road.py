@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP
+from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP, path_of
+from judgetests.driving.geometry.tracker import track
+from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.scenes.format import Agent, Lane, Light, Point, Pose, StopSign
 from judgetests.stats.statistic import Floats
 
@@ -72,6 +74,18 @@ class Road:
 
     def stopping_at(self, s: float, delay: float = 0.0) -> Floats:
         return self.reaching(0, 2 * (s / self.speed - delay), delay)
+
+    def driven(self, s: Floats) -> float:
+        """How far the tracker takes a car on this plan. When it brakes, that is further than planned."""
+        path = path_of([0, 0, 0], np.pad(s[:, None], [(0, 0), (0, 2)]), POSE_STEP, TIMES)
+        return float(track(path[None], np.array([[self.speed, 0, 0]])).axle[0, -1, 0])
+
+    def driven_to(self, s: float, delay: float) -> Floats:
+        """A stop whose tracked car is at `s` when the plan ends."""
+        aim = s
+        for _ in range(4):
+            aim += s - self.driven(self.stopping_at(aim, delay))
+        return self.stopping_at(aim, delay)
 
     def layout(self) -> dict[str, Any]:
         """The fields of a scene that are the same for all of its plans."""

@@ -34,26 +34,55 @@ function exchange(one) {
     make("p", "quiet", [one.side?.toUpperCase(), read, one.probabilities].filter(Boolean).join(" · ")));
 }
 
+const peersOfCurrent = () => lists.filter((list) => list.dataset.join() === current().dataset.join());
+const itemIn = (list, id) => (list.byId ??= new Map(list.items.map((one) => [one.id, one]))).get(id);
+
 function everyJudge(item) {
-  const peers = lists.filter((list) => list.dataset.join() === current().dataset.join());
-  const values = peers.map((list) => {
-    list.byId ??= new Map(list.items.map((one) => [one.id, one]));
-    return [list.judge, list.byId.get(item.id)?.verdicts[0] ?? "not listed"];
-  });
+  const peers = peersOfCurrent();
+  const values = peers.map((list) => [list.judge, itemIn(list, item.id)?.verdicts[0] ?? "not listed"]);
   const tile = ([name, value]) => make("span", "", make("small", "", name), make("b", "", value));
   return peers.length > 1 && make("p", "tiles", ...[["gold", item.gold], ...values].map(tile));
 }
 
+// A scene's plans, or a prompt's answers, with each judge's values and its pick.
+function sideBySide(item) {
+  if (!item.rivalry) return null;
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const rivals = current().items.filter((one) => one.rivalry?.key === item.rivalry.key)
+    .sort((a, b) => compare(a.rivalry.name, b.rivalry.name));
+  const keysOf = (one) => one.detail?.frames.map(([, key]) => key).filter((key) => key in pictures) ?? [];
+  const head = (one) => {
+    const own = keysOf(one).findLast((key) => !rivals.every((other) => keysOf(other).includes(key)));
+    const picture = own && Object.assign(new Image(), { src: pictures[own], alt: "" });
+    return Object.assign(make("th", one === item ? "own" : "", picture, one.rivalry.name), { scope: "col" });
+  };
+  const row = (name, cells) => make("tr", "", Object.assign(make("th", "", name), { scope: "row" }), ...cells);
+  const marked = (value, mark, tone) => make("td", mark ? tone : "", value, mark && make("small", "", mark));
+  const judged = (list) => {
+    const items = rivals.map((one) => itemIn(list, one.id));
+    const word = items.filter((one) => one?.rivalry?.picked).length > 1 ? "tied pick" : "pick";
+    return row(list.judge, items.map((one) =>
+      marked(one?.verdicts[0] ?? "not listed", one?.rivalry?.picked && word, one?.rivalry?.best ? "passed" : "failed")));
+  };
+  const missing = item.rivalry.size - rivals.length;
+  const table = make("table", "rivals",
+    make("caption", "", `Side by side${missing ? `, but for ${missing} left out of this page` : ""}`),
+    make("thead", "", make("tr", "", make("td"), ...rivals.map(head))),
+    make("tbody", "", row("gold", rivals.map((one) => marked(one.gold, one.rivalry.best && "best", "best"))),
+      ...peersOfCurrent().map(judged)));
+  return Object.assign(make("div", "scroll", table), { tabIndex: 0 });
+}
+
 function body(item) {
   const detail = item.detail;
-  if (!detail) return make("div", "card", make("div", "", everyJudge(item), make("p", "quiet", "Its prompt and reply are left out of this page.")));
+  if (!detail) return make("div", "card", make("div", "", everyJudge(item), make("p", "quiet", "Its prompt and reply are left out of this page.")), sideBySide(item));
   const reasonless = detail.exchanges.some((one) => one.probabilities) && item.flags.length > 0;
   const rationale = detail.rationale
     ? make("p", "rationale", make("small", "", "Rationale, generated afterwards. It may not be the real cause."), detail.rationale)
     : reasonless && make("p", "quiet", "Probabilities give no reason. pytest --judge-rationales asks for one, if the judge can write.");
   const text = make("div", "", everyJudge(item), pairs([...detail.notes, ...detail.fields]), ...detail.exchanges.map(exchange), rationale);
   if (detail.notes.length === 0) text.querySelector("details")?.setAttribute("open", "");
-  return make("div", detail.frames.length === 1 ? "card beside" : "card", frames(detail), text);
+  return make("div", detail.frames.length === 1 ? "card beside" : "card", frames(detail), text, sideBySide(item));
 }
 
 function card(item, open) {

@@ -1,0 +1,158 @@
+"""Planners' outputs from a plain table, added to the scenes that they were made for."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from judgetests.driving.scenes.format import Plan, Pose, Scene, first_problem
+from judgetests.driving.scenes.headings import headed
+from judgetests.toolkit import (
+    DataError,
+    count,
+    excerpt,
+    id_text,
+    is_blank,
+    label_key,
+    nearest,
+    read_table,
+    short_path,
+    some,
+)
+
+Frame = Literal["scene", "ego"]
+
+_FASTEST, _SLACK = 60.0, 3.0
+"""In m/s and metres: how far from the ego a plan's first pose can be."""
+_PATHS = ("poses", "previous")
+_READ = (*_PATHS, "score", "rank")
+
+
+def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[list[Scene], str]:
+    """A row with no poses gives its `score` or `rank` to a plan that the scene already has.
+
+    Also gives what was taken from the table, in words.
+    """
+    table, by_id = read_table(path, id_column="scene"), {id_text(scene.id): scene for scene in scenes}
+    for column in ("scene", "planner"):
+        table.require(column, "The table has a row for each scene and planner, with its poses.")
+    if not any(map(table.has, _READ)):
+        known = some(sorted(table.columns), 12)
+        raise DataError(f"{short_path(path)}: it has none of the columns {', '.join(_READ)}, only {known}. Rename one.")
+    rows = []
+    for place, cells in table.rows:
+        try:
+            rows.append((place, *_read(cells, by_id)))
+        except ValueError as error:
+            raise place.error(str(error)) from None
+    frame = frame or _frame_of(path, [(scene, keys["poses"]) for _, scene, keys in rows if "poses" in keys])
+    plans = {scene.id: {id_text(plan.id): plan for plan in scene.plans} for scene in scenes}
+    for place, scene, keys in rows:
+        try:
+            plans[scene.id][keys["id"]] = _plan(scene, keys, plans[scene.id], frame)
+        except ValidationError as invalid:
+            raise place.error(first_problem(invalid)) from None
+        except ValueError as error:
+            raise place.error(str(error)) from None
+    taken = ", ".join(
+        f"{name} from {count(n, 'row')}" for name in _READ if (n := sum(name in keys for *_, keys in rows))
+    )
+    unread = sorted(table.columns - {"scene", "planner", *_READ})
+    said = f"{short_path(path)}: {taken}" + (f". Not read: {some(unread, 8)}" if unread else "")
+    return [scene.model_copy(update={"plans": list(plans[scene.id].values())}) for scene in scenes], said
+
+
+def _read(cells: Mapping[str, Any], scenes: Mapping[str, Scene]) -> tuple[Scene, dict[str, Any]]:
+    for column in (column for column in ("scene", "planner") if is_blank(cells.get(column))):
+        raise ValueError(f"{column} is blank")
+    if (key := id_text(cells["scene"])) not in scenes:
+        raise ValueError(f"there is no scene {excerpt(key)}. {nearest(key, scenes)}")
+    keys: dict[str, Any] = {name: _points(cells[name], name) for name in _PATHS if not is_blank(cells.get(name))}
+    keys |= {name: label_key(cells[name]) for name in ("score", "rank") if not is_blank(cells.get(name))}
+    return scenes[key], keys | {"id": id_text(cells["planner"])}
+
+
+def _points(cell: object, column: str) -> list[list[float]]:
+    """A list of lists, or its text as JSON, Python or NumPy prints it."""
+    text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell) if isinstance(cell, str) else json.dumps(cell, default=str)
+    try:
+        inner = re.findall(r"[\[(]([^\[\]()]*)[\])]", text)
+        points = [[float(part) for part in one.replace(",", " ").split()] for one in inner]
+    except ValueError:
+        points = []
+    if "..." in text or {*map(len, points)} not in ({2}, {3}) or not all(math.isfinite(sum(one)) for one in points):
+        raise ValueError(f"{column} must be a whole list of [x, y] or [x, y, heading], not {excerpt(cell)}")
+    return points
+
+
+def _frame_of(path: Path, plans: Sequence[tuple[Scene, Sequence[Sequence[float]]]]) -> Frame:
+    """The only one in which every plan starts at its ego."""
+    if not any(any(scene.history[-1]) for scene, _ in plans):
+        return "scene"
+    frames: tuple[Frame, ...] = ("scene", "ego")
+    fitting = [one for one in frames if all(_starts_near(s, _placed(s, points, one)) for s, points in plans)]
+    if len(fitting) != 1:
+        raise DataError(
+            f"{short_path(path)}: are the poses in the scenes' own frame, or ahead and left of the ego? "
+            "Give --frame scene or --frame ego."
+        )
+    return fitting[0]
+
+
+def _plan(scene: Scene, keys: Mapping[str, Any], plans: Mapping[str, Plan], frame: Frame) -> Plan:
+    name, known = keys["id"], plans.get(keys["id"])
+    if "poses" not in keys and known is None:
+        raise ValueError(f"poses is blank, and the scene '{scene.id}' has no plan '{name}' yet")
+    if again := [key for key in keys if key != "id" and known and getattr(known, key) is not None]:
+        advice = ". Give each plan one, such as its raters' mean" * (again[0] == "score")
+        raise ValueError(f"the plan '{name}' of the scene '{scene.id}' already has its {again[0]}{advice}")
+    paths = {key: _placed(scene, keys[key], frame, key) for key in _PATHS if key in keys}
+    for key, poses in paths.items():
+        _require_drivable_start(scene, poses, key, frame)
+    plan = Plan.model_validate({**keys, **paths, **(known.model_dump(exclude_none=True) if known else {})})
+    if plan.previous and len(plan.previous) != len(plan.poses):
+        raise ValueError(f"there are {len(plan.poses)} poses, and {len(plan.previous)} previous ones")
+    return plan
+
+
+def _placed(scene: Scene, points: Sequence[Sequence[float]], frame: Frame, column: str = "poses") -> list[Pose]:
+    """In the ego's frame, a previous plan is as seen from where the ego was then."""
+    x, y, heading = start = _start(scene, column)
+    if frame == "ego":
+        cos, sin = math.cos(heading), math.sin(heading)
+        points = [
+            [x + cos * a - sin * b, y + sin * a + cos * b, *(heading + h for h in turn)] for a, b, *turn in points
+        ]
+    poses = headed(start, points) if len(points[0]) == 2 else points
+    return [(round(a, 6), round(b, 6), round(c, 7)) for a, b, c in poses]
+
+
+def _start(scene: Scene, column: str) -> Pose:
+    back = min(round(0.5 / scene.step), len(scene.history) - 1) if column == "previous" else 0
+    return scene.history[-1 - back]
+
+
+def _require_drivable_start(scene: Scene, poses: Sequence[Pose], column: str, frame: Frame) -> None:
+    """Other conventions would be scored without complaint, as very bad driving."""
+    start, (x, y, heading) = _start(scene, column), poses[0]
+    distance, way = math.dist(start[:2], (x, y)), math.atan2(y - start[1], x - start[0])
+    if distance > _FASTEST * scene.step + _SLACK:
+        raise ValueError(f"{column}: in the {frame} frame, the first pose is too far from the ego. Is --frame right?")
+    if distance > 1 and abs(math.cos(way - start[2])) < 0.5:
+        raise ValueError(
+            f"{column}: the first pose is to the side of the ego. In the ego's frame, x is ahead and y is left"
+        )
+    if math.cos(heading - start[2]) < 0.5:
+        raise ValueError(
+            f"{column}: the first pose faces another way than the ego. A third value is a heading in radians"
+        )
+    if distance < 0.01 and len(poses) > 1 and math.dist(poses[0][:2], poses[1][:2]) > 2 * scene.step:
+        raise ValueError(f"{column}: the first pose is where the ego already is. Leave out the one for t = 0")
+
+
+def _starts_near(scene: Scene, poses: Sequence[Pose]) -> bool:
+    return math.dist(poses[0][:2], scene.history[-1][:2]) <= _FASTEST * scene.step + _SLACK

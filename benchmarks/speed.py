@@ -78,9 +78,8 @@ def matrix_rate(workload: Workload) -> float:
 
 def largest_difference(workload: Workload, ours: Sequence[Reply], loop: dict[int, torch.Tensor]) -> float:
     """In a label's renormalised probability, over the prompts whose labels one token of the loop can settle."""
-    spellings = spellings_for(
-        workload.requests, workload.model.tokenizer, mid_line=not Encoder(workload.model, workload.judge).chat
-    )
+    mid_line = Encoder(workload.model, workload.judge).ends_mid_line(workload.requests[0])
+    spellings = spellings_for(workload.requests, workload.model.tokenizer, mid_line=mid_line)
     differences = []
     for index, chances in loop.items():
         if spellings[index].stems == [()]:

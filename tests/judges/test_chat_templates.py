@@ -187,6 +187,8 @@ GENERATE = {"readout": "generate"}
     [
         (PLAIN, {}, True),
         (PLAIN, GENERATE, True),
+        (PLAIN + "Assistant:", {}, False),
+        (PLAIN + "Assistant:", GENERATE, True),
         (SWITCHED, {}, False),
         (SWITCHED, GENERATE, True),
         (SWITCHED, {"chat_options": {"enable_thinking": False}}, True),
@@ -235,8 +237,8 @@ def test_older_layouts_of_a_checkpoint_are_read(tmp_path, file, content, keys):
 
 @pytest.mark.parametrize("model", ["google/flan-t5-small", tiny_models.SMOLLM, tiny_models.SMOLVLM])
 @pytest.mark.parametrize("keys", [{}, GENERATE])
-def test_ordinary_models_keep_their_keys(model, keys):
-    assert keeps_its_first_key(model, **keys)
+def test_ordinary_models_keep_their_keys_unless_labels_are_read_mid_line(model, keys):
+    assert keeps_its_first_key(model, **keys) == (model != tiny_models.SMOLVLM or keys == GENERATE)
 
 
 def test_the_hub_is_asked_about_no_file_that_the_cache_knows(tmp_path, monkeypatch):

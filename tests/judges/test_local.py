@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 from contextlib import nullcontext
+from functools import partial
 
 import httpx2
 import huggingface_hub
@@ -358,3 +359,18 @@ def test_after_a_given_start_a_digit_may_follow_a_space(workbench):
     messages = [{"role": "user", "content": "{{ text }}"}, {"role": "assistant", "content": "Score:"}]
     (reply,) = replies(workbench, SMOLLM, ["Rate from 1 to 5: the car stops."], prompt=None, messages=messages)
     assert sum(map(math.exp, reply.logprobs.values())) > 0.5
+
+
+@pytest.mark.parametrize("share_prefixes", [True, False])
+def test_a_digit_may_follow_a_space_where_the_template_ends_mid_line(workbench, share_prefixes):
+    text = "Score the plan from 1 (worst) to 5 (best). Reply with the score alone."
+    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM)
+    model = transformers.AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype=torch.float32)
+    turn = {"role": "user", "content": [{"type": "text", "text": text}]}
+    prompt = processor.apply_chat_template([turn], add_generation_prompt=True)
+    assert prompt.endswith("Assistant:")
+    tokens = partial(processor.tokenizer.encode, add_special_tokens=False)
+    plain, spaced = (chance(model, tokens(prompt), tokens(spelling)) for spelling in ("4", " 4"))
+    assert spaced > 10 * plain
+    (reply,) = replies(workbench, SMOLVLM, [text], share_prefixes=share_prefixes)
+    assert math.exp(reply.logprobs["4"]) == pytest.approx(plain + spaced, rel=2e-3)

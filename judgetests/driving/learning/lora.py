@@ -72,7 +72,7 @@ def target(request: Request, gold: float) -> Mapping[str, float]:
 
 
 def _label_tokens(model: Model, options: Options, request: Request) -> dict[str, int]:
-    (spellings,) = spellings_for([request], model.tokenizer, mid_line=not Encoder(model, options).chat)
+    (spellings,) = spellings_for([request], model.tokenizer, mid_line=Encoder(model, options).ends_mid_line(request))
     single = {label: tokens[0] for tokens, label in reversed(list(spellings.label_of.items())) if len(tokens) == 1}
     if longer := request.labels.keys() - single.keys():
         raise JudgeError(f"training needs labels of one token each, and '{min(longer)}' has more")

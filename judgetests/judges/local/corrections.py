@@ -52,12 +52,12 @@ def _adapts_the_head(config: dict[str, Any]) -> bool:
 
 
 def _of_template(template: ChatTemplate, checkpoint: Checkpoint, options: Options, system: str | None) -> list[str]:
-    may_think = template.switches or thinking.is_mentioned(template.source) or thinking.has_channels(template.source)
-    if not (template.reads_clock or may_think):
-        return []
     replies, vision = checkpoint.family != "classifier", checkpoint.family == "vision"
     generates = options.readout == "generate"
     reads_labels = replies and not generates
+    may_think = template.switches or thinking.is_mentioned(template.source) or thinking.has_channels(template.source)
+    if not (template.reads_clock or may_think or reads_labels):
+        return []
     turns = {"system": system, "user": "Question", "assistant": None if replies else "Answer"}
     messages = [turn(role, [text], vision=vision) for role, text in turns.items() if text is not None]
     as_given = options.chat_options | {"add_generation_prompt": replies}
@@ -72,6 +72,7 @@ def _of_template(template: ChatTemplate, checkpoint: Checkpoint, options: Option
     applies = {
         f"dated {TODAY:%Y-%m-%d}": prompt != on_another_day,
         "thinking off": reads_labels and skips_thinking,
+        "space before a label": reads_labels and not thinking.skipped(direct)[-1:].isspace(),
         "thinking opened": generates and thinking.open_block(prompt),
     }
     return [name for name, does in applies.items() if does]

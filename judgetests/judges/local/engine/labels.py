@@ -20,7 +20,7 @@ class Spellings:
     def of(cls, labels: Iterable[str], tokenizer: Any, *, mid_line: bool) -> "Spellings":
         """Each label as written, and after a space.
 
-        At the start of a reply a space is unlikely, so there it counts only if it costs no further token.
+        At the start of a line a space is unlikely, so there it counts only if it costs no further token.
         """
         label_of: dict[Tokens, str] = {}
         for label in labels:

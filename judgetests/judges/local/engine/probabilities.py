@@ -17,9 +17,7 @@ from judgetests.prompts.requests import Request
 
 def label_probabilities(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
     encoder = Encoder(model, options)
-    spellings = spellings_for(
-        requests, model.tokenizer, mid_line=encoder.ends_mid_line(requests[0]) and model.family != "seq2seq"
-    )
+    spellings = spellings_for(requests, model.tokenizer, mid_line=encoder.ends_mid_line(requests[0]))
     read = _read_seq2seq if model.family == "seq2seq" else _read_causal
 
     def run(batch: Sequence[Encoded]) -> list[tuple[int, Reply]]:

@@ -194,7 +194,8 @@ GENERATE = {"readout": "generate"}
         (SWITCHED, {"chat_options": {"enable_thinking": False}}, True),
         (SWITCHED, {"chat_template": False}, True),
         ("{% generation %}" + SWITCHED + "{% endgeneration %}", GENERATE, True),
-        (OFF_BY_DEFAULT, {}, True),
+        (OFF_BY_DEFAULT + "{{ '\\n' }}", {}, True),
+        (OFF_BY_DEFAULT, {}, False),  # It ends mid-line.
         (OFF_BY_DEFAULT, GENERATE | {"chat_options": {"thinking": True}}, False),
         (OPENED_UNLESS_SWITCHED, {}, False),
         (FORCED, {}, False),

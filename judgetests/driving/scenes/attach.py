@@ -108,7 +108,7 @@ def _plan(scene: Scene, keys: Mapping[str, Any], plans: Mapping[str, Plan], fram
     if "poses" not in keys and known is None:
         raise ValueError(f"poses is blank, and the scene '{scene.id}' has no plan '{name}' yet")
     if again := [key for key in keys if key != "id" and known and getattr(known, key) is not None]:
-        advice = ". Give each plan one, such as its raters' mean" * (again[0] == "score")
+        advice = {"score": ". Give each plan one, such as its raters' mean"}.get(again[0], "")
         raise ValueError(f"the plan '{name}' of the scene '{scene.id}' already has its {again[0]}{advice}")
     paths = {key: _placed(scene, keys[key], frame, key) for key in _PATHS if key in keys}
     for key, poses in paths.items():

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Template, meta, nodes
 from jinja2.ext import Extension, loopcontrols
@@ -54,13 +54,13 @@ class ChatTemplate:
         decided = self.switches or thinking.open_block(prompt) or thinking.is_over(prompt)
         return thinking.is_mentioned(self.source) and not decided
 
-    def drops_system(self, *, vision: bool) -> bool:
-        """Whether it leaves a system message out without a word. One that raises gave no reply to store."""
+    def with_system(self, *, vision: bool) -> Literal["keeps", "drops", "raises"]:
+        """What it does with a system message."""
         messages = [turn("system", [SYSTEM_PROBE], vision=vision), turn("user", ["Question"], vision=vision)]
         try:
-            return SYSTEM_PROBE not in self.render(messages, TODAY, add_generation_prompt=True)
+            return "keeps" if SYSTEM_PROBE in self.render(messages, TODAY, add_generation_prompt=True) else "drops"
         except Exception:  # A template can raise anything.
-            return False
+            return "raises"
 
     def render(self, messages: Sequence[object], today: datetime, **variables: Any) -> str:
         """Near enough to what transformers renders to show whether a date or a switch changes the prompt."""

@@ -24,8 +24,9 @@ _HEADS = ("lm_head", "language_model.lm_head", "embed_out", "output", "output_pr
 def of_chat(checkpoint: Checkpoint, options: Options, system: str | None) -> list[str]:
     try:
         template = _template(checkpoint, options) if options.chat_template else None
-        found = _of_template(template, checkpoint, options, system) if template else []
-        if template and system and template.drops_system(vision=checkpoint.family == "vision"):
+        handling = template.with_system(vision=checkpoint.family == "vision") if template and system else "keeps"
+        found = _of_template(template, checkpoint, options, system if handling == "keeps" else None) if template else []
+        if handling == "drops":  # A template that raises gave no reply to store.
             found.append("system message kept")
         if options.readout == "generate" and thinking.marks_among(_special_tokens(checkpoint)):
             found.append("thinking marked")

@@ -47,6 +47,7 @@ class Workload:
     requests: Sequence[Request]
     items: int
     loaded: Resources
+    suite: dict[str, Any]
 
     @classmethod
     def of(
@@ -54,13 +55,13 @@ class Workload:
     ) -> "Workload":
         path = folder / "items.json"
         path.write_text(json.dumps(rows))
-        (evaluation,) = evaluations_of(
-            task="score",
-            datasets={"d": {"path": str(path), "images": ["frames"] if "frames" in rows[0] else []}},
-            judges={"j": {"kind": "transformers", "tiling": False, **judge}},
-            thresholds={"mae": {"max": 1}},
-            **keys,
-        )
+        suite = {
+            "task": "score",
+            "datasets": {"d": {"path": str(path), "images": ["frames"] if "frames" in rows[0] else []}},
+            "judges": {"j": {"kind": "transformers", "tiling": False, **judge}},
+            "thresholds": {"mae": {"max": 1}},
+        } | keys
+        (evaluation,) = evaluations_of(1, **suite)
         (opened,) = open_collectors(
             [evaluation], Registry().perturbations, Runner(Store(folder, "unused"), Progress(None))
         )
@@ -68,7 +69,7 @@ class Workload:
         names = [ANCHOR, *(name for name in collector.perturbations if name != RERUN)]
         questions = collector.questions(collector.items, names)
         requests = [r for samples in questions.values() for sample in samples for q in sample for r in q.requests]
-        return cls(cast(TransformersJudge, evaluation.judge), requests, len(rows), loaded)
+        return cls(cast(TransformersJudge, evaluation.judge), requests, len(rows), loaded, suite)
 
     @classmethod
     def cascade(cls, folder: Path, items: int, frames: int, judge: dict[str, Any], loaded: Resources) -> "Workload":

@@ -1,8 +1,8 @@
 """Gets replies: from the store where it has them, and from the judge where not."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -48,6 +48,7 @@ class Runner:
         if self.may_infer:
             judge.require_ready()
         judge_key, keys = store_keys(judge, requests)
+        self._wait_for_device(judge, keys)
         with self.store.locked(judge_key):
             stored = self.store.get(set(keys))
             known = {key: one.reply for key, one in stored.items()}
@@ -60,8 +61,21 @@ class Runner:
                     known[key] = reply
             except JudgetestsError as error:
                 self.has_failed = True
+                _clear_frames(error)
                 raise type(error)(f"{error}{self._what_is_kept(judge, len(known), len(set(keys)))}") from None
         return [known[key] for key in keys]
+
+    def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:
+        """Workers take turns at a device, since one model already uses all of it.
+
+        This comes before the judge's lock, so that two workers never each hold what the other waits for.
+        """
+        if self.loaded.worker is None or not self.may_infer or (device := judge.device_for(self.loaded)) is None:
+            return
+        with self.store.locked("look"):
+            is_needed = len(self.store.get(set(keys))) < len(set(keys))
+        if is_needed:
+            self.loaded.hold(device, self.store.locked(digest(device)))
 
     def _use(self, stored: Mapping[str, Stored]) -> Work:
         if resumed := [key for key, one in stored.items() if one.source == "unfinished"]:
@@ -84,12 +98,7 @@ class Runner:
         self, judge: Judge, pending: Mapping[str, Request], title: str, spent: Callable[[Work], None]
     ) -> Iterator[tuple[str, Reply]]:
         keys, lasting = list(pending), judge.key_maker().last
-        # Workers take turns at a device, since one model already uses all of it.
-        device = None if self.loaded.worker is None else judge.device_for(self.loaded)
-        with (
-            self.store.locked(digest(device)) if device else nullcontext(),
-            self.progress.track(title, len(keys)) as advance,
-        ):
+        with self.progress.track(title, len(keys)) as advance:
             started, usages = time.monotonic(), list[Usage | None]()
             try:
                 for index, reply in self._answers(judge, list(pending.values())):
@@ -123,6 +132,13 @@ class Runner:
                 f"it returned no verdicts for {len(waiting):,} of {count(len(requests), 'request')}, "
                 f"such as item '{requests[min(waiting)].item_id}'"
             )
+
+
+def _clear_frames(error: BaseException | None) -> None:
+    """A failure is kept for the whole run, and its traceback would keep the model in memory."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _work(judge: Judge, usages: Sequence[Usage | None], seconds: float) -> Work:

@@ -31,5 +31,7 @@ class ModelOrder:
                 write_whole(path, json.dumps({test.nodeid: group for test, group in groups.items()}).encode())
 
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        if self._groups.get(item) not in (None, self._groups.get(nextitem) if nextitem else None):
+        group, next_group = self._groups.get(item), self._groups.get(nextitem) if nextitem else None
+        # A test of the user's own may leave a model for the next, but not while that keeps other workers waiting.
+        if self._loaded.holds_a_device if group is None else group != next_group:
             self._loaded.free()

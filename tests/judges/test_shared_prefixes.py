@@ -1,85 +1,48 @@
 """The fast path against one plain forward pass for each prompt."""
 
+import dataclasses
 import random
-from functools import partial
 
 import numpy as np
-import PIL.Image
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from judgetests.judges.local import engine
-from judgetests.judges.local.checkpoint import Checkpoint
 from judgetests.judges.local.engine.encode import Encoder
-from judgetests.judges.local.engine.shared import readouts, waves
+from judgetests.judges.local.engine.shared import families, waves
 from judgetests.judges.local.engine.shared.tree import Branch, Tree
 from judgetests.judges.local.options import Options
 from tests.judges import tiny_models
+from tests.judges.engine_setup import (
+    DECODERS,
+    FAMILIES,
+    GEMMA4,
+    GENERATE,
+    MIXED,
+    VISION,
+    WINDOW,
+    asking,
+    cascade,
+    load,
+    one_at_a_time,
+    one_pass_each,
+    probabilities,
+    replies,
+    untouched,
+)
 from tests.project import ITEMS
 
 pytestmark = pytest.mark.models
 
-FAMILIES = {
-    "llama": partial(tiny_models.causal, model_type="llama"),
-    "qwen2": tiny_models.causal,
-    "qwen3": partial(tiny_models.causal, model_type="qwen3"),
-    "smolvlm": tiny_models.smolvlm,
-    "qwen2.5-vl": tiny_models.qwen_vl,
-    "internvl": tiny_models.internvl,
+TEXTS = [f"{'Does the car stop at the red light? ' * 5}{n} cars wait." for n in range(10)]
+AROUND_A_DECODER = {
+    "gemma3": (MIXED, {"image_size": 32, "patch_size": 2}),
+    "gemma4": (GEMMA4, {}),
+    "mistral3": (WINDOW | {"model_type": "mistral"}, {"model_type": "pixtral"}),
 }
-OPTIONS = Options(tiling=False)
-
-
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    made = {}
-
-    def folder(family):
-        if family not in made:
-            made[family] = FAMILIES[family](tmp_path_factory.mktemp("model"))
-        return made[family]
-
-    return folder
-
-
-def load(folder, device="cpu", dtype="float32", device_map=None):
-    return engine.Model.load(Checkpoint.find(folder, None), device, dtype, device_map)
-
-
-def cascade(workbench, model, items=2):
-    """Real requests: one sample of each perturbation, on items that share a frame and differ in another's size."""
-    noise = np.random.default_rng(0)
-    for n in range(items + 1):
-        PIL.Image.fromarray(noise.integers(256, size=(56, 56 + 28 * n, 3), dtype=np.uint8)).save(
-            workbench.path / f"{n}.png"
-        )
-    rows = [
-        {"id": n, "gold": 1, "reference": "It stops.", "candidate": f"It goes {n}", "frames": ["0.png", f"{n + 1}.png"]}
-        for n in range(items)
-    ]
-    workbench.rows("items.jsonl", rows)
-    images = {"images": "frames"} if model.family == "vision" else {}
-    collector = workbench.collector(judge={"prompt": "default"}, dataset=images, perturbations="all", samples=1)
-    workbench.function("return 1")
-    collector.collect(collector.perturbations)
-    return [r.requests[0] for samples in collector.so_far().readings.values() for sample in samples for r in sample]
-
-
-def replies(model, requests, **options):
-    answered = dict(engine.answer(model, OPTIONS.model_copy(update=options), requests))
-    return [answered[index] for index in range(len(requests))]
-
-
-def probabilities(model, requests, **options):
-    """Renormalised, since a random model's labels hold too little probability to differ by 1e-4."""
-    logprobs = torch.tensor([list(reply.logprobs.values()) for reply in replies(model, requests, **options)])
-    return logprobs.softmax(-1)
-
-
-def one_pass_each(model, requests, **options):
-    return probabilities(model, requests, share_prefixes=False, batch_tokens=1, **options)
 
 
 @given(st.lists(st.lists(st.integers(-2, 300), min_size=1, max_size=5).map(tuple), min_size=1, max_size=12))
@@ -88,6 +51,7 @@ def test_the_tree_has_each_prefix_once_and_each_node_sees_just_its_own(sequences
     assert len(tree) == len({tokens[: end + 1] for tokens in sequences for end in range(len(tokens))})
     for tokens, last in zip(sequences, tree.reads, strict=True):
         (path,) = tree.sees(last, np.arange(len(tree)))
+        assert tree.depths[path].tolist() == list(range(len(tokens)))
         assert (tuple(tree.tokens[path]), tree.positions[0, path].tolist()) == (tokens, list(range(len(tokens))))
 
 
@@ -95,7 +59,7 @@ def test_the_tree_has_each_prefix_once_and_each_node_sees_just_its_own(sequences
 def test_probabilities_are_exact_for_any_budget_and_order(workbench, folders, family):
     model = load(folders(family))
     requests = cascade(workbench, model)
-    assert readouts.is_exact(model, OPTIONS)
+    assert families.covers(model, images=model.family == "vision")
     expected = one_pass_each(model, requests)
     assert (expected[0] - expected[1]).abs().max() > 1e-3  # Or a mix-up of prompts would go unseen.
     order = random.Random(0).sample(range(len(requests)), len(requests))
@@ -105,7 +69,7 @@ def test_probabilities_are_exact_for_any_budget_and_order(workbench, folders, fa
         assert torch.equal(probabilities(model, [requests[index] for index in order], batch_tokens=budget), ours[order])
 
 
-@pytest.mark.parametrize(("family", "options"), [("smolvlm", {"image_size": 100}), ("internvl", {})])
+@pytest.mark.parametrize(("family", "options"), [("idefics3", {"image_size": 100}), ("internvl", {})])
 def test_tiled_images_are_exact_too(workbench, folders, family, options):
     model = load(folders(family))
     requests = cascade(workbench, model)[:2]
@@ -118,7 +82,7 @@ def test_tiled_images_are_exact_too(workbench, folders, family, options):
 
 
 def test_image_size_shrinks_what_the_model_sees(workbench, folders):
-    model = load(folders("qwen2.5-vl"))
+    model = load(folders("qwen2_5_vl"))
     image = cascade(workbench, model)[1].images[1]
     sizes = [
         Encoder(model, Options(image_size=size)).processed("<|image_pad|>", [image], add_special_tokens=False)
@@ -133,28 +97,8 @@ def test_the_real_smollm_is_exact(workbench):
     assert (probabilities(model, requests) - one_pass_each(model, requests)).abs().max() < 1e-4
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_generation_is_the_same_as_without_sharing(workbench, folders, family):
-    model = load(folders(family))
-    requests, generating = cascade(workbench, model), {"readout": "generate", "max_new_tokens": 4}
-    expected = replies(model, requests, share_prefixes=False, batch_tokens=1, **generating)
-    assert len({reply.text for reply in expected}) > 2
-    assert (
-        replies(model, requests, **generating) == replies(model, requests, batch_tokens=130, **generating) == expected
-    )
-
-
-def test_rows_that_stop_early_leave_the_others_undisturbed(workbench, folders):
-    model = load(folders("qwen2"))
-    requests, generating = cascade(workbench, model), {"readout": "generate", "max_new_tokens": 6}
-    model.network.generation_config.eos_token_id = list(range(0, len(model.tokenizer), 3))
-    expected = replies(model, requests, share_prefixes=False, **generating)
-    assert len({len(model.tokenizer.encode(reply.text)) for reply in expected}) > 2
-    assert replies(model, requests, **generating) == expected
-
-
 def test_each_frame_and_each_distinct_token_is_computed_once(workbench, folders, monkeypatch):
-    model = load(folders("qwen2.5-vl"))
+    model = load(folders("qwen2_5_vl"))
     requests = cascade(workbench, model)
     expected = probabilities(model, requests)
     frames, tokens, parts = [], [], model.network.base_model
@@ -172,41 +116,82 @@ def test_each_frame_and_each_distinct_token_is_computed_once(workbench, folders,
     assert len(frames) == 3 * 3
 
 
+def test_every_family_on_the_list_is_tested(folders):
+    around = {"smolvlm", *AROUND_A_DECODER}  # SmolVLM2 is Idefics3 by another name.
+    assert {*VISION, *around} == families.WITH_IMAGES | families.WITHOUT_IMAGES
+    assert {*DECODERS, *(f"{name}_text" for name in VISION if "qwen" in name)} == families.DECODERS
+
+
+@pytest.mark.parametrize("model_type", AROUND_A_DECODER)
+def test_these_vision_models_take_the_fast_path_for_text_alone(workbench, tmp_path, model_type):
+    text, tower = AROUND_A_DECODER[model_type]
+    folder = tiny_models.around_a_decoder(tmp_path, model_type, text, vision_config=tiny_models.TOWER | tower)
+    words = transformers.AutoTokenizer.from_pretrained(folder)
+    network = transformers.AutoModelForImageTextToText.from_pretrained(folder)
+    model = engine.Model(folder, "vision", network, words, words, words.pad_token_id)
+    requests = asking(workbench, TEXTS)
+    assert families.covers(model, images=False)
+    assert not families.covers(model, images=True)
+    assert (probabilities(model, requests) - one_pass_each(model, requests)).abs().max() < 1e-4
+    assert replies(model, requests, **GENERATE) == one_at_a_time(model, requests, **GENERATE)
+
+
 @pytest.mark.parametrize(
     ("model_type", "settings"),
     [
-        ("qwen2", {"use_sliding_window": True, "sliding_window": 8, "max_window_layers": 0}),
-        ("mistral", {}),
         ("mamba", {}),
+        ("gpt2", {}),
+        ("llama4_text", {"attention_chunk_size": 8, "intermediate_size_mlp": 16, "num_local_experts": 2}),
+        ("gemma3_text", {"use_bidirectional_attention": True}),
     ],
 )
 def test_other_architectures_take_the_plain_path(workbench, tmp_path, model_type, settings):
     model = load(tiny_models.causal(tmp_path, model_type, **settings))
     requests = cascade(workbench, model)[:3]
-    assert not readouts.is_exact(model, OPTIONS)
+    assert not families.covers(model, images=False)
     assert (probabilities(model, requests) - one_pass_each(model, requests)).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("share_prefixes", [True, False])
-def test_batches_halve_when_memory_runs_out(workbench, folders, share_prefixes):
-    model = load(folders("llama"))
-    requests = cascade(workbench, model)
-    expected, room = probabilities(model, requests), 400
+def test_a_long_prompt_does_not_rescale_the_positions_of_short_ones(workbench, tmp_path, share_prefixes):
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [9.0] * 8}
+    model = load(tiny_models.causal(tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=60))
+    requests = asking(workbench, [" car" * n for n in (1, 9, *range(30, 60, 4), 90)])
+    lengths = [len(Encoder(model, Options()).unexpanded(request)) for request in requests]
+    assert min(lengths) < 30 < 90 < max(lengths)
+    assert any(length < 60 < length + 6 for length in lengths)  # Its reply crosses the line.
+    ours = probabilities(model, requests, share_prefixes=share_prefixes)
+    assert (ours - one_pass_each(model, requests)).abs().max() < 1e-4
+    texts = replies(model, requests, share_prefixes=share_prefixes, **GENERATE)
+    assert texts == one_at_a_time(model, requests, **GENERATE)
 
-    def refuse_large(module, inputs):
-        if inputs[0].shape[:2].numel() > room:
-            raise torch.OutOfMemoryError
 
-    model.network.get_decoder().layers[0].mlp.register_forward_pre_hook(refuse_large)
-    assert (probabilities(model, requests, share_prefixes=share_prefixes) - expected).abs().max() < 1e-4
-    room = 0
-    with pytest.raises(torch.OutOfMemoryError):
-        probabilities(model, requests, share_prefixes=share_prefixes)
+@pytest.mark.parametrize(
+    ("model_type", "settings"),
+    [("llama", {}), ("qwen3", {"pad_token_id": 0}), ("gemma2", MIXED), ("mistral", WINDOW | {"pad_token_id": 2})],
+)
+@pytest.mark.parametrize("template", [None, "{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}"])
+def test_reward_models_are_exact_and_read_a_question_once(workbench, tmp_path, model_type, settings, template):
+    model = load(tiny_models.reward(tmp_path, model_type, **settings))
+    model.tokenizer.chat_template = template
+    requests = [
+        dataclasses.replace(request, texts={"text_pair": answer})
+        for request in asking(workbench, TEXTS[:3])
+        for answer in ("It stops.", "It turns left at the light.")
+    ]
+    network, encoder = untouched(model).network, Encoder(model, Options())
+    prompts = [model.tokenizer(*encoder.texts(request), return_tensors="pt").input_ids for request in requests]
+    expected = [network(prompt).logits.item() for prompt in prompts]
+    tokens = []
+    model.decoder.layers[0].input_layernorm.register_forward_hook(lambda _, __, out: tokens.append(out.shape[-2]))
+    assert [reply.verdict for reply in replies(model, requests, logit="raw")] == pytest.approx(expected, abs=1e-4)
+    assert len({round(value, 2) for value in expected}) > 2
+    assert sum(tokens) < 0.6 * sum(prompt.numel() for prompt in prompts)
 
 
 def test_label_logits_are_float32_in_a_bfloat16_model(folders):
     model = load(folders("llama"), dtype="bfloat16")
-    hidden = torch.randn(2, 32).bfloat16()
+    hidden = torch.randn(2, 64).bfloat16()
     expected = hidden.double() @ model.network.get_output_embeddings().weight.double().T
     assert (model.logits(hidden) - expected).abs().max() < 1e-5
 
@@ -217,16 +202,3 @@ def test_temperature_samples_cost_no_pass(workbench, folders):
     collector = workbench.collector(judge=judge, perturbations=["temperature"])
     assert len(set(collector.collect(collector.perturbations).seen.readings["temperature"].ravel())) > 1
     assert collector.take_work().computed == len(ITEMS)
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize(("dtype", "device_map", "tolerance"), [("float32", None, 2e-3), ("bfloat16", "auto", 0.15)])
-def test_cuda_agrees_with_cpu(workbench, folders, family, dtype, device_map, tolerance):
-    model = load(folders(family), "cuda", dtype, device_map)
-    requests = cascade(workbench, model)
-    expected = one_pass_each(load(folders(family)), requests)
-    for share_prefixes in (True, False):
-        assert (probabilities(model, requests, share_prefixes=share_prefixes) - expected).abs().max() < tolerance
-    assert len(replies(model, requests, readout="generate", max_new_tokens=3)) == len(requests)

@@ -31,8 +31,22 @@ TOWER = {
 
 def causal(folder, model_type="qwen2", seed=0, **settings):
     words = tokenizer()
-    config = transformers.AutoConfig.for_model(model_type, vocab_size=len(words), head_dim=16, **SIZES, **settings)
+    config = transformers.AutoConfig.for_model(model_type, **decoder_settings(words) | settings)
     return save(folder, transformers.AutoModelForCausalLM, config, words, seed)
+
+
+def decoder_settings(words):
+    ids = {"pad_token_id": words.pad_token_id, "bos_token_id": 1, "eos_token_id": words.eos_token_id}
+    return SIZES | ids | {"vocab_size": len(words), "head_dim": 16}
+
+
+def around_a_decoder(folder, model_type, text, **settings):
+    """A vision model, to be asked about text alone."""
+    words = tokenizer()
+    config = transformers.AutoConfig.for_model(
+        model_type, text_config=decoder_settings(words) | text, initializer_range=0.2, **settings
+    )
+    return save(folder, transformers.AutoModelForImageTextToText, config, words)
 
 
 def reciting(folder, template, script, special=()):
@@ -52,10 +66,11 @@ def reciting(folder, template, script, special=()):
     return str(folder)
 
 
-def reward(folder):
+def reward(folder, model_type="llama", **settings):
     """A decoder with one output and no pad token in its config, as many reward models are."""
     words = tokenizer()
-    config = transformers.LlamaConfig(vocab_size=len(words), num_labels=1, **SIZES)
+    usual = decoder_settings(words) | {"num_labels": 1, "pad_token_id": None}
+    config = transformers.AutoConfig.for_model(model_type, **usual | settings)
     return save(folder, transformers.AutoModelForSequenceClassification, config, words)
 
 
@@ -67,10 +82,9 @@ def deberta(folder, classes):
     return save(folder, transformers.AutoModelForSequenceClassification, config, words)
 
 
-def qwen_vl(folder):
-    return random_models.qwen_vl(
-        folder, SIZES, {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2}
-    )
+def qwen_vl(folder, model_type="qwen2_5_vl", text=None, **vision):
+    tower = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "initializer_range": 0.2}
+    return random_models.qwen_vl(folder, SIZES | (text or {}), tower | vision, model_type=model_type)
 
 
 def smolvlm(folder):

@@ -109,12 +109,12 @@ class TransformersJudge(Options, Judge):
         return f"cuda:{(loaded.worker or 0) % len(self._gpu_names)}" if spread else self._device
 
     def load(self, loaded: Resources) -> "Model":
-        from judgetests.judges.local.engine import Model
+        from judgetests.judges.local.engine import Model, release_memory
 
         if self.is_untried:
             loaded.remarks.append("judgetests is untried on this kind of GPU. Check a few verdicts against the CPU's.")
         source = (self.checkpoint, self.device_for(loaded), self.runtime["dtype"], self.device_map, self.found_adapter)
-        return loaded.get(source, lambda: Model.load(*source))
+        return loaded.get(source, lambda: Model.load(*source), release_memory)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:

@@ -1,31 +1,62 @@
 """Runs a transformers model on requests."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply
-from judgetests.judges.local.engine.classify import classify
+from judgetests.judges.local.engine.budget import Budget, within_memory
+from judgetests.judges.local.engine.classify import check_labels, classify
+from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.generate import generate
-from judgetests.judges.local.engine.model import Model
+from judgetests.judges.local.engine.model import Model, release_memory
 from judgetests.judges.local.engine.probabilities import label_probabilities
-from judgetests.judges.local.engine.shared import readouts as shared
+from judgetests.judges.local.engine.shared import families, generation, readouts
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
 
-__all__ = ["Model", "answer"]
+__all__ = ["Model", "answer", "release_memory"]
+
+_PADDED = {"classes": classify, "probabilities": label_probabilities, "generate": generate}
+_SHARED = {"classes": readouts.classify, "probabilities": readouts.label_probabilities, "generate": generation.generate}
+_ONE_AT_A_TIME = Budget(tokens=1, rows=1, cache_bytes=1, padded_tokens=1)
 
 
 def answer(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+    _check(model, options, requests)
+    readout = "classes" if model.family == "classifier" else options.readout
+    encoder, budget = Encoder(model, options), Budget.of(model, options)
+    shares = options.share_prefixes and families.covers(model, images=any(request.images for request in requests))
+    # A batch is rescaled by its longest row, so a prompt that may set that off must have no company.
+    rescaled = _may_be_rescaled(model, options, encoder, requests)
+    for indexes, run, allowed in (
+        ([i for i in range(len(requests)) if i not in rescaled], (_SHARED if shares else _PADDED)[readout], budget),
+        (sorted(rescaled), _PADDED[readout], _ONE_AT_A_TIME),
+    ):
+        for place, reply in within_memory(partial(run, encoder), [requests[index] for index in indexes], allowed):
+            yield indexes[place], reply
+
+
+def _check(model: Model, options: Options, requests: Sequence[Request]) -> None:
     if model.family != "vision" and any(request.images for request in requests):
         raise JudgeError(f"the prompt shows images, but {model.name} is not a vision-language model")
     if model.family == "classifier":
         if options.readout == "generate":
             raise JudgeError(f"{model.name} is a classifier, which cannot generate text")
-        return classify(model, options, requests)
-    if any("text_pair" in request.texts for request in requests):
+        check_labels(model, requests[0])
+    elif any("text_pair" in request.texts for request in requests):
         raise JudgeError(f"'text_pair' is for classifiers, and {model.name} is not one")
-    if options.share_prefixes and shared.is_exact(model, options):
-        return (shared.generate if options.readout == "generate" else shared.label_probabilities)(
-            model, options, requests
-        )
-    return (generate if options.readout == "generate" else label_probabilities)(model, options, requests)
+
+
+def _may_be_rescaled(model: Model, options: Options, encoder: Encoder, requests: Sequence[Request]) -> set[int]:
+    """Some models, such as Phi-4-mini, rescale every position once a sequence passes a certain length."""
+    length = model.rescaling_length
+    if length is None or length >= encoder.token_limit:
+        return set()
+
+    def reply_tokens(request: Request) -> int:
+        if options.readout == "generate":
+            return options.max_new_tokens
+        return max((len(label.encode()) + 1 for label in request.labels), default=0)  # A token is at least a byte.
+
+    return {i for i, one in enumerate(requests) if len(encoder.encode(i, one, 0)) + reply_tokens(one) > length}

@@ -31,6 +31,8 @@ class Tree:
     tokens: Ints
     positions: Ints
     ends: Ints
+    depths: Ints
+    """How many tokens come before each on its path."""
     reads: list[Ints]
     """For each branch, the nodes whose outputs it wants."""
 
@@ -39,7 +41,7 @@ class Tree:
         """The layout depends only on which branches there are, not on their order."""
         ends = np.empty(sum(len(branch.tokens) for branch in branches), np.int64)
         path = previous = ends[:0]
-        tokens, positions, reads, size = [], [], [path] * len(branches), 0
+        tokens, positions, depths, reads, size = [], [], [], [path] * len(branches), 0
         for index in sorted(range(len(branches)), key=lambda index: branches[index].tokens.tobytes()):
             branch = branches[index]
             overlap = min(len(previous), len(branch.tokens))
@@ -47,10 +49,11 @@ class Tree:
             ends[path[shared:]] = size
             tokens.append(branch.tokens[shared:])
             positions.append(branch.positions[:, shared:])
+            depths.append(np.arange(shared, len(branch.tokens)))
             path = np.concatenate([path[:shared], size + np.arange(len(tokens[-1]))])
             size, previous, reads[index] = size + len(tokens[-1]), branch.tokens, path[-branch.read :].copy()
         ends[path] = size
-        return cls(np.concatenate(tokens), np.hstack(positions), ends[:size].copy(), reads)
+        return cls(np.concatenate(tokens), np.hstack(positions), ends[:size].copy(), np.concatenate(depths), reads)
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -18,6 +18,7 @@ cuda: $(READY)
 	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'there is no GPU'"
 	$(BIN)/pytest tests/ -m cuda
 	$(BIN)/python -m benchmarks.speed --random-qwen
+	$(BIN)/python -m benchmarks.local_judges --random
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -27,14 +27,14 @@ def model_inputs(workload: Workload, request: Request) -> dict[str, torch.Tensor
 def generate_loop(workload: Workload, requests: Sequence[Request]) -> list[torch.Tensor]:
     """One token for each prompt in turn. Gives each one's probabilities."""
     settings = {"max_new_tokens": 1, "do_sample": False, "output_logits": True, "return_dict_in_generate": True}
-    outputs = (workload.model.network.generate(**model_inputs(workload, request), **settings) for request in requests)
+    outputs = (workload.plain.network.generate(**model_inputs(workload, request), **settings) for request in requests)
     return [output.logits[0][0].softmax(-1).cpu() for output in outputs]
 
 
 @torch.inference_mode()
 def padded_batches(workload: Workload, batch_size: int) -> None:
     """Distinct prompts only, sorted by length, with logits for the last position alone."""
-    model, prompts = workload.model, sorted({tuple(ids) for ids in token_ids(workload)}, key=len)
+    model, prompts = workload.plain, sorted({tuple(ids) for ids in token_ids(workload)}, key=len)
     for start in range(0, len(prompts), batch_size):
         batch = {"input_ids": [list(ids) for ids in prompts[start : start + batch_size]]}
         inputs = model.tokenizer.pad(batch, padding_side="left", return_tensors="pt").to(model.network.device)
@@ -45,7 +45,7 @@ def lm_eval(workload: Workload, batch_size: int) -> None:
     """With its logits cache, so that a prompt's labels and its copies share one pass."""
     from lm_eval.models.huggingface import HFLM
 
-    model = workload.model
+    model = workload.plain
     scored = [
         (None, ids, model.tokenizer.encode(label, add_special_tokens=False)[:1])
         for ids, request in zip(token_ids(workload), workload.requests, strict=True)

@@ -22,6 +22,7 @@ from benchmarks import peers, random_models
 from benchmarks.harness import print_table
 from benchmarks.workloads import RUBRIC, Workload
 from judgetests.evidence.replies import Reply
+from judgetests.judges.local.engine import onednn
 from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.labels import spellings_for
 from judgetests.judges.resources import Resources
@@ -42,7 +43,7 @@ class Timing:
 
 
 def timed(workload: Workload, run: Callable[[], Any], judgments: int | None = None) -> Timing:
-    network, timing = workload.model.network, Timing(judgments or len(workload.requests))
+    networks, timing = (workload.model.network, workload.plain.network), Timing(judgments or len(workload.requests))
 
     def count_tokens(module: Any, inputs: Any, output: torch.Tensor) -> None:
         timing.tokens += output.shape[:-1].numel()
@@ -50,10 +51,9 @@ def timed(workload: Workload, run: Callable[[], Any], judgments: int | None = No
     def count_flops(module: Any, inputs: Any, output: torch.Tensor) -> None:
         timing.flops += 2 * output.numel() * module.in_features
 
-    hooks = [
-        layer.register_forward_hook(count_flops) for layer in network.modules() if isinstance(layer, torch.nn.Linear)
-    ]
-    hooks.append(network.get_decoder().layers[0].input_layernorm.register_forward_hook(count_tokens))
+    layers = [layer for network in networks for layer in network.modules() if isinstance(layer, torch.nn.Linear)]
+    hooks = [layer.register_forward_hook(count_flops) for layer in layers]
+    hooks += [one.get_decoder().layers[0].input_layernorm.register_forward_hook(count_tokens) for one in networks]
     started = time.perf_counter()
     timing.result = run()
     timing.seconds = time.perf_counter() - started
@@ -62,15 +62,19 @@ def timed(workload: Workload, run: Callable[[], Any], judgments: int | None = No
     return timing
 
 
+@torch.inference_mode()
 def matrix_rate(workload: Workload) -> float:
-    """The best FLOP/s of a plain matrix product, over a few sizes."""
+    """The best FLOP/s of a matrix product, over a few sizes, through torch's default library and through oneDNN."""
     network, rates = workload.model.network, []
     for size in (8192, 16_384) if network.device.type == "cuda" else (512, 768, 1024):
-        left, right = torch.randn(2, size, size, device=network.device, dtype=network.dtype)
-        for _ in range(5):
+        left = torch.randn(size, size, device=network.device, dtype=network.dtype)
+        default, ours = (torch.nn.Linear(size, size, False, network.device, network.dtype) for _ in range(2))
+        if onednn.applies_to(ours):
+            onednn.speed_up(ours)
+        for layer in (default, ours) * 5:
             started = time.perf_counter()
             for _ in range(10):
-                product = left @ right.T
+                product = layer(left)
             product[0, 0].item()
             rates.append(10 * 2 * size**3 / (time.perf_counter() - started))
     return max(rates)
@@ -146,7 +150,7 @@ def text_peers(workload: Workload, gguf: Path | None) -> dict[str, Callable[[], 
         assert gguf
         with peers.llama_server(gguf) as url:
             timing = timed(workload, lambda: peers.through_llama_server(workload, url))
-        weights = sum(weight.numel() for weight in workload.model.network.get_decoder().layers.parameters())
+        weights = sum(weight.numel() for weight in workload.plain.network.get_decoder().layers.parameters())
         return Timing(timing.judgments, timing.seconds, timing.result, 2 * weights * timing.result)
 
     # Padded batches share nothing between items either, so some of the items measure them.
@@ -162,10 +166,7 @@ def judges(arguments: argparse.Namespace, folder: Path) -> list[dict[str, Any]]:
     """For text and for vision."""
     if not arguments.random_qwen:
         return [{"model": f"HuggingFaceTB/{name}-Instruct"} for name in ("SmolLM2-135M", "SmolVLM-256M")]
-    (weights := folder / "qwen").mkdir()
-    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-        sizes = random_models.QWEN_7B_TEXT, random_models.QWEN_7B_VISION
-        return [{"model": random_models.qwen_vl(weights, *sizes, corpus=str(RUBRIC) * 9, dtype=torch.bfloat16)}] * 2
+    return [{"model": random_models.usual(folder / "qwen", "vision", str(RUBRIC))}] * 2
 
 
 def main() -> None:
@@ -173,7 +174,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="fewer items, and the generate loop as the only peer")
     parser.add_argument("--json", action="store_true", help="print only the speedups over the loop, and the difference")
     parser.add_argument("--gguf", type=Path, help="SmolLM2-135M-Instruct as float32 GGUF, to run llama-server too")
-    parser.add_argument("--random-qwen", action="store_true", help="Qwen2.5-VL-7B's architecture, with no download")
+    parser.add_argument("--random-qwen", action="store_true", help="Qwen2.5-VL's architecture, with no download")
     arguments = parser.parse_args()
     quick, quiet, loaded = arguments.quick, arguments.json, Resources()
     with tempfile.TemporaryDirectory() as name:

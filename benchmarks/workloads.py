@@ -4,11 +4,13 @@ import json
 import random
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
 import PIL.Image
+import transformers
 
 from benchmarks.harness import evaluations_of
 from benchmarks.random_models import ROAD_QA
@@ -19,6 +21,7 @@ from judgetests.collect.single import JudgeCollector
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
+from judgetests.judges.local.engine.model import AUTO_CLASSES
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
@@ -39,6 +42,12 @@ RUBRIC = {
 
 def road_qa() -> list[dict[str, Any]]:
     return [json.loads(line) for line in ROAD_QA.read_bytes().splitlines()]
+
+
+@lru_cache(maxsize=1)
+def _plain(model: engine.Model) -> engine.Model:
+    loader, ours = getattr(transformers, AUTO_CLASSES[model.family]), model.network
+    return replace(model, network=loader.from_pretrained(model.name, dtype=ours.dtype, device_map=ours.device))
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,11 @@ class Workload:
     @property
     def model(self) -> engine.Model:
         return self.judge.load(self.loaded)
+
+    @property
+    def plain(self) -> engine.Model:
+        """For the peers: the network as transformers loads it, without our kernels."""
+        return _plain(self.model)
 
     def answer(self, requests: Sequence[Request] | None = None, **changes: Any) -> list[Reply]:
         """As a run does, through a store that starts empty."""

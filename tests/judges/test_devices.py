@@ -144,9 +144,10 @@ def test_a_freed_model_is_gone_before_its_memory_is_handed_back(workbench, folde
 def test_packed_layers_give_the_same_outputs_weights_and_gradients(folders, family):
     model, tokens = load(folders(family)), torch.arange(40)[None]
     plain = untouched(model).network
-    assert not any(name.endswith("proj.weight") for name, _ in model.network.named_parameters())
     with torch.inference_mode():
-        assert (model.network(tokens).logits - plain(tokens).logits).abs().max() < 1e-4
+        for _ in range(5):
+            assert (model.network(tokens).logits - plain(tokens).logits).abs().max() < 1e-4
+        assert not any(name.endswith("proj.weight") for name, _ in model.network.named_parameters())
         assert torch.equal(model.decoder.layers[0].mlp.up_proj.weight, plain.model.layers[0].mlp.up_proj.weight)
     for network in (model.network, plain):
         network(tokens, labels=tokens).loss.backward()

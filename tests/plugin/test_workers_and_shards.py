@@ -59,6 +59,38 @@ def test_plain_n_2_loads_each_model_once_and_writes_the_serial_report(two_suites
     assert not list(two_suites.path.glob(".judgetests/locks/groups*"))
 
 
+ON_ONE_DEVICE = """
+import weakref
+
+class Weights: ...
+
+def note(event):
+    print(event, file=open("memory.log", "a"), flush=True)
+
+def load():
+    note("loaded")
+    weakref.finalize(weights := Weights(), note, "freed")
+    return weights
+
+def answer(self, requests, loaded):
+    loaded.get(self.model, load)
+    time.sleep(0.2)
+    return [(index, request["guess"]) for index, request in enumerate(requests)]
+
+Loading.answer, Loading.device_for = answer, lambda self, loaded: "cuda:0"
+"""
+
+
+@pytest.mark.parametrize("distribution", ["load", "loadfile", "each"])
+def test_workers_never_have_two_models_on_one_device(two_suites, distribution):
+    two_suites.write("conftest.py", MODEL_JUDGE + ON_ONE_DEVICE)
+    outcomes = two_suites.run_apart("-n", "2", "--dist", distribution).parseoutcomes()
+    assert outcomes["passed"] >= 50
+    events = (two_suites.path / "memory.log").read_text().split()
+    assert len(events) >= 6
+    assert events == ["loaded", "freed"] * (len(events) // 2)
+
+
 @pytest.mark.parametrize(
     ("keys", "devices"),
     [

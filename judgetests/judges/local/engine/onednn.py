@@ -17,7 +17,6 @@ _ACTIVATIONS = {
     "GELUTanh": ("gelu", "tanh"),
     "NewGELUActivation": ("gelu", "tanh"),
 }
-_PLAIN = ("none", "")
 # Blocks that compute down_proj(act_fn(gate_proj(x)) * up_proj(x)). Others have the same parts and do more.
 _GATED = {
     f"{family}MLP"
@@ -34,7 +33,9 @@ _GATED = {
         "Granite",
     )
 }
-_USUAL_ROWS = 64
+# Laying a weight out once pays where products are small and many, as in decoding. It gives the same numbers.
+_FEW_ROWS = 128
+_SMALL_PRODUCTS_BEFORE_PACKING = 4
 
 
 def applies_to(network: nn.Module) -> bool:
@@ -43,14 +44,13 @@ def applies_to(network: nn.Module) -> bool:
 
 
 def speed_up(network: nn.Module) -> None:
-    """In place. Weights are replaced and not copied, so one that an embedding shares is left as it is."""
+    """In place. Packing replaces a weight, so one that an embedding shares is never packed."""
     users = Counter(weight.data_ptr() for _, weight in network.named_parameters(remove_duplicate=False))
     for module in network.modules():
         if type(module) is nn.Linear:
             module.__class__ = Linear
             assert isinstance(module, Linear)
-            if users[module.weight.data_ptr()] == 1:
-                module.pack()
+            module.may_pack = users[module.weight.data_ptr()] == 1
         elif type(module).__name__ in _GATED and type(module.act_fn).__name__ in _ACTIVATIONS:
             module.__class__ = type(type(module).__name__, (_Gated, type(module)), {})
         elif type(getattr(module, "act", None)).__name__ == "NewGELUActivation":
@@ -58,11 +58,9 @@ def speed_up(network: nn.Module) -> None:
 
 
 class Linear(nn.Linear):
+    may_pack = False
+    _small_products = 0
     _packed: torch.Tensor | None = None
-
-    def pack(self) -> None:
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _USUAL_ROWS)
-        del self.weight
 
     def __getattr__(self, name: str) -> Any:
         """Some models, and training, use a layer's weight themselves. Such a layer is unpacked for good."""
@@ -72,22 +70,27 @@ class Linear(nn.Linear):
                 self.weight = nn.Parameter(weight, requires_grad=False)
         return super().__getattr__(name)
 
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        return self.activated(input, _PLAIN) if _is_served(input) else super().forward(input)
-
-    def activated(self, input: torch.Tensor, activation: tuple[str, str]) -> torch.Tensor:
-        kind, variant = activation
-        output: torch.Tensor = torch.ops.mkldnn._linear_pointwise.default(
-            input, self._operand, self.bias, kind, [], variant
+    def forward(
+        self, input: torch.Tensor, activation: tuple[str, str] = ("none", ""), times: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """A caller that gives an `activation` or a factor must first have asked `_is_served`."""
+        if not _is_served(input):
+            return super().forward(input)
+        product, weight, (kind, variant) = torch.ops.mkldnn._linear_pointwise, self._weight_for(input), activation
+        output: torch.Tensor = (
+            product.default(input, weight, self.bias, kind, [], variant)
+            if times is None
+            else product.binary(input, times, weight, self.bias, "mul")
         )
         return output
 
-    def times(self, input: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-        output: torch.Tensor = torch.ops.mkldnn._linear_pointwise.binary(input, other, self._operand, self.bias, "mul")
-        return output
-
-    @property
-    def _operand(self) -> torch.Tensor:
+    def _weight_for(self, input: torch.Tensor) -> torch.Tensor:
+        if self.may_pack and input.numel() <= _FEW_ROWS * self.in_features:
+            self._small_products += 1
+            if self._small_products == _SMALL_PRODUCTS_BEFORE_PACKING:
+                self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _FEW_ROWS // 2)
+                self.may_pack = False
+                del self.weight
         return self.weight if self._packed is None else self._packed
 
 
@@ -99,7 +102,7 @@ class _Gated(nn.Module):
         gate, up = parts.gate_proj, parts.up_proj
         if not (_is_served(input) and isinstance(gate, Linear) and isinstance(up, Linear)):  # As under an adapter.
             return parts.down_proj(parts.act_fn(gate(input)) * up(input))
-        return parts.down_proj(up.times(input, gate.activated(input, _ACTIVATIONS[type(parts.act_fn).__name__])))
+        return parts.down_proj(up(input, times=gate(input, _ACTIVATIONS[type(parts.act_fn).__name__])))
 
 
 def _is_served(input: torch.Tensor) -> bool:

@@ -153,12 +153,12 @@ def text_peers(workload: Workload, gguf: Path | None) -> dict[str, Callable[[], 
         weights = sum(weight.numel() for weight in workload.plain.network.get_decoder().layers.parameters())
         return Timing(timing.judgments, timing.seconds, timing.result, 2 * weights * timing.result)
 
-    # Padded batches share nothing between items either, so some of the items measure them.
+    # Padded batches and lm-eval share nothing between items either, so some of the items measure them.
     ids = sorted({request.item_id for request in workload.requests})[:: max(1, len(workload.requests) // 200)]
     part = replace(workload, requests=[request for request in workload.requests if request.item_id in ids])
     others = {"padded batches": lambda: timed(part, lambda: peers.padded_batches(part, batch_size))}
     if find_spec("lm_eval") and workload.model.family == "causal":
-        others["lm-eval"] = lambda: timed(workload, lambda: peers.lm_eval(workload, batch_size // 2))
+        others["lm-eval"] = lambda: timed(part, lambda: peers.lm_eval(part, batch_size // 2))
     return others | ({"llama-server": served} if gguf else {})
 
 

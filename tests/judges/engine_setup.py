@@ -30,8 +30,15 @@ GEMMA4 = WINDOW | {
     "vocab_size_per_layer_input": 3000,
     "final_logit_softcapping": 3.0,
 }
+SCALED_BY_POSITION = {
+    "rope_type": "yarn",
+    "rope_theta": 1e4,
+    "factor": 64.0,
+    "original_max_position_embeddings": 32,
+    "llama_4_scaling_beta": 0.5,
+}
 DECODERS = {
-    "llama": FOUR_HEADS,
+    "llama": FOUR_HEADS | {"logit_scale": 9.0, "final_logit_softcapping": 1.0},  # Keys that it ignores.
     "smollm3": {"no_rope_layers": [1, 0]},
     "granite": {"logits_scaling": 2.0, "embedding_multiplier": 3.0, "attention_multiplier": 0.2},
     "olmo2": {},
@@ -42,11 +49,11 @@ DECODERS = {
     "gpt_oss": MIXED | LOCAL_EXPERTS | FOUR_HEADS,
     "mistral": WINDOW,
     "ministral": MIXED,
-    "ministral3": WINDOW,
+    "ministral3": WINDOW | {"rope_parameters": SCALED_BY_POSITION},
     "mixtral": WINDOW | LOCAL_EXPERTS,
     "gemma": {"tie_word_embeddings": False},
     "gemma2": MIXED | FOUR_HEADS | {"attn_logit_softcapping": 0.5, "final_logit_softcapping": 3.0},
-    "gemma3_text": MIXED | {"query_pre_attn_scalar": 8},
+    "gemma3_text": MIXED | {"query_pre_attn_scalar": 8, "final_logit_softcapping": 3.0},
     "gemma4_text": GEMMA4,
     "phi": {},
     "phi3": WINDOW,

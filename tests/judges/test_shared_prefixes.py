@@ -39,7 +39,7 @@ pytestmark = pytest.mark.models
 
 TEXTS = [f"{'Does the car stop at the red light? ' * 5}{n} cars wait." for n in range(10)]
 AROUND_A_DECODER = {
-    "gemma3": (MIXED, {"image_size": 32, "patch_size": 2}),
+    "gemma3": (MIXED | {"final_logit_softcapping": 3.0}, {"image_size": 32, "patch_size": 2}),
     "gemma4": (GEMMA4, {}),
     "mistral3": (WINDOW | {"model_type": "mistral"}, {"model_type": "pixtral"}),
 }

@@ -14,6 +14,9 @@ from judgetests.base.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
 
+READ_PADDING = {"rwkv", "xlstm"}
+"""These ignore the attention mask, so padding before a prompt would change the reply."""
+
 
 class UnreachableError(Exception):
     """A checkpoint's tokenizer is neither in the cache nor to be had from the Hub."""

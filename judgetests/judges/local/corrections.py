@@ -12,7 +12,7 @@ from jinja2 import TemplateError
 
 from judgetests.judges.local import thinking
 from judgetests.judges.local.chat_template import TODAY, ChatTemplate, turn
-from judgetests.judges.local.checkpoint import Adapter, Checkpoint, UnreachableError
+from judgetests.judges.local.checkpoint import READ_PADDING, Adapter, Checkpoint, UnreachableError
 from judgetests.judges.local.options import Options
 
 _ANOTHER_DAY = datetime(2031, 3, 4, 17, 18, 19)
@@ -33,6 +33,17 @@ def of_chat(checkpoint: Checkpoint, options: Options, system: str | None) -> lis
     except (UnreachableError, ValueError, TemplateError):  # If the model cannot be run either, the engine says why.
         return ["unknown"]
     return found
+
+
+def of_batches(checkpoint: Checkpoint, options: Options, device: str) -> list[str]:
+    """For models whose replies depended on the other prompts in their batch."""
+    config = checkpoint.read("config.json") or "{}"
+    applies = {
+        "unpadded": options.readout == "generate" and json.loads(config).get("model_type") in READ_PADDING,
+        # A CPU's batches were too short to reach the length at which that sets in.
+        "rescaled alone": device != "cpu" and '"longrope"' in config,
+    }
+    return [name for name, does in applies.items() if does]
 
 
 def of_adapter(checkpoint: Checkpoint, adapter: Adapter | None, dtype: str) -> list[str]:

@@ -176,6 +176,7 @@ class LocalKeys(Keys[TransformersJudge]):
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
         corrected = [
             *corrections.of_chat(judge.checkpoint, judge, judge.system),
+            *corrections.of_batches(judge.checkpoint, judge, judge.runtime["device"]),
             *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),
         ]
         return settings | self._adapter(), judge.checkpoint.version, judge.runtime, ENGINE_VERSION, *corrected

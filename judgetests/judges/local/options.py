@@ -27,6 +27,6 @@ class Options(Spec):
     max_prompt_tokens: int | None = Field(None, ge=1)
     """Replaces the limit that the model declares. A longer prompt is an error."""
     batch_tokens: int | None = Field(None, ge=1)
-    """The most tokens in one forward pass. By default 512 on CPU and 16,384 on CUDA."""
+    """The most tokens in one forward pass. By default 512 on CPU and 16,384 on CUDA, and more in padded generation."""
     share_prefixes: bool = True
     """Whether to take the fast path where it is exact."""

@@ -145,17 +145,17 @@ def unshared_ratio(workload: Workload) -> float:
 
 def text_peers(workload: Workload, gguf: Path | None) -> dict[str, Callable[[], Timing]]:
     batch_size = _batch_size(workload)
+    # These share nothing between items, or just the rubric, so some of the items measure them.
+    ids = sorted({request.item_id for request in workload.requests})[:: max(1, len(workload.requests) // 200)]
+    part = replace(workload, requests=[request for request in workload.requests if request.item_id in ids])
 
     def served() -> Timing:
         assert gguf
         with peers.llama_server(gguf) as url:
-            timing = timed(workload, lambda: peers.through_llama_server(workload, url))
+            timing = timed(part, lambda: peers.through_llama_server(part, url))
         weights = sum(weight.numel() for weight in workload.plain.network.get_decoder().layers.parameters())
         return Timing(timing.judgments, timing.seconds, timing.result, 2 * weights * timing.result)
 
-    # Padded batches and lm-eval share nothing between items either, so some of the items measure them.
-    ids = sorted({request.item_id for request in workload.requests})[:: max(1, len(workload.requests) // 200)]
-    part = replace(workload, requests=[request for request in workload.requests if request.item_id in ids])
     others = {"padded batches": lambda: timed(part, lambda: peers.padded_batches(part, batch_size))}
     if find_spec("lm_eval") and workload.model.family == "causal":
         others["lm-eval"] = lambda: timed(part, lambda: peers.lm_eval(part, batch_size // 2))

@@ -36,6 +36,7 @@ _GATED = {
 # Laying a weight out once pays where products are small and many, as in decoding. It gives the same numbers.
 _FEW_ROWS = 128
 _SMALL_PRODUCTS_BEFORE_PACKING = 4
+_LARGEST_BLOCK_THAT_GLIBC_KEEPS = 31 << 20
 
 
 def applies_to(network: nn.Module) -> bool:
@@ -45,6 +46,8 @@ def applies_to(network: nn.Module) -> bool:
 
 def speed_up(network: nn.Module) -> None:
     """In place. Packing replaces a weight, so one that an embedding shares is never packed."""
+    # Until it has freed a larger block, glibc gives each layer's activations back and faults them in again.
+    torch.empty(_LARGEST_BLOCK_THAT_GLIBC_KEEPS, dtype=torch.uint8)
     users = Counter(weight.data_ptr() for _, weight in network.named_parameters(remove_duplicate=False))
     for module in network.modules():
         if type(module) is nn.Linear:

@@ -1,28 +1,42 @@
 """Shows how far a judge has got: a bar on a terminal, and plain lines anywhere else."""
 
 import os
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from time import monotonic
 from typing import TextIO
 
 SECONDS_BETWEEN_LINES = 15.0
+SECONDS_OF_A_STALL = 5.0
+"""With no reply for this long, progress says that it is waiting."""
 
 
 @dataclass
 class _Tally:
     total: int
     started: float
+    last_reply: float
     done: int = 0
 
+    def advance(self) -> None:
+        self.last_reply = monotonic()
+        self.done += 1
+
     def __str__(self) -> str:
-        if not self.done:
-            return f"0/{self.total:,}"
-        rate = self.done / max(time.monotonic() - self.started, 1e-9)
-        left = timedelta(seconds=round((self.total - self.done) / rate))
-        return f"{self.done:,}/{self.total:,}  {rate:.{1 if rate >= 1 else 2}f}/s  {left} left"
+        now, parts = monotonic(), [f"{self.done:,}/{self.total:,}"]
+        if self.done:
+            rate = self.done / max(now - self.started, 1e-9)
+            parts += [f"{rate:.{1 if rate >= 1 else 2}f}/s", f"{_clock((self.total - self.done) / rate)} left"]
+        if self.done < self.total and (waited := now - self.last_reply) >= SECONDS_OF_A_STALL:
+            parts.append(f"waiting {_clock(waited)} for the {'next' if self.done else 'first'} reply")
+        return "  ".join(parts)
+
+
+def _clock(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class Progress:
     @contextmanager
     def track(self, title: str, total: int) -> Iterator[Callable[[], None]]:
         """Gives a function to call after each reply."""
-        tally = _Tally(total, time.monotonic())
+        tally = _Tally(total, started=monotonic(), last_reply=monotonic())
         if self.stream is None:
             yield lambda: None
         else:
@@ -46,19 +60,35 @@ class Progress:
 
 @contextmanager
 def _lines(stream: TextIO, title: str, tally: _Tally) -> Iterator[Callable[[], None]]:
-    last = tally.started
+    """A thread writes them, so that they go on while no reply comes."""
+    ended = threading.Event()
+
+    def show() -> None:
+        stream.write(f"{title}: {tally}\n")
+        stream.flush()
+
+    def keep_showing() -> None:
+        while not ended.wait(SECONDS_BETWEEN_LINES):
+            show()
+
+    def stop() -> None:
+        ended.set()
+        writer.join()
 
     def advance() -> None:
-        nonlocal last
-        tally.done += 1
-        if tally.done == 1:
-            last = time.monotonic()  # The first reply waits for a model to load, so it says little of the rate.
-        if time.monotonic() - last >= SECONDS_BETWEEN_LINES or tally.done == tally.total:
-            print(f"{title}: {tally}", file=stream, flush=True)
-            last = time.monotonic()
+        tally.advance()
+        if tally.done == tally.total:
+            stop()
+            show()
 
-    print(f"\n{title}: {tally}", file=stream, flush=True)
-    yield advance
+    stream.write("\n")
+    show()
+    writer = threading.Thread(target=keep_showing, name="judgetests progress", daemon=True)
+    writer.start()
+    try:
+        yield advance
+    finally:
+        stop()
 
 
 @contextmanager
@@ -67,19 +97,19 @@ def _bar(stream: TextIO, title: str, tally: _Tally) -> Iterator[Callable[[], Non
     from rich.console import Console
 
     def advance() -> None:
-        tally.done += 1
-        bar.update(task, completed=tally.done, tally=str(tally))
+        tally.advance()
+        bar.update(task, completed=tally.done)
 
-    columns = [progress.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[tally]}")]
     bar = progress.Progress(
-        columns[0],
+        progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        columns[1],
+        progress.TextColumn("{task.fields[tally]}", markup=False),
         console=Console(file=stream),
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    task = bar.add_task(title, total=tally.total, tally=str(tally))
+    # The bar redraws itself, and words the tally afresh each time.
+    task = bar.add_task(title, total=tally.total, tally=tally)
     print(file=stream)
     with bar:
         yield advance

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from judgetests.checks.must_pass import MustPassRule
 from judgetests.checks.thresholds import check_threshold
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
-from judgetests.measure.changes import Overlap
+from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer
 from judgetests.stats.paired import PERMUTATIONS
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, ThresholdCheck
@@ -36,30 +37,41 @@ class Audit:
     @cached_property
     def already_red(self) -> list[str]:
         """Checks that fail the unbroken judge, and so catch nothing."""
-        return list(self._red(self.seen, [check for check in self.evaluation.checks if not check.xfail]))
+        return list(self._red(self._intact, [check for check in self.evaluation.checks if not check.xfail]))
 
     def systematic(self, fault: str) -> Catch | None:
         """The form of a fault that the fewest checks catch. None if it does not apply, or changes no verdict."""
-        catches = [
-            Catch(variant, list(self._red(broken, self._green)))
-            for variant, broken in self.seen.task.faults[fault](self.seen)
-            if Overlap.of(self.seen, broken).changed.any()
-        ]
-        return min(catches, key=lambda catch: len(catch.checks), default=None)
+        fewest: Catch | None = None
+        for variant, broken in self.seen.task.faults[fault](self.seen):
+            if differing(self.seen, broken).any():
+                checks = list(islice(self._catching(broken), len(fewest.checks) if fewest else None))
+                if fewest is None or len(checks) < len(fewest.checks):
+                    fewest = Catch(variant, checks)
+        return fewest
 
     def detection_rate(self, share: float, seeds: int) -> float:
         broken = (faults.random_errors(self.seen, share, seed) for seed in range(seeds))
-        return float(np.mean([any(self._red(one, self._green)) for one in broken]))
+        return float(np.mean([any(self._catching(one)) for one in broken]))
 
     @property
     def _green(self) -> list[Check]:
         return [check for check in self.evaluation.checks if not check.xfail and check.name not in self.already_red]
 
-    def _red(self, seen: Observations, checks: list[Check]) -> Iterator[str]:
+    @cached_property
+    def _intact(self) -> Measurer:
+        return self._measurer(self.seen)
+
+    def _measurer(self, seen: Observations) -> Measurer:
         bounds = any(check.threshold.bound for check in self.evaluation.thresholds)
-        measurer = Measurer(
-            self.evaluation, Evidence.of(seen), lambda: self.baseline.calibration, with_intervals=bounds
-        )
+        return Measurer(self.evaluation, Evidence.of(seen), lambda: self.baseline.calibration, with_intervals=bounds)
+
+    def _catching(self, broken: Observations) -> Iterator[str]:
+        checks, measurer = self._green, self._measurer(broken)
+        measurer.take_over(self._intact, differing(self.seen, broken))
+        return self._red(measurer, checks)
+
+    def _red(self, measurer: Measurer, checks: list[Check]) -> Iterator[str]:
+        seen = measurer.evidence.seen
 
         def is_red(check: Check) -> bool:
             if isinstance(check, RegressionCheck):

@@ -14,7 +14,7 @@ from judgetests.measure.changes import Comparand, Overlap
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats import paired
-from judgetests.stats.statistic import Codes, Mask, dense_codes
+from judgetests.stats.statistic import Codes, Mask
 from judgetests.suite.evaluation import RegressionCheck, Target
 from judgetests.tasks.observations import Observations
 
@@ -61,7 +61,7 @@ class Comparison:
         for target in self.check.targets:
             scope, each = target.scope, [target]
             if self.measurer.metrics[target.metric].per_class and not (scope.class_ or scope.worst_slice):
-                rows = after.slice_masks().get(scope.slice_name or "", slice(None))
+                rows = after.slice_rows.get(scope.slice_name or "", slice(None))
                 classes = map(after.scale.write, np.unique(after.gold[rows]))
                 each = [Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes] or each
             found |= {one.name: one for one in each}
@@ -86,7 +86,7 @@ class Comparison:
     @cached_property
     def worse(self) -> dict[str, str]:
         """Each target that fails, and why."""
-        significant = (t for t in self.targets if self.p_values[t.name] <= self.check.alpha and self.dropped(t))
+        significant = (t for t in self.targets if self.dropped(t) and self.p_values[t.name] <= self.check.alpha)
         failing = self.beyond_max_drop | {target.name: "significant" for target in significant}
         return {name: failing[name] for name in self.pairs if name in failing}
 
@@ -150,7 +150,7 @@ class Comparison:
 
     @cached_property
     def cluster_codes(self) -> Codes:
-        return dense_codes(self.overlap.after.clusters)
+        return self.overlap.after.cluster_codes
 
     @cached_property
     def pairs(self) -> dict[str, paired.Paired]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from judgetests.checks.comparison import Comparison
 from judgetests.checks.loosening import Weakening, of_items
-from judgetests.measure.changes import Overlap
+from judgetests.measure.changes import Overlap, shared_ids
 from judgetests.stats.statistic import Mask
 from judgetests.tasks.observations import Observations, Texts
 
@@ -26,7 +26,7 @@ _EASIER_WITHOUT_LOSSES = 10
 
 def kept(reference: Observations, today: Observations) -> Observations:
     """Today's items, with the reference's verdicts wherever it has any."""
-    _, in_old, in_new = np.intersect1d(reference.ids, today.ids, return_indices=True)
+    _, in_old, in_new = shared_ids(reference, today)
     readings, label_sd = {name: table.copy() for name, table in today.readings.items()}, today.label_sd.copy()
     for name, table in readings.items():
         if name in reference.readings and reference.readings[name].shape[1] == table.shape[1]:
@@ -73,7 +73,7 @@ def lowered(comparison: Comparison) -> list[Weakening]:
 def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
     if not new.task.is_comparable(old.scale):
         return [Weakening("scale", f"scale went from {old.scale} to {new.scale}")]
-    ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
+    ids, in_old, in_new = shared_ids(old, new)
     before, after = old.take(in_old), new.take(in_new)
     task = old.task if old.scale.any_range else new.task
     judged_otherwise, distance = task.nearest(before.anchor) != task.nearest(after.anchor), task.distance
@@ -81,7 +81,7 @@ def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
     verdict_strayed = distance(after.anchor, before.gold) > distance(before.anchor, before.gold) + 0.05 * new.span
     resliced = [before.slices[name] != after.slices[name] for name in before.slices.keys() & after.slices.keys()]
     kinds = {
-        "items": ("removed or renamed", np.setdiff1d(old.ids, ids)),
+        "items": ("removed or renamed", np.sort(np.delete(old.ids, in_old))),
         "gold": ("relabelled to match a changed verdict", ids[judged_otherwise & gold_follows & verdict_strayed]),
         "marks": ("taken off must_pass", ids[before.must_pass & ~after.must_pass]),
         "cluster": ("put in one cluster with others", ids[_merged(before.clusters, after.clusters)]),
@@ -92,6 +92,8 @@ def weakened_items(old: Observations, new: Observations) -> list[Weakening]:
 
 def _merged(before: Texts, after: Texts) -> Mask:
     """The items of today's clusters that hold several earlier ones. Fewer clusters make any drop less significant."""
+    if np.array_equal(before, after):
+        return np.zeros(len(after), bool)
     earlier = Counter(cluster for cluster, _ in set(zip(after.tolist(), before.tolist(), strict=True)))
     return np.isin(after, [cluster for cluster, held in earlier.items() if held > 1])
 

@@ -20,9 +20,9 @@ def refuse_shortcuts(evaluation: Evaluation, check: Check, items: Observations) 
             one.metric for one in gates if one.scope.slice_name in (None, wanted) and one.scope.perturbation in orders
         }
         # To pass in every slice, a judge must pass on the whole too. A slice that does not exist is reported later.
-        mask = items.slice_masks().get(wanted) if wanted else None
+        rows = items.slice_rows.get(wanted) if wanted else None
         if found := evaluation.task.shortcut(
-            target.metric, least, items.gold if mask is None else items.gold[mask], gated
+            target.metric, least, items.gold if rows is None else items.gold[rows], gated
         ):
             place = f"'{target.scope.slice}' of " * bool(wanted) + f"'{evaluation.dataset_name}'"
             raise SuiteError(f"{short_path(evaluation.suite_path)}:{check.line}: {found[0]} in {place}, {found[1]}")

@@ -7,12 +7,26 @@ import numpy as np
 
 from judgetests.measure.estimates import Calibrated
 from judgetests.stats.paired import Paired
-from judgetests.stats.statistic import Floats, Mask, Statistic
+from judgetests.stats.statistic import Codes, Mask
 from judgetests.tasks.metric import Metric
-from judgetests.tasks.observations import Observations
+from judgetests.tasks.observations import Observations, Texts
 from judgetests.tasks.readings import ANCHOR
 
 _SINGLE_ITEM_TRIALS = 64
+
+
+def shared_ids(old: Observations, new: Observations) -> tuple[Texts, Codes, Codes]:
+    """In order, with their positions in each."""
+    if np.array_equal(old.ids, new.ids) and (new.ids[:-1] < new.ids[1:]).all():
+        return new.ids, np.arange(len(old)), np.arange(len(new))
+    return np.intersect1d(old.ids, new.ids, return_indices=True)
+
+
+def differing(before: Observations, after: Observations) -> Mask:
+    """Of the same items, those that have another verdict."""
+    old, new = (np.hstack([side.readings[name] for name in after.readings]) for side in (before, after))
+    same = (old == new) | (np.isnan(old) & np.isnan(new))
+    return np.asarray(~same.all(axis=1) | (before.label_sd != after.label_sd))
 
 
 @dataclass(frozen=True)
@@ -28,7 +42,7 @@ class Overlap:
 
     @classmethod
     def of(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
-        ids, in_old, in_new = np.intersect1d(old.ids, new.ids, return_indices=True)
+        ids, in_old, in_new = shared_ids(old, new)
         same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
         edited = (old.contents[in_old] != new.contents[in_new]) & ~relabelled
@@ -42,7 +56,7 @@ class Overlap:
             after = replace(after, task=old.task)
         earlier = old.take(in_old[shared]).only(both)
         before = replace(after, readings=earlier.readings, label_sd=earlier.label_sd)
-        apart = np.setdiff1d(new.ids, ids), np.setdiff1d(old.ids, ids), ids[edited], ids[relabelled]
+        apart = np.sort(np.delete(new.ids, in_new)), np.sort(np.delete(old.ids, in_old)), ids[edited], ids[relabelled]
         return cls(before, after, *(some_ids.tolist() for some_ids in apart))
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Overlap":
@@ -57,8 +71,7 @@ class Overlap:
 
     @property
     def changed(self) -> Mask:
-        old, new = (np.nan_to_num(np.hstack(list(s.readings.values())), nan=np.inf) for s in (self.before, self.after))
-        return np.asarray((old != new).any(axis=1) | (self.before.label_sd != self.after.label_sd))
+        return differing(self.before, self.after)
 
 
 @dataclass(frozen=True)
@@ -72,40 +85,37 @@ class Comparand:
     """Applied to each side alike."""
 
     def pair(self, before: Observations, after: Observations) -> Paired:
-        old, new = (self.estimate(side.only(self.readings)) for side in (before, after))
+        before, after = before.only(self.readings), after.only(self.readings)
+        old, new = self.estimate(before), self.estimate(after)
         if self.metric.normalised and np.mean(old.anchor != new.anchor) > 0.5:
             # Swapping scores that differ in level or spread would wreck both sides' correlation, and hide a drop.
             old, new = self.metric.normalised(old), self.metric.normalised(new)
-        stacked = old.followed_by(new)
-        statistic, masks = self.metric.statistic(stacked), self._masks(stacked)
-        if len(masks) != 1 or not masks[0].all():
-            statistic = self._worst_of(statistic, masks)
-        return Paired(statistic, self.metric.badness)
+        slices = self._rows_of_slices(new)
+        return Paired(
+            self.metric.statistic(old.followed_by(new)),
+            self.metric.badness,
+            slices and [np.concatenate([rows, rows + len(new)]) for rows in slices],
+            differing(before, after) | differing(old, new),
+        )
 
     def clusters(self, seen: Observations) -> int:
         """How many clusters it is measured on."""
-        estimated = self.estimate(seen.only(self.readings))
-        return len(np.unique(seen.clusters[np.any(self._masks(estimated) or [np.zeros(len(seen), bool)], axis=0)]))
+        slices = self._rows_of_slices(self.estimate(seen.only(self.readings)))
+        rows = slice(None) if slices is None else np.concatenate([np.arange(0), *slices])
+        return int(np.count_nonzero(np.bincount(seen.cluster_codes[rows])))
 
-    def _masks(self, seen: Observations) -> list[Mask]:
-        counted = seen.held_out if isinstance(seen, Calibrated) else np.ones(len(seen), bool)
+    def _rows_of_slices(self, seen: Observations) -> list[Codes] | None:
+        """None where all items count together."""
         if list(self.slices) == [None]:
-            return [counted]
-        return [counted & mask for name, mask in seen.slice_masks().items() if name in self.slices]
+            return [np.flatnonzero(seen.held_out)] if isinstance(seen, Calibrated) else None
+        wanted = set(self.slices)
+        slices = [rows for name, rows in seen.slice_rows.items() if name in wanted]
+        return [rows[seen.held_out[rows]] for rows in slices] if isinstance(seen, Calibrated) else slices
 
     def drop_from_one_item(self, seen: Observations, seed: int) -> float:
         """The typical cost of one item going from what it is to the worst answer."""
         refused = replace(seen, readings={name: np.full_like(t, np.nan) for name, t in seen.readings.items()})
         pair = replace(self, metric=replace(self.metric, normalised=None)).pair(seen, refused)
         items = np.random.default_rng(seed).permutation(len(seen))[:_SINGLE_ITEM_TRIALS]
-        one_each = ((np.arange(len(seen)) == item)[None].astype(float) for item in items)
-        values = np.concatenate([pair.on(1 - one, one) for one in one_each])
-        costs = pair.badness(values) - pair.badness(np.array(pair.values[:1]))
+        costs = pair.drops_from_each(items)
         return float(costs[costs > 1e-12].mean()) if (costs > 1e-12).any() else 0.0
-
-    def _worst_of(self, statistic: Statistic, masks: Sequence[Mask]) -> Statistic:
-        def on_subsets(weights: Floats) -> Floats:
-            values = np.array([statistic.evaluate(weights * mask) for mask in masks] or [np.full(len(weights), np.nan)])
-            return np.asarray(values[self.metric.badness(values).argmax(axis=0), np.arange(len(weights))])
-
-        return Statistic(statistic.n, on_subsets, statistic.bounds, statistic.undefined_when, statistic.has_interval)

@@ -12,7 +12,7 @@ from judgetests.base.wording import nearest, short_path
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import Calibrated, Calibration, pooled
-from judgetests.stats.statistic import NO_INTERVAL, Interval, Mask
+from judgetests.stats.statistic import NO_INTERVAL, Codes, Interval, Mask
 from judgetests.suite.check_specs import CalibrationSpec, Estimate, Scope
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.metric import Metric
@@ -57,14 +57,15 @@ class Measurer:
     with_intervals: bool = True
     _measured: dict[Subject, Measurement] = field(default_factory=dict)
     _estimated: dict[object, Observations] = field(default_factory=dict)
+    _in_slices: dict[object, Observations] = field(default_factory=dict)
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
         return self.evaluation.metrics
 
-    @cached_property
-    def slices(self) -> dict[str, Mask]:
-        return self.evidence.seen.slice_masks()
+    @property
+    def slices(self) -> dict[str, Codes]:
+        return self.evidence.seen.slice_rows
 
     @cached_property
     def noise(self) -> list[str]:
@@ -146,9 +147,11 @@ class Measurer:
             calibration = self.calibration_in_force if is_stored else None
             estimator = self.estimator(subject, calibration, drop_invalid=self.evaluation.excludes_invalid)
             self._estimated[key] = estimator(self.evidence.seen.only(key[0]))
-        seen = self._estimated[key]
-        seen = seen if subject.slice is None else seen.take(self.slices[subject.slice])
-        return seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
+        if (key, subject.slice) not in self._in_slices:
+            seen = self._estimated[key]
+            seen = seen if subject.slice is None else seen.take(self.slices[subject.slice])
+            self._in_slices[key, subject.slice] = seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
+        return self._in_slices[key, subject.slice]
 
     def measure(self, subject: Subject) -> Measurement:
         if subject not in self._measured:
@@ -158,6 +161,15 @@ class Measurer:
                 reason = str(error) if isinstance(error, JudgetestsError) else f"the metric raised {unexpected(error)}"
                 self._measured[subject] = Measurement(**vars(subject), value=math.nan, reason=reason)
         return self._measured[subject]
+
+    def take_over(self, other: "Measurer", changed: Mask) -> None:
+        """Another's measurements of the slices that have no `changed` item, where they rest on that slice alone."""
+        untouched = {name for name, rows in other.slices.items() if not changed[rows].any()}
+        self._measured |= {
+            subject: measured
+            for subject, measured in other._measured.items()
+            if subject.slice in untouched and self.estimate_of(subject) == "anchor"
+        }
 
     def coverage_p_value(self, target: float) -> float:
         held_out = self.observations(Subject("coverage"))
@@ -186,7 +198,7 @@ class Measurer:
         if not len(seen):
             return Measurement(**vars(subject), value=math.nan, reason="no item is left to measure")
         statistic, seed = metric.statistic(seen), self.evaluation.suite.seed
-        interval = statistic.interval(clusters=seen.clusters, seed=seed) if self.with_intervals else NO_INTERVAL
+        interval = statistic.interval(clusters=seen.cluster_codes, seed=seed) if self.with_intervals else NO_INTERVAL
         measured = Measurement(
             **vars(subject), value=statistic.value, ci=interval, n=len(seen), reason=statistic.reason
         )

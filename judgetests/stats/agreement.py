@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import TOLERANCE, finite_columns, label_index, nearest_label
-from judgetests.stats.statistic import Floats, Mask, Rate, Statistic, mean, rate, tally
+from judgetests.stats.statistic import Floats, Mask, Rate, Statistic, mean, rate
+from judgetests.stats.totals import OnRows, of_counts, of_sums
 
 
 def accuracy(gold: ArrayLike, scores: ArrayLike, *, labels: ArrayLike) -> Statistic:
@@ -21,13 +22,12 @@ def kappa(gold: ArrayLike, scores: ArrayLike, *, labels: ArrayLike) -> Statistic
     Undefined where gold and scores are all one and the same label.
     """
     g, s = (label_index(column, labels) for column in finite_columns(gold=gold, scores=scores))
-    terms = np.column_stack([np.ones(len(g)), g, s, g**2 + s**2, (g - s) ** 2])
 
-    def on_subsets(weights: Floats) -> Floats:
-        n, sum_g, sum_s, squares, observed = (weights @ terms).T
+    def on_sums(n: Floats, sum_g: Floats, sum_s: Floats, squares: Floats, observed: Floats) -> Floats:
         return np.asarray(1 - n * observed / (n * squares - 2 * sum_g * sum_s))
 
-    return Statistic(len(g), on_subsets, (-1.0, 1.0), "gold and the judge use one and the same label throughout")
+    formula = of_sums(on_sums, np.ones(len(g)), g, s, g**2 + s**2, (g - s) ** 2)
+    return Statistic(len(g), formula, (-1.0, 1.0), "gold and the judge use one and the same label throughout")
 
 
 def alpha(gold: ArrayLike, scores: ArrayLike, *, labels: ArrayLike) -> Statistic:
@@ -43,11 +43,14 @@ def rater_alpha(ratings: ArrayLike, *, labels: ArrayLike) -> Statistic:
     table = np.asarray(ratings, float)
     chosen = nearest_label(table, labels)[:, :, None] == np.asarray(labels, float)
     counts = chosen.sum(axis=1) * (chosen.sum(axis=(1, 2)) > 1)[:, None]
-    patterns, pattern_of = np.unique(counts, axis=0, return_inverse=True)
+    return Statistic(len(table), of_counts(_ordinal_alpha, *counts.T), (-1.0, 1.0), "only one label is used")
+
+
+def _ordinal_alpha(*raters_by_label: Floats) -> OnRows:
+    patterns = np.column_stack(raters_by_label)
     raters = patterns.sum(axis=1)
 
-    def on_subsets(weights: Floats) -> Floats:
-        items = tally(weights, pattern_of.ravel())
+    def on_counts(items: Floats) -> Floats:
         used = items @ patterns
         # The ordinal distance between two labels is the difference of their mid-ranks.
         rank = used.cumsum(axis=1) - used / 2
@@ -57,7 +60,7 @@ def rater_alpha(ratings: ArrayLike, *, labels: ArrayLike) -> Statistic:
         value = 1 - (n - 1) * (items * within).sum(axis=1) / between
         return np.where((used > 0).sum(axis=1) > 1, value, np.nan)
 
-    return Statistic(len(table), on_subsets, (-1.0, 1.0), "only one label is used")
+    return on_counts
 
 
 def mae(gold: ArrayLike, scores: ArrayLike, *, span: float = np.inf) -> Statistic:
@@ -83,7 +86,9 @@ def ece(gold: ArrayLike, scores: ArrayLike, *, low: float, high: float, bins: in
     position = np.minimum(((placed - low) / (high - low) * bins + TOLERANCE).astype(np.intp), bins - 1)
     error = np.where(invalid, np.maximum(truth - low, high - truth), placed - truth) / (high - low)
     bin_of = np.where(invalid, bins, position)
-    return Statistic(len(truth), lambda w: np.abs(tally(w * error, bin_of)).sum(axis=1) / w.sum(axis=1), (0.0, 1.0))
+    in_each_bin = (np.where(bin_of == used, error, 0) for used in np.unique(bin_of))
+    formula = of_sums(lambda n, *errors: np.abs(errors).sum(axis=0) / n, np.ones(len(truth)), *in_each_bin)
+    return Statistic(len(truth), formula, (0.0, 1.0))
 
 
 def fail_f1(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Statistic:
@@ -121,4 +126,8 @@ def _classes(
 def f1_of_masks(actual: Mask, called: Mask, no_positives: str) -> Statistic:
     # F1 = 2J / (1 + J) for the Jaccard index J, which is a rate and so has Wilson's interval.
     f1 = rate(actual & called, actual | called, undefined_when=no_positives, transform=lambda j: 2 * j / (1 + j))
-    return replace(f1, on_subsets=lambda w: np.where(w @ actual > 0, f1.on_subsets(w), np.nan))
+
+    def on_sums(hits: Floats, trials: Floats, positives: Floats) -> Floats:
+        return np.where(positives > 0, f1.transform(hits / trials), np.nan)
+
+    return replace(f1, on_subsets=of_sums(on_sums, f1.hits, f1.trials, actual))

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgetests.stats.agreement import f1_of_masks
-from judgetests.stats.statistic import Codes, Floats, Statistic, rate, tally
+from judgetests.stats.codes import tally
+from judgetests.stats.statistic import Codes, Floats, Statistic, rate
+from judgetests.stats.totals import OnRows, of_counts
 
 Classes = Sequence[Any] | NDArray[Any]
 
@@ -124,15 +126,24 @@ def f1(gold: Classes, verdicts: Classes, *, of: Hashable = None) -> Statistic:
 
 def _coded(gold: Classes, verdicts: Classes, *more: Hashable) -> tuple[Codes, Codes, dict[Hashable, int]]:
     """Each class as a number from 0, and -1 for an invalid verdict."""
-    truth, judged = (column.tolist() if isinstance(column, np.ndarray) else list(column) for column in (gold, verdicts))
-    if len(truth) != len(judged):
-        raise ValueError(f"lengths differ: gold has {len(truth)}, verdicts has {len(judged)}")
-    used = (one for one in dict.fromkeys([*truth, *judged, *more]) if one is not None and one == one)
-    codes: dict[Hashable, int] = {one: code for code, one in enumerate(used)}
-    coded = [np.array([codes.get(one, -1) for one in column], np.intp) for column in (truth, judged)]
+    if len(gold) != len(verdicts):
+        raise ValueError(f"lengths differ: gold has {len(gold)}, verdicts has {len(verdicts)}")
+    columns = [_distinct(column) for column in (gold, verdicts)]
+    used = dict.fromkeys([*columns[0][0], *columns[1][0], *more])
+    codes = {one: code for code, one in enumerate(one for one in used if one is not None and one == one)}
+    coded = [np.array([codes.get(one, -1) for one in values], np.intp)[places] for values, places in columns]
     if (coded[0] < 0).any():
         raise ValueError("gold holds None or NaN")
     return coded[0], coded[1], codes
+
+
+def _distinct(column: Classes) -> tuple[list[Hashable], Codes]:
+    """Values in the order in which they first occur, and each item's place among them. Only arrays lose repeats."""
+    if not isinstance(column, np.ndarray) or column.dtype == object:
+        return list(column), np.arange(len(column))
+    values, first, places = np.unique(column, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return values[order].tolist(), np.argsort(order)[places]
 
 
 def _sides(gold: Classes, verdicts: Classes, of: Hashable) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -151,14 +162,18 @@ def _on_counts(
 ) -> Statistic:
     truth, judged, codes = _coded(gold, verdicts, *classes)
     size = max(len(codes), 2)
-    # One pass gives the wrong, right and invalid items of each of gold's classes.
-    kinds = truth + size * np.where(judged < 0, 2, truth == judged)
 
-    def on_subsets(weights: Floats) -> Floats:
-        wrong, right, invalid = np.split(tally(weights, kinds, 3 * size), 3, axis=1)
-        return compute(_Counts(wrong + right + invalid, tally(weights, judged + 1, size + 1)[:, 1:], right, invalid))
+    def prepare(truth: Codes, judged: Codes) -> OnRows:
+        # One pass gives the wrong, right and invalid items of each of gold's classes.
+        outcomes = truth + size * np.where(judged < 0, 2, truth == judged)
 
-    return Statistic(len(truth), on_subsets, bounds, undefined_when)
+        def on_counts(items: Floats) -> Floats:
+            wrong, right, invalid = np.split(tally(items, outcomes, 3 * size), 3, axis=1)
+            return compute(_Counts(wrong + right + invalid, tally(items, judged + 1, size + 1)[:, 1:], right, invalid))
+
+        return on_counts
+
+    return Statistic(len(truth), of_counts(prepare, truth, judged), bounds, undefined_when)
 
 
 def _lowest(gold: Classes, verdicts: Classes, each: Callable[[_Counts, Floats], Floats]) -> Statistic:

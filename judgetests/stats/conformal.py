@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special, which is slow, on first use.
 
 from judgetests.stats.arrays import nearest_label
 from judgetests.stats.statistic import Floats, Mask
@@ -77,5 +77,7 @@ def shortfall_p_value(coverage: float, n: float, *, target: float, calibration_n
     trials = max(1, round(n))
     hits = np.arange(round(coverage * trials) + 1)
     a, b = target * (calibration_n + 1), (1 - target) * (calibration_n + 1)
-    ways = -math.log(trials + 1) - special.betaln(hits + 1, trials - hits + 1)
-    return min(1.0, float(np.exp(ways + special.betaln(hits + a, trials - hits + b) - special.betaln(a, b)).sum()))
+    ways = -math.log(trials + 1) - scipy.special.betaln(hits + 1, trials - hits + 1)
+    return min(
+        1.0, float(np.exp(ways + scipy.special.betaln(hits + a, trials - hits + b) - scipy.special.betaln(a, b)).sum())
+    )

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import finite_columns
-from judgetests.stats.statistic import Codes, Floats, Statistic, dense_codes, tally
+from judgetests.stats.codes import tallier, tally
+from judgetests.stats.statistic import Codes, Floats, Statistic, dense_codes
+from judgetests.stats.totals import Formula, OnRows, of_counts
 
 _UNIT = (-1.0, 1.0)
 _CONSTANT = "the scores, or gold, are the same for every item"
@@ -15,31 +17,26 @@ _CONSTANT = "the scores, or gold, are the same for every item"
 def pearson(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     """cov(gold, score) / (sd(gold) sd(score)). Undefined where either is constant."""
     columns = finite_columns(gold=gold, scores=scores)
-    moments = _moments(*columns)
-
-    def on_subsets(weights: Floats) -> Floats:
-        gold_variance, score_variance, covariance = moments(weights)
-        return np.asarray(covariance / (np.sqrt(gold_variance) * np.sqrt(score_variance)))
-
-    return Statistic(len(columns[0]), on_subsets, _UNIT, _CONSTANT)
+    formula = _of_moments(lambda gold, score, shared: shared / (np.sqrt(gold) * np.sqrt(score)), *columns)
+    return Statistic(len(columns[0]), formula, _UNIT, _CONSTANT)
 
 
 def compression(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     """sd(score) / sd(gold). Undefined where gold is constant."""
     columns = finite_columns(gold=gold, scores=scores)
-    moments = _moments(*columns)
-
-    def on_subsets(weights: Floats) -> Floats:
-        gold_variance, score_variance, _ = moments(weights)
-        return np.sqrt(score_variance / gold_variance)
-
-    return Statistic(len(columns[0]), on_subsets, (0.0, np.inf), "gold is the same for every item")
+    formula = _of_moments(lambda gold, score, _: np.sqrt(score / gold), *columns)
+    return Statistic(len(columns[0]), formula, (0.0, np.inf), "gold is the same for every item")
 
 
 def spearman(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     """Pearson's correlation of mid-ranks. Undefined where either is constant."""
-    g, s = map(dense_codes, finite_columns(gold=gold, scores=scores))
-    return Statistic(len(g), lambda w: (_unit_ranks(w, g) * _unit_ranks(w, s)).sum(axis=1), _UNIT, _CONSTANT)
+    truth, judged = finite_columns(gold=gold, scores=scores)
+
+    def prepare(*columns: Floats) -> OnRows:
+        g, s = map(_Column, columns)
+        return lambda counts: _Ranks(counts, g).correlation(_Ranks(counts, s))
+
+    return Statistic(len(truth), of_counts(prepare, truth, judged), _UNIT, _CONSTANT)
 
 
 def verbosity_bias(gold: ArrayLike, scores: ArrayLike, *, lengths: ArrayLike) -> Statistic:
@@ -47,16 +44,23 @@ def verbosity_bias(gold: ArrayLike, scores: ArrayLike, *, lengths: ArrayLike) ->
 
     Undefined where scores or lengths do not vary beyond what gold explains.
     """
-    codes = [dense_codes(column) for column in finite_columns(gold=gold, scores=scores, lengths=lengths)]
+    columns = finite_columns(gold=gold, scores=scores, lengths=lengths)
 
-    def on_subsets(weights: Floats) -> Floats:
-        g, s, length = (_unit_ranks(weights, column) for column in codes)
-        g = np.nan_to_num(g)  # Constant gold explains nothing.
-        with_score, with_length = (g * s).sum(axis=1), (g * length).sum(axis=1)
-        left = (1 - with_score**2) * (1 - with_length**2)
-        return np.where(left > 1e-12, ((s * length).sum(axis=1) - with_score * with_length) / np.sqrt(left), np.nan)
+    def prepare(*columns: Floats) -> OnRows:
+        ranked = [*map(_Column, columns)]
 
-    return Statistic(len(codes[0]), on_subsets, _UNIT, "scores or lengths do not vary once gold is accounted for")
+        def on_counts(counts: Floats) -> Floats:
+            g, s, length = (_Ranks(counts, column) for column in ranked)
+            # Constant gold explains nothing.
+            with_score, with_length = (np.where(g.length > 0, g.correlation(other), 0) for other in (s, length))
+            left = (1 - with_score**2) * (1 - with_length**2)
+            return np.where(left > 1e-12, (s.correlation(length) - with_score * with_length) / np.sqrt(left), np.nan)
+
+        return on_counts
+
+    return Statistic(
+        len(columns[0]), of_counts(prepare, *columns), _UNIT, "scores or lengths do not vary once gold is accounted for"
+    )
 
 
 def kendall(gold: ArrayLike, scores: ArrayLike) -> Statistic:
@@ -64,14 +68,19 @@ def kendall(gold: ArrayLike, scores: ArrayLike) -> Statistic:
 
     Undefined where either is constant.
     """
-    g, s = map(dense_codes, finite_columns(gold=gold, scores=scores))
-    balance = concordance(g, s, np.zeros(len(g), np.intp))
+    truth, judged = finite_columns(gold=gold, scores=scores)
 
-    def on_subsets(weights: Floats) -> Floats:
-        untied = [(weights.sum(axis=1) ** 2 - (tally(weights, c) ** 2).sum(axis=1)) / 2 for c in (g, s)]
-        return np.asarray(balance(weights) / np.sqrt(untied[0] * untied[1]))
+    def prepare(*columns: Floats) -> OnRows:
+        g, s = map(_Column, columns)
+        balance = concordance(g.codes, s.codes, np.zeros(len(g.codes), np.intp))
 
-    return Statistic(len(g), on_subsets, _UNIT, _CONSTANT)
+        def on_counts(counts: Floats) -> Floats:
+            untied = [(counts.sum(axis=1) ** 2 - (c.tally(counts) ** 2).sum(axis=1)) / 2 for c in (g, s)]
+            return np.asarray(balance(counts) / np.sqrt(untied[0] * untied[1]))
+
+        return on_counts
+
+    return Statistic(len(truth), of_counts(prepare, truth, judged), _UNIT, _CONSTANT)
 
 
 def concordance(x: Codes, y: Codes, groups: Codes) -> Callable[[Floats], Floats]:
@@ -103,25 +112,41 @@ def _pairs_parted_at(bit: int, x: Codes, y: Codes) -> Callable[[Floats], Floats]
     return balance
 
 
-def _unit_ranks(weights: Floats, codes: Codes) -> Floats:
-    """Mid-ranks within each subset, centred and of length 1, and 0 for the items left out."""
-    counts = tally(weights, codes)
-    ranks = counts.cumsum(axis=1) - counts / 2 - counts.sum(axis=1, keepdims=True) / 2
-    ranks /= np.sqrt((counts * ranks**2).sum(axis=1, keepdims=True))
-    return np.asarray(ranks[:, codes] * weights)
+class _Column:
+    def __init__(self, values: Floats) -> None:
+        self.codes = dense_codes(values)
+        self.tally = tallier(self.codes)
 
 
-def _moments(x: Floats, y: Floats) -> Callable[[Floats], tuple[Floats, Floats, Floats]]:
-    """Both variances and the covariance on each subset."""
-    x, y = (v - np.median(v) if len(v) else v for v in (x, y))
-    terms = np.column_stack([x, y, x * x, y * y, x * y])
+class _Ranks:
+    """The mid-rank of each of a column's values within each subset, centred."""
 
-    def on_subsets(weights: Floats) -> tuple[Floats, Floats, Floats]:
-        mean_x, mean_y, xx, yy, xy = (weights @ terms).T / weights.sum(axis=1)
-        # What rounding leaves of a constant's variance must not pass for a real one.
-        spread_x, spread_y = (
-            np.where(square - m**2 > 1e-12 * square, square - m**2, 0.0) for m, square in ((mean_x, xx), (mean_y, yy))
-        )
-        return spread_x, spread_y, xy - mean_x * mean_y
+    def __init__(self, counts: Floats, column: _Column) -> None:
+        self._counts, self._column, tied = counts, column, column.tally(counts)
+        self._ranks = ranks = tied.cumsum(axis=1)
+        ranks -= (tied + ranks[:, -1:]) / 2
+        self.length = np.sqrt(np.einsum("ij,ij,ij->i", tied, ranks, ranks))
 
-    return on_subsets
+    def correlation(self, other: "_Ranks") -> Floats:
+        sums_of_theirs = self._column.tally(other._ranks.take(other._column.codes, axis=1) * self._counts)
+        return np.asarray(np.einsum("ij,ij->i", self._ranks, sums_of_theirs) / (self.length * other.length))
+
+
+def _of_moments(compute: Callable[[Floats, Floats, Floats], Floats], x: Floats, y: Floats) -> Formula:
+    """`compute` gets both variances and the covariance. They come from counts, as sums would leave rounding behind."""
+
+    def prepare(x: Floats, y: Floats) -> OnRows:
+        terms = np.array([x, y, x * x, y * y, x * y])
+
+        def on_counts(counts: Floats) -> Floats:
+            mean_x, mean_y, xx, yy, xy = terms @ counts.T / counts.sum(axis=1)
+            # What rounding leaves of a constant's variance must not pass for a real one.
+            spread_x, spread_y = (
+                np.where(square - m**2 > 1e-12 * square, square - m**2, 0.0)
+                for m, square in ((mean_x, xx), (mean_y, yy))
+            )
+            return compute(spread_x, spread_y, xy - mean_x * mean_y)
+
+        return on_counts
+
+    return of_counts(prepare, *(v - np.median(v) if len(v) else v for v in (x, y)))

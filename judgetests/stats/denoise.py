@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special, which is slow, on first use.
 
 from judgetests.stats.statistic import Floats
 
@@ -62,7 +62,7 @@ def tweedie(
     """
     offsets, squared_width = centres - y[:, None], np.square(width)
     with np.errstate(divide="ignore"):
-        share = special.softmax(np.log(weights) - offsets**2 / (2 * np.reshape(squared_width, (-1, 1))), axis=1)
+        share = scipy.special.softmax(np.log(weights) - offsets**2 / (2 * np.reshape(squared_width, (-1, 1))), axis=1)
     pull = (share * offsets).sum(axis=1)
     scatter = (share * (offsets - pull[:, None]) ** 2).sum(axis=1)
     slope, curvature = pull / squared_width, scatter / squared_width**2 - 1 / squared_width

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import special
+import scipy  # It imports scipy.special, which is slow, on first use.
 
-from judgetests.stats.statistic import Codes, Floats, Interval, Mask, Statistic, jackknife, row_chunks, t_quantile
+from judgetests.stats.codes import runs
+from judgetests.stats.statistic import Codes, Floats, Interval, Mask, Statistic, jackknife, t_quantile, undefined
 
 PERMUTATIONS = 1000
 MOST_PERMUTATIONS = 128_000
 _ENUMERATE_UP_TO = 12
 _UNCHANGED = 1e-12
+_CELLS_A_DRAW, _CELLS_A_BATCH = 1_000_000, 16_000_000
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,14 @@ class Paired:
     """The metric on 2n rows: the old verdicts on n items, and then the new ones."""
     badness: Callable[[Floats], Floats] = np.negative
     """Rises as the metric gets worse."""
+    slices: Sequence[Codes] | None = None
+    """Each slice's rows of `stacked`, where it is the worst slice that counts."""
+    changed: Mask | None = None
+    """The items whose two rows may differ. Swaps do not move a slice that has none."""
 
-    def on(self, old: Floats, new: Floats) -> Floats:
-        """The metric on rows of weights for the old verdicts and for the new."""
-        return self.stacked.evaluate(np.hstack([old, new]))
-
-    @property
+    @cached_property
     def values(self) -> tuple[float, float]:
-        sides = np.repeat(np.eye(2), self.stacked.n // 2, axis=1)
-        old, new = self.stacked.evaluate(sides)
+        old, new = self._worst(self._of_each_slice)
         return float(old), float(new)
 
     @property
@@ -42,10 +44,100 @@ class Paired:
         """The standard error of new less old from a cluster jackknife, and that difference's 95% interval."""
         if clusters.max() == 0 or not self.stacked.has_interval:
             return math.nan, (math.nan, math.nan)
-        error, groups = jackknife(lambda w: self.on(0 * w, w) - self.on(w, 0 * w), clusters, seed)
+        error, groups = jackknife(self._differences_without_each, clusters, seed)
         old, new = self.values
         margin = t_quantile(0.95, groups - 1) * error
         return error, (new - old - margin, new - old + margin)
+
+    def drops_from_each(self, items: Codes) -> Floats:
+        """How much worse the old side gets with the new verdict for each of these items alone."""
+        # One more trial, of no item, gives the old value.
+        trial_of = np.full(self.stacked.n // 2, len(items) + 1)
+        trial_of[items] = np.arange(len(items))
+        badness = self.badness(self._with_each_change(self._is_old, 1 - 2 * self._is_old, trial_of, len(items) + 1))
+        return np.asarray(badness[:-1] - badness[-1])
+
+    def drops_when_swapped(self, unit_of: Codes) -> Callable[[Mask], Floats]:
+        """Gives the drop for each row, whose marked units have their old and new verdicts swapped."""
+        units = np.tile(unit_of, 2)
+        is_changed = np.tile(np.ones(len(unit_of), bool) if self.changed is None else self.changed, 2)
+        moves = np.array([is_changed[rows].any() for rows in self._rows])
+        parts = [(self._part(number), self._rows[number]) for number in np.flatnonzero(moves).tolist()]
+        sides = [_sides_when_swapped(part, self._is_old[rows], units[rows]) for part, rows in parts]
+        if not moves.all():
+            still = self._worst(self._of_each_slice[~moves])
+            sides.append(lambda swaps: np.repeat(still[:, None], len(swaps), axis=1))
+
+        def drops(swaps: Mask) -> Floats:
+            old, new = self.badness(self._worst([of_a_part(swaps) for of_a_part in sides]))
+            return np.asarray(np.nan_to_num(new - old))
+
+        return drops
+
+    @cached_property
+    def _is_old(self) -> Floats:
+        return np.repeat([1.0, 0.0], self.stacked.n // 2)
+
+    @cached_property
+    def _is_sliced(self) -> bool:
+        return bool(self.slices and all(map(len, self.slices)))
+
+    @cached_property
+    def _rows(self) -> Sequence[Codes]:
+        return self.slices if self.slices and self._is_sliced else [np.arange(self.stacked.n)]
+
+    def _part(self, number: int) -> Statistic:
+        """The metric on one of `_rows`. An empty slice leaves it undefined."""
+        if self._is_sliced:
+            return self.stacked.among(self._rows[number])
+        return self.stacked if self.slices is None else undefined(self.stacked.n, self.stacked.undefined_when)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Statistic, Codes]]:
+        return [(self._part(number), rows) for number, rows in enumerate(self._rows)]
+
+    @cached_property
+    def _of_each_slice(self) -> Floats:
+        """Slices x the old side and the new."""
+        if not self._is_sliced:
+            return self._part(0).evaluate(np.array([self._is_old, 1 - self._is_old]))[None]
+        items = self.stacked.n // 2
+        sides = [side for rows in self._rows for side in (rows[rows < items], rows[rows >= items])]
+        return self.stacked.on_each(sides).reshape(-1, 2)
+
+    def _worst(self, of_each_part: Sequence[Floats] | Floats) -> Floats:
+        """Undefined where any is."""
+        if len(of_each_part) == 1:
+            return of_each_part[0]
+        values = np.array(of_each_part)
+        return np.asarray(np.take_along_axis(values, self.badness(values).argmax(axis=0)[None], axis=0)[0])
+
+    def _with_each_change(self, start: Floats, change: Floats, unit_of: Codes, count: int) -> Floats:
+        units = np.tile(unit_of, 2)
+        return self._worst(
+            [part.with_each_change(start[rows], change[rows], units[rows], count) for part, rows in self._parts]
+        )
+
+    def _differences_without_each(self, groups: Codes, count: int) -> Floats:
+        old, new = (self._with_each_change(side, -side, groups, count) for side in (self._is_old, 1 - self._is_old))
+        return new - old
+
+
+def _sides_when_swapped(statistic: Statistic, is_old: Floats, units: Codes) -> Callable[[Mask], Floats]:
+    """Gives the old side's value for each row of swaps, and below that the new side's."""
+    terms, (used, own_units) = statistic.formula.terms, np.unique(units, return_inverse=True)
+    old, new = terms.totals(np.array([is_old, 1 - is_old]))
+    gains_of_old = terms.of_units(1 - 2 * is_old, own_units, len(used))
+
+    def sides(swaps: Mask) -> Floats:
+        own = swaps if len(used) == swaps.shape[1] else swaps.take(used, axis=1)
+        values = np.empty((2, len(swaps)))
+        for some in runs(len(swaps), terms.width):
+            gains = gains_of_old(own[some])
+            values[:, some] = statistic.on_totals(old + gains), statistic.on_totals(new - gains)
+        return values
+
+    return sides
 
 
 def permutation_p_values(
@@ -65,11 +157,11 @@ def permutation_p_values(
     column = np.searchsorted(moving, clusters).clip(max=len(moving) - 1)  # Any column suits an unchanged cluster.
     exact = len(moving) <= _ENUMERATE_UP_TO
     random = np.random.default_rng(seed)
-    drops = np.empty((0, len(family)))
+    drops, each = np.empty((0, len(family))), [paired.drops_when_swapped(column) for paired in family]
     while True:
         wanted = 2 ** len(moving) if exact else max(len(drops), PERMUTATIONS)
-        swaps = _swaps(wanted, len(moving), 2 * len(clusters), None if exact else random)
-        drops = np.vstack([drops, *(_drops(family, rows[:, column]) for rows in swaps)])
+        swaps = _swaps(wanted, len(moving), len(clusters), None if exact else random)
+        drops = np.vstack([drops, *(np.column_stack([of_one(rows) for of_one in each]) for rows in swaps)])
         scale = np.sqrt((drops**2).mean(axis=0))
         tested = (scale > _UNCHANGED) & ~np.isnan(observed)
         if tested.any():
@@ -87,23 +179,18 @@ def two_sided_p_value(pair: Paired, clusters: Codes, changed: Mask, *, seed: int
     old, new = pair.values
     if math.isnan(new - old):
         return math.nan
-    as_observed = Paired(pair.stacked, np.negative if new < old else np.positive)
+    as_observed = replace(pair, badness=np.negative if new < old else np.positive)
     return min(1.0, 2 * permutation_p_values([as_observed], clusters, changed, alpha=0.025, seed=seed)[0])
 
 
-def _swaps(rows: int, clusters: int, width: int, random: np.random.Generator | None) -> Iterator[Mask]:
-    for numbers in row_chunks(rows, width):
-        if random is None:
-            yield ((numbers[:, None] >> np.arange(clusters)) & 1).astype(bool)
-        else:
-            yield random.integers(2, size=(len(numbers), clusters), dtype=bool)
-
-
-def _drops(family: Sequence[Paired], swapped: Mask) -> Floats:
-    as_new = np.hstack([swapped, ~swapped]).astype(float)
-    as_old = 1 - as_new
-    drops = [p.badness(p.stacked.evaluate(as_new)) - p.badness(p.stacked.evaluate(as_old)) for p in family]
-    return np.nan_to_num(np.column_stack(drops))
+def _swaps(rows: int, clusters: int, items: int, random: np.random.Generator | None) -> Iterator[Mask]:
+    if random is None:
+        yield ((np.arange(rows)[:, None] >> np.arange(clusters)) & 1).astype(bool)
+        return
+    # What a seed gives depends on the size of each draw.
+    sizes = [some.stop - some.start for some in runs(rows, items, _CELLS_A_DRAW)]
+    for batch in runs(len(sizes), sizes[0] * clusters, _CELLS_A_BATCH):
+        yield np.vstack([random.integers(2, size=(size, clusters), dtype=bool) for size in sizes[batch]])
 
 
 def fewest_clusters(alpha: float) -> int:
@@ -113,7 +200,7 @@ def fewest_clusters(alpha: float) -> int:
 
 def detectable_drop(error: float, alpha: float, power: float = 0.8) -> float:
     """The drop that a one-sided test finds with this power, given the standard error of the difference."""
-    return float(special.ndtri(1 - alpha) + special.ndtri(power)) * error
+    return float(scipy.special.ndtri(1 - alpha) + scipy.special.ndtri(power)) * error
 
 
 @dataclass(frozen=True)
@@ -144,5 +231,5 @@ def across_seeds(gains: Sequence[float]) -> AcrossSeeds:
     tail = sum(math.comb(untied, k) for k in range(min(in_favour, against) + 1)) / 2**untied
     deviation = float(values.std(ddof=1)) if len(values) > 1 else 0.0
     t = float(values.mean()) / deviation * math.sqrt(len(values)) if deviation > _UNCHANGED else math.nan
-    t_p = 2 * float(special.stdtr(len(values) - 1, -abs(t)))
+    t_p = 2 * float(scipy.special.stdtr(len(values) - 1, -abs(t)))
     return AcrossSeeds(float(values.mean()), in_favour, against, t, t_p, min(1.0, 2 * tail), min(1.0, 2 / 2**untied))

@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import finite_columns, significant
+from judgetests.stats.codes import joint_codes, tally
 from judgetests.stats.correlation import concordance
-from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes, tally
+from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes
+from judgetests.stats.totals import OnRows, of_counts
 
 _NOTHING_TO_RANK = "no cluster has two items with different gold"
 _DIGITS = 12  # Values that differ only by rounding error are tied.
@@ -18,24 +20,27 @@ def top1_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) ->
     lowest score on a best item, and as the highest on any other.
     """
     truth, judged, groups = _ranks(gold, scores, clusters)
-    order = np.argsort(groups, kind="stable")
-    truth, judged, groups = truth[order], judged[order], groups[order]
+    return Statistic(len(truth), of_counts(_top1, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK)
+
+
+def _top1(clusters: Codes, truth: Codes, judged: Codes) -> OnRows:
+    groups = dense_codes(clusters)
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
 
-    def on_subsets(weights: Floats) -> Floats:
-        kept = weights[:, order] > 0
+    def on_counts(counts: Floats) -> Floats:
+        kept = counts > 0
 
         def highest(values: Floats | Codes) -> Floats:
             return np.asarray(np.maximum.reduceat(np.where(kept, values, -np.inf), starts, axis=1))
 
         best = highest(truth)
         is_best, counted = truth == best[:, groups], best > -highest(-truth)
-        placed = np.where(judged < 0, np.where(is_best, -1, len(judged)), judged)
-        on_top = kept & (placed == highest(placed)[:, groups])
-        shares = tally(on_top & is_best, groups) / np.maximum(tally(on_top, groups), 1)
+        placed = np.where(judged < 0, np.where(is_best, -1, judged.max() + 1), judged)
+        on_top = counts * (placed == highest(placed)[:, groups])
+        shares = tally(on_top * is_best, groups) / np.maximum(tally(on_top, groups), 1)
         return np.asarray((shares * counted).sum(axis=1) / counted.sum(axis=1))
 
-    return Statistic(len(truth), on_subsets, (0.0, 1.0), _NOTHING_TO_RANK)
+    return on_counts
 
 
 def ranking_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) -> Statistic:
@@ -44,11 +49,16 @@ def ranking_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike)
     A tie is not, and nor is a pair with an invalid reply.
     """
     truth, judged, groups = _ranks(gold, scores, clusters)
-    valid, balance = judged >= 0, concordance(truth, np.maximum(judged, 0), groups)
-    with_gold, with_score = (dense_codes(groups * (len(truth) + 1) + codes) for codes in (truth, judged + 1))
-    with_both = dense_codes(with_gold * (len(truth) + 1) + judged + 1)
+    return Statistic(len(truth), of_counts(_pairs_in_order, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK)
 
-    def on_subsets(weights: Floats) -> Floats:
+
+def _pairs_in_order(groups: Codes, truth: Codes, judged: Codes) -> OnRows:
+    valid = judged >= 0
+    groups, truth, judged = map(dense_codes, (groups, truth, judged))
+    balance, with_both = concordance(truth, judged, groups), joint_codes(groups, truth, judged)
+    with_gold, with_score = joint_codes(groups, truth), joint_codes(groups, judged)
+
+    def on_counts(weights: Floats) -> Floats:
         def pairs(among: Floats, alike: Codes) -> Floats:
             return np.asarray((tally(among, alike) ** 2).sum(axis=1) / 2)
 
@@ -56,7 +66,7 @@ def ranking_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike)
         untied = pairs(scored, groups) - pairs(scored, with_gold) - pairs(scored, with_score) + pairs(scored, with_both)
         return (untied + balance(scored)) / 2 / (pairs(weights, groups) - pairs(weights, with_gold))
 
-    return Statistic(len(truth), on_subsets, (0.0, 1.0), _NOTHING_TO_RANK)
+    return on_counts
 
 
 def system_kendall(gold: ArrayLike, scores: ArrayLike, *, systems: ArrayLike) -> Statistic:
@@ -66,19 +76,24 @@ def system_kendall(gold: ArrayLike, scores: ArrayLike, *, systems: ArrayLike) ->
     """
     columns = finite_columns(gold=gold, scores=scores)
     codes = cluster_codes(systems, len(columns[0]))
-    one, other = np.triu_indices(int(codes.max(initial=0)) + 1, 1)
 
-    def order_of_pairs(weights: Floats, values: Floats) -> Floats:
-        means = tally(weights * values, codes) / tally(weights, codes)
-        gaps = np.nan_to_num(means[:, one] - means[:, other])
-        return np.asarray(np.sign(gaps) * (np.abs(gaps) > 10.0**-_DIGITS * np.abs(means[:, one])))
+    def prepare(systems: Codes, *columns: Floats) -> OnRows:
+        codes = dense_codes(systems)
+        one, other = np.triu_indices(int(codes.max(initial=0)) + 1, 1)
 
-    def on_subsets(weights: Floats) -> Floats:
-        g, s = (order_of_pairs(weights, values) for values in columns)
-        return np.asarray((g * s).sum(axis=1) / np.sqrt(np.abs(g).sum(axis=1) * np.abs(s).sum(axis=1)))
+        def order_of_pairs(counts: Floats, values: Floats) -> Floats:
+            means = tally(counts * values, codes) / tally(counts, codes)
+            gaps = np.nan_to_num(means[:, one] - means[:, other])
+            return np.asarray(np.sign(gaps) * (np.abs(gaps) > 10.0**-_DIGITS * np.abs(means[:, one])))
+
+        def on_counts(counts: Floats) -> Floats:
+            g, s = (order_of_pairs(counts, values) for values in columns)
+            return np.asarray((g * s).sum(axis=1) / np.sqrt(np.abs(g).sum(axis=1) * np.abs(s).sum(axis=1)))
+
+        return on_counts
 
     reason = "the systems' mean scores, or their mean gold, are all the same"
-    return Statistic(len(codes), on_subsets, (-1.0, 1.0), reason, has_interval=False)
+    return Statistic(len(codes), of_counts(prepare, codes, *columns), (-1.0, 1.0), reason, has_interval=False)
 
 
 def _ranks(gold: ArrayLike, scores: ArrayLike, clusters: ArrayLike) -> tuple[Codes, Codes, Codes]:

@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgetests.stats.statistic import Floats, Statistic, cluster_codes, dense_codes, tally
+from judgetests.stats.codes import joint_codes, tally
+from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes
+from judgetests.stats.totals import OnRows, of_counts
 
 _DECIMALS = 9  # Scores that differ only by rounding error are one value.
 
@@ -11,24 +13,24 @@ _DECIMALS = 9  # Scores that differ only by rounding error are one value.
 def distinct_values(scores: ArrayLike) -> Statistic:
     """How many different scores there are. It grows with the sample, so it has no interval."""
     values = np.round(np.asarray(scores, float), _DECIMALS)
-    codes, valid = dense_codes(values), ~np.isnan(values)
-    return Statistic(
-        len(values),
-        lambda w: (tally(w * valid, codes) > 0).sum(axis=1).astype(float),
-        (0.0, np.inf),
-        has_interval=False,
+    formula = of_counts(
+        lambda kinds: lambda counts: ((counts > 0) & ~np.isnan(kinds)).sum(axis=1).astype(float), values
     )
+    return Statistic(len(values), formula, (0.0, np.inf), has_interval=False)
 
 
 def score_range(scores: ArrayLike, *, span: float = np.inf) -> Statistic:
     """The highest score less the lowest. It grows with the sample, so it has no interval."""
     values = np.asarray(scores, float)
 
-    def on_subsets(weights: Floats) -> Floats:
-        kept = np.where(weights > 0, values, np.nan)
-        return np.asarray(np.fmax.reduce(kept, axis=1) - np.fmin.reduce(kept, axis=1))
+    def prepare(kinds: Floats) -> OnRows:
+        def on_counts(counts: Floats) -> Floats:
+            kept = np.where(counts > 0, kinds, np.nan)
+            return np.asarray(np.fmax.reduce(kept, axis=1) - np.fmin.reduce(kept, axis=1))
 
-    return Statistic(len(values), on_subsets, (0.0, span), "no reply is valid", has_interval=False)
+        return on_counts
+
+    return Statistic(len(values), of_counts(prepare, values), (0.0, span), "no reply is valid", has_interval=False)
 
 
 def tie_rate(scores: ArrayLike, *, clusters: ArrayLike | None = None) -> Statistic:
@@ -38,13 +40,17 @@ def tie_rate(scores: ArrayLike, *, clusters: ArrayLike | None = None) -> Statist
     """
     values = np.round(np.asarray(scores, float), _DECIMALS)
     groups = cluster_codes(np.zeros(len(values)) if clusters is None else clusters, len(values))
-    same, valid = dense_codes(groups * len(values) + dense_codes(values)), ~np.isnan(values)
+    return Statistic(len(values), of_counts(_ties, groups, values), (0.0, 1.0), "no cluster has two items")
 
-    def on_subsets(weights: Floats) -> Floats:
+
+def _ties(clusters: Codes, values: Floats) -> OnRows:
+    groups, same, valid = dense_codes(clusters), joint_codes(clusters, values), ~np.isnan(values)
+
+    def on_counts(weights: Floats) -> Floats:
         every, scored, tied = (
             (sizes * (sizes - 1)).sum(axis=1)
             for sizes in (tally(weights, groups), tally(weights * valid, groups), tally(weights * valid, same))
         )
         return np.asarray((every - scored + tied) / every)
 
-    return Statistic(len(values), on_subsets, (0.0, 1.0), "no cluster has two items")
+    return on_counts

@@ -1,30 +1,35 @@
 """A metric applied to data: its value, its interval, and its value on any subset of the items."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import special
+import scipy  # It imports scipy.special, which is slow, on first use.
+from numpy.typing import ArrayLike
 
-Floats: TypeAlias = NDArray[np.float64]
-Codes: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
+from judgetests.stats.codes import Codes as Codes
+from judgetests.stats.codes import Floats as Floats
+from judgetests.stats.codes import Mask as Mask
+from judgetests.stats.codes import dense_codes as dense_codes
+from judgetests.stats.codes import runs
+from judgetests.stats.totals import Formula, largest_of, of_positions, of_sums, of_weights
+
 Interval: TypeAlias = tuple[float, float]
 
 NO_INTERVAL: Interval = (math.nan, math.nan)
 JACKKNIFE_GROUPS = 200
-_CELLS_AT_ONCE = 2_000_000
+_ITEMS_TOGETHER = 600
 
 
 @dataclass(frozen=True)
 class Statistic:
     """`on_subsets` maps rows of 0/1 weights over the `n` items to one value a row.
 
-    Jackknives and permutation tests are both made of such rows, so a metric is defined only once.
+    Jackknives and permutation tests are both made of such rows, so a metric is defined only once. They are
+    much quicker where it is a `Formula`.
     """
 
     n: int
@@ -36,7 +41,7 @@ class Statistic:
     @classmethod
     def of(cls, function: Callable[[Codes], float], n: int, *, bounds: Interval) -> "Statistic":
         """From a function of item indices. Simple to write, but called once for every subset."""
-        return cls(n, lambda rows: np.array([function(np.flatnonzero(row)) for row in rows], float), bounds)
+        return cls(n, of_positions(function, np.arange(n)), bounds)
 
     @cached_property
     def value(self) -> float:
@@ -61,17 +66,48 @@ class Statistic:
     def __repr__(self) -> str:
         return f"Statistic(value={self.value!r}, n={self.n})"
 
+    @cached_property
+    def formula(self) -> Formula:
+        return self.on_subsets if isinstance(self.on_subsets, Formula) else of_weights(self.on_subsets, self.n)
+
     def evaluate(self, weights: Floats) -> Floats:
+        return self.on_totals(self.formula.terms.totals(weights))
+
+    def on_totals(self, totals: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
-            values = self.on_subsets(weights)
+            values = self.formula.on_totals(totals)
         return np.where(np.isfinite(values), np.clip(values, *self.bounds), np.nan)
+
+    def among(self, rows: Codes) -> "Statistic":
+        """On the items at these positions, as if all others had no weight."""
+        return Statistic(len(rows), self.formula.among(rows), self.bounds, self.undefined_when, self.has_interval)
+
+    def on_each(self, subsets: Sequence[Codes]) -> Floats:
+        """The value on the items at each of these sets of positions. Small sets are taken several at a time."""
+        values = []
+        for some in runs(len(subsets), max(map(len, subsets)), _ITEMS_TOGETHER):
+            together, sizes = self.among(np.concatenate(subsets[some])), [*map(len, subsets[some])]
+            units = np.repeat(np.arange(len(sizes)), sizes)
+            values.append(together.with_each_change(np.zeros(len(units)), np.ones(len(units)), units, len(sizes)))
+        return np.concatenate(values)
+
+    def with_each_change(self, start: Floats, change: Floats, units: Codes, count: int) -> Floats:
+        """The value for each of `count` units, where that unit's items alone have `change` added to their weights."""
+        terms = self.formula.terms
+        totals = terms.totals(start[None])
+        return np.concatenate(
+            [self.on_totals(totals + terms.by_unit(change, units, some)) for some in runs(count, terms.width)]
+        )
+
+    def without_each(self, groups: Codes, count: int) -> Floats:
+        return self.with_each_change(np.ones(self.n), np.full(self.n, -1.0), groups, count)
 
     def interval(self, *, clusters: ArrayLike | None = None, level: float = 0.95, seed: int = 0) -> Interval:
         """A cluster jackknife with t quantiles. NaN for an undefined value or a single cluster."""
         units = cluster_codes(clusters, self.n)
         if math.isnan(self.value) or not self.has_interval or units.max() == 0:
             return NO_INTERVAL
-        error, groups = jackknife(self.evaluate, units, seed)
+        error, groups = jackknife(self.without_each, units, seed)
         margin = t_quantile(level, groups - 1) * error
         if error < 1e-12:
             # A perfect or constant judge shows no spread, yet some share of unseen clusters may differ.
@@ -108,7 +144,7 @@ class Rate(Statistic):
         if unit_count == 1:
             return 1.0, 0
         share = rate(self.hits[counted], self.trials[counted])
-        error, groups = jackknife(share.evaluate, units, seed)
+        error, groups = jackknife(share.without_each, units, seed)
         if error < 1e-12:
             return unit_count, None
         return min(size, share.value * (1 - share.value) / error**2), groups - 1
@@ -126,7 +162,7 @@ def rate(
     below = np.ones_like(above) if trials is None else np.asarray(trials, float)
     return Rate(
         len(above),
-        lambda weights: transform((weights @ above) / (weights @ below)),
+        of_sums(lambda hits, trials: transform(hits / trials), above, below),
         (0.0, 1.0),
         undefined_when,
         hits=above,
@@ -137,22 +173,21 @@ def rate(
 
 def mean(values: ArrayLike, *, bounds: Interval = (-math.inf, math.inf)) -> Statistic:
     array = np.asarray(values, float)
-    return Statistic(len(array), lambda weights: weights @ array / weights.sum(axis=1), bounds)
+    return Statistic(len(array), of_sums(np.divide, array, np.ones(len(array))), bounds)
 
 
 def largest(statistics: Sequence[Statistic]) -> Statistic:
     """The largest of several statistics on the same items."""
     first = statistics[0]
-    return Statistic(
-        first.n, lambda w: np.max([s.on_subsets(w) for s in statistics], axis=0), first.bounds, first.undefined_when
-    )
+    formula = largest_of([one.formula for one in statistics], first.n)
+    return Statistic(first.n, formula, first.bounds, first.undefined_when)
 
 
 def undefined(n: int, reason: str) -> Statistic:
-    return Statistic(n, lambda weights: np.full(len(weights), np.nan), undefined_when=reason)
+    return Statistic(n, of_sums(lambda items: items * np.nan, np.ones(n)), undefined_when=reason)
 
 
-def jackknife(evaluate: Callable[[Floats], Floats], units: Codes, seed: int) -> tuple[float, int]:
+def jackknife(without_each: Callable[[Codes, int], Floats], units: Codes, seed: int) -> tuple[float, int]:
     """The standard error from leaving out one group of clusters at a time, and the number of groups.
 
     Each cluster is its own group, up to JACKKNIFE_GROUPS. More are dealt into that many at random, which keeps
@@ -161,16 +196,7 @@ def jackknife(evaluate: Callable[[Floats], Floats], units: Codes, seed: int) -> 
     unit_count = int(units.max()) + 1
     groups = min(unit_count, JACKKNIFE_GROUPS)
     group_of = (np.random.default_rng(seed).permutation(unit_count) % groups)[units]
-    left_out = np.concatenate(
-        [evaluate((group_of != rows[:, None]).astype(float)) for rows in row_chunks(groups, len(units))]
-    )
-    return math.sqrt((groups - 1) * float(np.var(left_out))), groups
-
-
-def row_chunks(rows: int, width: int) -> Iterator[Codes]:
-    """Row numbers in runs short enough that their weights stay small in memory."""
-    step = max(1, _CELLS_AT_ONCE // width)
-    return (np.arange(start, min(start + step, rows)) for start in range(0, rows, step))
+    return math.sqrt((groups - 1) * float(np.var(without_each(group_of, groups)))), groups
 
 
 def cluster_codes(clusters: ArrayLike | None, n: int) -> Codes:
@@ -182,16 +208,6 @@ def cluster_codes(clusters: ArrayLike | None, n: int) -> Codes:
     return codes
 
 
-def dense_codes(values: ArrayLike) -> Codes:
-    """Each value's rank among the distinct values, from 0."""
-    return np.unique(np.asarray(values), return_inverse=True)[1]
-
-
-def tally(weights: Floats, codes: Codes, size: int = 0) -> Floats:
-    """For each row of weights, the total weight of each code."""
-    return np.array([np.bincount(codes, row, size) for row in weights], float)
-
-
 def wilson(share: float, size: float, quantile: float) -> Interval:
     pull = quantile**2 / size
     centre = (share + pull / 2) / (1 + pull)
@@ -200,8 +216,8 @@ def wilson(share: float, size: float, quantile: float) -> Interval:
 
 
 def normal_quantile(level: float) -> float:
-    return float(special.ndtri((1 + level) / 2))
+    return float(scipy.special.ndtri((1 + level) / 2))
 
 
 def t_quantile(level: float, freedom: int) -> float:
-    return float(special.stdtrit(freedom, (1 + level) / 2))
+    return float(scipy.special.stdtrit(freedom, (1 + level) / 2))

@@ -75,8 +75,8 @@ def refuses_hard(seen: Observations) -> Variants:
 
 def broken_on_a_slice(seen: Observations) -> Variants:
     inverted = seen.task.inverted(seen)
-    for name, mask in seen.slice_masks().items():
-        yield name, overwritten(seen, mask, inverted)
+    for name, rows in seen.slice_rows.items():
+        yield name, overwritten(seen, seen.mask_of(rows), inverted)
 
 
 def random_errors(seen: Observations, share: float, seed: int) -> Observations:

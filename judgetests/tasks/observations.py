@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from judgetests.stats.codes import Codes, dense_codes, rows_by_code
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
 
@@ -79,16 +81,26 @@ class Observations:
         """Which items have no invalid reply among `readings`."""
         return np.asarray(~np.isnan(np.hstack([self.readings[name] for name in readings])).any(axis=1))
 
-    def slice_masks(self) -> dict[str, NDArray[np.bool_]]:
-        """Each slice by its name, `column=value`."""
+    @cached_property
+    def slice_rows(self) -> dict[str, Codes]:
+        """The positions of each slice's items, by its name, `column=value`."""
         return {
-            f"{column}={value}": values == value
+            f"{column}={values[rows[0]]}": rows
             for column, values in self.slices.items()
-            for value in np.unique(values).tolist()
+            for rows in rows_by_code(dense_codes(values))
         }
 
+    def mask_of(self, rows: Codes) -> NDArray[np.bool_]:
+        return np.bincount(rows, minlength=len(self)) > 0
+
+    @cached_property
+    def cluster_codes(self) -> Codes:
+        return dense_codes(self.clusters)
+
     def only(self, readings: Iterable[str]) -> Self:
-        return replace(self, readings={name: self.readings[name] for name in readings})
+        kept = {name: self.readings[name] for name in readings}
+        # Being the same object, it keeps what it has worked out about its slices and clusters.
+        return self if list(kept) == list(self.readings) else replace(self, readings=kept)
 
     def filled(self, **stand_ins: Floats | float) -> Self:
         """With these in place of the invalid verdicts of the readings that they are named after."""

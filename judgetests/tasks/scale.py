@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, Literal
 
@@ -20,9 +20,14 @@ _FALSE_NAMES = {0.0, "false", "no", "n", "fail", "failed", "incorrect", "wrong",
 
 def label_key(label: object) -> str | float:
     """What two spellings of one label share: `4`, `4.0` and `4,0`, or `Yes` and ` yes`."""
-    if isinstance(label, Real) and not isinstance(label, bool):
-        return float(label)
-    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    if isinstance(label, str | bool) or not isinstance(label, Real):
+        return _key_of_text(str(label))
+    return float(label)
+
+
+@lru_cache(1024)
+def _key_of_text(label: str) -> str | float:
+    text = unicodedata.normalize("NFC", label).strip().casefold()
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
 
 

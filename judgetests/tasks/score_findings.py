@@ -62,7 +62,7 @@ def failing_class(scale: Scale) -> str | None:
 
 def _weakest_slice(seen: Observations) -> list[str]:
     errors = seen.task.errors(seen)
-    means = {name: float(errors[mask].mean()) for name, mask in seen.slice_masks().items() if mask.sum() >= 5}
+    means = {name: float(errors[rows].mean()) for name, rows in seen.slice_rows.items() if len(rows) >= 5}
     if not means or (worst := means[name := max(means, key=means.__getitem__)]) <= 1.5 * errors.mean():
         return []
     return [f"Its mean error is largest on {name}: {number(worst)}, against {number(float(errors.mean()))} overall."]

@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,11 @@ class Project:
     def session(self, *, store: str | Path | None = None, **settings: Any) -> Iterator[Session]:
         """`settings` are those of `Settings`."""
         with self.plugins() as imports:
+            plugins_of = lru_cache(1)(partial(self._plugins, imports=imports))
 
             def registry_for(suite: Path) -> Registry:
-                return self.registry(suite.parent, imports)
+                with _blaming_the_plugins(suite.parent):
+                    return plugins_of(suite.parent).registry()
 
             session = Session(Settings(self.root, self.folder("store", store), registry_for, **settings))
             with closing(session):
@@ -74,21 +77,20 @@ class Project:
             yield imports
 
     def registry(self, folder: Path, imports: ExitStack) -> Registry:
+        with _blaming_the_plugins(folder):
+            return self._plugins(folder, imports).registry()
+
+    def _plugins(self, folder: Path, imports: ExitStack) -> Plugins:
         flags = self._options("-p")
         named = [
             name for name in [*flags, *os.environ.get("PYTEST_PLUGINS", "").split(",")] if name[:3] not in ("", "no:")
         ]
         files = [one / "conftest.py" for one in [*reversed(folder.parents), folder] if one.is_relative_to(self.root)]
-        try:
-            plugins = Plugins(disabled={name.removeprefix("no:") for name in flags if name.startswith("no:")})
-            plugins.load(named)
-            for file in filter(Path.is_file, files):
-                plugins.add(import_conftest(file, imports))
-            return plugins.registry()
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # Such as that of pytest.importorskip().
-            raise SuiteError(f"the plugins of {short_path(folder)} cannot be loaded: {unexpected(error)}") from None
+        plugins = Plugins(disabled={name.removeprefix("no:") for name in flags if name.startswith("no:")})
+        plugins.load(named)
+        for file in filter(Path.is_file, files):
+            plugins.add(import_conftest(file, imports))
+        return plugins
 
     def _overridden(self) -> "Project":
         pairs = (text.partition("=") for flag in ("-o", "--override-ini") for text in self._options(flag))
@@ -109,6 +111,16 @@ class Project:
             if word.startswith(flag)
         )
         return [value.removeprefix("=") for value in apart]
+
+
+@contextmanager
+def _blaming_the_plugins(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Such as that of pytest.importorskip().
+        raise SuiteError(f"the plugins of {short_path(folder)} cannot be loaded: {unexpected(error)}") from None
 
 
 def _ini_in(file: Path) -> Mapping[str, Any] | None:

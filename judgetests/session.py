@@ -1,15 +1,16 @@
 """Suites in, results out. pytest, the command and `evaluate` are all clients of this."""
 
-import gc
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from judgetests.base.errors import JudgetestsError, unexpected
+from judgetests.base.garbage import collecting_seldom
 from judgetests.base.git import Base, GitError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import printable
@@ -62,13 +63,12 @@ class Session:
         self._test_names: dict[Path, list[str]] = {}
         self._folders: set[Path] = set()
         """Those of the suites that are files."""
-        self._has_sent_full_run = self._has_errors = False
-        # Requests and verdicts are many small objects that last the whole run, so collecting often finds nothing.
-        self._gc_threshold = gc.get_threshold()
-        gc.set_threshold(100_000)
+        self._has_sent_full_run = self._has_errors = self._has_looked_ahead = False
+        self._to_undo = ExitStack()
+        self._to_undo.enter_context(collecting_seldom())
 
     def close(self) -> None:
-        gc.set_threshold(*self._gc_threshold)
+        self._to_undo.close()
         self._history.close()
         self.runner.loaded.free()
         self.store.close()
@@ -123,8 +123,10 @@ class Session:
         self._folders |= {path.parent for path, own in tests.items() if own}
         return [test for path, own in tests.items() if own for test in self._listed(path, own)]
 
-    def collect(self, test: SuiteTest, selected: Sequence[SuiteTest]) -> CheckResult | None:
+    def collect(self, test: SuiteTest, selected: Iterable[SuiteTest]) -> CheckResult | None:
         """Gets the evidence for one of the `selected` tests. A result means that it could not be had."""
+        if not self._has_looked_ahead:
+            self._look_ahead(selected := list(selected))
         try:
             test.collect(selected)
         except JudgetestsError as error:
@@ -157,6 +159,12 @@ class Session:
     def file_name(self, path: Path) -> str:
         """As results.json has it."""
         return Path(os.path.relpath(path, self.settings.root)).as_posix()
+
+    def _look_ahead(self, tests: Iterable[SuiteTest]) -> None:
+        self._has_looked_ahead = True
+        for judge in (judge for test in tests for judge in test.judges):
+            judge.look_ahead()
+        import_module("scipy.special")  # Every interval needs it, and it loads while the judges wait for the network.
 
     def _place(
         self, path: Path, judge: str | None = None, dataset: str | None = None, criterion: str | None = None

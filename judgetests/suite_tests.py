@@ -1,7 +1,7 @@
 """The tests that a suite makes, and the rule by which one passes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -32,7 +32,11 @@ class SuiteTest(ABC):
         """Tests with any of these in common run together, so that a model is loaded once."""
         return set()
 
-    def collect(self, selected: Sequence["SuiteTest"]) -> None:  # noqa: B027
+    @property
+    def judges(self) -> list[Judge]:
+        return []
+
+    def collect(self, selected: Iterable["SuiteTest"]) -> None:  # noqa: B027
         """Asks the judge. What this raises makes the test an error rather than a failure."""
 
     @abstractmethod
@@ -90,7 +94,12 @@ class CheckTest(SuiteTest):
     def models(self) -> set[Hashable]:
         return {cast(Judge, one.judge).model_key or (self.path, one.judge_name) for one in self.run.evaluation.parts}
 
-    def collect(self, selected: Sequence[SuiteTest]) -> None:
+    @property
+    def judges(self) -> list[Judge]:
+        """Its own, and then any members."""
+        return [cast(Judge, one.judge) for one in self.run.evaluation.parts]
+
+    def collect(self, selected: Iterable[SuiteTest]) -> None:
         refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
         others = (
             self.run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is self.run
@@ -113,10 +122,9 @@ def model_groups(tests: Sequence[SuiteTest | None]) -> list[int]:
     group_of: dict[Hashable, int] = {}
     models = [test.models if test else set() for test in tests]
     for position, keys in enumerate(models):
-        if joined := {group_of.get(key, position) for key in keys}:
-            first = min(joined)
-            group_of = {key: first if group in joined else group for key, group in group_of.items()}
-            group_of |= dict.fromkeys(keys, first)
+        joined = {group_of.setdefault(key, position) for key in keys}
+        if len(joined) > 1:
+            group_of = {key: min(joined) if group in joined else group for key, group in group_of.items()}
     return [group_of[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
 
 

@@ -4,9 +4,11 @@ import hashlib
 import json
 from pathlib import Path
 
+_JSON = json.JSONEncoder(sort_keys=True, default=str)
+
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+    return hashlib.sha256(_JSON.encode(values).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:

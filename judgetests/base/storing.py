@@ -1,7 +1,9 @@
 """What every file that judgetests keeps has in common."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 from judgetests.base.errors import NewerFormatError
 from judgetests.base.wording import short_path
@@ -10,6 +12,16 @@ from judgetests.base.wording import short_path
 def require_known_format(path: Path, version: int, newest: int) -> None:
     if version > newest:
         raise NewerFormatError(f"{short_path(path)}: format {version} needs a newer judgetests")
+
+
+def read_json(text: str) -> Any:
+    """pydantic's parser is twice as quick, and keeps one copy of a text that recurs."""
+    from pydantic_core import from_json  # Every pytest run imports this module.
+
+    try:
+        return from_json(text)
+    except (ValueError, TypeError):  # It refuses half of a surrogate pair, which a judge may well write.
+        return json.loads(text)
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -4,8 +4,6 @@ import gzip
 import zlib
 from pathlib import Path
 
-import chardet
-
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
 
@@ -53,11 +51,15 @@ def read_text(path: Path, most_megabytes: int, encoding: str | None = None) -> s
 
 
 def _encoding_of(path: Path, data: bytes) -> str:
+    if data.isascii():
+        return "utf-8"
     # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
     lines = [line for line in data.splitlines() if not line.isascii()]
     # One stray byte in UTF-8 must be reported, and not turn all of the other accents into garbage.
     if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
         return "utf-8"
+    import chardet  # Slow to import, and most files are UTF-8.
+
     sample = b"\n".join(lines)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
     encoding = found["encoding"] or "utf-8"

@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from judgetests.base.storing import read_json
 from judgetests.baselines.file import BaselineFile
 from judgetests.data.cells import id_text
 from judgetests.evidence.rows import from_rows, to_rows
@@ -38,7 +39,8 @@ class Baseline:
     def of(cls, file: BaselineFile | None, task: Task) -> "Baseline | None":
         if file is None or not file.item_lines:
             return None
-        header, rows = file.header, [_with_plain_ids(json.loads(line)) for line in file.item_lines]
+        header, rows = file.header, read_json(f"[{','.join(file.item_lines)}]")
+        _make_ids_plain(rows)
         task = task.on_stored_scale(header["scale"])
         slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
         observations = reference = replace(from_rows(task, rows), slices=slices)
@@ -58,20 +60,21 @@ class Baseline:
             "calibration": self.calibration and self.calibration.plain(),
         }
         rows = to_rows(self.observations)
-        for row, older in zip(
-            rows, rows if self.reference is self.observations else to_rows(self.reference), strict=True
-        ):
-            if differing := {key: older.get(key, 0.0) for key in _VERDICT_KEYS if older.get(key, 0) != row.get(key, 0)}:
-                row["reference"] = differing
+        if self.reference is not self.observations:
+            for row, older in zip(rows, to_rows(self.reference), strict=True):
+                if differing := [key for key in _VERDICT_KEYS if older.get(key, 0) != row.get(key, 0)]:
+                    row["reference"] = {key: older.get(key, 0.0) for key in differing}
         for name, values in self.observations.slices.items():
             for row, value in zip(rows, values.tolist(), strict=True):
                 row.setdefault("slices", {})[name] = value
-        return BaselineFile(header, [json.dumps(row, allow_nan=False) for row in rows])
+        return BaselineFile(header, [*map(json.JSONEncoder(allow_nan=False).encode, rows)])
 
 
-def _with_plain_ids(row: dict[str, Any]) -> dict[str, Any]:
+def _make_ids_plain(rows: Sequence[dict[str, Any]]) -> None:
     """A baseline of format 1 may spell the id 7 as 7.0."""
-    return row | {key: id_text(row[key]) for key in ("id", "cluster") if key in row}
+    for key in rows[0].keys() & {"id", "cluster"}:
+        for row in rows:
+            row[key] = id_text(row[key])
 
 
 def header_figure(value: float) -> float | None:

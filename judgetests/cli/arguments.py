@@ -40,10 +40,20 @@ def open_suite(
     path: Path, arguments: argparse.Namespace, *, may_infer: bool = False, quiet: bool = False
 ) -> Iterator[OpenSuite]:
     """With the conftest files and ini keys that pytest would give it. What users' code prints goes to stderr."""
-    if not is_suite(path):
-        raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
-    path, flags = Path(os.path.abspath(path)), vars(arguments)  # noqa: PTH100
-    project = Project.around([path])
+    with open_suites([path], arguments, may_infer=may_infer, quiet=quiet) as suites:
+        yield next(suites)
+
+
+@contextmanager
+def open_suites(
+    paths: Sequence[Path], arguments: argparse.Namespace, *, may_infer: bool = False, quiet: bool = False
+) -> Iterator[Iterator[OpenSuite]]:
+    """Those of one folder. They share a session, which reads what is on record for the folder only once."""
+    for path in paths:
+        if not is_suite(path):
+            raise SuiteError(f"{short_path(path)}: {'not a suite' if path.exists() else 'there is no such file'}")
+    paths, flags = [Path(os.path.abspath(path)) for path in paths], vars(arguments)  # noqa: PTH100
+    project = Project.around(paths)
     opened = project.session(
         store=flags.get("judge_store"),
         may_infer=may_infer,
@@ -52,8 +62,8 @@ def open_suite(
         progress=Progress(None if quiet else sys.stderr),
     )
     with redirect_stdout(sys.stderr), opened as session:
-        reports = project.folder("report", flags.get("judge_report"))
-        yield OpenSuite(session.file_name(path), session.evaluations(path), reports, session.settings.store)
+        folders = project.folder("report", flags.get("judge_report")), session.settings.store
+        yield (OpenSuite(session.file_name(path), session.evaluations(path), *folders) for path in paths)
 
 
 def local_registry() -> Registry:

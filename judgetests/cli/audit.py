@@ -1,14 +1,16 @@
 """Break each judge in known ways, from stored verdicts, and show which checks catch each fault."""
 
 import argparse
+import sys
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from judgetests.audit.audit import Audit
 from judgetests.base.wording import aligned, count, one_line, printable
 from judgetests.baselines.baseline import Baseline
-from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
-from judgetests.cli.stored import stored_observations
+from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suites
+from judgetests.cli.stored import LastRuns, stored_observations
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
@@ -38,13 +40,13 @@ def run(arguments: argparse.Namespace) -> int:
         for path in arguments.suites
         for found in (sorted(filter(is_suite, path.rglob("*"))) if path.is_dir() else [path])
     ]
-    reports: list[_Report] = []
-    for path in paths:
-        with open_suite(path, arguments) as suite:
-            own = [_audit(suite, opened, max(1, arguments.seeds)) for opened in suite.runs]
-        for report in own:
-            print(printable("\n".join(map(one_line, report.lines))), end="\n\n")
-        reports += own
+    reports, last_runs, seeds = list[_Report](), LastRuns(), max(1, arguments.seeds)
+    output = sys.stdout  # While a suite is open, what is printed goes to stderr.
+    for _, neighbours in groupby(paths, lambda path: path.parent):
+        with open_suites(list(neighbours), arguments) as suites:
+            for report in (_audit(suite, opened, last_runs, seeds) for suite in suites for opened in suite.runs):
+                print(printable("\n".join(map(one_line, report.lines))), end="\n\n", file=output)
+                reports.append(report)
     problems = [problem for report in reports for problem in report.problems]
     if not any(report.audited for report in reports):
         problems.append("There is no judge to audit.")
@@ -52,13 +54,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _audit(suite: OpenSuite, opened: EvaluationRun, seeds: int) -> _Report:
+def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: int) -> _Report:
     evaluation = opened.evaluation
     title = evaluation.title
     quality = [check for check in evaluation.thresholds if check.metric != INVALID_RATE]
     if quality and all(check.xfail for check in quality):
         return _Report([f"{title}: not audited, since it is declared to fail every threshold"], [], audited=False)
-    seen, source = stored_observations(suite, opened)
+    seen, source = stored_observations(suite, opened, last_runs)
     baseline = opened.guard.baseline if evaluation.regression else None
     calibrates = evaluation.regression and evaluation.calibration and not baseline
     calibration = Measurer(evaluation, Evidence.of(seen)).fresh_calibration if calibrates else None

@@ -10,13 +10,12 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.wording import aligned, interval, nearest, number, printable, signed
 from judgetests.cli.arguments import add_folder_flags, local_registry, open_suite
-from judgetests.cli.stored import stored_observations
+from judgetests.cli.stored import LastRuns, stored_observations
 from judgetests.evidence.rows import from_rows
 from judgetests.measure.changes import Comparand, Overlap
 from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.stats import paired
-from judgetests.stats.statistic import dense_codes
 from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
@@ -72,8 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _entries(path: Path, arguments: argparse.Namespace) -> list[_Entry]:
     if path.suffix in (".yaml", ".yml"):
+        last_runs = LastRuns()
         with open_suite(path, arguments) as suite:
-            stored = [(opened.evaluation, stored_observations(suite, opened)[0]) for opened in suite.runs]
+            stored = [(opened.evaluation, stored_observations(suite, opened, last_runs)[0]) for opened in suite.runs]
         return [
             _Entry(
                 str(path),
@@ -158,7 +158,7 @@ def _rows(group: Sequence[_Entry], metrics: Sequence[str] | None, by_run: bool) 
     for name in _by_class(metrics or _gated_in_all(group), group[0]):
         for other in others:
             pair, overlap = _pair(reference, other, name)
-            clusters, (old, new) = dense_codes(overlap.after.clusters), pair.values
+            clusters, (old, new) = overlap.after.cluster_codes, pair.values
             p = paired.two_sided_p_value(pair, clusters, overlap.changed, seed=0)
             figures = number(new, 3), number(old, 3), signed(new - old), interval(pair.spread(clusters, 0)[1], 3)
             yield name, label(other), *figures, f"{p:.2g}", f"{len(overlap.after):,}"

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 from judgetests.base.errors import JudgetestsError
+from judgetests.base.garbage import collecting_seldom
 from judgetests.base.wording import printable
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(only: str | None = None) -> argparse.ArgumentParser:
+    """If `only` is a command, the others are left out, and so are not imported."""
     whole = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
     commands = whole.add_subparsers(required=True, metavar="COMMAND")
-    for entry in entry_points(group="judgetests.commands"):
+    entries = entry_points(group="judgetests.commands")
+    for entry in [entry for entry in entries if entry.name == only] or entries:
         module = entry.load()
         command = commands.add_parser(entry.name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
@@ -24,9 +27,11 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
-    arguments = parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
     try:
-        return int(arguments.run(arguments))
+        with collecting_seldom():
+            arguments = parser(only=words[0] if words else None).parse_args(words)
+            return int(arguments.run(arguments))
     except (JudgetestsError, OSError) as error:
         print(printable(f"judgetests: {error}"), file=sys.stderr)
         return 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,28 @@ from judgetests.cli.arguments import OpenSuite
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.rows import from_rows
 from judgetests.results.read import read_results
+from judgetests.results.records import EvaluationRecord
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
+from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
 
 
-def stored_observations(suite: OpenSuite, opened: EvaluationRun) -> tuple[Observations, str]:
+class LastRuns:
+    """What each report folder has on record, read once."""
+
+    def __init__(self) -> None:
+        self._records: dict[Path, dict[object, EvaluationRecord]] = {}
+
+    def record_of(self, suite: OpenSuite, own: Evaluation) -> EvaluationRecord | None:
+        if (folder := suite.report_folder) not in self._records:
+            # While a run is unfinished, the last results have another name.
+            path = next(filter(reported_suites, (folder / EARLIER_RESULTS, folder / RESULTS)), None)
+            self._records[folder] = {one.evaluation_id: one for one in read_results(path).evaluations} if path else {}
+        return self._records[folder].get((suite.file_name, own.judge_name, own.dataset_name, own.criterion.name))
+
+
+def stored_observations(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> tuple[Observations, str]:
     """The observations and where they came from: the store, or else a record of this judge on these very items."""
     collector, evaluation = opened.collector, opened.evaluation
     try:
@@ -27,7 +44,7 @@ def stored_observations(suite: OpenSuite, opened: EvaluationRun) -> tuple[Observ
         ).seen, "its replay file" if evaluation.judge.recorded else "the store"
     except NotStoredError as error:
         unjudged = collector.so_far().seen
-        for source, identity, saved in _records(suite, opened):
+        for source, identity, saved in _records(suite, opened, last_runs):
             same_items = np.array_equal(saved.ids, unjudged.ids)
             same_items = same_items and np.array_equal(saved.contents, unjudged.contents)
             if same_items and identity == collector.identity() and set(collector.perturbations) <= set(saved.readings):
@@ -39,17 +56,11 @@ def stored_observations(suite: OpenSuite, opened: EvaluationRun) -> tuple[Observ
         raise NotStoredError(f"{error}. Run `pytest {short_path(evaluation.suite_path)}` first.") from None
 
 
-def _records(suite: OpenSuite, opened: EvaluationRun) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
-    own = opened.evaluation
-    # While a run is unfinished, the last results have another name.
-    saved = (suite.report_folder / name for name in (EARLIER_RESULTS, RESULTS))
-    if path := next(filter(reported_suites, saved), None):
-        for record in read_results(path).evaluations:
-            if record.evaluation_id == (suite.file_name, own.judge_name, own.dataset_name, own.criterion.name):
-                yield (
-                    "the last run",
-                    record.identity,
-                    from_rows(opened.evaluation.task.on_stored_scale(record.scale), record.observations),
-                )
+def _records(
+    suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns
+) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
+    if record := last_runs.record_of(suite, opened.evaluation):
+        task = opened.evaluation.task.on_stored_scale(record.scale)
+        yield "the last run", record.identity, from_rows(task, record.observations)
     if baseline := Baseline.read(opened.evaluation.baseline_source, opened.evaluation.task):
         yield "the baseline", baseline.judge, baseline.observations

@@ -1,10 +1,11 @@
 """Puts a dataset's questions to one judge, once for all of the criteria that its replies serve."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, cast
+from itertools import islice
+from typing import Any, NamedTuple, cast
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
@@ -24,8 +25,18 @@ from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
 
 Questions = list[list[Question]]
 """For each sample, a question on each item."""
-Answers = tuple[Questions, list[Reply]]
-"""With the replies to all of their requests, in order."""
+
+
+class Answered(NamedTuple):
+    """One sample."""
+
+    questions: Sequence[Question]
+    """Enough to read each item's replies. In a replay, one item's question stands for all."""
+    replies: Sequence[tuple[Reply, ...]]
+    question_on: Callable[[int], Question]
+
+
+Answers = list[Answered]
 
 
 class Asker:
@@ -74,11 +85,38 @@ class Asker:
 
     def answers_on(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
         """Asked together, so that the judge can batch and share work across the readings."""
+        if isinstance(self.judge, ReplayJudge):
+            return self._replayed(self.judge, items, names)
         questions = self.questions(items, names)
-        requests = {name: requests_of(own) for name, own in questions.items()}
+        requests = [request for own in questions.values() for request in requests_of(own)]
         with self._blaming_the_judge():
-            replies = iter(self.replies(self.judge, [one for own in requests.values() for one in own], self.title))
-        return {name: (questions[name], [next(replies) for _ in own]) for name, own in requests.items()}
+            replies = iter(self.replies(self.judge, requests, self.title))
+
+        def answered(sample: list[Question]) -> Answered:
+            return Answered(sample, [tuple(islice(replies, len(one.requests))) for one in sample], sample.__getitem__)
+
+        return {name: [*map(answered, own)] for name, own in questions.items()}
+
+    def _replayed(self, judge: ReplayJudge, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
+        """A replay's requests differ only in their items, so its rows are found without writing them."""
+        firsts = {name: [first for (first,) in own] for name, own in self.questions(items[:1], names).items()}
+        occasions = [
+            (item.id, request.perturbation, request.sample, request.side)
+            for requests in (first.requests for own in firsts.values() for first in own)
+            for item in items
+            for request in requests
+        ]
+        replies = iter(judge.replies_on(occasions))
+
+        def answered(name: str, sample: int, first: Question) -> Answered:
+            in_groups = zip(*[replies] * len(first.requests), strict=True)
+            return Answered(
+                [first] * len(items),
+                list(islice(in_groups, len(items))),
+                lambda row: next(self._questions([items[row]], name, sample)),
+            )
+
+        return {name: [answered(name, *one) for one in enumerate(own)] for name, own in firsts.items()}
 
     def replies(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
         def spent(work: Work) -> None:

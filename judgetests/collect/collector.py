@@ -109,7 +109,7 @@ class Collector(ABC):
                 )
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
-        if anchor and all(reading.problem for reading in anchor[0]):
+        if anchor and all(reading.problem for reading in anchor[0].judgments):
             first = min(anchor[0][0].verdicts, key=lambda verdict: verdict.valid)
             text = f" It reads {excerpt(first.reply.text, 200)}." if first.reply.text else ""
             which = f" for '{name}'" if (name := self.evaluation.criterion.name) else ""
@@ -120,8 +120,9 @@ class Collector(ABC):
             )
 
     def _describe(self, items: Sequence[Item]) -> Observations:
+        task = self.evaluation.task
         return Observations(
-            task=self.evaluation.task,
+            task=task,
             ids=np.array([item.id for item in items]),
             contents=_hashes(items, without=items[0].incidental),
             whole_contents=_hashes(items) if items[0].incidental else None,
@@ -129,7 +130,7 @@ class Collector(ABC):
             must_pass=np.array([item.must_pass for item in items]),
             clusters=np.array([item.cluster for item in items]),
             slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
-            lengths=np.array([self.evaluation.task.length(item.fields) for item in items], float),
+            lengths=np.array([task.length(item.fields) for item in items], float),
             systems=np.array([item.system for item in items]) if items[0].system else None,
             readings={},
             label_sd=np.zeros(len(items)),
@@ -137,11 +138,15 @@ class Collector(ABC):
 
 
 def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:
-    kept = ({name: cell for name, cell in item.fields.items() if name not in without} for item in items)
+    kept: Iterable[Mapping[str, Any]] = (item.fields for item in items)
+    if without:
+        kept = ({name: cell for name, cell in fields.items() if name not in without} for fields in kept)
     return np.array([digest(fields)[:12] for fields in kept])
 
 
 def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:
-    tables = {name: np.array([[one.value for one in sample] for sample in own]).T for name, own in readings.items()}
-    label_sd = np.array([one.sd for one in readings[ANCHOR][0]]) if ANCHOR in readings else seen.label_sd
+    tables = {
+        name: np.array([[one.value for one in sample.judgments] for sample in own]).T for name, own in readings.items()
+    }
+    label_sd = np.array([one.sd for one in readings[ANCHOR][0].judgments]) if ANCHOR in readings else seen.label_sd
     return replace(seen, readings={**seen.readings, **tables}, label_sd=label_sd)

@@ -1,6 +1,8 @@
 """Collects from an ensemble, through its members' own collectors."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Reading, Samples
+from judgetests.evidence.readings import Judgment, Sample, Samples
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
@@ -23,6 +25,7 @@ class EnsembleCollector(Collector):
     ) -> None:
         super().__init__(evaluation, dataset)
         self._judge, self._members = judge, members
+        self._value_and_sd = cache(self._combined)
 
     def identity(self) -> dict[str, Any]:
         return self._judge.key_maker().identity() | {
@@ -48,7 +51,7 @@ class EnsembleCollector(Collector):
             # A member that a perturbation cannot reach gives its anchor verdict each time.
             tables = [own.get(name, own[ANCHOR]) for own in taken]
             samples = [[table[k % len(table)] for table in tables] for k in range(max(map(len, tables)))]
-            combined[name] = [[*map(self._combine, zip(*sample, strict=True))] for sample in samples]
+            combined[name] = [*map(self._sample, samples)]
         return combined
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
@@ -69,12 +72,21 @@ class EnsembleCollector(Collector):
             return member.read(items, [ANCHOR, *reaching])
         return member.collect(reaching).readings
 
-    def _combine(self, readings: Sequence[Reading]) -> Reading:
+    def _sample(self, of_members: Sequence[Sample]) -> Sample:
+        return Sample(
+            [*map(self._combine, zip(*(sample.judgments for sample in of_members), strict=True))],
+            lambda row: tuple(request for sample in of_members for request in sample.requests_on(row)),
+        )
+
+    def _combine(self, judgments: Sequence[Judgment]) -> Judgment:
         """Invalid if any member is, since dropping a member's refusal could help."""
-        values = np.array([reading.value for reading in readings])
-        task, is_valid = self.evaluation.task, not np.isnan(values).any()
-        value = task.combine(values.tolist(), self._judge.combine) if is_valid else np.nan
-        sd = float(values.std()) if is_valid and task.can_average else 0.0
-        requests = tuple(request for reading in readings for request in reading.requests)
-        verdicts = tuple(verdict for reading in readings for verdict in reading.verdicts)
-        return Reading(float(value), requests, verdicts, sd)
+        value, sd = self._value_and_sd(*(judgment.value for judgment in judgments))
+        return Judgment(value, tuple(verdict for judgment in judgments for verdict in judgment.verdicts), sd)
+
+    def _combined(self, *values: float) -> tuple[float, float]:
+        if any(map(math.isnan, values)):
+            return math.nan, 0.0
+        task = self.evaluation.task
+        return float(task.combine(list(values), self._judge.combine)), float(
+            np.std(values)
+        ) if task.can_average else 0.0

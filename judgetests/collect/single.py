@@ -8,12 +8,12 @@ from typing import Any, cast
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
-from judgetests.collect.asker import Asker, Questions, requests_of
+from judgetests.collect.asker import Answered, Asker, Questions, requests_of
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems, gold_columns
 from judgetests.collect.rationales import asking_why, first_sentence
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Reading, Samples
+from judgetests.evidence.readings import Judgment, Sample, Samples, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
@@ -61,12 +61,9 @@ class JudgeCollector(Collector):
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         answers = self._asker.answers(names) if self._is_the_dataset(items) else self._asker.answers_on(items, names)
-        samples = {}
-        for name, (questions, replies) in answers.items():
-            in_order = iter(replies)
-            samples[name] = [[self._reading(question, in_order) for question in sample] for sample in questions]
+        samples = {name: [*map(self._sample, own)] for name, own in answers.items()}
         if ANCHOR in samples and self._is_the_dataset(items):
-            self._refuse_a_copy_of_gold(samples[ANCHOR][0])
+            self._refuse_a_copy_of_gold(samples[ANCHOR][0].judgments)
         return samples
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
@@ -88,30 +85,44 @@ class JudgeCollector(Collector):
                 said[row] = f"{said.get(row, '')} {side}{first_sentence(reply)}".strip()
         return said
 
-    def _refuse_a_copy_of_gold(self, readings: Sequence[Reading]) -> None:
+    def _refuse_a_copy_of_gold(self, judgments: Sequence[Judgment]) -> None:
         """An export of the dataset, with a judge's columns added, has gold under each criterion's name."""
         judge, field = self._asker.judge, self._judge.field
         if not (isinstance(judge, ReplayJudge) and judge.criteria_fields and judge.may_hold_gold(field)):
             return
-        is_gold = all(reading.value == item.gold for reading, item in zip(readings, self.items, strict=True))
+        is_gold = all(one.value == item.gold for one, item in zip(judgments, self.items, strict=True))
         if is_gold and (column := judge.source_of(field)) in gold_columns(self.evaluation):
             raise DataError(
                 f"{short_path(judge.path)}: the column '{column}' has gold's name and equals gold on every item. "
                 f"Say which holds the verdicts of judge '{self.evaluation.judge_name}': columns: {{{field}: NAME}}"
             )
 
-    def _reading(self, question: Question, replies: Iterator[Reply]) -> Reading:
-        criterion, task, sides = self.evaluation.criterion, self.evaluation.task, question.sides
-        if criterion.name:
-            sides = tuple(
-                tuple(replace(r, task=criterion.judge_task, labels=criterion.labels) for r in side) for side in sides
-            )
-        groups = [[read_verdict(self._judge, request, next(replies)) for request in side] for side in sides]
-        asked, answered = tuple(chain(*sides)), tuple(chain(*groups))
-        if not all(verdict.valid for verdict in answered):
-            return Reading(math.nan, asked, answered)
-        best = [max(group, key=lambda verdict: criterion.on_scale(verdict.value)) for group in groups]
+    def _sample(self, answered: Answered) -> Sample:
+        known, judgments = dict[tuple[int, ...], Judgment](), list[Judgment]()
+        for question, replies in zip(answered.questions, answered.replies, strict=True):
+            if (key := (id(question), *map(id, replies))) not in known:
+                known[key] = self._judgment(question, replies)
+            judgments.append(known[key])
+        question_on = answered.question_on
+        return Sample(judgments, lambda row: tuple(chain(*self._sides(question_on(row)))))
+
+    def _sides(self, question: Question) -> Sequence[Sequence[Request]]:
+        """As if this criterion alone had been asked for."""
+        if not (criterion := self.evaluation.criterion).name:
+            return question.sides
+        return [[replace(r, task=criterion.judge_task, labels=criterion.labels) for r in own] for own in question.sides]
+
+    def _judgment(self, question: Question, replies: Sequence[Reply]) -> Judgment:
+        criterion, in_order = self.evaluation.criterion, iter(replies)
+        task, verdicts, best = criterion.task, list[Verdict](), list[Verdict]()
+        for side in self._sides(question):
+            own = [read_verdict(self._judge, request, next(in_order)) for request in side]
+            verdicts += own
+            best.append(max(own, key=lambda verdict: criterion.on_scale(verdict.value)) if own[1:] else own[0])
+        if not all(verdict.problem is None for verdict in verdicts):
+            return Judgment(math.nan, tuple(verdicts), 0.0)
         scores = [criterion.on_scale(verdict.value) for verdict in best]
         value = task.of_candidates(scores) if len(scores) > 1 else scores[0]
-        sd = best[0].sd * (task.scale.span / criterion.judge_task.scale.span) if task.can_average else 0.0
-        return Reading(task.unflipped(value) if question.flipped else value, asked, answered, sd)
+        sd = best[0].sd if task.can_average else 0.0
+        sd = sd and sd * (task.scale.span / criterion.judge_task.scale.span)
+        return Judgment(task.unflipped(value) if question.flipped else value, tuple(verdicts), sd)

@@ -6,14 +6,16 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 from judgetests.base.binary import with_binaries
 from judgetests.base.hashing import digest
 from judgetests.tasks.scale import label_key
+
+T = TypeVar("T")
 
 LONGEST_JOINED_ID = 80
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d*)[.,]0")
@@ -26,11 +28,13 @@ def column_key(name: str) -> str:
 
 
 def is_blank(cell: object) -> bool:
-    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+    return not cell.strip() if isinstance(cell, str) else cell is None or cell != cell
 
 
 def without_nan(cell: Any) -> Any:
     """pandas writes a missing value as NaN, at any depth."""
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, dict):
         return {name: without_nan(part) for name, part in cell.items()}
     if isinstance(cell, list):
@@ -42,6 +46,8 @@ def without_nan(cell: Any) -> Any:
 
 def cell_text(cell: object) -> str:
     """An id or category as text. A spreadsheet's 7.0 is "7", and the text "007" stays as it is."""
+    if type(cell) is str:
+        return cell.strip()
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return str(cell).lower() if isinstance(cell, bool) else str(cell).strip()
@@ -50,7 +56,7 @@ def cell_text(cell: object) -> str:
 def id_text(cell: object) -> str:
     """pandas writes 7 as 7.0 once a column has had a gap, and it is still the same item."""
     text = cell_text(cell)
-    return text[:-2] if _WHOLE_NUMBER.fullmatch(text) else text
+    return text[:-2] if text.endswith((".0", ",0")) and _WHOLE_NUMBER.fullmatch(text) else text
 
 
 def joined_id(cells: Sequence[object]) -> str:
@@ -60,6 +66,19 @@ def joined_id(cells: Sequence[object]) -> str:
         return parts[0]
     joined = " ".join(unicodedata.normalize("NFC", "/".join(parts)).split())
     return joined if len(joined) <= LONGEST_JOINED_ID else f"{joined[:40].rstrip()}~{digest(joined)[:10]}"
+
+
+def once_for_each_value(function: Callable[..., T]) -> Callable[..., T]:
+    """For a function of cells, as a column often has few values. A list or an object is worked out each time."""
+    remembering = lru_cache(maxsize=None, typed=True)(function)
+
+    def call(*cells: object) -> T:
+        try:
+            return remembering(*cells)
+        except TypeError:
+            return function(*cells)
+
+    return call
 
 
 def parsed(cell: Any) -> Any:

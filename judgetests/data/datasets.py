@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import nan
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from judgetests.data.media import Media
 from judgetests.data.nested import remove_nested
 from judgetests.data.reshaping import Reshaped, item_rows
 from judgetests.data.reshaping.rows import ItemRow
+from judgetests.data.tables import RowPlace
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
+_NONE: Mapping[str, Any] = {}
 _OF_RATERS = re.compile("human|annotat|rater|votes|gold|majority", re.I)
 """Beside a nested gold, such a key gives it away."""
 _PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
@@ -57,8 +60,8 @@ def load_for_criteria(
     reshaped, readers = item_rows(layout), [GoldReader(gold, layout) for gold in golds]
     for column in layout.sources([*spec.slices, spec.system]):
         _unify_spellings([row.cells for row in reshaped.rows], column)
-    maker, found = _ItemMaker(layout, reshaped, Media(spec.frames, cache)), list[tuple[Item, list[Labels]]]()
-    kept = list[ItemRow]()
+    maker = _ItemMaker(layout, reshaped, Media(spec.frames, cache))
+    kept, drafts = list[ItemRow](), list[_Draft]()
     for row in reshaped.rows:
         try:
             labels = [reader.labels(row) for reader in readers]
@@ -66,16 +69,15 @@ def load_for_criteria(
             if spec.unlabelled != "skip":
                 raise
         else:
-            found.append((maker.item(row), labels))
+            drafts.append(maker.draft(row, labels))
             kept.append(row)
-    if not found:
+    if not drafts:
         raise DataError(f"{short_path(spec.path)}: none of its {count(len(reshaped.rows), 'item')} has gold")
-    found.sort(key=lambda pair: pair[0].id)
-    columns = tuple(sorted({name for item, _ in found for name in item.fields}))
+    drafts.sort(key=attrgetter("id"))
+    columns = tuple(sorted(set[str]().union(*map(attrgetter("fields"), drafts))))
     replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
     incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))
-    each = ([(item, labels[n]) for item, labels in found] for n in range(len(golds)))
-    by_criterion = [_labelled(own, columns, incidental) for own in each]
+    by_criterion = [_items(drafts, criterion, columns, incidental) for criterion in range(len(golds))]
     return Dataset(by_criterion, _remarks(reshaped, kept))
 
 
@@ -85,19 +87,42 @@ def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
     return {row.id for row in item_rows(layout).rows if all(has_gold(row, gold, layout) for gold in golds)}
 
 
-def _labelled(
-    items: Sequence[tuple[Item, Labels]], columns: tuple[str, ...], incidental: frozenset[str]
+@dataclass(slots=True)
+class _Draft:
+    """What one row says of its item. The rest depends on the other rows, and on the criterion."""
+
+    id: str
+    labels: Sequence[Labels]
+    cluster: str
+    slices: Mapping[str, str]
+    must_pass: bool
+    system: str | None
+    fields: Mapping[str, Any]
+    place: RowPlace | None
+    notes: Mapping[str, Any]
+
+
+def _items(
+    drafts: Sequence[_Draft], criterion: int, columns: tuple[str, ...], incidental: frozenset[str]
 ) -> tuple[Item, ...]:
-    raters = sorted({rater for _, labels in items for rater in labels.ratings})
+    labels = [draft.labels[criterion] for draft in drafts]
+    raters = sorted({rater for _, ratings in labels for rater in ratings})
     return tuple(
-        replace(
-            item,
-            columns=columns,
-            incidental=incidental,
-            gold=gold,
-            ratings=tuple([ratings.get(rater, nan) for rater in raters]),
+        Item(
+            draft.id,
+            draft.fields,
+            gold,
+            draft.cluster,
+            draft.slices,
+            tuple([ratings.get(rater, nan) for rater in raters]) if raters else (),
+            draft.must_pass,
+            draft.system,
+            draft.notes,
+            columns,
+            incidental,
+            draft.place,
         )
-        for item, (gold, ratings) in items
+        for draft, (gold, ratings) in zip(drafts, labels, strict=True)
     )
 
 
@@ -124,30 +149,37 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
         row[column] = usual[column_key(row[column])]
 
 
-@dataclass(frozen=True)
 class _ItemMaker:
-    layout: Layout
-    reshaped: Reshaped
-    media: Media
+    """All that is the same for every row is worked out once."""
 
-    def item(self, row: ItemRow) -> Item:
-        spec, cells = self.layout.spec, without_nan(row.cells)
-        for path in self.reshaped.hidden.intersection(self.reshaped.nested):
-            remove_nested(cells, path, with_siblings=_OF_RATERS if path in self.layout.gold_sources else None)
-        named = cells | {name: cells.get(source) for name, source in self.layout.renamed.items()}
+    def __init__(self, layout: Layout, reshaped: Reshaped, media: Media) -> None:
+        self.layout, self.reshaped, self.media, spec = layout, reshaped, media, layout.spec
+        self._cluster, self._system, self._has_marks = spec.cluster, spec.system, bool(spec.must_pass)
+        self._hidden_paths = reshaped.hidden.intersection(reshaped.nested)
+        self._slices, self._notes = ({name: column_key(name) for name in own} for own in (spec.slices, spec.notes))
+        self._separators = {name: by for column, by in spec.lists.items() for name in layout.targets(column)}
+        pictured = (column.partition(".") for column in spec.images)
+        self._pictured = dict.fromkeys((name, part) for column, _, part in pictured for name in layout.targets(column))
+
+    def draft(self, row: ItemRow, labels: Sequence[Labels]) -> _Draft:
+        named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in row.cells.items()}
+        for path in self._hidden_paths:
+            remove_nested(named, path, with_siblings=_OF_RATERS if path in self.layout.gold_sources else None)
+        if renamed := self.layout.renamed:
+            named |= {name: named.get(source) for name, source in renamed.items()}
         # As it is written, which is what baselines have hashed.
         named["id"] = row.id if is_blank(named.get("id")) else cell_text(named["id"])
         try:
-            return Item(
-                id=row.id,
-                gold=nan,
-                cluster=id_text(_filled(named, spec.cluster)) if spec.cluster else row.copy_of or row.id,
-                slices={name: _slice(named.get(column_key(name))) for name in spec.slices},
-                must_pass=any(self._is_marked(own) for own in (row, *(row.by_rater or {}).values())),
-                system=cell_text(_filled(named, spec.system)) if spec.system else None,
-                fields=self._fields(named, row.place.path.parent),
-                place=None if self.reshaped.has_ids else row.place,
-                notes={name: named.get(column_key(name)) for name in spec.notes},
+            return _Draft(
+                row.id,
+                labels,
+                id_text(_filled(named, self._cluster)) if self._cluster else row.copy_of or row.id,
+                {name: _slice(named.get(key)) for name, key in self._slices.items()} if self._slices else _NONE,
+                self._has_marks and any(map(self._is_marked, (row, *(row.by_rater or {}).values()))),
+                cell_text(_filled(named, self._system)) if self._system else None,
+                self._fields(named, row.place),
+                None if self.reshaped.has_ids else row.place,
+                {name: named.get(key) for name, key in self._notes.items()} if self._notes else _NONE,
             )
         except DataError as error:
             raise row.place.error(f"item '{row.id[:80]}': {error}") from None
@@ -159,13 +191,13 @@ class _ItemMaker:
             raise DataError(f"{column} is {excerpt(cell)}, and must be true, false, yes, no, 1, 0, x or blank")
         return marked
 
-    def _fields(self, row: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-        spec, targets = self.layout.spec, self.layout.targets
-        fields = {name: cell for name, cell in row.items() if name not in self.reshaped.hidden}
-        for name, separator in {name: by for column, by in spec.lists.items() for name in targets(column)}.items():
+    def _fields(self, row: Mapping[str, Any], place: RowPlace) -> dict[str, Any]:
+        hidden = self.reshaped.hidden
+        fields = {name: cell for name, cell in row.items() if name not in hidden}
+        for name, separator in self._separators.items():
             fields[name] = as_list(fields.get(name), separator)
-        pictured = (column.partition(".") for column in spec.images)
-        for name, part in dict.fromkeys((name, part) for column, _, part in pictured for name in targets(column)):
+        for name, part in self._pictured:
+            folder = place.path.parent
             if not part:
                 fields[name] = self.media.frames(fields.get(name), folder, name)
             elif isinstance(holder := parsed(fields.get(name)), dict):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt
-from judgetests.data.cells import cell_text, is_blank, parsed
+from judgetests.data.cells import cell_text, is_blank, once_for_each_value, parsed
 from judgetests.data.layout import Layout
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.suite.dataset_spec import GoldColumns
@@ -16,6 +16,7 @@ from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
 
 _OR_SKIP = "To leave such rows out, give the dataset unlabelled: skip"
+_NO_RATINGS: Mapping[tuple[str, int], float] = {}
 
 
 class Gold(NamedTuple):
@@ -61,18 +62,27 @@ class GoldReader:
         gold_values = layout.spec.gold_values if gold.values is None else gold.values
         self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
         self._names = {label_key(name) for name in gold.task.scale.names}
+        self._source, self._from_raters = (
+            layout.source(gold.columns.column),
+            layout.takes_gold_from_raters(gold.columns),
+        )
+        self._has_raters = bool(gold.columns.raters or layout.spec.rater_by)
+        self._meaning = once_for_each_value(self._read)
 
     def labels(self, row: ItemRow) -> Labels:
         layout, column = self._layout, self._columns.column
         if not layout.labelled:
-            return Labels(math.nan, {})
-        ratings = {rater: self._value(*label) for rater, label in rating_cells(row, self._columns, layout).items()}
-        from_raters = layout.takes_gold_from_raters(self._columns)
-        if not has_gold(row, self._columns, layout):
-            raise _no_gold(row, f"no rater gave it a label for {column}" if from_raters else f"{column} is blank")
-        if from_raters:
+            return Labels(math.nan, _NO_RATINGS)
+        ratings = _NO_RATINGS
+        if self._has_raters:
+            ratings = {rater: self._value(*label) for rater, label in rating_cells(row, self._columns, layout).items()}
+        if self._from_raters:
+            if not ratings:
+                raise _no_gold(row, f"no rater gave it a label for {column}")
             return Labels(self._agreed(row, list(ratings.values())), ratings)
-        return Labels(self._value(row, column, row.cells[layout.source(column)]), ratings)
+        if is_blank(cell := row.cells.get(self._source)):
+            raise _no_gold(row, f"{column} is blank")
+        return Labels(self._value(row, column, cell), ratings)
 
     def _agreed(self, row: ItemRow, ratings: Sequence[float]) -> float:
         if self._scale.numeric and self._layout.spec.gold_from != "majority":
@@ -84,13 +94,12 @@ class GoldReader:
 
     def _value(self, row: ItemRow, column: str, cell: object) -> float:
         try:
-            return self._read(cell, column, self._layout.source(column))
+            return self._meaning(cell, column)
         except DataError as error:
             raise row.place.error(f"item '{row.id[:80]}': {error}") from None
 
-    def _read(self, cell: object, column: str, heading: str) -> float:
-        """`heading` is what the file calls the column."""
-        key = label_key(cell)
+    def _read(self, cell: object, column: str) -> float:
+        key, heading = label_key(cell), self._layout.source(column)
         # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
         if self._meanings and key not in self._meanings and key not in self._names:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")

@@ -12,8 +12,9 @@ EVERY = "*"
 
 def add_nested_columns(table: Table, paths: Iterable[str]) -> list[str]:
     """Gives each row a cell under each path that leads somewhere, and returns those. A column really named so wins."""
-    columns, absent = table.columns, object()
-    nested = [path for path in dict.fromkeys(paths) if "." in path and path not in columns]
+    dotted = [path for path in dict.fromkeys(paths) if "." in path]
+    columns, absent = table.columns if dotted else set(), object()
+    nested = [path for path in dotted if path not in columns]
     for _, cells in table.rows if nested else ():
         for path in nested:
             if (value := value_at(cells, path, absent)) is not absent:

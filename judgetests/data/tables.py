@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt, nearest, short_path
-from judgetests.data.cells import column_key
+from judgetests.data.cells import column_key, id_text, is_blank, joined_id
 
 Cells = dict[str, Any]
 """By `column_key`."""
@@ -47,11 +47,18 @@ class Table:
     def columns(self) -> set[str]:
         return set().union(*(cells for _, cells in self.rows))
 
+    def ids(self, columns: Sequence[str]) -> list[str]:
+        """Each row's, from one column or several. Empty where they are all blank."""
+        if len(columns) > 1:
+            return [joined_id([*map(cells.get, columns)]) for _, cells in self.rows]
+        return ["" if is_blank(cell := cells.get(columns[0])) else id_text(cell) for _, cells in self.rows]
+
     def shards(self) -> list["Table"]:
         return [Table(path, list(rows)) for path, rows in groupby(self.rows, lambda row: row[0].path)]
 
     def has(self, column: str) -> bool:
-        return any(column_key(column) in cells for _, cells in self.rows)
+        key = column_key(column)
+        return any(key in cells for _, cells in self.rows)
 
     def require(self, column: str, hint: str = "") -> None:
         if not self.has(column):

@@ -1,7 +1,7 @@
 """Replies, once they are read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from judgetests.evidence.replies import Reply
@@ -27,20 +27,21 @@ class Verdict:
     @property
     def sd(self) -> float:
         """Of the value under the label probabilities, or 0 without them."""
-        chances = (self.probabilities or {}).items()
+        if not self.probabilities:
+            return 0.0
+        chances = self.probabilities.items()
         mean = sum(value * p for value, p in chances)
         return math.sqrt(sum((value - mean) ** 2 * p for value, p in chances))
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """What the judge made of one item under one perturbation."""
+class Judgment:
+    """What the replies to one question come to. Items with the very same replies can share one."""
 
     value: float
     """A score, or the chosen *candidate* whatever its place. NaN where a reply was invalid."""
-    requests: tuple[Request, ...]
     verdicts: tuple[Verdict, ...]
-    sd: float = 0.0
+    sd: float
     """Of the score under its label probabilities, or among an ensemble's members."""
 
     @property
@@ -50,5 +51,29 @@ class Reading:
         return next((verdict.problem for verdict in self.verdicts if verdict.problem), "the members' votes are tied")
 
 
-Samples = list[list[Reading]]
-"""For each sample, a reading of each item."""
+@dataclass(frozen=True, slots=True)
+class Reading(Judgment):
+    """What the judge made of one item under one perturbation."""
+
+    requests: tuple[Request, ...]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A reading of each item. Each is put together when it is looked at, since a replay needs few of its requests."""
+
+    judgments: Sequence[Judgment]
+    requests_on: Callable[[int], tuple[Request, ...]]
+
+    def __getitem__(self, row: int) -> Reading:
+        judgment = self.judgments[row]
+        return Reading(judgment.value, judgment.verdicts, judgment.sd, self.requests_on(row))
+
+    def __iter__(self) -> Iterator[Reading]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.judgments)
+
+
+Samples = list[Sample]

@@ -1,12 +1,12 @@
 """Observations as one plain record for each item, as baselines and results.json hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from judgetests.tasks.observations import Observations
+from judgetests.tasks.observations import Floats, Observations
 from judgetests.tasks.task import Task
 
 
@@ -17,40 +17,61 @@ def as_stored(seen: Observations) -> Observations:
 
 
 def to_rows(seen: Observations) -> list[dict[str, Any]]:
-    plain = seen.task.plain
+    stored = as_stored(seen)
     columns: dict[str, list[Any]] = {"id": seen.ids.tolist(), "content": seen.contents.tolist()}
     if (seen.clusters != seen.ids).any():
         columns["cluster"] = seen.clusters.tolist()
     if seen.systems is not None:
         columns["system"] = seen.systems.tolist()
-    columns["gold"] = [plain(value) for value in seen.gold.tolist()]
+    columns["gold"] = _plain(seen.task, seen.gold)
     if seen.must_pass.any():
         columns["must_pass"] = seen.must_pass.tolist()
     if seen.label_sd.any():
-        columns["label_sd"] = as_stored(seen).label_sd.tolist()
-    tables = {name: table.tolist() for name, table in sorted(as_stored(seen).readings.items())}
-    columns["readings"] = [
-        {name: [plain(value) for value in table[row]] for name, table in tables.items()} for row in range(len(seen))
-    ]
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        columns["label_sd"] = stored.label_sd.tolist()
+    columns["readings"] = as_records(
+        {name: _plain(seen.task, table) for name, table in sorted(stored.readings.items())}
+    )
+    return as_records(columns)
+
+
+def as_records(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    (first, cells), *others = columns.items()
+    records = [{first: cell} for cell in cells]
+    for name, cells in others:
+        for record, cell in zip(records, cells, strict=True):
+            record[name] = cell
+    return records
+
+
+def for_each_distinct(function: Callable[[float], Any], values: Floats) -> list[Any]:
+    """What `function` gives for each of the values, in nested lists of their shape."""
+    bits, places = np.unique(values.astype(float).view(np.int64), return_inverse=True)  # As 0.0 equals -0.0.
+    results = np.fromiter(map(function, bits.view(float).tolist()), object, len(bits))
+    return list(results[places].reshape(values.shape).tolist())
+
+
+def _plain(task: Task, verdicts: Floats) -> list[Any]:
+    return for_each_distinct(task.plain, verdicts)
 
 
 def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
-    def numbers(cells: Sequence[Any]) -> list[Any]:
-        return [task.scale.by_name.get(cell, cell) for cell in cells]
+    def numbers(cells: Sequence[Any]) -> Floats:
+        return np.array(list(map(task.scale.by_name.get, cells, cells)), float)
 
+    def table(name: str) -> Floats:
+        return numbers([cell for row in rows for cell in row["readings"][name]]).reshape(len(rows), -1)
+
+    ids, first = np.array([row["id"] for row in rows]), rows[0]
     return Observations(
         task=task,
-        ids=np.array([row["id"] for row in rows]),
+        ids=ids,
         contents=np.array([row["content"] for row in rows]),
-        gold=np.array(numbers([row["gold"] for row in rows]), float),
-        must_pass=np.array([row.get("must_pass", False) for row in rows]),
-        clusters=np.array([row.get("cluster", row["id"]) for row in rows]),
+        gold=numbers([row["gold"] for row in rows]),
+        must_pass=np.array([row["must_pass"] for row in rows]) if "must_pass" in first else np.zeros(len(rows), bool),
+        clusters=np.array([row["cluster"] for row in rows]) if "cluster" in first else ids,
         slices={},
-        systems=np.array([row["system"] for row in rows]) if "system" in rows[0] else None,
+        systems=np.array([row["system"] for row in rows]) if "system" in first else None,
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),
         lengths=np.full(len(rows), np.nan),
-        readings={
-            name: np.array([numbers(row["readings"][name]) for row in rows], float) for name in rows[0]["readings"]
-        },
+        readings={name: table(name) for name in first["readings"]},
     )

@@ -51,6 +51,9 @@ class Judge(JudgeSpec):
         """The environment variable without which this judge cannot be asked."""
         return None
 
+    def look_ahead(self) -> None:
+        """Called on all of a run's judges before the first is asked, to start what would be waited for later."""
+
     def require_ready(self) -> None:
         """Raises if this judge could not be asked, even though all of its verdicts may be stored."""
 

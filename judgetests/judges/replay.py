@@ -1,21 +1,21 @@
 """`kind: replay`: verdicts that were recorded elsewhere."""
 
 import json
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, Literal, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import PrivateAttr
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, nearest, short_path, some
-from judgetests.data.cells import cell_text, column_key, is_blank, joined_id
+from judgetests.data.cells import cell_text, column_key, is_blank, once_for_each_value
 from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns
 from judgetests.data.reading import read_source
 from judgetests.data.reshaping import identified_rows
 from judgetests.data.reshaping.selection import selected
-from judgetests.data.tables import Table
+from judgetests.data.tables import Cells, Table
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
@@ -28,7 +28,17 @@ from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import KeyProblemError, Task
 
 _OCCASION = ("perturbation", "sample", "side")
-_Occasion = tuple[str, str, int, str | None]
+Occasion = tuple[str, str, int, str | None]
+"""An item's id, the perturbation, the sample and the side."""
+_BLANK = Reply()
+
+
+class _Recording(NamedTuple):
+    replies: dict[Occasion, Reply]
+    column: str | None
+    """Of verdicts. None where each criterion has its own."""
+    columns: set[str]
+    perturbations: set[str]
 
 
 class ReplayJudge(TableSpec, Judge):
@@ -44,16 +54,20 @@ class ReplayJudge(TableSpec, Judge):
     operational = frozenset({"rows"})  # Their hash stands for them.
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
-        keys = [(r.item_id, r.perturbation, r.sample, r.side) for r in requests]
-        if missing := [key for key in keys if key not in self.replies]:
+        return enumerate(self.replies_on([(r.item_id, r.perturbation, r.sample, r.side) for r in requests]))
+
+    def replies_on(self, occasions: Sequence[Occasion]) -> list[Reply]:
+        try:
+            return list(map(self.replies.__getitem__, occasions))
+        except KeyError:
+            missing = [key for key in occasions if key not in self.replies]
             unflipped = all(key[1] == FLIP for key in missing)
             raise DataError(
                 f"{short_path(self.path)} lacks {count(len(missing), 'row')} that the run needs: "
                 + some([_describe(key) for key in missing], 3)
                 + f". It has {some([_describe(key) for key in self.replies], 2)}."
                 + (" To judge one order only, set 'perturbations: []'." if unflipped else "")
-            )
-        return enumerate(self.replies[key] for key in keys)
+            ) from None
 
     @property
     def verdict_name(self) -> str:
@@ -66,13 +80,16 @@ class ReplayJudge(TableSpec, Judge):
 
     def source_of(self, field: str | None) -> str:
         """The column, or the path within one, that a verdict is read from."""
-        if (column := self._source[1]) is None:
+        return self._source_in(self._recording.column, field)
+
+    def _source_in(self, column: str | None, field: str | None) -> str:
+        if column is None:
             return column_key(self.renames.get(field or "", field or ""))
         return column_key(".".join(filter(None, [self.renames.get(column, column), field])))
 
     def may_hold_gold(self, field: str | None) -> bool:
         """Whether a criterion's column was taken by its name alone, from a file that has other columns too."""
-        table, column = self._source
+        _, column, columns, _ = self._recording
         sources = [
             "id",
             *self.id_columns,
@@ -81,7 +98,7 @@ class ReplayJudge(TableSpec, Judge):
             *self.renames.values(),
         ]
         read = {name for source in map(column_key, sources) for name in (source, source.partition(".")[0])}
-        return column is None and field not in self.columns and bool(table.columns - read)
+        return column is None and field not in self.columns and bool(columns - read)
 
     def beside(self, dataset: Layout) -> Self:
         bound = self.model_copy()
@@ -98,12 +115,15 @@ class ReplayJudge(TableSpec, Judge):
         return is_the_same_table(self, dataset) and all(overlaps)
 
     def has_recorded(self, perturbation: str) -> bool:
-        return any(key[1] == perturbation for key in self.replies)
+        return perturbation in self._recording.perturbations
 
     def key_maker(self) -> Keys[Any]:
         return _Keys(self)
 
-    @cached_property
+    @property
+    def replies(self) -> dict[Occasion, Reply]:
+        return self._recording.replies
+
     def _source(self) -> tuple[Table, str | None]:
         """The table and its column of verdicts, which is None where each criterion has its own."""
         table = self._rows_of(self._dataset) if self._dataset else self._own_rows()
@@ -112,9 +132,9 @@ class ReplayJudge(TableSpec, Judge):
         for source in renames.values():
             table.require(source)
         own = {name: source for name, source in renames.items() if name not in self.criteria_fields}
-        for _, cells in table.rows:
+        for _, cells in table.rows if own else ():
             cells.update({name: cells.get(column_key(source)) for name, source in own.items()})
-        offered = [name for name in REPLY_COLUMNS if name in table.columns]
+        offered = sorted(table.columns.intersection(REPLY_COLUMNS), key=REPLY_COLUMNS.index)
         if self.criteria_fields and not self.read and (own != renames or not offered):
             return table, None
         column = self.read or [*(name for name in offered if name in own), *offered, "verdict"][0]
@@ -132,8 +152,10 @@ class ReplayJudge(TableSpec, Judge):
         add_nested_columns(table, [*ids, *map(column_key, where)])
         for column in ids:
             table.require(column, "Name the same columns here and in the dataset, as in columns: {id: [FIRST, SECOND]}")
-        rows = selected(table, where).rows
-        return Table(table.path, [(at, cells | {"id": joined_id([*map(cells.get, ids)])}) for at, cells in rows])
+        table = selected(table, where)
+        for (_, cells), key in zip(table.rows, table.ids(ids), strict=True):
+            cells["id"] = key
+        return table
 
     def _rows_of(self, dataset: Layout) -> Table:
         where = {dataset.source(name): values for name, values in (dataset.spec.where or {}).items()}
@@ -151,37 +173,47 @@ class ReplayJudge(TableSpec, Judge):
         return Table(self.path, rows)
 
     @cached_property
-    def replies(self) -> dict[_Occasion, Reply]:
-        table, column = self._source
-        fields = {} if column else {field: self.source_of(field) for field in self.criteria_fields}
+    def _recording(self) -> _Recording:
+        table, column = self._source()
+        fields = {} if column else {field: self._source_in(None, field) for field in self.criteria_fields}
         add_nested_columns(table, list(fields.values()))
         for source in fields.values():
             table.require(
                 source, "A replay file has a column for each criterion, or an object of them under 'verdict'."
             )
-        replies: dict[_Occasion, Reply] = {}
-        has_field, blank = bool(self.field or self.criteria_fields), Reply()
+        replies = self._replies_in(table, column, fields)
+        return _Recording(replies, column, table.columns, {key[1] for key in replies})
+
+    def _replies_in(self, table: Table, column: str | None, fields: Mapping[str, str]) -> dict[Occasion, Reply]:
+        """Rows that say the same share one reply, which then needs reading only once."""
+        replies: dict[Occasion, Reply] = {}
+        reply_of = once_for_each_value(partial(_reply, column or "verdict", bool(self.field or self.criteria_fields)))
+        when, is_dealt = once_for_each_value(_when), self._preferences is not None
         repeats_itself = bool(self._dataset and self._dataset.spec.rater_by)
         for place, cells in table.rows:
-            given = {field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))}
             try:
-                key = _key(cells)
-                reply = _reply(cells if column else {"verdict": given}, column or "verdict", has_field=has_field)
-                reply = self._as_dealt(reply, key)
+                if not cells["id"]:
+                    raise ValueError("the id is blank")
+                key = cells["id"], *when(cells.get("perturbation"), cells.get("sample"), cells.get("side"))
+                if column:
+                    reply = reply_of(cells.get(column), cells.get("output"))
+                else:
+                    reply = reply_of(_as_an_object(cells, fields), None)
+                reply = self._as_dealt(reply, key) if is_dealt else reply
                 if key in replies and not (
-                    repeats_itself and (reply == replies[key] or blank in (reply, replies[key]))
+                    repeats_itself and (reply == replies[key] or _BLANK in (reply, replies[key]))
                 ):
                     raise ValueError(f"a second row for {_describe(key)}. If the file has several judges, give 'where'")
             except ValueError as error:
                 raise place.error(str(error)) from None
-            if replies.get(key, blank) == blank:
+            if key not in replies or replies[key] == _BLANK:
                 replies[key] = reply
         return replies
 
-    def _as_dealt(self, reply: Reply, key: _Occasion) -> Reply:
+    def _as_dealt(self, reply: Reply, key: Occasion) -> Reply:
         """A letter that was recorded beside a chosen and a rejected column knows nothing of how they are dealt."""
         item_id, perturbation, _, side = key
-        if self._preferences is None or side or reply == Reply():
+        if self._preferences is None or side or reply == _BLANK:
             return reply
         sides = "AB" if (self._letters_of_the_chosen.get(item_id) == "A") != (perturbation == FLIP) else "BA"
         letters = dict(
@@ -206,31 +238,33 @@ class _Keys(Keys[ReplayJudge]):
         return {"file": self.judge.content_digest()} if self.judge.replies else {}
 
 
-def _key(cells: dict[str, Any]) -> _Occasion:
-    def text(column: str, default: str) -> str:
-        return default if is_blank(cells.get(column)) else cell_text(cells[column])
+def _when(perturbation: object, sample: object, side: object) -> tuple[str, int, str | None]:
+    def text(cell: object, default: str) -> str:
+        return default if is_blank(cell) else cell_text(cell)
 
-    if not (item_id := text("id", "")):
-        raise ValueError("the id is blank")
-    sample = label_key(text("sample", "0"))
-    if not isinstance(sample, float) or not sample.is_integer():
-        raise ValueError(f"sample '{sample}' is not a whole number")
-    return item_id, text("perturbation", ANCHOR).lower(), int(sample), text("side", "").lower() or None
+    number = label_key(text(sample, "0"))
+    if not isinstance(number, float) or not number.is_integer():
+        raise ValueError(f"sample '{number}' is not a whole number")
+    return text(perturbation, ANCHOR).lower(), int(number), text(side, "").lower() or None
 
 
-def _reply(cells: dict[str, Any], column: str, *, has_field: bool) -> Reply:
-    cell = cells.get(column)
+def _as_an_object(cells: Cells, fields: Mapping[str, str]) -> str:
+    given = {field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))}
+    return json.dumps(given, ensure_ascii=False)
+
+
+def _reply(column: str, has_field: bool, cell: Any, output: object) -> Reply:
     if is_blank(cell):
-        return Reply()
-    is_an_object = isinstance(cell, dict) or str(cell).lstrip().startswith("{")
-    if column == "output" or (column == "verdict" and has_field and is_an_object):
+        return _BLANK
+    is_an_object = has_field and (isinstance(cell, dict) or str(cell).lstrip().startswith("{"))
+    if column == "output" or (column == "verdict" and is_an_object):
         return Reply(text=json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, dict) else str(cell))
-    text = None if is_blank(cells.get("output")) else str(cells["output"])
+    text = None if is_blank(output) else str(output)
     if column == "verdict":
         return Reply(text, verdict=cell_text(cell))
     return Reply(text, logprobs=checked_logprobs(json.loads(cell) if isinstance(cell, str) else cell))
 
 
-def _describe(key: _Occasion) -> str:
+def _describe(key: Occasion) -> str:
     item_id, perturbation, sample, side = key
     return f"'{item_id[:80]}' ({perturbation}, sample {sample}{f', side {side}' if side else ''})"

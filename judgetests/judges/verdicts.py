@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from random import Random
 
 from judgetests.base.wording import excerpt
@@ -25,7 +25,7 @@ _MAP_BOOLEANS = "Say what true and false mean under 'labels'"
 def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
     if reply.problem:
         return Verdict(math.nan, reply, reply.problem)
-    if judge.criteria_fields and (reply.logprobs, reply.share, reply.verdict) != (None, None, None):
+    if (reply.logprobs, reply.share, reply.verdict) != (None, None, None) and judge.criteria_fields:
         return Verdict(math.nan, reply, "the reply is a single verdict, and each criterion needs its own")
     if reply.logprobs is not None:
         return _from_probabilities(judge, request, reply, reply.logprobs)
@@ -42,9 +42,7 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
         if (written := found.written) is None:
             return Verdict(math.nan, reply, found.problem)
     value = _meaning(written, labels)
-    # Where the labels are words, a number that is handed over as the verdict can only be a score.
-    handed_a_score = reply.verdict is not None and all(isinstance(label_key(label), str) for label in labels)
-    if value is None and (handed_a_score or _writes_the_scale(request)):
+    if value is None and (_writes_the_scale(request) or _hands_over_a_score(reply, labels)):
         value = scale.read(written)
         if label_key(written) in ("true", "false") and (meant := opposite_meaning(judge.verdict_name, scale)):
             problem = f"under the name '{judge.verdict_name}', true may well mean {meant}. {_MAP_BOOLEANS}"
@@ -89,11 +87,22 @@ def _writes_the_scale(request: Request) -> bool:
     )
 
 
+def _hands_over_a_score(reply: Reply, labels: Mapping[str, float]) -> bool:
+    """Where the labels are words, a number that is handed over as the verdict can only be a score."""
+    return reply.verdict is not None and all(isinstance(label_key(label), str) for label in labels)
+
+
 def _meaning(written: object, labels: Mapping[str, float]) -> float | None:
     if isinstance(written, str) and written in labels:
         return labels[written]
-    key = label_key(written)
-    return next((value for label, value in labels.items() if label_key(label) == key), None)
+    label = _by_key(*labels).get(label_key(written))
+    return None if label is None else labels[label]
+
+
+@lru_cache(256)
+def _by_key(*labels: str) -> dict[str | float, str]:
+    """The first label with each key."""
+    return {label_key(label): label for label in reversed(labels)}
 
 
 def _from_probabilities(judge: JudgeSpec, request: Request, reply: Reply, logprobs: Mapping[str, float]) -> Verdict:

@@ -1,5 +1,6 @@
 """A judge's behaviour in plain words, for failure messages and the report."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -52,20 +53,19 @@ def routing(held_out: Calibrated) -> list[str]:
 def invalid_replies(evidence: Evidence) -> list[str]:
     found = []
     taken = [sample for samples in evidence.readings.values() for sample in samples]
-    readings = [(item.id, reading) for sample in taken for item, reading in zip(evidence.items, sample, strict=True)]
-    if invalid := [(item_id, reading.problem) for item_id, reading in readings if reading.problem]:
+    of_each_sample = (zip(evidence.items, sample.judgments, strict=True) for sample in taken)
+    if invalid := [(item.id, one.problem) for pairs in of_each_sample for item, one in pairs if math.isnan(one.value)]:
         commonest = Counter(problem for _, problem in invalid).most_common(1)[0][0]
         ids = some(list(dict.fromkeys(item_id for item_id, _ in invalid)), ITEMS_NAMED)
-        found.append(
-            f"Invalid: {len(invalid):,} of {count(len(readings), 'reply', 'replies')} ({ids}). Most often, {commonest}."
-        )
+        replies = count(sum(map(len, taken)), "reply", "replies")
+        found.append(f"Invalid: {len(invalid):,} of {replies} ({ids}). Most often, {commonest}.")
     return found
 
 
 def cautions(evidence: Evidence) -> list[str]:
     """What no threshold would show: labels that the model hardly considers."""
-    verdicts, found = [verdict for reading in evidence.readings[ANCHOR][0] for verdict in reading.verdicts], []
-    masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
+    anchor, found = evidence.readings[ANCHOR][0].judgments, []
+    masses = [verdict.label_mass for one in anchor for verdict in one.verdicts if verdict.label_mass is not None]
     if masses and (mass := float(np.median(masses))) < SMALL_LABEL_MASS:
         found.append(
             f"The labels hold a median {mass:.1%} of the model's probability: it would rather write something else."
@@ -75,4 +75,5 @@ def cautions(evidence: Evidence) -> list[str]:
 
 def largest_first(amounts: Floats, most: int) -> list[int]:
     """The positions of the largest amounts above zero."""
-    return [int(row) for row in np.argsort(-amounts, kind="stable")[:most] if amounts[row] > 0]
+    rows = np.argsort(-amounts, kind="stable")[:most]
+    return list(rows[amounts[rows] > 0].tolist())

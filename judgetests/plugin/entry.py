@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from judgetests.plugin import hookspecs
+from judgetests.plugin.garbage import Garbage
 from judgetests.plugin.missing_suites import MissingSuites
 from judgetests.plugin.options import folder_option, paths_among, runs_no_test
 from judgetests.plugin.recorder import Recorder
@@ -61,6 +62,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         config, [str(config.rootpath / name) for name in unfinished.reported_suites(folder / unfinished.RESULTS)]
     )
     if any(suite.is_relative_to(path) for suite in reported for path in asked) or any(map(is_suite, asked)):
+        Garbage.of(config).expect_suites()
         unfinished.withdraw(folder)
 
 
@@ -68,7 +70,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if config.getoption("judge_plan") and hasattr(config.option, "numprocesses"):
         config.option.numprocesses = 0
-    return (yield)
+    try:
+        return (yield)
+    finally:
+        Garbage.of(config).thaw()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -78,12 +83,14 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "judge(kind, name, dataset, criterion): a test made from a judgetests suite")
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Recorder(config), Recorder.NAME)
+    config.pluginmanager.register(Garbage.of(config))
     config.pluginmanager.register(config.stash.setdefault(_MISSING_SUITES, MissingSuites()))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not is_suite(file_path):
         return None
+    Garbage.of(parent.config).expect_suites()
     from judgetests.plugin.items import SuiteFile
 
     parent.config.stash[_MISSING_SUITES].found(file_path)

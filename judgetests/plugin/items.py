@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import cast
 
 import pytest
 
 from judgetests.base.redaction import redact_message
 from judgetests.base.wording import printable, short_path
-from judgetests.judges.base import Judge
 from judgetests.plugin.options import folder_option
 from judgetests.plugin.pytest_session import session_of
 from judgetests.plugin.recorder import ATTRIBUTE, Recorder
@@ -31,6 +29,10 @@ def items_of_missing_suites(
     return [SuiteItem.from_parent(files[test.path], test=test) for test in tests]
 
 
+def _selected(session: pytest.Session) -> Iterator[SuiteTest]:
+    return (item.test for item in session.items if isinstance(item, SuiteItem))
+
+
 class SuiteItem(pytest.Item):
     def __init__(self, *, parent: pytest.Collector, test: SuiteTest) -> None:
         # Without the full id, --lf on pytest 9.2 takes the brackets for parameters and reruns everything.
@@ -39,9 +41,7 @@ class SuiteItem(pytest.Item):
         self.test, self._line = test, test.record().line
         self._result: CheckResult | None = None
         names = dict(zip(("name", "dataset", "criterion"), filter(None, test.place.evaluation_id[1:]), strict=False))
-        judges = cast(
-            list[Judge], [one.judge for one in test.run.evaluation.parts] if isinstance(test, CheckTest) else []
-        )
+        judges = test.judges
         kind = {"kind": judges[0].kind} if judges else {}
         self.add_marker(pytest.mark.judge(**kind, **names))
         if any(judge.key_variable for judge in judges):
@@ -52,8 +52,7 @@ class SuiteItem(pytest.Item):
 
     def setup(self) -> None:
         """Inference happens here, so that a judge that gives no reply is an error rather than a failure."""
-        selected = [item.test for item in self.session.items if isinstance(item, SuiteItem)]
-        self._result = session_of(self).collect(self.test, selected)
+        self._result = session_of(self).collect(self.test, _selected(self.session))
         if self._result:
             raise pytest.fail.Exception(self._result.check.message, pytrace=False)
 
@@ -85,4 +84,4 @@ class SuiteItem(pytest.Item):
         check = result.check.model_copy(
             update={"status": status, "message": result.check.message or report.longreprtext}
         )
-        setattr(report, ATTRIBUTE, result.model_copy(update={"check": check}).model_dump(mode="json"))
+        setattr(report, ATTRIBUTE, result.model_copy(update={"check": check}).plain())

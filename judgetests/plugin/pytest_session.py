@@ -1,7 +1,5 @@
 """The session of a pytest process, opened once a suite is found."""
 
-import atexit
-import gc
 import os
 from contextlib import nullcontext
 from pathlib import Path
@@ -53,7 +51,6 @@ def _open(tests: pytest.Session) -> Session:
     config.pluginmanager.register(
         ModelOrder(session.runner.loaded, recorder.groups_file if recorder.is_worker else None)
     )
-    atexit.register(gc.freeze)  # Or Python walks the run's many small objects again as it exits.
     return session
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from judgetests.base.errors import DataError
 from judgetests.base.git import describe_commit
+from judgetests.plugin.garbage import Garbage
 from judgetests.plugin.options import comes_from_the_ini, folder_option, resume_command, runs_no_test
 from judgetests.results import unfinished
 
@@ -82,6 +83,7 @@ class Recorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if result := getattr(report, ATTRIBUTE, None):
             self._sent.append(result)
+            Garbage.of(self._config).expect_suites()  # Under xdist, this process collects none itself.
         elif report.failed:
             self._other_failures[report.nodeid] = None
 

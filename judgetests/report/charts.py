@@ -10,6 +10,7 @@ from judgetests.base.wording import count
 from judgetests.measure.estimates import ROUTES
 from judgetests.results.records import EvaluationRecord, Row
 from judgetests.stats.arrays import nearest_label, tiers
+from judgetests.stats.codes import joint_codes
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
 
@@ -84,9 +85,10 @@ def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
     used = {*gold, *judged}
     order = [named[name] for name in seen.task.listed(named) if seen.task.can_average or named[name] in used]
     columns, counts = order + [np.inf] * (np.inf in judged), Counter(zip(gold, judged, strict=True))
+    totals = Counter(gold)
     rows = {
         write(truth): [
-            Shade(f"{counts[truth, said]:,}", counts[truth, said] / max(gold.count(truth), 1), truth == said)
+            Shade(f"{counts[truth, said]:,}", counts[truth, said] / max(totals[truth], 1), truth == said)
             for said in columns
         ]
         for truth in order
@@ -136,7 +138,8 @@ def _histogram(seen: Observations) -> Plot:
 
 def _scatter(seen: Observations) -> Plot:
     places = np.round(np.column_stack([_shares(seen, seen.gold), _shares(seen, seen.anchor)]) * SCATTER_STEPS)
-    points, counts = np.unique(places / SCATTER_STEPS, axis=0, return_counts=True)
+    _, first, counts = np.unique(joint_codes(*places.T), return_index=True, return_counts=True)
+    points = places[first] / SCATTER_STEPS
     dots, ticks = np.column_stack([points, counts / max(counts.max(), 4)]).tolist(), _scale_ticks(seen)
     caption = "Larger dots hold more items. The line is a perfect judge."
     return Plot("Each item", caption, "Gold", "Judge", ticks, ticks, dots=dots, guide=(0, 0, 1, 1))

@@ -2,14 +2,17 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from judgetests.base.wording import count
+from judgetests.evidence.rows import as_records, for_each_distinct
 from judgetests.results.item_states import ItemStates, deployed
-from judgetests.results.records import EvaluationRecord, Results
+from judgetests.results.records import EvaluationRecord, ItemRecord, Results
+from judgetests.stats.codes import Codes, joint_codes
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import ANY_NUMBER, Scale
@@ -17,6 +20,7 @@ from judgetests.tasks.scale import ANY_NUMBER, Scale
 MOST_BYTES = 18 << 20
 SHARE_FOR_DETAILS = 0.7
 MOST_RIVALS = 32
+_MEASURED_TOGETHER = 500
 
 
 def explorer_data(results: Results, observed: Sequence[Observations]) -> dict[str, Any]:
@@ -41,40 +45,27 @@ def _item_list(
         "invalid": np.isnan(verdicts).any(axis=1),
         "inconsistent": verdicts[:, 0] != verdicts[:, -1] if verdicts.shape[1] > 1 else np.zeros(len(seen), bool),
     }
-    details, items, used = {record.id: record for record in evaluation.details}, list[dict[str, Any]](), 0
-    rivalries = _rivalries(evaluation, seen)
-    for row in states.order:
-        key = str(seen.ids[row])
-        earlier, routed = evaluation.baseline.get(key), evaluation.routed.get(key)
-        item: dict[str, Any] = {
-            "id": key,
-            "gold": _written(seen.scale, seen.gold[row]),
-            "verdicts": [_written(own_scale, value) for value in verdicts[row]],
-            "error": round(float(states.error[row]), 4),
-            "moved": round(float(np.nan_to_num(spread[row])), 4),
-            "flags": [name for name, mask in flags.items() if mask[row]],
-            "slices": [f"{name}={values[row]}" for name, values in evaluation.slices.items()],
-        }
+    order = np.array(states.order)
+    columns = {
+        "id": seen.ids[order].tolist(),
+        "gold": for_each_distinct(partial(_written, seen.scale), seen.gold[order]),
+        "verdicts": for_each_distinct(partial(_written, own_scale), verdicts[order]),
+        "error": for_each_distinct(partial(round, ndigits=4), states.error[order]),
+        "moved": for_each_distinct(partial(round, ndigits=4), np.nan_to_num(spread[order])),
+        "flags": _as_lists(order, flags, lambda name, is_set: name * is_set),
+        "slices": _as_lists(order, evaluation.slices, "{}={}".format),
+    }
+    items = as_records(columns)
+    rivalries, written = _rivalries(evaluation, seen), cache(partial(_written, own_scale))
+    for row, item in zip(order.tolist(), items, strict=True):
         if row in rivalries:
             item["rivalry"] = rivalries[row]
-        if earlier:
-            item["baseline"] = [_written(own_scale, value) for value in earlier]
-        if routed:
+        if earlier := evaluation.baseline.get(item["id"]):
+            item["baseline"] = [*map(written, earlier)]
+        if routed := evaluation.routed.get(item["id"]):
             ends = " to ".join(_written(seen.scale, end) for end in routed.interval or ())
             item["route"] = f"{routed.route} ({ends})" if ends else routed.route
-        if (record := details.get(key)) and used < room * SHARE_FOR_DETAILS:
-            item["detail"] = record.model_dump(exclude={"id"})
-            new = {
-                name: results.pictures[name]
-                for _, name in record.frames
-                if name in results.pictures and name not in pictures
-            }
-            pictures |= new
-            used += sum(map(len, new.values()))
-        # In the page, <, >, & and ' each take six bytes.
-        if (used := used + len(text := json.dumps(item)) + 5 * sum(map(text.count, "<>&'"))) > room and items:
-            break
-        items.append(item)
+    items = _as_many_as_fit(items, {record.id: record for record in evaluation.details}, results, pictures, room)
     return {
         "anchor": evaluation.anchor,
         "title": evaluation.title,
@@ -84,6 +75,48 @@ def _item_list(
         "items": items,
         "leftOut": _left_out(evaluation, items),
     }
+
+
+def _as_lists(order: Codes, columns: Mapping[str, Any], write: Callable[[str, Any], str]) -> list[list[str]]:
+    """For each item, what `write` makes of each column, unless that is empty. Items that are alike share a list."""
+    arrays = {name: np.asarray(column)[order] for name, column in columns.items()}
+    kinds = joint_codes(np.zeros(len(order), np.intp), *arrays.values())
+    examples = np.unique(kinds, return_index=True)[1]
+    lists = [[text for name, own in arrays.items() if (text := write(name, own.item(row)))] for row in examples]
+    return [lists[kind] for kind in kinds.tolist()]
+
+
+def _as_many_as_fit(
+    items: list[dict[str, Any]],
+    details: Mapping[str, ItemRecord],
+    results: Results,
+    pictures: dict[str, str],
+    room: int,
+) -> list[dict[str, Any]]:
+    """The first get their details too, and add their frames to `pictures`."""
+    used = 0
+    for start in range(0, len(items), _MEASURED_TOGETHER):
+        some = items[start : start + _MEASURED_TOGETHER]
+        if details.keys().isdisjoint(item["id"] for item in some):
+            size = _size(some) - 2 * len(some)  # Less the list's own commas and brackets.
+            if used + size <= room:
+                used += size
+                continue
+        for place, item in enumerate(some, start):
+            if (record := details.get(item["id"])) and used < room * SHARE_FOR_DETAILS:
+                item["detail"] = record.model_dump(exclude={"id"})
+                names = (name for _, name in record.frames if name in results.pictures and name not in pictures)
+                pictures |= (new := {name: results.pictures[name] for name in names})
+                used += sum(map(len, new.values()))
+            if (used := used + _size(item)) > room and place:
+                return items[:place]
+    return items
+
+
+def _size(data: object) -> int:
+    """In the page, <, >, & and ' each take six bytes."""
+    text = json.dumps(data, check_circular=False)
+    return len(text) + 5 * sum(map(text.count, "<>&'"))
 
 
 def _rivalries(evaluation: EvaluationRecord, seen: Observations) -> dict[int, dict[str, Any]]:

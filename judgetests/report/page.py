@@ -9,7 +9,7 @@ from judgetests.evidence.rows import from_rows
 from judgetests.report import comparison, overview
 from judgetests.report.charts import Grid, Plot, charts
 from judgetests.report.explorer import explorer_data
-from judgetests.results.records import CheckRecord, EvaluationRecord, Results, Row
+from judgetests.results.records import CheckRecord, EvaluationRecord, Place, Results, Row
 from judgetests.tasks.built_in import stored_task
 
 
@@ -44,18 +44,20 @@ class DatasetSection:
     judges: Sequence[JudgeSection]
 
 
+def _dataset_of(place: Place) -> object:
+    return place.file, place.dataset, place.criterion
+
+
 def page_variables(results: Results) -> dict[str, Any]:
     observed = [from_rows(stored_task(one.task, one.scale), one.observations) for one in results.evaluations]
     items = explorer_data(results, observed)
-    rows, checks = defaultdict[object, list[Row]](list), defaultdict[object, list[CheckRecord]](list)
-    for row in results.results:
-        rows[row.evaluation_id].append(row)
+    rows, checks = results.rows_by_evaluation(), defaultdict[object, list[CheckRecord]](list)
     for check in results.checks:
-        checks[check.file, check.dataset, check.criterion].append(check)
+        checks[_dataset_of(check)].append(check)
     judges = {
         evaluation.evaluation_id: JudgeSection(
             evaluation,
-            [check for check in results.checks if check.evaluation_id == evaluation.evaluation_id],
+            [check for check in checks[_dataset_of(evaluation)] if check.evaluation_id == evaluation.evaluation_id],
             rows[evaluation.evaluation_id],
             charts(evaluation, seen, rows[evaluation.evaluation_id]),
             seen.task.noun,
@@ -64,7 +66,7 @@ def page_variables(results: Results) -> dict[str, Any]:
         for evaluation, seen, listed in zip(results.evaluations, observed, items["lists"], strict=True)
     }
     datasets = []
-    for own in sorted(checks.values(), key=lambda own: not any(check.is_red for check in own)):
+    for own in sorted(filter(None, checks.values()), key=lambda own: not any(check.is_red for check in own)):
         sections = [judges[place] for place in dict.fromkeys(check.evaluation_id for check in own) if place in judges]
         heat_map = comparison.heat_map(
             [one.evaluation for one in sections], [row for one in sections for row in one.rows]

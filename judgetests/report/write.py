@@ -23,9 +23,10 @@ from judgetests.results.records import Results
 
 
 def write_report(results: Results, folder: Path) -> None:
-    content = results.model_dump(mode="json", exclude={"evaluations": {"__all__": {"rows", "pictures"}}})
+    content = results.model_copy(update={"evaluations": []}).model_dump(mode="json")
+    content["cells"] = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
     try:
-        _write(folder / unfinished.RESULTS, json.dumps(content, allow_nan=False))
+        _write(folder / unfinished.RESULTS, json.dumps(content, allow_nan=False, check_circular=False))
         summary = write_pages(results, folder)
         if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             with _naming_failures(), Path(step_summary).open("a", encoding="utf-8", errors="replace") as file:
@@ -79,7 +80,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals["table"] = table
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "check_circular": False}
     for name in ("number", "figure", "signed", "interval", "count", "money"):
         environment.filters[name] = getattr(wording, name)
     environment.filters |= {"text": _markdown_text, "fenced": _fenced}

@@ -59,7 +59,7 @@ class Description:
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
         details, pictures = item_details(evidence, shown, self._states.order, rationales, thumbnails)
         where: dict[str, Any] = place.model_dump()
-        return EvaluationRecord(
+        record = EvaluationRecord(
             **where,
             task=evaluation.task.name,
             failing=evaluation.task.failing,
@@ -70,9 +70,7 @@ class Description:
             environment=dict(evidence.environment),
             seed=evaluation.suite.seed,
             hashes={
-                "prompts": digest(
-                    [(r.parts, r.texts) for reading in evidence.readings[ANCHOR][0] for r in reading.requests]
-                )[:16],
+                "prompts": digest(_prompts(measurer))[:16],
                 "data": digest(seen.ids.tolist(), seen.contents.tolist(), seen.gold.tolist())[:16],
             },
             readings={name: table.size for name, table in seen.readings.items()},
@@ -95,7 +93,6 @@ class Description:
             observations=to_rows(seen),
             slices={name: values.tolist() for name, values in seen.slices.items()},
             rivalries=_rivalries(evidence.items) if seen.scale.numeric and not evaluation.task.candidates else [],
-            baseline=earlier,
             changed=changed_keys(*settings_then_and_now(self._baseline, evidence))
             if earlier and self._baseline
             else [],
@@ -107,6 +104,7 @@ class Description:
             pictures=pictures,
             rows=[Row(**where, **vars(measured)) for measured in measurer.everything()],
         )
+        return record.model_copy(update={"baseline": earlier})  # Validating would copy a list for every item.
 
     @cached_property
     def _states(self) -> ItemStates:
@@ -132,6 +130,13 @@ class Description:
         return dict(
             zip(before.ids.tolist(), np.where(np.isnan(verdicts), np.array(None), verdicts).tolist(), strict=True)
         )
+
+
+def _prompts(measurer: Measurer) -> list[object]:
+    anchor = measurer.evidence.readings[ANCHOR][0]
+    if all(part.judge.recorded or part.members for part in measurer.evaluation.parts):
+        return [((), {})] * (len(anchor) * len(anchor[0].requests))  # Nothing was rendered.
+    return [(request.parts, request.texts) for row in range(len(anchor)) for request in anchor.requests_on(row)]
 
 
 def _rivalries(items: Sequence[Item]) -> list[str]:

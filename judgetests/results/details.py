@@ -37,8 +37,8 @@ def item_details(
                     size += len(pictures[_key(image)])
         exchanges = [
             _exchange(*pair)
-            for sample in taken
-            for pair in zip(sample[row].requests, sample[row].verdicts, strict=True)
+            for reading in (sample[row] for sample in taken)
+            for pair in zip(reading.requests, reading.verdicts, strict=True)
         ]
         unprompted = not any(exchange.prompt for exchange in exchanges)
         fields = {name: value for name, value in item.fields.items() if not by_column[name] and name != "id"}

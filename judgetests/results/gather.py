@@ -1,7 +1,9 @@
 """Joins what each test sent, from however many processes, into the results of one run."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib import metadata
+from typing import Any
 
 from pydantic import Field
 
@@ -24,6 +26,10 @@ class CheckResult(Record):
     outages: dict[str, str] = Field(default_factory=dict)
     figures: dict[str, int | float] = Field(default_factory=dict)
     """For JUnit properties."""
+
+    def plain(self) -> dict[str, Any]:
+        evaluation = self.evaluation and self.evaluation.plain()
+        return self.model_dump(mode="json", exclude={"evaluation"}) | {"evaluation": evaluation}
 
 
 def gather(
@@ -73,12 +79,11 @@ def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
 
 
 def _evaluations(checks: Iterable[CheckRecord], records: Sequence[EvaluationRecord]) -> list[EvaluationRecord]:
-    evaluations = []
+    evaluations, by_place = [], defaultdict[object, list[EvaluationRecord]](list)
+    for record in reversed(records):
+        by_place[record.evaluation_id].append(record)
     for place in dict.fromkeys(check.evaluation_id for check in checks):
-        if versions := sorted(
-            (evaluation for evaluation in reversed(records) if evaluation.evaluation_id == place),
-            key=lambda evaluation: -len(evaluation.readings),
-        ):
+        if versions := sorted(by_place[place], key=lambda evaluation: -len(evaluation.readings)):
             whole = dict(sum(versions, Work())) | {"rows": [row for version in versions for row in version.rows]}
             evaluations.append(versions[0].model_copy(update=whole))
     return evaluations

@@ -13,7 +13,7 @@ from judgetests.tasks.readings import ANCHOR, FLIP
 CHANGED_BEYOND = 0.01
 """Of the scale."""
 
-Earlier = Mapping[str, Sequence[float | None]]
+Earlier = dict[str, list[float | None]]
 """By id, the baseline's verdict in each deployed order. None is invalid."""
 
 
@@ -27,11 +27,11 @@ class ItemStates:
 
     @classmethod
     def of(cls, seen: Observations, earlier: Earlier) -> "ItemStates":
-        now, known = deployed(seen), np.array([key in earlier for key in seen.ids.tolist()])
-        before = now.copy()
-        for row in np.flatnonzero(known):
-            values = np.array(earlier[seen.ids[row]][: now.shape[1]], float)
-            before[row, : len(values)] = values
+        now, known = deployed(seen), [*map(earlier.get, seen.ids.tolist())]
+        before, rows = now.copy(), [row for row, verdicts in enumerate(known) if verdicts]
+        if rows:
+            verdicts = np.array([verdict for own in known if own for verdict in own], float).reshape(len(rows), -1)
+            before[rows, : verdicts.shape[1]] = verdicts[:, : now.shape[1]]
         wrong, was_wrong = (np.asarray(seen.task.is_wrong(seen, table).any(axis=1)) for table in (now, before))
         moved = (seen.task.distance(now, before) > CHANGED_BEYOND * seen.span) | (np.isnan(now) != np.isnan(before))
         error = seen.task.errors(seen, seen.readings)

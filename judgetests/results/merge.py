@@ -19,14 +19,9 @@ def merge(shards: Mapping[str, Results]) -> Results:
     plan = FullRun(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
     sent = []
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
+        rows = shard.rows_by_evaluation()
         evaluations = {
-            evaluation.evaluation_id: evaluation.model_copy(
-                update={
-                    "rows": [row for row in shard.results if row.evaluation_id == evaluation.evaluation_id],
-                    "pictures": shard.pictures,
-                }
-            )
-            for evaluation in shard.evaluations
+            one.evaluation_id: one.model_copy(update={"rows": rows[one.evaluation_id]}) for one in shard.evaluations
         }
         sent += [
             CheckResult(check=check, evaluation=evaluations.pop(check.evaluation_id, None), outages=shard.outages)
@@ -36,7 +31,8 @@ def merge(shards: Mapping[str, Results]) -> Results:
     sent.sort(key=lambda result: -WORST_FIRST.index(result.check.status))
     failures = list(dict.fromkeys(name for shard in shards.values() for name in shard.other_failures))
     commit = next((shard.commit for shard in shards.values() if shard.commit), None)
-    return gather(sent, failures, plan, commit)
+    pictures = {key: url for shard in shards.values() for key, url in shard.pictures.items()}
+    return gather(sent, failures, plan, commit).model_copy(update={"pictures": pictures})
 
 
 def _require_one_checkout(shards: Mapping[str, Results]) -> None:

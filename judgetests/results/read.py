@@ -1,10 +1,9 @@
 """Reads a saved results.json."""
 
-import json
 from pathlib import Path
 
 from judgetests.base.errors import DataError
-from judgetests.base.storing import require_known_format
+from judgetests.base.storing import read_json, require_known_format
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import short_path
 from judgetests.results.records import Results
@@ -15,7 +14,7 @@ def read_results(path: Path) -> Results:
     """`path` is the file, or the report folder that holds it."""
     path = path / RESULTS if path.is_dir() else path
     try:
-        content = json.loads(read_text(path, 1024))
+        content = read_json(read_text(path, 1024))
         require_known_format(path, content["format"], FORMAT)
         results = Results.model_validate(content)
     except (ValueError, TypeError, KeyError) as error:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -13,6 +14,7 @@ from judgetests.results.unfinished import FORMAT
 
 GUARD = "guard"
 """The name of the test that fails where a judge without a regression test had its checks weakened, or is gone."""
+_OF_EVERY_ITEM = ("observations", "slices", "rivalries", "baseline", "states")
 
 Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
 Number = Annotated[float | None, BeforeValidator(lambda v: None if v is None or math.isnan(v) else v)]
@@ -171,7 +173,7 @@ class EvaluationRecord(Place, Work):
     """Each item's value in each slice column."""
     rivalries: list[str] = Field(default_factory=list)
     """Where items are several systems' answers to one scene or prompt: a hash of each item's."""
-    baseline: Mapping[str, Sequence[float | None]] = Field(default_factory=dict)
+    baseline: dict[str, list[float | None]] = Field(default_factory=dict)
     """By id, the baseline's verdict in each deployed order."""
     changed: list[str] = Field(default_factory=list)
     """The judge's settings and libraries that are not the baseline's."""
@@ -185,6 +187,12 @@ class EvaluationRecord(Place, Work):
     pictures: dict[str, str] = Field(default_factory=dict)
     """These and `rows` move up into the results, where judges share them."""
     rows: list[Row] = Field(default_factory=list)
+
+    def plain(self, without: Collection[str] = ()) -> dict[str, Any]:
+        """As JSON holds it. What it has for every item is plain already, and is not copied."""
+        dumped = self.model_dump(mode="json", exclude={*_OF_EVERY_ITEM, *without})
+        names = (name for name in type(self).model_fields if name not in without)
+        return {name: getattr(self, name) if name in _OF_EVERY_ITEM else dumped[name] for name in names}
 
 
 class FullRun(Record):
@@ -224,6 +232,12 @@ class Results(Record):
     """When the run started, in the file that stands in for the results until it ends."""
     nothing_proved: bool = False
     """Whether a full run fails because no check of quality passed."""
+
+    def rows_by_evaluation(self) -> Mapping[object, list[Row]]:
+        rows = defaultdict[object, list[Row]](list)
+        for row in self.results:
+            rows[row.evaluation_id].append(row)
+        return rows
 
     @property
     def passed(self) -> bool:

@@ -26,10 +26,17 @@ def now() -> str:
 def reported_suites(results_file: Path) -> list[str]:
     """The suite files that some results are about. None while they are unfinished."""
     try:
-        results = json.loads(results_file.read_bytes())
+        results = json.loads(_without_the_items(results_file.read_bytes()))
         return [*results["plan"]["tests"], *(check["file"] for check in results["checks"])]
     except (OSError, ValueError, TypeError, KeyError):
         return []
+
+
+def _without_the_items(results: bytes) -> bytes:
+    """They are nearly all of the file, and come after the plan and the checks unless something has reordered it."""
+    before, found, _ = results.partition(b'], "cells": [')
+    is_in_order = found and b'"plan": {' in before and b'"checks": [' in before and results.endswith(b"}")
+    return before + b"]}" if is_in_order else results
 
 
 def withdraw(folder: Path) -> None:

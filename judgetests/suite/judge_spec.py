@@ -1,7 +1,7 @@
 """The keys that every kind of judge has."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 from pydantic import (
     Field,
@@ -110,7 +110,8 @@ class JudgeSpec(Spec):
     @property
     def criteria_fields(self) -> tuple[str, ...]:
         """Where one reply holds each criterion's verdict."""
-        return self._criteria
+        # It is asked for every reply, and pydantic's own look-up of a private attribute is slow.
+        return cast("tuple[str, ...]", (self.__pydantic_private__ or {})["_criteria"])
 
     def for_criteria(self, fields: tuple[str, ...]) -> Self:
         """Set to give all of these in one reply. Raises ValueError if it cannot."""

@@ -1,10 +1,13 @@
 """What a user sees of a suite that can be measured."""
 
+import gc
 import re
 from xml.etree import ElementTree
 
 import pytest
 
+import judgetests
+from judgetests.cli.main import main
 from judgetests.measure.measurer import Subject
 from tests.project import ITEMS, PAIRS, output
 
@@ -181,3 +184,13 @@ def test_progress_is_plain_lines_off_a_terminal(project):
     result = project.run_apart()
     result.stderr.re_match_lines([r"suite \[j-d\]: 20/20  [\d.]+/s  0:00:00 left"])
     assert "\x1b" not in output(result)
+
+
+def test_a_run_leaves_the_garbage_collector_as_it_was(project):
+    project.suite()
+    gc.unfreeze()
+    before = gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()
+    project.run("suite.yaml").assert_outcomes(passed=2)
+    assert judgetests.evaluate("suite.yaml").passed
+    assert main(["report"]) == 0
+    assert (gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()) == before

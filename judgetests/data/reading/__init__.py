@@ -40,7 +40,7 @@ def _rows(path: Path, wanted: Wanted) -> Rows:
 
 
 def _table(path: Path, found: Rows, wanted: Wanted) -> Table:
-    rows = [(place, cells) for place, cells in found if not all(map(is_blank, cells.values()))]
+    rows = [row for row in found if not all(map(is_blank, row[1].values()))]
     if not rows:
         raise DataError(f"{short_path(path)}: {'the file is empty: it has' if path.is_file() else 'there are'} no rows")
     return label_studio.unpacked(Table(path, rows), wanted)

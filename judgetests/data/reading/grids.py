@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -51,7 +52,7 @@ def _with_long_cells() -> Iterator[None]:
 @_with_long_cells()
 def delimited_rows(path: Path, wanted: Wanted) -> Rows:
     text = read_text(path, MOST_MEGABYTES, wanted.encoding)
-    top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
+    top = [line[0] for line in islice(re.finditer(r".*\n|.+", text), HEADER_WITHIN_ROWS)]
 
     def fit(delimiter: str) -> tuple[int, int]:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))
@@ -70,7 +71,7 @@ def delimited_rows(path: Path, wanted: Wanted) -> Rows:
 
 def _under_header(path: Path, unit: str, grid: Iterable[tuple[int, list[str]]], wanted: Wanted) -> Rows:
     """The header is the first row to name the most of the wanted columns. A title is narrower than it."""
-    rows = ((RowPlace(path, unit, number), row) for number, row in grid if not all(map(is_blank, row)))
+    rows = ((RowPlace(path, unit, number), row) for number, row in grid if any(map(str.strip, row)))
     if not (top := list(islice(rows, HEADER_WITHIN_ROWS))):
         return
     widths = [sum(not is_blank(cell) for cell in row) for _, row in top]
@@ -86,6 +87,8 @@ def _under_header(path: Path, unit: str, grid: Iterable[tuple[int, list[str]]], 
 def _named(header: Sequence[str], rows: Iterable[tuple[RowPlace, list[str]]]) -> Rows:
     width = max(index for index, name in enumerate(header) if name) + 1
     for place, row in rows:
-        if len(row) < width or not all(map(is_blank, row[len(header) :])):
+        if len(row) != width and (len(row) < width or any(map(str.strip, row[len(header) :]))):
             raise place.error(f"{count(len(row), 'cell')} under a header of {width}. Is a quote missing?")
-        yield place, {name: cell for name, cell in zip(header, row, strict=False) if name}
+        cells = dict(zip(header, row))  # noqa: B905 (a keyword would make this twice as slow)
+        cells.pop("", None)
+        yield place, cells

@@ -10,7 +10,7 @@ from typing import Any
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import short_path
-from judgetests.data.cells import canonical, is_blank, joined_id
+from judgetests.data.cells import canonical, is_blank
 from judgetests.data.layout import ROLES, Layout
 from judgetests.data.nested import remove_nested
 from judgetests.data.reshaping.preference import Twins
@@ -24,7 +24,7 @@ _DIGITS = 12
 
 
 def from_columns(table: Table, columns: Sequence[str]) -> list[ItemRow]:
-    rows = [ItemRow(joined_id([cells.get(column) for column in columns]), place, cells) for place, cells in table.rows]
+    rows = [ItemRow(key, place, cells) for key, (place, cells) in zip(table.ids(columns), table.rows, strict=True)]
     for row in rows:
         if not row.id:
             raise row.place.error("the id is blank")

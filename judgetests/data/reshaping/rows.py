@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from judgetests.data.tables import Cells, RowPlace
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ItemRow:
     id: str
     place: RowPlace

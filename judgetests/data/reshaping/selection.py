@@ -13,6 +13,8 @@ from judgetests.tasks.scale import label_key
 
 def selected(table: Table, where: Mapping[str, Sequence[Value]]) -> Table:
     """A value that no row has is taken for a slip, since it would leave items out unseen."""
+    if not where:
+        return table
     keeps = set(range(len(table.rows)))
     for column, values in where.items():
         for shard in table.shards():

@@ -1,10 +1,12 @@
 """Which weights a model's name stands for, and what kind of model they are, without importing torch."""
 
 import json
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +15,7 @@ from judgetests.base.hashing import digest, file_digest
 from judgetests.base.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
+_LOOK_UPS: dict[tuple[str, str | None], threading.Thread] = {}
 
 
 class UnreachableError(Exception):
@@ -28,11 +31,28 @@ class Checkpoint:
     family: Family
     single_logit: bool
 
+    @staticmethod
+    def start_finding(model: str, revision: str | None) -> None:
+        """Asks the Hub in the background, so that a run with several models waits for their answers only once."""
+        if Path(model).is_absolute() or (model, revision) in _LOOK_UPS:
+            return
+
+        def look_up() -> None:
+            with suppress(Exception):  # `find` tries again, and reports it.
+                _hub_config(model, revision)
+
+        with suppress(ImportError):
+            import_module("huggingface_hub.file_download")  # Threads that import at once can block each other.
+            _LOOK_UPS[model, revision] = thread = threading.Thread(target=look_up, daemon=True)
+            thread.start()
+
     @classmethod
     def find(cls, model: str, revision: str | None) -> "Checkpoint":
         try:
             if (folder := Path(model)).is_absolute():
                 return cls(model, None, _folder_digest(folder), *_kind(folder / "config.json"))
+            if started := _LOOK_UPS.get((model, revision)):
+                started.join()
             config = _hub_config(model, revision)
             return cls(model, config.parent.name, config.parent.name, *_kind(config))
         except (OSError, ValueError) as error:

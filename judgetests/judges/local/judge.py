@@ -91,6 +91,9 @@ class TransformersJudge(Options, Judge):
     def key_maker(self) -> Keys[Any]:
         return LocalKeys(self)
 
+    def look_ahead(self) -> None:
+        Checkpoint.start_finding(self.model, self.revision)
+
     def check_items(self, items: Sequence[Item]) -> None:
         if (adapter := self.found_adapter) and (adapter.folder / training_record.FILE).exists():
             training_record.TrainingRecord.read(adapter.folder).refuse(items)

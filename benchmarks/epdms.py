@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import REFERENCE_DATA, print_table
+from benchmarks.processes import HERE, RELEASE, unpack
 
 ROUNDS = 3
 # Each version imports the log itself, since only the later one gives the human a previous plan.
@@ -37,13 +38,12 @@ def rates(checkout: Path) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", default="62328ec", metavar="COMMIT")
-    commit, here = parser.parse_args().against, Path(__file__).parents[1]
+    parser.add_argument("--against", default=RELEASE, metavar="COMMIT")
+    commit = parser.parse_args().against
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as earlier:
-        archive = subprocess.check_output(["git", "archive", commit, "judgetests"], cwd=here)
-        subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
-        rounds = [rates(here) + rates(Path(earlier)) for _ in range(ROUNDS)]
+        unpack(commit, Path(earlier))
+        rounds = [rates(HERE) + rates(Path(earlier)) for _ in range(ROUNDS)]
     one, nine, one_then, nine_then = map(statistics.median, zip(*rounds, strict=True))
     print_table(
         ("Plans a scene", "Plans a second", f"Times the rate of {commit}"),

@@ -7,6 +7,9 @@ import threading
 import pytest
 
 from judgetests.collect import progress
+from judgetests.collect.runner import Runner, store_keys
+from judgetests.collect.store import Store
+from tests.project import ITEMS
 
 
 class Screen(io.StringIO):
@@ -53,3 +56,20 @@ def test_a_judge_that_fails_leaves_no_thread_writing():
     with pytest.raises(RuntimeError), progress.Progress(io.StringIO()).track("suite", 3):
         raise RuntimeError
     assert set(threading.enumerate()) <= before
+
+
+def test_a_wait_for_another_process_is_told(workbench, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
+    workbench.rows("items.jsonl", ITEMS)
+    workbench.function("return 1")
+    collector = workbench.collector()
+    judge, stream = collector.evaluation.judge, io.StringIO()
+    runner = Runner(Store(workbench.path / "store", "run"), progress.Progress(stream))
+    asking = threading.Thread(target=lambda: (runner.replies(judge, [], "j", lambda work: None), runner.store.close()))
+    with runner.store.locked(store_keys(judge, [])[0]):
+        asking.start()
+        while asking.is_alive() and not stream.getvalue():
+            asking.join(0.01)
+    asking.join()
+    assert stream.getvalue().startswith("j: waiting 0:00:0")
+    assert "for another process" in stream.getvalue()

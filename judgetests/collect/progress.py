@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic
@@ -57,38 +57,54 @@ class Progress:
             with (_bar if live else _lines)(self.stream, title, tally) as advance:
                 yield advance
 
+    def waiting_for_others(self, title: str) -> AbstractContextManager[None]:
+        """Says nothing of a short wait."""
+        stream, started = self.stream, monotonic()
+        if stream is None:
+            return nullcontext()
+        why = "for another process, which is using this judge or its device"
+        return _repeating(lambda: _write(stream, f"{title}: waiting {_clock(monotonic() - started)} {why}"))
+
 
 @contextmanager
-def _lines(stream: TextIO, title: str, tally: _Tally) -> Iterator[Callable[[], None]]:
-    """A thread writes them, so that they go on while no reply comes."""
+def _repeating(show: Callable[[], None]) -> Iterator[None]:
+    """From a thread, so that it goes on while this one waits."""
     ended = threading.Event()
 
-    def show() -> None:
-        stream.write(f"{title}: {tally}\n")
-        stream.flush()
-
-    def keep_showing() -> None:
+    def repeat() -> None:
         while not ended.wait(SECONDS_BETWEEN_LINES):
             show()
 
-    def stop() -> None:
+    writer = threading.Thread(target=repeat, name="judgetests progress", daemon=True)
+    writer.start()
+    try:
+        yield
+    finally:
         ended.set()
         writer.join()
+
+
+def _write(stream: TextIO, line: str) -> None:
+    stream.write(line + "\n")
+    stream.flush()
+
+
+@contextmanager
+def _lines(stream: TextIO, title: str, tally: _Tally) -> Iterator[Callable[[], None]]:
+    def show() -> None:
+        _write(stream, f"{title}: {tally}")
 
     def advance() -> None:
         tally.advance()
         if tally.done == tally.total:
-            stop()
+            repeating.close()
             show()
 
     stream.write("\n")
     show()
-    writer = threading.Thread(target=keep_showing, name="judgetests progress", daemon=True)
-    writer.start()
-    try:
+    with ExitStack() as repeating:
+        repeating.enter_context(_repeating(show))
         yield advance
-    finally:
-        stop()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -48,8 +49,10 @@ class Runner:
         if self.may_infer:
             judge.require_ready()
         judge_key, keys = store_keys(judge, requests)
-        self._wait_for_device(judge, keys)
-        with self.store.locked(judge_key):
+        with ExitStack() as locks:
+            with self.progress.waiting_for_others(title):
+                self._wait_for_device(judge, keys)
+                locks.enter_context(self.store.locked(judge_key))
             stored = self.store.get(set(keys))
             known = {key: one.reply for key, one in stored.items()}
             pending = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}

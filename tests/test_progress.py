@@ -73,3 +73,10 @@ def test_a_wait_for_another_process_is_told(workbench, monkeypatch):
     asking.join()
     assert stream.getvalue().startswith("j: waiting 0:00:0")
     assert "for another process" in stream.getvalue()
+
+
+def test_a_wait_longer_than_the_time_left_withdraws_that_estimate(monkeypatch):
+    tally = progress._Tally(total=10, started=0, last_reply=9, done=9)
+    for now, line in [(9, "9/10  1.0/s  0:00:01 left"), (45, "9/10  0.20/s  waiting 0:00:36 for the next reply")]:
+        monkeypatch.setattr(progress, "monotonic", lambda now=now: now)
+        assert str(tally) == line

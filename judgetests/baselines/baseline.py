@@ -78,4 +78,4 @@ def _make_ids_plain(rows: Sequence[dict[str, Any]]) -> None:
 
 
 def header_figure(value: float) -> float | None:
-    return None if math.isnan(value) else round(value, 4)
+    return None if math.isnan(value) else round(round(value, 12), 4)  # Or the last bit would decide a half.

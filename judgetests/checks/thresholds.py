@@ -41,7 +41,10 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
     sliced = (Subject.of(check.metric, threshold, name) for name in measurer.slices_in(threshold))
     measured = [measurer.measure(subject) for one in sliced for subject in measurer.by_class(one)]
-    worst = min(measured, key=lambda one: -math.inf if math.isnan(room := _room(threshold, one)) else room)
+    rooms = [-math.inf if math.isnan(room := _room(threshold, one)) else room for one in measured]
+    least = min(rooms)
+    most = least + _ROUNDING if least >= 0 else least  # Rounding does not pick among slices that pass alike.
+    worst = next(one for one, room in zip(measured, rooms, strict=True) if room <= most)
     result, headline = _compare(threshold, worst)
     if result == "missed" and threshold.significance and threshold.min:
         p = measurer.coverage_p_value(threshold.min)

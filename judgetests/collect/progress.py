@@ -27,10 +27,14 @@ class _Tally:
 
     def __str__(self) -> str:
         now, parts = monotonic(), [f"{self.done:,}/{self.total:,}"]
+        waited = now - self.last_reply
+        is_stalled = self.done < self.total and waited >= SECONDS_OF_A_STALL
         if self.done:
             rate = self.done / max(now - self.started, 1e-9)
-            parts += [f"{rate:.{1 if rate >= 1 else 2}f}/s", f"{_clock((self.total - self.done) / rate)} left"]
-        if self.done < self.total and (waited := now - self.last_reply) >= SECONDS_OF_A_STALL:
+            parts.append(f"{rate:.{1 if rate >= 1 else 2}f}/s")
+            if waited < (left := (self.total - self.done) / rate) or not is_stalled:
+                parts.append(f"{_clock(left)} left")
+        if is_stalled:
             parts.append(f"waiting {_clock(waited)} for the {'next' if self.done else 'first'} reply")
         return "  ".join(parts)
 

@@ -40,6 +40,11 @@ def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     return [*points, *map(_miss, missed.values())]
 
 
+def _has_moved(old: float | None, new: float | None) -> bool:
+    """By more than float32 rounds a model's outputs."""
+    return old != new if old is None or new is None else abs(old - new) > 1e-6
+
+
 def assurance(results: Results) -> list[str]:
     """What the comparisons that passed are worth."""
     compared = [(check, change) for check in results.checks if check.status == "passed" for change in check.changes]
@@ -48,12 +53,12 @@ def assurance(results: Results) -> list[str]:
     lines = []
     if compared:
         which = "a baseline, as last updated," if any(check.accepted for check in results.checks) else "a baseline"
-        moved = sum(change.old != change.new for _, change in compared)
+        moved = [(check, change) for check, change in compared if _has_moved(change.old, change.new)]
         lines.append(
             f"{count(len(compared), 'comparison')} with {which} passed, and "
-            + (f"{moved:,} moved within noise or for the better." if moved else "none of those figures moved.")
+            + (f"{len(moved):,} moved within noise or for the better." if moved else "none of those figures moved.")
         )
-        if worse := [pair for pair in compared if (pair[1].drop or 0) > 0]:
+        if worse := [pair for pair in moved if (pair[1].drop or 0) > 0]:
             check, change = min(worse, key=lambda pair: pair[1].p)
             lines.append(
                 f"Nearest to failing: {change.name} of {check.title}, {number(change.old, 3)} to "

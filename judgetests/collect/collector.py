@@ -132,6 +132,7 @@ class Collector(ABC):
             slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
             lengths=np.array([task.length(item.fields) for item in items], float),
             systems=np.array([item.system for item in items]) if items[0].system else None,
+            ratings=np.array([item.ratings for item in items], float) if items[0].ratings else None,
             readings={},
             label_sd=np.zeros(len(items)),
         )

@@ -44,6 +44,8 @@ class Observations:
     _: KW_ONLY
     systems: Texts | None = None
     """Which system wrote each candidate."""
+    ratings: Floats | None = None
+    """Items x raters, with NaN where a rater gave none."""
     whole_contents: Texts | None = None
     """With the items' incidental fields too, as a baseline of format 1 hashed them."""
 

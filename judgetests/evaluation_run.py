@@ -26,6 +26,7 @@ class EvaluationRun:
     def __init__(self, collector: Collector, history: History, update: Update | None = None) -> None:
         self.collector, self.evaluation, self._history, self._update = collector, collector.evaluation, history, update
         self._measurer: Measurer | None = None
+        self._regression: RegressionRule | None = None
         self._has_asked = False
         self._described = 0
 
@@ -43,7 +44,8 @@ class EvaluationRun:
 
     def rule(self, check: Check) -> Rule:
         if isinstance(check, RegressionCheck):
-            return RegressionRule(check, self.guard, self._update)
+            self._regression = self._regression or RegressionRule(check, self.guard, self._update)
+            return self._regression
         return ThresholdRule(check) if isinstance(check, ThresholdCheck) else MustPassRule()
 
     def readings_for(self, rules: Iterable[Rule]) -> list[str]:
@@ -69,7 +71,8 @@ class EvaluationRun:
 
     def describe_news(self, place: Place, thumbnails: Path, *, with_rationales: bool) -> EvaluationRecord | None:
         """None if no reading was taken since the last call."""
-        if (taken := len(self.measurer.evidence.readings)) == self._described:
+        evidence = self.measurer.evidence
+        if (taken := len(evidence.readings) + len(evidence.repeats)) == self._described:
             return None
         self._described = taken
         description, cautions = Description(self.measurer, self.guard if self.evaluation.regression else None), []

@@ -52,7 +52,8 @@ def test_init_then_pytest_passes_and_writes_a_report(source, tmp_path, serve, wa
     )
     again = programs / "judgetests", "init", "suites/sample.csv", "--model"
     run(*again, "m", "--base-url", server.url, "--out", "suites/served.yaml", folder=home)
-    assert "6 passed" in run(programs / "pytest", folder=home)
+    run(programs / "pytest", "suites/served.yaml", "--judge-update-baseline", folder=home)
+    assert "7 passed" in run(programs / "pytest", folder=home)
     assert "May merge" in (home / "reports/index.html").read_text(encoding="utf-8")
 
     run(*again, "google/flan-t5-small", "--out", "suites/local.yaml", folder=home)

@@ -30,6 +30,12 @@ class Baseline:
     judge: Mapping[str, Any]
     environment: Mapping[str, Any]
     calibration: Calibration | None = None
+    repeats: Sequence[Observations] = ()
+    """Further readings of the reference."""
+
+    @property
+    def references(self) -> list[Observations]:
+        return [self.reference, *self.repeats]
 
     @classmethod
     def read(cls, path: Path, task: Task) -> "Baseline | None":
@@ -45,14 +51,20 @@ class Baseline:
         slices = {name: np.array([row["slices"][name] for row in rows]) for name in rows[0].get("slices", ())}
         observations = reference = replace(from_rows(task, rows), slices=slices)
         if any("reference" in row for row in rows):
-            older = [row | row.get("reference", {}) for row in rows]
-            reference = replace(from_rows(task, older), slices=slices)
+            rows = [row | row.get("reference", {}) for row in rows]
+            reference = replace(from_rows(task, rows), slices=slices)
+        repeats = [
+            replace(reference, readings=from_rows(task, [_repeated(row, number) for row in rows]).readings)
+            for number in range(header.get("repeats", 1) - 1)
+        ]
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
         calibration = calibration and replace(calibration, used=[*map(id_text, calibration.used)])
-        return cls(observations, reference, header["metrics"], header["judge"], header["environment"], calibration)
+        return cls(
+            observations, reference, header["metrics"], header["judge"], header["environment"], calibration, repeats
+        )
 
     def file(self) -> BaselineFile:
-        header = {
+        header: dict[str, Any] = {
             "metrics": self.metrics,
             "judge": self.judge,
             "environment": self.environment,
@@ -64,10 +76,23 @@ class Baseline:
             for row, older in zip(rows, to_rows(self.reference), strict=True):
                 if differing := [key for key in _VERDICT_KEYS if older.get(key, 0) != row.get(key, 0)]:
                     row["reference"] = {key: older.get(key, 0.0) for key in differing}
+        if self.repeats:
+            header["repeats"] = len(self.references)
+            for row, first, *others in zip(rows, *map(to_rows, self.references), strict=True):
+                for name, verdicts in first["readings"].items():
+                    repeats = [other["readings"][name] for other in others]
+                    if any(repeat != verdicts for repeat in repeats):
+                        row.setdefault("repeats", {})[name] = repeats
         for name, values in self.observations.slices.items():
             for row, value in zip(rows, values.tolist(), strict=True):
                 row.setdefault("slices", {})[name] = value
         return BaselineFile(header, [*map(json.JSONEncoder(allow_nan=False).encode, rows)])
+
+
+def _repeated(row: dict[str, Any], number: int) -> dict[str, Any]:
+    """A row lists a reading's repeats only if they differ from it."""
+    repeats = {name: each[number] for name, each in row.get("repeats", {}).items()}
+    return row | {"readings": row["readings"] | repeats}
 
 
 def _make_ids_plain(rows: Sequence[dict[str, Any]]) -> None:

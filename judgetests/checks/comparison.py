@@ -1,6 +1,7 @@
 """The regression gate: has the judge got worse than its baseline, by more than noise?"""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,11 +11,11 @@ from judgetests.base.wording import count
 from judgetests.baselines.baseline import Baseline
 from judgetests.checks.loosening import drop_for
 from judgetests.checks.outcome import Result
-from judgetests.measure.changes import Comparand, Overlap
+from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats import paired
-from judgetests.stats.statistic import Codes, Mask
+from judgetests.stats.statistic import Codes, Floats, Interval, Mask
 from judgetests.suite.evaluation import RegressionCheck, Target
 from judgetests.tasks.observations import Observations
 
@@ -32,6 +33,10 @@ class Comparison:
     last_recorded: Overlap | None = None
     """The same items against the baseline's newest verdicts, which are those that its calibrator fits."""
     most_permutations: int = paired.MOST_PERMUTATIONS
+    repeats: tuple[Sequence[Observations], Sequence[Observations]] = ((), ())
+    """Further readings of the shared items: the baseline's, and today's."""
+    share_of_alpha: float = 1.0
+    """A run that looks several times spends a part of alpha on each look."""
 
     @classmethod
     def against(
@@ -48,6 +53,49 @@ class Comparison:
             return cls(check, measurer, overlap, baseline.calibration)
         last_recorded = Overlap.of(baseline.observations, today, with_changed=with_changed)
         return cls(check, measurer, overlap, baseline.calibration, last_recorded)
+
+    def with_repeats(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
+        """Each must have the shared items, and may have others."""
+        before, after = self.overlap.before, self.overlap.after
+        return replace(
+            self, repeats=([_shaped_like(before, one) for one in old], [_shaped_like(after, one) for one in new])
+        )
+
+    def backwards(self, alpha: float) -> "Comparison":
+        """Its drops are today's gains."""
+
+        def turned(overlap: Overlap) -> Overlap:
+            return replace(overlap, before=overlap.after, after=overlap.before)
+
+        return replace(
+            self,
+            check=replace(self.check, alpha=alpha),
+            overlap=turned(self.overlap),
+            last_recorded=self.last_recorded and turned(self.last_recorded),
+            repeats=self.repeats[::-1],
+            share_of_alpha=1.0,
+        )
+
+    @property
+    def befores(self) -> list[Observations]:
+        return [self.overlap.before, *self.repeats[0]]
+
+    @property
+    def afters(self) -> list[Observations]:
+        return [self.overlap.after, *self.repeats[1]]
+
+    @property
+    def alpha(self) -> float:
+        return self.check.alpha * self.share_of_alpha
+
+    @property
+    def changed(self) -> Mask:
+        return unsteady([*self.befores, *self.afters])
+
+    def added_errors(self, readings: Collection[str] = ()) -> Floats:
+        """How much more wrongly each item is judged, on average."""
+        old, new = ([seen.task.errors(seen, readings) for seen in side] for side in (self.befores, self.afters))
+        return np.asarray(np.mean(new, axis=0) - np.mean(old, axis=0))
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Comparison":
         """Readings that moved by no more than this since they were last recorded count as unchanged."""
@@ -86,9 +134,12 @@ class Comparison:
     @cached_property
     def worse(self) -> dict[str, str]:
         """Each target that fails, and why."""
-        significant = (t for t in self.targets if self.dropped(t) and self.p_values[t.name] <= self.check.alpha)
-        failing = self.beyond_max_drop | {target.name: "significant" for target in significant}
+        failing = self.beyond_max_drop | dict.fromkeys(self.significant(), "significant")
         return {name: failing[name] for name in self.pairs if name in failing}
+
+    def significant(self, level: float | None = None) -> list[str]:
+        """The targets that dropped, with a p of at most `level` or else alpha."""
+        return [t.name for t in self.targets if self.dropped(t) and self.p_values[t.name] <= (level or self.alpha)]
 
     @property
     def beyond_max_drop(self) -> dict[str, str]:
@@ -109,9 +160,9 @@ class Comparison:
             return f"{undefined[0]} is undefined, because {self.pairs[undefined[0]].stacked.undefined_when}"
         if self.quality_targets and not any(map(self.can_fail, self.quality_targets)):
             clusters = self.comparands[self.quality_targets[0].name].clusters(self.overlap.after)
-            needed = paired.fewest_clusters(self.check.alpha)
+            needed = paired.fewest_clusters(self.alpha)
             return (
-                f"no drop could fail. At alpha {self.check.alpha:.3g} that takes {needed} independent items or "
+                f"no drop could fail. At alpha {self.alpha:.3g} that takes {needed} independent items or "
                 f"clusters, and there are {clusters}. Add items, or set a max_drop within the metric's range."
             )
         return None
@@ -123,7 +174,7 @@ class Comparison:
         )
 
     def enough_clusters(self, target: Target) -> bool:
-        return self.comparands[target.name].clusters(self.overlap.after) >= paired.fewest_clusters(self.check.alpha)
+        return self.comparands[target.name].clusters(self.overlap.after) >= paired.fewest_clusters(self.alpha)
 
     @property
     def quality_targets(self) -> list[Target]:
@@ -154,11 +205,20 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> dict[str, paired.Paired]:
-        pairs = {}
-        for target in self.targets:
-            sides = (is_calibrated(target, self.measurer) and self.last_recorded) or self.overlap
-            pairs[target.name] = self.comparands[target.name].pair(sides.before, sides.after)
-        return pairs
+        return {target.name: self._pair(target) for target in self.targets}
+
+    def _pair(self, target: Target) -> paired.Paired:
+        pair, befores, afters = self.comparands[target.name].pair, self.befores, self.afters
+        if is_calibrated(target, self.measurer):  # The calibrator goes with one reading, the newest.
+            sides = self.last_recorded or self.overlap
+            return pair(sides.before, sides.after)
+        return paired.averaged(lambda old, new: pair(befores[old], afters[new]), len(befores), len(afters))
+
+    @cached_property
+    def spreads(self) -> dict[str, tuple[float, Interval]]:
+        """The standard error of each target's difference, and its interval."""
+        seed = self.measurer.evaluation.suite.seed
+        return {name: pair.spread(self.cluster_codes, seed) for name, pair in self.pairs.items()}
 
     @cached_property
     def p_values(self) -> dict[str, float]:
@@ -166,18 +226,18 @@ class Comparison:
         p_values = paired.permutation_p_values(
             family,
             self.cluster_codes,
-            self._changed,
-            alpha=self.check.alpha,
+            self._may_move_a_target,
+            alpha=self.alpha,
             seed=seed,
             most=self.most_permutations,
         )
         return dict(zip(self.pairs, p_values, strict=True))
 
     @property
-    def _changed(self) -> Mask:
+    def _may_move_a_target(self) -> Mask:
         if self.last_recorded and any(is_calibrated(target, self.measurer) for target in self.targets):
-            return self.overlap.changed | self.last_recorded.changed
-        return self.overlap.changed
+            return self.changed | self.last_recorded.changed
+        return self.changed
 
     def max_drop(self, target: Target) -> float:
         return drop_for(target.metric, self.check.settings.max_drop, math.inf)
@@ -190,3 +250,14 @@ class Comparison:
 
 def is_calibrated(target: Target, measurer: Measurer) -> bool:
     return measurer.estimate_of(Subject.of(target.metric, target.scope)) == "calibrated"
+
+
+def unsteady(readings: Sequence[Observations]) -> Mask:
+    """The items on which these readings are not all alike."""
+    first, *others = readings
+    return np.asarray(np.any([np.zeros(len(first), bool), *(differing(first, other) for other in others)], axis=0))
+
+
+def _shaped_like(model: Observations, seen: Observations) -> Observations:
+    _, rows, _ = shared_ids(seen, model)
+    return replace(model, readings={name: seen.readings[name][rows] for name in model.readings})

@@ -77,6 +77,8 @@ def _changes(old: Limit, new: Limit) -> list[str]:
 def _of_regression(old: Compared, new: Compared, default_min_drop: Callable[[str], float]) -> Iterator[Weakening]:
     if new.alpha < old.alpha:
         yield Weakening("regression.alpha", f"regression: alpha {old.alpha:g} -> {new.alpha:g}")
+    if new.repeats < old.repeats:
+        yield Weakening("regression.repeats", f"regression: repeats {old.repeats} -> {new.repeats}")
     for name in old.targets:
         if name not in new.targets:
             yield Weakening(name, f"{name} is no longer compared with the baseline")

@@ -1,7 +1,7 @@
 """What a check found."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from judgetests.base.wording import one_line
@@ -56,6 +56,11 @@ class Outcome:
     """For the session to write."""
     proves_nothing: bool = False
     """Whether it was met by a judge that is constant or declared to be bad, without showing otherwise."""
+
+    def remarking(self, lines: Sequence[str]) -> "Outcome":
+        """These are shown whether it is met or not."""
+        note = "\n  ".join(filter(None, [*map(one_line, lines), self.note]))
+        return replace(self, details=(*self.details, *lines), note=note)
 
     @property
     def lines(self) -> list[str]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judgetests.base.wording import count
 from judgetests.checks.comparison import Comparison
 from judgetests.checks.loosening import drop_for
+from judgetests.checks.repeats import DOUBT, LAST_SHARE
 from judgetests.stats import paired
 from judgetests.suite.evaluation import Target
 
@@ -29,6 +30,16 @@ class Power:
         by_test = max(self.from_noise, self.from_counting, comparison.min_drop(target))
         return min(by_test if comparison.enough_clusters(target) else math.inf, comparison.max_drop(target))
 
+    def with_repeats(self, readings: int) -> "Power":
+        """Of a comparison of one reading a side, if all of its noise is the judge's from run to run."""
+        first_look = math.sqrt((1 + 1 / readings) / 2) * self._bar(DOUBT[0][0])
+        last_look = math.sqrt(1 / readings) * self._bar(self.comparison.alpha * LAST_SHARE)
+        return replace(self, from_noise=self.from_noise * max(first_look, last_look))
+
+    def _bar(self, level: float) -> float:
+        """The drop that a test at `level` finds, as a share of the one that it finds at alpha."""
+        return paired.detectable_drop(1, level) / paired.detectable_drop(1, self.comparison.alpha)
+
     def cost_of(self, drop: float) -> str:
         start = f"Detecting a drop of {drop:.2g} in {self.target.name} takes"
         if drop <= (floor := self.comparison.min_drop(self.target)):
@@ -37,9 +48,9 @@ class Power:
         return f"{start} about {count(math.ceil(round(items, 6)), 'item')}."
 
 
-def powers(comparison: Comparison, errors: Mapping[str, float]) -> dict[str, Power]:
-    """From the standard error of each target's difference."""
-    alpha, seen, seed = comparison.check.alpha, comparison.overlap.after, comparison.measurer.evaluation.suite.seed
+def powers(comparison: Comparison) -> dict[str, Power]:
+    errors = {name: error for name, (error, _) in comparison.spreads.items()}
+    alpha, seen, seed = comparison.alpha, comparison.overlap.after, comparison.measurer.evaluation.suite.seed
     family = max(1, sum(error > 0 for error in errors.values()))
     return {
         target.name: Power(

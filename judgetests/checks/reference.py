@@ -45,21 +45,17 @@ def without_float_noise(today: Observations, reference: Observations) -> Observa
 
 def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     """Significantly so on some metric, and worse on none."""
-    overlap, check = comparison.overlap, comparison.check
-    if not overlap.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
+    if not comparison.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
         return False
-    alpha = check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
-    if (overlap.after.task.errors(overlap.after) <= overlap.after.task.errors(overlap.before)).all():
+    alpha = comparison.check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
+    if (comparison.added_errors() <= 0).all():
         alpha *= _EASIER_WITHOUT_LOSSES
-    backwards = Comparison(
-        replace(check, alpha=alpha), comparison.measurer, replace(overlap, before=overlap.after, after=overlap.before)
-    )
-    return "significant" in backwards.worse.values()
+    return bool(comparison.backwards(alpha).significant())
 
 
 def lowered(comparison: Comparison) -> list[Weakening]:
     """Where the new side, taken as the reference, would let more through than the old."""
-    if not comparison.overlap.changed.any():
+    if not comparison.changed.any():
         return []
     drops = {target.name: comparison.pairs[target.name] for target in comparison.targets}
     fell = {name: pair.values for name, pair in drops.items() if pair.drop > 1e-12}

@@ -1,22 +1,24 @@
 """The `regression` test of an evaluation: against its baseline file, or updating that file."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from judgetests.base.errors import DataError, NewerFormatError
+from judgetests.base.errors import DataError, JudgetestsError, NewerFormatError
 from judgetests.base.wording import count, one_line, short_path
 from judgetests.baselines.baseline import Baseline, header_figure
 from judgetests.baselines.file import BaselineFile
 from judgetests.baselines.judge_changes import judge_changes, settings_then_and_now
 from judgetests.checks import reference
-from judgetests.checks.comparison import Comparison, is_calibrated
+from judgetests.checks.comparison import Comparison, is_calibrated, unsteady
 from judgetests.checks.guard import WEAKER, Guard, Update
 from judgetests.checks.loosening import Weakening, in_words
 from judgetests.checks.outcome import Accepted, Outcome
 from judgetests.checks.regression_outcome import outcome_of
+from judgetests.checks.remarks import Remarks
+from judgetests.checks.repeats import Looks, Today
 from judgetests.checks.rule import Rule, proves_nothing
-from judgetests.evidence.rows import as_stored
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.checks import INVALID_RATE
@@ -30,24 +32,52 @@ HALF_PRECISION_NOISE = 0.05
 REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
 
 
-@dataclass(frozen=True)
+@dataclass
 class RegressionRule(Rule):
     check: RegressionCheck
     guard: Guard
     update: Update | None
+    _looks: Looks | None = None
+    """Kept from one round of readings to the next."""
 
     def needs(self, measurer: Measurer) -> Sequence[str]:
-        return measurer.evidence.perturbations
+        test, usual = _Regression(self.check, measurer, self.guard), measurer.evidence.perturbations
+        if self.update:
+            return [*usual, *test.today.names(test.today.most)]
+        if test.today.most > 1 and not measurer.evidence.lacks([ANCHOR, *usual]):
+            with suppress(JudgetestsError):  # `decide` reports it.
+                if self.guard.baseline and self._settled(test, self.guard.baseline) is None:
+                    return [*usual, *test.today.names(len(test.today.taken) + 1)]
+        return usual
+
+    def may_need(self, measurer: Measurer) -> Sequence[str]:
+        today = Today(self.check, measurer)
+        if self.update or today.most == 1 or not (baseline := self.guard.baseline):
+            return self.needs(measurer)
+        recorded = baseline.references[: today.most]
+        return [*self.needs(measurer), *today.names(len(recorded) if unsteady(recorded).any() else 1)]
 
     def covers_everything(self, measurer: Measurer) -> bool:
         return True
 
     def decide(self, measurer: Measurer) -> Outcome:
         test, evaluation = _Regression(self.check, measurer, self.guard), measurer.evaluation
-        outcome = test.update(self.update.accepting) if self.update else test.compare(self.guard.baseline)
+        if self.update:
+            outcome = test.update(self.update.accepting)
+        elif baseline := self.guard.baseline:
+            comparison = self._settled(test, baseline)
+            assert comparison, "the readings that `needs` names have been taken"
+            outcome = test.compare(baseline, comparison)
+        else:
+            problem = f"there is no baseline at {short_path(self.guard.recorded.source)}"
+            outcome = Outcome("unmeasured", problem, (f"Record it: {self.guard.command()}",))
         was_bad = any(one.xfail and one.metric != INVALID_RATE for one in evaluation.thresholds)
         metrics = [target.metric for target in self.check.targets]
         return replace(outcome, proves_nothing=was_bad or proves_nothing(metrics, measurer))
+
+    def _settled(self, test: "_Regression", baseline: Baseline) -> Comparison | None:
+        self._looks = self._looks or Looks(test.against(baseline, self.check), baseline.repeats[: test.today.most - 1])
+        return self._looks.settle(test.today.taken[1:])
 
 
 @dataclass(frozen=True)
@@ -56,15 +86,13 @@ class _Regression:
     measurer: Measurer
     guard: Guard
 
-    def compare(self, baseline: Baseline | None) -> Outcome:
-        guard = self.guard
-        if baseline is None:
-            return Outcome(
-                "unmeasured",
-                f"there is no baseline at {short_path(guard.recorded.source)}",
-                (f"Record it: {guard.command()}",),
-            )
-        outcome = outcome_of(self._against(baseline, self.check))
+    @cached_property
+    def today(self) -> Today:
+        return Today(self.check, self.measurer)
+
+    def compare(self, baseline: Baseline, comparison: Comparison) -> Outcome:
+        guard, outcome = self.guard, outcome_of(comparison)
+        outcome = outcome.remarking(Remarks(comparison, baseline, self.today, guard.command()).lines())
         if outcome.result == "met" and self.measurer.evaluation.calibration and (misfit := self._misfit(baseline)):
             outcome = replace(outcome, result="unmeasured", headline=misfit)
         is_the_bases = guard.recorded.base_file is guard.file
@@ -97,8 +125,9 @@ class _Regression:
         return self._record([], reason)
 
     def _record(self, weakenings: list[Weakening], reason: str | None) -> Outcome:
-        guard, today = self.guard, self._today
-        alone = Comparison(self.check, self.measurer, Overlap.of(today, today))
+        guard, today = self.guard, self.today.first
+        repeats = self.today.taken[1:]
+        alone = Comparison(self.check, self.measurer, Overlap.of(today, today)).with_repeats(repeats, repeats)
         if problem := alone.cannot_decide():
             return Outcome("unmeasured", f"not recorded: {problem}")
         figures = {name: header_figure(pair.values[1]) for name, pair in alone.pairs.items()}
@@ -106,11 +135,11 @@ class _Regression:
         weakenings = [*weakenings, *guard.unaccepted(self._since_base(own) if own else ())]
         # With the file deleted, the base's is the one that is being replaced.
         if old := own or self.guard.base_baseline:
-            outcome, new_reference, lost = self._review(old, moves=bool(reason))
+            outcome, references, lost = self._review(old, moves=bool(reason))
             weakenings = list({one.key: one for one in [*lost, *weakenings]}.values())
         else:
             summary = ", ".join(f"{name} {value}" for name, value in figures.items())
-            outcome, new_reference = replace(outcome_of(alone), changes=(), details=(summary,)), today
+            outcome, references = replace(outcome_of(alone), changes=(), details=(summary,)), self.today.taken
         buried = in_words(weakenings)
         if buried and not reason:
             advice = (
@@ -121,19 +150,21 @@ class _Regression:
             )
 
         calibration = self.measurer.fresh_calibration if self.measurer.evaluation.calibration else None
-        newest = replace(reference.without_float_noise(today, new_reference), slices=self._gated_slices)
+        newest = replace(reference.without_float_noise(today, references[0]), slices=self._gated_slices)
         new = Baseline(
             newest,
-            new_reference,
+            references[0],
             figures,
             self.measurer.evidence.identity,
             self.measurer.evidence.environment,
             calibration,
+            references[1:],
         )
         file, accepted = guard.record(new.file(), weakenings, reason, self._since_base(new))
         action = (
             f"{'updated' if old else 'recorded'} {short_path(guard.recorded.path)} with {count(len(today), 'item')}"
         )
+        action += f" and {len(references)} readings of each" if references[1:] else ""
         action += f", though {buried}" if buried else ""
         headline, *details = [action, *outcome.details] if file else [f"{short_path(guard.recorded.path)} is unchanged"]
         accepted += self._edits_since_base()
@@ -148,35 +179,37 @@ class _Regression:
             new_baseline=file,
         )
 
-    def _review(self, old: Baseline, *, moves: bool) -> tuple[Outcome, Observations, list[Weakening]]:
+    def _review(self, old: Baseline, *, moves: bool) -> tuple[Outcome, Sequence[Observations], list[Weakening]]:
         """What an update changes, the reference that it leaves, and what it needs a reason for."""
-        comparison = self._against(old, self._check_for_updates)
+        comparison = _evenly(self.against(old, self._check_for_updates), old.references, self.today.taken)
         if (comparison.overlap.edited or comparison.overlap.relabelled) and not comparison.worse:
             # Otherwise adding a column, which edits every item, would let any regression through.
-            comparison = self._against(old, self._check_for_updates, with_changed=True)
+            comparison = self.against(old, self._check_for_updates, with_changed=True)
+            comparison = _evenly(comparison, old.references, self.today.taken)
         outcome, lost = outcome_of(comparison), self._weakened_items(old)
         if drops := ", ".join(f"{c.name} {c.old:.3f} -> {c.new:.3f}" for c in outcome.changes if c.worse):
             lost.insert(0, Weakening(reference.VERDICTS, f"the shared items got worse ({drops})"))
         elif moves:
-            lost += reference.lowered(self._between(old.reference, self._today))
+            lost += reference.lowered(self._between(old.references, self.today.taken))
         details = (*outcome.details, *self._judge_changes(old))
-        is_on_another_range = old.reference.scale.any_range != self._today.scale.any_range
-        if (
-            moves
-            or lost
-            or is_on_another_range
-            or reference.is_better(comparison, judge_changed=old.judge != self.measurer.evidence.identity)
-        ):
-            return replace(outcome, details=details), self._today, lost
-        stays = (
-            (REFERENCE_STAYS,) if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any() else ()
-        )
-        return replace(outcome, details=(*details, *stays)), reference.kept(old.reference, self._today), lost
+        is_on_another_range = old.reference.scale.any_range != self.today.first.scale.any_range
+        judge_changed = old.judge != self.measurer.evidence.identity
+        if moves or lost or is_on_another_range or reference.is_better(comparison, judge_changed=judge_changed):
+            return replace(outcome, details=details), self.today.taken, lost
+        if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any():
+            details += (REFERENCE_STAYS,)
+        references = [*map(reference.kept, old.references, self.today.taken)]
+        further = self.today.taken[len(references) :]
+        # The readings of another judge, which may be a little worse, would lower the reference.
+        if further and judge_changed and any(map(comparison.dropped, comparison.targets)):
+            advice = f"To replace them with today's {len(self.today.taken)}: {self.guard.command(accepting=True)}"
+            further, details = [], (*details, f"It keeps {count(len(references), 'reading')} of each item. {advice}")
+        return replace(outcome, details=details), [*references, *further], lost
 
-    def _against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:
+    def against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:
         exact = Comparison.against(
             replace(old, calibration=None) if self._misfit(old) else old,
-            self._today,
+            self.today.first,
             check,
             self.measurer,
             with_changed=with_changed,
@@ -196,25 +229,26 @@ class _Regression:
         """What no update would have done to the base's baseline without a reason."""
         if (base := self.guard.base_baseline) is None:
             return []
-        lowered = reference.lowered(self._between(base.reference, baseline.reference))
+        lowered = reference.lowered(self._between(base.references, baseline.references))
         return [*lowered, *reference.weakened_items(base.reference, baseline.observations)]
 
     def _edits_since_base(self) -> tuple[Accepted, ...]:
         base = self.guard.base_baseline
-        return tuple(Accepted(edit) for edit in reference.edits(base.observations, self._today)) if base else ()
+        return tuple(Accepted(edit) for edit in reference.edits(base.observations, self.today.first)) if base else ()
 
-    def _between(self, old: Observations, new: Observations) -> Comparison:
-        return Comparison(self._check_for_updates, self.measurer, reference.on_todays_items(old, new, self._today))
+    def _between(self, old: Sequence[Observations], new: Sequence[Observations]) -> Comparison:
+        overlap = reference.on_todays_items(old[0], new[0], self.today.first)
+        return _evenly(Comparison(self._check_for_updates, self.measurer, overlap), old, new)
 
     def _weakened_items(self, old: Baseline) -> list[Weakening]:
-        return reference.weakened_items(old.reference, self._today)
+        return reference.weakened_items(old.reference, self.today.first)
 
     @property
     def _gated_slices(self) -> dict[str, Texts]:
         scopes = [check.threshold for check in self.measurer.evaluation.thresholds]
         return {
             name: values
-            for name, values in self._today.slices.items()
+            for name, values in self.today.first.slices.items()
             if any(scope.worst_slice is True or scope.slice_column == name for scope in scopes)
         }
 
@@ -226,11 +260,12 @@ class _Regression:
         )
         return replace(self.check, targets=tuple({target.name: target for target in targets}.values()))
 
-    @cached_property
-    def _today(self) -> Observations:
-        return as_stored(self.measurer.evidence.seen.only([ANCHOR, *self.measurer.evidence.perturbations]))
-
     def _judge_changes(self, baseline: Baseline) -> list[str]:
         return judge_changes(*settings_then_and_now(baseline, self.measurer.evidence)) or [
             "The judge's settings are as in the baseline."
         ]
+
+
+def _evenly(first: Comparison, old: Sequence[Observations], new: Sequence[Observations]) -> Comparison:
+    """On as many readings as both sides have."""
+    return first.with_repeats(old[1 : len(new)], new[1 : len(old)])

@@ -13,14 +13,12 @@ from judgetests.measure.findings import largest_first
 
 
 def outcome_of(comparison: Comparison) -> Outcome:
-    seed = comparison.measurer.evaluation.suite.seed
-    spreads = {name: pair.spread(comparison.cluster_codes, seed) for name, pair in comparison.pairs.items()}
-    powers = power.powers(comparison, {name: error for name, (error, _) in spreads.items()})
+    powers = power.powers(comparison)
     changes = tuple(
         Change(
             name,
             *pair.values,
-            spreads[name][1],
+            comparison.spreads[name][1],
             comparison.p_values[name],
             name in comparison.worse,
             powers[name].smallest_drop,
@@ -33,7 +31,8 @@ def outcome_of(comparison: Comparison) -> Outcome:
     return Outcome(
         *comparison.verdict(),
         details=(*metrics, *_items_moved(comparison), *dataset, *detectable),
-        figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")},
+        figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")}
+        | ({"readings": len(comparison.afters)} if comparison.check.settings.repeats > 1 else {}),
         changes=changes,
         note="\n  ".join(
             [*map(one_line, dataset + (detectable if comparison.check.settings.wanted_drop else detectable[:1]))]
@@ -50,9 +49,9 @@ def _describe(change: Change, why_it_fails: str | None) -> str:
 
 
 def _items_moved(comparison: Comparison) -> list[str]:
-    before, after = comparison.overlap.before, comparison.overlap.after
+    after = comparison.overlap.after
     readings = {name for comparand in comparison.comparands.values() for name in comparand.metric.needs}
-    moved = after.task.errors(after, readings) - after.task.errors(before, readings)
+    moved = comparison.added_errors(readings)
     moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.span] = 0
     return [
         f"{word} on {count(len(rows), 'item')}: {some(after.ids[rows].tolist())}"

@@ -14,6 +14,10 @@ class Rule(ABC):
     def needs(self, measurer: Measurer) -> Sequence[str]:
         """The readings that it needs, given those so far. It is asked again until it names none that is lacking."""
 
+    def may_need(self, measurer: Measurer) -> Sequence[str]:
+        """The most that it could come to need."""
+        return self.needs(measurer)
+
     @abstractmethod
     def decide(self, measurer: Measurer) -> Outcome: ...
 

@@ -61,7 +61,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise
     wrote = f"Wrote {', '.join(map(str, draft.created))}."
     print(printable("\n".join([suite.read_text(encoding="utf-8"), wrote, *advice])))
-    print(f"Check the columns and the labels above, then run: pytest {suite.parent}")
+    first_run = f"pytest {suite} --judge-update-baseline" if arguments.base_url else f"pytest {suite.parent}"
+    print(f"Check the columns and the labels above, then run: {first_run}")
+    if arguments.base_url:
+        print("That judges each item 5 times, to record the baseline. Add --judge-plan to see its cost first.")
     return 0
 
 

@@ -12,6 +12,7 @@ from judgetests.base.wording import nearest, short_path
 from judgetests.collect.items import DatasetItems, gold_columns, layout_of
 from judgetests.collect.runner import Runner
 from judgetests.data.items import Item
+from judgetests.evidence.repeats import split_repeat
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
@@ -67,7 +68,8 @@ class Asker:
             return self._keys.identity()
 
     def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Questions]:
-        return {name: [[*self._questions(items, name, k)] for k in range(self._samples(name))] for name in names}
+        samples = {name: range(self._samples(split_repeat(name)[0])) for name in names}
+        return {name: [[*self._questions(items, name, k)] for k in own] for name, own in samples.items()}
 
     def answers(self, names: Sequence[str]) -> dict[str, Answers]:
         """On the dataset. Each is asked for once."""
@@ -172,8 +174,10 @@ class Asker:
         return [self._keys.shown(request) for request in self._writer.write(item, perturbation, sample).requests]
 
     def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
+        name, repeat = split_repeat(name)
         perturbation = None if name == ANCHOR or self._is_mirrored(name) else self._perturbation(name)
-        return (self._writer.write(item, perturbation, sample) for item in items)
+        questions = (self._writer.write(item, perturbation, sample) for item in items)
+        return (question.repeated(repeat) for question in questions) if repeat else questions
 
     def _is_mirrored(self, name: str) -> bool:
         """A judge that is shown one candidate at a time has no order to flip."""

@@ -14,7 +14,8 @@ from judgetests.base.wording import count, excerpt, short_path
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
 from judgetests.evidence.evidence import Evidence
-from judgetests.evidence.readings import Samples
+from judgetests.evidence.readings import Samples, table_of
+from judgetests.evidence.repeats import split_repeat
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
@@ -80,11 +81,15 @@ class Collector(ABC):
         known = self.so_far()
         if not (missing := known.lacks([ANCHOR, *perturbations])):
             return known
-        self._require_applicable(missing)
-        readings = self.read(self.items, missing)
+        self._require_applicable(split_repeat(name)[0] for name in missing)
+        taken = self.read(self.items, missing)
+        readings = {name: own for name, own in taken.items() if not split_repeat(name)[1]}
+        repeats = {**known.repeats, **{name: own for name, own in taken.items() if name not in readings}}
         self._require_a_verdict(readings.get(ANCHOR))
         seen, readings = _with_readings(known.seen, readings), {**known.readings, **readings}
-        self._evidence = Evidence(seen, self.perturbations, self.items, readings, self.identity(), self.environment())
+        self._evidence = Evidence(
+            seen, self.perturbations, self.items, readings, self.identity(), self.environment(), repeats
+        )
         return self._evidence
 
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
@@ -146,8 +151,6 @@ def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:
 
 
 def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:
-    tables = {
-        name: np.array([[one.value for one in sample.judgments] for sample in own]).T for name, own in readings.items()
-    }
+    tables = {name: table_of(own) for name, own in readings.items()}
     label_sd = np.array([one.sd for one in readings[ANCHOR][0].judgments]) if ANCHOR in readings else seen.label_sd
     return replace(seen, readings={**seen.readings, **tables}, label_sd=label_sd)

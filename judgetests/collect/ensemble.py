@@ -11,6 +11,7 @@ from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Judgment, Sample, Samples
+from judgetests.evidence.repeats import repeat_of, split_repeat
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
@@ -49,14 +50,14 @@ class EnsembleCollector(Collector):
         combined = {}
         for name in names:
             # A member that a perturbation cannot reach gives its anchor verdict each time.
-            tables = [own.get(name, own[ANCHOR]) for own in taken]
+            tables = [own.get(name) or own[repeat_of(ANCHOR, split_repeat(name)[1])] for own in taken]
             samples = [[table[k % len(table)] for table in tables] for k in range(max(map(len, tables)))]
             combined[name] = [*map(self._sample, samples)]
         return combined
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[str, Judge, list[Request]]]:
         for member in self._members:
-            yield from member.batches([name for name in names if name == ANCHOR or member.applies(name)])
+            yield from member.batches(_reaching(member, names))
 
     def take_work(self) -> Work:
         """With that of the members which have no tests of their own to report it."""
@@ -67,10 +68,11 @@ class EnsembleCollector(Collector):
         return total
 
     def _of_member(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
-        reaching = [name for name in names if name != ANCHOR and member.applies(name)]
+        reaching = [name for name in _reaching(member, names) if name != ANCHOR]
         if not self._is_the_dataset(items):
             return member.read(items, [ANCHOR, *reaching])
-        return member.collect(reaching).readings
+        evidence = member.collect(reaching)
+        return {**evidence.readings, **evidence.repeats}
 
     def _sample(self, of_members: Sequence[Sample]) -> Sample:
         return Sample(
@@ -90,3 +92,8 @@ class EnsembleCollector(Collector):
         return float(task.combine(list(values), self._judge.combine)), float(
             np.std(values)
         ) if task.can_average else 0.0
+
+
+def _reaching(member: Collector, names: Sequence[str]) -> list[str]:
+    readings = {name: split_repeat(name)[0] for name in names}
+    return [name for name, reading in readings.items() if reading == ANCHOR or member.applies(reading)]

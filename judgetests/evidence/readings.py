@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from judgetests.evidence.replies import Reply
 from judgetests.prompts.requests import Request
+from judgetests.tasks.observations import Floats
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,3 +80,8 @@ class Sample:
 
 
 Samples = list[Sample]
+
+
+def table_of(samples: Samples) -> Floats:
+    """Items x samples."""
+    return np.array([[one.value for one in sample.judgments] for sample in samples]).T

@@ -61,7 +61,7 @@ class Keys(Generic[J]):
     def asked(self, request: Request) -> object:
         """The request's part of a stored verdict's key. Requests that are equal here share one reply."""
         occasion = request.item_id, request.perturbation, request.sample, request.side, request.suite_seed
-        return self.shown(request), request.labels, str(request.scale), occasion
+        return self.shown(request), request.labels, str(request.scale), (*occasion, *filter(None, [request.repeat]))
 
     def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
         keys = type(self.judge).model_fields.keys() - without - GATE_KEYS - self.judge.operational

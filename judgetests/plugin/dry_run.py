@@ -25,7 +25,8 @@ def print_plan(session: pytest.Session) -> None:
         if isinstance(test, CheckTest):
             selected[test.run].append(test.run.rule(test.check))
     problems = [test.problem for test in tests if isinstance(test, BrokenSuite)]
-    estimator, estimates = CostEstimator(session_of(session).store), list[CostEstimate]()
+    of_least, of_most = (CostEstimator(session_of(session).store) for _ in range(2))
+    estimates, at_most = list[CostEstimate](), list[CostEstimate]()
     # One call serves all of a judge's criteria.
     for _, criteria in groupby(
         selected, lambda run: (run.evaluation.suite_path, run.evaluation.judge_name, run.evaluation.dataset_name)
@@ -33,13 +34,19 @@ def print_plan(session: pytest.Session) -> None:
         runs = list(criteria)
         try:
             readings = dict.fromkeys(name for run in runs for name in run.readings_for(selected[run]))
-            estimates += estimator.of(runs[0].collector, list(readings))
+            possible = (name for run in runs for rule in selected[run] for name in rule.may_need(run.measurer))
+            all_readings = readings | dict.fromkeys(possible)
+            least = list(of_least.of(runs[0].collector, list(readings)))
+            at_most += list(of_most.of(runs[0].collector, list(all_readings)))
+            estimates += least
         except JudgetestsError as error:
             problems.append(str(error))
     if not selected and not problems:
         problems.append("No test of a suite is selected.")
-    rows = [_cells(estimate.title, [estimate]) for estimate in estimates]
-    lines = ["", *aligned([_HEADER, *rows, _cells("Total", estimates)]), *problems]
+    rows = [_cells(least.title, [least], [most]) for least, most in zip(estimates, at_most, strict=True)]
+    lines = ["", *aligned([_HEADER, *rows, _cells("Total", estimates, at_most)]), *problems]
+    if estimates != at_most:
+        lines.append("The most is with every repeat, which a run takes only while its regression test is in doubt.")
     if any(estimate.usage for estimate in estimates):
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
     if any(estimate.usage and not estimate.cost for estimate in estimates):
@@ -49,14 +56,18 @@ def print_plan(session: pytest.Session) -> None:
     session.testsfailed += len(problems)
 
 
-def _cells(title: str, estimates: Sequence[CostEstimate]) -> tuple[str, ...]:
+def _cells(title: str, least: Sequence[CostEstimate], most: Sequence[CostEstimate]) -> tuple[str, ...]:
+    ends = zip(_totals(least, longest=False), _totals(most, longest=True), strict=True)
+    return title, *(low if low == high else f"{low} to {high}" for low, high in ends)
+
+
+def _totals(estimates: Sequence[CostEstimate], *, longest: bool) -> list[str]:
     counts = (sum(getattr(estimate, name) for estimate in estimates) for name in ("to_make", "stored", "shared"))
-    usages = [estimate.usage for estimate in estimates if estimate.usage]
-    costs = [estimate.cost for estimate in estimates if estimate.cost]
-    return (
-        title,
+    usages = [estimate.usage[longest] for estimate in estimates if estimate.usage]
+    costs = [estimate.cost[longest] for estimate in estimates if estimate.cost]
+    return [
         *(f"{amount:,}" for amount in counts),
-        f"{sum(least.input for least, _ in usages):,}" if usages else "",
-        " to ".join(f"{sum(usage.output for usage in end):,}" for end in zip(*usages, strict=True)),
-        " to ".join(money(sum(end)) for end in zip(*costs, strict=True)),
-    )
+        f"{sum(usage.input for usage in usages):,}" if usages else "",
+        f"{sum(usage.output for usage in usages):,}" if usages else "",
+        money(sum(costs)) if costs else "",
+    ]

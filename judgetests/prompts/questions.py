@@ -36,6 +36,10 @@ class Question:
     def requests(self) -> list[Request]:
         return [request for side in self.sides for request in side]
 
+    def repeated(self, number: int) -> "Question":
+        sides = tuple(tuple(replace(request, repeat=number) for request in side) for side in self.sides)
+        return Question(sides, self.flipped)
+
 
 @dataclass(frozen=True)
 class QuestionWriter:

@@ -43,6 +43,8 @@ class Request:
     task: Task
     temperature: float
     suite_seed: int
+    repeat: int = 0
+    """Counts up where the regression gate puts the same question again."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
@@ -104,5 +106,6 @@ class Request:
 
     @property
     def seed(self) -> int:
-        """For any sampling. It differs between items, perturbations and samples."""
-        return stable_seed(self.suite_seed, self.perturbation, self.sample, self.item_id, self.side)
+        """For any sampling. It differs between items, perturbations, samples and repeats."""
+        seed = stable_seed(self.suite_seed, self.perturbation, self.sample, self.item_id, self.side)
+        return stable_seed(seed, self.repeat) if self.repeat else seed

@@ -1,6 +1,7 @@
 """Two sets of verdicts on the same items: their difference, and whether it is more than noise."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -121,6 +122,41 @@ class Paired:
     def _differences_without_each(self, groups: Codes, count: int) -> Floats:
         old, new = (self._with_each_change(side, -side, groups, count) for side in (self._is_old, 1 - self._is_old))
         return new - old
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Averaged(Paired):
+    """A cluster's readings are swapped or left out all together, so they do not count as independent."""
+
+    each: Sequence[Paired]
+    weights: Floats
+
+    @cached_property
+    def values(self) -> tuple[float, float]:
+        old, new = self.weights @ np.array([pair.values for pair in self.each])
+        return float(old), float(new)
+
+    @property
+    def drop(self) -> float:
+        return float(self.weights @ np.array([pair.drop for pair in self.each]))
+
+    def drops_when_swapped(self, unit_of: Codes) -> Callable[[Mask], Floats]:
+        of_each = [pair.drops_when_swapped(unit_of) for pair in self.each]
+        return lambda swaps: self.weights @ np.array([drops(swaps) for drops in of_each])
+
+    def _differences_without_each(self, groups: Codes, count: int) -> Floats:
+        return np.asarray(self.weights @ [pair._differences_without_each(groups, count) for pair in self.each])
+
+
+def averaged(pair_of: Callable[[int, int], Paired], old: int, new: int) -> Paired:
+    """A metric's mean over `old` readings of the items, against its mean over `new` others.
+
+    `pair_of` sets one reading of each side together. It is called for the fewest pairs that weigh a side's all alike.
+    """
+    shares = Counter((step // new, step // old) for step in range(old * new))
+    first, *others = each = [pair_of(*numbers) for numbers in shares]
+    weights = np.array(list(shares.values())) / (old * new)
+    return _Averaged(first.stacked, first.badness, each=each, weights=weights) if others else first
 
 
 def _sides_when_swapped(statistic: Statistic, is_old: Floats, units: Codes) -> Callable[[Mask], Floats]:

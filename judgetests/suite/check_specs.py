@@ -101,6 +101,8 @@ class RegressionSpec(Spec):
     """A drop beyond this fails, significant or not."""
     wanted_drop: Drops = Field(default_factory=dict)
     """The test says how many items it would take to detect this."""
+    repeats: int = Field(1, ge=1, le=20, strict=True)
+    """For a noisy judge: how many readings of each item a baseline holds, and the most that a run takes."""
 
     @property
     def named_metrics(self) -> tuple[str, ...]:

@@ -55,6 +55,7 @@ class Compared(_Recorded):
     """Each one's name, to its metric."""
     min_drop: dict[str, float] = Field(default_factory=dict)
     max_drop: dict[str, float] = Field(default_factory=dict)
+    repeats: int = 1
 
 
 class Checks(_Recorded):
@@ -187,4 +188,5 @@ def _compared(suite: SuiteSpec, gated: list[Target], left_out: set[str]) -> Comp
         targets={target.name: target.metric for target in targets if target.metric not in left_out},
         min_drop=settings.min_drop,
         max_drop=settings.max_drop,
+        repeats=settings.repeats,
     )

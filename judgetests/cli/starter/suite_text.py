@@ -31,6 +31,9 @@ def suite_text(
         for one, more, limits in zip(criteria, of_criteria, proposals, strict=True):
             own = {key: value for key, value in one.keys.items() if (key, value) != ("task", first.keys["task"])}
             lines += [f"  {_inline(one.name)}:", *_keys({**more, **own}, "    "), *_thresholds(limits, "    ")]
+    if any(judge["kind"] == "endpoint" for judge in judges.values()):
+        lines += ["", "# A server's verdicts vary, so the baseline holds 5 readings. A run asks again only in doubt."]
+        return "\n".join([*lines, "regression: {alpha: 0.05, repeats: 5}", ""])
     lines += ["", "# To catch any significant drop, uncomment this and run: pytest --judge-update-baseline"]
     return "\n".join([*lines, "# regression: {alpha: 0.05}", ""])
 

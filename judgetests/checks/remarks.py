@@ -1,0 +1,70 @@
+"""What a regression test has to say besides its verdict: a gain, and what repeats took or would buy."""
+
+from dataclasses import dataclass
+
+from judgetests.base.wording import count, number
+from judgetests.baselines.baseline import Baseline
+from judgetests.baselines.judge_changes import changed_keys, settings_then_and_now
+from judgetests.checks import power, reference
+from judgetests.checks.comparison import Comparison, unsteady
+from judgetests.checks.repeats import Today
+from judgetests.tasks.readings import RERUN
+
+SUGGESTED_REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Remarks:
+    comparison: Comparison
+    baseline: Baseline
+    today: Today
+    update_command: str
+
+    def lines(self) -> list[str]:
+        return [*self._gains(), *(self._readings_taken() if self.today.most > 1 else self._what_repeats_would_buy())]
+
+    def _gains(self) -> list[str]:
+        comparison = self.comparison
+        gained = {t.name for t in comparison.targets if -comparison.pairs[t.name].drop > comparison.min_drop(t)}
+        if comparison.worse or not gained:
+            return []
+        significant = comparison.backwards(comparison.check.alpha).significant()
+        values = {name: pair.values for name, pair in comparison.pairs.items()}
+        moves = {name: f"{name} {number(old, 3)} -> {number(new, 3)}" for name, (old, new) in values.items()}
+        if not significant:
+            shown = ", ".join(move for name, move in moves.items() if name in gained)
+            return [f"Better than the baseline, but within noise: {shown}."] if self._has_judge_changed else []
+        said = f"Better than the baseline: {', '.join(moves[name] for name in significant)}."
+        is_clear = reference.is_better(comparison, judge_changed=self._has_judge_changed)
+        return [said + f" To hold the judge to that: {self.update_command}" * is_clear]
+
+    def _readings_taken(self) -> list[str]:
+        held, most = len(self.baseline.references), self.today.most
+        if held == 1:
+            return [f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}"]
+        if not unsteady(self.baseline.references).any():
+            return [f"Took 1 reading of each item, as the baseline's {held} all agree."]
+        return [f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."]
+
+    def _what_repeats_would_buy(self) -> list[str]:
+        comparison, seen = self.comparison, self.today.first
+        if not (self.today.can_be_repeated and comparison.quality_targets):
+            return []
+        moved = comparison.added_errors()
+        varies_by_run = not self._has_judge_changed and moved.min(initial=0) < 0 < moved.max(initial=0)
+        varies_on_rerun = RERUN in seen.readings and (seen.readings[RERUN][:, 0] != seen.anchor)[seen.valid()].any()
+        if not (varies_by_run or varies_on_rerun):
+            return []
+        once = power.powers(comparison)[comparison.quality_targets[0].name]
+        repeated = once.with_repeats(SUGGESTED_REPEATS)
+        if not repeated.smallest_drop < 0.9 * once.smallest_drop:
+            return []
+        return [
+            f"The judge's verdicts vary from run to run. With 'regression: {{repeats: {SUGGESTED_REPEATS}}}', it could "
+            f"detect a drop of about {repeated.smallest_drop:.2g} in {once.target.name} instead of "
+            f"{once.smallest_drop:.2g}, for about 1.5 times the requests."
+        ]
+
+    @property
+    def _has_judge_changed(self) -> bool:
+        return bool(changed_keys(*settings_then_and_now(self.baseline, self.comparison.measurer.evidence)))

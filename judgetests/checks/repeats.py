@@ -1,0 +1,118 @@
+"""Compares a noisy judge with its baseline on more and more readings, for as long as the verdict is in doubt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from judgetests.checks.comparison import Comparison, is_calibrated, unsteady
+from judgetests.evidence.repeats import repeat_of
+from judgetests.evidence.rows import as_stored
+from judgetests.measure.measurer import Measurer, Subject
+from judgetests.stats.paired import PERMUTATIONS
+from judgetests.suite.evaluation import RegressionCheck
+from judgetests.tasks.observations import Observations
+from judgetests.tasks.readings import ANCHOR
+
+DOUBT = ((0.2, 0.06), (0.12, 0.02), (0.07, 0.01), (0.05, 0.01))
+"""After each reading, the p up to which a drop is in doubt: on all items, and on those where the baseline is steady.
+
+An unchanged judge is asked again about this often, so these trade its cost against power. They cannot add false alarms.
+"""
+LAST_SHARE = 0.8
+"""Of alpha. The earlier looks share the rest."""
+
+
+@dataclass(frozen=True)
+class Today:
+    """This run's readings, rounded as a baseline's are."""
+
+    check: RegressionCheck
+    measurer: Measurer
+
+    @property
+    def can_be_repeated(self) -> bool:
+        return not all(part.judge.recorded or part.members for part in self.measurer.evaluation.parts)
+
+    @property
+    def most(self) -> int:
+        return self.check.settings.repeats if self.can_be_repeated else 1
+
+    def names(self, readings: int) -> list[str]:
+        """The repeats that bring each item to this many readings."""
+        return [repeat_of(name, number) for number in range(1, readings) for name in self._repeated]
+
+    @cached_property
+    def first(self) -> Observations:
+        return self._as_stored(self.measurer.evidence.seen)
+
+    @cached_property
+    def taken(self) -> list[Observations]:
+        evidence, taken = self.measurer.evidence, [self.first]
+        while len(taken) < self.most and not evidence.lacks(self.names(len(taken) + 1)):
+            taken.append(self._as_stored(evidence.repeated(self._repeated, len(taken))))
+        return taken
+
+    @cached_property
+    def _repeated(self) -> list[str]:
+        """Only what a compared metric reads is worth paying for again."""
+        measurer, names = self.measurer, {ANCHOR: None}
+        for target in self.check.targets:
+            if not (measurer.metrics[target.metric].counts_invalid or is_calibrated(target, measurer)):
+                names |= dict.fromkeys(measurer.readings(Subject.of(target.metric, target.scope)))
+        return [name for name in names if name == ANCHOR or name in measurer.evidence.perturbations]
+
+    def _as_stored(self, seen: Observations) -> Observations:
+        return as_stored(seen.only([ANCHOR, *self.measurer.evidence.perturbations]))
+
+
+@dataclass
+class Looks:
+    """Each look has one more of today's readings than the one before, beside all of the baseline's."""
+
+    first: Comparison
+    """Of each side's first reading."""
+    recorded: Sequence[Observations]
+    """The baseline's further readings."""
+    _taken: list[Comparison | None] = field(default_factory=list)
+
+    def settle(self, repeats: Sequence[Observations]) -> Comparison | None:
+        """The first look that leaves no doubt, or None if that takes more than these `repeats` of today's."""
+        while not any(self._taken) and len(self._taken) <= len(repeats):
+            self._taken.append(self._look(repeats[: len(self._taken)]))
+        return self._taken[-1]
+
+    def _look(self, repeats: Sequence[Observations]) -> Comparison | None:
+        look = replace(self.first.with_repeats(self.recorded, repeats), share_of_alpha=LAST_SHARE)
+        # Stored replies and seeded sampling give the baseline's first reading again, and would give its others too.
+        if not (self.recorded and self.first.changed.any() and unsteady(look.befores).any()):
+            return self.first
+        is_last = len(repeats) == len(self.recorded)
+        return look if is_last or not _is_in_doubt(look) or self._is_clearly_worse(look, repeats) else None
+
+    def _is_clearly_worse(self, look: Comparison, repeats: Sequence[Observations]) -> bool:
+        # Swapping the two sides is an exact test only where they have as many readings.
+        even = self.first.with_repeats(self.recorded[: len(repeats)], repeats)
+        early = replace(even, share_of_alpha=(1 - LAST_SHARE) / len(self.recorded))
+        return bool(look.significant() and early.significant())
+
+
+def _is_in_doubt(look: Comparison) -> bool:
+    on_all, on_steady = DOUBT[min(len(look.afters), len(DOUBT)) - 1]
+    if look.worse or look.significant(on_all):
+        return True
+    # The items that the judge is unsure of make most of the noise, which can hide a drop on all the others.
+    return bool(replace(_on_steady_items(look), most_permutations=PERMUTATIONS).significant(on_steady))
+
+
+def _on_steady_items(comparison: Comparison) -> Comparison:
+    """As if the other items had not changed."""
+    before, is_unsteady = comparison.overlap.before, unsteady(comparison.befores)[:, None]
+
+    def steadied(seen: Observations) -> Observations:
+        tables = {name: np.where(is_unsteady, before.readings[name], table) for name, table in seen.readings.items()}
+        return replace(seen, readings=tables)
+
+    first, *repeats = map(steadied, comparison.afters)
+    return replace(comparison, overlap=replace(comparison.overlap, after=first)).with_repeats((), repeats)

@@ -50,10 +50,8 @@ def on_pairs(chances: Floats, change: Callable[[Floats, Random], Floats], random
 
 
 def rewritten(chances: Floats, random: Random) -> Floats:
-    """As good on the whole, but a fifth of the items trade their chances."""
-    moved, changed = np.flatnonzero(random.random(len(chances)) < 0.2), chances.copy()
-    changed[moved] = chances[random.permutation(moved)]
-    return changed
+    """As good on average, but a fifth of the items get the chance of another."""
+    return np.where(random.random(len(chances)) < 0.2, random.choice(chances, len(chances)), chances)
 
 
 def worse_where_unsure(chances: Floats, random: Random) -> Floats:
@@ -89,7 +87,7 @@ def measure(case: Case, runs: int, seed: int) -> tuple[str, str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
     rows = [(name, *measure(case, runs, seed)) for seed, (name, case) in enumerate(cases().items())]
     print_table(("Today's judge", "Red, with one reading", f"With repeats: {READINGS}", "Readings taken"), *rows)

@@ -11,6 +11,7 @@ from pathlib import Path
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import short_path
 from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
 from judgetests.evaluation_run import EvaluationRun, pick_run
 from judgetests.project import Project
 from judgetests.registry import Registry
@@ -24,6 +25,7 @@ class OpenSuite:
     runs: Sequence[EvaluationRun]
     report_folder: Path
     store_folder: Path
+    runner: Runner
 
     def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
         return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
@@ -63,7 +65,7 @@ def open_suites(
     )
     with redirect_stdout(sys.stderr), opened as session:
         folders = project.folder("report", flags.get("judge_report")), session.settings.store
-        yield (OpenSuite(session.file_name(path), session.evaluations(path), *folders) for path in paths)
+        yield (OpenSuite(session.file_name(path), session.evaluations(path), *folders, session.runner) for path in paths)
 
 
 def local_registry() -> Registry:

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from math import nan
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank, parsed, without_nan
-from judgetests.data.gold import Gold, GoldReader, Labels, NoGoldError, has_gold
+from judgetests.data.gold import NO_LABELS, Gold, GoldReader, Labels, NoGoldError, has_gold
 from judgetests.data.items import Item
 from judgetests.data.layout import Layout
 from judgetests.data.lists import as_list
 from judgetests.data.media import Media
-from judgetests.data.nested import remove_nested
+from judgetests.data.nested import add_nested_columns, remove_nested
+from judgetests.data.reading import read_source
 from judgetests.data.reshaping import Reshaped, item_rows
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.tables import RowPlace
@@ -43,9 +44,22 @@ class Dataset:
 
 def load_unlabelled(like: DatasetSpec, path: Path, golds: Sequence[Gold]) -> tuple[Item, ...]:
     """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    unneeded: dict[str, Any] = {"cluster": None, "system": None, "slices": ()}
-    unneeded |= {"raters": (), "notes": (*like.notes, like.rater_by)} if like.rater_by else {}
-    return load_for_criteria(like.for_file(path).model_copy(update=unneeded), golds, labelled=False).by_criterion[0]
+    file = _a_row_an_item(like.for_file(path)).model_copy(update={"cluster": None, "system": None, "slices": ()})
+    return load_for_criteria(file, golds, labelling="unread").by_criterion[0]
+
+
+def new_outputs_file(like: DatasetSpec, path: Path) -> DatasetSpec:
+    """One that is laid out like a suite's dataset, with its clusters. It need not name the raters."""
+    file = like.for_file(path).model_copy(update={"system": None, "slices": ()})
+    if not file.rater_by:
+        return file
+    table, column = read_source(file, ()), Layout(file, ()).source(file.rater_by)
+    add_nested_columns(table, [column])
+    return _a_row_an_item(file) if all(is_blank(cells.get(column)) for _, cells in table.rows) else file
+
+
+def _a_row_an_item(spec: DatasetSpec) -> DatasetSpec:
+    return spec.model_copy(update={"raters": (), "notes": (*spec.notes, spec.rater_by)}) if spec.rater_by else spec
 
 
 def load_dataset(spec: DatasetSpec, task: Task) -> tuple[Item, ...]:
@@ -53,10 +67,15 @@ def load_dataset(spec: DatasetSpec, task: Task) -> tuple[Item, ...]:
 
 
 def load_for_criteria(
-    spec: DatasetSpec, golds: Sequence[Gold], *, labelled: bool = True, cache: Path | None = None
+    spec: DatasetSpec,
+    golds: Sequence[Gold],
+    *,
+    labelling: Literal["needed", "optional", "unread"] = "needed",
+    cache: Path | None = None,
 ) -> Dataset:
-    """`cache` keeps the frames of videos, and the images that a table holds."""
-    layout = Layout(spec, [gold.columns for gold in golds], labelled)
+    """Gold that is not needed is NaN where it is missing. `cache` keeps videos' frames, and a table's images."""
+    layout = Layout(spec, [gold.columns for gold in golds], labelled=labelling == "needed")
+    read = {"needed": GoldReader.labels, "optional": GoldReader.labels_if_any}.get(labelling)
     reshaped, readers = item_rows(layout), [GoldReader(gold, layout) for gold in golds]
     for column in layout.sources([*spec.slices, spec.system]):
         _unify_spellings([row.cells for row in reshaped.rows], column)
@@ -64,7 +83,7 @@ def load_for_criteria(
     kept, drafts = list[ItemRow](), list[_Draft]()
     for row in reshaped.rows:
         try:
-            labels = [reader.labels(row) for reader in readers]
+            labels = [read(reader, row) if read else NO_LABELS for reader in readers]
         except NoGoldError:
             if spec.unlabelled != "skip":
                 raise

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from judgetests.base.errors import DataError
@@ -32,6 +33,9 @@ class Labels(NamedTuple):
     gold: float
     ratings: Mapping[tuple[str, int], float]
     """By the rater's name or column, and the place in that column's list."""
+
+
+NO_LABELS = Labels(math.nan, _NO_RATINGS)
 
 
 class NoGoldError(DataError):
@@ -71,8 +75,6 @@ class GoldReader:
 
     def labels(self, row: ItemRow) -> Labels:
         layout, column = self._layout, self._columns.column
-        if not layout.labelled:
-            return Labels(math.nan, _NO_RATINGS)
         ratings = _NO_RATINGS
         if self._has_raters:
             ratings = {rater: self._value(*label) for rater, label in rating_cells(row, self._columns, layout).items()}
@@ -83,6 +85,15 @@ class GoldReader:
         if is_blank(cell := row.cells.get(self._source)):
             raise _no_gold(row, f"{column} is blank")
         return Labels(self._value(row, column, cell), ratings)
+
+    def labels_if_any(self, row: ItemRow) -> Labels:
+        """For new outputs, which may have one label in the gold column where the dataset has its raters'."""
+        if has_gold(row, self._columns, self._layout):
+            with suppress(NoGoldError):  # The raters are evenly split.
+                return self.labels(row)
+        elif not is_blank(cell := row.cells.get(self._source)):
+            return Labels(self._value(row, self._columns.column, cell), _NO_RATINGS)
+        return NO_LABELS
 
     def _agreed(self, row: ItemRow, ratings: Sequence[float]) -> float:
         if self._scale.numeric and self._layout.spec.gold_from != "majority":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, Self
 
@@ -168,7 +169,8 @@ class ReplayJudge(TableSpec, Judge):
         unread -= set(map(column_key, self.renames.values()))
         rows = [
             (row.place, {name: cell for name, cell in row.cells.items() if name not in unread} | {"id": row.id})
-            for row in identified_rows(dataset, where, occasion).rows
+            # A file of new outputs may have no gold.
+            for row in identified_rows(replace(dataset, labelled=False), where, occasion).rows
         ]
         return Table(self.path, rows)
 

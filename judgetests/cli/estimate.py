@@ -1,0 +1,183 @@
+"""Estimate the real pass rate or mean of a system's outputs, corrected for the judge's errors."""
+
+import argparse
+import json
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.wording import count, interval, number, one_line, printable, short_path
+from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
+from judgetests.collect.items import golds_of
+from judgetests.collect.new_outputs import judge_new_outputs
+from judgetests.data.datasets import load_for_criteria, new_outputs_file
+from judgetests.measure import new_outputs
+from judgetests.measure.new_outputs import Estimated
+from judgetests.stats.corrected import Corrected
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.observations import Observations
+
+USUAL_WIDTH = 0.1
+"""Of the range of what is estimated."""
+
+
+@dataclass(frozen=True)
+class _Findings:
+    evaluation: Evaluation
+    seen: Observations
+    estimates: Sequence[Estimated]
+    """The first is the one that was asked for."""
+    left_out: Sequence[str]
+    """Why others are missing."""
+
+    @property
+    def labelled(self) -> int:
+        return self.estimates[0].corrected.labelled
+
+    @property
+    def invalid(self) -> int:
+        return int((~self.seen.valid()).sum())
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"This assumes that the rows with gold were drawn at random from all {len(self.seen):,}."]
+        if self.labelled == len(self.seen):
+            notes = ["Every row has gold, so the estimate is that of the labels."]
+        elif not self.labelled:
+            notes = [
+                "No row has gold, so this assumes that the judge's sensitivity and specificity on the dataset "
+                f"'{self.evaluation.dataset_name}' carry over to these outputs."
+            ]
+        if self.invalid:
+            remedy = "the labels make up for that" if self.labelled else "the interval allows for any truth there"
+            notes.append(f"{count(self.invalid, 'reply is', 'replies are')} invalid, and {remedy}.")
+        return [*notes, *self.left_out]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suite", type=Path, metavar="SUITE")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="outputs with the dataset's columns, and gold in a random few or none"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with estimate, ci and raw")
+    parser.add_argument("--of", metavar="WHAT", help="pass_rate or mean; for pairs and classes, a label's share")
+    parser.add_argument(
+        "--width", type=positive(float), help="of the interval that you want (default: a tenth of the range)"
+    )
+    parser.add_argument("--judge", help="which of the suite's judges, if it has several")
+    parser.add_argument("--dataset", help="which dataset FILE is like, if the suite has several")
+    parser.add_argument("--criterion", help="which criterion, if it has several")
+    add_folder_flags(parser)
+    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with open_suite(arguments.suite, arguments, may_infer=True) as suite:
+        findings = _findings(arguments, suite)
+    if arguments.json:
+        print(json.dumps(_as_json(findings, arguments.width), indent=2))
+    else:
+        print(printable("\n".join(map(one_line, _as_lines(findings, arguments.file, arguments.width)))))
+    return 0
+
+
+def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
+    collector = suite.pick(arguments, arguments.criterion).collector
+    evaluation = collector.evaluation
+    if evaluation.dataset.preference:
+        raise SuiteError(
+            f"{evaluation.title}: 'preference' deals the candidates to A and B at random, so neither is one system's. "
+            "Name the two systems' columns as a and b."
+        )
+    file = new_outputs_file(evaluation.dataset, arguments.file)
+    loaded = load_for_criteria(file, golds_of(evaluation), labelling="optional", cache=suite.store_folder / "frames")
+    items = loaded.by_criterion[[criterion.name for criterion in evaluation.criteria].index(evaluation.criterion.name)]
+    has_gold = not all(math.isnan(item.gold) for item in items)
+    first, *others = new_outputs.wanted(evaluation, arguments.of, has_gold=has_gold)
+    # The dataset comes first, so that a judge which cannot be corrected is not paid to judge the file.
+    dataset = None if has_gold else collector.collect().seen
+    with _blaming(arguments.file):
+        if dataset is not None:
+            new_outputs.error_rates(first, dataset)
+    seen = judge_new_outputs(collector, file, items, suite.runner)
+    with _blaming(arguments.file):
+        estimates, left_out = [new_outputs.estimate(first, evaluation, seen, dataset)], []
+    for quantity in (one for one in others if one.occurs_in(seen)):
+        try:
+            estimates.append(new_outputs.estimate(quantity, evaluation, seen, dataset))
+        except DataError as error:
+            left_out.append(f"The {quantity.title} is left out: {error}.")
+    return _Findings(evaluation, seen, estimates, left_out)
+
+
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{short_path(file)}: {error}.") from None
+
+
+def _width(one: Estimated, asked: float | None) -> float:
+    low, high = one.quantity.bounds
+    return asked or float(f"{USUAL_WIDTH * (high - low):.6g}")
+
+
+def _as_json(findings: _Findings, width: float | None) -> dict[str, Any]:
+    first, *others = (_record(one, _width(one, width)) for one in findings.estimates)
+    method = "rogan_gladen" if not findings.labelled else "ppi++" if findings.labelled < len(findings.seen) else "labels"
+    counts = {"items": len(findings.seen), "labelled": findings.labelled, "invalid": findings.invalid}
+    return first | {"method": method, **counts, "notes": findings.notes, "others": others}
+
+
+def _record(one: Estimated, width: float) -> dict[str, Any]:
+    alone, rates = one.labels_alone, one.error_rates
+    return {
+        "of": one.quantity.name,
+        "estimate": one.corrected.value,
+        "ci": one.corrected.interval,
+        "raw": one.raw,
+        "labels_alone": alone and {"estimate": alone.value, "ci": alone.interval},
+        "sensitivity": rates and rates.sensitivity.value,
+        "specificity": rates and rates.specificity.value,
+        "width": width,
+        "more_labels": one.corrected.more_labels_for(width),
+        "caution": one.corrected.note,
+    }
+
+
+def _as_lines(findings: _Findings, file: Path, width: float | None) -> Iterator[str]:
+    size = f"{count(len(findings.seen), findings.evaluation.task.noun)}, {findings.labelled:,} with gold"
+    yield f"{findings.evaluation.title} on {short_path(file)}: {size}"
+    for one in findings.estimates:
+        yield ""
+        yield f"{one.quantity.title}: {_figure(one.corrected)}"
+        yield from (f"  {line}" for line in _remarks(one, _width(one, width)))
+    yield ""
+    yield from findings.notes
+
+
+def _figure(corrected: Corrected) -> str:
+    return f"{number(corrected.value, 3)}  (95% CI {interval(corrected.interval, 3)})"
+
+
+def _remarks(one: Estimated, width: float) -> Iterator[str]:
+    if one.raw is not None:
+        yield f"The judge alone gives {number(one.raw, 3)}."
+    if one.labels_alone and one.corrected.labelled < one.corrected.items:
+        yield f"The labels alone give {_figure(one.labels_alone)}."
+    if rates := one.error_rates:
+        sensitivity, specificity = number(rates.sensitivity.value), number(rates.specificity.value)
+        yield f"On the dataset, the judge's sensitivity is {sensitivity} and its specificity {specificity}."
+    if one.corrected.note:
+        yield one.corrected.note
+    if (more := one.corrected.more_labels_for(width)) is None:
+        yield f"An interval {width:g} wide needs more outputs than these, even with gold for all of them."
+    elif more:
+        yield f"An interval {width:g} wide needs about {count(more, 'more label')}."
+    else:
+        yield f"An interval {width:g} wide needs no more labels."

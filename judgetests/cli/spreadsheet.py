@@ -1,0 +1,52 @@
+"""Writes the rows that a command was asked for with --out, as CSV for a spreadsheet or as JSONL."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from judgetests.base.errors import DataError
+from judgetests.base.storing import write_whole
+from judgetests.base.wording import short_path
+
+MOST_CHARACTERS = 30_000
+"""Excel spills a cell of over 32,767 into the rows below."""
+
+
+def check_out(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Call this before any judge is asked. `inputs` are the files that must not be overwritten."""
+    if out.suffix not in (".csv", ".jsonl") or not out.parent.is_dir() or out.is_dir():
+        raise DataError(f"{out}: --out must be a .csv or .jsonl file in a folder that exists")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise DataError(f"{out}: --out must not be a file that this command reads")
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """The columns are the rows' keys, in the order in which they first appear."""
+    text = "".join(json.dumps(row) + "\n" for row in rows) if path.suffix == ".jsonl" else _as_csv(rows)
+    # Without a byte-order mark, Excel reads accents in the system's code page.
+    data = text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="backslashreplace")
+    try:
+        write_whole(path, data)
+    except OSError as error:
+        raise DataError(f"{short_path(path)}: cannot be written: {error.strerror}") from None
+
+
+def _as_csv(rows: Sequence[Mapping[str, object]]) -> str:
+    columns = list({column: None for row in rows for column in row})
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(_as_cell, columns))
+    writer.writerows([_as_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def _as_cell(value: object) -> object:
+    if isinstance(value, dict | list | tuple):
+        value = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    if len(value) > MOST_CHARACTERS:
+        value = f"{value[:MOST_CHARACTERS]} [{len(value) - MOST_CHARACTERS:,} more characters]"
+    # A spreadsheet would run a text that starts like a formula.
+    return f"'{value}" if value.lstrip().startswith(tuple("=+-@")) else value

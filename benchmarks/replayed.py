@@ -13,7 +13,7 @@ from judgetests.registry import Registry
 
 
 def replayed(**keys: Any) -> list[Evidence]:
-    """For each judge, with every reading."""
+    """For each judge, in the order of their names, with every reading."""
     evaluations = evaluations_of(thresholds={"kappa": {"min": 0}}, **keys)
     runner = Runner(Store(Path("never-written"), "benchmark"), Progress(None))
     return [one.collect(one.perturbations) for one in open_collectors(evaluations, Registry().perturbations, runner)]

@@ -41,11 +41,10 @@ def found_in_first_tenth(judges: Sequence[Evidence], draws: int) -> float:
 
 
 def main() -> None:
-    everyone = llmbar([*FOUR, *THE_REST])
     cases = {
-        f"LLMBar: {', '.join(FOUR)}": everyone[: len(FOUR)],
-        "LLMBar: all eight, of which two are worse than chance": everyone,
-        "LLMBar: gpt4 alone": everyone[:1],
+        f"LLMBar: {', '.join(FOUR)}": llmbar(FOUR),
+        "LLMBar: all eight, of which two are worse than chance": llmbar([*FOUR, *THE_REST]),
+        "LLMBar: gpt4 alone": llmbar(["gpt4"]),
         "HANNA: all three": hanna(),
     }
     rows = ((name, f"{found_in_first_tenth(judges, 300):.0%}") for name, judges in cases.items())

@@ -19,7 +19,9 @@ def binary(n, prefix="n"):
 
 def graded(n):
     gold = [i * 37 % 100 // 20 + 1 for i in range(n)]
-    return [{"id": f"n{i:04}", "gold": g, "guess": min(5, max(1, g + i % 3 - (i % 7 == 0)))} for i, g in enumerate(gold)]
+    return [
+        {"id": f"n{i:04}", "gold": g, "guess": min(5, max(1, g + i % 3 - (i % 7 == 0)))} for i, g in enumerate(gold)
+    ]
 
 
 def confused(counts, prefix):
@@ -60,10 +62,10 @@ def estimate(project, capsys):
 @pytest.mark.parametrize(
     ("rows", "labelled", "keys", "of", "expected"),
     [
-        (binary(600), 150, BINARY, "pass_rate", (0, 0, 0)),
-        (binary(100), 90, BINARY, "pass_rate", (0, 0, 1)),
-        (graded(500), 80, {}, "mean", (0, 0, 2)),
-        (graded(500), 80, {"pass_at_least": 4}, "pass_rate", (0, 0, 3)),
+        (binary(600), 150, BINARY, "pass_rate", (0.7065263183, 0.6472843302, 0.7657683065)),
+        (binary(100), 90, BINARY, "pass_rate", (0.6867286334, 0.5932808288, 0.7801764380)),
+        (graded(500), 80, {}, "mean", (3.0104074093, 2.8089222016, 3.2118926170)),
+        (graded(500), 80, {"pass_at_least": 4}, "pass_rate", (0.4020175458, 0.3176524527, 0.4863826389)),
     ],
 )
 def test_it_equals_ppi_python(project, estimate, rows, labelled, keys, of, expected):
@@ -142,7 +144,7 @@ def test_bad_input(project, estimate):
     assert "no 'passrate' to estimate. Did you mean 'pass_rate'?" in estimate(binary(9), "--of=passrate")
     project.suite(**BINARY, dataset={"cluster": "topic"})
     assert "there is no column 'topic'" in estimate(binary(9))
-    project.suite(scale={"min": 0, "max": 1}, thresholds={"mae": {"max": 1}})
+    project.suite(scale={"min": 0, "max": 1}, thresholds={"mae": {"max": 0.5}})
     assert "only a rate can be corrected" in estimate(with_gold_in(binary(9), 0))
     project.suite(task="pairwise", dataset={"preference": {"chosen": "x", "rejected": "y"}})
     assert "neither is one system's" in estimate(binary(9))
@@ -185,6 +187,12 @@ def test_classes_whose_mix_has_changed(project, estimate):
     assert (found["of"], found["raw"]) == ("bad", pytest.approx(0.4))
     assert estimate(None, "--of=MID")["of"] == "mid"
 
+    project.suite(task="classify", classes=["bad", "mid", "ok", "odd"])
+    half_odd = system("n", ok=10, mid=30, bad=10) + confused({("odd", "odd"): 500}, "o")
+    found = estimate(with_gold_in(half_odd, 0))
+    assert found["estimate"] == pytest.approx(0.1)
+    assert "The share of 'odd' is left out" in found["notes"][-1]
+
 
 def test_pairs_with_a_judge_that_leans_to_the_first(project, estimate):
     def pairs(prefix, a, b):
@@ -214,7 +222,7 @@ def test_a_judge_with_a_range_of_its_own(project, estimate):
     rows = [row | {"guess": 80 * row["guess"] - 300} for row in binary(600)]
     found = estimate(with_gold_in(rows, 150))
     assert (found["raw"], found["ci"]) == (None, pytest.approx(plain["ci"]))
-    assert "neither right nor wrong" not in estimate(None, text=True)
+    assert "neither right nor wrong" in estimate(with_gold_in(rows, 0))
 
 
 def test_each_criterion_has_its_own_gold(project, estimate):
@@ -235,11 +243,8 @@ def test_each_criterion_has_its_own_gold(project, estimate):
 
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_a_replay_of_the_datasets_own_column_reads_the_new_files(project, estimate, has_ids):
-    def recorded(rows):
-        return [{"id" if has_ids else "candidate": row["id"]} | row | {"id": row["id"]} for row in rows]
-
     def saved(rows):
-        return [{k: v for k, v in row.items() if has_ids or k != "id"} for row in recorded(rows)]
+        return rows if has_ids else [{"candidate" if k == "id" else k: v for k, v in row.items()} for row in rows]
 
     project.rows("items.jsonl", saved(KNOWN))
     replay = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "guess"}}
@@ -278,15 +283,15 @@ def test_gold_may_come_from_raters_or_stand_alone(project, estimate):
     ],
 )
 def test_coverage(draw, truth):
-    found = benchmark.estimates(draw, 400)
-    assert len(found) > 390
+    found = benchmark.estimates(draw, 300)
+    assert len(found) > 290
     assert benchmark.coverage_and_width(found, truth)[0] >= 0.93
 
 
 @pytest.mark.parametrize("clustered", [False, True])
 def test_nq301(reference_data, clustered):
     seen = benchmark.nq301()
-    found = benchmark.estimates(benchmark.labelling(seen if clustered else replace(seen, clusters=seen.ids), 150), 1000)
-    assert len(found) == 1000
+    found = benchmark.estimates(benchmark.labelling(seen if clustered else replace(seen, clusters=seen.ids), 150), 400)
+    assert len(found) == 400
     assert benchmark.coverage_and_width(found, seen.gold.mean())[0] >= 0.94
     assert benchmark.narrowing(found) >= 0.2

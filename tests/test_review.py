@@ -43,6 +43,7 @@ def changed(values, changes):
 
 
 def first(rows, how_many):
+    assert isinstance(rows, list), rows
     return [int(row["id"]) for row in rows[:how_many]]
 
 
@@ -83,14 +84,17 @@ def test_two_guessers_do_not_outvote_a_good_judge(project, review):
 
 @pytest.mark.parametrize(
     ("keys", "labels"),
-    [({"task": "classify", "classes": CLASSES}, CLASSES[:2]), ({"scale": [0, 1], "judge": {"pick": "likeliest"}}, "01")],
+    [
+        ({"task": "classify", "classes": CLASSES}, CLASSES[:2]),
+        ({"scale": [0, 1], "judge": {"pick": "likeliest"}}, "01"),
+    ],
 )
 def test_one_judges_probabilities_say_how_firm_it_is(project, review, keys, labels):
     chances = changed([0.1, 0.9] * 10, {4: 0.6, 8: 0.99, 12: 0.8, 16: 0.45})
     project.rows("items.jsonl", [{"id": n, "gold": labels[n % 2], "p": p} for n, p in enumerate(chances)])
     project.function(f"""
         from math import log
-        from judgetests.toolkit import Reply
+        from judgetests import Reply
         return Reply(logprobs={{{labels[0]!r}: log(1 - request['p']), {labels[1]!r}: log(request['p'])}})
     """)
     project.suite(**keys)
@@ -103,10 +107,18 @@ def test_both_orders_of_a_pair_count_for_the_same_candidate(project, review):
     labelled(project, "AB" * 10, a="x", b="y")
 
     def said(n, order, chance_of_a):
-        return {"id": n, "perturbation": order, "logprobs": {"A": math.log(chance_of_a), "B": math.log(1 - chance_of_a)}}
+        return {
+            "id": n,
+            "perturbation": order,
+            "logprobs": {"A": math.log(chance_of_a), "B": math.log(1 - chance_of_a)},
+        }
 
     anchor, flipped = changed([0.9, 0.1] * 10, {2: 0.01, 4: 0.2}), changed([0.1, 0.9] * 10, {4: 0.8})
-    rows = [said(n, order, p) for order, own in {"anchor": anchor, "position_flip": flipped}.items() for n, p in enumerate(own)]
+    rows = [
+        said(n, order, p)
+        for order, own in {"anchor": anchor, "position_flip": flipped}.items()
+        for n, p in enumerate(own)
+    ]
     project.suite(task="pairwise", judges=replays(project, j=rows))
     rows = review()
     assert first(rows, 2) == [4, 2]
@@ -117,7 +129,7 @@ def test_a_scorer_of_candidates_is_firmest_where_its_gap_is_widest(project, revi
     scores = changed([(4, 2)] * 10, {2: (2.9, 3), 5: (1, 5), 7: (2, 3)})
     project.rows("items.jsonl", [{"id": n, "gold": "A", "a": str(a), "b": str(b)} for n, (a, b) in enumerate(scores)])
     project.function("return float(request['candidate'])")
-    project.suite(task="pairwise", judge={"scale": {"min": 1, "max": 5}}, thresholds={"rr": {"min": 0}})
+    project.suite(task="pairwise", judge={"scale": {"min": 1, "max": 5}}, thresholds={"rr": {"min": 0.5}})
     assert first(review(), 3) == [5, 7, 2]
 
 
@@ -138,7 +150,9 @@ def test_readings_that_agree_come_before_those_that_scatter(project, review):
     truth = [n % 5 + 1 for n in range(50)]
     labelled(project, truth)
     readings = {"anchor": changed(truth, {0: 5, 5: 3}), "rerun": changed(truth, {0: 1, 5: 3})}
-    rows = [{"id": n, "perturbation": name, "verdict": one} for name in readings for n, one in enumerate(readings[name])]
+    rows = [
+        {"id": n, "perturbation": name, "verdict": one} for name in readings for n, one in enumerate(readings[name])
+    ]
     project.suite(judges=replays(project, j=rows), perturbations=["rerun"])
     rows = review()
     assert first(rows, 2) == [5, 0]
@@ -188,7 +202,7 @@ def test_it_overwrites_nothing_but_an_earlier_review(project, review):
 
 def test_a_spreadsheet_keeps_text_as_text(tmp_path):
     write_rows(path := tmp_path / "out.csv", [{"=a": "\t@x", "b": -1.5}, {"b": "é\ud800", "c": "x" * 40_000}])
-    assert path.read_bytes().startswith(b"\xef\xbb\xbf'=a,b,c\r\n'\t@x,-1.5,\r\n,\xc3\xa9\\ud800,xxx")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf'=a,b,c\r\n'\t@x,-1.5,\r\n,\xc3\xa9\\ud800,\"xxx")
     assert path.read_bytes().count(b"x") < 32_767
     write_rows(path, [{"id": "a"}])
     assert path.read_bytes() == b"id\r\na\r\n"

@@ -65,7 +65,9 @@ def open_suites(
     )
     with redirect_stdout(sys.stderr), opened as session:
         folders = project.folder("report", flags.get("judge_report")), session.settings.store
-        yield (OpenSuite(session.file_name(path), session.evaluations(path), *folders, session.runner) for path in paths)
+        yield (
+            OpenSuite(session.file_name(path), session.evaluations(path), *folders, session.runner) for path in paths
+        )
 
 
 def local_registry() -> Registry:

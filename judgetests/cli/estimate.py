@@ -129,7 +129,9 @@ def _width(one: Estimated, asked: float | None) -> float:
 
 def _as_json(findings: _Findings, width: float | None) -> dict[str, Any]:
     first, *others = (_record(one, _width(one, width)) for one in findings.estimates)
-    method = "rogan_gladen" if not findings.labelled else "ppi++" if findings.labelled < len(findings.seen) else "labels"
+    method = (
+        "rogan_gladen" if not findings.labelled else "ppi++" if findings.labelled < len(findings.seen) else "labels"
+    )
     counts = {"items": len(findings.seen), "labelled": findings.labelled, "invalid": findings.invalid}
     return first | {"method": method, **counts, "notes": findings.notes, "others": others}
 

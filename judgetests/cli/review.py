@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _refuse_to_overwrite_data(out: Path, evaluations: Sequence[Evaluation]) -> None:
     """Any file but an earlier review may be somebody's dataset."""
-    named = (one for own in evaluations for part in own.parts for one in (part.dataset, part.judge, part.judge.exemplars))
+    named = (
+        one for own in evaluations for part in own.parts for one in (part.dataset, part.judge, part.judge.exemplars)
+    )
     for table in (one for one in named if isinstance(one, TableSpec)):
         if out.resolve() == table.path.resolve() or (table.shards and out.absolute().match(str(table.path))):
             raise DataError(f"{out}: the suite reads this file, so give --out another name")
@@ -71,15 +74,12 @@ def _refuse_to_overwrite_data(out: Path, evaluations: Sequence[Evaluation]) -> N
 def _by_labels(suite: OpenSuite, arguments: argparse.Namespace) -> list[list[EvaluationRun]]:
     """For each dataset and criterion that was asked for, the runs of its judges."""
     runs = list(suite.runs)
-    for flag, name_of in {
-        "judge": lambda own: own.judge_name,
-        "dataset": lambda own: own.dataset_name,
-        "criterion": lambda own: own.criterion.name,
-    }.items():
-        known = {name_of(one.evaluation) for one in runs} - {None}
+    for flag, key in {"judge": "judge_name", "dataset": "dataset_name", "criterion": "criterion.name"}.items():
+        name_of = attrgetter(f"evaluation.{key}")
+        known = {name_of(one) for one in runs} - {None}
         if (name := getattr(arguments, flag)) and name not in known:
             raise SuiteError(f"{short_path(arguments.suite)}: there is no {flag} '{name}'. {nearest(name, known)}")
-        runs = [one for one in runs if not name or name_of(one.evaluation) == name]
+        runs = [one for one in runs if not name or name_of(one) == name]
     groups: dict[object, list[EvaluationRun]] = {}
     for one in runs:
         groups.setdefault((one.evaluation.dataset_name, one.evaluation.criterion.name), []).append(one)
@@ -135,7 +135,9 @@ def _contents(item: Item, own_columns: Row) -> Row:
     """The item's columns, under names that the review does not use itself."""
     shown = {name: cell for name, cell in item.fields.items() if name != "id" and name not in item.incidental}
     taken = {"rank", *own_columns}
-    return {f"item {name}" if name in taken else name: _plain(cell) for name, cell in (shown | dict(item.notes)).items()}
+    return {
+        f"item {name}" if name in taken else name: _plain(cell) for name, cell in (shown | dict(item.notes)).items()
+    }
 
 
 def _plain(cell: object) -> object:
@@ -145,5 +147,5 @@ def _plain(cell: object) -> object:
     if isinstance(cell, dict):
         return {str(name): _plain(part) for name, part in cell.items()}
     if isinstance(cell, list | tuple):
-        return [*map(_plain, cell)]
+        return _plain(cell[0]) if len(cell) == 1 and isinstance(cell[0], Image) else [*map(_plain, cell)]
     return None if is_blank(cell) else cell if isinstance(cell, str | int | float) else str(cell)

@@ -82,8 +82,6 @@ def estimate(quantity: Quantity, evaluation: Evaluation, new: Observations, data
     raw = None if new.scale.any_range else float(counted.mean())
     if dataset is not None:
         rates, verdicts = error_rates(quantity, dataset), quantity.classes(new.anchor)
-        if not np.isin(verdicts, rates.classes).any():
-            raise DataError(f"none of the judge's verdicts is a label that the suite's dataset has. {_LABEL_SOME}")
         return Estimated(quantity, rogan_gladen(rates, verdicts, clusters, evaluation.suite.seed), raw, None, rates)
     gold, labelled = quantity.of_each(new.gold), ~np.isnan(new.gold)
     try:

@@ -76,7 +76,8 @@ def _about_labels(judges: Sequence[Evidence]) -> Doubts:
 def _as_support(seen: Observations, values: Floats) -> Floats:
     """Items x labels. A score between two labels is shared between them, and an invalid one supports none."""
     labels = np.array(seen.scale.labels)
-    return np.nan_to_num(np.column_stack([np.interp(values, labels, labels == label) for label in labels]))
+    table = np.column_stack([np.interp(values, labels, labels == label) for label in labels])
+    return np.where(np.isnan(table), 0.0, table)
 
 
 def _support(evidence: Evidence) -> Floats:
@@ -117,13 +118,20 @@ def _about_scores(judges: Sequence[Observations]) -> Doubts:
     """The distance from gold to the judges' mean score, less the more that their readings scatter."""
     gold, scale = judges[0].gold, judges[0].scale
     offsets, squares, answered = np.array([_against_gold(one) for one in judges]).swapaxes(0, 1)
-    weights = _weights([np.where(own > 0, gold + off, gold.mean()) for off, own in zip(offsets, answered, strict=True)], gold)
+    weights = _weights(
+        [np.where(own > 0, gold + off, gold.mean()) for off, own in zip(offsets, answered, strict=True)], gold
+    )
     offset, square, heard = weights @ offsets, weights @ squares, weights @ answered
     suspicion = offset**2 / np.sqrt(np.where(square > 0, square, 1)) / scale.span
     mean = np.clip(gold + offset / np.where(heard > 0, heard, np.nan), scale.low, scale.high)
     # Half a step, so that gold between two labels is not disputed by either.
     step = np.diff(scale.labels).min() if scale.labels else scale.span / 5
-    return Doubts(suspicion, nearest_label(mean, scale.labels), np.abs(mean - gold) > step / 2, weights[:, None] * offsets * np.sign(offset))
+    return Doubts(
+        suspicion,
+        nearest_label(mean, scale.labels),
+        np.abs(mean - gold) > step / 2,
+        weights[:, None] * offsets * np.sign(offset),
+    )
 
 
 def _against_gold(seen: Observations) -> tuple[Floats, Floats, Floats]:

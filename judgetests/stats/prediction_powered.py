@@ -47,11 +47,12 @@ def prediction_powered_mean(gold: Floats, predicted: Floats, clusters: Codes, bo
             "the judge's verdicts on the rows with gold are unlike those on the others, so those rows were not drawn "
             "at random, and their labels would mislead. Label rows that are drawn at random"
         )
-    value, margin = _mean_and_margin(sample)
+    weight = _weight(sample)
+    value, margin = _mean_and_margin(sample, weight)
     ends, note = [value - margin, value + margin], None
-    if _shows_too_little(sample):
+    if _shows_too_little(sample, weight):
         sample = _with_every_outcome(sample, bounds)
-        centre, margin = _mean_and_margin(sample)
+        centre, margin = _mean_and_margin(sample, weight)
         ends += [centre - margin, centre + margin]
         note = "The interval is widened, as the labels show few unusual items or few errors of the judge."
     value, low, high = np.clip([value, min(ends), max(ends)], *bounds).tolist()
@@ -62,9 +63,9 @@ def prediction_powered_mean(gold: Floats, predicted: Floats, clusters: Codes, bo
     return Corrected(value, (low, high), items, labelled, least, per_label, note)
 
 
-def _mean_and_margin(sample: _Sample) -> tuple[float, float]:
+def _mean_and_margin(sample: _Sample, weight: float) -> tuple[float, float]:
     """The mean of the weighted predictions where there is no label, plus their mean error where there is one."""
-    labelled, weight = sample.labelled, _weight(sample)
+    labelled = sample.labelled
     parts = np.where(labelled, sample.gold - weight * sample.predicted, weight * sample.predicted)
     value, terms = 0.0, np.zeros(len(parts))
     for rows in filter(np.any, (labelled, ~labelled)):
@@ -85,24 +86,27 @@ def _weight(sample: _Sample) -> float:
     return float(np.clip(covariance * (~labelled).mean() / sample.predicted.var(ddof=1), 0, 1))
 
 
-def _shows_too_little(sample: _Sample) -> bool:
-    gold, predicted, clusters = (column[sample.labelled] for column in sample)
-    if _unusual_clusters(gold, clusters) < _FEW_UNUSUAL:
+def _shows_too_little(sample: _Sample, weight: float) -> bool:
+    gold, clusters = sample.gold[sample.labelled], sample.clusters[sample.labelled]
+    # A small sample of well spread scores needs only Student's quantile.
+    enough = len(gold) / 4 if len(np.unique(gold)) > 2 else math.inf
+    if _unusual(gold, clusters) < min(_FEW_UNUSUAL, enough):
         return True
-    return _weight(sample) > 0 and _unusual_clusters(gold - predicted, clusters) < _FEW_ERRORS
+    return weight > 0 and _unusual(gold - sample.predicted[sample.labelled], clusters) < min(_FEW_ERRORS, enough)
 
 
-def _unusual_clusters(values: Floats, clusters: Codes) -> float:
-    """About how many clusters the spread of `values` rests on. If all but a few are alike, it is that few."""
-    sizes = np.abs(np.bincount(clusters, values - values.mean()))
-    if sizes.max() <= 1e-9 * np.abs(values).max():
+def _unusual(values: Floats, clusters: Codes) -> float:
+    """About how many independent items the spread of `values` rests on. If all but a few are alike, it is that few."""
+    if np.ptp(values) == 0:
         return 0.0
-    return float((sizes**2).sum() ** 3 / (sizes**3).sum() ** 2)
+    sizes = np.abs(values - values.mean())
+    return float((sizes**2).sum() ** 3 / (sizes**3).sum() ** 2) / design_effect(values, clusters)
 
 
 def _with_every_outcome(sample: _Sample, bounds: Interval) -> _Sample:
-    """Agresti and Coull's remedy: four more clusters, with gold and the prediction each at either end."""
-    size = round(sample.labelled.sum() / sample.labelled_clusters)
+    """Agresti and Coull's remedy: in effect four more items, with gold and the prediction each at either end."""
+    gold, clusters = sample.gold[sample.labelled], sample.clusters[sample.labelled]
+    size = round(min(design_effect(gold, clusters), len(gold) / sample.labelled_clusters))
     added = np.repeat(bounds, 2), np.tile(bounds, 2), sample.clusters.max() + np.arange(1, 5)
     return _Sample(*(np.append(own, np.repeat(more, size)) for own, more in zip(sample, added, strict=True)))
 

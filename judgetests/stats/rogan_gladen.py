@@ -16,7 +16,7 @@ from judgetests.stats.statistic import Codes, Floats, Interval, Statistic, rate
 
 LEAST_SIGNAL = 0.1
 """Sensitivity and specificity must be shown to add up to this much over 1, which is what guessing gets."""
-_FEWEST_DRAWS, _MOST_DRAWS, _MOST_CELLS = 1000, 20_000, 4_000_000
+_FEWEST_DRAWS, _MOST_DRAWS, _MOST_CELLS = 1000, 10_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def rogan_gladen(errors: ErrorRates, verdicts: Floats, clusters: Codes, seed: in
 
     # How far each item moves the estimate, from which the clusters' effect on it follows.
     sizes = errors.counts.sum(axis=1)
-    effects = np.append(np.linalg.solve(errors.counts[:, :-1] / sizes[:, None], place - share), 0.0)
+    effects = np.append(np.linalg.solve(errors.counts[:, :-1] / sizes[:, None], place.astype(float)), 0.0)
     surprises = effects[errors.codes(errors.verdicts)] - (errors.counts @ effects / sizes)[gold]
     known_effect = design_effect(surprises * (shares / sizes)[gold] * len(gold), errors.clusters)
     new_effect = design_effect(effects[said], clusters[valid])
@@ -83,7 +83,9 @@ def rogan_gladen(errors: ErrorRates, verdicts: Floats, clusters: Codes, seed: in
     low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
     note = None
     if low > 1 or high < 0:
-        note = "No true rate would give these verdicts at the dataset's error rates. Label some rows before you trust it."
+        note = (
+            "No true rate would give these verdicts at the dataset's error rates. Label some rows before you trust it."
+        )
     # A share beyond 0 or 1 takes its interval back with it, which would otherwise be cut to nothing.
     value = min(max(share, 0.0), 1.0)
     low, high = (min(max(end + value - share, 0.0), 1.0) for end in (low, high))
@@ -97,8 +99,8 @@ def rogan_gladen(errors: ErrorRates, verdicts: Floats, clusters: Codes, seed: in
 def _true_shares(confusions: Floats, verdicts: Floats) -> Floats:
     """Those which would give these counts of verdicts. Both arguments may have a first axis of draws."""
     rates = confusions[..., :-1] / confusions.sum(axis=-1, keepdims=True)
-    amounts = np.linalg.solve(rates.swapaxes(-1, -2), verdicts[..., :-1, None])[..., 0]
-    return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
+    said = verdicts[..., :-1] / verdicts.sum(axis=-1, keepdims=True)
+    return np.asarray(np.linalg.solve(rates.swapaxes(-1, -2), said[..., None])[..., 0])
 
 
 def _drawn_shares(confusions: Floats, verdicts: Floats, seed: int) -> Floats:

@@ -37,6 +37,14 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--judge-{folder}", metavar="DIR", help="as for pytest")
 
 
+def add_judging_flags(parser: argparse.ArgumentParser) -> None:
+    """For a command that asks a suite's judge."""
+    for part in ("judge", "dataset", "criterion"):
+        parser.add_argument(f"--{part}", help=f"which {part}, if the suite has several")
+    add_folder_flags(parser)
+    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
+
+
 @contextmanager
 def open_suite(
     path: Path, arguments: argparse.Namespace, *, may_infer: bool = False, quiet: bool = False

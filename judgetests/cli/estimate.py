@@ -11,7 +11,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, interval, number, one_line, printable, short_path
-from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
+from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite, positive
 from judgetests.collect.items import golds_of
 from judgetests.collect.new_outputs import judge_new_outputs
 from judgetests.data.datasets import load_for_criteria, new_outputs_file
@@ -68,11 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--width", type=positive(float), help="of the interval that you want (default: a tenth of the range)"
     )
-    parser.add_argument("--judge", help="which of the suite's judges, if it has several")
-    parser.add_argument("--dataset", help="which dataset FILE is like, if the suite has several")
-    parser.add_argument("--criterion", help="which criterion, if it has several")
-    add_folder_flags(parser)
-    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
+    add_judging_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

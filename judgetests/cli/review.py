@@ -11,7 +11,7 @@ import numpy as np
 
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, nearest, printable, short_path
-from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
+from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
 from judgetests.cli.spreadsheet import check_out, write_rows
 from judgetests.data.cells import is_blank
 from judgetests.data.images import Image
@@ -32,11 +32,7 @@ _STARTS_OF_A_REVIEW = (b"rank,suspicion,id,", b'{"rank": 1, "suspicion": ')
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suite", type=Path, metavar="SUITE")
     parser.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file to write")
-    parser.add_argument("--judge", help="only this judge (default: all of the suite's)")
-    parser.add_argument("--dataset", help="only this dataset")
-    parser.add_argument("--criterion", help="only this criterion")
-    add_folder_flags(parser)
-    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
+    add_judging_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import short_path
 from judgetests.collect.progress import Progress
+from judgetests.collect.runner import Runner
 from judgetests.evaluation_run import EvaluationRun, pick_run
 from judgetests.project import Project
 from judgetests.registry import Registry
@@ -24,6 +25,7 @@ class OpenSuite:
     runs: Sequence[EvaluationRun]
     report_folder: Path
     store_folder: Path
+    runner: Runner
 
     def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
         return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
@@ -33,6 +35,14 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     """For a command that opens a suite."""
     for folder in ("store", "report"):
         parser.add_argument(f"--judge-{folder}", metavar="DIR", help="as for pytest")
+
+
+def add_judging_flags(parser: argparse.ArgumentParser) -> None:
+    """For a command that asks a suite's judge."""
+    for part in ("judge", "dataset", "criterion"):
+        parser.add_argument(f"--{part}", help=f"which {part}, if the suite has several")
+    add_folder_flags(parser)
+    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
 
 
 @contextmanager
@@ -63,7 +73,9 @@ def open_suites(
     )
     with redirect_stdout(sys.stderr), opened as session:
         folders = project.folder("report", flags.get("judge_report")), session.settings.store
-        yield (OpenSuite(session.file_name(path), session.evaluations(path), *folders) for path in paths)
+        yield (
+            OpenSuite(session.file_name(path), session.evaluations(path), *folders, session.runner) for path in paths
+        )
 
 
 def local_registry() -> Registry:

@@ -1,4 +1,4 @@
-description: Three recorded judges of story coherence in HANNA. All correlate with gold, and all fail on kappa.
+description: Three recorded judges of story coherence in HANNA. All correlate with gold, and all fail on kappa and against the raters.
 task: score
 invalid: exclude
 
@@ -17,7 +17,9 @@ judges:
 # The files hold each story under three more prompts.
 perturbations: [rubric_paraphrase]
 calibration: {alpha: 0.1}
+alt_test: {epsilon: 0.1}
 
 thresholds:
   pearson: {min: 0.5}
   kappa: {min: 0.6}
+  alt_test_win_rate: {min: 0.5}

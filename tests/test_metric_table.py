@@ -121,6 +121,21 @@ RANKED = replace(
     systems=np.array(list("xyzxyzxyw")),
 )
 
+# Two raters on 40 items. The judge sides with the first on 20 where they differ, and with the second on 4.
+# It wins those items from the other rater, loses three invalid ones to both, and ties on the rest.
+# The t-tests give p = 0.035 and 0.000003. Benjamini-Yekutieli allows the larger 0.033.
+RATINGS = np.array([[1, -1]] * 24 + [[1, 1]] * 16, float)
+SIDED = [1] * 20 + [-1] * 4 + [1] * 13 + [None] * 3
+
+
+def rated(scale, shift):
+    """With the labels 1 and 3 on a scale that has no -1."""
+    verdicts = [verdict and verdict + shift for verdict in SIDED]
+    return replace(observed(scale, RATINGS[:, 0] + shift, anchor=verdicts), ratings=RATINGS + shift)
+
+
+RATED = {"pairwise": rated(CHOICES, 0), "score": rated(Scale.of_labels(STARS), 2), "classify": rated(ANIMALS, 2)}
+
 # Task, name, observations, value and best.
 TABLE = [
     ("pairwise", "accuracy", PAIRED, 9 / 13, "highest"),
@@ -171,6 +186,8 @@ TABLE = [
     ("classify", "f1", SORTED, min(metrics.f1_score(KINDS, CALLED, average=None)), "highest"),
     ("classify", "flip_rate", SORTED, 1 / 17, "lowest"),
     ("classify", "invalid_rate", observed(ANIMALS, [1, 2, 3], anchor=[1, None, 3]), 1 / 3, "lowest"),
+    *((task, "alt_test_win_rate", seen, 1 / 2, "highest") for task, seen in RATED.items()),
+    *((task, "alt_test_advantage", seen, 37 / 40, "highest") for task, seen in RATED.items()),
     ("score", "coverage", INTERVALS, 8 / 13, "highest"),
     ("score", "coverage_fail", INTERVALS, 3 / 5, "highest"),
     ("score", "coverage_middle", INTERVALS, 2 / 4, "highest"),

@@ -69,6 +69,16 @@ def test_hanna(project, reference_data):
     ratings = [[int(item[f"rater{n}"]) for item in items] for n in (1, 2, 3)]
     assert cells["chatgpt"]["rater_alpha"] == pytest.approx(krippendorff.alpha(ratings, level_of_measurement="ordinal"))
 
+    known = {"chatgpt": (0, 0.5044), "beluga-13b": (1, 0.6222), "orca-platypus": (1, 0.7157)}
+    for judge, figures in known.items():
+        rows = [project.row(f"alt_test_{name}", judge=judge) for name in ("win_rate", "advantage")]
+        assert [row["value"] for row in rows] == pytest.approx(figures, abs=5e-5)
+        assert rows[0]["status"] == "failed"
+    assert project.row("alt_test_constant", judge="beluga-13b")["value"] == pytest.approx(0.8696, abs=5e-5)
+    page = (project.path / "reports/index.html").read_text()
+    assert "the best constant, 3, is 0.87" in page
+    assert "as good as" not in page
+
 
 def test_nq301_is_read_without_a_pattern(project, reference_data):
     cells = run_example(project, "nq301.yaml", "-k", "gpt4")

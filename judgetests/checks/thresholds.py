@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from judgetests.base.wording import count, interval, number, p_value, told_apart
+from judgetests.base.wording import count, interval, number, one_line, p_value, told_apart
 from judgetests.checks.outcome import Outcome, Result
 from judgetests.checks.rule import Rule, proves_nothing
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject
+from judgetests.measure.raters import IS_A_RATER, Standing
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import ThresholdCheck
 
@@ -32,9 +33,12 @@ class ThresholdRule(Rule):
 
     def decide(self, measurer: Measurer) -> Outcome:
         outcome = check_threshold(self.check, measurer)
+        standing = _standing(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
+        beside_raters = [*standing.cautions(), *standing.in_words()] if standing else []
         if outcome.result == "met" or outcome.measurement is None:
-            return replace(outcome, proves_nothing=proves_nothing([self.check.metric], measurer))
-        return replace(outcome, details=tuple(_explain(outcome.measurement, measurer)))
+            note = one_line(beside_raters[0]) if beside_raters else None
+            return replace(outcome, note=note, proves_nothing=proves_nothing([self.check.metric], measurer))
+        return replace(outcome, details=(*beside_raters, *_explain(outcome.measurement, measurer)))
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
@@ -50,6 +54,12 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
         p = measurer.coverage_p_value(threshold.min)
         result, verb = ("missed", "significantly") if p <= threshold.significance else ("met", "within chance")
         headline += f", {verb} ({p_value(p)})"
+    if result == "met" and (standing := _standing(check, measurer)):
+        # A constant can beat raters who hardly agree, and a rater's copy beats the rest, without judging at all.
+        if standing.is_a_rater:
+            result, headline = "unmeasured", f"{headline}, but {IS_A_RATER}"
+        elif doubt := standing.short_of_the_constant:
+            result, headline = "missed", f"{headline}, but {doubt}"
     low, high = worst.ci
     sample = f"95% CI {interval(worst.ci)}, " if not math.isnan(low) else ""
     place = f" in {worst.slice}" if worst.slice else ""
@@ -108,6 +118,10 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
     return "missed", f"{subject} is {missed.beyond}"
 
 
+def _standing(check: ThresholdCheck, measurer: Measurer) -> Standing | None:
+    return Standing.of(measurer, check.threshold.estimate) if measurer.metrics[check.metric].reads_raters else None
+
+
 def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     metric = measurer.metrics[measured.metric]
     lines = findings.invalid_replies(measurer.evidence) + findings.cautions(measurer.evidence)
@@ -116,7 +130,7 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     if measured.valid_only is not None:
         alone = number(measured.valid_only)
         lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {alone}.")
-    if not measured.n:
+    if not measured.n or metric.reads_raters:
         return lines
     seen = measurer.observations(measured)
     if isinstance(seen, Calibrated) and metric.calibrator:

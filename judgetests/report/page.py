@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from judgetests.evidence.rows import from_rows
+from judgetests.measure.raters import CONSTANT, MARGIN
 from judgetests.report import comparison, overview
 from judgetests.report.charts import Grid, Plot, charts
 from judgetests.report.explorer import explorer_data
 from judgetests.results.records import CheckRecord, EvaluationRecord, Place, Results, Row
 from judgetests.tasks.built_in import stored_task
+from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ class JudgeSection:
     @property
     def classes(self) -> tuple[list[str], dict[str, list[Row | None]]]:
         return comparison.class_table(self.rows)
+
+    @property
+    def alt_test(self) -> list[Row | None]:
+        """Empty where the judge could not be tested against raters."""
+        rows = {row.metric: row for row in self.rows if not row.slice and row.estimate == "anchor"}
+        return [rows.get(name) for name in (WIN_RATE.name, ADVANTAGE.name, CONSTANT, MARGIN) if MARGIN in rows]
 
 
 @dataclass(frozen=True)

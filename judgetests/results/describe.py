@@ -11,7 +11,6 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
-from judgetests.base.wording import number
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import changed_keys, settings_then_and_now
 from judgetests.checks.guard import Guard
@@ -21,6 +20,7 @@ from judgetests.measure import findings
 from judgetests.measure.changes import Overlap
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.measure.measurer import Measurer, Subject
+from judgetests.measure.raters import Standing, rater_alpha
 from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import Earlier, ItemStates, deployed
@@ -46,12 +46,9 @@ class Description:
     ) -> EvaluationRecord:
         measurer, earlier = self.measurer, self._earlier
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
-        raters = (
-            evaluation.task.rater_alpha([item.ratings for item in evidence.items])
-            if len(evidence.items[0].ratings) > 1
-            else None
-        )
-        notes = [] if raters is None else [f"The dataset's own raters agree with each other at alpha {number(raters)}."]
+        standing = Standing.of(measurer)
+        notes = standing.in_words() if standing else []
+        measurements = [*measurer.everything(), *(standing.measurements() if standing else ())]
         pooled, routes, routed = not evidence.lacks(measurer.noise), Subject("interval_width"), {}
         if pooled and evaluation.calibration and measurer.measure(routes).n:
             held_out = cast(Calibrated, measurer.observations(routes))
@@ -76,14 +73,14 @@ class Description:
             readings={name: table.size for name, table in seen.readings.items()},
             invalid={name: int(np.isnan(table).sum()) for name, table in seen.readings.items()},
             majority_rate=evaluation.task.majority_rate(seen),
-            rater_alpha=raters,
+            rater_alpha=rater_alpha(seen),
             findings=[
                 *evaluation.task.in_brief(seen),
                 *findings.movement(seen),
                 *findings.invalid_replies(evidence),
                 *notes,
             ],
-            cautions=[*findings.cautions(evidence), *cautions],
+            cautions=[*findings.cautions(evidence), *(standing.cautions() if standing else ()), *cautions],
             not_applicable=[
                 name for name in evaluation.perturbations if name not in evidence.perturbations and name != RERUN
             ],
@@ -102,7 +99,7 @@ class Description:
             coverage_target=1 - evaluation.calibration.alpha if evaluation.calibration else None,
             details=details,
             pictures=pictures,
-            rows=[Row(**where, **vars(measured)) for measured in measurer.everything()],
+            rows=[Row(**where, **vars(measured)) for measured in measurements],
         )
         return record.model_copy(update={"baseline": earlier})  # Validating would copy a list for every item.
 

@@ -1,6 +1,6 @@
 """Metrics as functions on arrays, in NumPy and SciPy alone. Each returns a `Statistic`."""
 
-from judgetests.stats import classes, pairwise
+from judgetests.stats import alt_test, classes, pairwise
 from judgetests.stats.agreement import (
     accuracy,
     alpha,
@@ -25,6 +25,7 @@ __all__ = [
     "Statistic",
     "accuracy",
     "alpha",
+    "alt_test",
     "brier",
     "classes",
     "compression",

@@ -10,6 +10,7 @@ from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.limits import problem_with
 from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.metric import Metric
+from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 
 INVALID_RATE = "invalid_rate"
 DEFAULT_INVALID_RATE = Threshold(max=0.05)
@@ -17,7 +18,13 @@ DEFAULT_INVALID_RATE = Threshold(max=0.05)
 
 def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Target]:
     """What `regression` compares, besides the rate of invalid replies."""
-    return [*([] if settings.metrics else gated), *map(Target, settings.named_metrics)]
+    named = [*map(Target, settings.named_metrics)]
+    # The win rate moves in steps. A permutation test of it is weak, and weakens those of the other metrics.
+    tested = [
+        Target(ADVANTAGE.name, target.scope) if target.metric == WIN_RATE.name else target
+        for target in [*([] if settings.metrics else gated), *named]
+    ]
+    return [*tested, *(target for target in named if target.metric == WIN_RATE.name)]
 
 
 def is_declared_to_fail(check: str, criterion: str | None, judge: JudgeSpec) -> bool:

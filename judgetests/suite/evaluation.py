@@ -118,6 +118,10 @@ class Evaluation:
         return (self.judge.invalid or self.suite.invalid) == "exclude"
 
     @property
+    def has_raters(self) -> bool:
+        return bool(self.criterion.spec.raters or self.dataset.raters)
+
+    @property
     def deployed_readings(self) -> tuple[str, ...]:
         """The anchor, and for a pair the other order, which is just as real."""
         return (ANCHOR, FLIP) if FLIP in self.perturbations else (ANCHOR,)
@@ -162,6 +166,9 @@ class Evaluation:
                 return f"unknown class '{scope.class_}'. {nearest(scope.class_, self.scale.names)}"
         if metric.groups_by and not getattr(self.dataset, metric.groups_by):
             return f"{name} needs a '{metric.groups_by}' column in the dataset '{self.dataset_name}'"
+        if metric.reads_raters and not self.has_raters:
+            place = "this criterion" if self.criterion.name else f"the dataset '{self.dataset_name}'"
+            return f"{name} needs single raters' labels. Say where they are, under 'raters' of {place}"
         if metric.calibrator and not self.calibration:
             return f"{name} needs 'calibration'"
         if metric.across and not metric.compared(self.perturbations):

@@ -17,6 +17,7 @@ from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
+from judgetests.tasks.rater_metrics import with_epsilon
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
 from judgetests.tasks.task import Task
 
@@ -58,6 +59,8 @@ class _Loader:
             for evaluation in own:
                 if found.setdefault(evaluation.name.casefold(), evaluation) is not evaluation:
                     raise self.document.error(["judges", name], f"two tests would be named [{evaluation.name}]")
+        if self.spec.alt_test and not any(evaluation.has_raters for evaluation in found.values()):
+            raise self.document.error(["alt_test"], "this needs single raters' labels, and no dataset has 'raters'")
         return tuple(found.values())
 
     @cached_property
@@ -95,7 +98,8 @@ class _Loader:
 
     def _checks(self, criterion: str | None) -> CheckBuilder:
         metrics = {name: self.vocabulary.metrics(task.name) for name, task in self._tasks.items()}
-        return CheckBuilder(self.document, self.spec, criterion, metrics[criterion], set().union(*metrics.values()))
+        own = with_epsilon(metrics[criterion], self.spec.epsilon)
+        return CheckBuilder(self.document, self.spec, criterion, own, set().union(*metrics.values()))
 
     def _require_readable_gold(self) -> None:
         for (name, dataset), (key, task) in product(self.spec.datasets.items(), self._tasks.items()):

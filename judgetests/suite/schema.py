@@ -8,6 +8,7 @@ from pydantic import (
     Field,
 )
 
+from judgetests.stats.alt_test import DEFAULT_EPSILON
 from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, StabilitySpec, Thresholds
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.suite.fields import (
@@ -28,6 +29,11 @@ _SWITCH = BeforeValidator(
     lambda value: {} if value is None or value is True else None if value is False else value, bool
 )
 """A section that is named turns its feature on, even with nothing in it."""
+
+
+class AltTestSpec(Spec):
+    epsilon: float = Field(DEFAULT_EPSILON, ge=0, lt=1)
+    """How far a rater may lead the judge: 0.1 for crowd workers, 0.15 for trained raters and 0.2 for experts."""
 
 
 class _WithLabels(Spec):
@@ -83,10 +89,16 @@ class SuiteSpec(_WithLabels):
     """Readings of an item under each of the seven perturbations."""
     stability: StabilitySpec = StabilitySpec()
     thresholds: Thresholds = Field(default_factory=dict)
+    alt_test: Annotated[AltTestSpec | None, _SWITCH] = None
+    """The settings of the Alternative Annotator Test, which sets the judge against each rater."""
     calibration: Annotated[CalibrationSpec | None, _SWITCH] = None
     regression: Annotated[RegressionSpec | None, _SWITCH] = None
     baseline_from: Name | None = None
     """This suite's earlier name."""
+
+    @property
+    def epsilon(self) -> float:
+        return self.alt_test.epsilon if self.alt_test else DEFAULT_EPSILON
 
     @property
     def each_criterion(self) -> Mapping[str | None, CriterionSpec]:

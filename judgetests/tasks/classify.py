@@ -15,6 +15,7 @@ from judgetests.stats import Statistic, classes
 from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, Metric, reported
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.scale import Scale, label_key
 from judgetests.tasks.shuffling import shuffled
 from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
@@ -40,6 +41,7 @@ _METRICS = (
     _of_each_class("f1", classes.f1),
     FLIP_RATE,
     INVALID_RATE,
+    *ALT_TEST,
 )
 
 

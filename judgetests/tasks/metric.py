@@ -51,6 +51,8 @@ class Metric:
     """Whether it is about invalid replies, so that `invalid: exclude` leaves it alone."""
     reads_gold: bool = True
     """Whether it sets each verdict beside its label. If not, a judge can be wrong on every item and meet it."""
+    reads_raters: bool = False
+    """Whether it needs single raters' labels. A judge meets a threshold on it only if it beats the best constant."""
     always_reported: bool = False
     """Whether it is measured where no threshold asks for it."""
 

@@ -16,6 +16,7 @@ from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.readings import FLIP
 from judgetests.tasks.scale import Range, Scale
 from judgetests.tasks.score import Score
@@ -48,6 +49,7 @@ _METRICS = (
     FLIP_RATE,
     reported("kappa", lambda o: pairwise.kappa(o.gold, o.anchor), bounds=SIGNED),
     INVALID_RATE,
+    *ALT_TEST,
 )
 
 

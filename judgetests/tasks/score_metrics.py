@@ -13,6 +13,7 @@ from judgetests.stats import Statistic
 from judgetests.stats.statistic import Floats, Interval, dense_codes, undefined
 from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.readings import ANCHOR
 from judgetests.tasks.scale import Scale
 
@@ -136,4 +137,5 @@ ALL = (
     _within_clusters("ranking_accuracy", lambda o: stats.ranking_accuracy(o.gold, o.anchor, clusters=o.clusters)),
     _correlation("system_kendall", _system_kendall, groups_by="system", normalised=_standardised),
     INVALID_RATE,
+    *ALT_TEST,
 )

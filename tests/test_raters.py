@@ -132,7 +132,9 @@ def test_the_judge_and_the_raters_are_measured_alike(project):
     project.run()
     said, given = np.repeat(GOOD, 4), ratings.ravel()
     judge, raters = (krippendorff.alpha(table, level_of_measurement="ordinal") for table in ([said, given], ratings.T))
-    assert f"rater at alpha {judge:.2f}, and the raters agree with each other at alpha {raters:.2f}" in findings(project)
+    assert f"rater at alpha {judge:.2f}, and the raters agree with each other at alpha {raters:.2f}" in findings(
+        project
+    )
     others = np.repeat(ratings.sum(axis=1), 4) - given
     judge, rater = (spearmanr(others, own).statistic for own in (said, given))
     assert f"is {judge:.2f} for the judge and {rater:.2f} for that rater" in findings(project)

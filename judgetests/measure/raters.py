@@ -93,8 +93,9 @@ class Standing:
         spread = f", 95% CI {ends}" if (ends := interval(self._margin_interval, 3)) else ""
         lines = [
             f"The judge {verdict}. In the alt-test at epsilon {epsilon:g}, it wins against "
-            f"{round(win_rate * tested):,} of {count(tested, 'rater')}. Its advantage on {count(len(self.seen), 'item')} "
-            f"is {number(judge)}, and that of the best constant, {self._written_constant}, is {number(constant)} "
+            f"{round(win_rate * tested):,} of {count(tested, 'rater')}. "
+            f"Its advantage on {count(len(self.seen), 'item')} is {number(judge)}, "
+            f"and that of the best constant, {self._written_constant}, is {number(constant)} "
             f"({signed(judge - constant)}{spread})."
         ]
         if untested := self.ratings.shape[1] - tested:

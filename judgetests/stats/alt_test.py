@@ -26,7 +26,7 @@ FALSE_DISCOVERY_RATE = 0.05
 TOO_FEW = f"no rater has {FEWEST_ITEMS} items that another rater labelled too"
 
 _DISSENTS_OF_A_COPY = 10
-"""A judge of its own follows a rater against the others on half such items at most, so on all of ten 1 time in 1,000."""
+"""If a judge sides with a dissenting rater half the time, it does so on all of ten items 1 time in 1,000."""
 
 _OfRaters = Callable[[Floats, Floats, Floats], Floats]
 """Gets the judge's wins, ties and losses, each as subsets x raters."""
@@ -50,7 +50,7 @@ def win_rate(
 
 
 def advantage(ratings: ArrayLike, verdicts: ArrayLike, *, numeric: bool, ids: ArrayLike | None = None) -> Statistic:
-    """The mean over raters of the share of items on which the judge is at least as close. Undefined as `win_rate` is."""
+    """The mean over raters of the share of items on which the judge is at least as close."""
     formula = _formula(_advantage, numeric, *_arrays(ratings, verdicts, ids))
     return _OverRaters(np.size(verdicts), formula, (0.0, 1.0), TOO_FEW)
 

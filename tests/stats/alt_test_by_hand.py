@@ -29,5 +29,5 @@ def by_hand(ratings, verdicts, numeric, epsilon=0.1):
         return nan, nan
     with warnings.catch_warnings(action="ignore"):  # Of samples with no variance.
         p_values = [stats.ttest_1samp(own, epsilon, alternative="less").pvalue for own in tested]
-    adjusted = stats.false_discovery_control([1 if isnan(p) else p for p in p_values], method="by")
+    adjusted = stats.false_discovery_control([1.0 if isnan(p) else p for p in p_values], method="by")
     return (adjusted <= 0.05).mean(), mean(mean(outcome <= 0 for outcome in own) for own in tested)

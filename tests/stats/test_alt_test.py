@@ -49,7 +49,9 @@ def test_one_outcome_throughout_has_no_variance(row, verdict, epsilon, expected,
 def test_a_rater_needs_thirty_items_that_another_labelled():
     ratings, verdicts = [[1, 1]] * 29 + [[1, np.nan]] * 5, [1] * 34
     for metric in (alt_test.win_rate, alt_test.advantage):
-        assert metric(ratings, verdicts, numeric=False).reason == "no rater has 30 items that another rater labelled too"
+        assert (
+            metric(ratings, verdicts, numeric=False).reason == "no rater has 30 items that another rater labelled too"
+        )
     twice = alt_test.advantage(ratings * 2, verdicts * 2, numeric=False, ids=[*range(34)] * 2)
     assert np.isnan(twice.value)
 

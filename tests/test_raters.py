@@ -124,6 +124,7 @@ def test_a_judge_that_is_one_of_the_raters_is_set_against_the_others(project):
     assert fair < project.row(ADVANTAGE)["value"] - 0.02
     assert f"Its advantage on 120 items is {fair:.2f}," in findings(project)
     assert project.row("alt_test_margin")["value"] is None
+    assert "compared with itself.</summary>" in (project.path / "reports/index.html").read_text()
 
 
 def test_the_judge_and_the_raters_are_measured_alike(project):

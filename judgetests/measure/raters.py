@@ -70,17 +70,19 @@ class Standing:
             yield Measurement(MARGIN, value=judge - constant, ci=self._margin_interval, n=n)
 
     def cautions(self) -> list[str]:
-        advice = "Take that rater out of 'raters', and out of gold, which flatters the judge too."
+        advice = "Take that rater out of 'raters', and out of gold too."
         return [f"{IS_A_RATER.capitalize()}. {advice}"] * self.is_a_rater
 
     def in_words(self) -> list[str]:
         """Each figure of the judge's stands beside the same figure for a rater, or for the constant."""
+        if not len(self._panel.item):
+            return []
         if not self.is_a_rater:
             return [*self._test_in_words(), *self._agreement_in_words()]
         others = np.delete(self.ratings, self._copied_raters, axis=1)
         fair = Standing(self.evaluation, replace(self.seen, ratings=others), others)
-        lines = fair.in_words() if len(fair._panel.item) else []
-        return [f"Without the rater whose labels the judge repeats: {line}" for line in lines]
+        lines = ["These figures leave out the rater whose labels the judge repeats.", *fair.in_words()]
+        return [" ".join(lines)] if len(lines) > 1 else []
 
     def _test_in_words(self) -> list[str]:
         if not self._is_testable:

@@ -197,3 +197,31 @@ def test_the_regression_gate_compares_the_advantage_and_the_audit_catches_a_cons
 def test_a_suite_that_cannot_be_tested_is_refused(project, keys, message):
     with pytest.raises(SuiteError, match=rf"suite\.yaml:\d+: .*{message}"):
         project.evaluation(**keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "weakened"),
+    [
+        ({"alt_test": {"epsilon": 0.2}}, "alt_test: epsilon 0.1 -> 0.2"),
+        ({"alt_test": {"epsilon": 0.05}}, None),
+        ({"dataset": {"raters": RATERS[1:], "notes": "r0"}}, "raters went from r0, r1, r2, r3 to r1, r2, r3"),
+    ],
+)
+def test_an_easier_test_needs_a_reason(project, keys, weakened):
+    rated(project, regression={})
+    project.run(UPDATE)
+    rated(project, regression={}, **keys)
+    result = project.run()
+    result.assert_outcomes(passed=2 + (not weakened), failed=int(bool(weakened)))
+    assert (weakened or "May merge") in output(result)
+
+
+def test_a_constant_that_gains_on_the_raters_proves_nothing(project):
+    keys = {"ratings": noisy(1, 5, 4), "thresholds": {}, "regression": {"metrics": [WIN_RATE]}}
+    rated(project, **keys)
+    project.run(UPDATE)
+    rated(project, np.ones(ITEMS), **keys)
+    result = project.run()
+    result.assert_outcomes(passed=2)
+    assert f"{WIN_RATE} none" in output(result)
+    assert project.results()["verdict"] == "failed"

@@ -31,6 +31,8 @@ def loosened(old: Checks, new: Checks, default_min_drop: Callable[[str], float])
         ]
     if new.excludes_invalid and not old.excludes_invalid and old.thresholds:
         found.append(Weakening("invalid", "invalid replies are now left out"))
+    if old.epsilon is not None and new.epsilon is not None and new.epsilon > old.epsilon:
+        found.append(Weakening("alt_test.epsilon", f"alt_test: epsilon {old.epsilon:g} -> {new.epsilon:g}"))
     for key in sorted(old.fixed.keys() & new.fixed.keys()):
         if old.fixed[key] != new.fixed[key]:
             found.append(Weakening(key, f"{key} went from {old.fixed[key]} to {new.fixed[key]}"))

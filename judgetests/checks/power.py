@@ -10,6 +10,7 @@ from judgetests.checks.loosening import drop_for
 from judgetests.checks.repeats import DOUBT, LAST_SHARE
 from judgetests.stats import paired
 from judgetests.suite.evaluation import Target
+from judgetests.tasks.rater_metrics import WIN_RATE
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Power:
         comparison, target = self.comparison, self.target
         if not comparison.can_fail(target):
             return math.nan
+        if target.metric == WIN_RATE.name:  # It moves in steps, so only a max_drop is sure to see a drop.
+            return limit if (limit := comparison.max_drop(target)) < math.inf else math.nan
         by_test = max(self.from_noise, self.from_counting, comparison.min_drop(target))
         return min(by_test if comparison.enough_clusters(target) else math.inf, comparison.max_drop(target))
 

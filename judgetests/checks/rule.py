@@ -29,7 +29,10 @@ class Rule(ABC):
 def proves_nothing(metrics: Iterable[str], measurer: Measurer) -> bool:
     """Whether a judge that is known to be bad can meet a check of these, by being consistent."""
     seen, known = measurer.evidence.seen, measurer.metrics
-    if any(known[name].reads_gold for name in metrics):
+    against_labels = [known[name] for name in metrics if known[name].reads_gold]
+    if any(not metric.reads_raters for metric in against_labels):
         return False
     is_constant = len(np.unique(seen.anchor[seen.valid()])) < 2 and bool((seen.anchor != seen.gold).any())
+    if against_labels:  # A constant can do well against raters who hardly agree.
+        return is_constant
     return is_constant or any(known[one.metric].reads_gold for one in measurer.evaluation.thresholds if one.xfail)

@@ -23,9 +23,10 @@ from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.tasks.built_in import TASKS
+from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 from judgetests.tasks.readings import FLIP
 
-_DATASET_KEYS = {"cluster", "system", "slices", "must_pass", "baseline_from"}
+_DATASET_KEYS = {"cluster", "system", "slices", "must_pass", "baseline_from", "raters"}
 _WITHIN_CLUSTERS = {"tie_rate", "top1_accuracy", "ranking_accuracy"}
 
 
@@ -67,6 +68,8 @@ class Checks(_Recorded):
     covered: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """What the checks range over, where more is stricter."""
     excludes_invalid: bool = False
+    epsilon: float | None = None
+    """The alt-test's, where its win rate is gated."""
 
 
 NO_CHECKS = Checks()
@@ -147,6 +150,8 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec, criterion:
         fixed["cluster"] = dataset.cluster or "none"
     if "system_kendall" in metrics:
         fixed["system"] = dataset.system or "none"
+    if metrics & {WIN_RATE.name, ADVANTAGE.name}:
+        fixed["raters"] = dataset.rater_by or ", ".join(sorted(own.raters or dataset.rater_columns))
     if "stability" in metrics:
         fixed["stability"] = f"{suite.stability.seeds} seeds"
         covered["temperatures"] = tuple(f"{temperature:g}" for temperature in suite.stability.temperatures)
@@ -167,6 +172,7 @@ def _checks(suite: SuiteSpec, judge: JudgeSpec, dataset: DatasetSpec, criterion:
         fixed=fixed,
         covered=covered,
         excludes_invalid=(judge.invalid or suite.invalid) == "exclude",
+        epsilon=suite.epsilon if WIN_RATE.name in metrics else None,
     )
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,7 @@ def evaluate(
     *,
     name: str = "inline",
     store: Suite | None = None,
+    limit: int | None = None,
     update_baseline: bool = False,
     accept_regression: str | None = None,
     base: str | None = None,
@@ -91,6 +93,10 @@ def evaluate(
     """
     if accept_regression is not None and not (accept_regression.strip() and update_baseline):
         raise ValueError("accept_regression needs a reason, and update_baseline=True")
+    if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1):
+        raise ValueError(f"limit must be a whole number of items, 1 or more, not {excerpt(limit)}")
+    if limit and update_baseline:
+        raise ValueError("a baseline needs every item, so update_baseline=True takes no limit")
     given = [name + DICT] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
     if not isinstance(given, Collection) or not all(isinstance(one, str | os.PathLike) for one in given):
         raise TypeError(f"expected a path, a list of paths or one dict, not {excerpt(suite)}")
@@ -99,6 +105,7 @@ def evaluate(
     opened = project.session(
         store=Path(store) if store else None,
         update=Update(accept_regression) if update_baseline else None,
+        limit=limit and int(limit),
         base=base or project.base,
         resume=resume,
         rationales=rationales,

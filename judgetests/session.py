@@ -16,12 +16,15 @@ from judgetests.base.hashing import digest
 from judgetests.base.wording import printable
 from judgetests.baselines.history import History
 from judgetests.checks.guard import Guard, Update
+from judgetests.collect.items import DatasetItems
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.evidence.expense import Expense
 from judgetests.judges.resources import Resources
+from judgetests.quick_look import QuickRun, QuickTest
 from judgetests.registry import Registry
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
@@ -40,6 +43,8 @@ class Settings:
     registry_for: Callable[[Path], Registry]
     """With what the plugins of a suite's folder add."""
     update: Update | None = None
+    limit: int | None = None
+    """With one, no baseline is recorded."""
     base: str | None = None
     resume: bool = False
     rationales: bool = False
@@ -82,8 +87,13 @@ class Session:
         path = suite if isinstance(suite, Path) else suite.path
         if (key := path.resolve()) not in self._runs:
             registry = self.settings.registry_for(path)
-            collectors = open_collectors(load_suite(suite, registry), registry.perturbations, self.runner)
-            self._runs[key] = [EvaluationRun(one, self._history, self.settings.update) for one in collectors]
+            items = DatasetItems(self.settings.store / "frames", self.settings.limit)
+            self._runs[key] = [
+                QuickRun(one, self._history, items)
+                if self.settings.limit
+                else EvaluationRun(one, self._history, self.settings.update)
+                for one in open_collectors(load_suite(suite, registry), registry.perturbations, self.runner, items)
+            ]
         return self._runs[key]
 
     def tests(self, suite: Path | Document) -> list[SuiteTest]:
@@ -106,7 +116,8 @@ class Session:
         for run in runs:
             own = run.evaluation
             place = self._place(path, own.judge_name, own.dataset_name, own.criterion.name)
-            tests += [CheckTest(path, place, own.test_name(check.name), run, check) for check in own.checks]
+            kind: type[CheckTest] = QuickTest if isinstance(run, QuickRun) else CheckTest
+            tests += [kind(path, place, own.test_name(check.name), run, check) for check in own.checks]
         return self._listed(path, [*tests, *self._guard_tests(path, guards)])
 
     def tests_of_missing_suites(
@@ -145,6 +156,8 @@ class Session:
         if isinstance(test, CheckTest):
             thumbnails = self.settings.store / "thumbnails"
             news = test.run.describe_news(test.place, thumbnails, with_rationales=self.settings.rationales)
+            if news and not any(judge.recorded for judge in test.judges):
+                news = news.model_copy(update={"per_item": Expense.shown_by(test.run.collector.so_far())})
         # xdist cannot send NumPy's floats.
         plain = {
             name: one if isinstance(one, int) else float(one) for name, one in figures.items() if not math.isnan(one)
@@ -206,4 +219,5 @@ class Session:
             contents={self.file_name(p): digest(p.read_bytes().splitlines())[:16] for p in suites if p.is_file()},
             unused_baselines=[*map(self.file_name, unused)],
             base=base.commit[:12] if base else None,
+            limit=self.settings.limit,
         )

@@ -18,7 +18,7 @@ from judgetests.measure.measurer import Subject
 from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row
 from judgetests.suite.evaluation import Check, ThresholdCheck
 
-_NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
+NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class SuiteTest(ABC):
         elif outcome.result == "missed" and xfail and excused:
             status = "xfailed"
         else:
-            status, lines = "failed", [f"{self.name}: {lines[0]}", *lines[1:], *[_NO_LONGER_FAILS] * is_met]
+            status, lines = "failed", [f"{self.name}: {lines[0]}", *lines[1:], *[NO_LONGER_FAILS] * is_met]
         measured = {"row": Row(**dict(self.place), **asdict(outcome.measurement))} if outcome.measurement else {}
         return self.record(
             status=status,
@@ -99,8 +99,11 @@ class CheckTest(SuiteTest):
         """Its own, and then any members."""
         return [cast(Judge, one.judge) for one in self.run.evaluation.parts]
 
-    def collect(self, selected: Iterable[SuiteTest]) -> None:
+    def refuse_shortcuts(self) -> None:
         refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
+
+    def collect(self, selected: Iterable[SuiteTest]) -> None:
+        self.refuse_shortcuts()
         others = (
             self.run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is self.run
         )

@@ -1,6 +1,8 @@
 """An evaluation's verdicts, found without inference."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,12 @@ from judgetests.base.errors import NotStoredError
 from judgetests.base.wording import short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.cli.arguments import OpenSuite
+from judgetests.collect.collector import Collector
+from judgetests.collect.runner import priced, store_keys
+from judgetests.collect.store import Store
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.evidence.expense import Expense
+from judgetests.evidence.replies import Reply
 from judgetests.evidence.rows import from_rows
 from judgetests.results.read import read_results
 from judgetests.results.records import EvaluationRecord
@@ -54,6 +61,29 @@ def stored_observations(suite: OpenSuite, opened: EvaluationRun, last_runs: Last
                     label_sd=saved.label_sd,
                 ), source
         raise NotStoredError(f"{error}. Run `pytest {short_path(evaluation.suite_path)}` first.") from None
+
+
+def stored_expense(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Expense:
+    """At the suite's prices if the store has the replies, so that prices can be added after a run."""
+    collector = opened.collector
+    if any(part.judge.recorded for part in opened.evaluation.parts):
+        return Expense()
+    if ANCHOR in collector.so_far().readings:
+        return Expense.shown_by(collector.so_far())
+    with closing(Store(suite.store_folder, run_id="")) as store:
+        expense = _of_the_latest_replies(collector, store) if store.exists else Expense()
+    record = last_runs.record_of(suite, opened.evaluation)
+    return record.per_item if expense == Expense() and record and record.identity == collector.identity() else expense
+
+
+def _of_the_latest_replies(collector: Collector, store: Store) -> Expense:
+    by_item = defaultdict[str, list[Reply]](list)
+    for _, judge, requests in collector.batches([ANCHOR]):
+        keys = store_keys(judge, requests)[1]
+        latest = store.latest(keys)
+        for key, request in zip(keys, requests, strict=True):
+            by_item[request.item_id].append(priced(judge, latest.get(key, Reply())))
+    return Expense.of(list(by_item.values()))
 
 
 def _records(

@@ -1,8 +1,11 @@
 """A suite's datasets, each read once for all of its judges and criteria."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from judgetests.base.hashing import digest
 from judgetests.data.datasets import Dataset, load_for_criteria
 from judgetests.data.gold import Gold
 from judgetests.data.items import Item
@@ -11,8 +14,10 @@ from judgetests.suite.evaluation import Evaluation
 
 
 class DatasetItems:
-    def __init__(self, cache: Path | None = None) -> None:
-        self._cache, self._loaded = cache, dict[str, Dataset]()
+    def __init__(self, cache: Path | None = None, limit: int | None = None) -> None:
+        """With a `limit`, each dataset is cut down to that many items."""
+        self._cache, self._limit = cache, limit
+        self._loaded, self._left_out = dict[str, Dataset](), dict[str, frozenset[str]]()
 
     def of(self, evaluation: Evaluation) -> Sequence[Item]:
         names = [criterion.name for criterion in evaluation.criteria]
@@ -20,8 +25,29 @@ class DatasetItems:
 
     def whole(self, evaluation: Evaluation) -> Dataset:
         if (name := evaluation.dataset_name) not in self._loaded:
-            self._loaded[name] = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
+            dataset = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
+            self._left_out[name] = ids = _beyond(self._limit, dataset.by_criterion[0]) if self._limit else frozenset()
+            kept = (tuple(item for item in own if item.id not in ids) for own in dataset.by_criterion)
+            self._loaded[name] = replace(dataset, by_criterion=list(kept)) if ids else dataset
         return self._loaded[name]
+
+    def left_out(self, evaluation: Evaluation) -> frozenset[str]:
+        """The ids of the items that are beyond the limit."""
+        self.whole(evaluation)
+        return self._left_out[evaluation.dataset_name]
+
+
+def _beyond(limit: int, items: Sequence[Item]) -> frozenset[str]:
+    """Clusters are taken in the order of their names' hashes, each if it fits. If none does, the smallest is."""
+    sizes = Counter(item.cluster for item in items)
+    order = sorted(sizes, key=lambda name: digest("limit", name))
+    taken, room = set(), limit
+    for name in order:
+        if sizes[name] <= room:
+            taken.add(name)
+            room -= sizes[name]
+    taken = taken or {min(order, key=sizes.__getitem__)}
+    return frozenset(item.id for item in items if item.cluster not in taken)
 
 
 def layout_of(evaluation: Evaluation) -> Layout:

@@ -14,11 +14,14 @@ from judgetests.suite.evaluation import Evaluation
 
 
 def open_collectors(
-    evaluations: Sequence[Evaluation], perturbations: Mapping[str, Perturbation], runner: Runner
+    evaluations: Sequence[Evaluation],
+    perturbations: Mapping[str, Perturbation],
+    runner: Runner,
+    items: DatasetItems | None = None,
 ) -> list[Collector]:
     """A collector for each evaluation. A judge that is tested itself and is a member too has just one."""
     opened, askers = dict[str, Collector](), dict[tuple[str, str], Asker]()
-    dataset = DatasetItems(runner.store.folder / "frames")
+    dataset = items or DatasetItems()
 
     def collector_of(evaluation: Evaluation) -> Collector:
         if evaluation.name in opened:

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -27,6 +27,11 @@ def store_keys(judge: Judge, requests: Sequence[Request]) -> tuple[str, list[str
     return judge_key, [digest(judge_key, keys.asked(request)) for request in requests]
 
 
+def priced(judge: Judge, reply: Reply) -> Reply:
+    cost = judge.cost(reply.usage) if reply.usage and isinstance(judge, Metered) else None
+    return reply if cost == reply.cost else replace(reply, cost=cost)
+
+
 @dataclass
 class Runner:
     store: Store
@@ -38,6 +43,7 @@ class Runner:
     """Whether a judge did, which leaves the run unfinished."""
     _counted: set[str] = field(default_factory=set)
     """The earlier runs' replies that some judge's work already counts."""
+    _answering_since: float = 0.0
 
     def replies(
         self, judge: Judge, requests: Sequence[Request], title: str, spent: Callable[[Work], None]
@@ -58,7 +64,7 @@ class Runner:
             pending = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
             if pending and not self.may_infer:
                 raise NotStoredError(f"{count(len(pending), 'verdict')} of {title} are not stored")
-            spent(self._use(stored))
+            spent(self._use(judge, stored))
             try:
                 for key, reply in self._compute(judge, pending, title, spent) if pending else ():
                     known[key] = reply
@@ -66,6 +72,7 @@ class Runner:
                 self.has_failed = True
                 _clear_frames(error)
                 raise type(error)(f"{error}{self._what_is_kept(judge, len(known), len(set(keys)))}") from None
+        known = {key: priced(judge, reply) for key, reply in known.items()}
         return [known[key] for key in keys]
 
     def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:
@@ -80,12 +87,13 @@ class Runner:
         if is_needed:
             self.loaded.hold(device, self.store.locked(digest(device)))
 
-    def _use(self, stored: Mapping[str, Stored]) -> Work:
+    def _use(self, judge: Judge, stored: Mapping[str, Stored]) -> Work:
         if resumed := [key for key, one in stored.items() if one.source == "unfinished"]:
             self.store.take_over(resumed)
         reused = {key for key, one in stored.items() if one.source == "lasting"} - self._counted
         self._counted |= reused
-        return Work(resumed=len(resumed), reused=len(reused))
+        work = _metered(judge, (stored[key].reply.usage for key in [*resumed, *reused]))
+        return work + Work(resumed=len(resumed), reused=len(reused), paid_earlier=work.cost)
 
     def _what_is_kept(self, judge: Judge, kept: int, needed: int) -> str:
         if not kept:
@@ -100,7 +108,8 @@ class Runner:
     def _compute(
         self, judge: Judge, pending: Mapping[str, Request], title: str, spent: Callable[[Work], None]
     ) -> Iterator[tuple[str, Reply]]:
-        keys, lasting = list(pending), judge.key_maker().last
+        """A reply that its judge did not time is given again at the end, with its share of the time."""
+        keys, lasting, untimed = list(pending), judge.key_maker().last, dict[str, Reply]()
         with self.progress.track(title, len(keys)) as advance:
             started, usages = time.monotonic(), list[Usage | None]()
             try:
@@ -109,15 +118,27 @@ class Runner:
                         self.store.supersede(keys)
                     self.store.put(keys[index], reply, reusable=lasting)
                     usages.append(reply.usage)
+                    if reply.seconds is None:
+                        untimed[keys[index]] = reply
                     advance()
                     yield keys[index], reply
             finally:
-                spent(_work(judge, usages, time.monotonic() - started))
+                spent(_metered(judge, usages) + Work(computed=len(usages), seconds=time.monotonic() - started))
+        if untimed:
+            share = (time.perf_counter() - self._answering_since) / len(keys)
+            batched = type(judge).answer is not Judge.answer
+            timed = {key: replace(reply, seconds=share, batched=batched) for key, reply in untimed.items()}
+            self.store.amend(timed)
+            yield from timed.items()
 
     def _answers(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         waiting, redact = set(range(len(requests))), Redactor.of()
         try:
-            for index, returned in judge.answer(requests, self.loaded):
+            asked = time.perf_counter()
+            answers = judge.answer(requests, self.loaded)
+            # By now a local judge has loaded its model, which is no part of the time that an item takes.
+            self._answering_since = time.perf_counter() if judge.device_for(self.loaded) else asked
+            for index, returned in answers:
                 if index not in waiting:
                     raise JudgeError(f"it answered request {index!r} twice, or there is no such request")
                 waiting.remove(index)
@@ -144,12 +165,12 @@ def _clear_frames(error: BaseException | None) -> None:
         error = error.__context__
 
 
-def _work(judge: Judge, usages: Sequence[Usage | None], seconds: float) -> Work:
+def _metered(judge: Judge, usages: Iterable[Usage | None]) -> Work:
     counted = [usage for usage in usages if usage]
     total = Usage(*map(sum, zip((0, 0, 0), *counted, strict=True)))
     tokens = {f"{name}_tokens": amount for name, amount in total._asdict().items()}
     cost = judge.cost(total) if counted and isinstance(judge, Metered) else None
-    return Work(computed=len(usages), seconds=seconds, counted=len(counted), cost=cost, **tokens)
+    return Work(counted=len(counted), cost=cost, **tokens)
 
 
 def _redacted(reply: Reply, redact: Redactor) -> Reply:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +14,12 @@ from filelock import FileLock
 from judgetests.base.errors import DataError
 from judgetests.base.storing import require_known_format
 from judgetests.base.wording import short_path
-from judgetests.evidence.replies import Reply
+from judgetests.evidence.replies import Reply, Usage
 
 FORMAT = 2
 
-# Usage belongs to the run that paid for it.
-_STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "usage"]
+# Prices can change, so the cost is worked out from the usage each time.
+_STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "cost"]
 
 # A reply is 'lasting' if its judge cannot change behind its name. Any other serves only its own run, which may be
 # resumed while the reply is 'unfinished'. After that it is 'finished', and stays until a newer one replaces it.
@@ -72,12 +72,23 @@ class Store:
             f" WHERE {_AMONG_KEYS} AND (run = :run OR state = 'lasting' OR (state = 'unfinished' AND :resume))",
             keys,
         )
-        return {key: Stored(Reply(**json.loads(reply)), source) for key, reply, source in rows}
+        return {key: Stored(_read(reply), source) for key, reply, source in rows}
+
+    def latest(self, keys: Collection[str]) -> dict[str, Reply]:
+        """Of whichever run. They tell what a request takes, even where their verdicts may not be used."""
+        rows = self._execute(f"SELECT key, reply FROM replies WHERE {_AMONG_KEYS}", keys)
+        return {key: _read(reply) for key, reply in rows}
 
     def put(self, key: str, reply: Reply, *, reusable: bool) -> None:
-        fields = {name: value for name in _STORED if (value := getattr(reply, name)) is not None}
-        row = key, json.dumps(fields), self._run_id, "lasting" if reusable else "unfinished"
+        row = key, _written(reply), self._run_id, "lasting" if reusable else "unfinished"
         self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
+
+    def amend(self, replies: Mapping[str, Reply]) -> None:
+        """For what is known of some replies only after they were put."""
+        rows = [(_written(reply), key) for key, reply in replies.items()]
+        with self._database as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany("UPDATE replies SET reply = ? WHERE key = ?", rows)
 
     def take_over(self, keys: Collection[str]) -> None:
         """Makes an unfinished run's replies this run's, so that they are finished when it is."""
@@ -121,3 +132,13 @@ class Store:
                 if not (ignore := self.folder / ".gitignore").exists():
                     ignore.write_text("/verdicts.sqlite*\n/locks/\n/.gitignore\n")
         return database
+
+
+def _written(reply: Reply) -> str:
+    return json.dumps({name: value for name in _STORED if (value := getattr(reply, name)) is not None})
+
+
+def _read(text: str) -> Reply:
+    fields = json.loads(text)
+    usage = fields.pop("usage", None)
+    return Reply(**fields, usage=usage and Usage(*usage))

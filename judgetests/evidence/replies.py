@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from judgetests.base.wording import excerpt
@@ -32,6 +32,12 @@ class Reply:
     problem: str | None = None
     """Why it is invalid, whatever its text may say."""
     usage: Usage | None = None
+    seconds: float | None = field(default=None, compare=False, repr=False)
+    """How long the call took, without queues and failed attempts."""
+    batched: bool = field(default=False, compare=False, repr=False)
+    """Whether `seconds` is an equal share of the time that several replies took together."""
+    cost: float | None = field(default=None, compare=False, repr=False)
+    """Of its usage, at today's prices of the judge that asked."""
 
 
 ReplyLike: TypeAlias = object

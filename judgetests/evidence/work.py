@@ -14,11 +14,13 @@ class Work(BaseModel):
     """The replies from earlier runs of a local model, or of a judge with a `revision`."""
     seconds: float = 0.0
     counted: int = 0
-    """The computed replies whose tokens the server counted. The tokens and the cost are theirs."""
+    """Of all those replies, the ones whose tokens the server counted. The tokens and the cost are theirs."""
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    paid_earlier: float | None = None
+    """The part of the cost that is for resumed and reused replies."""
 
     def __add__(self, other: "Work") -> "Work":
         pairs = {name: (getattr(self, name), getattr(other, name)) for name in Work.model_fields}

@@ -42,6 +42,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="REF",
         help="the commit whose suites and baselines count too (default: the pull request's merge base, or HEAD)",
     )
+    group.addoption(
+        "--judge-limit", type=int, metavar="N", help="take a quick look at N items of each dataset, as a partial run"
+    )
     group.addoption("--judge-resume", action="store_true", help="finish an unfinished run from its stored replies")
     group.addoption(
         "--judge-rationales", action="store_true", help="have judges read through probabilities say why they were wrong"
@@ -80,6 +83,10 @@ def pytest_configure(config: pytest.Config) -> None:
     reason = config.getoption("judge_accept_regression")
     if reason is not None and not (reason.strip() and config.getoption("judge_update_baseline")):
         raise pytest.UsageError("--judge-accept-regression needs a reason, and --judge-update-baseline")
+    if (limit := config.getoption("judge_limit")) is not None and limit < 1:
+        raise pytest.UsageError(f"--judge-limit needs 1 item or more, not {limit}")
+    if limit and config.getoption("judge_update_baseline"):
+        raise pytest.UsageError("a baseline needs every item, so --judge-update-baseline takes no --judge-limit")
     config.addinivalue_line("markers", "judge(kind, name, dataset, criterion): a test made from a judgetests suite")
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Recorder(config), Recorder.NAME)

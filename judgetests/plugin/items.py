@@ -62,6 +62,8 @@ class SuiteItem(pytest.Item):
         record = self._result.check
         if record.status == "xfailed":
             raise pytest.xfail.Exception(record.headline, pytrace=False)
+        if record.status == "skipped":
+            raise pytest.skip.Exception(record.message)
         if record.is_red:
             page = short_path(folder_option(self.config, "judge_report") / PAGE)
             links = f"\n  {short_path(self.path)}:{record.line}    {page}#{record.anchor}"

@@ -27,12 +27,15 @@ def runs_no_test(options: object) -> bool:
 
 def comes_from_the_ini(config: pytest.Config, *flags: str) -> bool:
     """Whether one of these is in `addopts`, which a pull request can change, and none on the command line."""
+    return _has_one(config.getini("addopts"), flags) and not is_on_the_command_line(config, *flags)
 
-    def has_one(arguments: Sequence[object]) -> bool:
-        return any(str(argument).startswith(flags) for argument in arguments)
 
-    given = [*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
-    return has_one(config.getini("addopts")) and not has_one(given)
+def is_on_the_command_line(config: pytest.Config, *flags: str) -> bool:
+    return _has_one([*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))], flags)
+
+
+def _has_one(arguments: Sequence[object], flags: tuple[str, ...]) -> bool:
+    return any(str(argument).startswith(flags) for argument in arguments)
 
 
 def base_option(config: pytest.Config) -> str | None:

@@ -36,6 +36,7 @@ def _open(tests: pytest.Session) -> Session:
         folder_option(config, "judge_store"),
         registry_for,
         update=Update(config.getoption("judge_accept_regression")) if updating else None,
+        limit=config.getoption("judge_limit"),
         base=base_option(config),
         resume=config.getoption("judge_resume"),
         rationales=config.getoption("judge_rationales"),

@@ -12,7 +12,13 @@ import pytest
 from judgetests.base.errors import DataError
 from judgetests.base.git import describe_commit
 from judgetests.plugin.garbage import Garbage
-from judgetests.plugin.options import comes_from_the_ini, folder_option, resume_command, runs_no_test
+from judgetests.plugin.options import (
+    comes_from_the_ini,
+    folder_option,
+    is_on_the_command_line,
+    resume_command,
+    runs_no_test,
+)
 from judgetests.results import unfinished
 
 if TYPE_CHECKING:
@@ -98,6 +104,8 @@ class Recorder:
             return
         if "store opened" in self._events:
             self._close_store(session)
+        if self._is_quietly_limited:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         # A run that got to no test writes a report too, or an earlier "may merge" would stand.
         if self._sent or ("suite collected" in self._events and not runs_no_test(self._config.option)):
             self._write_report(session)
@@ -137,7 +145,19 @@ class Recorder:
             is_named and any("::" in name for name in left_out) and comes_from_the_ini(config, "-k", "-m", "--deselect")
         )
 
+    @property
+    def _is_quietly_limited(self) -> bool:
+        """Whether a suite was opened under a limit that the project's own files set, as a pull request could."""
+        config = self._config
+        is_limited = config.getoption("judge_limit") and "store opened" in self._events
+        return bool(is_limited) and not (is_on_the_command_line(config, "--judge-limit") or runs_no_test(config.option))
+
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        self._summarise(terminalreporter)
+        if self._is_quietly_limited:
+            terminalreporter.line("A run fails unless its --judge-limit is given on the command line.", red=True)
+
+    def _summarise(self, terminalreporter: pytest.TerminalReporter) -> None:
         if (results := self._results) is None:
             return
         from judgetests.base.wording import count, printable, short_path

@@ -16,7 +16,7 @@ def decision(results: Results) -> str:
 
 
 def verdict(results: Results) -> str:
-    not_run = f" Not run: {some(results.not_run, 2)}." if results.partial else ""
+    not_run = f" Not run: {some(results.not_run, 2)}." if results.not_run else ""
     said = " ".join([f"{decision(results)}: {tally(results) or 'none ran'}.{not_run}", *grounds(results)])
     return without_commands(one_line(said))
 
@@ -24,8 +24,11 @@ def verdict(results: Results) -> str:
 def grounds(results: Results) -> list[str]:
     """What the verdict cannot be read without."""
     said = []
+    if limit := results.plan.limit:
+        said.append(f"It is a quick look, with a limit of {count(limit, 'item')} for each dataset.")
     if results.nothing_proved:
-        said.append("No check of a judge's quality passed. Add a threshold against gold that a judge meets.")
+        advice = "Raise the limit." if limit else "Add a threshold against gold that a judge meets."
+        said.append(f"No check of a judge's quality passed. {advice}")
     if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
         said.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(evaluation.resumed for evaluation in results.evaluations):
@@ -95,12 +98,15 @@ def estimates(evaluation: EvaluationRecord) -> list[tuple[str, ...]]:
 def usage(work: EvaluationRecord) -> list[str]:
     if not work.counted:
         return []
-    replies = count(work.computed, "reply", "replies")
-    counted = replies if work.counted == work.computed else f"The {work.counted:,} of {replies} that the server counted"
+    total = work.computed + work.resumed + work.reused
+    replies = count(total, "reply", "replies")
+    counted = replies if work.counted == total else f"The {work.counted:,} of {replies} that the server counted"
     tokens = (
         f"{work.input_tokens:,} input tokens ({work.cached_tokens:,} cached) and {work.output_tokens:,} output tokens"
     )
-    return [f"{counted} took {tokens}" + ("." if work.cost is None else f", at a cost of {money(work.cost)}.")]
+    cost = "" if work.cost is None else f", at a cost of {money(work.cost)}"
+    earlier = f" Earlier runs paid {money(work.paid_earlier)} of that." if work.paid_earlier else ""
+    return [f"{counted} took {tokens}{cost}.{earlier}"]
 
 
 def notes(results: Results) -> list[str]:

@@ -50,13 +50,15 @@ def gather(
     not_run += sorted(file for file, tests in planned.items() if not tests)
     evaluations = _evaluations(checks, [one.evaluation for one in sent if one.evaluation])
     failed = bool(other_failures) or any(check.is_red for check in checks)
-    nothing_proved = not (not_run or failed or _shows_quality(checks))
+    partial = bool(not_run or plan.limit)
+    must_prove = len(ran) < len(checks) if plan.limit else not partial
+    nothing_proved = must_prove and not (failed or _shows_quality(checks))
     return Results(
-        verdict=None if not_run else "failed" if failed or nothing_proved else "passed",
-        partial=bool(not_run),
+        verdict=None if partial else "failed" if failed or nothing_proved else "passed",
+        partial=partial,
         not_run=not_run,
         other_failures=list(other_failures),
-        unused_baselines=[] if not_run else plan.unused_baselines,
+        unused_baselines=[] if partial else plan.unused_baselines,
         plan=plan,
         outages={url: why for one in sent for url, why in one.outages.items()},
         results=_rows(evaluations, checks),

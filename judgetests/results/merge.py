@@ -9,6 +9,8 @@ from judgetests.results.records import FullRun, Results
 
 def merge(shards: Mapping[str, Results]) -> Results:
     """`shards` are by the name to give them in an error."""
+    for name in (name for name, shard in shards.items() if shard.plan.limit):
+        raise DataError(f"{name} is a quick look under --judge-limit, so it is no shard of a full run")
     _require_one_checkout(shards)
     # A shard that selected no test knows no plan.
     plans = [shard.plan for shard in shards.values() if shard.checks] or [FullRun()]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from judgetests.checks.outcome import Accepted
+from judgetests.evidence.expense import Expense
 from judgetests.evidence.work import Work
 from judgetests.results.unfinished import FORMAT
 
@@ -168,6 +169,8 @@ class EvaluationRecord(Place, Work):
     """Which verdicts count as failing, in words."""
     description: str | None = None
     """The suite's."""
+    per_item: Expense = Field(default_factory=Expense)
+    """Of the judge as deployed. One call serves all criteria, so each of them has the whole."""
     hashes: dict[str, str] = Field(default_factory=dict)
     slices: dict[str, list[str]] = Field(default_factory=dict)
     """Each item's value in each slice column."""
@@ -205,6 +208,8 @@ class FullRun(Record):
     unused_baselines: list[str] = Field(default_factory=list)
     base: str | None = None
     """The commit whose suites and baselines counted too."""
+    limit: int | None = None
+    """Where the run was a quick look: at how many items of each dataset."""
 
 
 class Results(Record):
@@ -231,7 +236,7 @@ class Results(Record):
     unfinished_since: str | None = None
     """When the run started, in the file that stands in for the results until it ends."""
     nothing_proved: bool = False
-    """Whether a full run fails because no check of quality passed."""
+    """Whether a full run, or a quick look that skipped some checks, fails because no check of quality passed."""
 
     def rows_by_evaluation(self) -> Mapping[object, list[Row]]:
         rows = defaultdict[object, list[Row]](list)
@@ -242,5 +247,6 @@ class Results(Record):
     @property
     def passed(self) -> bool:
         """As pytest's exit status would be. A partial run can pass, though it gives no verdict on the merge."""
-        has_a_gap = any(check.is_red or check.status == "skipped" for check in self.checks)
-        return not (has_a_gap or self.other_failures or self.verdict == "failed")
+        has_a_gap = not self.plan.limit and any(check.status == "skipped" for check in self.checks)
+        is_red = any(check.is_red for check in self.checks) or self.verdict == "failed"
+        return not (is_red or has_a_gap or self.other_failures or self.nothing_proved)

@@ -33,7 +33,7 @@ def pytest_judgetests_register(registry):
 
 
 def without_times(results):
-    return results | {"finished": None, "cells": [cell | {"seconds": 0} for cell in results["cells"]]}
+    return results | {"finished": None, "cells": [cell | {"seconds": 0, "per_item": None} for cell in results["cells"]]}
 
 
 @pytest.fixture

@@ -52,12 +52,15 @@ class Connection:
         return self._clients[thread]
 
     def ask(self, body: Mapping[str, Any], request: Request) -> Reply:
-        sent = self._dialect.spoken(body)
-        response, content = self._post(sent)
+        sent, client = self._dialect.spoken(body), self._client
+        started = time.perf_counter()
+        response, content = self._post(client, sent)
+        seconds = time.perf_counter() - started
         if (failure := self._failure(response, content)) is None:
-            return read_completion(self._judge, request, self._completion(content), self._redact)
+            reply = read_completion(self._judge, request, self._completion(content), self._redact)
+            return replace(reply, seconds=seconds)
         if failure.refuses_this_prompt:
-            return Reply(str(failure), problem=f"the server refused this prompt, with {failure}")
+            return Reply(str(failure), problem=f"the server refused this prompt, with {failure}", seconds=seconds)
         if failure.status in (400, 422) and self._dialect.learn(sent, failure.words):
             return self.ask(body, request)
         if failure.may_pass and failure.wait <= LONGEST_RETRY_AFTER:
@@ -79,9 +82,9 @@ class Connection:
         for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).removeFilter(self._redact_record)
 
-    def _post(self, body: Mapping[str, Any]) -> tuple[httpx2.Response, bytes]:
+    def _post(self, client: httpx2.Client, body: Mapping[str, Any]) -> tuple[httpx2.Response, bytes]:
         try:
-            with self._client.stream("POST", "chat/completions", json=body) as response:
+            with client.stream("POST", "chat/completions", json=body) as response:
                 # The client's timeout starts anew with each byte, and gateways send spaces to keep a connection open.
                 deadline, pieces = time.monotonic() + self._judge.timeout, []
                 for piece in response.iter_bytes():

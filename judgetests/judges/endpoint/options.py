@@ -1,12 +1,14 @@
 """The settings of an endpoint judge."""
 
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, ValidationInfo
 
+from judgetests.base.wording import nearest
 from judgetests.evidence.replies import Usage
 from judgetests.judges.base import Judge
-from judgetests.suite.fields import OneOrMore, Spec
+from judgetests.suite.fields import OneOrMore, Spec, expand_variables
 
 
 class Prices(Spec):
@@ -21,6 +23,18 @@ class Prices(Spec):
         cached_price = self.input if self.cached_input is None else self.cached_input
         fresh = usage.input - usage.cached
         return (fresh * self.input + usage.cached * cached_price + usage.output * self.output) / 1e6
+
+
+def _of_its_model(written: Any, info: ValidationInfo) -> Any:
+    """From a table by model, which lets judges that `vary` the model each have their own."""
+    if not (isinstance(written, dict) and any(isinstance(one, dict) for one in written.values())):
+        return written
+    by_model, model = {str(name): prices for name, prices in written.items()}, None
+    with suppress(KeyError, ValueError):  # A model that is missing, or whose variable is, has an error of its own.
+        model = info.data["model"] if info.data["model"] in by_model else expand_variables(info.data["model"])
+    if model is not None and model not in by_model:
+        raise ValueError(f"there are none for the model '{model}'. {nearest(model, by_model)} For unknown, write null.")
+    return by_model.get(model or "")
 
 
 class EndpointOptions(Judge):
@@ -48,7 +62,8 @@ class EndpointOptions(Judge):
     """Seconds to wait for one reply before asking again."""
     patience: PositiveFloat = 30
     """Seconds for which a server may fail or be silent before it counts as dead."""
-    prices: Prices | None = None
+    prices: Annotated[Prices | None, BeforeValidator(_of_its_model, Prices | dict[str, Prices | None] | None)] = None
+    """For a million tokens. Or each model's name, to its prices."""
     check_prompt_tokens: bool = True
     """Whether a reply that counts far fewer prompt tokens than were sent is an error."""
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.base.wording import count
@@ -35,14 +35,14 @@ class Caller:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def reply(self, request: Request, ended: threading.Event) -> Reply:
-        returned = self._returned(request, ended)
+        returned, seconds = self._returned(request, ended)
         try:  # At once, since a library's object may be given the next item's score.
             reply = self.judge.as_reply(returned, request)
         except ValueError as error:
             raise JudgeError(f"on item '{request.item_id}': {error}") from None
         if self.is_concurrent and returned is not None:
             self._refuse_a_shared_object(returned, reply)
-        return reply
+        return replace(reply, seconds=seconds)
 
     def _refuse_a_shared_object(self, returned: object, reply: Reply) -> None:
         with self._lock:
@@ -55,12 +55,15 @@ class Caller:
                 "Make a new one in each call, or give 'concurrency: 1'."
             )
 
-    def _returned(self, request: Request, ended: threading.Event) -> object:
+    def _returned(self, request: Request, ended: threading.Event) -> tuple[object, float]:
+        """With the seconds that the attempt which succeeded took."""
         attempts = 0
         while True:
             try:
-                returned = self.judge.reply(request.with_own_fields())
-                return self.wait_for(returned) if inspect.isawaitable(returned) else returned
+                own, started = request.with_own_fields(), time.perf_counter()
+                returned = self.judge.reply(own)
+                returned = self.wait_for(returned) if inspect.isawaitable(returned) else returned
+                return returned, time.perf_counter() - started
             except (JudgetestsError, KeyboardInterrupt):
                 raise
             except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.

@@ -1,0 +1,180 @@
+"""--cheapest-within: which of a suite's judges to ship."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+
+from judgetests.base.errors import DataError
+from judgetests.base.wording import number, some
+from judgetests.cli.compare import ranking
+from judgetests.cli.compare.entries import Entry
+from judgetests.evidence.expense import Expense
+from judgetests.measure.changes import Comparand
+from judgetests.stats.best import behind_the_best
+from judgetests.tasks.observations import Observations
+
+Group = Sequence[Entry]
+"""The judges of one dataset and criterion."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    title: str
+    rows: Sequence[Sequence[str]]
+    judge: str | None
+    sentences: Sequence[str]
+
+
+@dataclass
+class _Candidate:
+    judge: str
+    expense: Expense
+    objection: str | None
+    """Why it can neither be shipped nor count as the best."""
+    gaps: list[float] = field(default_factory=list)
+    bounds: dict[str, float] = field(default_factory=dict)
+    """How far it may be behind the best, for each metric, dataset and criterion."""
+
+    @property
+    def gap(self) -> float:
+        return round(max(self.gaps, default=0.0), ranking.TIE)
+
+    @property
+    def bound(self) -> float:
+        return max(self.bounds.values(), default=0.0)
+
+    @property
+    def thrift(self) -> tuple[float, ...]:
+        """Sorts by cost and then by quality. Where there is no cost, it sorts by latency."""
+        cost, seconds = self.expense.cost, self.expense.seconds
+        if cost is None:
+            return math.inf, math.inf if seconds is None else seconds, self.gap
+        return float(f"{cost:.12g}"), self.gap, self.bound
+
+
+def choices(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: float) -> Iterator[Choice]:
+    """One for each suite that has several judges."""
+    by_suite = defaultdict[str, list[Group]](list)
+    for group in groups:
+        by_suite[group[0].file].append(group)
+    for own in by_suite.values():
+        if len({entry.judge for group in own for entry in group}) > 1:
+            yield _choice(own, asked_for, margin)
+
+
+def _choice(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: float) -> Choice:
+    first = groups[0][0]
+    names = [ranking.deciding_metrics(group, asked_for) for group in groups]
+    if not any(names):
+        raise DataError(f"the judges of {first.file} have no gated metric in common. Give one with --metric.")
+    candidates = _candidates(groups, names)
+    eligible = {one.judge: one for one in candidates if not one.objection}
+    for group, own_names in zip(groups, names, strict=True) if len(eligible) > 1 else ():
+        rivals = [entry for entry in group if entry.judge in eligible]
+        for name in own_names:
+            for entry, gap, bound in zip(rivals, *_behind(rivals, name), strict=True):
+                eligible[entry.judge].gaps.append(gap)
+                eligible[entry.judge].bounds[name + f" on {entry.subject}" * (len(groups) > 1)] = bound
+    if first.is_a_quick_look:
+        judge, sentences = None, ["A quick look names no judge to ship. Run the suite without --judge-limit."]
+    else:
+        judge, sentences = _decision(list(eligible.values()), margin)
+    header = "Judge", *ranking.EXPENSE_HEADER, "Behind the best", "At most", f"Within {margin:g}"
+    metrics = some(list(dict.fromkeys(name for own in names for name in own)))
+    title = f"{first.suite}: from the cheapest, against the best in {metrics}"
+    return Choice(title, [header, *(_row(one, margin) for one in candidates)], judge, sentences)
+
+
+def _candidates(groups: Sequence[Group], names: Sequence[Sequence[str]]) -> list[_Candidate]:
+    entries, objections = defaultdict[str, list[Entry]](list), dict[str, str]()
+    judges = dict.fromkeys(entry.judge for group in groups for entry in group)
+    for group, own_names in zip(groups, names, strict=True):
+        place = f" on {group[0].subject}" * (len(groups) > 1)
+        for entry in group:
+            entries[entry.judge].append(entry)
+            if entry.unmet:
+                objections.setdefault(entry.judge, f"it does not meet {some(entry.unmet, 3)}{place}")
+        for name in own_names:
+            for entry, statistic in zip(group, ranking.statistics(group, name), strict=True):
+                if statistic.reason:
+                    objections.setdefault(entry.judge, f"{name} is undefined{place}")
+        for judge in judges.keys() - {entry.judge for entry in group}:
+            objections.setdefault(judge, f"it has no verdicts{place}. --dataset picks one dataset")
+    candidates = (_Candidate(judge, _overall(entries[judge]), objections.get(judge)) for judge in judges)
+    return sorted(candidates, key=attrgetter("thrift"))
+
+
+def _overall(entries: Sequence[Entry]) -> Expense:
+    """The mean over the items of all datasets. One call serves every criterion."""
+    datasets = {entry.dataset: entry for entry in entries}.values()
+
+    def mean(key: str) -> float | None:
+        amounts = [getattr(entry.expense, key) for entry in datasets]
+        return None if None in amounts else float(np.average(amounts, weights=[len(one.seen) for one in datasets]))
+
+    return Expense(cost=mean("cost"), seconds=mean("seconds"), batched=any(one.expense.batched for one in datasets))
+
+
+def _behind(rivals: Group, name: str) -> tuple[list[float], list[float]]:
+    compared, seen = ranking.comparand(rivals, name), rivals[0].seen
+    gaps, bounds = behind_the_best(
+        ranking.statistics(rivals, name),
+        compared.metric.badness,
+        seen.cluster_codes,
+        partial(_cost_of_a_cluster, compared, seen),
+    )
+    return gaps.tolist(), bounds.tolist()
+
+
+def _cost_of_a_cluster(compared: Comparand, seen: Observations) -> float:
+    return compared.drop_from_one_item(seen, seed=0) * len(seen) / compared.clusters(seen)
+
+
+def _decision(eligible: Sequence[_Candidate], margin: float) -> tuple[str | None, list[str]]:
+    within = f"within {margin:g} of the best"
+    if not eligible:
+        return None, ["There is no judge to ship: each is ruled out."]
+    if len(eligible) == 1:
+        return eligible[0].judge, [f"Ship {eligible[0].judge}: every other judge is ruled out."]
+    if shown := sorted((one for one in eligible if one.bound <= margin), key=attrgetter("thrift")):
+        return _cheapest(shown, within)
+    leader = min(eligible, key=attrgetter("gap", "thrift"))
+    if leader.gap > margin:
+        advice = "Say which matters with --metric, --dataset or --criterion."
+        return None, [f"There is no judge to ship: none is {within} in everything. {advice}"]
+    doubt = f"These items are too few to show that any judge, even that one, is {within}."
+    return leader.judge, [f"Ship {leader.judge}: no judge has better figures. {doubt}"]
+
+
+def _cheapest(shown: Sequence[_Candidate], within: str) -> tuple[str | None, list[str]]:
+    first, *others = shown
+    if not others:
+        return first.judge, [f"Ship {first.judge}: it is the only judge that is shown to be {within}."]
+    if first.expense.cost is not None:
+        if not (unpriced := [one.judge for one in others if one.expense.cost is None]):
+            return first.judge, [f"Ship {first.judge}: it is the cheapest judge that is shown to be {within}."]
+        return first.judge, [
+            f"Ship {first.judge}: it is the cheapest judge with a known cost that is shown to be {within}.",
+            f"Shown to be so too, at an unknown cost: {some(unpriced)}.",
+        ]
+    if all(one.expense.seconds is not None for one in shown):
+        return first.judge, [
+            f"Ship {first.judge}: it is the quickest judge that is shown to be {within}. None of those has a known cost."
+        ]
+    names = some([one.judge for one in shown])
+    return None, [f"The cheapest cannot be named, as no cost is known. Shown to be {within}: {names}."]
+
+
+def _row(candidate: _Candidate, margin: float) -> tuple[str, ...]:
+    start = candidate.judge, *ranking.expense_cells(candidate.expense)
+    if candidate.objection:
+        return *start, "", "", f"ruled out: {candidate.objection}"
+    bound, bounds = candidate.bound, candidate.bounds
+    weakest = f", in {max(bounds, key=bounds.__getitem__)}" if len(bounds) > 1 else ""
+    figures = number(candidate.gap, 3), number(bound, 3) if math.isfinite(bound) else "unknown"
+    return *start, *figures, "shown" if bound <= margin else f"not shown{weakest}"

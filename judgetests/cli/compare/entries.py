@@ -1,0 +1,158 @@
+"""What there is to compare, from a report or a suite. No judge is asked."""
+
+import argparse
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from judgetests.base.errors import DataError, JudgetestsError
+from judgetests.base.wording import count, nearest, some
+from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
+from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
+from judgetests.evaluation_run import EvaluationRun
+from judgetests.evidence.evidence import Evidence
+from judgetests.evidence.expense import Expense
+from judgetests.evidence.rows import from_rows
+from judgetests.measure.measurer import Measurer
+from judgetests.registry import Registry
+from judgetests.results.read import read_results
+from judgetests.results.records import GUARD, EvaluationRecord, Results
+from judgetests.suite_tests import NO_LONGER_FAILS
+from judgetests.tasks.built_in import TASKS, stored_task
+from judgetests.tasks.metric import Metric
+from judgetests.tasks.observations import Observations
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One judge on one dataset, for one criterion, in one run."""
+
+    run: str
+    file: str
+    dataset: str | None
+    criterion: str | None
+    judge: str
+    seen: Observations
+    metrics: Mapping[str, Metric]
+    gated: Sequence[str]
+    expense: Expense
+    unmet: Sequence[str]
+    """Its thresholds and `must_pass`, where it missed them or they were not decided."""
+    is_a_quick_look: bool = False
+
+    @property
+    def suite(self) -> str:
+        return Path(self.file).stem
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(filter(None, [self.dataset, self.criterion]))
+
+    def metric(self, name: str) -> Metric:
+        """`recall.cat` is that of one class."""
+        stem, _, class_ = name.partition(".")
+        if name in self.metrics:
+            return self.metrics[name]
+        if stem in self.metrics and self.metrics[stem].per_class and (label := self.seen.scale.read(class_)) is not None:
+            return self.metrics[stem].for_class(label)
+        raise DataError(f"unknown metric '{name}' for this task. {nearest(name, self.metrics)}")
+
+    def by_class(self, names: Iterable[str]) -> Iterator[str]:
+        """`recall` stands for `recall.cat`, `recall.dog` and so on."""
+        for name in names:
+            if name in self.metrics and self.metrics[name].per_class:
+                yield from (f"{name}.{self.seen.scale.write(label)}" for label in sorted(set(self.seen.gold.tolist())))
+            else:
+                yield name
+
+
+def gated_in_all(group: Sequence[Entry]) -> list[str]:
+    return [
+        name
+        for name in group[0].gated
+        if all(name in entry.gated for entry in group) and not group[0].metrics[name].calibrator
+    ]
+
+
+@dataclass(frozen=True)
+class Run:
+    entries: Sequence[Entry]
+    remarks: Sequence[str] = ()
+    """On what it lacks."""
+
+
+def read_run(path: Path, arguments: argparse.Namespace) -> Run:
+    if path.suffix not in (".yaml", ".yml"):
+        results = read_results(path)
+        return Run([_of_a_record(path, results, record) for record in results.evaluations], _remarks(results))
+    last_runs = LastRuns()
+    with open_suite(path, arguments) as suite:
+        return Run([_of_a_suite(path, suite, opened, last_runs) for opened in suite.runs])
+
+
+def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Entry:
+    evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
+    needs_intervals = any(check.threshold.bound for check in evaluation.thresholds)
+    measurer = Measurer(evaluation, Evidence.of(seen), opened.measurer.stored_calibration, needs_intervals)
+    unmet = {check.name: check for check in evaluation.checks if check is not evaluation.regression}
+    for name, check in list(unmet.items()):
+        with suppress(JudgetestsError):  # pytest would fail it.
+            if opened.rule(check).decide(measurer).result == "met":
+                del unmet[name]
+    return Entry(
+        run=str(path),
+        file=suite.file_name,
+        dataset=evaluation.dataset_name,
+        criterion=evaluation.criterion.name,
+        judge=evaluation.judge_name,
+        seen=seen,
+        metrics=evaluation.metrics,
+        gated=evaluation.gated_metrics,
+        expense=stored_expense(suite, opened, last_runs),
+        unmet=list(unmet),
+    )
+
+
+def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
+    registry = Registry() if record.task in TASKS else local_registry()
+    metrics = registry.metrics(record.task)
+    return Entry(
+        run=str(path),
+        file=record.file,
+        dataset=record.dataset,
+        criterion=record.criterion,
+        judge=str(record.judge),
+        seen=from_rows(stored_task(record.task, record.scale, registry.tasks), record.observations),
+        metrics=metrics,
+        gated=[name for name in record.gated if name in metrics],
+        expense=record.per_item,
+        unmet=_unmet(results, record),
+        is_a_quick_look=bool(results.plan.limit),
+    )
+
+
+def _unmet(results: Results, record: EvaluationRecord) -> list[str]:
+    """A judge's regression test and guard are about its past, and so say nothing of how it stands among others."""
+    checks = {check.name: check for check in results.checks if check.evaluation_id == record.evaluation_id}
+    ending = f"[{'-'.join(filter(None, record.evaluation_id[1:]))}]"
+    planned = [test.removesuffix(ending) for test in results.plan.tests.get(record.file, ()) if test.endswith(ending)]
+    unmet = []
+    for name in (name for name in dict.fromkeys([*planned, *checks]) if name not in ("regression", GUARD)):
+        if name not in checks or checks[name].status == "skipped":
+            unmet.append(f"{name} (not run)")
+        elif checks[name].status != "passed" and not checks[name].message.endswith(NO_LONGER_FAILS):
+            unmet.append(name)
+    return unmet
+
+
+def _remarks(results: Results) -> list[str]:
+    remarks, measured = [], {record.evaluation_id for record in results.evaluations}
+    errors = (check for check in results.checks if check.is_red and check.name != GUARD)
+    if missing := list(dict.fromkeys(check.title for check in errors if check.evaluation_id not in measured)):
+        remarks.append(f"Left out, for want of verdicts: {some(missing)}.")
+    if limit := results.plan.limit:
+        remarks.append(f"The run was a quick look, with a limit of {count(limit, 'item')} for each dataset.")
+    elif any("::" in name for name in results.not_run):
+        remarks.append("The run was partial. A judge whose tests did not run is left out.")
+    return remarks

@@ -1,0 +1,64 @@
+"""The judges of one dataset from best to worst, with what an item costs."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from judgetests.base.wording import money, number, some
+from judgetests.cli.compare.entries import Entry, gated_in_all
+from judgetests.evidence.expense import Expense
+from judgetests.measure.changes import Comparand
+from judgetests.stats.statistic import Statistic
+
+EXPENSE_HEADER = ("Cost of 1,000 items", "Latency")
+TIE = 9
+"""Figures that agree to this many decimals are equal."""
+
+
+def deciding_metrics(group: Sequence[Entry], asked_for: Sequence[str] | None) -> list[str]:
+    """By default the gated ones that read gold, since a constant judge is the best at robustness."""
+    first = group[0]
+    gated = [name for name in gated_in_all(group) if not first.metrics[name].counts_invalid]
+    return list(first.by_class(asked_for or [name for name in gated if first.metrics[name].reads_gold] or gated))
+
+
+def comparand(group: Sequence[Entry], name: str) -> Comparand:
+    """On the readings that all of the judges have."""
+    metric = group[0].metric(name)
+    shared = [one for one in group[0].seen.perturbations if all(one in entry.seen.readings for entry in group)]
+    return Comparand(metric, metric.readings(shared))
+
+
+def statistics(group: Sequence[Entry], name: str) -> list[Statistic]:
+    compared = comparand(group, name)
+    return [compared.metric.statistic(entry.seen.only(compared.readings)) for entry in group]
+
+
+def rows(group: Sequence[Entry], names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Ranked by the first metric. Judges that tie share a rank."""
+    values = np.array([[statistic.value for statistic in statistics(group, name)] for name in names]).T
+    badness = np.nan_to_num(group[0].metric(names[0]).badness(values[:, 0]), nan=math.inf, posinf=math.inf).round(TIE)
+    yield "Rank", "Judge", *names, *EXPENSE_HEADER, "Thresholds"
+    for place in np.argsort(badness, kind="stable").tolist():
+        entry, rank = group[place], 1 + np.count_nonzero(badness < badness[place])
+        standing = f"not met: {some(entry.unmet, 3)}" if entry.unmet else "met"
+        figures = (number(value, 3) for value in values[place])
+        yield str(rank), entry.judge, *figures, *expense_cells(entry.expense), standing
+
+
+def expense_cells(expense: Expense) -> tuple[str, str]:
+    cost = "unknown" if expense.cost is None else money(1000 * expense.cost)
+    if expense.seconds is None:
+        return cost, "unknown"
+    milliseconds = 1000 * expense.seconds
+    return cost, f"{milliseconds:,.{0 if milliseconds >= 10 else 3}f} ms" + " in batches" * expense.batched
+
+
+def remarks(entries: Sequence[Entry]) -> list[str]:
+    if all(entry.expense.cost is not None for entry in entries):
+        return []
+    return [
+        "A cost is known only for an endpoint with 'prices', whose server counts tokens. "
+        "Replies and results from before judgetests kept costs have none."
+    ]

@@ -1,0 +1,92 @@
+"""The tests of a run that looks at only some items. They do not blame the judge for the items that are left out."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from judgetests.base.errors import DataError, JudgetestsError
+from judgetests.base.wording import count, printable
+from judgetests.baselines.file import BaselineFile
+from judgetests.baselines.history import History
+from judgetests.baselines.recorded import Recorded
+from judgetests.checks.guard import Guard
+from judgetests.checks.outcome import Outcome
+from judgetests.collect.collector import Collector
+from judgetests.collect.items import DatasetItems
+from judgetests.data.cells import id_text
+from judgetests.evaluation_run import EvaluationRun
+from judgetests.results.records import CheckRecord
+from judgetests.suite_tests import CheckTest, SuiteTest
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Narrowed(Recorded):
+    """The record, as if the dataset had never had the items that are left out."""
+
+    whole: Recorded
+    left_out: Callable[[], frozenset[str]]
+
+    @cached_property
+    def file(self) -> BaselineFile | None:
+        if not ((file := self.whole.file) and file.item_lines):
+            return file
+        ids = self.left_out()
+        return replace(file, item_lines=[one for one in file.item_lines if id_text(json.loads(one)["id"]) not in ids])
+
+    @cached_property
+    def base_file(self) -> BaselineFile | None:
+        """Without its verdicts, since an update that raised them on the whole may have lowered them on a few items."""
+        base = self.whole.base_file
+        return base and replace(base, item_lines=())
+
+
+class QuickRun(EvaluationRun):
+    def __init__(self, collector: Collector, history: History, items: DatasetItems) -> None:
+        super().__init__(collector, history)
+        self._items = items
+
+    def left_out(self) -> frozenset[str]:
+        return self._items.left_out(self.evaluation)
+
+    @cached_property
+    def guard(self) -> Guard:
+        guard = super().guard
+        whole = guard.recorded
+        return replace(guard, recorded=_Narrowed(whole.today, whole.at_base, whole=whole, left_out=self.left_out))
+
+
+@dataclass(frozen=True)
+class QuickTest(CheckTest):
+    """What it can measure passes or fails as usual. What it cannot is skipped."""
+
+    run: QuickRun
+
+    def refuse_shortcuts(self) -> None:
+        """A few pairs may all have gold on one side."""
+        if not self.run.left_out():
+            super().refuse_shortcuts()
+
+    def collect(self, selected: Iterable[SuiteTest]) -> None:
+        try:
+            super().collect(selected)
+        except DataError:  # With every reading taken, it is that these are too few items for a calibrator.
+            needed = self.run.readings_for([self.run.rule(self.check)])
+            if self.run.collector.so_far().lacks(needed) or not self.run.left_out():
+                raise
+
+    def decide(self) -> Outcome:
+        try:
+            return super().decide()
+        except JudgetestsError as error:  # Such as for a slice that has none of these items.
+            if not self.run.left_out():
+                raise
+            return Outcome("unmeasured", str(error))
+
+    def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
+        record = super().conclude(outcome, xfail=xfail, excused=excused)
+        if outcome.result == "missed" or not record.is_red or not self.run.left_out():
+            return record
+        cause = outcome.lines[0] + (", though it is declared to fail on the whole" if outcome.result == "met" else "")
+        why = printable(f"skipped in a quick look at {count(len(self.run.collector.items), 'item')}: {cause}")
+        return record.model_copy(update={"status": "skipped", "message": f"{self.name}: {why}", "note": why})

@@ -27,7 +27,9 @@ def judges(random: Random, accuracies: Sequence[float], items: int, cluster_size
         own = np.where(random.random(len(hardness)) < alike, hardness, random.random(len(hardness)))
         seen = observed(FIVE, gold, np.where(own[clusters] < accuracy, gold, gold % 5 + 1), clusters)
         expense = Expense(cost=len(accuracies) - place)
-        entries.append(Entry("", "s", "d", None, str(place), seen, REGISTRY.metrics("score"), ["accuracy"], expense, []))
+        entries.append(
+            Entry("", "s", "d", None, str(place), seen, REGISTRY.metrics("score"), ["accuracy"], expense, [])
+        )
     return entries
 
 
@@ -44,11 +46,19 @@ def main() -> None:
     runs, rows = parser.parse_args().runs, []
     cases = [(2, 100, 1, 1.0), (2, 400, 1, 0.9), (4, 400, 1, 0.9), (8, 400, 1, 0.9), (4, 400, 1, 0), (4, 1000, 5, 0.9)]
     for count, items, size, alike in cases:
-        random, figures = np.random.default_rng(0), []
+        random, figures = np.random.default_rng(0), list[list[bool]]()
         for others in ([BEST - MARGIN] * (count - 1), [*[BEST - 0.1] * (count - 2), BEST]):
             figures += outcomes(lambda: judges(random, [BEST, *others], items, size, alike), runs)  # noqa: B023
         rows.append((str(count), f"{items:,}", f"{items // size:,}", f"{alike:.0%}", *map(share, figures[:3])))
-    header = "Judges", "Items", "Clusters", "Shared hardness", "0.03 worse: shown", "0.03 worse: named", "As good: shown"
+    header = (
+        "Judges",
+        "Items",
+        "Clusters",
+        "Shared hardness",
+        "0.03 worse: shown",
+        "0.03 worse: named",
+        "As good: shown",
+    )
     print_table(header, *rows)
 
 

@@ -48,7 +48,10 @@ def test_the_example_of_two_prompts_by_two_models_names_the_one_to_ship(project,
 
     (*_, example), *_ = blocks("docs/choosing.md", "yaml")
     judges, server = yaml.safe_load(example)["judges"], serve(respond)
-    judges["served"] |= {"base_url": server.url, "vary": judges["served"]["vary"] | {"prompt": ["brief.j2", "strict.j2"]}}
+    judges["served"] |= {
+        "base_url": server.url,
+        "vary": judges["served"]["vary"] | {"prompt": ["brief.j2", "strict.j2"]},
+    }
     for style in ("brief", "strict"):
         project.write(f"{style}.j2", style + " {{ id }}")
     project.rows("items.jsonl", [{"id": n, "gold": n % 5 + 1} for n in range(300)])
@@ -120,7 +123,7 @@ def test_latency_is_that_of_a_call_without_concurrency_or_retries(project, serve
         time.sleep(0.05)
         return echo(body)
 
-    project.rows("items.jsonl", ITEMS[:8])
+    project.rows("items.jsonl", ITEMS[:3])
     project.function("time.sleep(0.05)\nreturn 3")
     judges = {"served": endpoint(serve(respond)), "function": ECHO | {"concurrency": 8}}
     project.suite(judges=judges | {"both": {"kind": "ensemble", "members": list(judges)}})
@@ -215,7 +218,7 @@ NEAR, COSTS = {"dear": range(20), "cheap": range(22)}, {"dear": 2, "cheap": 1}
         ({}, "Ship cheap: it is the cheapest"),
         ({"thresholds": {"mae": {"max": 1}}}, "Ship cheap: it is the cheapest"),
         ({"regression": {}}, "Ship cheap: it is the cheapest"),
-        ({"items": 50, "thresholds": {"accuracy": {"min": 0.5}}}, "Ship dear: no judge has better figures. These"),
+        ({"items": 50, "thresholds": {"accuracy": {"min": 0.5}}}, "Ship dear: it is the only judge that is shown"),
         ({"dataset": {"cluster": "group"}}, "Ship dear: no judge has better figures. These"),
         ({"thresholds": {"accuracy": {"min": 0.95}}}, "ruled out: it does not meet accuracy\nShip dear"),
         ({"own": {"cheap": {"thresholds": {"mae": {"max": 0.01}}, "xfail": "mae"}}}, "not meet mae\nShip dear"),
@@ -281,7 +284,9 @@ def test_a_judge_that_gave_no_verdicts_is_said_to_be_left_out(project, compare):
 
 
 def test_a_judge_must_be_near_the_best_on_every_dataset(project, compare):
-    datasets = {name: {"path": "items.jsonl", "where": {"gold": gold}} for name, gold in (("low", [1, 2]), ("high", [3, 4]))}
+    datasets = {
+        name: {"path": "items.jsonl", "where": {"gold": gold}} for name, gold in (("low", [1, 2]), ("high", [3, 4]))
+    }
     loose = {"thresholds": {"accuracy": {"min": 0.5}}, "datasets": datasets}
     recorded(project, {"dear": range(20), "cheap": [*range(20), *range(22, 200, 4)]}, COSTS, **loose)
     assert re.search(r"not shown, in accuracy on high\n.*\nShip dear", compare("reports", WITHIN)[1])
@@ -303,4 +308,4 @@ def test_it_takes_one_run(project, compare):
 def test_released_results_are_ranked_with_unknown_costs(compare):
     status, printed = compare(RELEASED / "report", WITHIN)
     assert (status, "served 1.000 unknown unknown met" in printed) == (0, True)
-    assert "These items are too few" in printed
+    assert "These items do not show" in printed

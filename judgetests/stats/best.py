@@ -47,7 +47,7 @@ def _score_bounds(gaps: Floats, variances: Floats, steps: Floats, quantile: floa
     """The gap that lies `quantile` standard errors above the measured one, with the variance that it would itself have.
 
     Similar judges differ on few items, and then the jackknife's variance is often far too small, or zero. So the
-    clusters won and lost are taken as Poisson counts, each worth a step, and this is the score bound on their difference.
+    clusters won and lost are taken as Poisson counts, each worth a step. This is the score bound on their difference.
     """
     bounds = np.abs(gaps) + quantile * np.sqrt(variances) + quantile**2 * steps
     for _ in range(60):  # From above, each round at least halves the distance.

@@ -147,7 +147,7 @@ def _decision(eligible: Sequence[_Candidate], margin: float) -> tuple[str | None
     if leader.gap > margin:
         advice = "Say which matters with --metric, --dataset or --criterion."
         return None, [f"There is no judge to ship: none is {within} in everything. {advice}"]
-    doubt = f"These items are too few to show that any judge, even that one, is {within}."
+    doubt = f"These items do not show that any judge, even that one, is {within}."
     return leader.judge, [f"Ship {leader.judge}: no judge has better figures. {doubt}"]
 
 
@@ -164,7 +164,7 @@ def _cheapest(shown: Sequence[_Candidate], within: str) -> tuple[str | None, lis
         ]
     if all(one.expense.seconds is not None for one in shown):
         return first.judge, [
-            f"Ship {first.judge}: it is the quickest judge that is shown to be {within}. None of those has a known cost."
+            f"Ship {first.judge}: it is the quickest judge that is shown to be {within}. Their costs are unknown."
         ]
     names = some([one.judge for one in shown])
     return None, [f"The cheapest cannot be named, as no cost is known. Shown to be {within}: {names}."]

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, nearest, some
+from judgetests.checks.must_pass import MustPassRule
+from judgetests.checks.thresholds import check_threshold
 from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
 from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
 from judgetests.evaluation_run import EvaluationRun
@@ -18,6 +19,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, EvaluationRecord, Results
+from judgetests.suite.evaluation import Check, ThresholdCheck
 from judgetests.suite_tests import NO_LONGER_FAILS
 from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
@@ -54,7 +56,11 @@ class Entry:
         stem, _, class_ = name.partition(".")
         if name in self.metrics:
             return self.metrics[name]
-        if stem in self.metrics and self.metrics[stem].per_class and (label := self.seen.scale.read(class_)) is not None:
+        if (
+            stem in self.metrics
+            and self.metrics[stem].per_class
+            and (label := self.seen.scale.read(class_)) is not None
+        ):
             return self.metrics[stem].for_class(label)
         raise DataError(f"unknown metric '{name}' for this task. {nearest(name, self.metrics)}")
 
@@ -95,11 +101,7 @@ def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: 
     evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
     needs_intervals = any(check.threshold.bound for check in evaluation.thresholds)
     measurer = Measurer(evaluation, Evidence.of(seen), opened.measurer.stored_calibration, needs_intervals)
-    unmet = {check.name: check for check in evaluation.checks if check is not evaluation.regression}
-    for name, check in list(unmet.items()):
-        with suppress(JudgetestsError):  # pytest would fail it.
-            if opened.rule(check).decide(measurer).result == "met":
-                del unmet[name]
+    checks = [check for check in evaluation.checks if check is not evaluation.regression]
     return Entry(
         run=str(path),
         file=suite.file_name,
@@ -110,8 +112,17 @@ def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: 
         metrics=evaluation.metrics,
         gated=evaluation.gated_metrics,
         expense=stored_expense(suite, opened, last_runs),
-        unmet=list(unmet),
+        unmet=[check.name for check in checks if not _is_met(check, measurer)],
     )
+
+
+def _is_met(check: Check, measurer: Measurer) -> bool:
+    try:
+        if isinstance(check, ThresholdCheck):
+            return check_threshold(check, measurer).result == "met"
+        return MustPassRule().decide(measurer).result == "met"
+    except JudgetestsError:  # pytest would fail it.
+        return False
 
 
 def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:

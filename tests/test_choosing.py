@@ -309,3 +309,16 @@ def test_released_results_are_ranked_with_unknown_costs(compare):
     status, printed = compare(RELEASED / "report", WITHIN)
     assert (status, "served 1.000 unknown unknown met" in printed) == (0, True)
     assert "These items do not show" in printed
+
+
+@pytest.mark.parametrize(
+    ("items", "said"), [(200, "not shown, in recall.rare"), (2000, "Shown to be within 0.03 of the best: j, k")]
+)
+def test_agreeing_on_a_rare_class_shows_little(project, compare, items, said):
+    """Both judges are right on every item, of which a tenth are rare."""
+    rows = [{"id": n, "gold": (label := "usual" if n % 10 else "rare"), "said": label} for n in range(items)]
+    project.rows("items.jsonl", rows)
+    judge = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "said"}}
+    keys = {"classes": ["rare", "usual"], "thresholds": {"recall": {"min": 0.9}}}
+    printed = compare(project.suite(task="classify", judges={"j": judge, "k": judge}, **keys), WITHIN)[1]
+    assert said in printed

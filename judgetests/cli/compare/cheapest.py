@@ -84,6 +84,8 @@ def _choice(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: fl
         judge, sentences = None, ["A quick look names no judge to ship. Run the suite without --judge-limit."]
     else:
         judge, sentences = _decision(list(eligible.values()), margin)
+    if 1 < len(eligible) < len(candidates):
+        sentences.append("A judge that is ruled out does not count as the best.")
     header = "Judge", *ranking.EXPENSE_HEADER, "Behind the best", "At most", f"Within {margin:g}"
     metrics = some(list(dict.fromkeys(name for own in names for name in own)))
     title = f"{first.suite}: from the cheapest, against the best in {metrics}"

@@ -21,7 +21,7 @@ def open_collectors(
 ) -> list[Collector]:
     """A collector for each evaluation. A judge that is tested itself and is a member too has just one."""
     opened, askers = dict[str, Collector](), dict[tuple[str, str], Asker]()
-    dataset = items or DatasetItems()
+    dataset = items or DatasetItems(runner.store.folder / "frames")
 
     def collector_of(evaluation: Evaluation) -> Collector:
         if evaluation.name in opened:

@@ -225,3 +225,36 @@ def test_a_constant_that_gains_on_the_raters_proves_nothing(project):
     result.assert_outcomes(passed=2)
     assert f"{WIN_RATE} none" in output(result)
     assert project.results()["verdict"] == "failed"
+
+
+@pytest.mark.parametrize("source", ["reports", "suite.yaml"])
+def test_compare_has_the_raters_and_epsilon(project, capsys, source):
+    middling = noisy(0.35, 4)[:, 0]
+    rated(project, middling)
+    (project.path / "said.jsonl").rename(project.path / "other.jsonl")
+    judges = {name: {"kind": "replay", "path": f"{name}.jsonl"} for name in ("said", "other")}
+    rated(project, judges=judges, alt_test={"epsilon": 0.3})
+    project.run()
+    capsys.readouterr()
+    assert main(["compare", source, "--metric", WIN_RATE, "--metric", ADVANTAGE]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    for metric, value in zip(
+        (WIN_RATE, ADVANTAGE), by_hand(RATINGS.tolist(), middling.tolist(), True, 0.3), strict=True
+    ):
+        assert any(line.split()[:3] == [metric, "other", f"{value:.3f}"] for line in lines)
+
+
+def test_items_on_which_the_raters_are_split_stay_in_a_suite_with_the_test(project):
+    ratings, dataset = noisy(0.35, 1, 2), {"gold_from": "majority", "unlabelled": "skip"}
+    split = int((ratings[:, 0] != ratings[:, 1]).sum())
+    for own, keys in (({"even_split": "unlabelled"}, {}), ({}, {"thresholds": {"kappa": {"min": 0.5}}})):
+        rated(project, GOOD, ratings, "classify", dataset | own, **keys)
+        assert f"split on {split} items. Leaving them out" in output(project.run())
+        assert project.row(ADVANTAGE)["n"] == ITEMS - split
+    rated(project, GOOD, ratings, "classify", dataset)
+    assert f"split on {split} items. Their gold is drawn" in output(project.run())
+    assert figures(project) == pytest.approx(by_hand(ratings.tolist(), GOOD.tolist(), False))
+    gold = np.array([KINDS["classify"][1].index(row["gold"]) for row in project.results()["cells"][0]["observations"]])
+    overruled = (gold[:, None] != ratings).sum(axis=0)
+    assert overruled.sum() == split
+    assert overruled.min() > split / 4

@@ -200,6 +200,14 @@ def test_it_overwrites_nothing_but_an_earlier_review(project, review):
         assert len(review(out=out)) == len(review(out=out)) == 2
 
 
+def test_it_does_not_pay_again_for_the_last_runs_replies(project, review):
+    project.suite()
+    project.run()
+    project.take_calls()
+    assert review()[0]["id"] == "i19"
+    assert project.take_calls() == []
+
+
 def test_a_spreadsheet_keeps_text_as_text(tmp_path):
     write_rows(path := tmp_path / "out.csv", [{"=a": "\t@x", "b": -1.5}, {"b": "é\ud800", "c": "x" * 40_000}])
     assert path.read_bytes().startswith(b"\xef\xbb\xbf'=a,b,c\r\n'\t@x,-1.5,\r\n,\xc3\xa9\\ud800,\"xxx")

@@ -10,6 +10,7 @@ import numpy as np
 from judgetests.baselines.baseline import Baseline
 from judgetests.checks.comparison import Comparison
 from judgetests.checks.must_pass import MustPassRule
+from judgetests.checks.repeats import Looks
 from judgetests.checks.thresholds import check_threshold
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
@@ -37,7 +38,16 @@ class Audit:
     @cached_property
     def already_red(self) -> list[str]:
         """Checks that fail the unbroken judge, and so catch nothing."""
-        return list(self._red(self._intact, [check for check in self.evaluation.checks if not check.xfail]))
+        checks = [check for check in self.evaluation.checks if not (check.xfail or self._is_left_to_repeats(check))]
+        return list(self._red(self._intact, checks))
+
+    def _is_left_to_repeats(self, check: Check) -> bool:
+        """With repeats, one unlucky reading fails nothing."""
+        if not (isinstance(check, RegressionCheck) and self.baseline.repeats):
+            return False
+        first = Comparison.against(self.baseline, as_stored(self.seen), check, self._intact)
+        settled = Looks(first, self.baseline.repeats[: check.settings.repeats - 1]).settle(())
+        return settled is None or settled.verdict()[0] == "met"
 
     def systematic(self, fault: str) -> Catch | None:
         """The form of a fault that the fewest checks catch. None if it does not apply, or changes no verdict."""

@@ -40,6 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     check_out(out)
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
         _refuse_to_overwrite_data(out, [one.evaluation for one in suite.runs])
+        suite.runner.store.reuses_finished = True
         groups = _by_labels(suite, arguments)
         names_dataset = len({one.evaluation.dataset_name for one in suite.runs}) > 1
         rows = [row for runs in groups for row in _rows(runs, names_dataset=names_dataset)]

@@ -42,7 +42,7 @@ _AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
 
 class Stored(NamedTuple):
     reply: Reply
-    source: Literal["this run", "lasting", "unfinished"]
+    source: Literal["this run", "lasting", "unfinished", "finished"]
 
 
 class Store:
@@ -50,6 +50,8 @@ class Store:
         """The processes of one run share a `run_id`. Nothing is written until a reply is asked for."""
         self.folder, self._run_id, self._resume = folder, run_id, resume
         self._path = folder / "verdicts.sqlite"
+        self.reuses_finished = False
+        """For a command that measures no judge, and so may use an earlier run's replies."""
 
     @property
     def exists(self) -> bool:
@@ -69,7 +71,8 @@ class Store:
         """The replies that this run may use."""
         rows = self._execute(
             "SELECT key, reply, CASE WHEN run = :run THEN 'this run' ELSE state END FROM replies"
-            f" WHERE {_AMONG_KEYS} AND (run = :run OR state = 'lasting' OR (state = 'unfinished' AND :resume))",
+            f" WHERE {_AMONG_KEYS} AND (run = :run OR state = 'lasting' OR (state = 'unfinished' AND :resume)"
+            " OR (state = 'finished' AND :finished))",
             keys,
         )
         return {key: Stored(_read(reply), source) for key, reply, source in rows}
@@ -115,7 +118,7 @@ class Store:
 
     def _execute(self, statement: str, keys: Collection[str] = ()) -> sqlite3.Cursor:
         parameters = {"run": self._run_id, "resume": self._resume, "keys": json.dumps(list(keys))}
-        return self._database.execute(statement, parameters)
+        return self._database.execute(statement, parameters | {"finished": self.reuses_finished})
 
     @cached_property
     def _database(self) -> sqlite3.Connection:

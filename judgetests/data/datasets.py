@@ -97,7 +97,7 @@ def load_for_criteria(
     replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
     incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))
     by_criterion = [_items(drafts, criterion, columns, incidental) for criterion in range(len(golds))]
-    return Dataset(by_criterion, _remarks(reshaped, kept))
+    return Dataset(by_criterion, [*_remarks(reshaped, kept), *_remarks_on_splits(readers, spec)])
 
 
 def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
@@ -143,6 +143,16 @@ def _items(
         )
         for draft, (gold, ratings) in zip(drafts, labels, strict=True)
     )
+
+
+def _remarks_on_splits(readers: Sequence[GoldReader], spec: DatasetSpec) -> list[str]:
+    if not (split := set[str]().union(*(reader.evenly_split for reader in readers))):
+        return []
+    if spec.even_split == "draw":
+        effect = "Their gold is drawn from the leading labels. The alt-test does not read it, but other metrics do."
+    else:
+        effect = "Leaving them out raises the raters' agreement and biases the alt-test. even_split: draw keeps them."
+    return [f"The raters are evenly split on {count(len(split), 'item')}. {effect}"]
 
 
 def _remarks(reshaped: Reshaped, kept: Sequence[ItemRow]) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from judgetests.base.errors import DataError
+from judgetests.base.hashing import stable_seed
 from judgetests.base.wording import excerpt
 from judgetests.data.cells import cell_text, is_blank, once_for_each_value, parsed
 from judgetests.data.layout import Layout
@@ -72,6 +73,8 @@ class GoldReader:
         )
         self._has_raters = bool(gold.columns.raters or layout.spec.rater_by)
         self._meaning = once_for_each_value(self._read)
+        self.evenly_split: set[str] = set()
+        """The ids of the items so far whose raters had no majority."""
 
     def labels(self, row: ItemRow) -> Labels:
         layout, column = self._layout, self._columns.column
@@ -100,6 +103,9 @@ class GoldReader:
             return min(max(math.fsum(ratings) / len(ratings), min(ratings)), max(ratings))  # Despite rounding.
         votes = Counter(ratings)
         if len(leaders := sorted(value for value in votes if votes[value] == max(votes.values()))) > 1:
+            self.evenly_split.add(row.id)
+            if self._layout.spec.even_split == "draw":
+                return leaders[stable_seed(row.id) % len(leaders)]
             raise _no_gold(row, f"its raters are evenly split between {' and '.join(map(self._scale.write, leaders))}")
         return leaders[0]
 

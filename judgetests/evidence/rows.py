@@ -16,7 +16,7 @@ def as_stored(seen: Observations) -> Observations:
     return replace(seen, readings=readings, label_sd=np.round(seen.label_sd, seen.scale.stored_digits - 2))
 
 
-def to_rows(seen: Observations) -> list[dict[str, Any]]:
+def to_rows(seen: Observations, *, with_ratings: bool = False) -> list[dict[str, Any]]:
     stored = as_stored(seen)
     columns: dict[str, list[Any]] = {"id": seen.ids.tolist(), "content": seen.contents.tolist()}
     if (seen.clusters != seen.ids).any():
@@ -24,6 +24,10 @@ def to_rows(seen: Observations) -> list[dict[str, Any]]:
     if seen.systems is not None:
         columns["system"] = seen.systems.tolist()
     columns["gold"] = _plain(seen.task, seen.gold)
+    if with_ratings and seen.ratings is not None:
+        columns["ratings"] = [
+            {str(rater): float(row[rater]) for rater in np.flatnonzero(~np.isnan(row))} for row in seen.ratings
+        ]
     if seen.must_pass.any():
         columns["must_pass"] = seen.must_pass.tolist()
     if seen.label_sd.any():
@@ -71,7 +75,16 @@ def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
         clusters=np.array([row["cluster"] for row in rows]) if "cluster" in first else ids,
         slices={},
         systems=np.array([row["system"] for row in rows]) if "system" in first else None,
+        ratings=_ratings([row["ratings"] for row in rows]) if "ratings" in first else None,
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),
         lengths=np.full(len(rows), np.nan),
         readings={name: table(name) for name in first["readings"]},
     )
+
+
+def _ratings(given: Sequence[Mapping[str, float]]) -> Floats:
+    """From each item's labels, by the rater's number. Most of a crowd gave none."""
+    table = np.full((len(given), 1 + max((int(rater) for own in given for rater in own), default=0)), np.nan)
+    for row, own in zip(table, given, strict=True):
+        row[[*map(int, own)]] = [*own.values()]
+    return table

@@ -74,6 +74,7 @@ class Description:
             invalid={name: int(np.isnan(table).sum()) for name, table in seen.readings.items()},
             majority_rate=evaluation.task.majority_rate(seen),
             rater_alpha=rater_alpha(seen),
+            alt_test_epsilon=evaluation.suite.epsilon,
             findings=[
                 *evaluation.task.in_brief(seen),
                 *findings.movement(seen),
@@ -87,7 +88,7 @@ class Description:
             estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(measurer) if pooled else ())],
             gated=evaluation.gated_metrics,
             scale=seen.scale.plain(),
-            observations=to_rows(seen),
+            observations=to_rows(seen, with_ratings=True),
             slices={name: values.tolist() for name, values in seen.slices.items()},
             rivalries=_rivalries(evidence.items) if seen.scale.numeric and not evaluation.task.candidates else [],
             changed=changed_keys(*settings_then_and_now(self._baseline, evidence))

@@ -12,6 +12,7 @@ from judgetests.checks.outcome import Accepted
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.work import Work
 from judgetests.results.unfinished import FORMAT
+from judgetests.stats.alt_test import DEFAULT_EPSILON
 
 GUARD = "guard"
 """The name of the test that fails where a judge without a regression test had its checks weakened, or is gone."""
@@ -156,6 +157,7 @@ class EvaluationRecord(Place, Work):
     invalid: dict[str, int]
     majority_rate: Number = None
     rater_alpha: Number = None
+    alt_test_epsilon: float = DEFAULT_EPSILON
     findings: list[str]
     cautions: list[str]
     not_applicable: list[str]

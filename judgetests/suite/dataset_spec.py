@@ -50,6 +50,8 @@ class DatasetSpec(TableSpec):
     """Columns with single raters' labels, or {by: COLUMN} where there is a row for each rater and item."""
     gold_from: Literal["mean", "majority"] | None = None
     """Gold from the raters."""
+    even_split: Literal["unlabelled", "draw"] | None = None
+    """Where labels tie for the majority: no gold, or a draw among them. A suite with the alt-test draws by default."""
     unlabelled: Literal["error", "skip"] = "error"
     """What to do with a row that has no gold."""
     cluster: str | None = None

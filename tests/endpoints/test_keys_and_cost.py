@@ -1,4 +1,5 @@
 from base64 import b64encode
+from collections import Counter
 from urllib.parse import quote
 
 import pytest
@@ -165,3 +166,12 @@ def test_the_plan_is_what_a_run_then_asks_and_it_asks_nothing(project, serve, fl
     assert not (project.path / "reports").exists()
     project.run().assert_outcomes(passed=6)
     assert len(server.bodies) + len(project.take_calls()) == 100
+
+
+def test_each_repeat_reaches_the_server_even_at_temperature_0(project, serve):
+    server = serve(echo)
+    project.suite(judge=endpoint(server, prices=PRICES), regression={"repeats": 3})
+    project.run("--judge-update-baseline").assert_outcomes(passed=3)
+    assert sorted(Counter(map(prompt, server.bodies)).values()) == [3] * 20
+    (cell,) = project.results()["cells"]
+    assert cell["per_item"]["cost"] == pytest.approx(cell["cost"] / 60)

@@ -8,6 +8,7 @@ import pytest
 import judgetests
 from benchmarks import repeats as simulation
 from benchmarks.harness import evaluations_of
+from judgetests.cli.main import main
 from judgetests.stats import paired
 from judgetests.stats.statistic import mean
 from tests.project import ECHO, output
@@ -181,6 +182,15 @@ def test_an_ensemble_repeats_its_live_members_and_a_replay_is_read_once(items):
     held = {name: (items.path / f"baselines/suite/{name}-d.jsonl").read_text() for name in judges}
     assert [text.count('"repeats": {') for text in held.values()] == [8, 0, 8]
     assert '{"repeats": 5}' not in held["recorded"].splitlines()
+
+
+def test_the_audit_does_not_take_an_unlucky_reading_for_a_red_gate(recorded, capsys):
+    judge(recorded, [[*range(20, 28), 0, 1], [], [], [], []])
+    recorded.run()
+    main(["audit", "suite.yaml", "--seeds", "1"])
+    said = capsys.readouterr().out
+    assert "Caught by" in said
+    assert "fails before any fault" not in said
 
 
 def test_criteria_share_their_repeats(tmp_path, monkeypatch):

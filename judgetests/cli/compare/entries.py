@@ -24,6 +24,7 @@ from judgetests.suite_tests import NO_LONGER_FAILS
 from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.rater_metrics import with_epsilon
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _is_met(check: Check, measurer: Measurer) -> bool:
 
 def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
     registry = Registry() if record.task in TASKS else local_registry()
-    metrics = registry.metrics(record.task)
+    metrics = with_epsilon(registry.metrics(record.task), record.alt_test_epsilon)
     return Entry(
         run=str(path),
         file=record.file,

@@ -10,6 +10,7 @@ from judgetests.cli.compare.entries import Entry, gated_in_all
 from judgetests.evidence.expense import Expense
 from judgetests.measure.changes import Comparand
 from judgetests.stats.statistic import Statistic
+from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 
 EXPENSE_HEADER = ("Cost of 1,000 items", "Latency")
 TIE = 9
@@ -20,6 +21,8 @@ def deciding_metrics(group: Sequence[Entry], asked_for: Sequence[str] | None) ->
     """By default the gated ones that read gold, since a constant judge is the best at robustness."""
     first = group[0]
     gated = [name for name in gated_in_all(group) if not first.metrics[name].counts_invalid]
+    # The win rate moves in steps and has no interval. The paper ranks by the advantage too.
+    gated = list(dict.fromkeys(ADVANTAGE.name if name == WIN_RATE.name else name for name in gated))
     return list(first.by_class(asked_for or [name for name in gated if first.metrics[name].reads_gold] or gated))
 
 

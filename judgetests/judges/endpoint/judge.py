@@ -139,8 +139,8 @@ class _Keys(Keys[EndpointJudge]):
         return request.parts, request.texts, None if "temperature" in self.judge.options else request.temperature
 
     def asked(self, request: Request) -> object:
-        # A server is not deterministic even at temperature 0, and a rerun is there to measure that.
-        occasion = request.seed if request.temperature or request.perturbation == RERUN else None
+        # A server is not deterministic even at temperature 0, which is why there are reruns and repeats.
+        occasion = request.seed if request.temperature or request.repeat or request.perturbation == RERUN else None
         finding = (
             (sorted(request.labels), self.judge.pattern or self.judge.field)
             if self.judge.readout == "probabilities"

@@ -125,4 +125,5 @@ class Choices:
 
 
 def _steps(start: float, end: float) -> Floats:
-    return np.linspace(start, end, int(abs(end - start) // 5) + 2)
+    metres = round(abs(end - start), 6)  # A junction is 10 m long, so its last bit would decide the number of steps.
+    return np.linspace(start, end, int(metres // 5) + 2)

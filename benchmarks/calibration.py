@@ -14,7 +14,7 @@ from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
-from judgetests.measure.estimates import Calibration, pooled
+from judgetests.measure.estimates import Calibrated, Calibration, pooled
 from judgetests.registry import Registry
 from judgetests.stats.calibrator import Method
 from judgetests.suite.check_specs import CalibrationSpec
@@ -39,15 +39,20 @@ def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
     return open_collectors(evaluations, Registry().perturbations, runner)[0].collect(NOISE).seen
 
 
+def held_out_figures(held: Calibrated) -> tuple[float, ...]:
+    """Coverage, width, ece and review rate."""
+    width = np.nan_to_num(np.diff(held.intervals), nan=held.scale.span).mean()
+    valid = held.take(held.valid())
+    ece = stats.ece(valid.gold, valid.anchor, low=held.scale.low, high=held.scale.high).value
+    return held.covered.mean(), width, ece, (held.routes == 0).mean()
+
+
 def over_splits(seen: Observations, method: Method, noise: list[str], splits: int = 30) -> tuple[float, ...]:
     """Mean coverage, width, ece and review rate on the held-out half."""
     figures = []
     for seed in range(splits):
         scored = Calibration.fit(seen, noise, CalibrationSpec(method=method), seed).apply(seen)
-        held = scored.take(scored.held_out)
-        width = np.nan_to_num(np.diff(held.intervals), nan=seen.scale.span).mean()
-        ece = stats.ece(held.gold, held.anchor, low=seen.scale.low, high=seen.scale.high).value
-        figures.append((held.covered.mean(), width, ece, (held.routes == 0).mean()))
+        figures.append(held_out_figures(scored.take(scored.held_out)))
     return tuple(np.mean(figures, axis=0).tolist())
 
 

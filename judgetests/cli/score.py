@@ -4,13 +4,16 @@ import argparse
 import csv
 import json
 import math
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from judgetests.base.errors import DataError, SuiteError
-from judgetests.base.wording import count, short_path
+from judgetests.base.wording import count, printable, short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import judge_changes
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
@@ -18,8 +21,10 @@ from judgetests.collect.items import golds_of
 from judgetests.data.datasets import load_unlabelled
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import ROUTES
+from judgetests.measure.unfamiliar import Unfamiliar
 
 _COLUMNS = ("id", "score", "lower", "upper", "route", "anchor")
+_FEWEST_TO_COMPARE = 50
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +47,17 @@ def run(arguments: argparse.Namespace) -> int:
             f"{out}: --out must be a .csv or .jsonl file in a folder that exists, and not the items' own file"
         )
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
-        rows = _score(arguments, suite)
+        rows, remarks = _score(arguments, suite)
     _write(out, rows)
     routes = Counter(row["route"] for row in rows)
     print(f"{out}: {count(len(rows), 'item')}; " + ", ".join(f"{routes[route]:,} {route}" for route in ROUTES.values()))
+    for remark in remarks:
+        print(printable(remark))
     return 0
 
 
-def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, Any]]:
+def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[str, Any]], list[str]]:
+    """The rows to write, and what the user should know of them."""
     opened = suite.pick(arguments, arguments.criterion)
     evaluation, collector = opened.evaluation, opened.collector
     path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
@@ -78,14 +86,46 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> list[dict[str, An
     items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), golds_of(evaluation))
     seen = as_stored(collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
-    figures = zip(scored.anchor, *scored.intervals.T, seen.anchor, strict=True)
+    unfamiliar = Unfamiliar.among(seen, baseline.observations, baseline.calibration, evaluation.suite.seed)
+    calibrated = np.where(unfamiliar.items, np.nan, [scored.anchor, *scored.intervals.T])
+    # Escalations stand, or they would stop just when a system gets worse.
+    routes = np.where(unfamiliar.items, np.minimum(scored.routes, 0), scored.routes)
+    figures = zip(*calibrated, seen.anchor, strict=True)
     rows = [
         dict(zip(_COLUMNS, [item.id, *map(_plain, own[:3]), ROUTES[int(route)], _plain(own[3])], strict=True))
-        for item, own, route in zip(items, figures, scored.routes, strict=True)
+        for item, own, route in zip(items, figures, routes, strict=True)
     ]
     # An id that comes from the content is in no cell of the file, so only the place can join the two.
     placed = sorted((item.place, n) for n, item in enumerate(items) if item.place)
-    return [rows[n] | {"row": f"{place.path.name}:{place.number}"} for place, n in placed] or rows
+    rows = [rows[n] | {"row": f"{place.path.name}:{place.number}"} for place, n in placed] or rows
+    return rows, _remarks(arguments, unfamiliar, len(baseline.observations), update)
+
+
+def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, update: str) -> list[str]:
+    if gap := unfamiliar.gap:
+        chosen = {key: getattr(arguments, key) for key in ("judge", "dataset", "criterion")}
+        flags = [f"--{key}={name}" for key, name in chosen.items() if name]
+        estimate = shlex.join(["judgetests", "estimate", str(arguments.suite), str(arguments.items), *flags])
+        return [
+            "These items are unlike those that the calibrator saw, so none is released, and none has a calibrated "
+            "score or an interval.",
+            f"  {gap.new:.0%} of them got {gap.trait}, against {gap.known:.0%} of the baseline's {known:,}.",
+            f"  To route them, label a random sample, make it a dataset of the suite, and recalibrate: {update}",
+            f"  For their pass rate or mean score: {estimate}",
+        ]
+    remarks = []
+    if outside := int(unfamiliar.out_of_range.sum()):
+        remarks.append(
+            f"The judge scored {count(outside, 'item')} beyond the range that the calibrator saw. Such an item is not "
+            "released, and has no calibrated score or interval. Add some like it to the suite's dataset, with labels, "
+            f"and recalibrate: {update}"
+        )
+    if len(unfamiliar.items) < _FEWEST_TO_COMPARE:
+        remarks.append(
+            f"Among fewer than {_FEWEST_TO_COMPARE} items, only a gross change from the calibrator's items would be "
+            "noticed. Score them together with others from the same source."
+        )
+    return remarks
 
 
 def _plain(value: float) -> float | None:

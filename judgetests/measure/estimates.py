@@ -11,7 +11,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
 from judgetests.stats import conformal
 from judgetests.stats.arrays import tiers
-from judgetests.stats.calibrator import FEWEST_TO_FIT, FITTED, Calibrator
+from judgetests.stats.calibrator import FEWEST_TO_FIT, FITTED, FOLDS, Calibrator
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import AcrossItems, Readings
 from judgetests.stats.statistic import Floats, Mask, rate
@@ -53,7 +53,7 @@ def pooled(seen: Observations, noise: Sequence[str], *, denoise: bool, drop_inva
         raise DataError("no perturbation is applicable, so there is only one reading of an item")
     valid, scores = seen.valid(), seen.anchor.copy()
     if valid.any():
-        readings = _readings(seen if drop_invalid else _at_their_worst(seen, noise), noise)
+        readings = readings_of(seen if drop_invalid else _at_their_worst(seen, noise), noise)
         scores[valid] = AcrossItems.fit(readings)(readings)[0] if denoise else readings.mean
     return replace(seen, readings={ANCHOR: np.clip(scores, seen.scale.low, seen.scale.high)[:, None]})
 
@@ -66,7 +66,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, seen: Observations, noise: Sequence[str], settings: CalibrationSpec, seed: int) -> "Calibration":
-        """Deals clusters into three parts: to fit, to calibrate, and held out."""
+        """Holds some clusters out, and deals the rest into folds, which both fit and calibrate."""
         names, cluster_of = np.unique(seen.clusters, return_inverse=True)
         order = np.argsort(np.argsort([digest(seed, name) for name in names.tolist()]))
         place = ((order + 0.5) / len(names))[cluster_of] / (1 - settings.holdout)
@@ -75,9 +75,9 @@ class Calibration:
         try:
             calibrator = Calibrator.fit(
                 settings.method,
-                _readings(used, noise),
+                readings_of(used, noise),
                 used.gold[valid],
-                (place[place < 1] < 0.5)[valid],
+                (place[place < 1] * FOLDS).astype(np.intp)[valid],
                 alpha=settings.alpha,
                 grid=Grid.of(used.gold, scale.low, scale.high, scale.labels),
             )
@@ -106,7 +106,7 @@ class Calibration:
     def apply(self, seen: Observations) -> Calibrated:
         valid, columns = seen.valid(), np.full((len(seen), 4), np.nan)
         if valid.any():
-            predicted = self.calibrator(_readings(seen, self.calibrator.perturbations))
+            predicted = self.calibrator(readings_of(seen, self.calibrator.perturbations))
             columns[valid] = np.column_stack([predicted.score, predicted.sd, predicted.intervals])
         held_out = ~np.isin(seen.clusters, seen.clusters[np.isin(seen.ids, self.used)])
         given = {field.name: getattr(seen, field.name) for field in fields(Observations)}
@@ -126,12 +126,13 @@ def _at_their_worst(seen: Observations, noise: Sequence[str]) -> Observations:
     return seen.filled(**dict.fromkeys(noise, worst))
 
 
-def _readings(seen: Observations, noise: Sequence[str]) -> Readings:
+def readings_of(seen: Observations, noise: Sequence[str]) -> Readings:
+    """Of the items that have a valid anchor."""
     return Readings(seen.anchor, {name: seen.readings[name] for name in noise}, seen.label_sd).take(seen.valid())
 
 
 def _advice(settings: CalibrationSpec, items: int, clusters: int) -> str:
     to_calibrate = conformal.items_needed(settings.alpha)
-    used = 2 * max(to_calibrate, FEWEST_TO_FIT) if settings.method in FITTED else to_calibrate
+    used = max(to_calibrate, FEWEST_TO_FIT + 1) if settings.method in FITTED else to_calibrate
     needed = math.ceil(used / (1 - settings.holdout))
     return f"That takes about {needed} valid items in several clusters; the dataset has {items} in {clusters}."

@@ -1,25 +1,29 @@
 """From an item's readings to a calibrated score and an interval for gold."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from judgetests.stats import conformal
+from judgetests.stats import conformal, cross_fitting
 from judgetests.stats.arrays import label_index
+from judgetests.stats.codes import dense_codes, rows_by_code
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import SMALLEST_SD, AcrossItems, Readings, tweedie_per_item
 from judgetests.stats.predictors import GoldDensity, Isotonic, Ridge
-from judgetests.stats.statistic import Floats, Mask
+from judgetests.stats.statistic import Codes, Floats
 
 Method = Literal["published", "residual", "tweedie", "isotonic", "learned", "density"]
 
 FITTED: Mapping[Method, Any] = {"tweedie": AcrossItems, "isotonic": Isotonic, "learned": Ridge, "density": Ridge}
-"""The methods that need items of their own to fit a model on."""
+"""The methods that fit a model, which must not have seen an item that it is calibrated on."""
 
+FOLDS = 10
 FEWEST_TO_FIT = 8
 _MOST_VALUES = 41
+_MOST_TO_SIZE_ON = 500
 _ALWAYS_HELD = 0.7
 
 
@@ -41,20 +45,18 @@ class Calibrator:
     density: GoldDensity | None = None
     quantile: float = 0.0
     calibration_n: int = 0
+    """How many calibration items the coverage gate takes it to have."""
 
     @classmethod
     def fit(
-        cls, method: Method, readings: Readings, gold: Floats, to_fit: Mask, *, alpha: float, grid: Grid
+        cls, method: Method, readings: Readings, gold: Floats, folds: Codes, *, alpha: float, grid: Grid
     ) -> "Calibrator":
-        """Fits on the items marked `to_fit`, if the method fits anything, and calibrates on the others."""
+        """Calibrates on every item, by a model of the other `folds`. The model that is kept is of all the items."""
         if method in ("published", "tweedie") and not readings.perturbed:
             raise ValueError(f"the method '{method}' needs several readings of an item, so it needs perturbations")
         self = cls(method, alpha, grid, sorted(readings.perturbed))
         if method in FITTED:
-            if to_fit.sum() < FEWEST_TO_FIT:
-                raise TooFewItemsError(f"'{method}' takes {FEWEST_TO_FIT} items to fit, and there are {to_fit.sum()}")
-            self = self._fitted(readings.take(to_fit), gold[to_fit])
-            readings, gold = readings.take(~to_fit), gold[~to_fit]
+            return self._cross_fitted(readings, gold, folds)
         scores = self._nonconformity(readings, gold) if len(gold) else gold
         return replace(self, quantile=conformal.quantile(scores, alpha), calibration_n=len(gold))
 
@@ -77,6 +79,24 @@ class Calibrator:
         lower = np.where(inside, values - half_bin, np.inf).min(axis=1)
         upper = np.where(inside, values + half_bin, -np.inf).max(axis=1)
         return Prediction(score, sd, self.grid.snap(score, lower, upper))
+
+    def _cross_fitted(self, readings: Readings, gold: Floats, folds: Codes) -> "Calibrator":
+        if (to_fit := len(gold) - np.bincount(folds).max(initial=0)) < FEWEST_TO_FIT:
+            raise TooFewItemsError(f"'{self.method}' takes {FEWEST_TO_FIT} items to fit, and there are {to_fit}")
+        sample = readings.take(np.arange(0, len(gold), math.ceil(len(gold) / _MOST_TO_SIZE_ON)))
+        needed = np.empty(len(gold))
+        for rows in rows_by_code(dense_codes(folds)):
+            others = np.delete(np.arange(len(gold)), rows)
+            unseen = self._fitted(readings.take(others), gold[others])
+            needed[rows] = unseen._nonconformity(readings.take(rows), gold[rows])
+            if unseen.density:
+                needed[rows] = cross_fitting.sizes_needed(needed[rows], rows, unseen._rarities(sample))
+        whole, cut = self._fitted(readings, gold), cross_fitting.quantile(needed, self.alpha)
+        if whole.density:
+            cut = cross_fitting.cut_of_size(cut, whole._rarities(sample))
+        lowest = cross_fitting.lowest_cut(whole._nonconformity(readings, gold), self.alpha)
+        # The items both fit and calibrate, and ties are kept whole, so coverage scatters as if there were fewer.
+        return replace(whole, quantile=max(cut, lowest), calibration_n=len(gold) // 2)
 
     def _fitted(self, readings: Readings, gold: Floats) -> "Calibrator":
         if self.method == "tweedie":
@@ -103,10 +123,15 @@ class Calibrator:
         return np.maximum(sd, SMALLEST_SD) if self.method == "published" else 1.0
 
     def _nonconformity(self, readings: Readings, gold: Floats) -> Floats:
+        if self.density:
+            return np.asarray(self._rarities(readings)[np.arange(len(gold)), label_index(gold, self.density.values)])
         score, sd = self._point(readings)
-        if self.density is None:
-            return np.asarray(np.abs(gold - score) / self._unit(sd))
-        return np.asarray(_rarity(self.density(score))[np.arange(len(gold)), label_index(gold, self.density.values)])
+        return np.asarray(np.abs(gold - score) / self._unit(sd))
+
+    def _rarities(self, readings: Readings) -> Floats:
+        """Items x the values that gold can take."""
+        assert self.density
+        return _rarity(self.density(self._point(readings)[0]))
 
 
 def _rarity(chances: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Split-conformal intervals on an ordinal scale, and whether they still cover."""
+"""Conformal intervals on an ordinal scale, and whether they still cover."""
 
 import math
 from dataclasses import dataclass
@@ -23,12 +23,14 @@ def items_needed(alpha: float) -> int:
     return math.ceil(1 / alpha - 1 - 1e-9)
 
 
+def require_items(count: int, alpha: float) -> None:
+    if count < items_needed(alpha):
+        raise TooFewItemsError(f"alpha {alpha:g} takes {items_needed(alpha)} calibration items, and there are {count}")
+
+
 def quantile(scores: Floats, alpha: float) -> float:
     """The ceil((n + 1)(1 - alpha))-th smallest score."""
-    if len(scores) < items_needed(alpha):
-        raise TooFewItemsError(
-            f"alpha {alpha:g} takes {items_needed(alpha)} calibration items, and there are {len(scores)}"
-        )
+    require_items(len(scores), alpha)
     return float(np.sort(scores)[math.ceil((len(scores) + 1) * (1 - alpha) - 1e-9) - 1])
 
 

@@ -1,5 +1,6 @@
 """Small models of gold given an item's readings. Their fields are plain lists, so that a baseline can hold them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,6 +10,7 @@ from judgetests.stats.denoise import Readings
 from judgetests.stats.statistic import Floats
 
 _KNOTS = 33
+_TRUST_IN_FIT = 0.6
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class Ridge:
 class GoldDensity:
     """The chance of each gold value at each predicted score: kernel-smoothed counts, leaning on a bell curve.
 
-    Leave-one-out likelihood sets how much to smooth and to lean, so with few items it stays near the bell curve.
+    It averages over how much to smooth and to lean, by leave-one-out likelihood, so with few items it stays near the
+    bell curve.
     """
 
     knots: list[float]
@@ -85,21 +88,42 @@ class GoldDensity:
         np.add.at(counts, (_nearest(knots, predicted), _nearest(values, gold)), 1)
         step, knot_step = float(np.diff(values).min()), float(knots[1] - knots[0])
         error = max(float(np.sqrt(np.mean((gold - predicted) ** 2))), step / 4)
-        bell = _rows_to_one(_kernel(knots, values, error))
-
-        def smooth(across: float, along: float, leaning: float) -> tuple[float, Floats]:
+        bells, bells_left_out = np.swapaxes([*_bells(predicted, gold, knots, values)], 0, 1)[:, :, None]
+        leaning, filled = np.reshape([1000, 50, 10, 2], (-1, 1, 1)), counts > 0
+        tables, fits = [], []  # Each has an entry for every bell and leaning.
+        for across, along in product((0.2, 0.4, 0.8), (0.05, 0.3, 0.6)):
             near = _kernel(knots, knots, max(across * float(predicted.std()), knot_step))
             blur = _rows_to_one(_kernel(values, values, along * error))
-            mass = near @ counts @ blur + leaning * bell
-            left_out = (mass - np.diag(blur)) / (mass.sum(axis=1, keepdims=True) - 1)
-            return float((counts * np.log(np.maximum(left_out, 1e-12))).sum()), _rows_to_one(mass)
-
-        settings = product((0.2, 0.4, 0.8), (0.05, 0.3, 0.6), (1000, 50, 10, 2))
-        _, chances = max((smooth(*setting) for setting in settings), key=lambda fitted: fitted[0])
+            mass = near @ counts @ blur
+            total = mass.sum(axis=1, keepdims=True) + leaning
+            left_out = (mass - np.diag(blur) + leaning * bells_left_out) / (total - 1)
+            fits.append(np.log(np.maximum(left_out[..., filled], 1e-12)) @ counts[filled])
+            tables.append((mass + leaning * bells) / total)
+        weights = np.exp(_TRUST_IN_FIT * (np.array(fits) - np.max(fits)))
+        chances = np.tensordot(weights / weights.sum(), tables, 3)
         return cls(knots.tolist(), values.tolist(), [[float(f"{p:.5g}") for p in row] for row in chances])
 
     def __call__(self, predicted: Floats) -> Floats:
         return np.column_stack([np.interp(predicted, self.knots, column) for column in np.transpose(self.chances)])
+
+
+def _bells(predicted: Floats, gold: Floats, knots: Floats, values: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Tables of gold at each knot, by Bayes' rule, if predictions scatter normally round a line in gold.
+
+    Their priors go from a normal curve to gold's own counts, which matter where gold piles up at an end of the scale.
+    Each comes with what every cell would be with one item of its value left out of the prior.
+    """
+    spread = max(float(gold.std()), float(np.diff(values).min()) / 4)
+    slope = float(np.mean((gold - gold.mean()) * predicted)) / spread**2
+    scatter = max(float(np.std(predicted - slope * gold)), float(knots[1] - knots[0]) / 2)
+    likelihood = _rows_to_one(_kernel(knots, predicted.mean() + slope * (values - gold.mean()), scatter))
+    counts = np.bincount(_nearest(values, gold), minlength=len(values))
+    normal = _rows_to_one(_kernel(gold.mean(keepdims=True), values, spread))
+    for along, leaning in ((0.5, 1e6), (0.5, 10), (0.05, 5)):
+        blur = _rows_to_one(_kernel(values, values, along * spread))
+        joint = likelihood * (counts @ blur + leaning * normal)
+        total_left_out = np.maximum(joint.sum(axis=1, keepdims=True) - likelihood @ blur.T, 1e-300)
+        yield _rows_to_one(joint), (joint - likelihood * np.diag(blur)) / total_left_out
 
 
 def _nearest(points: Floats, values: Floats) -> np.ndarray:

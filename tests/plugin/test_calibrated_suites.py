@@ -1,13 +1,16 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from benchmarks import calibration as benchmark
+from benchmarks import small_calibrations
 from judgetests.cli.main import main
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Subject
+from judgetests.suite.check_specs import CalibrationSpec
 from tests.project import output
 
 UPDATE = "--judge-update-baseline"
@@ -84,7 +87,7 @@ def test_coverage_alone_is_refused_since_it_could_not_fail(project):
 @pytest.mark.parametrize(
     ("items", "keys", "message"),
     [
-        (24, {}, "'density' takes 8 items to fit, and there are 4. That takes about 36 valid items"),
+        (16, {}, "'density' takes 8 items to fit, and there are 4. That takes about 18 valid items"),
         (16, {"calibration": {"method": "residual"}}, "alpha 0.1 takes 9 calibration items, and there are 8"),
         (400, {"calibration": {"method": "published"}, "perturbations": []}, "needs several readings of an item"),
     ],
@@ -151,6 +154,13 @@ def test_score_routes_unlabelled_items_and_refuses_another_judge(project, capsys
     assert main(["score", "suite.yaml", "new.csv", "--out", "other.jsonl"]) == 2
     assert "fitted to a different judge" in capsys.readouterr().err
     assert not (project.path / "other.jsonl").exists()
+
+
+def test_held_out_gold_plays_no_part_in_the_calibrator():
+    seen = small_calibrations.synthetic(np.random.default_rng(0), 200, cluster_size=4)
+    fitted = Calibration.fit(seen, [], CalibrationSpec(), 0)
+    spoilt = replace(seen, gold=np.where(fitted.apply(seen).held_out, 1.5, seen.gold))
+    assert Calibration.fit(spoilt, [], CalibrationSpec(), 0) == fitted
 
 
 def test_a_stored_calibrator_gives_the_same_intervals(project):

@@ -36,7 +36,7 @@ def synthetic(seed, n=120, grid=1):
 
 def fit(method, readings, gold, alpha=0.1):
     return Calibrator.fit(
-        method, readings, gold, np.arange(len(gold)) % 2 == 0, alpha=alpha, grid=Grid.of(gold, 1, 5, LABELS)
+        method, readings, gold, np.arange(len(gold)) % 10, alpha=alpha, grid=Grid.of(gold, 1, 5, LABELS)
     )
 
 
@@ -124,6 +124,25 @@ def test_an_item_that_could_be_anything_is_not_given_a_narrow_interval():
     readings = readings_of(np.r_[gold[:960], np.full(40, 3)][:, None])
     low, high = fit("density", readings, gold)(readings).intervals[-1]
     assert high - low >= 2
+
+
+def test_a_model_that_learns_its_items_by_heart_is_calibrated_on_others():
+    # Each fold's items are copies of one. A model that had seen any of them would know the rest exactly.
+    folds = np.arange(100) % 10
+    readings, gold = readings_of(1 + 0.4 * folds[:, None]), np.array([1.0, 1, 1, 1, 1, 5, 5, 5, 5, 5])[folds]
+    calibrator = fit("isotonic", readings, gold)
+    assert calibrator(readings).score.tolist() == gold.tolist()
+    assert calibrator.quantile == pytest.approx(2)  # Without the fifth or sixth fold, the step is a ramp.
+
+
+@pytest.mark.parametrize("method", ["density", "learned", "isotonic"])
+def test_tied_scores_do_not_cost_coverage_on_many_items(method):
+    # Trusting the judge covers 87%. The next cut covers 95%, though only 3 of those 8 points are needed.
+    random = np.random.default_rng(0)
+    cells = random.choice(4, 4000, p=[0.2, 0.05, 0.08, 0.67])
+    verdicts, gold = 1.0 + 4 * (cells // 2), 1.0 + 4 * (cells % 2)
+    readings = readings_of(verdicts[:, None])
+    assert conformal.covers(fit(method, readings, gold)(readings).intervals, gold).mean() >= 0.9
 
 
 def test_the_quantile_and_how_many_items_it_takes():

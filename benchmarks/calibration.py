@@ -1,7 +1,7 @@
 """Every calibration method on HANNA, the coverage gate under drift, and the speed of denoising and calibrating."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -39,12 +39,8 @@ def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
     return open_collectors(evaluations, Registry().perturbations, runner)[0].collect(NOISE).seen
 
 
-def held_out_figures(held: Calibrated) -> tuple[float, ...]:
-    """Coverage, width, ece and review rate."""
-    width = np.nan_to_num(np.diff(held.intervals), nan=held.scale.span).mean()
-    valid = held.take(held.valid())
-    ece = stats.ece(valid.gold, valid.anchor, low=held.scale.low, high=held.scale.high).value
-    return held.covered.mean(), width, ece, (held.routes == 0).mean()
+def coverage_and_width(held: Calibrated) -> tuple[float, float]:
+    return held.covered.mean(), np.nan_to_num(np.diff(held.intervals), nan=held.scale.span).mean()
 
 
 def over_splits(seen: Observations, method: Method, noise: list[str], splits: int = 30) -> tuple[float, ...]:
@@ -52,7 +48,9 @@ def over_splits(seen: Observations, method: Method, noise: list[str], splits: in
     figures = []
     for seed in range(splits):
         scored = Calibration.fit(seen, noise, CalibrationSpec(method=method), seed).apply(seen)
-        figures.append(held_out_figures(scored.take(scored.held_out)))
+        held = scored.take(scored.held_out)
+        ece = stats.ece(held.gold, held.anchor, low=seen.scale.low, high=seen.scale.high).value
+        figures.append((*coverage_and_width(held), ece, (held.routes == 0).mean()))
     return tuple(np.mean(figures, axis=0).tolist())
 
 
@@ -67,15 +65,18 @@ def method_rows() -> Iterator[tuple[str, ...]]:
             yield judge, name, f"{coverage:.3f}", f"{width:.2f}", f"{ece:.3f}", f"{review:.0%}"
 
 
-def red_share(seen: Observations, drift: float, splits: int) -> float:
-    """How often the significance form of the coverage gate fails once every reading has moved by `drift`."""
-    today = replace(seen, readings={name: np.minimum(table + drift, 5) for name, table in seen.readings.items()})
+def red_shares(seen: Observations, drifts: Sequence[float], splits: int) -> list[float]:
+    """How often the significance form of the coverage gate fails once every reading has moved by each of `drifts`."""
+    drifted = [
+        replace(seen, readings={name: np.minimum(table + drift, 5) for name, table in seen.readings.items()})
+        for drift in drifts
+    ]
     red = []
     for seed in range(splits):
         calibration = Calibration.fit(seen, NOISE, CalibrationSpec(), seed)
-        scored = calibration.apply(today)
-        red.append(calibration.shortfall_p_value(scored.take(scored.held_out), 0.9, seed) <= 0.05)
-    return float(np.mean(red))
+        scored = map(calibration.apply, drifted)
+        red.append([calibration.shortfall_p_value(one.take(one.held_out), 0.9, seed) <= 0.05 for one in scored])
+    return list(np.mean(red, axis=0))
 
 
 def seconds(items: int) -> float:
@@ -94,8 +95,9 @@ def seconds(items: int) -> float:
 
 def main() -> None:
     print_table(("Judge", "Method", "Coverage", "Width", "ece", "Review"), *method_rows())
-    beluga = hanna("beluga-13b")
-    print_table(("Drift", "Red"), *((f"{drift:g}", f"{red_share(beluga, drift, 1000):.1%}") for drift in (0, 0.5, 1)))
+    drifts = 0, 0.5, 1
+    red = red_shares(hanna("beluga-13b"), drifts, 1000)
+    print_table(("Drift", "Red"), *((f"{drift:g}", f"{share:.1%}") for drift, share in zip(drifts, red, strict=True)))
     times = {items: min(seconds(items) for _ in range(3)) for items in (10_000, 100_000)}
     print_table(
         ("Items", "Seconds", "Times the first"),

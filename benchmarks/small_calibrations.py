@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.calibration import JUDGES, hanna, held_out_figures
+from benchmarks.calibration import JUDGES, coverage_and_width, hanna
 from benchmarks.harness import observed, print_table
 from benchmarks.processes import RELEASE, run_python, unpack
 from judgetests.measure.estimates import Calibration
@@ -91,7 +91,7 @@ def figures_now(datasets: Sequence[Observations], method: Method = "density") ->
         calibration = Calibration.fit(seen, seen.perturbations, CalibrationSpec(method=method), seed)
         scored = calibration.apply(seen)
         held = scored.take(scored.held_out)
-        figures.append((*held_out_figures(held)[:2], calibration.shortfall_p_value(held, 0.9, seed) <= 0.05))
+        figures.append((*coverage_and_width(held), calibration.shortfall_p_value(held, 0.9, seed) <= 0.05))
     return np.array(figures)
 
 

@@ -1,6 +1,6 @@
 """How often `judgetests score` finds new items unlike its calibrator's, when they are and when they are not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ System = Callable[[np.random.Generator, int, float], Observations]
 """Judged outputs of a system that passes at a given rate."""
 
 KNOWN_RATE = 0.85
-NEW_RATES = (0.85, 0.83, 0.7, 0.49)
+NEW_RATES = (0.85, 0.7, 0.49)
 SIZES = ((100, 20), (200, 50), (200, 200), (1000, 1000), (5000, 20_000))
 
 
@@ -58,15 +58,15 @@ SYSTEMS: dict[str, System] = {
 }
 
 
-def noticed(system: System, known_items: int, new_items: int, runs: int) -> list[float]:
-    """For each of NEW_RATES, the share of runs in which the new items as a whole are found unlike."""
-    found = np.zeros(len(NEW_RATES))
+def noticed(system: System, known_items: int, new_items: int, runs: int, rates: Sequence[float]) -> list[float]:
+    """For each new pass rate, the share of runs in which the new items as a whole are found unlike."""
+    found = np.zeros(len(rates))
     for seed in range(runs):
         random = np.random.default_rng(seed)
         known = system(random, known_items, KNOWN_RATE)
         # Which method it is plays no part, and this one is the quickest to fit.
         calibration = Calibration.fit(known, known.perturbations, CalibrationSpec(method="residual"), seed)
-        systems = (system(random, new_items, rate) for rate in NEW_RATES)
+        systems = (system(random, new_items, rate) for rate in rates)
         found += [Unfamiliar.among(new, known, calibration, seed).gap is not None for new in systems]
     return list(found / runs)
 
@@ -74,7 +74,7 @@ def noticed(system: System, known_items: int, new_items: int, runs: int) -> list
 def rows() -> Iterator[tuple[str, ...]]:
     for name, system in (SYSTEMS | {"HANNA, beluga-13b": resampled(hanna("beluga-13b"))}).items():
         for known, new in SIZES:
-            shares = noticed(system, known, new, 300 if known < 1000 else 100 if known < 5000 else 30)
+            shares = noticed(system, known, new, 500 if known <= 1000 else 50, NEW_RATES)
             yield name, f"{known:,}, {new:,}", *(f"{share:.1%}" for share in shares)
 
 

@@ -24,7 +24,7 @@ from judgetests.measure.estimates import ROUTES
 from judgetests.measure.unfamiliar import Unfamiliar
 
 _COLUMNS = ("id", "score", "lower", "upper", "route", "anchor")
-_FEWEST_TO_COMPARE = 50
+_FEWEST_TO_COMPARE = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -122,8 +122,8 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
         )
     if len(unfamiliar.items) < _FEWEST_TO_COMPARE:
         remarks.append(
-            f"Among fewer than {_FEWEST_TO_COMPARE} items, only a gross change from the calibrator's items would be "
-            "noticed. Score them together with others from the same source."
+            f"Among fewer than {_FEWEST_TO_COMPARE} items, even a large change from the calibrator's items can go "
+            "unnoticed. Score them together with others from the same source."
         )
     return remarks
 

@@ -13,6 +13,7 @@ from judgetests.measure.estimates import Calibration, readings_of
 from judgetests.stats.likeness import Gap, widest_gap
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.scale import Scale
 
 _SCORE_CUTS = (0.05, 0.25, 0.5, 0.75, 0.95)
 _SPREAD_CUTS = (0.5, 0.9)
@@ -35,9 +36,9 @@ class Unfamiliar:
         is_new = np.arange(len(scores)) >= len(known)
         traits = {"an invalid reply": np.isnan(scores)}
         for cut in _cuts(scores, _SCORE_CUTS):
-            traits[f"a score of {_written(cut, new)} or lower"] = scores <= cut
+            traits[f"a score of {_at_most(cut, new.scale)}"] = scores <= cut
         for cut in _cuts(spreads, _SPREAD_CUTS):
-            traits[f"a spread (s.d.) of more than {cut:.2g}"] = spreads > cut
+            traits[f"a spread (s.d.) of more than {cut:g}"] = spreads > cut
         fitted, margin = scores[~is_new][np.isin(known.ids, calibration.used)], _NEAR_ENOUGH * new.scale.span
         out_of_range = (scores < np.nanmin(fitted) - margin) | (scores > np.nanmax(fitted) + margin)
         return cls(widest_gap(traits, is_new, known.clusters, seed), out_of_range[is_new])
@@ -51,8 +52,8 @@ def _scores_and_spreads(seen: Observations, noise: Sequence[str]) -> Floats:
     """The mean of each item's readings, and how unsure the judge was of it. NaN for an invalid reply."""
     readings, both = readings_of(seen, noise), np.full((2, len(seen)), np.nan)
     both[:, seen.valid()] = readings.mean, np.hypot(readings.sd, readings.label_sd)
-    # Or the last bit of a sum would part items that have the same readings.
-    return np.round(both, seen.scale.stored_digits - 2)
+    # To about a hundredth of the scale, or 4.999 on one device and 5 on another would be a difference.
+    return np.round(both, seen.scale.stored_digits - 4)
 
 
 def _cuts(values: Floats, shares: Sequence[float]) -> Iterator[float]:
@@ -63,5 +64,6 @@ def _cuts(values: Floats, shares: Sequence[float]) -> Iterator[float]:
         yield float(distinct[np.abs(below - share).argmin()])
 
 
-def _written(score: float, seen: Observations) -> str:
-    return seen.scale.write(score) if score in (seen.scale.labels or ()) else f"{score:.3g}"
+def _at_most(score: float, scale: Scale) -> str:
+    written = scale.write(score) if score in (scale.labels or ()) else f"{score:g}"
+    return written if score == scale.low else f"{written} or lower"

@@ -50,7 +50,7 @@ def test_a_worse_systems_outputs_are_not_released_until_it_has_its_own_calibrato
     assert routes(rows) == {"review": 347, "escalate": 153}
     assert {row[key] for row in rows for key in ("score", "lower", "upper")} == {None}
     assert [row["anchor"] for row in rows] == [row["guess"] for row in worse]
-    assert "31% of them got a score of 0 or lower, against 9% of the baseline's 600." in said
+    assert "31% of them got a score of 0, against 9% of the baseline's 600." in said
     assert f"recalibrate: pytest suite.yaml {UPDATE}" in said
     assert "judgetests estimate suite.yaml new.jsonl --judge=j" in said
 
@@ -88,7 +88,7 @@ def test_one_verdict_of_a_kind_that_the_calibrator_never_saw_is_not_released(pro
     rows, said = score([{"id": f"new{n:03}", "guess": int(n > 0)} for n in range(100)])
     assert (rows[0]["route"], rows[0]["score"], routes(rows[1:])) == ("review", None, {"release": 99})
     assert "The judge scored 1 item beyond the range that the calibrator saw" in said
-    assert "only a gross change" in score([{"id": "alone", "guess": 1}])[1]
+    assert "can go unnoticed" in score([{"id": "alone", "guess": 1}])[1]
 
 
 def test_a_baseline_of_the_last_release_is_enough(project, score):

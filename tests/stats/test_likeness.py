@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -32,6 +34,6 @@ def test_items_that_go_together_count_for_less():
 
 @pytest.mark.parametrize("name", unlike_items.SYSTEMS)
 def test_a_worse_system_is_noticed_and_the_same_one_seldom_is(name):
-    same, *_, worse = unlike_items.noticed(unlike_items.SYSTEMS[name], 400, 400, runs=50)
-    assert same <= 0.04
-    assert worse >= 0.96
+    noticed = partial(unlike_items.noticed, unlike_items.SYSTEMS[name], 400, 400)
+    assert noticed(runs=200, rates=[0.85])[0] <= 0.04
+    assert noticed(runs=25, rates=[0.49])[0] >= 0.96

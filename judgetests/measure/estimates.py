@@ -11,7 +11,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
 from judgetests.stats import conformal
 from judgetests.stats.arrays import tiers
-from judgetests.stats.calibrator import FEWEST_TO_FIT, FITTED, FOLDS, Calibrator
+from judgetests.stats.calibrator import FEWEST_TO_CROSS_FIT, FITTED, FOLDS, Calibrator
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import AcrossItems, Readings
 from judgetests.stats.statistic import Floats, Mask, rate
@@ -133,6 +133,6 @@ def readings_of(seen: Observations, noise: Sequence[str]) -> Readings:
 
 def _advice(settings: CalibrationSpec, items: int, clusters: int) -> str:
     to_calibrate = conformal.items_needed(settings.alpha)
-    used = max(to_calibrate, FEWEST_TO_FIT + 1) if settings.method in FITTED else to_calibrate
+    used = max(to_calibrate, FEWEST_TO_CROSS_FIT) if settings.method in FITTED else to_calibrate
     needed = math.ceil(used / (1 - settings.holdout))
     return f"That takes about {needed} valid items in several clusters; the dataset has {items} in {clusters}."

@@ -22,6 +22,8 @@ FITTED: Mapping[Method, Any] = {"tweedie": AcrossItems, "isotonic": Isotonic, "l
 
 FOLDS = 10
 FEWEST_TO_FIT = 8
+FEWEST_TO_CROSS_FIT = 16
+"""With fewer, the folds' models are too unlike the final one, and intervals cover too seldom."""
 _MOST_VALUES = 41
 _MOST_TO_SIZE_ON = 500
 _ALWAYS_HELD = 0.7
@@ -83,6 +85,10 @@ class Calibrator:
     def _cross_fitted(self, readings: Readings, gold: Floats, folds: Codes) -> "Calibrator":
         if (to_fit := len(gold) - np.bincount(folds).max(initial=0)) < FEWEST_TO_FIT:
             raise TooFewItemsError(f"'{self.method}' takes {FEWEST_TO_FIT} items to fit, and there are {to_fit}")
+        if len(gold) < FEWEST_TO_CROSS_FIT:
+            raise TooFewItemsError(
+                f"'{self.method}' takes {FEWEST_TO_CROSS_FIT} items that are not held out, and there are {len(gold)}"
+            )
         sample = readings.take(np.arange(0, len(gold), math.ceil(len(gold) / _MOST_TO_SIZE_ON)))
         needed = np.empty(len(gold))
         for rows in rows_by_code(dense_codes(folds)):

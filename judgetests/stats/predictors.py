@@ -115,8 +115,9 @@ def _bells(predicted: Floats, gold: Floats, knots: Floats, values: Floats) -> It
     """
     spread = max(float(gold.std()), float(np.diff(values).min()) / 4)
     slope = float(np.mean((gold - gold.mean()) * predicted)) / spread**2
-    scatter = max(float(np.std(predicted - slope * gold)), float(knots[1] - knots[0]) / 2)
-    likelihood = _rows_to_one(_kernel(knots, predicted.mean() + slope * (values - gold.mean()), scatter))
+    scatter = max(float(np.std(predicted - slope * gold)), float(knots[1] - knots[0]) / 5)
+    misfit = ((knots[:, None] - predicted.mean() - slope * (values - gold.mean())) / scatter) ** 2 / 2
+    likelihood = np.exp(misfit.min(axis=1, keepdims=True) - misfit)  # Or a far knot's row would underflow.
     counts = np.bincount(_nearest(values, gold), minlength=len(values))
     normal = _rows_to_one(_kernel(gold.mean(keepdims=True), values, spread))
     for along, leaning in ((0.5, 1e6), (0.5, 10), (0.05, 5)):

@@ -7,11 +7,16 @@ import pytest
 
 from benchmarks import calibration as benchmark
 from benchmarks import small_calibrations
+from benchmarks.harness import observed
+from judgetests.baselines.baseline import Baseline
 from judgetests.cli.main import main
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Subject
 from judgetests.suite.check_specs import CalibrationSpec
+from judgetests.tasks.scale import DEFAULT_SCALE
+from judgetests.tasks.score import Score
 from tests.project import output
+from tests.released.test_62328ec import RELEASED
 
 UPDATE = "--judge-update-baseline"
 ITEMS = [{"id": f"i{n:03}", "n": n, "clip": n // 4, "gold": n % 5 + 1} for n in range(400)]
@@ -87,7 +92,8 @@ def test_coverage_alone_is_refused_since_it_could_not_fail(project):
 @pytest.mark.parametrize(
     ("items", "keys", "message"),
     [
-        (16, {}, "'density' takes 8 items to fit, and there are 4. That takes about 18 valid items"),
+        (16, {}, "'density' takes 8 items to fit, and there are 4. That takes about 32 valid items"),
+        (24, {}, "'density' takes 16 items that are not held out, and there are 12"),
         (16, {"calibration": {"method": "residual"}}, "alpha 0.1 takes 9 calibration items, and there are 8"),
         (400, {"calibration": {"method": "published"}, "perturbations": []}, "needs several readings of an item"),
     ],
@@ -168,6 +174,24 @@ def test_a_stored_calibrator_gives_the_same_intervals(project):
     seen, fresh = measurer.evidence.seen, measurer.fresh_calibration
     stored = Calibration.from_plain(json.loads(json.dumps(fresh.plain())))
     np.testing.assert_array_equal(stored.apply(seen).intervals, fresh.apply(seen).intervals)
+
+
+def test_a_calibrator_of_the_last_release_gives_what_that_release_gave():
+    task, verdicts = Score(DEFAULT_SCALE), np.array([1, 2, 2.5, 3, 3.5, 4, 5])
+    stored = Baseline.read(RELEASED / "baselines/scores/function-d.jsonl", task).calibration
+    scored = stored.apply(observed(task, verdicts, verdicts))
+    assert scored.intervals.tolist() == [[1, 2], [1, 3], [2, 3], [2, 4], [3, 4], [3, 5], [4, 5]]
+    assert scored.anchor == pytest.approx([1.2715, 2.1637, 2.7375, 3.0871, 3.6189, 4.0246, 4.9208], abs=1e-4)
+
+
+# The widths are those of 62328ec's own code on the same draws, from `small_calibrations.figures_then`.
+@pytest.mark.parametrize(("judge", "draws", "width_then"), [("Noisy", 150, 1.04), ("Whole verdicts", 400, 1.3239)])
+def test_intervals_on_200_items_are_narrower_than_the_last_releases_and_still_cover(judge, draws, width_then):
+    datasets = small_calibrations.draws(small_calibrations.SYNTHETIC[judge], 200, draws)
+    coverage, width, red = small_calibrations.figures_now(datasets).mean(axis=0)
+    assert coverage >= 0.895
+    assert width <= 0.95 * width_then
+    assert red <= 0.05
 
 
 @pytest.mark.parametrize("judge", benchmark.JUDGES)

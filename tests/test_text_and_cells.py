@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.text_files import read_text
-from judgetests.data.datasets import load_dataset, load_unlabelled
+from judgetests.data.datasets import load_dataset, load_for_criteria, unlabelled_file
 from judgetests.data.gold import Gold
 from judgetests.data.lists import as_list
 from judgetests.prompts.templates import render
@@ -88,9 +88,8 @@ def test_a_wrong_encoding_is_an_error(answers, project):
 
 def test_a_datasets_encoding_is_not_forced_on_another_file(tmp_path):
     (tmp_path / "new.csv").write_text("id,candidate\n1,Привет", encoding="utf-8")
-    (item,) = load_unlabelled(
-        DatasetSpec(path=tmp_path / "d.csv", encoding="cp1251"), tmp_path / "new.csv", [Gold(FIVE)]
-    )
+    file = unlabelled_file(DatasetSpec(path=tmp_path / "d.csv", encoding="cp1251"), tmp_path / "new.csv")
+    ((item,),) = load_for_criteria(file, [Gold(FIVE)], labelling="unread").by_criterion
     assert item.fields["candidate"] == "Привет"
 
 

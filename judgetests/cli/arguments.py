@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from judgetests.base.errors import SuiteError
@@ -26,6 +27,7 @@ class OpenSuite:
     report_folder: Path
     store_folder: Path
     runner: Runner
+    registry: Callable[[], Registry]
 
     def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
         return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
@@ -74,7 +76,14 @@ def open_suites(
     with redirect_stdout(sys.stderr), opened as session:
         folders = project.folder("report", flags.get("judge_report")), session.settings.store
         yield (
-            OpenSuite(session.file_name(path), session.evaluations(path), *folders, session.runner) for path in paths
+            OpenSuite(
+                session.file_name(path),
+                session.evaluations(path),
+                *folders,
+                session.runner,
+                partial(session.settings.registry_for, path),
+            )
+            for path in paths
         )
 
 

@@ -1,24 +1,23 @@
 """Apply a judge and its baseline's calibrator to unlabelled items: a score, an interval and a route for each."""
 
 import argparse
-import csv
-import json
 import math
 import shlex
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.errors import SuiteError
 from judgetests.base.wording import count, printable, short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import judge_changes
-from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
+from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
+from judgetests.cli.spreadsheet import check_out, write_rows
 from judgetests.collect.items import golds_of
-from judgetests.data.datasets import load_unlabelled
+from judgetests.collect.new_outputs import collector_for
+from judgetests.data.datasets import load_for_criteria, unlabelled_file
 from judgetests.evidence.rows import as_stored
 from judgetests.measure.estimates import ROUTES
 from judgetests.measure.unfamiliar import Unfamiliar
@@ -33,22 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "items", type=Path, metavar="ITEMS", help="a file with the dataset's columns; gold is not needed"
     )
     parser.add_argument("--out", type=Path, required=True, help="a .csv or .jsonl file to write")
-    parser.add_argument("--judge", help="which of the suite's judges, if it has several")
-    parser.add_argument("--dataset", help="which dataset's calibrator, if the suite has several")
-    parser.add_argument("--criterion", help="which criterion, if it has several")
-    add_folder_flags(parser)
-    parser.add_argument("--judge-resume", action="store_true", help="as for pytest")
+    add_judging_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
-    if out.suffix not in (".csv", ".jsonl") or out.resolve() == arguments.items.resolve() or not out.parent.is_dir():
-        raise DataError(
-            f"{out}: --out must be a .csv or .jsonl file in a folder that exists, and not the items' own file"
-        )
+    check_out(out, [arguments.items])
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
         rows, remarks = _score(arguments, suite)
-    _write(out, rows)
+    write_rows(out, rows)
     routes = Counter(row["route"] for row in rows)
     print(f"{out}: {count(len(rows), 'item')}; " + ", ".join(f"{routes[route]:,} {route}" for route in ROUTES.values()))
     for remark in remarks:
@@ -83,8 +75,10 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
     if changes:
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
-    items = load_unlabelled(evaluation.dataset, arguments.items.absolute(), golds_of(evaluation))
-    seen = as_stored(collector.observe_others(items, baseline.calibration.calibrator.perturbations))
+    file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
+    items = load_for_criteria(file, golds_of(evaluation), labelling="unread").by_criterion[0]
+    of_the_file = collector_for(file, items, collector, suite.registry().perturbations, suite.runner)
+    seen = as_stored(of_the_file.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     unfamiliar = Unfamiliar.among(seen, baseline.observations, baseline.calibration, evaluation.suite.seed)
     calibrated = np.where(unfamiliar.items, np.nan, [scored.anchor, *scored.intervals.T])
@@ -130,21 +124,3 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
 
 def _plain(value: float) -> float | None:
     return None if math.isnan(value) else round(float(value), 4)
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
-
-
-def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            if path.suffix == ".jsonl":
-                file.writelines(json.dumps(row) + "\n" for row in rows)
-                return
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in rows)
-    except OSError as error:
-        raise DataError(f"{short_path(path)}: cannot be written: {error.strerror}") from None

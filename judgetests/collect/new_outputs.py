@@ -1,6 +1,6 @@
 """A judge's verdicts on a file of outputs that is laid out like its dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from judgetests.base.errors import DataError, JudgeError
@@ -12,6 +12,7 @@ from judgetests.data.cells import canonical
 from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
 from judgetests.judges.replay import ReplayJudge
+from judgetests.prompts.perturbations import Perturbation
 from judgetests.suite.criterion import Criterion
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
@@ -19,16 +20,22 @@ from judgetests.suite.replayed import is_the_same_table
 from judgetests.tasks.observations import Observations
 
 
+def collector_for(
+    file: DatasetSpec, items: Sequence[Item], like: Collector, known: Mapping[str, Perturbation], runner: Runner
+) -> Collector:
+    """One whose `observe_others` gives the verdicts on these items of the file, even for a replay."""
+    evaluation = _replaying_from(file, like.evaluation)
+    if any(part.judge.recorded and part.dataset is not file for part in evaluation.parts):
+        _refuse_reused_ids(like, file, items)
+    return open_collectors([evaluation], known, runner)[0]
+
+
 def judge_new_outputs(collector: Collector, file: DatasetSpec, items: Sequence[Item], runner: Runner) -> Observations:
     """With the anchor alone, which is the judge as it is deployed."""
-    evaluation = _replaying_from(file, collector.evaluation)
-    if any(part.judge.recorded and part.dataset is not file for part in evaluation.parts):
-        _refuse_reused_ids(collector, file, items)
-    (own,) = open_collectors([evaluation], {}, runner)
-    seen = own.observe_others(items, ())
+    seen = collector_for(file, items, collector, {}, runner).observe_others(items, ())
     if not seen.valid().any():
         raise JudgeError(
-            f"judge '{evaluation.judge_name}' returned no verdicts on {short_path(file.path)}: "
+            f"judge '{collector.evaluation.judge_name}' returned no verdicts on {short_path(file.path)}: "
             f"all {count(len(seen), 'reply', 'replies')} are invalid"
         )
     return seen

@@ -42,10 +42,9 @@ class Dataset:
     """On rows that were left out or that repeat."""
 
 
-def load_unlabelled(like: DatasetSpec, path: Path, golds: Sequence[Gold]) -> tuple[Item, ...]:
-    """Items laid out like a suite's dataset. They need only the columns that the judge is shown."""
-    file = _a_row_an_item(like.for_file(path)).model_copy(update={"cluster": None, "system": None, "slices": ()})
-    return load_for_criteria(file, golds, labelling="unread").by_criterion[0]
+def unlabelled_file(like: DatasetSpec, path: Path) -> DatasetSpec:
+    """One that is laid out like a suite's dataset. It needs only the columns that the judge is shown."""
+    return _a_row_an_item(like.for_file(path)).model_copy(update={"cluster": None, "system": None, "slices": ()})
 
 
 def new_outputs_file(like: DatasetSpec, path: Path) -> DatasetSpec:

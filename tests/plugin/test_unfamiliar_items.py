@@ -100,3 +100,10 @@ def test_a_baseline_of_the_last_release_is_enough(project, score):
     rows, said = score([item | {"id": f"new{n}"} for n, item in enumerate(released * 3)], suite="scores.yaml")
     assert "unlike" in said
     assert set(routes(rows)) == {"review"}
+
+
+def test_a_replay_of_the_datasets_own_column_reads_the_new_files(project, score):
+    replay = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "guess"}}
+    calibrate(project, outputs("q", 510, 90), judge=replay)
+    rows, _ = score(outputs("q", 0, 5))
+    assert [row["anchor"] for row in rows] == [1, 1, 0, 0, 0]

@@ -62,7 +62,9 @@ def test_stored_verdicts_are_found_and_the_baselines_give_the_same_results(relea
     assert [cell["computed"] for cell in today["cells"]] == [0, 0, 0, 0]
     assert [cell["changed"] for cell in today["cells"]] == [[], [], [], []]
     assert holds([cell["observations"] for cell in today["cells"]], [cell["observations"] for cell in then["cells"]])
-    values = [[check["row"]["value"] for check in run["checks"] if check["row"]] for run in (then, today)]
+    refitted = "coverage" if updated else None  # An update fits the calibrator in today's way.
+    rows = [[check["row"] for check in run["checks"] if check["row"]] for run in (then, today)]
+    values = [[row["value"] for row in own if row["metric"] != refitted] for own in rows]
     assert values[1] == pytest.approx(values[0])
 
 

@@ -72,6 +72,9 @@ def cases() -> dict[str, Case]:
         "2 points worse": Case(pairs(lambda chances, _: chances * (1 - 0.02 / 0.83))),
         "3 points worse": Case(pairs(lambda chances, _: chances * (1 - 0.03 / 0.83))),
         "3 points worse, all on the unsure pairs": Case(pairs(worse_where_unsure)),
+        "No change, right 9 times in 10 on every pair": Case(
+            partial(on_pairs, np.full(419, 0.9), lambda same, _: same)
+        ),
         "No change, five metrics": Case(partial(unchanged, None), "score", tuple(FIVE_METRICS)),
         "No change, five metrics, 20 clusters": Case(partial(unchanged, 20), "score", tuple(FIVE_METRICS)),
     }

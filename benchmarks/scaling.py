@@ -4,6 +4,7 @@ Each is a whole process. `train` is left out, since its time is a model's.
 """
 
 import argparse
+import csv
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,15 +18,19 @@ from benchmarks.synthetic_gates import Gate
 MOST_GROWTH = 12
 ITEMS_A_SCENE = 100
 JUDGE = """
-import csv, pathlib
+import csv, pathlib, random
 
 with pathlib.Path(__file__).with_name("verdicts.csv").open() as file:
     SCORES = {row["id"]: float(row["verdict"]) for row in csv.DictReader(file)}
 
 def judge(request):
     return f"Score: {round(SCORES[request.item_id])}"
+
+def noisy(request):
+    return min(5, max(1, round(random.Random(request.seed).gauss(SCORES[request.item_id], 0.4))))
 """
 _PYTEST = ("-m", "pytest", "-q", "suites")
+_REPEATED = ("-m", "pytest", "-q", "repeated", "--judge-report=repeated-report")
 _AUDIT = ("audit", "suites", "--seeds=10")
 _COMMAND = ("-c", "from judgetests.cli.main import main; raise SystemExit(main())")
 
@@ -43,6 +48,9 @@ def commands(size: Size) -> dict[str, tuple[str, ...]]:
     own = {
         "audit, once every verdict has changed": _AUDIT,
         "compare": ("compare", "reports"),
+        "compare --cheapest-within": ("compare", "reports", "--cheapest-within=0.1"),
+        "estimate": ("estimate", first, "new.csv", "--judge=function"),
+        "review": ("review", first, "--out=review.csv"),
         "init": ("init", "items.csv", "--out=first/suite.yaml"),
         "merge": ("merge", "recorded", "function", "--out=merged"),
         "report": ("report",),
@@ -54,22 +62,39 @@ def commands(size: Size) -> dict[str, tuple[str, ...]]:
     }
     return {
         "pytest --judge-update-baseline": (*_PYTEST, "--judge-update-baseline"),
+        "the same, with 5 repeats": (*_REPEATED, "--judge-update-baseline"),
         "audit": (*_COMMAND, *_AUDIT),
+        "pytest, with repeats": _REPEATED,
+        "pytest --judge-limit 100": (*_PYTEST, "--judge-limit=100"),
         "pytest": _PYTEST,
         "evaluate": ("-c", "import judgetests; judgetests.evaluate('suites')"),
     } | {name: (*_COMMAND, *words) for name, words in own.items()}
 
 
 def write_suites(gate: Gate, folder: Path, count: int) -> None:
-    """Each has a replay and a function, gated on their worst slices, with a baseline and a calibrator."""
+    """Each has a replay and a function, gated on their worst slices, with a baseline and a calibrator.
+
+    Those in repeated/ have one noisy function instead.
+    """
     suite = gate.suite(folder)
     suite["calibration"] = {}
     suite["judges"]["function"] = {"kind": "python", "function": "../judge.py:judge", "prompt": "{{ candidate }}"}
     (folder / "judge.py").write_text(JUDGE)
     (folder / "pytest.ini").touch()
-    (folder / "suites").mkdir()
-    for number in range(count):
-        (folder / f"suites/suite{number}.yaml").write_text(yaml.safe_dump(suite))
+    noisy = suite["judges"]["function"] | {"function": "../judge.py:noisy"}
+    repeated = gate.suite(folder) | {"judges": {"noisy": noisy}, "regression": {"repeats": 5}}
+    for name, keys in {"suites": suite, "repeated": repeated}.items():
+        (folder / name).mkdir()
+        for number in range(count):
+            (folder / name / f"suite{number}.yaml").write_text(yaml.safe_dump(keys))
+
+
+def write_new_outputs(folder: Path) -> None:
+    """The dataset's items, with gold for one in seven."""
+    with (folder / "items.csv").open(newline="") as items, (folder / "new.csv").open("w", newline="") as new:
+        writer = csv.DictWriter(new, (rows := csv.DictReader(items)).fieldnames or ())
+        writer.writeheader()
+        writer.writerows(row | {"gold": ""} if number % 7 else row for number, row in enumerate(rows))
 
 
 def measure(size: Size) -> dict[str, float]:
@@ -78,6 +103,7 @@ def measure(size: Size) -> dict[str, float]:
         folder = Path(name)
         write_suites(gate, folder, size.suites)
         gate.write(folder, seed=0)
+        write_new_outputs(folder)
         for command, arguments in commands(size).items():
             if command == "merge":
                 for judge in ("recorded", "function"):

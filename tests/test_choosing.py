@@ -66,6 +66,7 @@ def test_the_example_of_two_prompts_by_two_models_names_the_one_to_ship(project,
     assert "Ship served-small-strict: it is the cheapest judge that is shown to be within 0.03 of the best." in printed
     assert compare("reports/results.json", WITHIN) == compare("suite.yaml", WITHIN) == (0, printed)
     assert "Ship served-small-brief" in compare("reports", "--cheapest-within=0.2")[1]
+    assert "any judge is within 3 of the best" in compare("reports", "--cheapest-within=3")[1]
     assert server.bodies == []
 
 
@@ -105,7 +106,7 @@ def test_one_call_serves_all_criteria_and_each_reference_takes_a_call(project, s
     assert per_item(project, "cost") == pytest.approx({"j": 2 * A_REPLY})
 
 
-@pytest.mark.parametrize(("uncounted", "cost"), [(1, pytest.approx(A_REPLY)), (15, None)])
+@pytest.mark.parametrize(("uncounted", "cost"), [(1, pytest.approx(A_REPLY)), (15, pytest.approx(A_REPLY)), (20, None)])
 def test_a_reply_whose_tokens_were_not_counted_is_not_free(project, serve, uncounted, cost):
     server = serve(lambda body: completion("3", usage=None) if int(prompt(body)[1:3]) < uncounted else echo(body))
     project.suite(judge=endpoint(server, prices=PRICES))

@@ -29,6 +29,7 @@ def one_line(text: str) -> str:
 def number(value: float | None, digits: int = 2) -> str:
     if value is None or math.isnan(value):
         return "undefined"
+    value = round(value, 12)  # Or the last bit would decide a half.
     return f"{round(value, digits) + 0.0:.{digits}f}"  # Adding zero turns -0.00 into 0.00.
 
 

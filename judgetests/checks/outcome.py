@@ -27,6 +27,8 @@ class Change:
     detectable: float
     """The smallest drop that would. NaN where none could."""
     drop: float
+    readings: tuple[int, int] = (1, 1)
+    """How many of each item `old` and `new` are means over."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,9 @@ class Power:
         if target.metric == WIN_RATE.name:  # It moves in steps, so only a max_drop is sure to see a drop.
             return limit if (limit := comparison.max_drop(target)) < math.inf else math.nan
         by_test = max(self.from_noise, self.from_counting, comparison.min_drop(target))
-        return min(by_test if comparison.enough_clusters(target) else math.inf, comparison.max_drop(target))
+        # A drop of just max_drop is measured as less half of the time.
+        by_limit = comparison.max_drop(target) + self.from_noise * self._bar(0.5)
+        return min(by_test if comparison.enough_clusters(target) else math.inf, by_limit)
 
     def with_repeats(self, readings: int) -> "Power":
         """Of a comparison of one reading a side, if all of its noise is the judge's from run to run."""

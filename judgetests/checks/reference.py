@@ -53,6 +53,17 @@ def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     return bool(comparison.backwards(alpha).significant())
 
 
+def may_gain_readings(comparison: Comparison, *, judge_changed: bool) -> bool:
+    """Whether today's further readings can join the reference, which those of a worse judge would lower.
+
+    A lone reading is often lucky, so the same judge may fall short of it by chance. That is allowed once, as the
+    reference then has several.
+    """
+    if judge_changed or len(comparison.befores) > 1:
+        return not any(map(comparison.dropped, comparison.targets))
+    return not comparison.worse
+
+
 def lowered(comparison: Comparison) -> list[Weakening]:
     """Where the new side, taken as the reference, would let more through than the old."""
     if not comparison.changed.any():

@@ -30,6 +30,7 @@ HALF_PRECISION_NOISE = 0.05
 """Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""
 
 REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
+REFERENCE_MOVES = "The judge is clearly better, so runs are now compared with today's verdicts."
 
 
 @dataclass
@@ -107,7 +108,7 @@ class _Regression:
             )
         advice = {"met": (), "missed": guard.advice(), "unmeasured": (f"To record today's results: {guard.command()}",)}
         changes = self._judge_changes(baseline) if outcome.details else []
-        accepted = guard.accepted(since_base) + (() if is_the_bases else self._edits_since_base())
+        accepted = guard.accepted(since_base) + (() if is_the_bases else self._edits_since_base(baseline))
         return replace(outcome, details=(*outcome.details, *changes, *advice[outcome.result]), accepted=accepted)
 
     def update(self, reason: str | None) -> Outcome:
@@ -167,7 +168,7 @@ class _Regression:
         action += f" and {len(references)} readings of each" if references[1:] else ""
         action += f", though {buried}" if buried else ""
         headline, *details = [action, *outcome.details] if file else [f"{short_path(guard.recorded.path)} is unchanged"]
-        accepted += self._edits_since_base()
+        accepted += self._edits_since_base(new)
         note = "\n  ".join(map(one_line, [headline, *details]))
         return replace(
             outcome,
@@ -194,16 +195,21 @@ class _Regression:
         details = (*outcome.details, *self._judge_changes(old))
         is_on_another_range = old.reference.scale.any_range != self.today.first.scale.any_range
         judge_changed = old.judge != self.measurer.evidence.identity
-        if moves or lost or is_on_another_range or reference.is_better(comparison, judge_changed=judge_changed):
+        if moves or lost or is_on_another_range:
             return replace(outcome, details=details), self.today.taken, lost
+        if reference.is_better(comparison, judge_changed=judge_changed):
+            return replace(outcome, details=(*details, REFERENCE_MOVES)), self.today.taken, lost
         if comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any():
             details += (REFERENCE_STAYS,)
         references = [*map(reference.kept, old.references, self.today.taken)]
-        further = self.today.taken[len(references) :]
-        # The readings of another judge, which may be a little worse, would lower the reference.
-        if further and judge_changed and any(map(comparison.dropped, comparison.targets)):
-            advice = f"To replace them with today's {len(self.today.taken)}: {self.guard.command(accepting=True)}"
-            further, details = [], (*details, f"It keeps {count(len(references), 'reading')} of each item. {advice}")
+        held, taken = count(len(references), "reading"), self.today.taken
+        if further := taken[len(references) :]:
+            on_all = comparison.with_repeats(old.repeats, taken[1:])
+            if reference.may_gain_readings(on_all, judge_changed=judge_changed):
+                details += (f"The baseline had {held} of each item, and gains {len(further)} of today's.",)
+            else:
+                advice = f"To replace the baseline's with today's {len(taken)}: {self.guard.command(accepting=True)}"
+                further, details = [], (*details, f"It keeps {held} of each item, as today's are worse. {advice}")
         return replace(outcome, details=details), [*references, *further], lost
 
     def against(self, old: Baseline, check: RegressionCheck, *, with_changed: bool = False) -> Comparison:
@@ -232,9 +238,13 @@ class _Regression:
         lowered = reference.lowered(self._between(base.references, baseline.references))
         return [*lowered, *reference.weakened_items(base.reference, baseline.observations)]
 
-    def _edits_since_base(self) -> tuple[Accepted, ...]:
-        base = self.guard.base_baseline
-        return tuple(Accepted(edit) for edit in reference.edits(base.observations, self.today.first)) if base else ()
+    def _edits_since_base(self, baseline: Baseline) -> tuple[Accepted, ...]:
+        if (base := self.guard.base_baseline) is None:
+            return ()
+        edits, then, now = reference.edits(base.observations, self.today.first), base.references, baseline.references
+        if len(now) > len(then):
+            edits.append(f"the reference went from {count(len(then), 'reading')} of each item to {len(now)}")
+        return tuple(map(Accepted, edits))
 
     def _between(self, old: Sequence[Observations], new: Sequence[Observations]) -> Comparison:
         overlap = reference.on_todays_items(old[0], new[0], self.today.first)

@@ -6,7 +6,7 @@ import numpy as np
 
 from judgetests.base.wording import count, interval, number, one_line, p_value, signed, some
 from judgetests.checks import power
-from judgetests.checks.comparison import DEFAULT_MIN_DROP, Comparison
+from judgetests.checks.comparison import DEFAULT_MIN_DROP, Comparison, is_calibrated
 from judgetests.checks.outcome import Change, Outcome
 from judgetests.measure.changes import Overlap
 from judgetests.measure.findings import largest_first
@@ -14,6 +14,7 @@ from judgetests.measure.findings import largest_first
 
 def outcome_of(comparison: Comparison) -> Outcome:
     powers = power.powers(comparison)
+    averaged = {target.name for target in comparison.targets if not is_calibrated(target, comparison.measurer)}
     changes = tuple(
         Change(
             name,
@@ -23,6 +24,7 @@ def outcome_of(comparison: Comparison) -> Outcome:
             name in comparison.worse,
             powers[name].smallest_drop,
             pair.drop,
+            (len(comparison.befores), len(comparison.afters)) if name in averaged else (1, 1),
         )
         for name, pair in comparison.pairs.items()
     )
@@ -52,9 +54,10 @@ def _items_moved(comparison: Comparison) -> list[str]:
     after = comparison.overlap.after
     readings = {name for comparand in comparison.comparands.values() for name in comparand.metric.needs}
     moved = comparison.added_errors(readings)
+    on_average = ", on average over their readings" if any(comparison.repeats) else ""
     moved[np.abs(moved) <= DEFAULT_MIN_DROP * after.span] = 0
     return [
-        f"{word} on {count(len(rows), 'item')}: {some(after.ids[rows].tolist())}"
+        f"{word} on {count(len(rows), 'item')}{on_average}: {some(after.ids[rows].tolist())}"
         for word, amounts in (("Worse", moved), ("Better", -moved))
         if (rows := largest_first(amounts, len(amounts)))
     ]

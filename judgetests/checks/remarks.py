@@ -44,7 +44,9 @@ class Remarks:
             return [f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}"]
         if not unsteady(self.baseline.references).any():
             return [f"Took 1 reading of each item, as the baseline's {held} all agree."]
-        return [f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."]
+        took = f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."
+        means = " Its figures are means over the readings, while thresholds and lists of items show the first."
+        return [took + means * bool(self.comparison.repeats[0])]
 
     def _what_repeats_would_buy(self) -> list[str]:
         comparison, seen = self.comparison, self.today.first

@@ -9,14 +9,15 @@ import numpy as np
 from judgetests.checks.comparison import Comparison, is_calibrated, unsteady
 from judgetests.evidence.repeats import repeat_of
 from judgetests.evidence.rows import as_stored
+from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.paired import PERMUTATIONS
 from judgetests.suite.evaluation import RegressionCheck
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
 
-DOUBT = ((0.2, 0.06), (0.12, 0.02), (0.07, 0.01), (0.05, 0.01))
-"""After each reading, the p up to which a drop is in doubt: on all items, and on those where the baseline is steady.
+DOUBT = ((0.2, 0.08), (0.12, 0.04), (0.07, 0.02), (0.05, 0.01))
+"""After each reading, the p up to which a drop is in doubt: on all items, and on those where the judge is steady.
 
 An unchanged judge is asked again about this often, so these trade its cost against power. They cannot add false alarms.
 """
@@ -106,13 +107,18 @@ def _is_in_doubt(look: Comparison) -> bool:
     return bool(replace(_on_steady_items(look), most_permutations=PERMUTATIONS).significant(on_steady))
 
 
-def _on_steady_items(comparison: Comparison) -> Comparison:
-    """As if the other items had not changed."""
-    before, is_unsteady = comparison.overlap.before, unsteady(comparison.befores)[:, None]
+def _on_steady_items(look: Comparison) -> Comparison:
+    """As if nothing had changed but on the items whose readings, all but one, agree.
+
+    Both sides' readings count alike here. Items picked by the baseline's alone would be its lucky ones, and fall.
+    """
+    readings, first = [*look.befores, *look.afters], look.overlap.before
+    odd_ones = [np.sum([differing(usual, other) for other in readings], axis=0) for usual in readings[:2]]
+    is_steady = np.min(odd_ones, axis=0)[:, None] <= 1
 
     def steadied(seen: Observations) -> Observations:
-        tables = {name: np.where(is_unsteady, before.readings[name], table) for name, table in seen.readings.items()}
+        tables = {name: np.where(is_steady, table, first.readings[name]) for name, table in seen.readings.items()}
         return replace(seen, readings=tables)
 
-    first, *repeats = map(steadied, comparison.afters)
-    return replace(comparison, overlap=replace(comparison.overlap, after=first)).with_repeats((), repeats)
+    (_, *old), (after, *new) = map(steadied, look.befores), map(steadied, look.afters)
+    return replace(look, overlap=replace(look.overlap, after=after)).with_repeats(old, new)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError, SuiteError
-from judgetests.base.wording import count, interval, number, one_line, printable, short_path
+from judgetests.base.wording import count, interval, number, one_line, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite, positive
-from judgetests.collect.items import golds_of
+from judgetests.collect.items import gold_columns, golds_of
 from judgetests.collect.new_outputs import judge_new_outputs
 from judgetests.data.datasets import load_for_criteria, new_outputs_file
 from judgetests.measure import new_outputs
@@ -48,9 +48,11 @@ class _Findings:
         if self.labelled == len(self.seen):
             notes = ["Every row has gold, so the estimate is that of the labels."]
         elif not self.labelled:
+            columns = some(sorted(map(repr, gold_columns(self.evaluation))))
             notes = [
-                "No row has gold, so this assumes that the judge's sensitivity and specificity on the dataset "
-                f"'{self.evaluation.dataset_name}' carry over to these outputs."
+                f"No row has gold in the column {columns}, so this assumes "
+                f"that the judge's sensitivity and specificity on the dataset '{self.evaluation.dataset_name}' "
+                "carry over to these outputs."
             ]
         if self.invalid:
             remedy = "the labels make up for that" if self.labelled else "the interval allows for any truth there"
@@ -177,5 +179,5 @@ def _remarks(one: Estimated, width: float) -> Iterator[str]:
         yield f"An interval {width:g} wide needs more outputs than these, even with gold for all of them."
     elif more:
         yield f"An interval {width:g} wide needs about {count(more, 'more label')}."
-    else:
+    elif not one.corrected.note:
         yield f"An interval {width:g} wide needs no more labels."

@@ -40,8 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if (arguments.base_url and not arguments.model) or (arguments.api_key_env and not arguments.base_url):
-        raise DataError("--api-key-env needs --base-url, and that needs --model")
+    if arguments.base_url and not arguments.model:
+        raise DataError("--base-url needs --model")
+    if arguments.api_key_env and not arguments.base_url:
+        raise DataError("--api-key-env needs --base-url")
     name = _name_of(arguments.file) if arguments.file else "sample"
     suite = arguments.out or Path("suites") / f"{name}.yaml"
     if suite.suffix not in (".yaml", ".yml"):

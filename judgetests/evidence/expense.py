@@ -38,6 +38,6 @@ class Expense(BaseModel):
 
 
 def _typical(average: Callable[[Iterable[float]], float], by_item: Sequence[Sequence[float | None]]) -> float | None:
-    """A server counts no tokens for a prompt that it refuses. Such items are left out, unless they are most."""
+    """A server counts no tokens for a prompt that it refuses, so the items with no figure are left out."""
     known = [sum(filter(None, amounts), 0.0) for amounts in by_item if None not in amounts]
-    return average(known) if 2 * len(known) > len(by_item) else None
+    return average(known) if known else None

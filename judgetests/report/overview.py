@@ -99,7 +99,11 @@ def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) 
     else:
         sure = f"Chance would do this {change.p:.0%} of the time, but the suite's limits count it as a drop"
     what = f"{change.name} got worse: {number(change.old, 3)} to {number(change.new, 3)}"
-    what += f", {_beyond(missed).partition(', ')[2]}" if missed else ""
+    if change.readings == (1, 1):
+        what += f", {_beyond(missed).partition(', ')[2]}" if missed else ""
+    else:
+        what += f", as means over {change.readings[0]} and {count(change.readings[1], 'reading')} of each item"
+        what += f". Today's first gives {_beyond(missed)}" if missed else ""
     status, what = ("xfailed", f"{what}, which was accepted") if check.status == "passed" else ("failed", what)
     return Point(status, what, f"{sure} ({difference}, {p_value(change.p)}).")
 

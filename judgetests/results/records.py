@@ -78,6 +78,8 @@ class ChangeRecord(Record):
     detectable: Number
     drop: Number = None
     """How much worse it got, in whichever direction that is."""
+    readings: tuple[int, int] = (1, 1)
+    """How many of each item `old` and `new` are means over."""
 
 
 class CheckRecord(Place):

@@ -173,5 +173,6 @@ def test_each_repeat_reaches_the_server_even_at_temperature_0(project, serve):
     project.suite(judge=endpoint(server, prices=PRICES), regression={"repeats": 3})
     project.run("--judge-update-baseline").assert_outcomes(passed=3)
     assert sorted(Counter(map(prompt, server.bodies)).values()) == [3] * 20
+    assert len({(prompt(body), body["seed"]) for body in server.bodies}) == 60
     (cell,) = project.results()["cells"]
     assert cell["per_item"]["cost"] == pytest.approx(cell["cost"] / 60)

@@ -253,3 +253,38 @@ def test_repeats_find_more_drops_for_few_more_requests():
 
     (false_alarms, readings), (found, _) = runs(1), runs(1 - 0.03 / 0.83)
     assert (false_alarms <= 0.05, readings <= 1.6, found >= 0.95) == (True, True, True)
+
+
+@pytest.mark.parametrize("chance", [0.9, 0.97])
+def test_a_judge_that_is_a_little_unsure_of_every_item_costs_no_more(chance):
+    (evaluation,) = evaluations_of(task="pairwise", perturbations=[], regression={"metrics": ["accuracy"]})
+    judges = simulation.on_pairs(np.full(400, chance), lambda same, _: same, np.random.default_rng(0))
+    assert np.mean([simulation.gate(evaluation, *judges, 5)[1] for _ in range(60)]) <= 1.6
+
+
+def test_raising_repeats_does_not_lower_the_reference_to_a_judge_that_has_drifted(recorded):
+    judge(recorded, [[*missed, 20, 21, 22] for missed in UNSURE * 2], regression={"repeats": 10})
+    assert "It keeps 5 readings of each item, as today's are worse" in output(recorded.run(UPDATE))
+    assert regression(recorded)["changes"][0]["old"] == pytest.approx(1 - 8 / 500)
+
+
+def test_a_lone_reading_is_not_joined_by_those_of_a_judge_that_has_drifted(items):
+    judge(items, [[]], regression={})
+    items.run(UPDATE)
+    judge(items, [[*range(3 * n, 3 * n + 3)] for n in range(5)])
+    assert "It keeps 1 reading of each item" in output(items.run(UPDATE))
+
+
+def test_the_report_says_which_figures_are_means(recorded):
+    judge(recorded, ALWAYS_A_LITTLE_WORSE)
+    recorded.run()
+    assert "as means over 5 and 5 readings of each item" in (recorded.path / "reports/index.html").read_text()
+    assert "Its figures are means over the readings" in (recorded.path / "reports/summary.md").read_text()
+
+
+def test_a_noisy_judge_must_fall_further_than_max_drop_to_be_caught_4_times_in_5(items):
+    judge(items, [[*range(15)]], regression={"max_drop": 0.01})
+    items.run(UPDATE)
+    judge(items, [[*range(15, 30)]], regression={"max_drop": 0.01})
+    error = (30 / 99 / 100) ** 0.5
+    assert regression(items)["changes"][0]["detectable"] == pytest.approx(0.01 + 0.8416 * error, abs=1e-4)

@@ -72,6 +72,7 @@ def _choice(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: fl
     names = [ranking.deciding_metrics(group, asked_for) for group in groups]
     if not any(names):
         raise DataError(f"the judges of {first.file} have no gated metric in common. Give one with --metric.")
+    _require_a_real_margin(groups, names, margin)
     candidates = _candidates(groups, names)
     eligible = {one.judge: one for one in candidates if not one.objection}
     for group, own_names in zip(groups, names, strict=True) if len(eligible) > 1 else ():
@@ -90,6 +91,20 @@ def _choice(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: fl
     metrics = some(list(dict.fromkeys(name for own in names for name in own)))
     title = f"{first.suite}: from the cheapest, against the best in {metrics}"
     return Choice(title, [header, *(_row(one, margin) for one in candidates)], judge, sentences)
+
+
+def _require_a_real_margin(groups: Sequence[Group], names: Sequence[Sequence[str]], margin: float) -> None:
+    ranges = {
+        name: group[0].metric(name).bounds_on(group[0].seen.scale)
+        for group, own_names in zip(groups, names, strict=True)
+        for name in own_names
+    }
+    if all(margin >= high - low for low, high in ranges.values()):
+        name, (low, high) = next(iter(ranges.items()))
+        raise DataError(
+            f"{name} runs from {low:g} to {high:g}, so any judge is within {margin:g} of the best. "
+            "Give --cheapest-within in the metric's own units, such as 0.03 for three points."
+        )
 
 
 def _candidates(groups: Sequence[Group], names: Sequence[Sequence[str]]) -> list[_Candidate]:

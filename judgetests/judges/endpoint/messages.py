@@ -49,7 +49,8 @@ class BodyWriter:
             body |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
         own = {"max_tokens": None} if "max_completion_tokens" in judge.options else {}
         body |= own | judge.options
-        if request.temperature and request.perturbation != ANCHOR and body["seed"] is not None:
+        is_another_draw = request.repeat or (request.temperature and request.perturbation != ANCHOR)
+        if is_another_draw and body["seed"] is not None:
             body["seed"] = request.seed  # With one seed for all, samples would agree whatever the judge.
         return {name: value for name, value in body.items() if value is not None}
 

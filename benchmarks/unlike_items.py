@@ -20,7 +20,7 @@ System = Callable[[np.random.Generator, int, float], Observations]
 
 KNOWN_RATE = 0.85
 NEW_RATES = (0.85, 0.7, 0.49)
-SIZES = ((100, 20), (200, 50), (200, 200), (1000, 1000), (5000, 20_000))
+SIZES = ((100, 20), (50, 100), (200, 200), (1000, 1000))
 
 
 def binary(random: np.random.Generator, items: int, pass_rate: float, cluster_size: int = 1) -> Observations:

@@ -12,13 +12,15 @@ import numpy as np
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import count, printable, short_path
 from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.judge_changes import judge_changes
+from judgetests.baselines.judge_changes import changed_keys, judge_changes
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
 from judgetests.cli.spreadsheet import check_out, write_rows
+from judgetests.collect.collector import Collector
 from judgetests.collect.items import golds_of
 from judgetests.collect.new_outputs import collector_for
 from judgetests.data.datasets import load_for_criteria, unlabelled_file
 from judgetests.evidence.rows import as_stored
+from judgetests.measure.changes import Overlap
 from judgetests.measure.estimates import ROUTES
 from judgetests.measure.unfamiliar import Unfamiliar
 
@@ -57,9 +59,9 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         raise SuiteError(f"{evaluation.title}: only scores on the scale have a calibrator")
     baseline = Baseline.read(path, evaluation.task)
     if not (baseline and baseline.calibration):
-        raise SuiteError(
-            f"{short_path(path)}: no calibrator. Give the suite 'calibration' and 'regression', then run: {update}"
-        )
+        is_set_up = evaluation.calibration and evaluation.regression
+        advice = "Run" if is_set_up else "Give the suite 'calibration' and 'regression', then run"
+        raise SuiteError(f"{short_path(path)}: no calibrator. {advice}: {update}")
     # The dataset is not needed here, so the calibrator says which of the optional perturbations apply.
     left_out = evaluation.optional - set(baseline.calibration.calibrator.perturbations)
     if misfit := baseline.calibration.misfit(evaluation.calibration, evaluation.denoised - left_out):
@@ -68,11 +70,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         raise SuiteError(
             f"{short_path(evaluation.suite_path)}: routes need 'fail_at_most' and 'pass_at_least' on this scale"
         )
-    changes = judge_changes(
-        {**baseline.judge, "scale": str(baseline.observations.scale)},
-        collector.identity() | {"scale": str(evaluation.scale)},
-    )
-    if changes:
+    if changes := _changes_since(baseline, collector):
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
         raise SuiteError("\n".join([problem, *changes]))
     file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
@@ -95,6 +93,18 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
     return rows, _remarks(arguments, unfamiliar, len(baseline.observations), update)
 
 
+def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:
+    evaluation, identity = collector.evaluation, collector.identity()
+    if evaluation.judge.recorded and changed_keys(baseline.judge, identity) == ["file"]:
+        # A replay's file grows by the new items' verdicts. It is the same judge while the old ones stand.
+        overlap = Overlap.of(baseline.observations, as_stored(collector.collect(collector.perturbations).seen))
+        if len(overlap.after) == len(baseline.observations) and not overlap.changed.any():
+            identity = dict(baseline.judge)
+    return judge_changes(
+        {**baseline.judge, "scale": str(baseline.observations.scale)}, identity | {"scale": str(evaluation.scale)}
+    )
+
+
 def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, update: str) -> list[str]:
     if gap := unfamiliar.gap:
         chosen = {key: getattr(arguments, key) for key in ("judge", "dataset", "criterion")}
@@ -104,7 +114,8 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
             "These items are unlike those that the calibrator saw, so none is released, and none has a calibrated "
             "score or an interval.",
             f"  {gap.new:.0%} of them got {gap.trait}, against {gap.known:.0%} of the baseline's {known:,}.",
-            f"  To route them, label a random sample, make it a dataset of the suite, and recalibrate: {update}",
+            "  To route them, label a random sample. Copy the suite with that sample in its dataset's place, record "
+            "the copy's baseline, and score with the copy.",
             f"  For their pass rate or mean score: {estimate}",
         ]
     remarks = []
@@ -113,6 +124,11 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
             f"The judge scored {count(outside, 'item')} beyond the range that the calibrator saw. Such an item is not "
             "released, and has no calibrated score or interval. Add some like it to the suite's dataset, with labels, "
             f"and recalibrate: {update}"
+        )
+    if known < _FEWEST_TO_COMPARE:
+        remarks.append(
+            f"The baseline has only {known} items, so even a large change from them can go unnoticed. "
+            f"Label at least {_FEWEST_TO_COMPARE}."
         )
     if len(unfamiliar.items) < _FEWEST_TO_COMPARE:
         remarks.append(

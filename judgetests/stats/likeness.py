@@ -15,6 +15,9 @@ FALSE_ALARMS = 0.02
 SMALLEST_GAP = 0.05
 """Among enough items, any gap at all would be significant."""
 
+WIDE_GAP, FALSE_ALARMS_IF_WIDE = 0.15, 0.1
+"""Few items leave even a wide gap in doubt, and then a needless review costs less than a released failure."""
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -27,12 +30,13 @@ class Gap:
 def widest_gap(traits: Mapping[str, Mask], is_new: Mask, known_clusters: ArrayLike, seed: int) -> Gap | None:
     """Of the significant ones, by Fisher's exact test with Bonferroni's correction."""
     varying = {name: has for name, has in traits.items() if has.any() and not has.all()}
-    alpha, gaps = FALSE_ALARMS / max(len(varying), 1), []
+    gaps = []
     for name, has in varying.items():
         known, new = has[~is_new], has[is_new]
         gap = Gap(name, float(known.mean()), float(new.mean()))
         if abs(gap.new - gap.known) < SMALLEST_GAP:
             continue
+        alpha = (FALSE_ALARMS_IF_WIDE if abs(gap.new - gap.known) >= WIDE_GAP else FALSE_ALARMS) / len(varying)
         # New items need not name their clusters, so they are taken to be as clustered as the known ones.
         worth = _worth_of_an_item(known, known_clusters, alpha, seed)
         counts = np.array([[side.sum(), (~side).sum()] for side in (known, new)])

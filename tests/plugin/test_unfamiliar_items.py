@@ -51,14 +51,13 @@ def test_a_worse_systems_outputs_are_not_released_until_it_has_its_own_calibrato
     assert {row[key] for row in rows for key in ("score", "lower", "upper")} == {None}
     assert [row["anchor"] for row in rows] == [row["guess"] for row in worse]
     assert "31% of them got a score of 0, against 9% of the baseline's 600." in said
-    assert f"recalibrate: pytest suite.yaml {UPDATE}" in said
+    assert "Copy the suite with that sample in its dataset's place" in said
     assert "judgetests estimate suite.yaml new.jsonl --judge=j" in said
 
     project.rows("sample.jsonl", worse[::2])
-    datasets = {"d": {"path": "items.jsonl"}, "sample": {"path": "sample.jsonl"}}
-    project.suite(scale=[0, 1], calibration={}, regression={}, datasets=datasets)
-    project.run(UPDATE)
-    rows, said = score(worse, "--dataset", "sample")
+    project.suite("copy.yaml", scale=[0, 1], calibration={}, regression={}, dataset={"path": "sample.jsonl"})
+    project.run("copy.yaml", UPDATE)
+    rows, said = score(worse, suite="copy.yaml")
     assert "unlike" not in said
     assert {(row["anchor"], row["lower"], row["upper"]) for row in rows} == {(0, 0, 0), (1, 0, 1)}
 
@@ -107,3 +106,25 @@ def test_a_replay_of_the_datasets_own_column_reads_the_new_files(project, score)
     calibrate(project, outputs("q", 510, 90), judge=replay)
     rows, _ = score(outputs("q", 0, 5))
     assert [row["anchor"] for row in rows] == [1, 1, 0, 0, 0]
+
+
+def test_a_replay_that_only_gained_rows_is_the_same_judge(project, score):
+    old, new = outputs("old", 170, 30), outputs("new", 0, 5)
+
+    def record(rows):
+        project.rows("said.jsonl", [{"id": row["id"], "verdict": row["guess"]} for row in rows])
+
+    record(old)
+    calibrate(project, old, judge={"kind": "replay", "path": "said.jsonl"})
+    record(old + new)
+    assert [row["anchor"] for row in score(new)[0]] == [1, 1, 0, 0, 0]
+    record([old[0] | {"guess": 0}, *old[1:], *new])
+    assert main(["score", "suite.yaml", "new.jsonl", "--out", "out.jsonl"]) == 2
+
+
+def test_a_wide_gap_from_a_small_baseline_is_enough(project, score):
+    calibrate(project, outputs("old", 40, 10))
+    # The judge fails 6 of 50 and 27 of 100, for which Fisher's p is about 0.04.
+    rows, said = score(outputs("new", 55, 45))
+    assert "27% of them got a score of 0, against 12%" in said
+    assert "release" not in routes(rows)

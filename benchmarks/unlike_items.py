@@ -74,7 +74,7 @@ def noticed(system: System, known_items: int, new_items: int, runs: int, rates: 
 def rows() -> Iterator[tuple[str, ...]]:
     for name, system in (SYSTEMS | {"HANNA, beluga-13b": resampled(hanna("beluga-13b"))}).items():
         for known, new in SIZES:
-            shares = noticed(system, known, new, 500 if known <= 1000 else 50, NEW_RATES)
+            shares = noticed(system, known, new, 500, NEW_RATES)
             yield name, f"{known:,}, {new:,}", *(f"{share:.1%}" for share in shares)
 
 

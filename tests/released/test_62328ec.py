@@ -98,3 +98,14 @@ def test_a_scoring_judges_scale_is_recorded_as_it_was(project):
     """Otherwise it would count as another judge than its baseline's."""
     recorded = project.open(project.pairwise_suite(judge={"scale": {"min": 0, "max": 1}})).collector.identity()["scale"]
     assert list(recorded) == ["low", "high", "labels", "names", "numeric", "fail_at_most", "pass_at_least"]
+
+
+def test_a_baseline_gates_with_its_one_reading_where_the_suite_asks_for_repeats(released):
+    suite = released.path / "scores.yaml"
+    suite.write_text(suite.read_text().replace("{alpha: 0.05}", "{alpha: 0.05, repeats: 5}"))
+    result = released.run_apart("scores.yaml", *FOLDERS)
+    assert result.ret == 0
+    assert "Took 1 reading of each item, as the baseline holds one" in result.stdout.str()
+    released.write("released_judge.py", "def score(request):\n    return max(1, request['guess'] - 2)\n")
+    assert "worse than the baseline on kappa" in released.run_apart("scores.yaml", *FOLDERS).stdout.str()
+    assert released.results("today")["cells"][0]["computed"] == 80

@@ -8,14 +8,10 @@ from typing import get_args
 
 import numpy as np
 
-from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
+from benchmarks.harness import REFERENCE_DATA, observed, print_table
+from benchmarks.replayed import replayed
 from judgetests import stats
-from judgetests.collect.open_collectors import open_collectors
-from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner
-from judgetests.collect.store import Store
 from judgetests.measure.estimates import Calibrated, Calibration, pooled
-from judgetests.registry import Registry
 from judgetests.stats.calibrator import Method
 from judgetests.suite.check_specs import CalibrationSpec
 from judgetests.tasks.observations import Observations
@@ -28,15 +24,13 @@ NOISE = ["rubric_paraphrase"]
 
 def hanna(judge: str, data: Path = REFERENCE_DATA) -> Observations:
     folder = data.absolute() / "hanna"
-    evaluations = evaluations_of(
+    (evidence,) = replayed(
         task="score",
         datasets={"hanna": {"path": str(folder / "items.csv"), "cluster": "story_prompt"}},
         judges={"j": {"kind": "replay", "path": str(folder / "verdicts" / f"{judge}.csv")}},
         perturbations=NOISE,
-        thresholds={"kappa": {"min": 0}},
     )
-    runner = Runner(Store(Path("never-written"), "benchmark"), Progress(None))
-    return open_collectors(evaluations, Registry().perturbations, runner)[0].collect(NOISE).seen
+    return evidence.seen
 
 
 def coverage_and_width(held: Calibrated) -> tuple[float, float]:

@@ -53,19 +53,16 @@ class Power:
         return f"{start} about {count(math.ceil(round(items, 6)), 'item')}."
 
 
-def powers(comparison: Comparison) -> dict[str, Power]:
-    errors = {name: error for name, (error, _) in comparison.spreads.items()}
+def power_of(comparison: Comparison, target: Target) -> Power:
     alpha, seen, seed = comparison.alpha, comparison.overlap.after, comparison.measurer.evaluation.suite.seed
-    family = max(1, sum(error > 0 for error in errors.values()))
-    return {
-        target.name: Power(
-            comparison,
-            target,
-            paired.detectable_drop(errors[target.name], alpha / family) if errors[target.name] > 0 else 0.0,
-            paired.fewest_clusters(alpha) * comparison.comparands[target.name].drop_from_one_item(seen, seed),
-        )
-        for target in comparison.targets
-    }
+    family = max(1, sum(error > 0 for error, _ in comparison.spreads.values()))
+    error, _ = comparison.spreads[target.name]
+    return Power(
+        comparison,
+        target,
+        paired.detectable_drop(error, alpha / family) if error > 0 else 0.0,
+        paired.fewest_clusters(alpha) * comparison.comparands[target.name].drop_from_one_item(seen, seed),
+    )
 
 
 def in_words(comparison: Comparison, known: Mapping[str, Power]) -> list[str]:

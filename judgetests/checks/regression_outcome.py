@@ -13,7 +13,7 @@ from judgetests.measure.findings import largest_first
 
 
 def outcome_of(comparison: Comparison) -> Outcome:
-    powers = power.powers(comparison)
+    powers = {target.name: power.power_of(comparison, target) for target in comparison.targets}
     averaged = {target.name for target in comparison.targets if not is_calibrated(target, comparison.measurer)}
     changes = tuple(
         Change(

@@ -50,14 +50,14 @@ class Remarks:
 
     def _what_repeats_would_buy(self) -> list[str]:
         comparison, seen = self.comparison, self.today.first
-        if not (self.today.can_be_repeated and comparison.quality_targets):
+        if comparison.measurer.evaluation.is_replayed or not comparison.quality_targets:
             return []
         moved = comparison.added_errors()
         varies_by_run = not self._has_judge_changed and moved.min(initial=0) < 0 < moved.max(initial=0)
         varies_on_rerun = RERUN in seen.readings and (seen.readings[RERUN][:, 0] != seen.anchor)[seen.valid()].any()
         if not (varies_by_run or varies_on_rerun):
             return []
-        once = power.powers(comparison)[comparison.quality_targets[0].name]
+        once = power.power_of(comparison, comparison.quality_targets[0])
         repeated = once.with_repeats(SUGGESTED_REPEATS)
         if not repeated.smallest_drop < 0.9 * once.smallest_drop:
             return []

@@ -33,12 +33,8 @@ class Today:
     measurer: Measurer
 
     @property
-    def can_be_repeated(self) -> bool:
-        return not all(part.judge.recorded or part.members for part in self.measurer.evaluation.parts)
-
-    @property
     def most(self) -> int:
-        return self.check.settings.repeats if self.can_be_repeated else 1
+        return 1 if self.measurer.evaluation.is_replayed else self.check.settings.repeats
 
     def names(self, readings: int) -> list[str]:
         """The repeats that bring each item to this many readings."""

@@ -11,7 +11,7 @@ from judgetests.checks.rule import Rule, proves_nothing
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject
-from judgetests.measure.raters import IS_A_RATER, Standing
+from judgetests.measure.raters import IS_A_RATER, AgainstRaters
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import ThresholdCheck
 
@@ -33,8 +33,8 @@ class ThresholdRule(Rule):
 
     def decide(self, measurer: Measurer) -> Outcome:
         outcome = check_threshold(self.check, measurer)
-        standing = _standing(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
-        beside_raters = [*standing.cautions(), *standing.in_words()] if standing else []
+        raters = _against_raters(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
+        beside_raters = [*raters.cautions(), *raters.in_words()] if raters else []
         if outcome.result == "met" or outcome.measurement is None:
             note = one_line(beside_raters[0]) if beside_raters else None
             return replace(outcome, note=note, proves_nothing=proves_nothing([self.check.metric], measurer))
@@ -54,11 +54,11 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
         p = measurer.coverage_p_value(threshold.min)
         result, verb = ("missed", "significantly") if p <= threshold.significance else ("met", "within chance")
         headline += f", {verb} ({p_value(p)})"
-    if result == "met" and (standing := _standing(check, measurer)):
+    if result == "met" and (raters := _against_raters(check, measurer)):
         # A constant can beat raters who hardly agree, and a rater's copy beats the rest, without judging at all.
-        if standing.is_a_rater:
+        if raters.is_a_rater:
             result, headline = "unmeasured", f"{headline}, but {IS_A_RATER}"
-        elif doubt := standing.short_of_the_constant:
+        elif doubt := raters.short_of_the_constant:
             result, headline = "missed", f"{headline}, but {doubt}"
     low, high = worst.ci
     sample = f"95% CI {interval(worst.ci)}, " if not math.isnan(low) else ""
@@ -118,8 +118,8 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
     return "missed", f"{subject} is {missed.beyond}"
 
 
-def _standing(check: ThresholdCheck, measurer: Measurer) -> Standing | None:
-    return Standing.of(measurer, check.threshold.estimate) if measurer.metrics[check.metric].reads_raters else None
+def _against_raters(check: ThresholdCheck, measurer: Measurer) -> AgainstRaters | None:
+    return AgainstRaters.of(measurer, check.threshold.estimate) if measurer.metrics[check.metric].reads_raters else None
 
 
 def _explain(measured: Measurement, measurer: Measurer) -> list[str]:

@@ -25,9 +25,12 @@ class OpenSuite:
     """As results.json has it."""
     runs: Sequence[EvaluationRun]
     report_folder: Path
-    store_folder: Path
     runner: Runner
     registry: Callable[[], Registry]
+
+    @property
+    def store_folder(self) -> Path:
+        return self.runner.store.folder
 
     def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
         return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
@@ -74,12 +77,12 @@ def open_suites(
         progress=Progress(None if quiet else sys.stderr),
     )
     with redirect_stdout(sys.stderr), opened as session:
-        folders = project.folder("report", flags.get("judge_report")), session.settings.store
+        report_folder = project.folder("report", flags.get("judge_report"))
         yield (
             OpenSuite(
                 session.file_name(path),
                 session.evaluations(path),
-                *folders,
+                report_folder,
                 session.runner,
                 partial(session.settings.registry_for, path),
             )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -70,8 +69,8 @@ def stored_expense(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns)
         return Expense()
     if ANCHOR in collector.so_far().readings:
         return Expense.shown_by(collector.so_far())
-    with closing(Store(suite.store_folder, run_id="")) as store:
-        expense = _of_the_latest_replies(collector, store) if store.exists else Expense()
+    store = suite.runner.store
+    expense = _of_the_latest_replies(collector, store) if store.exists else Expense()
     record = last_runs.record_of(suite, opened.evaluation)
     return record.per_item if expense == Expense() and record and record.identity == collector.identity() else expense
 

@@ -26,13 +26,13 @@ IS_A_RATER = "the judge's verdicts are one rater's labels, so it is compared wit
 
 
 @dataclass(frozen=True)
-class Standing:
+class AgainstRaters:
     evaluation: Evaluation
     seen: Observations
     ratings: Floats
 
     @classmethod
-    def of(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "Standing | None":
+    def of(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "AgainstRaters | None":
         """On all the items, since in a slice one answer may well be right throughout. None without two raters."""
         seen = measurer.evidence.seen.only([ANCHOR])
         if seen.ratings is None:
@@ -41,8 +41,8 @@ class Standing:
             seen = measurer.observations(Subject(ADVANTAGE.name, estimate=estimate))
         seen = seen.take(seen.valid()) if measurer.evaluation.excludes_invalid else seen
         assert seen.ratings is not None
-        standing = cls(measurer.evaluation, seen, seen.ratings)
-        return standing if len(standing._panel.item) else None
+        against = cls(measurer.evaluation, seen, seen.ratings)
+        return against if len(against._panel.item) else None
 
     @property
     def is_a_rater(self) -> bool:
@@ -80,7 +80,7 @@ class Standing:
         if not self.is_a_rater:
             return [*self._test_in_words(), *self._agreement_in_words()]
         others = np.delete(self.ratings, self._copied_raters, axis=1)
-        fair = Standing(self.evaluation, replace(self.seen, ratings=others), others)
+        fair = AgainstRaters(self.evaluation, replace(self.seen, ratings=others), others)
         lines = ["These figures leave out the rater whose labels the judge repeats.", *fair.in_words()]
         return [" ".join(lines)] if len(lines) > 1 else []
 

@@ -9,6 +9,7 @@ import pytest
 from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import aligned, money, printable
 from judgetests.checks.rule import Rule
+from judgetests.collect.collector import Collector
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.plugin.items import SuiteItem
@@ -16,6 +17,9 @@ from judgetests.plugin.pytest_session import session_of
 from judgetests.suite_tests import BrokenSuite, CheckTest
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
+
+_Asking = tuple[Collector, list[str]]
+"""A judge on a dataset, with the readings to take."""
 
 
 def print_plan(session: pytest.Session) -> None:
@@ -25,8 +29,8 @@ def print_plan(session: pytest.Session) -> None:
         if isinstance(test, CheckTest):
             selected[test.run].append(test.run.rule(test.check))
     problems = [test.problem for test in tests if isinstance(test, BrokenSuite)]
-    of_least, of_most = (CostEstimator(session_of(session).store) for _ in range(2))
-    estimates, at_most = list[CostEstimate](), list[CostEstimate]()
+    store, needed, possible = session_of(session).store, list[_Asking](), list[_Asking]()
+    of_least, estimates = CostEstimator(store), list[CostEstimate]()
     # One call serves all of a judge's criteria.
     for _, criteria in groupby(
         selected, lambda run: (run.evaluation.suite_path, run.evaluation.judge_name, run.evaluation.dataset_name)
@@ -34,13 +38,19 @@ def print_plan(session: pytest.Session) -> None:
         runs = list(criteria)
         try:
             readings = dict.fromkeys(name for run in runs for name in run.readings_for(selected[run]))
-            possible = (name for run in runs for rule in selected[run] for name in rule.may_need(run.measurer))
-            all_readings = readings | dict.fromkeys(possible)
-            least = list(of_least.of(runs[0].collector, list(readings)))
-            at_most += list(of_most.of(runs[0].collector, list(all_readings)))
-            estimates += least
+            further = dict.fromkeys(
+                name for run in runs for rule in selected[run] for name in rule.may_need(run.measurer)
+            )
+            estimates += list(of_least.of(runs[0].collector, list(readings)))
         except JudgetestsError as error:
             problems.append(str(error))
+        else:
+            needed.append((runs[0].collector, list(readings)))
+            possible.append((runs[0].collector, list(readings | further)))
+    at_most = estimates
+    if possible != needed:  # Otherwise every prompt would be written a second time, for the same figures.
+        of_most = CostEstimator(store)
+        at_most = [estimate for asking in possible for estimate in of_most.of(*asking)]
     if not selected and not problems:
         problems.append("No test of a suite is selected.")
     rows = [_cells(least.title, [least], [most]) for least, most in zip(estimates, at_most, strict=True)]

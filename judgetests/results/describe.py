@@ -20,7 +20,7 @@ from judgetests.measure import findings
 from judgetests.measure.changes import Overlap
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.measure.measurer import Measurer, Subject
-from judgetests.measure.raters import Standing, rater_alpha
+from judgetests.measure.raters import AgainstRaters, rater_alpha
 from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import Earlier, ItemStates, deployed
@@ -46,9 +46,9 @@ class Description:
     ) -> EvaluationRecord:
         measurer, earlier = self.measurer, self._earlier
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
-        standing = Standing.of(measurer)
-        notes = standing.in_words() if standing else []
-        measurements = [*measurer.everything(), *(standing.measurements() if standing else ())]
+        raters = AgainstRaters.of(measurer)
+        notes = raters.in_words() if raters else []
+        measurements = [*measurer.everything(), *(raters.measurements() if raters else ())]
         pooled, routes, routed = not evidence.lacks(measurer.noise), Subject("interval_width"), {}
         if pooled and evaluation.calibration and measurer.measure(routes).n:
             held_out = cast(Calibrated, measurer.observations(routes))
@@ -81,7 +81,7 @@ class Description:
                 *findings.invalid_replies(evidence),
                 *notes,
             ],
-            cautions=[*findings.cautions(evidence), *(standing.cautions() if standing else ()), *cautions],
+            cautions=[*findings.cautions(evidence), *(raters.cautions() if raters else ()), *cautions],
             not_applicable=[
                 name for name in evaluation.perturbations if name not in evidence.perturbations and name != RERUN
             ],
@@ -132,7 +132,7 @@ class Description:
 
 def _prompts(measurer: Measurer) -> list[object]:
     anchor = measurer.evidence.readings[ANCHOR][0]
-    if all(part.judge.recorded or part.members for part in measurer.evaluation.parts):
+    if measurer.evaluation.is_replayed:
         return [((), {})] * (len(anchor) * len(anchor[0].requests))  # Nothing was rendered.
     return [(request.parts, request.texts) for row in range(len(anchor)) for request in anchor.requests_on(row)]
 

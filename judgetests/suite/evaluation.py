@@ -118,6 +118,11 @@ class Evaluation:
         return (self.judge.invalid or self.suite.invalid) == "exclude"
 
     @property
+    def is_replayed(self) -> bool:
+        """Whether every verdict is a recorded one, so that no judge is asked."""
+        return all(part.judge.recorded or part.members for part in self.parts)
+
+    @property
     def has_raters(self) -> bool:
         return bool(self.criterion.spec.raters or self.dataset.raters)
 

@@ -11,10 +11,9 @@ from benchmarks.harness import evaluations_of
 from judgetests.cli.main import main
 from judgetests.stats import paired
 from judgetests.stats.statistic import mean
+from tests.plugin.test_regression import BASELINE, UPDATE, regression
 from tests.project import ECHO, output
 
-UPDATE = "--judge-update-baseline"
-BASELINE = "baselines/suite/j-d.jsonl"
 GATE = {"thresholds": {"accuracy": {"min": 0.1}}, "regression": {"repeats": 5}}
 UNSURE = [[0, 1], [2], [3, 4], [5], [6, 7]]
 """The items that the baseline's judge misses, in each of its readings."""
@@ -47,12 +46,6 @@ def recorded(items):
     assert f"recorded {BASELINE} with 100 items and 5 readings of each" in output(items.run(UPDATE))
     assert len(items.take_calls()) == 500
     return items
-
-
-def regression(project, *flags):
-    project.run(*flags)
-    (check,) = [check for check in project.results()["checks"] if check["test"].startswith("regression")]
-    return check
 
 
 def test_a_run_that_is_not_in_doubt_asks_once(recorded):

@@ -12,15 +12,13 @@ import numpy as np
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, nearest, printable, short_path
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
-from judgetests.cli.spreadsheet import check_out, write_rows
+from judgetests.cli.spreadsheet import check_out, refuse_a_suites_file, write_rows
 from judgetests.data.cells import is_blank
 from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.measure.suspect_labels import Doubts, doubts
-from judgetests.suite.evaluation import Evaluation
-from judgetests.suite.tables import TableSpec
 from judgetests.tasks.readings import ANCHOR
 from judgetests.tasks.scale import Scale
 
@@ -39,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
     check_out(out)
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
-        _refuse_to_overwrite_data(out, [one.evaluation for one in suite.runs])
+        refuse_a_suites_file(out, [one.evaluation for one in suite.runs])
+        _require_an_earlier_review(out)
         suite.runner.store.reuses_finished = True
         groups = _by_labels(suite, arguments)
         names_dataset = len({one.evaluation.dataset_name for one in suite.runs}) > 1
@@ -53,14 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _refuse_to_overwrite_data(out: Path, evaluations: Sequence[Evaluation]) -> None:
-    """Any file but an earlier review may be somebody's dataset."""
-    named = (
-        one for own in evaluations for part in own.parts for one in (part.dataset, part.judge, part.judge.exemplars)
-    )
-    for table in (one for one in named if isinstance(one, TableSpec)):
-        if out.resolve() == table.path.resolve() or (table.shards and out.absolute().match(str(table.path))):
-            raise DataError(f"{out}: the suite reads this file, so give --out another name")
+def _require_an_earlier_review(out: Path) -> None:
+    """Any other file may be somebody's dataset."""
     if out.is_file():
         with out.open("rb") as file:
             start = file.read(100).removeprefix(b"\xef\xbb\xbf")

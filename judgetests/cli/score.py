@@ -14,7 +14,7 @@ from judgetests.base.wording import count, printable, short_path
 from judgetests.baselines.baseline import Baseline
 from judgetests.baselines.judge_changes import changed_keys, judge_changes
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
-from judgetests.cli.spreadsheet import check_out, write_rows
+from judgetests.cli.spreadsheet import check_out, refuse_a_suites_file, write_rows
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import golds_of
 from judgetests.collect.new_outputs import collector_for
@@ -41,6 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
     check_out(out, [arguments.items])
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
+        refuse_a_suites_file(out, [one.evaluation for one in suite.runs])
         rows, remarks = _score(arguments, suite)
     write_rows(out, rows)
     routes = Counter(row["route"] for row in rows)

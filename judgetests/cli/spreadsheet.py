@@ -9,6 +9,8 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.storing import write_whole
 from judgetests.base.wording import short_path
+from judgetests.suite.evaluation import Evaluation
+from judgetests.suite.tables import TableSpec
 
 MOST_CHARACTERS = 30_000
 """Excel spills a cell of over 32,767 into the rows below."""
@@ -20,6 +22,15 @@ def check_out(out: Path, inputs: Iterable[Path] = ()) -> None:
         raise DataError(f"{out}: --out must be a .csv or .jsonl file in a folder that exists")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise DataError(f"{out}: --out must not be a file that this command reads")
+
+
+def refuse_a_suites_file(out: Path, evaluations: Iterable[Evaluation]) -> None:
+    named = (
+        one for own in evaluations for part in own.parts for one in (part.dataset, part.judge, part.judge.exemplars)
+    )
+    for table in (one for one in named if isinstance(one, TableSpec)):
+        if out.resolve() == table.path.resolve() or (table.shards and out.absolute().match(str(table.path))):
+            raise DataError(f"{out}: the suite reads this file, so give --out another name")
 
 
 def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:

@@ -128,3 +128,12 @@ def test_a_wide_gap_from_a_small_baseline_is_enough(project, score):
     rows, said = score(outputs("new", 55, 45))
     assert "27% of them got a score of 0, against 12%" in said
     assert "release" not in routes(rows)
+
+
+def test_the_suites_own_labels_are_not_overwritten(project, capsys):
+    calibrate(project, outputs("old", 40, 10))
+    project.rows("new.jsonl", outputs("new", 4, 1))
+    labels = (project.path / "items.jsonl").read_bytes()
+    assert main(["score", "suite.yaml", "new.jsonl", "--out", "items.jsonl"]) == 2
+    assert "the suite reads this file" in capsys.readouterr().err
+    assert (project.path / "items.jsonl").read_bytes() == labels

@@ -258,3 +258,15 @@ def test_items_on_which_the_raters_are_split_stay_in_a_suite_with_the_test(proje
     overruled = (gold[:, None] != ratings).sum(axis=0)
     assert overruled.sum() == split
     assert overruled.min() > split / 4
+
+
+def test_no_check_rests_on_drawn_gold_unless_the_suite_asks_for_it(project):
+    ratings, dataset = noisy(0.35, 1, 2), {"gold_from": "majority"}
+    split, both = int((ratings[:, 0] != ratings[:, 1]).sum()), {WIN_RATE: {"min": 0.5}, "kappa": {"min": 0.3}}
+    rated(project, GOOD, ratings, "classify", dataset, thresholds=both)
+    result = project.run()
+    assert (result.ret, "its raters are evenly split" in output(result)) == (1, True)
+    for own, items in (({"unlabelled": "skip"}, ITEMS - split), ({"even_split": "draw"}, ITEMS)):
+        rated(project, GOOD, ratings, "classify", dataset | own, thresholds=both)
+        project.run()
+        assert project.row("kappa")["n"] == items

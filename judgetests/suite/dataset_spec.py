@@ -51,7 +51,7 @@ class DatasetSpec(TableSpec):
     gold_from: Literal["mean", "majority"] | None = None
     """Gold from the raters."""
     even_split: Literal["unlabelled", "draw"] | None = None
-    """Where labels tie for the majority: no gold, or a draw among them. A suite with the alt-test draws by default."""
+    """Where labels tie for the majority: no gold, or a draw among them. A suite of the alt-test alone draws."""
     unlabelled: Literal["error", "skip"] = "error"
     """What to do with a row that has no gold."""
     cluster: str | None = None

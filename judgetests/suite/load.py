@@ -17,7 +17,7 @@ from judgetests.suite.replayed import knowing_its_replays
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
-from judgetests.tasks.rater_metrics import ALT_TEST, with_epsilon
+from judgetests.tasks.rater_metrics import with_epsilon
 from judgetests.tasks.readings import FLIP, RERUN, SWAP
 from judgetests.tasks.task import Task
 
@@ -82,8 +82,8 @@ class _Loader:
 
     @cached_property
     def _datasets(self) -> dict[str, DatasetSpec]:
-        # The alt-test would be biased without the items that the raters disagree on.
-        default = "draw" if self._asks_for_the_alt_test else None
+        # The alt-test would be biased without the items that the raters disagree on. No check may rest on a guess.
+        default = "draw" if self._gates_on_raters_and_not_gold else None
         return {
             name: knowing_its_replays(
                 one.model_copy(update={"even_split": one.even_split or default}), self.spec, self.document.path
@@ -92,12 +92,18 @@ class _Loader:
         }
 
     @property
-    def _asks_for_the_alt_test(self) -> bool:
+    def _gates_on_raters_and_not_gold(self) -> bool:
         spec = self.spec
         named = [*spec.thresholds, *(spec.regression.named_metrics if spec.regression else ())]
         named += [name for criterion in spec.each_criterion.values() for name in criterion.thresholds]
         named += [name for judge in self._judges.values() for name in judge.thresholds]
-        return bool(spec.alt_test) or any(metric.name in named for metric in ALT_TEST)
+        known = [metric for task in self._tasks.values() for metric in self.vocabulary.metrics(task.name).values()]
+        gated = [metric for metric in known if metric.name in named]
+        if spec.calibration or any(dataset.must_pass for dataset in spec.datasets.values()):
+            return False
+        if any(metric.reads_gold and not metric.reads_raters for metric in gated):
+            return False
+        return bool(spec.alt_test) or any(metric.reads_raters for metric in gated)
 
     @cached_property
     def _criteria(self) -> dict[str, tuple[Criterion, ...]]:

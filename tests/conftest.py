@@ -22,7 +22,7 @@ from tests.project import Project
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
-collect_ignore = ["released/62328ec"]
+collect_ignore = ["released/62328ec", "released/9dfc0d7"]
 
 
 @pytest.fixture(autouse=True)

@@ -20,18 +20,9 @@ from judgetests.judges.local import judge as local_judge
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.results.read import read_results
 from judgetests.tasks.built_in import stored_task
+from tests.released.stored import FOLDERS, header_and_items, holds
 
 RELEASED = Path(__file__).parent / "62328ec"
-FOLDERS = ("--judge-store=store", "--judge-report=today")
-
-
-def holds(whole, stored):
-    """Whether everything that was stored is there. A later release may add keys."""
-    if isinstance(stored, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in stored.items())
-    if isinstance(stored, list):
-        return len(whole) == len(stored) and all(map(holds, whole, stored))
-    return whole == stored
 
 
 @pytest.fixture
@@ -44,10 +35,9 @@ def released(project, monkeypatch):
 @pytest.mark.parametrize(("name", "calibrated"), [("pairs/function-d", False), ("scores/function-d", True)])
 def test_a_baseline(name, calibrated):
     path = RELEASED / f"baselines/{name}.jsonl"
-    records = [json.loads(line) for line in path.read_text().splitlines()[1:]]
-    header = {key: value for record in records if "id" not in record for key, value in record.items()}
+    header, items = header_and_items(path)
     baseline = Baseline.read(path, stored_task("score" if calibrated else "pairwise", header["scale"]))
-    assert holds(to_rows(baseline.observations), [record for record in records if "id" in record])
+    assert holds(to_rows(baseline.observations), items)
     assert (baseline.metrics, baseline.judge) == (header["metrics"], header["judge"])
     assert bool(baseline.calibration) == calibrated
     assert holds(baseline.calibration and baseline.calibration.plain(), header["calibration"])

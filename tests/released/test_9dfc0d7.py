@@ -1,0 +1,80 @@
+"""What the release at 9dfc0d7 stored opens whole. That release wrote the synthetic files beside this one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from judgetests.baselines.baseline import Baseline
+from judgetests.baselines.file import BaselineFile
+from judgetests.cli.main import main
+from judgetests.driving.scenes.format import read_scenes
+from judgetests.results.read import read_results
+from judgetests.tasks.built_in import stored_task
+from tests.project import output
+from tests.released.stored import FOLDERS, header_and_items, holds
+
+RELEASED = Path(__file__).parent / "9dfc0d7"
+SUITES = ("criteria.yaml", "repeats.yaml")
+
+
+@pytest.fixture
+def released(project):
+    shutil.copytree(RELEASED, project.path, dirs_exist_ok=True)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("name", "readings"),
+    [
+        ("criteria/function-d-grade", 1),
+        ("criteria/function-d-safe", 1),
+        ("published/noisy-d", 1),
+        ("repeats/noisy-d", 3),
+        ("repeats/served-d", 3),
+    ],
+)
+def test_a_baseline_is_read_and_written_again_with_nothing_lost(name, readings, tmp_path):
+    header, items = header_and_items(path := RELEASED / f"baselines/{name}.jsonl")
+    file = BaselineFile.read(path)
+    baseline = Baseline.of(file, stored_task("score", header["scale"]))
+    assert len(baseline.references) == readings
+    baseline.file().guarding(file.checks, file.accepted).write(tmp_path / "again.jsonl")
+    assert holds(list(header_and_items(tmp_path / "again.jsonl")), [header, items])
+
+
+@pytest.mark.parametrize("updated", [False, True])
+def test_stored_replies_are_found_and_the_baselines_give_the_same_results(released, updated):
+    if updated:
+        assert released.run(*SUITES, *FOLDERS, "--judge-update-baseline").ret == 0
+    released.run(*SUITES, *FOLDERS).assert_outcomes(passed=12)
+    then = [cell for cell in released.results("report")["cells"] if cell["file"] in SUITES]
+    today = released.results("today")["cells"]
+    assert [(cell["computed"], cell["changed"]) for cell in today] == [(0, [])] * 4
+    for key in ("observations", "per_item", "cost", "accepted"):
+        assert holds([cell[key] for cell in today], [cell[key] for cell in then])
+    assert today[-1]["accepted"][0]["reason"] == "The limit was set too high."
+
+
+def test_a_baseline_still_guards_its_checks_and_its_verdicts(released):
+    suite = released.path / "criteria.yaml"
+    suite.write_text(suite.read_text().replace("kappa: {min: 0.6}", "kappa: {min: 0.1}"))
+    assert "kappa: min 0.6 -> 0.1" in output(released.run("criteria.yaml", *FOLDERS))
+    released.write("released_judge.py", "def noisy(request):\n    return max(1, request['guess'] - 2)\n")
+    assert "worse than the baseline on kappa" in output(released.run_apart("repeats.yaml", "-k", "noisy", *FOLDERS))
+
+
+def test_results(tmp_path, capsys):
+    stored = json.loads((RELEASED / "report/results.json").read_text())
+    assert holds(read_results(RELEASED / "report").model_dump(mode="json"), stored)
+    for command in ("report", "merge"):
+        assert main([command, str(RELEASED / "report"), "--out", str(tmp_path / command)]) == 0
+        assert "May merge: 17 passed." in capsys.readouterr().out
+        assert "Item i07." in (tmp_path / command / "index.html").read_text()
+
+
+def test_scenes():
+    stored = [json.loads(line) for line in (RELEASED / "scenes.jsonl").read_text().splitlines()]
+    assert [scene["format"] for scene in stored] == [2, 2]
+    assert holds([scene.model_dump(mode="json") for scene in read_scenes(RELEASED / "scenes.jsonl")], stored)

@@ -15,6 +15,8 @@ _ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
 _SURE = 0.13
 """The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:")
+_LONGEST_LFS_POINTER = 1024
 
 
 def suffix_of(path: Path) -> str:
@@ -26,11 +28,21 @@ def read_bytes(path: Path, most_megabytes: int) -> bytes:
     try:
         if path.stat().st_size > most_megabytes << 20:
             raise DataError(f"{short_path(path)}: the file is over the limit of {most_megabytes} MB")
+        refuse_lfs_pointer(path)
         return _unzipped(path, most_megabytes) if path.suffix.lower() == ".gz" else path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DataError(f"{short_path(path)}: not a whole gzip file: {error}") from None
     except OSError as error:
         raise DataError(f"{short_path(path)}: cannot be read: {error.strerror}") from None
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    """A checkout without Git LFS leaves a few lines of text in the place of each large file."""
+    if 0 < path.stat().st_size < _LONGEST_LFS_POINTER and _LFS_POINTER.match(path.read_bytes()):
+        raise DataError(
+            f"{short_path(path)}: this is a Git LFS pointer, and the file itself was not downloaded. "
+            "Run 'git lfs install' and 'git lfs pull' in its repository, or on GitHub give actions/checkout 'lfs: true'"
+        )
 
 
 def _unzipped(path: Path, most_megabytes: int) -> bytes:

@@ -1,19 +1,17 @@
 """Any supported file, or a set of shards, as a table."""
 
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judgetests.base.binary import with_binaries
 from judgetests.base.errors import DataError
-from judgetests.base.text_files import read_bytes, suffix_of
+from judgetests.base.text_files import suffix_of
 from judgetests.base.wording import short_path
 from judgetests.data.cells import is_blank
 from judgetests.data.reading import label_studio
 from judgetests.data.reading.grids import delimited_rows, workbook_rows
 from judgetests.data.reading.json_files import SUFFIXES, json_rows, rows_within
-from judgetests.data.reading.wanted import MOST_MEGABYTES, Wanted
+from judgetests.data.reading.wanted import Wanted
 from judgetests.data.tables import Rows, Table, numbered
 from judgetests.suite.tables import TableSpec
 
@@ -49,15 +47,9 @@ def _table(path: Path, found: Rows, wanted: Wanted) -> Table:
 
 
 def _parquet_rows(path: Path, wanted: Wanted) -> Rows:
-    import pyarrow.parquet
+    from judgetests.data.reading.parquet import parquet_records  # pyarrow is slow to import.
 
-    try:
-        table = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path, MOST_MEGABYTES))).read()
-        records = table.to_pylist()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise DataError(f"{short_path(path)}: not a Parquet file: {error}") from None
-    has_binaries = any("binary" in str(one) for one in table.schema.types)
-    rows = numbered(path, with_binaries(records) if has_binaries else records)
+    rows = numbered(path, parquet_records(path))
     return rows_within(rows, wanted.rows, wanted) if wanted.rows else rows
 
 

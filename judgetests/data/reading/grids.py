@@ -15,6 +15,7 @@ from judgetests.base.text_files import read_bytes
 from judgetests.base.wording import count, excerpt, nearest, short_path, some
 from judgetests.data.cells import cell_text, column_key, is_blank
 from judgetests.data.reading.delimited import Grid, QuoteError, TwoReadingsError, plain_rows, quoted_rows
+from judgetests.data.reading.merged_cells import MergedRange, with_merged_values
 from judgetests.data.reading.wanted import MOST_MEGABYTES, Wanted
 from judgetests.data.tables import RowPlace, Rows, no_column, refuse_repeats
 
@@ -45,14 +46,34 @@ def _workbook(path: Path) -> Iterator["CalamineWorkbook"]:
 
 def workbook_rows(path: Path, wanted: Wanted) -> Rows:
     with _workbook(path) as book:
-        sheet = book.get_sheet_by_index(_sheet_index(path, book.sheet_names, wanted), load_merged_cells=False)
+        sheet = book.get_sheet_by_index(_sheet_index(path, book.sheet_names, wanted), load_merged_cells=True)
     last_row, last_column = (index + 1 for index in sheet.end or (0, 0))
     if last_row * last_column > MOST_CELLS:
         problem = f"the sheet reaches column {last_column}, which is over {MOST_CELLS:,} cells"
         raise RowPlace(path, "row", last_row).error(problem)
     grid = sheet.to_python(skip_empty_area=False)
     texts = [[cell if isinstance(cell, str) else cell_text(cell) for cell in row] for row in grid]
-    return _under_header(path, "row", enumerate(texts, 1), wanted)
+    merged = [
+        MergedRange(rows=range(top + 1, bottom + 2), columns=range(left, right + 1))
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges
+    ]
+    return _sheet_rows(path, dict(_not_empty(enumerate(texts, 1))), merged, wanted)
+
+
+def _sheet_rows(path: Path, rows: dict[int, list[str]], merged: Sequence[MergedRange], wanted: Wanted) -> Rows:
+    if not rows:
+        return
+    # Filled sideways, a title would be as wide as the header, and a heading would name two columns.
+    top = with_merged_values(dict(islice(rows.items(), HEADER_WITHIN_ROWS)), map(MergedRange.first_column, merged))
+    place, header = _header(path, "row", top, wanted)
+    wanted_columns = [index for index, name in enumerate(header) if wanted.among([name])]
+    headings = [one for one in merged if place.number in one.rows and one.columns.start in wanted_columns]
+    header_end = max((one.rows[-1] for one in headings), default=place.number)
+    named = [index for index, name in enumerate(header) if name]
+    # A range across the whole table is a subtitle or a footnote.
+    values = [one for one in merged if not all(index in one.columns for index in named)]
+    body = with_merged_values({number: row for number, row in rows.items() if number > header_end}, values)
+    yield from _named(place, header, body.items())
 
 
 def _sheet_index(path: Path, names: Sequence[str], wanted: Wanted) -> int:
@@ -89,7 +110,7 @@ def delimited_rows(path: Path, wanted: Wanted) -> Rows:
     delimiter = max(",;\t|", key=fit)
 
     def rows_of(grid: Grid) -> Rows:
-        return iter(list(_under_header(path, "line", grid, wanted)))
+        return iter(list(_under_header(path, grid, wanted)))
 
     if wanted.quoting is False:
         return rows_of(plain_rows(text, delimiter))
@@ -104,24 +125,33 @@ def delimited_rows(path: Path, wanted: Wanted) -> Rows:
         raise RowPlace(path, "line", error.line).error(str(error)) from None
 
 
-def _under_header(path: Path, unit: str, grid: Iterable[tuple[int, list[str]]], wanted: Wanted) -> Rows:
-    """The header is the first row to name the most of the wanted columns. A title is narrower than it."""
-    rows = ((RowPlace(path, unit, number), row) for number, row in grid if any(map(str.strip, row)))
-    if not (top := list(islice(rows, HEADER_WITHIN_ROWS))):
-        return
-    widths = [sum(not is_blank(cell) for cell in row) for _, row in top]
-    fits = [(wanted.among(row), 2 * width > max(widths)) for (_, row), width in zip(top, widths, strict=True)]
-    start = fits.index(max(fits))
-    place, header = top[start][0], [column_key(cell) for cell in top[start][1]]
+def _not_empty(grid: Grid) -> Iterator[tuple[int, list[str]]]:
+    return ((number, row) for number, row in grid if any(map(str.strip, row)))
+
+
+def _under_header(path: Path, grid: Grid, wanted: Wanted) -> Rows:
+    rows = _not_empty(grid)
+    if top := dict(islice(rows, HEADER_WITHIN_ROWS)):
+        place, header = _header(path, "line", top, wanted)
+        below = [(number, row) for number, row in top.items() if number > place.number]
+        yield from _named(place, header, chain(below, rows))
+
+
+def _header(path: Path, unit: str, top: dict[int, list[str]], wanted: Wanted) -> tuple[RowPlace, list[str]]:
+    """It is the first row to name the most of the wanted columns. A title is narrower than it."""
+    widths = {number: sum(not is_blank(cell) for cell in row) for number, row in top.items()}
+    start = max(top, key=lambda number: (wanted.among(top[number]), 2 * widths[number] > max(widths.values())))
+    place, header = RowPlace(path, unit, start), [column_key(cell) for cell in top[start]]
     if wanted.columns and not wanted.among(header):
         raise no_column(path, wanted.columns[0], header, " ".join(["Map it under 'columns'.", *wanted.remarks]))
     refuse_repeats(place, header)
-    yield from _named(header, chain(top[start + 1 :], rows))
+    return place, header
 
 
-def _named(header: Sequence[str], rows: Iterable[tuple[RowPlace, list[str]]]) -> Rows:
+def _named(header_place: RowPlace, header: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> Rows:
     width = max(index for index, name in enumerate(header) if name) + 1
-    for place, row in rows:
+    for number, row in rows:
+        place = RowPlace(header_place.path, header_place.unit, number)
         if len(row) != width and (len(row) < width or any(map(str.strip, row[len(header) :]))):
             raise place.error(f"{count(len(row), 'cell')} under a header of {width}. Is a quote missing?")
         cells = dict(zip(header, row))  # noqa: B905 (a keyword would make this twice as slow)

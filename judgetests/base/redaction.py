@@ -12,14 +12,12 @@ MASK = "[key]"
 
 _SHORTEST_SECRET = 8  # Anything shorter is a placeholder, such as EMPTY, and may be a word of a reply.
 _SHORTEST_PART, _SHORTEST_END = 8, 4
-_NAME_OF_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH|_PAT)(?![A-Z])", re.I)
+NAME_OF_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH|_PAT)(?![A-Z])", re.I)
 _NAME_OF_A_POINTER = re.compile(r"_(?:FILE|PATH|DIR|URL|URI|NAME|ENV|SOCK|TYPE|METHOD)$", re.I)
-NAME_OF_A_CREDENTIAL = re.compile(r"api.?key|secret|passw(or)?d|(?:^|access.?|auth.?|api.?|hf.?)token$", re.I)
-"""For a function's options, where `answer_key` is no secret."""
 _GAP = r"(?:\.{2,}|\u2026|\*{2,}|\u2022+|x{4,}|X{4,})"
 
 # For a key that a function read from a file or a vault, and that is in no variable.
-_LOOKS_LIKE_A_KEY = re.compile(
+LOOKS_LIKE_A_KEY = re.compile(
     r"(?:(?<![\w-])(?:sk-|hf_|gsk_|xai-|nvapi-|pplx-|AIza)|(?<=[Bb]earer )|(?<=[?&_-]key=))(?=[\w%./+=-]{0,200}\d)"
     r"[\w%./+=-]{16,}"
 )
@@ -37,8 +35,8 @@ class Redactor:
         named = (
             secret
             for name in os.environ
-            if _NAME_OF_A_SECRET.search(name) and not _NAME_OF_A_POINTER.search(name)
-            for secret in _secrets_in(os.environ[name].strip())
+            if NAME_OF_A_SECRET.search(name) and not _NAME_OF_A_POINTER.search(name)
+            for secret in secrets_in(os.environ[name].strip())
         )
         return _redactor(frozenset(secret for secret in (*named, *more) if len(secret) >= _SHORTEST_SECRET))
 
@@ -86,10 +84,10 @@ _redactor = lru_cache(8)(Redactor)
 
 def redact_message(text: str) -> str:
     """An error's text. Unlike a reply, it also loses whatever merely looks like a key."""
-    return Redactor.of()(_LOOKS_LIKE_A_KEY.sub(MASK, text))
+    return Redactor.of()(LOOKS_LIKE_A_KEY.sub(MASK, text))
 
 
-def _secrets_in(value: str) -> list[str]:
+def secrets_in(value: str) -> list[str]:
     """None in a short word, a number or a path, as in AUTH=disabled. In JSON or a sentence, just the long tokens."""
     if re.fullmatch(r"[a-z_]{0,15}|[\d.]{0,15}|~?(?:/[a-z_.-][\w.-]*){2,}", value):
         return []

@@ -71,7 +71,8 @@ class Runner:
             except JudgetestsError as error:
                 self.has_failed = True
                 _clear_frames(error)
-                raise type(error)(f"{error}{self._what_is_kept(judge, len(known), len(set(keys)))}") from None
+                problem = _redactor_for(judge)(str(error))
+                raise type(error)(problem + self._what_is_kept(judge, len(known), len(set(keys)))) from None
         known = {key: priced(judge, reply) for key, reply in known.items()}
         return [known[key] for key in keys]
 
@@ -132,7 +133,7 @@ class Runner:
             yield from timed.items()
 
     def _answers(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        waiting, redact = set(range(len(requests))), Redactor.of()
+        waiting, redact = set(range(len(requests))), _redactor_for(judge)
         try:
             asked = time.perf_counter()
             answers = judge.answer(requests, self.loaded)
@@ -173,7 +174,12 @@ def _metered(judge: Judge, usages: Iterable[Usage | None]) -> Work:
     return Work(counted=len(counted), cost=cost, **tokens)
 
 
+def _redactor_for(judge: Judge) -> Redactor:
+    return Redactor.of(*judge.key_maker().secrets())
+
+
 def _redacted(reply: Reply, redact: Redactor) -> Reply:
-    texts = {name: text for name in ("text", "verdict", "problem") if isinstance(text := getattr(reply, name), str)}
+    names = "text", "thinking", "verdict", "problem"
+    texts = {name: text for name in names if isinstance(text := getattr(reply, name), str)}
     changed: dict[str, Any] = {name: safe for name, text in texts.items() if (safe := redact(text)) != text}
     return replace(reply, **changed) if changed else reply

@@ -16,7 +16,7 @@ from judgetests.base.storing import require_known_format
 from judgetests.base.wording import short_path
 from judgetests.evidence.replies import Reply, Usage
 
-FORMAT = 2
+FORMAT = 3
 
 # Prices can change, so the cost is worked out from the usage each time.
 _STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "cost"]
@@ -36,6 +36,7 @@ _UPGRADE_FROM = {
             SELECT key, reply, NULL, CASE WHEN expires IS NULL THEN 'lasting' ELSE 'unfinished' END FROM format_1;
         DROP TABLE format_1;
     """,
+    2: "",  # Since then a reply has gained optional fields.
 }
 _AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
 _LEFT = ":run || ' left'"

@@ -32,6 +32,10 @@ class Reply:
     problem: str | None = None
     """Why it is invalid, whatever its text may say."""
     usage: Usage | None = None
+    thinking: str | None = None
+    """What a server sent beside the reply as the model's reasoning. No verdict is read from it."""
+    says_it_passes: bool | None = None
+    """A flag that came beside `verdict`, as in {"pass": False, "score": 1}. The two must agree."""
     seconds: float | None = field(default=None, compare=False, repr=False)
     """How long the call took, without queues and failed attempts."""
     batched: bool = field(default=False, compare=False, repr=False)

@@ -1,16 +1,18 @@
 """The class that every kind of judge extends. Its fields are the judge's keys in a suite."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
+from judgetests.base.setting_secrets import is_named_as_a_secret, with_each_text
 from judgetests.data.items import Item
 from judgetests.evidence.replies import Reply, ReplyLike, Usage
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.returned import as_reply
 from judgetests.prompts.requests import Request
+from judgetests.suite.fields import expand_variables
 from judgetests.suite.judge_spec import JudgeSpec
 
 
@@ -67,6 +69,16 @@ class Judge(JudgeSpec):
     def device_for(self, loaded: Resources) -> str | None:
         """The device that this judge would occupy."""
         return None
+
+
+def with_keys_from_the_environment(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Only a secret takes ${VAR}. In any other text, that may be the judge's own template."""
+    try:
+        return with_each_text(
+            options, lambda path, text: expand_variables(text) if is_named_as_a_secret(path) else text
+        )
+    except ValueError as error:
+        raise JudgeError(f"options: {error}") from None
 
 
 class Metered(ABC):

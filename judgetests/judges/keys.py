@@ -8,8 +8,10 @@ from typing import Any, Generic, TypeVar
 from pydantic_core import to_jsonable_python
 
 from judgetests.base.hashing import file_digest
+from judgetests.base.setting_secrets import masked, secrets_among, with_each_text
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
+from judgetests.suite.fields import expand_variables
 from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.tasks.scale import Scale
 
@@ -86,7 +88,19 @@ class Keys(Generic[J]):
             identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": pool.content_digest()}
             how_it_is_read = {"gold_values", "encoding", "quoting"}
             identity["exemplars"] |= pool.model_dump(include=how_it_is_read, exclude_defaults=True)
-        return identity
+        return masked(identity)
+
+    def secrets(self) -> list[str]:
+        """Those that are written in its settings, or that those take from the environment."""
+
+        def expanded(path: str, text: str) -> str:
+            try:
+                return expand_variables(text)
+            except ValueError:  # The judge reports a variable that is not set.
+                return ""
+
+        values = {key: getattr(self.judge, key) for key in type(self.judge).model_fields.keys() - UNSEEN_KEYS}
+        return secrets_among(with_each_text(values, expanded))
 
     def fingerprint(self) -> object:
         """Everything but the request that can change a reply."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from judgetests.base.wording import excerpt
 from judgetests.evidence.replies import Reply, checked_logprobs
+from judgetests.judges.parsing.pass_flags import meaning_of_a_flag
 
 _SCORE_NAMES = ("score", "verdict", "value", "label", "rating", "grade")
 _REASON_NAMES = ("reason", "reasoning", "rationale", "explanation", "comment", "feedback")
@@ -32,8 +33,8 @@ def as_reply(returned: object, labels: Collection[str], fields: Collection[str])
     if isinstance(returned, Mapping):
         return _of_a_mapping(returned, labels)
     if name := next((name for name in _SCORE_NAMES if not callable(getattr(returned, name, len))), None):
-        named = {key: getattr(returned, key, None) for key in (*_REASON_NAMES, "metadata", "error")}
-        return _scored(_meant(getattr(returned, name), labels), _reason_among(named), named["error"])
+        named = {key: getattr(returned, key, None) for key in (*_REASON_NAMES, "metadata", "error", "passed")}
+        return _of_named_parts(getattr(returned, name), named, labels)
     if isinstance(returned, tuple | list) and len(returned) == 2:
         is_turned = isinstance(returned[0], str) and returned[0] not in labels and _is_a_number(returned[1])
         score, reason = returned[::-1] if is_turned else returned
@@ -63,7 +64,13 @@ def _of_a_mapping(returned: Mapping[Any, Any], labels: Collection[str]) -> Reply
     # As in {"label": "toxic", "score": 0.98}, where the number is only how sure it is.
     if len(names) > 1 and len({str(named[name]) for name in names}) > 1:
         raise ValueError(f"its mapping has both '{names[0]}' and '{names[1]}'. Say which is the verdict with 'field'")
-    return _scored(_meant(named[names[0]], labels), _reason_among(named), named.get("error"))
+    return _of_named_parts(named[names[0]], named, labels)
+
+
+def _of_named_parts(score: object, named: Mapping[str, Any], labels: Collection[str]) -> Reply:
+    flags = (meaning_of_a_flag(name, str(part)) for name, part in named.items() if isinstance(part, bool | np.bool_))
+    reply = _scored(_meant(score, labels), _reason_among(named), named.get("error"))
+    return replace(reply, says_it_passes=next((flag for flag in flags if flag is not None), None))
 
 
 def _scored(score: object, reason: str | None, error: object = None) -> Reply:

@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from random import Random
 
-from judgetests.base.wording import excerpt
+import numpy as np
+
+from judgetests.base.wording import excerpt, some
 from judgetests.evidence.readings import Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.judges.parsing import Found, Labels, find_verdict
 from judgetests.judges.parsing.markers import with_usual_marker
+from judgetests.judges.parsing.pass_flags import Flag, pass_flags
 from judgetests.prompts.requests import Request
 from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.tasks.booleans import opposite_meaning
@@ -54,7 +57,32 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
         if isinstance(reply.verdict, float) and 0 <= reply.verdict <= 1 and request.task.can_average:
             advice = ". If the judge scores from 0 to 1, give it range: [0, 1]"
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
+    if against := [flag.source for flag in _flags(judge, request, reply) if _contradicts(flag, value, judge, request)]:
+        both = some([excerpt(written, 30), *(excerpt(source, 40) for source in against)])
+        return Verdict(math.nan, reply, f"the reply has more than one verdict ({both}). Say which counts with 'field'")
     return Verdict(value, reply)
+
+
+def _flags(judge: JudgeSpec, request: Request, reply: Reply) -> Sequence[Flag]:
+    if reply.says_it_passes is not None:
+        return [Flag(reply.says_it_passes, f"pass: {reply.says_it_passes}")]
+    if reply.verdict is not None or not reply.text or judge.pattern:
+        return ()
+    return pass_flags(reply.text, _labels_of(request), cut_off=reply.cut_off, field=judge.field)
+
+
+def _contradicts(flag: Flag, value: float, judge: JudgeSpec, request: Request) -> bool:
+    """Where a scale does not say which scores pass, only its two ends are sure."""
+    scale = request.scale
+    if not request.task.can_average:
+        return False
+    if isinstance(judge.range, tuple):
+        worst, best = judge.range
+        return value == (worst if flag.passes else best)
+    nearest = float(request.task.nearest(np.array(value)))
+    if flag.passes:
+        return nearest <= (scale.low if scale.fail_at_most is None else scale.fail_at_most)
+    return nearest >= (scale.high if scale.pass_at_least is None else scale.pass_at_least)
 
 
 def written_verdict(judge: JudgeSpec, request: Request, text: str, *, cut_off: bool = False) -> str | None:
@@ -62,9 +90,7 @@ def written_verdict(judge: JudgeSpec, request: Request, text: str, *, cut_off: b
 
 
 def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found:
-    scale = request.scale
-    ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
-    labels = _labels(tuple(request.labels), ends, bool(request.task.verdict_words))
+    labels = _labels_of(request)
 
     def found_in(text: str) -> Found:
         if not (judge.pattern or judge.field):
@@ -75,6 +101,12 @@ def _find(judge: JudgeSpec, request: Request, text: str, cut_off: bool) -> Found
     if (start := request.start_of_reply) and (whole := found_in(start + text)).written is not None:
         return whole
     return found_in(text)
+
+
+def _labels_of(request: Request) -> Labels:
+    scale = request.scale
+    ends = (scale.low, scale.high) if scale.numeric and _writes_the_scale(request) else None
+    return _labels(tuple(request.labels), ends, bool(request.task.verdict_words))
 
 
 _labels = cache(Labels)

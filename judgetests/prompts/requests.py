@@ -7,6 +7,7 @@ from typing import Any
 
 from judgetests.base.hashing import stable_seed
 from judgetests.data.images import Image
+from judgetests.prompts import chat_formats
 from judgetests.prompts.templates import Parts
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
@@ -72,7 +73,7 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        return "".join(part for part in self.parts if isinstance(part, str))
+        return chat_formats.text_in(self.parts)
 
     @property
     def turns(self) -> list[tuple[str, Parts]]:
@@ -89,16 +90,20 @@ class Request:
     @property
     def start_of_reply(self) -> str:
         """A last turn of the assistant's."""
-        has_turns = bool(self.parts) and isinstance(self.parts[0], TurnStart)
-        return last["content"] if has_turns and (last := self.messages[-1])["role"] == "assistant" else ""
+        if not (self.parts and isinstance(self.parts[0], TurnStart)):
+            return ""
+        role, parts = self.turns[-1]
+        return chat_formats.text_in(parts) if role == "assistant" else ""
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        """The turns' text, as chat clients take it."""
-        return [
-            {"role": role, "content": "".join(part for part in parts if isinstance(part, str))}
-            for role, parts in self.turns
-        ]
+    def messages(self) -> list[dict[str, Any]]:
+        """The turns, with their images, as OpenAI's chat completions take them."""
+        return chat_formats.openai_messages(self.turns)
+
+    @property
+    def anthropic_arguments(self) -> dict[str, Any]:
+        """The same as `system` and `messages`, the keyword arguments of Anthropic's client."""
+        return chat_formats.anthropic_arguments(self.turns)
 
     @property
     def images(self) -> tuple[Image, ...]:

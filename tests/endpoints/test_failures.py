@@ -90,10 +90,14 @@ def test_a_server_that_comes_back_with_another_model_is_red(project, serve):
     assert project.row("accuracy")["value"] == 0.2
 
 
+_SPENT = "You exceeded your current quota. Read https://platform.openai.com/docs/guides/error-codes/api-errors."
+OUT_OF_CREDIT = Response({"error": {"message": _SPENT, "type": "insufficient_quota", "code": None}}, 429)
+
+
 def test_a_spent_quota_loses_no_reply_not_even_those_on_their_way(project, serve):
     def paid_for(body):
         if "i0099" in prompt(body):
-            return Response("insufficient_quota", 429)
+            return OUT_OF_CREDIT
         time.sleep(0.5 if prompt(body) > "i0090" else 0)
         return echo(body)
 
@@ -137,9 +141,7 @@ def test_the_living_replica_takes_over_and_the_summary_says_so(project, serve):
     assert f"Gave up on {dead.url}" in output(result)
 
 
-@pytest.mark.parametrize(
-    "response", [Response("no", status) for status in (400, 401, 404, 307)] + [Response("insufficient_quota", 429)]
-)
+@pytest.mark.parametrize("response", [Response("no", status) for status in (400, 401, 404, 307)] + [OUT_OF_CREDIT])
 def test_a_refusal_fails_at_once(project, serve, response):
     server = serve(lambda body: response)
     project.suite(judge=endpoint(server))

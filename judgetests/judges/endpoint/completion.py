@@ -22,6 +22,11 @@ _FILTERED = {"content_filter", "refusal", "safety", "recitation", "sensitive", "
 
 class _Part(BaseModel):
     text: str = ""
+    thinking: "str | list[_Part]" = ""
+
+
+def _text_of(content: str | list[_Part] | None) -> str:
+    return "".join(part.text for part in content) if isinstance(content, list) else content or ""
 
 
 class _Function(BaseModel):
@@ -50,8 +55,13 @@ class _Message(BaseModel):
     @property
     def text(self) -> str:
         """A tool call's arguments follow what is said, as JSON of the reply's own."""
-        said = "".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
-        return "\n\n".join(filter(None, [said, *self.arguments]))
+        return "\n\n".join(filter(None, [_text_of(self.content), *self.arguments]))
+
+    @property
+    def thinking(self) -> str:
+        """Mistral sends it among the parts of the content."""
+        parts = self.content if isinstance(self.content, list) else []
+        return self.reasoning or self.reasoning_content or "".join(_text_of(part.thinking) for part in parts)
 
     @property
     def arguments(self) -> list[str]:
@@ -89,21 +99,46 @@ class _Cached(BaseModel):
     cached_tokens: int | None = None
 
 
+class _Thought(BaseModel):
+    reasoning_tokens: int | None = None
+
+
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: _Cached | None = None
+    completion_tokens_details: _Thought | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
 
     @property
+    def _read_from_the_cache(self) -> int:
+        listed = self.prompt_tokens_details and self.prompt_tokens_details.cached_tokens
+        return listed or self.cache_read_input_tokens or 0
+
+    @property
+    def _read_or_put_in_the_cache(self) -> int:
+        return self._read_from_the_cache + (self.cache_creation_input_tokens or 0)
+
+    @property
     def most_tokens_read(self) -> int:
         """Most servers count cached tokens within `prompt_tokens`, and some beside it."""
-        counted = self.prompt_tokens or 0
-        cached = (self.prompt_tokens_details and self.prompt_tokens_details.cached_tokens) or 0
-        cached = max(cached, (self.cache_read_input_tokens or 0) + (self.cache_creation_input_tokens or 0))
+        counted, cached = self.prompt_tokens or 0, self._read_or_put_in_the_cache
         # A prompt that is sent again is all in the cache, but for its last token.
         return counted if counted - cached in (0, 1) else counted + cached
+
+    @property
+    def paid_for(self) -> Usage:
+        """All of the total that is not the prompt is output: xAI and Gemini count thinking nowhere else."""
+        read, written = self.prompt_tokens or 0, self.completion_tokens or 0
+        total, cached = self.total_tokens or 0, self._read_or_put_in_the_cache
+        thought = (self.completion_tokens_details and self.completion_tokens_details.reasoning_tokens) or 0
+        if cached > read or (total - read - written == cached != thought):  # They were counted beside the prompt's.
+            read += cached
+        if thought > written:
+            written += thought
+        return Usage(read, self._read_from_the_cache, max(written, total - read))
 
 
 class Completion(BaseModel):
@@ -114,10 +149,7 @@ class Completion(BaseModel):
 
     @property
     def tokens(self) -> Usage | None:
-        if self.usage is None or self.usage.prompt_tokens is None:
-            return None
-        cached = self.usage.prompt_tokens_details.cached_tokens if self.usage.prompt_tokens_details else 0
-        return Usage(self.usage.prompt_tokens, cached or 0, self.usage.completion_tokens or 0)
+        return None if self.usage is None or self.usage.prompt_tokens is None else self.usage.paid_for
 
 
 def read_completion(
@@ -125,11 +157,11 @@ def read_completion(
 ) -> Reply:
     choice, usage = completion.choices[0], completion.tokens
     message, cut_off = choice.message, choice.finish_reason == "length"
-    thinking = message.reasoning or message.reasoning_content or ""
-    text = message.text if message.text.strip() else thinking
+    text, thinking = (message.text, message.thinking) if message.text.strip() else (message.thinking, "")
 
     def reply(**fields: Any) -> Reply:
-        return Reply(redact(text or message.refusal or ""), cut_off=cut_off, usage=usage, **fields)
+        said = redact(text or message.refusal or "")
+        return Reply(said, cut_off=cut_off, usage=usage, thinking=redact(thinking) or None, **fields)
 
     if message.refusal:
         return reply(problem=f"the model refused: {excerpt(redact(message.refusal))}")
@@ -172,7 +204,7 @@ def _require_no_thinking(message: _Message, steps: Sequence[Step]) -> None:
     """A server may hide the opening mark from the text, or the chat template may have written it."""
     written = [message.text, *(step.token for step in steps[:1])]
     opens = any(opening_of(start) or start in (CHANNEL, "<|channel>") for start in written)
-    if opens or message.reasoning or message.reasoning_content:
+    if opens or message.thinking:
         raise JudgeError(
             "the model opens its reply with thinking, so with 'max_new_tokens: 1' there is no verdict to read. Turn "
             "thinking off in 'options', with 'chat_template_kwargs: {enable_thinking: false}' for vLLM, SGLang and "

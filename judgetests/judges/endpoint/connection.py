@@ -12,11 +12,13 @@ from pydantic import ValidationError
 
 from judgetests.base.errors import JudgeError
 from judgetests.base.redaction import Redactor
+from judgetests.base.storing import read_json
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.endpoint.completion import Completion, read_completion
 from judgetests.judges.endpoint.credentials import Credentials
 from judgetests.judges.endpoint.dialect import Dialect
 from judgetests.judges.endpoint.failures import Failure, RetryableError
+from judgetests.judges.endpoint.network import proxy_for, refuse_an_untrusted_server, trusted_certificates
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.endpoint.prompt_length import cut_short, lengthened, may_fill_a_window
 from judgetests.judges.pool import LONGEST_RETRY_AFTER
@@ -33,7 +35,7 @@ class Connection:
         self._redact = Redactor.of(*credentials.secrets)
         self._dialect = Dialect(judge, remark)
         self._clients: dict[int, httpx2.Client] = {}
-        self._certificates = httpx2.create_ssl_context()
+        self._certificates, self._proxy = trusted_certificates(), proxy_for(url)
         for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).addFilter(self._redact_record)
 
@@ -49,6 +51,8 @@ class Connection:
                 headers=self._credentials.headers_for(is_azure="api-version" in query),
                 timeout=httpx2.Timeout(self._judge.timeout, connect=min(5, self._judge.timeout)),
                 verify=self._certificates,
+                proxy=self._proxy,
+                trust_env=False,
             )
         return self._clients[thread]
 
@@ -65,6 +69,8 @@ class Connection:
         if failure.refuses_this_prompt:
             return Reply(str(failure), problem=f"the server refused this prompt, with {failure}", seconds=seconds)
         if failure.status in (400, 422) and self._dialect.learn(sent, failure.words):
+            return self.ask(body, request)
+        if failure.refuses_some_field and self._dialect.send_less(sent):
             return self.ask(body, request)
         if failure.may_pass and failure.wait <= LONGEST_RETRY_AFTER:
             raise RetryableError(str(failure), busy=failure.status == 429, wait=failure.wait)
@@ -108,6 +114,7 @@ class Connection:
         except httpx2.TimeoutException:
             raise RetryableError(f"no reply within the 'timeout' of {self._judge.timeout:g} s") from None
         except httpx2.RequestError as error:
+            refuse_an_untrusted_server(self.url, error)
             raise RetryableError(f"the connection failed: {self._redact(str(error))}") from None
 
     def _failure(self, response: httpx2.Response, content: bytes) -> Failure | None:
@@ -117,12 +124,16 @@ class Connection:
         return failure and replace(failure, words=self._redact(failure.words))
 
     def _completion(self, content: bytes) -> Completion:
+        text = content.decode(errors="replace")  # A reply may end inside a character.
         try:
-            return Completion.model_validate_json(content)
+            return Completion.model_validate(read_json(text))
         except ValidationError as error:
-            first, opening = error.errors()[0], " ".join(self._redact(content.decode(errors="replace")).split())[:200]
-            cause = self._redact(f"{'.'.join(map(str, first['loc']))} {first['msg']}")
-            raise RetryableError(f"the reply is not a chat completion: {cause}. It reads: {opening}") from None
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}"
+        except (ValueError, RecursionError) as error:
+            cause = f"it is not JSON ({error})"
+        opening = " ".join(self._redact(text).split())[:200]
+        raise RetryableError(f"the reply is not a chat completion: {self._redact(cause)}. It reads: {opening}")
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self._redact(record.getMessage()), None

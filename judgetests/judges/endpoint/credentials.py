@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judgetests.base.errors import JudgeError
+from judgetests.base.setting_secrets import NAME_OF_A_SECRET_HEADER
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.suite.fields import VARIABLE, expand_variables
 
-_HOLDS_A_SECRET = re.compile(r"(?:key|token|secret|password|authorization|auth|cookie|signature|^sig|^code)$", re.I)
 _NAME_OF_A_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 
 
@@ -18,7 +18,7 @@ def require_no_written_secret(parameters: Mapping[str, str], *, are_headers: boo
     for name, value in parameters.items():
         if are_headers and not _NAME_OF_A_HEADER.fullmatch(name):
             raise ValueError("a header's name is letters, digits and dashes, such as api-key")
-        if _HOLDS_A_SECRET.search(name) and not needed_variables({name: value}):
+        if NAME_OF_A_SECRET_HEADER.search(name) and not needed_variables({name: value}):
             raise ValueError(f"'{name}' holds a secret, so take it from a variable, as in {name}: ${{JUDGE_API_KEY}}")
 
 
@@ -30,7 +30,8 @@ def needed_variables(*parameters: Mapping[str, str] | None) -> list[str]:
 
 def routing_values(*parameters: Mapping[str, str] | None) -> list[str]:
     """What the variables hold today, in the parameters that are not named as secrets."""
-    values = (value for some in parameters for name, value in (some or {}).items() if not _HOLDS_A_SECRET.search(name))
+    named = (entry for some in parameters for entry in (some or {}).items())
+    values = (value for name, value in named if not NAME_OF_A_SECRET_HEADER.search(name))
     return [os.environ.get(found[1], "") for value in values for found in VARIABLE.finditer(value)]
 
 

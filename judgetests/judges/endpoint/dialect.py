@@ -8,6 +8,7 @@ from judgetests.judges.endpoint.messages import NEUTRAL
 from judgetests.judges.endpoint.options import EndpointOptions
 
 USUAL_MOST_ALTERNATIVES = 5
+_RAREST_FIRST = (("top_k", "min_p", "repetition_penalty"), tuple(NEUTRAL), ("seed",))
 
 
 class Dialect:
@@ -45,15 +46,23 @@ class Dialect:
             self._replaced["top_logprobs"] = most
             self._remark(f"The server lists at most {most} tokens, so a label that is not among them gets 0.")
             return True
-        if (
-            "temperature" in named
-            and sent.get("temperature") == 0
-            and "temperature" not in self._judge.model_fields_set
-        ):
-            self._left_out.add("temperature")
-            self._remark("The model refuses temperature 0, so it was asked at its own, and its verdicts may vary.")
-            return True
-        return False
+        return "temperature" in named and self._leave_out_the_default_temperature(sent)
+
+    def send_less(self, sent: Mapping[str, Any]) -> bool:
+        """For an error that names no field. Whether there is anything of ours left to leave out."""
+        ours = sent.keys() - self._judge.options.keys()
+        for names in _RAREST_FIRST:
+            if suspects := ours.intersection(names):
+                self._left_out |= suspects
+                return True
+        return self._leave_out_the_default_temperature(sent)
+
+    def _leave_out_the_default_temperature(self, sent: Mapping[str, Any]) -> bool:
+        if sent.get("temperature") != 0 or "temperature" in self._judge.model_fields_set:
+            return False
+        self._left_out.add("temperature")
+        self._remark("The model refuses temperature 0, so it was asked at its own, and its verdicts may vary.")
+        return True
 
 
 def _bare(name: str) -> str:

@@ -20,6 +20,12 @@ _WORDS_OF_A_REFUSAL = re.compile(
     r"content management policy|ContentPolicyViolationError|Content Exists Risk|Content violates usage guidelines"
     r"|requires moderation|flagged as potentially violating|may contain inappropriate content|new_sensitive"
 )
+_WORDS_OF_A_LONG_PROMPT = re.compile(
+    r"context.?(?:length|window|size|limit)|\b(?:prompt|input|request|string|message)s?.(?:is |are )?too.(?:long|large)"
+    r"|max(?:imum)?.(?:\w+.)?length|maximum number of tokens|(?:input|prompt) (?:length|token count)|reduce the length"
+    r"|model token limit|`inputs` (?:tokens|must have less)|number of tokens in the prompt",
+    re.I,
+)
 _WORDS_OF_A_LASTING_FAULT = re.compile(
     r"invalid|\bauth|unauthori|\bkey\b|login|not.found|not exist|permission|not allowed|not support|unsupported|unknown"
     r"|credit|balance|billing",
@@ -45,7 +51,6 @@ class Failure:
     """The response's own status."""
     status: int
     """For an error inside an HTTP 200, the one that it stands for."""
-    is_out_of_credit: bool
     words: str
     """The server's message, or the whole body if it has none."""
     codes: frozenset[str] = field(repr=False)
@@ -63,16 +68,34 @@ class Failure:
         words = " ".join(part for part in said if isinstance(part, str)) or body
         codes = frozenset(str(code) for code in (error.get("code"), error.get("type"), inner.get("code")) if code)
         meant = status if status >= 300 else _status_meant(codes, words)
-        return cls(status, meant, "insufficient_quota" in body, words, codes, retry_after(headers))
+        return cls(status, meant, words, codes, retry_after(headers))
 
     @property
     def refuses_this_prompt(self) -> bool:
+        return self._is_filtered or self._is_too_long
+
+    @property
+    def _is_filtered(self) -> bool:
         is_marked = self.codes & _CODES_OF_A_REFUSAL or _WORDS_OF_A_REFUSAL.search(self.words)
         return bool(is_marked) and (self.sent_as < 300 or self.status in (400, 403, 422, 451, 500))
 
     @property
+    def _is_too_long(self) -> bool:
+        if self.status == 429:  # The prompt alone is more than a minute's allowance, so no wait would help.
+            return "request too large" in self.words.lower()
+        is_marked = _WORDS_OF_A_LONG_PROMPT.search(" ".join([*self.codes, self.words]))
+        return self.status == 413 or (self.status in (400, 422, 500) and bool(is_marked))
+
+    @property
     def may_pass(self) -> bool:
-        return (self.status in (408, 409, 429) or self.status >= 500) and not self.is_out_of_credit
+        # Others, such as DashScope, give the same code and the same words for a limit by the minute.
+        is_out_of_credit = "insufficient_quota" in self.codes and "openai.com" in self.words
+        return (self.status in (408, 409, 429) or self.status >= 500) and not is_out_of_credit
+
+    @property
+    def refuses_some_field(self) -> bool:
+        """Without saying which, as OpenRouter does under `require_parameters`."""
+        return self.status == 404 and "parameters" in self.words
 
     @property
     def advice(self) -> str:
@@ -82,6 +105,8 @@ class Failure:
             return "For a model that gives no log-probabilities, set 'readout: generate'."
         if self.status in (400, 422) and "temperature" in self.words:
             return "For a model that takes no temperature, set 'options: {temperature: null}'."
+        if self.status == 404 and "No endpoints" in self.words:
+            return "No provider serves this 'model' with all that the request asks for. Check 'options' and 'readout'."
         return _ADVICE.get(self.status, "")
 
     def __str__(self) -> str:
@@ -110,7 +135,13 @@ def _status_meant(codes: frozenset[str], words: str) -> int:
     if statuses:
         return statuses[0]
     text = " ".join([*codes, words])
-    return 429 if re.search(r"rate.?limit", text, re.I) else 400 if _WORDS_OF_A_LASTING_FAULT.search(text) else 500
+    return (
+        429
+        if re.search(r"rate.?limit|insufficient_quota", text, re.I)
+        else 400
+        if _WORDS_OF_A_LASTING_FAULT.search(text)
+        else 500
+    )
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

@@ -10,7 +10,7 @@ from pydantic import ValidationInfo, field_validator
 
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply, Usage
-from judgetests.judges.base import Judge, Metered
+from judgetests.judges.base import Judge, Metered, with_keys_from_the_environment
 from judgetests.judges.endpoint.credentials import (
     Credentials,
     needed_variables,
@@ -102,7 +102,9 @@ class EndpointJudge(EndpointOptions, Metered):
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.endpoint.replicas import ReplicaPool
 
-        judge = self.model_copy(update={"model": self.served_model})
+        judge = self.model_copy(
+            update={"model": self.served_model, "options": with_keys_from_the_environment(self.options)}
+        )
         credentials = Credentials.of(self, self._variable_of_the_key)
         return ReplicaPool(judge, self.urls(), credentials, requests, loaded).replies()
 

@@ -1,17 +1,13 @@
 """A request, as the body of a chat completion."""
 
-import base64
-import io
 import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
-import PIL.Image
-
-from judgetests.data.images import Image
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.prompts.chat_formats import encoded, openai_messages, shrunk
 from judgetests.prompts.requests import Request
 from judgetests.tasks.readings import ANCHOR
 
@@ -33,13 +29,13 @@ class BodyWriter:
     def __init__(self, judge: EndpointOptions) -> None:
         self._judge = judge
         # Requests that share frames are neighbours, so a few encoded ones are enough.
-        self._data_url = lru_cache(128)(partial(_data_url, size=judge.image_size))
+        self._encode = lru_cache(128)(partial(encoded, size=judge.image_size))
 
     def write(self, request: Request) -> dict[str, Any]:
         judge = self._judge
         body: dict[str, Any] = {
             "model": judge.model,
-            "messages": [{"role": role, "content": self._content(parts)} for role, parts in request.turns],
+            "messages": openai_messages(request.turns, self._encode),
             "max_tokens": judge.max_new_tokens,
             "temperature": request.temperature,
             "seed": request.seed if request.temperature else request.suite_seed,
@@ -54,15 +50,6 @@ class BodyWriter:
             body["seed"] = request.seed  # With one seed for all, samples would agree whatever the judge.
         return {name: value for name, value in body.items() if value is not None}
 
-    def _content(self, parts: Sequence[str | Image]) -> object:
-        texts = [part for part in parts if isinstance(part, str)]
-        return _sendable("".join(texts)) if len(texts) == len(parts) else [*map(self._part, parts)]
-
-    def _part(self, part: str | Image) -> dict[str, Any]:
-        if isinstance(part, str):
-            return {"type": "text", "text": _sendable(part)}
-        return {"type": "image_url", "image_url": {"url": self._data_url(part)}}
-
 
 def prefix_order(request: Request) -> list[str]:
     """Sorting by this makes neighbours of the requests that start alike."""
@@ -73,26 +60,5 @@ def estimate_prompt_tokens(judge: EndpointOptions, requests: Sequence[Request]) 
     """A rule of thumb, since only the server has the tokenizer. Images count as they do for Qwen2.5-VL."""
     characters = sum(len(request.prompt) + len(request.texts.get("system", "")) for request in requests)
     uses = Counter(image for request in requests for image in request.images)
-    pixels = sum(times * math.prod(_shrunk(image, judge.image_size).size) for image, times in uses.items())
+    pixels = sum(times * math.prod(shrunk(image, judge.image_size).size) for image, times in uses.items())
     return characters // _CHARACTERS_A_TOKEN + pixels // _PIXELS_A_TOKEN + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)
-
-
-def _sendable(text: str) -> str:
-    """JSON can hold half of an emoji, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
-
-
-def _shrunk(image: Image, size: int | None) -> PIL.Image.Image:
-    pixels = image.pixels()
-    if size:
-        pixels.thumbnail((size, size))
-    return pixels
-
-
-def _data_url(image: Image, size: int | None) -> str:
-    """Made from the pixels, so that nothing else in the file, such as a camera's GPS position, is sent."""
-    kind, encoded = "jpeg" if image.path.suffix.lower() in (".jpg", ".jpeg") else "png", io.BytesIO()
-    pixels = _shrunk(image, size)
-    pixels.info.clear()
-    pixels.save(encoded, kind, quality=95, subsampling=0)
-    return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"

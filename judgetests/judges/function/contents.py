@@ -12,7 +12,7 @@ from typing import Any
 
 from judgetests.base.hashing import digest
 from judgetests.base.importing import is_installed
-from judgetests.base.redaction import NAME_OF_A_CREDENTIAL
+from judgetests.base.setting_secrets import NAME_OF_A_CREDENTIAL
 
 Named = tuple[str, Any]
 _ASSIGNMENTS = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")

@@ -3,7 +3,7 @@
 import copy
 import importlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,18 +14,19 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, Valida
 
 from judgetests.base.errors import JudgeError, unexpected
 from judgetests.base.importing import import_file, importing_from
-from judgetests.base.redaction import MASK, NAME_OF_A_CREDENTIAL
+from judgetests.base.redaction import MASK
+from judgetests.base.setting_secrets import NAME_OF_A_CREDENTIAL, with_each_text
 from judgetests.base.wording import nearest
 from judgetests.data.cells import column_key
 from judgetests.data.nested import value_at
 from judgetests.evidence.replies import Reply, ReplyLike
-from judgetests.judges.base import Judge
+from judgetests.judges.base import Judge, with_keys_from_the_environment
 from judgetests.judges.function.contents import Contents
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.requests import Request
-from judgetests.suite.fields import expand_variables, resolve_path
+from judgetests.suite.fields import resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
 
 
@@ -119,11 +120,7 @@ class FunctionJudge(Judge):
 
     @cached_property
     def _options(self) -> dict[str, Any]:
-        """Only a credential takes ${VAR}. In any other text, that may be the function's own template."""
-        try:
-            return _with_credentials(self.options, expand_variables)
-        except ValueError as error:
-            raise JudgeError(f"options: {error}") from None
+        return with_keys_from_the_environment(self.options)
 
     @cached_property
     def _loaded(self) -> tuple[ModuleType, Callable[..., ReplyLike]]:
@@ -161,15 +158,6 @@ def _made(found: Any) -> Callable[..., ReplyLike]:
     return cast(Callable[..., ReplyLike], found() if is_made else found)
 
 
-def _with_credentials(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    def changed(name: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return _with_credentials(value, change)
-        return change(value) if isinstance(value, str) and NAME_OF_A_CREDENTIAL.search(str(name)) else value
-
-    return {name: changed(name, value) for name, value in options.items()}
-
-
 def _is_async(function: Any) -> bool:
     if isinstance(function, partial):
         return _is_async(function.func)
@@ -183,8 +171,18 @@ def _column(fields: dict[str, Any], path: str) -> Any:
 
 class _FunctionKeys(Keys[FunctionJudge]):
     def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
-        """These go into baselines and reports."""
-        return _with_credentials(super().settings(without=without, path_as=path_as), lambda secret: MASK)
+        """A key that is replaced does not make this another judge."""
+
+        def unless_a_credential(path: str, text: str) -> str:
+            return MASK if NAME_OF_A_CREDENTIAL.search(path.rpartition(".")[2]) else text
+
+        return with_each_text(super().settings(without=without, path_as=path_as), unless_a_credential)
+
+    def asked(self, request: Request) -> object:
+        if self.judge.args is None and request.images and request.prompt:
+            # A store may hold replies from when `request.messages` left the images out.
+            return super().asked(request), "messages have images"
+        return super().asked(request)
 
     def shown(self, request: Request) -> object:
         """With `args`, a perturbation of anything else does not reach the function."""

@@ -17,13 +17,13 @@ _FENCE_BEFORE, _FENCE_AFTER = re.compile(r"(?:```|~~~)\w*\s*\Z"), re.compile(r"\
 
 
 def json_candidates(passage: Passage, labels: Labels) -> Iterator[Candidate]:
-    for found, rank in _own_objects(passage):
+    for found, rank in own_objects(passage):
         yield from _of_object(found, rank, labels)
 
 
 def field_candidates(passage: Passage, labels: Labels, field: str) -> Iterator[Candidate]:
     """The field may hold the verdict, or an object with the verdict and a reason."""
-    for found, rank in _own_objects(passage):
+    for found, rank in own_objects(passage):
         within = []
         is_alone_in_a_list = found.closed and all(value.path[0] == 0 for value in found.values)
         for value in found.values:
@@ -56,7 +56,7 @@ def _of_object(found: JsonObject, rank: Rank, labels: Labels) -> Iterator[Candid
             yield candidate if is_on_the_scale else replace(candidate, readable=False)
 
 
-def _own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
+def own_objects(passage: Passage) -> Iterator[tuple[JsonObject, Rank]]:
     """An object inside a sentence is quoted. So is one that follows "it has:" and is followed by more prose."""
     text = passage.text
     for found in passage.objects:

@@ -1,0 +1,79 @@
+"""Finds the keys that are written among a judge's settings, which go into baselines and reports."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from judgetests.base.redaction import LOOKS_LIKE_A_KEY, MASK, NAME_OF_A_SECRET, secrets_in
+
+NAME_OF_A_CREDENTIAL = re.compile(r"api.?key|secret|passw(or)?d|(?:^|access.?|auth.?|api.?|hf.?)token$", re.I)
+"""For an option or a variable, where `answer_key` is no secret."""
+NAME_OF_A_SECRET_HEADER = re.compile(
+    r"(?:key|token|secret|password|authorization|auth|cookie|signature|^sig|^code)$", re.I
+)
+_WHOLLY_SECRET = re.compile(r"authorization|auth|bearer|cookies?|credentials?", re.I)
+_OF_A_REQUEST = re.compile(r"(?:headers|query)$", re.I)
+_RANDOM = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
+_PASSWORD_IN_AN_ADDRESS = re.compile(r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)")
+_SCHEME = re.compile(r"^(?:bearer|basic|token) ", re.I)
+_NAMED_BY_LABELS = {"labels", "levels", "scale"}
+"""A class may well be called "secret"."""
+
+
+def with_each_text(settings: Mapping[str, Any], change: Callable[[str, str], str]) -> dict[str, Any]:
+    """`change` is given each text, at any depth, after its dotted path. A list's entries share the list's path."""
+
+    def changed(path: str, value: Any) -> Any:
+        new: Any
+        if isinstance(value, dict):
+            new = {name: changed(f"{path}.{name}", part) for name, part in value.items()}
+        elif type(value) in (list, tuple):
+            paths = [path] * len(value)
+            if len(value) == 2 and isinstance(value[0], str) and _OF_A_REQUEST.search(path):
+                paths[1] = f"{path}.{value[0]}"  # A header as a pair of its name and its value.
+            new = type(value)(map(changed, paths, value))
+        else:
+            return change(path, value) if isinstance(value, str) else value
+        return value if new == value else new  # A function may be meant to fill the very list that it is given.
+
+    return {name: changed(str(name), value) for name, value in settings.items()}
+
+
+def is_named_as_a_secret(path: str) -> bool:
+    *parents, name = path.split(".")
+    if _NAMED_BY_LABELS.intersection(parents):
+        return False
+    if parents and _OF_A_REQUEST.search(parents[-1]) and NAME_OF_A_SECRET_HEADER.search(name):
+        return True
+    return bool(NAME_OF_A_CREDENTIAL.search(name) or any(map(_WHOLLY_SECRET.fullmatch, [*parents[1:], name])))
+
+
+def masked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same on every machine, and the same if it is done twice."""
+
+    def mask(path: str, text: str) -> str:
+        for secret in _secrets_at(path, text):
+            text = text.replace(secret, MASK)
+        return text
+
+    return with_each_text(settings, mask)
+
+
+def secrets_among(settings: Mapping[str, Any]) -> list[str]:
+    """What to take out of the judge's replies and errors. Plain words stay, since a reply may need them."""
+    found: list[str] = []
+
+    def note(path: str, text: str) -> str:
+        found.extend(part for secret in _secrets_at(path, text) for part in secrets_in(_SCHEME.sub("", secret)))
+        return text
+
+    with_each_text(settings, note)
+    return found
+
+
+def _secrets_at(path: str, text: str) -> list[str]:
+    """Under a name such as `openai_key` or `stop_token`, it takes the value to tell."""
+    may_be_one = NAME_OF_A_SECRET.search(path.rpartition(".")[2]) and _RANDOM.fullmatch(text)
+    if text and (may_be_one or is_named_as_a_secret(path)):
+        return [text]
+    return LOOKS_LIKE_A_KEY.findall(text) + _PASSWORD_IN_AN_ADDRESS.findall(text)

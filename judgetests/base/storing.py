@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,4 +39,5 @@ def write_whole(path: Path, data: bytes) -> None:
 def write_to_cache(path: Path, data: bytes) -> None:
     """Into a folder that git is told to ignore."""
     write_whole(path, data)
-    path.with_name(".gitignore").write_text("*\n")
+    with suppress(FileExistsError), path.with_name(".gitignore").open("x") as ignore:
+        ignore.write("*\n")

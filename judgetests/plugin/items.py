@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.base.redaction import redact_message
+from judgetests.base.errors import DataError
+from judgetests.base.redaction import Redactor, redact_message
 from judgetests.base.wording import printable, short_path
 from judgetests.plugin.old_report import withdraw_for_a_collected_suite
 from judgetests.plugin.options import folder_option
@@ -13,7 +14,7 @@ from judgetests.plugin.pytest_session import session_of
 from judgetests.plugin.recorder import ATTRIBUTE
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import Status
-from judgetests.results.unfinished import PAGE
+from judgetests.results.unfinished import PAGE, require_room
 from judgetests.suite_tests import CheckTest, SuiteTest
 
 
@@ -53,6 +54,10 @@ class SuiteItem(pytest.Item):
 
     def setup(self) -> None:
         """Inference happens here, so that a judge that gives no reply is an error rather than a failure."""
+        try:  # Before a judge is paid for a report that could not be written.
+            require_room(folder_option(self.config, "judge_report"))
+        except DataError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
         self._result = session_of(self).collect(self.test, _selected(self.session))
         if self._result:
             raise pytest.fail.Exception(self._result.check.message, pytrace=False)
@@ -74,7 +79,10 @@ class SuiteItem(pytest.Item):
 
     def clean_judgetests_output(self, report: pytest.TestReport) -> None:
         """A judge may print a key, or an item's text."""
-        report.sections = [(title, printable(redact_message(text))) for title, text in report.sections]
+        if not report.sections:
+            return
+        redact = Redactor.of(*(secret for judge in self.test.judges for secret in judge.key_maker().secrets()))
+        report.sections = [(title, printable(redact(redact_message(text)))) for title, text in report.sections]
 
     def send_to_judgetests_report(self, report: pytest.TestReport) -> None:
         """pytest has the last word, since a mark or another plugin may have skipped the test or failed it."""

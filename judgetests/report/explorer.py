@@ -14,6 +14,7 @@ from judgetests.measure.findings import moves
 from judgetests.report.judge_section import JudgeSection
 from judgetests.results.item_states import deployed, perturbed
 from judgetests.results.records import EvaluationRecord, ItemRecord
+from judgetests.results.shared_texts import SharedTexts
 from judgetests.stats.codes import Codes, joint_codes
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import FLIP
@@ -30,11 +31,12 @@ Write = Callable[[float | None], str]
 
 @dataclass
 class _Room:
-    """What is left of the page's bytes, and the pictures that are in it so far."""
+    """What is left of the page's bytes, and the pictures and long texts that are in it so far."""
 
     every_picture: Mapping[str, str]
     left: int
     pictures: dict[str, str] = field(default_factory=dict)
+    shared: SharedTexts = field(default_factory=SharedTexts)
 
 
 def explorer_data(sections: Sequence[JudgeSection], every_picture: Mapping[str, str]) -> dict[str, Any]:
@@ -43,7 +45,8 @@ def explorer_data(sections: Sequence[JudgeSection], every_picture: Mapping[str, 
     smallest_first = sorted(range(len(sections)), key=lambda number: _rough_size(sections[number].evaluation))
     for done, number in enumerate(smallest_first):
         lists[number] = _item_list(sections[number], room, room.left // (len(sections) - done))
-    return {"lists": [lists[number] for number in range(len(sections))], "pictures": room.pictures}
+    in_order = [lists[number] for number in range(len(sections))]
+    return {"lists": in_order, "pictures": room.pictures, "texts": room.shared.texts}
 
 
 def _rough_size(evaluation: EvaluationRecord) -> tuple[int, int]:
@@ -173,7 +176,9 @@ def _as_many_as_fit(
                 continue
         for place, item in enumerate(some, start):
             if (detail := details.get(item["id"])) and room.left > end_of_details:
-                item["detail"] = detail
+                known = len(room.shared.texts)
+                item["detail"] = room.shared.referring(detail)
+                room.left -= _size(room.shared.texts[known:])
                 for _, name in detail["frames"]:
                     if name in room.every_picture and name not in room.pictures:
                         room.pictures[name] = room.every_picture[name]

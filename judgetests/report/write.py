@@ -12,11 +12,19 @@ from judgetests.report.page import page_of
 from judgetests.report.summary import summary_of
 from judgetests.results import unfinished
 from judgetests.results.records import Results
+from judgetests.results.shared_texts import SharedTexts
 
 
 def write_report(results: Results, folder: Path) -> None:
     content = results.model_copy(update={"evaluations": []}).model_dump(mode="json")
-    content["cells"] = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
+    cells, shared = (
+        [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations],
+        SharedTexts(),
+    )
+    content["cells"] = [cell | {"details": shared.referring(cell["details"])} for cell in cells]
+    content["texts"] = shared.texts
+    content["format"] = unfinished.FORMAT
+    unfinished.require_room(folder)
     try:
         _write(folder / unfinished.RESULTS, json.dumps(content, allow_nan=False, check_circular=False))
         summary = write_pages(results, folder)
@@ -26,11 +34,13 @@ def write_report(results: Results, folder: Path) -> None:
     except BaseException:
         unfinished.withdraw(folder)
         raise
-    (folder / unfinished.EARLIER_RESULTS).unlink(missing_ok=True)
+    if unfinished.is_ours(folder / unfinished.EARLIER_RESULTS):
+        (folder / unfinished.EARLIER_RESULTS).unlink()
 
 
 def write_pages(results: Results, folder: Path) -> str:
     """Writes index.html and summary.md, and gives the summary."""
+    unfinished.require_room(folder, (unfinished.PAGE, unfinished.SUMMARY))
     _write(folder / unfinished.PAGE, page_of(results))
     _write(folder / unfinished.SUMMARY, summary := summary_of(results))
     return summary

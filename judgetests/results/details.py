@@ -1,5 +1,6 @@
 """The prompts, replies and frames of the items that a reviewer will want first."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,7 +53,7 @@ def item_details(
             rationale=rationales.get(row),
         )
         records.append(record)
-        size += sum(len(one.prompt) + len(one.reply) for one in exchanges)
+        size += sum(len(one.prompt) + len(one.reply) + len(one.thinking) for one in exchanges)
         if (size := size + sum(len(text) for _, text in [*record.fields, *record.notes])) > MOST_BYTES:
             break
     return records, pictures
@@ -71,7 +72,8 @@ def _exchange(request: Request, verdict: Verdict) -> Exchange:
         reply=_bounded(
             verdict.reply.text or ("" if chances or verdict.reply.verdict is None else str(verdict.reply.verdict))
         ),
-        verdict=verdict.problem or request.scale.write(verdict.value),
+        verdict=_bounded(verdict.problem or request.scale.write(verdict.value)),
+        thinking=_bounded(verdict.reply.thinking or ""),
         probabilities=", ".join(f"P({request.scale.write(value)}) = {number(p)}" for value, p in chances),
     )
 
@@ -96,5 +98,5 @@ def _texts(cells: Iterable[tuple[str, object]]) -> list[tuple[str, str]]:
 def _bounded(text: str) -> str:
     text, half = text.encode(errors="replace").decode(), MOST_CHARACTERS // 2
     if (over := len(text) - MOST_CHARACTERS) <= 0:
-        return text
-    return f"{text[:half]}\n[{over:,} characters are left out. See `judgetests show`.]\n{text[-half:]}"
+        return sys.intern(text)  # Every criterion has the same prompt and reply.
+    return sys.intern(f"{text[:half]}\n[{over:,} characters are left out. See `judgetests show`.]\n{text[-half:]}")

@@ -7,6 +7,7 @@ from judgetests.base.storing import read_json, require_known_format
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import short_path
 from judgetests.results.records import Results
+from judgetests.results.shared_texts import written_out
 from judgetests.results.unfinished import FORMAT, RESULTS
 
 
@@ -16,8 +17,11 @@ def read_results(path: Path) -> Results:
     try:
         content = read_json(read_text(path, 1024))
         require_known_format(path, content["format"], FORMAT)
+        if texts := content.get("texts"):
+            for cell in content["cells"]:
+                cell["details"] = written_out(cell["details"], texts)
         results = Results.model_validate(content)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, LookupError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]
         raise DataError(f"{short_path(path)}: not a results.json of judgetests: {cause}") from None
     if results.unfinished_since:

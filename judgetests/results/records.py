@@ -159,6 +159,7 @@ class Exchange(Record):
     verdict: str
     """As shown to the judge, or why there is none."""
     probabilities: str
+    thinking: str = ""
 
 
 class ItemRecord(Record):

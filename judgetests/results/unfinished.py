@@ -1,16 +1,22 @@
 """Withdraws a folder's report when a run starts, so that no old verdict outlives a run that never ends.
 
+A file that we did not write is never replaced or removed.
 Every pytest run may call this, so it imports nothing heavy.
 """
 
 import json
+import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from judgetests.base.errors import DataError
 from judgetests.base.storing import write_whole
+from judgetests.base.wording import short_path
 
-FORMAT = 1
+FORMAT = 2
 FOLDERS = {"report": "reports", "store": ".judgetests"}
 """By default, in the root."""
 RESULTS, PAGE, SUMMARY = "results.json", "index.html", "summary.md"
@@ -18,9 +24,38 @@ EARLIER_RESULTS = "earlier-results.json"
 """The withdrawn results, until a run finishes."""
 UNFINISHED = "Unfinished run, so no verdict on the merge"
 
+# How each file opens, in this release and in every earlier one.
+_OPENING_OF_RESULTS = r'\{\s*"format": \d+,\s*"verdict": ("passed"|"failed"|null),\s*"partial": '
+_OPENINGS = {
+    RESULTS: _OPENING_OF_RESULTS,
+    EARLIER_RESULTS: _OPENING_OF_RESULTS,
+    PAGE: rf'<!doctype html>\s<html lang="en">\s(<.*>\s)*<title>(.* · judgetests|{UNFINISHED})</title>',
+    SUMMARY: r"## ((✅|❌|⚠️) judgetests: |judgetests\s\s\*\*(May merge|Do not merge|Partial run))",
+}
+
 
 def now() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return bool(re.match(_OPENINGS[path.name], file.read(2000)))
+    except OSError:
+        return False
+
+
+def _is_free(path: Path) -> bool:
+    return is_ours(path) or not os.path.lexists(path)
+
+
+def require_room(folder: Path, names: Iterable[str] = (RESULTS, PAGE, SUMMARY)) -> None:
+    if taken := [short_path(folder / name) for name in names if not _is_free(folder / name)]:
+        raise DataError(
+            f"The report would replace {' and '.join(taken)}, which judgetests did not write. Move that away, or give "
+            "the report another folder: --judge-report or the ini key judge_report, or a command's --out."
+        )
 
 
 def reported_suites(results_file: Path) -> list[str]:
@@ -41,14 +76,13 @@ def _without_the_items(results: bytes) -> bytes:
 
 def withdraw(folder: Path) -> None:
     """Removing comes first, since that works on a full disk."""
-    if not any((folder / name).exists() for name in (RESULTS, PAGE, SUMMARY)):
+    if not (ours := [folder / name for name in (PAGE, SUMMARY, RESULTS) if is_ours(folder / name)]):
         return
     with suppress(OSError):  # A folder that cannot be written fails the run at its end.
-        (folder / PAGE).unlink(missing_ok=True)
-        (folder / SUMMARY).unlink(missing_ok=True)
-        if reported_suites(folder / RESULTS):
-            (folder / RESULTS).replace(folder / EARLIER_RESULTS)
-        (folder / RESULTS).unlink(missing_ok=True)
+        for path in ours:
+            if path.name == RESULTS and reported_suites(path) and _is_free(folder / EARLIER_RESULTS):
+                path.replace(folder / EARLIER_RESULTS)
+            path.unlink(missing_ok=True)
 
         started = now()
         empty: dict[str, object] = {name: [] for name in ("not_run", "other_failures", "unused_baselines")}
@@ -58,6 +92,7 @@ def withdraw(folder: Path) -> None:
         page = (
             f'<!doctype html>\n<html lang="en">\n<title>{UNFINISHED}</title>\n<h1>{UNFINISHED}</h1>\n<p>{cause}</p>\n'
         )
-        write_whole(folder / RESULTS, json.dumps(results).encode())
-        write_whole(folder / PAGE, page.encode())
-        write_whole(folder / SUMMARY, f"## ⚠️ judgetests: {UNFINISHED}\n\n{cause}\n".encode())
+        summary = f"## ⚠️ judgetests: {UNFINISHED}\n\n{cause}\n"
+        for name, text in {RESULTS: json.dumps(results), PAGE: page, SUMMARY: summary}.items():
+            if _is_free(folder / name):
+                write_whole(folder / name, text.encode())

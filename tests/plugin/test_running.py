@@ -46,7 +46,7 @@ def test_a_failure_says_what_fell_short_and_where_to_look(project):
 def test_results_have_a_row_for_every_measured_metric_and_slice(project):
     project.suite(dataset={"slices": ["kind"]})
     assert project.run().ret == 0
-    assert (project.results()["format"], project.results()["verdict"]) == (1, "passed")
+    assert (project.results()["format"], project.results()["verdict"]) == (2, "passed")
     expected = {"suite": "suite", "judge": "j", "dataset": "d", "value": 0.85, "n": 20, "status": "passed"}
     assert expected.items() <= project.row("accuracy").items()
     assert (project.row("mae")["value"], project.row("mae")["status"]) == (0.2, None)

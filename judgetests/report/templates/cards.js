@@ -16,7 +16,8 @@ function frames(detail) {
 function exchange(one, isOpen) {
   const title = [one.perturbation === "anchor" ? "Prompt" : "Flipped prompt", one.side?.toUpperCase()].filter(Boolean).join(" for ");
   const read = `${one.perturbation === "anchor" ? "Read as" : "Flipped, as shown"}: ${one.verdict}`;
-  return make("div", "exchange", foldable(title, one.prompt && make("pre", "", one.prompt), isOpen), one.reply && make("pre", "reply", one.reply),
+  return make("div", "exchange", foldable(title, one.prompt && make("pre", "", one.prompt), isOpen),
+    foldable("Thinking", one.thinking && make("pre", "", one.thinking), isOpen), one.reply && make("pre", "reply", one.reply),
     make("p", "quiet", [one.side?.toUpperCase(), read, one.probabilities].filter(Boolean).join(" · ")));
 }
 

@@ -16,8 +16,8 @@ function termsOf(query) {
 
 function textOf(item) {
   const { fields, notes, frames, rationale, exchanges } = item.detail ?? {};
-  const texts = [fields, notes, frames?.map(([caption]) => caption), rationale, exchanges?.map((one) => [one.prompt, one.reply])];
-  return folded([item.id, item.slices, item.route, item.rivalry?.name, texts].flat(3).join(" \0 "));
+  const parts = [fields, notes, frames?.map(([caption]) => caption), rationale, exchanges?.map((one) => [one.prompt, one.thinking, one.reply])];
+  return folded([item.id, item.slices, item.route, item.rivalry?.name, parts].flat(3).join(" \0 "));
 }
 
 const redFirst = [...lists].sort((a, b) => b.isRed - a.isRed);

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from judgetests.base.setting_secrets import masked
 from judgetests.base.storing import read_json
 from judgetests.baselines.file import BaselineFile
 from judgetests.data.cells import id_text
@@ -61,10 +62,11 @@ class Baseline:
             for number in range(header.get("repeats", 1) - 1)
         ]
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
-        calibration = calibration and replace(calibration, used=[*map(id_text, calibration.used)])
-        return cls(
-            observations, reference, header["metrics"], header["judge"], header["environment"], calibration, repeats
+        calibration = calibration and replace(calibration, used=[*map(id_text, calibration.used)]).up_to_date(
+            observations
         )
+        judge = masked(header["judge"])  # An earlier release may have recorded a key, which must not reach a report.
+        return cls(observations, reference, header["metrics"], judge, header["environment"], calibration, repeats)
 
     def file(self) -> BaselineFile:
         header: dict[str, Any] = {

@@ -55,6 +55,7 @@ def pooled(seen: Observations, noise: Sequence[str], *, denoise: bool, drop_inva
     if valid.any():
         readings = readings_of(seen if drop_invalid else _at_their_worst(seen, noise), noise)
         scores[valid] = AcrossItems.fit(readings)(readings)[0] if denoise else readings.mean
+        scores = np.where(seen.scale.is_on_the_border(scores), np.nan, scores)
     return replace(seen, readings={ANCHOR: np.clip(scores, seen.scale.low, seen.scale.high)[:, None]})
 
 
@@ -93,8 +94,21 @@ class Calibration:
     def from_plain(cls, plain: Mapping[str, Any]) -> "Calibration":
         return cls(Calibrator.from_plain(plain["calibrator"]), plain["used"])
 
+    def up_to_date(self, seen: Observations) -> "Calibration":
+        """Fitted again if its method has changed since. `seen` has the readings that it was fitted on."""
+        if not (old := self.calibrator).is_outdated:
+            return self
+        used = seen.take(np.isin(seen.ids, self.used) & seen.valid())
+        readings, folds = readings_of(used, old.perturbations), used.cluster_codes % FOLDS
+        return replace(
+            self, calibrator=Calibrator.fit(old.method, readings, used.gold, folds, alpha=old.alpha, grid=old.grid)
+        )
+
     def plain(self) -> dict[str, Any]:
-        return asdict(self)
+        plain = asdict(self)
+        if self.calibrator.recipe == 1:  # So that an update does not rewrite a baseline for this alone.
+            del plain["calibrator"]["recipe"]
+        return plain
 
     def misfit(self, settings: CalibrationSpec | None, noise: Iterable[str]) -> str | None:
         """Why a baseline's calibrator does not suit the suite as it is today."""

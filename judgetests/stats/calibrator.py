@@ -20,6 +20,9 @@ Method = Literal["published", "residual", "tweedie", "isotonic", "learned", "den
 FITTED: Mapping[Method, Any] = {"tweedie": AcrossItems, "isotonic": Isotonic, "learned": Ridge, "density": Ridge}
 """The methods that fit a model, which must not have seen an item that it is calibrated on."""
 
+_RECIPES: Mapping[Method, int] = {"published": 2}
+"""Version 1 pooled the readings by each perturbation's precision."""
+
 FOLDS = 10
 FEWEST_TO_FIT = 8
 FEWEST_TO_CROSS_FIT = 16
@@ -48,6 +51,8 @@ class Calibrator:
     quantile: float = 0.0
     calibration_n: int = 0
     """How many calibration items the coverage gate takes it to have."""
+    recipe: int = 1
+    """The version of its method. A quantile means nothing under another."""
 
     @classmethod
     def fit(
@@ -56,7 +61,7 @@ class Calibrator:
         """Calibrates on every item, by a model of the other `folds`. The model that is kept is of all the items."""
         if method in ("published", "tweedie") and not readings.perturbed:
             raise ValueError(f"the method '{method}' needs several readings of an item, so it needs perturbations")
-        self = cls(method, alpha, grid, sorted(readings.perturbed))
+        self = cls(method, alpha, grid, sorted(readings.perturbed), recipe=_RECIPES.get(method, 1))
         if method in FITTED:
             return self._cross_fitted(readings, gold, folds)
         scores = self._nonconformity(readings, gold) if len(gold) else gold
@@ -67,6 +72,10 @@ class Calibrator:
         """The inverse of `dataclasses.asdict`."""
         kinds: dict[str, Any] = {"grid": Grid, "model": FITTED.get(plain["method"]), "density": GoldDensity}
         return cls(**{key: kind(**v) if (kind := kinds.get(key)) and v else v for key, v in plain.items()})
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.recipe != _RECIPES.get(self.method, 1)
 
     def __call__(self, readings: Readings) -> Prediction:
         score, sd = self._point(readings)

@@ -11,6 +11,7 @@ from judgetests.stats.statistic import Floats
 
 SMALLEST_SD = 1e-3
 SMALLEST_VARIANCE = 1e-6
+_SD_OF_EQUAL_READINGS = 0.01
 _BINS = 128
 
 
@@ -45,7 +46,7 @@ class Readings:
     @cached_property
     def sd(self) -> Floats:
         """Across an item's readings. 0 for a single one."""
-        return np.nan_to_num(_sd(self.table, 1))
+        return np.nan_to_num(_sd(self.table))
 
     def mean_under(self, perturbation: str) -> Floats:
         own = _mean(self.perturbed[perturbation])
@@ -70,15 +71,12 @@ def tweedie(
 
 
 def tweedie_per_item(readings: Readings) -> tuple[Floats, Floats]:
-    """DiffuJudge-AV's recipe: pool by each perturbation's precision, and take p from that one item's readings."""
-    groups = [readings.anchor[:, None], *readings.perturbed.values()]
-    overall = _sd(readings.table, 0)
-    sds = [np.maximum(np.where(np.isnan(own := _sd(group, 1)), overall, own), SMALLEST_SD) for group in groups]
+    """DiffuJudge-AV's recipe: y is the plain mean of an item's readings, and p is their own density."""
+    scott = np.maximum(
+        np.where(readings.sd > 0, readings.sd, _SD_OF_EQUAL_READINGS) * readings.counts**-0.2, SMALLEST_SD
+    )
     valid, values = ~np.isnan(readings.table), np.nan_to_num(readings.table)
-    precision = np.repeat(np.column_stack(sds) ** -2.0, [group.shape[1] for group in groups], axis=1) * valid
-    noise = 1 / precision.sum(axis=1)
-    scott = np.maximum(readings.sd * readings.counts**-0.2, SMALLEST_SD)
-    return tweedie((precision * values).sum(axis=1) * noise, noise, values, valid.astype(float), scott)
+    return tweedie(readings.mean, readings.sd**2 / readings.counts, values, valid.astype(float), scott)
 
 
 @dataclass(frozen=True)
@@ -116,8 +114,8 @@ def _mean(table: Floats) -> Floats:
         return np.asarray(np.nansum(table, axis=1) / (~np.isnan(table)).sum(axis=1))
 
 
-def _sd(table: Floats, ddof: int) -> Floats:
+def _sd(table: Floats) -> Floats:
     """NaN where there are too few readings."""
-    freedom = (~np.isnan(table)).sum(axis=1) - ddof
+    freedom = (~np.isnan(table)).sum(axis=1) - 1
     squares = np.nansum((table - _mean(table)[:, None]) ** 2, axis=1)
     return np.sqrt(np.where(freedom > 0, squares / np.maximum(freedom, 1), np.nan))

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal
 
@@ -87,6 +88,19 @@ class Scale:
     @property
     def span(self) -> float:
         return self.high - self.low
+
+    @cached_property
+    def border(self) -> float | None:
+        """Half way between a failing label and a passing one that are neighbours. A mean there is no verdict."""
+        for lower, upper in pairwise(self.labels or ()):
+            is_the_step = self.fail_at_most in (None, lower) and self.pass_at_least in (None, upper)
+            if is_the_step and (self.fail_at_most, self.pass_at_least) != (None, None):
+                return (lower + upper) / 2
+        return None
+
+    def is_on_the_border(self, mean: Any) -> Any:
+        """For a number or an array."""
+        return self.border is not None and not self.any_range and abs(mean - self.border) <= 1e-9 * self.span
 
     @cached_property
     def by_name(self) -> dict[str, float]:

@@ -63,12 +63,17 @@ class Score(Task):
 
     def pick(self, probabilities: Mapping[float, float], how: str) -> float:
         if how == "likeliest":
-            return max(probabilities, key=probabilities.__getitem__)
+            peak = max(probabilities.values())
+            leaders = [value for value, p in probabilities.items() if p == peak]
+            return math.nan if self.scale.is_on_the_border(sum(leaders) / len(leaders)) else leaders[0]
         expected = sum(value * p for value, p in probabilities.items())
+        if self.scale.is_on_the_border(expected):
+            return math.nan
         return min(max(expected, min(probabilities)), max(probabilities))
 
     def combine(self, verdicts: Sequence[float], how: str) -> float:
-        return float(np.clip(getattr(np, how)(verdicts), min(verdicts), max(verdicts)))
+        middle = float(np.clip(getattr(np, how)(verdicts), min(verdicts), max(verdicts)))
+        return math.nan if self.scale.is_on_the_border(middle) else middle
 
     def plain(self, verdict: float) -> float | None:
         return None if math.isnan(verdict) else verdict

@@ -1,6 +1,7 @@
 """What the release at 9dfc0d7 stored opens whole. That release wrote the synthetic files beside this one."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -14,9 +15,16 @@ from judgetests.results.read import read_results
 from judgetests.tasks.built_in import stored_task
 from tests.project import output
 from tests.released.stored import FOLDERS, header_and_items, holds
+from tests.stats.published_by_hand import published_recipe
 
 RELEASED = Path(__file__).parent / "9dfc0d7"
 SUITES = ("criteria.yaml", "repeats.yaml")
+OPENING_OF_THE_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<title>May merge · judgetests</title>
+"""
 
 
 @pytest.fixture
@@ -30,7 +38,6 @@ def released(project):
     [
         ("criteria/function-d-grade", 1),
         ("criteria/function-d-safe", 1),
-        ("published/noisy-d", 1),
         ("repeats/noisy-d", 3),
         ("repeats/served-d", 3),
     ],
@@ -63,6 +70,27 @@ def test_a_baseline_still_guards_its_checks_and_its_verdicts(released):
     assert "kappa: min 0.6 -> 0.1" in output(released.run("criteria.yaml", *FOLDERS))
     released.write("released_judge.py", "def noisy(request):\n    return max(1, request['guess'] - 2)\n")
     assert "worse than the baseline on kappa" in output(released.run_apart("repeats.yaml", "-k", "noisy", *FOLDERS))
+
+
+def test_a_calibrator_of_the_earlier_published_recipe_is_fitted_again_on_its_own_items(released):
+    header, items = header_and_items(path := RELEASED / "baselines/published/noisy-d.jsonl")
+    stored, scores = header["calibration"], []
+    for item in (item for item in items if item["id"] in stored["used"]):
+        mean, variance = published_recipe([*item["readings"]["anchor"], *item["readings"]["temperature"]])
+        scores.append(abs(item["gold"] - min(max(mean, 1), 5)) / max(variance**0.5, 1e-3))
+    calibration = Baseline.read(path, stored_task("score", header["scale"])).calibration
+    assert calibration.used == stored["used"]
+    assert calibration.calibrator.quantile == pytest.approx(sorted(scores)[math.ceil(31 * 0.9) - 1], rel=1e-3)
+    assert calibration.calibrator.quantile != pytest.approx(stored["calibrator"]["quantile"], rel=0.01)
+
+    released.run("published.yaml", *FOLDERS).assert_outcomes(passed=5)
+    assert main(["score", "published.yaml", "items.jsonl", "--out", "scored.csv", "--judge-store", "store"]) == 0
+
+
+def test_the_releases_report_is_known_as_ours(released):
+    released.write("report/index.html", OPENING_OF_THE_PAGE)
+    assert released.run("criteria.yaml", "--judge-store=store", "--judge-report=report").ret == 0
+    assert released.results("report")["partial"]
 
 
 def test_results(tmp_path, capsys):

@@ -14,6 +14,7 @@ from judgetests.stats.calibrator import Calibrator, Method
 from judgetests.stats.conformal import Grid, TooFewItemsError
 from judgetests.stats.denoise import AcrossItems, Readings, tweedie, tweedie_per_item
 from judgetests.stats.predictors import Isotonic, Ridge
+from tests.stats.published_by_hand import published_recipe
 
 LABELS = (1, 2, 3, 4, 5)
 every_method = pytest.mark.parametrize("method", get_args(Method))
@@ -59,14 +60,13 @@ def test_empirical_bayes_learns_a_gaussian_prior_from_the_items():
 @given(seeds)
 def test_the_published_recipe_against_scipys_kde(seed):
     row = np.random.default_rng(seed).uniform(1, 5, 7)
-    sds = np.repeat([row.std(), row[1:4].std(ddof=1), row[4:].std(ddof=1)], [1, 3, 3])
-    y, noise, step = np.average(row, weights=sds**-2.0), 1 / (sds**-2.0).sum(), 1e-3
-    below, at, above = scipy.stats.gaussian_kde(row, "scott").logpdf([y - step, y, y + step])
-    expected = (
-        y + noise * (above - below) / (2 * step),
-        max(noise + noise**2 * (above - 2 * at + below) / step**2, 1e-6),
-    )
-    assert np.ravel(tweedie_per_item(readings_of([row]))) == pytest.approx(expected, abs=1e-4)
+    assert np.ravel(tweedie_per_item(readings_of([row]))) == pytest.approx(published_recipe(row), abs=1e-4)
+
+
+def test_the_published_recipe_gives_what_its_authors_code_gives():
+    perturbed = {f"p{n}": np.array([[4.0, 5.0, 4.0] if n else [2.0, 2.0, 2.0]]) for n in range(7)}
+    mean, _ = tweedie_per_item(Readings(np.array([4.0]), perturbed, np.zeros(1)))
+    assert mean[0] == pytest.approx(4.00910, abs=5e-6)
 
 
 @given(seeds)

@@ -18,6 +18,7 @@ class DatasetItems:
         """With a `limit`, each dataset is cut down to that many items."""
         self._cache, self._limit = cache, limit
         self._loaded, self._left_out = dict[str, Dataset](), dict[str, frozenset[str]]()
+        self._unlimited = dict[str, Sequence[Item]]()
 
     def of(self, evaluation: Evaluation) -> Sequence[Item]:
         names = [criterion.name for criterion in evaluation.criteria]
@@ -26,10 +27,16 @@ class DatasetItems:
     def whole(self, evaluation: Evaluation) -> Dataset:
         if (name := evaluation.dataset_name) not in self._loaded:
             dataset = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
+            self._unlimited[name] = dataset.by_criterion[0]
             self._left_out[name] = ids = _beyond(self._limit, dataset.by_criterion[0]) if self._limit else frozenset()
             kept = (tuple(item for item in own if item.id not in ids) for own in dataset.by_criterion)
             self._loaded[name] = replace(dataset, by_criterion=list(kept)) if ids else dataset
         return self._loaded[name]
+
+    def unlimited(self, evaluation: Evaluation) -> Sequence[Item]:
+        """With those that are beyond the limit, and the first criterion's gold."""
+        self.whole(evaluation)
+        return self._unlimited[evaluation.dataset_name]
 
     def left_out(self, evaluation: Evaluation) -> frozenset[str]:
         """The ids of the items that are beyond the limit."""

@@ -60,7 +60,8 @@ class JudgeCollector(Collector):
         return self._asker.questions(items, names)
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        answers = self._asker.answers(names) if self._is_the_dataset(items) else self._asker.answers_on(items, names)
+        asker = self._asker
+        answers = asker.answers(names) if self._is_the_dataset(items) else asker.answers_on_others(items, names)
         samples = {name: [*map(self._sample, own)] for name, own in answers.items()}
         if ANCHOR in samples and self._is_the_dataset(items):
             self._refuse_a_copy_of_gold(samples[ANCHOR][0].judgments)

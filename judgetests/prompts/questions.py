@@ -1,5 +1,6 @@
 """Turns an item under a perturbation into the requests whose verdicts make one reading."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
@@ -13,6 +14,7 @@ from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
+from judgetests.prompts.blank_columns import blank_column
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request, TurnStart
@@ -68,6 +70,22 @@ class QuestionWriter:
             where = f"{short_path(evaluation.suite_path)}: judge '{evaluation.judge_name}' on item '{item.id}'"
             raise type(error)(f"{where} of {short_path(evaluation.dataset.path)}: {error}") from None
         return Question(groups, view.flipped)
+
+    def refuse_blank_columns(self, items: Sequence[Item]) -> None:
+        def rows() -> Iterator[Mapping[str, Any]]:
+            for item in items:
+                view = self._view(item, 0)
+                is_split = self.evaluation.scores_candidates and view.has_pair
+                yield from (shown.fields for shown in (map(view.candidate, "ab") if is_split else [view]))
+
+        given_by_the_judge = ("rubric", "criteria", "levels") if self.evaluation.judge.rubric else ()
+        for key, source in self._templates.items():
+            if name := blank_column(source, rows, given_by_the_judge):
+                in_the_file = self._sources.get(name, name)
+                raise DataError(
+                    f"its {key} shows the column '{in_the_file}', which is blank on every row. Fill it, or map the "
+                    f"right one under 'columns'. If it may be blank, test for it: {{% if {name} %}} ... {{% endif %}}"
+                )
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
         """Whether a perturbation changes the view at all. If not, there is no need to render it to find out."""

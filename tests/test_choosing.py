@@ -220,7 +220,6 @@ NEAR, COSTS = {"dear": range(20), "cheap": range(22)}, {"dear": 2, "cheap": 1}
         ({"thresholds": {"mae": {"max": 1}}}, "Ship cheap: it is the cheapest"),
         ({"regression": {}}, "Ship cheap: it is the cheapest"),
         ({"items": 50, "thresholds": {"accuracy": {"min": 0.5}}}, "Ship dear: it is the only judge that is shown"),
-        ({"dataset": {"cluster": "group"}}, "Ship dear: no judge has better figures. These"),
         ({"thresholds": {"accuracy": {"min": 0.95}}}, "ruled out: it does not meet accuracy\nShip dear"),
         ({"own": {"cheap": {"thresholds": {"mae": {"max": 0.01}}, "xfail": "mae"}}}, "not meet mae\nShip dear"),
         ({"own": {"cheap": {"xfail": "accuracy"}}}, "Ship cheap"),
@@ -233,6 +232,28 @@ def test_who_is_named(project, compare, keys, said):
     assert re.search(said.replace("\n", ".*\n"), printed, re.S)
     # A suite has no costs for a replay, but must rule out the same judges.
     assert re.findall("ruled out: .*", compare("suite.yaml", WITHIN)[1]) == re.findall("ruled out: .*", printed)
+
+
+def test_no_judge_is_named_where_none_is_shown_to_be_within_the_margin(project, compare):
+    recorded(project, NEAR, COSTS, dataset={"cluster": "group"})
+    status, printed = compare("reports", WITHIN)
+    assert (status, "Ship" in printed) == (1, False)
+    assert "these items do not show that any is within 0.03 of the best. dear has the best figures" in printed
+
+
+@pytest.mark.parametrize("run", ["reports", "suite.yaml"])
+def test_a_judge_that_is_no_better_than_a_constant_is_not_shipped_for_want_of_another(project, compare, run):
+    golds = ["fail"] * 20 + ["pass"] * 180
+    rows = [{"id": n, "gold": gold, "lax": "pass" if 0 < n < 197 else "fail"} for n, gold in enumerate(golds)]
+    project.rows("items.jsonl", [row | {"harsh": "fail"} for row in rows])
+    judges = {
+        name: {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": name}} for name in ("lax", "harsh")
+    }
+    project.suite(scale=["fail", "pass"], judges=judges)
+    project.run()
+    status, printed = compare(run, WITHIN)
+    assert (status, "Ship" in printed) == (1, False)
+    assert "ruled out: none of its checks shows that it works" in printed
 
 
 def test_the_lowest_error_is_the_best_and_ties_share_a_rank(project, compare):
@@ -308,8 +329,8 @@ def test_it_takes_one_run(project, compare):
 
 def test_released_results_are_ranked_with_unknown_costs(compare):
     status, printed = compare(RELEASED / "report", WITHIN)
-    assert (status, "served 1.000 unknown unknown met" in printed) == (0, True)
-    assert "These items do not show" in printed
+    assert (status, "served 1.000 unknown unknown met" in printed) == (1, True)
+    assert "these items do not show" in printed
 
 
 @pytest.mark.parametrize(

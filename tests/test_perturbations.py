@@ -80,7 +80,8 @@ def test_the_shift_table_points_at_the_planted_bias_and_no_other(project, full, 
     result = project.run()
     shifts = {name: project.row("shift", perturbation=name)["value"] for name in [*EVERYTHING, "rerun"]}
     assert shifts == {name: float(name == planted) for name in shifts}
-    assert (f"Moved most by {planted}" in output(result)) == (result.ret == 1) == (planted is not None)
+    has_failed = project.row("shift")["status"] == "failed"
+    assert (f"Moved most by {planted}" in output(result)) == has_failed == (planted is not None)
 
 
 def test_the_default_prompt_puts_shared_text_first_and_there_are_22_readings(project, full):

@@ -6,7 +6,7 @@ import numpy as np
 
 from judgetests.base.wording import count, some
 from judgetests.checks.outcome import Outcome
-from judgetests.checks.proof import beats_chance, proving_nothing
+from judgetests.checks.proof import with_proof_by_errors
 from judgetests.checks.rule import Rule
 from judgetests.measure.measurer import Measurer
 from judgetests.stats.statistic import Floats, Mask
@@ -18,10 +18,9 @@ class MustPassRule(Rule):
         return measurer.evaluation.deployed_readings
 
     def decide(self, measurer: Measurer) -> Outcome:
-        outcome, seen = check_must_pass(measurer), _deployed(measurer)
-        if outcome.result == "met" and not beats_chance(measurer.evaluation, seen, lambda one: _is_wrong(one).mean()):
-            return proving_nothing(outcome, seen)
-        return outcome
+        return with_proof_by_errors(
+            check_must_pass(measurer), measurer, lambda other: check_must_pass(other).result == "met"
+        )
 
 
 def check_must_pass(measurer: Measurer) -> Outcome:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from judgetests.base.wording import one_line
+from judgetests.checks.constants import beats_every_constant, constant_judges, errs_less_than_every_constant
 from judgetests.checks.outcome import Outcome
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.statistic import Mask
@@ -17,26 +18,52 @@ _MOST_SHUFFLES, _MOST_ITEMS_SHUFFLED = 20, 20_000
 """On many items, shuffles hardly differ, so one will do."""
 
 
-def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer) -> Outcome:
+_LIKE_A_SHUFFLE = "its verdicts do no better than if they were shuffled among the items"
+_LIKE_A_CONSTANT = (
+    "one answer throughout would pass too, and on these items the judge is not significantly better than that. "
+    "Add a threshold that no constant meets, such as on kappa"
+)
+
+Passes = Callable[[Measurer], bool]
+"""Whether a check would pass another judge."""
+
+
+def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer, passes: Passes) -> Outcome:
     """Marks an outcome that is met although none of the `targets` shows the judge's quality."""
-    of_quality = [target for target in targets if not measurer.metrics[target.metric].counts_invalid]
-    if outcome.result != "met" or any(_shows_quality(target, measurer) for target in of_quality):
+    if outcome.result != "met":
         return outcome
-    if any(measurer.metrics[target.metric].reads_gold for target in of_quality):
-        return proving_nothing(outcome, measurer.evidence.seen)
-    return replace(outcome, proves_nothing=True)
+    why = None
+    for target in (target for target in targets if not measurer.metrics[target.metric].counts_invalid):
+        subject = Subject.of(target.metric, target.scope)
+        if not _shows_quality(subject, measurer):
+            why = why or (_LIKE_A_SHUFFLE if measurer.metrics[target.metric].reads_gold else None)
+        elif any(map(passes, constant_judges(measurer, subject))) and not beats_every_constant(measurer, subject):
+            why = _LIKE_A_CONSTANT
+        else:
+            return outcome
+    return _proving_nothing(outcome, measurer.evidence.seen, why) if why else replace(outcome, proves_nothing=True)
 
 
-def proving_nothing(outcome: Outcome, seen: Observations) -> Outcome:
+def with_proof_by_errors(outcome: Outcome, measurer: Measurer, passes: Passes) -> Outcome:
+    """For a check that has no metric."""
+    seen = measurer.evidence.seen.only(measurer.evaluation.deployed_readings)
+    if outcome.result != "met":
+        return outcome
+    if not _beats_chance(measurer.evaluation, seen, lambda one: one.task.errors(one, one.readings).mean()):
+        return _proving_nothing(outcome, seen, _LIKE_A_SHUFFLE)
+    if any(map(passes, constant_judges(measurer))) and not errs_less_than_every_constant(measurer):
+        return _proving_nothing(outcome, seen, _LIKE_A_CONSTANT)
+    return outcome
+
+
+def _proving_nothing(outcome: Outcome, seen: Observations, why: str) -> Outcome:
     if len(np.unique(seen.task.regions(seen.gold))) == 1:
         why = "all the gold is alike, so one answer throughout would pass"
-    else:
-        why = "its verdicts do no better than if they were shuffled among the items"
     note = "\n  ".join(filter(None, [outcome.note, one_line(f"This does not show that the judge works: {why}.")]))
     return replace(outcome, proves_nothing=True, note=note)
 
 
-def beats_chance(evaluation: Evaluation, seen: Observations, badness: Callable[[Observations], float]) -> bool:
+def _beats_chance(evaluation: Evaluation, seen: Observations, badness: Callable[[Observations], float]) -> bool:
     """Whether the verdicts do better than the same ones dealt to the items at random."""
     seen = seen.take(seen.valid(seen.readings))  # Or a constant judge would gain by refusing what it would miss.
     if not len(seen):
@@ -53,12 +80,11 @@ def beats_chance(evaluation: Evaluation, seen: Observations, badness: Callable[[
     return bool(own < np.mean(defined) - 1e-9) if defined else not np.isnan(own)
 
 
-def _shows_quality(target: Target, measurer: Measurer) -> bool:
+def _shows_quality(subject: Subject, measurer: Measurer) -> bool:
     """On all the items, since in a slice one answer may well be right throughout."""
-    evaluation, subject = measurer.evaluation, Subject.of(target.metric, target.scope)
-    metric = measurer.metric_of(subject)
+    evaluation, metric = measurer.evaluation, measurer.metric_of(subject)
     if measurer.sets_scores_beside_gold(subject):
-        return beats_chance(
+        return _beats_chance(
             evaluation,
             measurer.observations(subject),
             lambda seen: float(metric.badness(np.array(metric.statistic(seen).value))),

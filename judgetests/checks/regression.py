@@ -76,7 +76,8 @@ class RegressionRule(Rule):
             outcome = Outcome("unmeasured", problem, (f"Record it: {self.guard.command()}",))
         if any(one.xfail and one.metric != INVALID_RATE for one in evaluation.thresholds):
             return replace(outcome, proves_nothing=True)  # It is only no worse than a judge that is declared to be bad.
-        return with_proof(outcome, self.check.targets, measurer)
+        # Against a judge that is no better than a constant, a constant would be no regression.
+        return with_proof(outcome, self.check.targets, measurer, passes=lambda constant: True)
 
     def _settled(self, test: "_Regression", baseline: Baseline) -> Comparison | None:
         self._looks = self._looks or Looks(test.against(baseline, self.check), baseline.repeats[: test.today.most - 1])

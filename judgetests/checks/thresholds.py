@@ -39,10 +39,17 @@ class ThresholdRule(Rule):
         beside_raters = [*raters.cautions(), *raters.in_words()] if raters else []
         if outcome.result == "met" or outcome.measurement is None:
             note = one_line(beside_raters[0]) if beside_raters else None
-            return with_proof(replace(outcome, note=note), [Target(self.check.metric, self.check.threshold)], measurer)
+            return self.with_proof(replace(outcome, note=note), measurer)
         details = (*beside_raters, *_explain(outcome.measurement, measurer))
         against, counted = _counted_against(self.check.threshold, outcome.measurement, measurer)
         return replace(outcome, details=details, against=against, counted=counted)
+
+    def with_proof(self, outcome: Outcome, measurer: Measurer) -> Outcome:
+        return with_proof(outcome, [Target(self.check.metric, self.check.threshold)], measurer, self._passes_a_constant)
+
+    def _passes_a_constant(self, constant: Measurer) -> bool:
+        asks_to_beat_one = constant.metrics[self.check.metric].reads_raters
+        return not asks_to_beat_one and check_threshold(self.check, constant).result == "met"
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:

@@ -1,7 +1,9 @@
 """A check that no judge could fail is refused, and a run that proves nothing is not green."""
 
 import pytest
+import scipy.stats
 
+import judgetests
 from judgetests.base.errors import SuiteError
 from judgetests.cli.main import main
 from tests.project import PAIRS, output
@@ -161,8 +163,7 @@ SHUFFLED = "This does not show that the judge works: its verdicts do no better t
         ("return 5", False),
         ("return 1 if request['n'] == 50 else 5", False),
         ("return '?' if request['n'] < 4 else 5", False),
-        # Its accuracy of 0.87 is below the constant's 0.9, but it finds 8 of the 10 failures.
-        ("return 1 if 2 <= request['n'] < 21 else 5", True),
+        ("return 1 if request['n'] < 8 else 5", True),
     ],
 )
 def test_on_lopsided_gold_a_judge_must_beat_its_own_verdicts_shuffled(project, keys, body, works):
@@ -173,6 +174,53 @@ def test_on_lopsided_gold_a_judge_must_beat_its_own_verdicts_shuffled(project, k
     assert {check["status"] for check in project.results()["checks"]} == {"passed"}
     assert (result.ret, project.results()["verdict"]) == ((0, "passed") if works else (1, "failed"))
     assert any(SHUFFLED in (check["note"] or "") for check in project.results()["checks"]) != works
+
+
+LIKE_A_CONSTANT = "one answer throughout would pass too, and on these items the judge is not significantly better"
+
+
+def may_merge(workbench, found, false_alarms, cluster_size=1, **keys):
+    """Whether the run may merge, for a judge that finds some of the 20 failures among 200 items."""
+    said = ["fail" if n < found or n >= 200 - false_alarms else "pass" for n in range(200)]
+    rows = [
+        {"id": n, "gold": "fail" if n < 20 else "pass", "said": one, "group": n // cluster_size, "marked": n == 0}
+        | {"half": n % 2}
+        for n, one in enumerate(said)
+    ]
+    dataset = {"rows": rows, "cluster": "group", "slices": "half"} | keys.pop("dataset", {})
+    judge = {"kind": "python", "function": lambda request: request["said"]}
+    suite = {"task": "score", "scale": ["fail", "pass"], "datasets": {"d": dataset}, "judges": {"j": judge}}
+    results = judgetests.evaluate(suite | keys, update_baseline="regression" in keys, progress=False)
+    assert {check.status for check in results.checks} == {"passed"}
+    assert results.passed or any(LIKE_A_CONSTANT in (check.note or "") for check in results.checks)
+    return results.passed
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"thresholds": {"accuracy": {"min": 0.8}}},
+        {"thresholds": {"accuracy": {"min": 0.8, "worst_slice": True}}},
+        {"thresholds": {"accuracy": {"min": 0.8, "bound": True}}},
+        {"thresholds": {"mae": {"max": 0.2}}, "regression": {}},
+        {"thresholds": {"fail_recall": {"min": 0.05}}},
+        {"thresholds": {"shift": {"max": 0.1}}, "perturbations": ["temperature"]},
+        {"dataset": {"must_pass": "marked"}},
+    ],
+)
+@pytest.mark.parametrize(("found", "false_alarms"), [(1, 3), (4, 0), (5, 0), (16, 12), (8, 2), (9, 2), (20, 0)])
+def test_a_check_that_a_constant_passes_needs_a_significantly_better_judge(workbench, keys, found, false_alarms):
+    """Against always passing, each failure found is a win and each false alarm a loss, as in a sign test."""
+    p = scipy.stats.binomtest(found, found + false_alarms, alternative="greater").pvalue
+    assert may_merge(workbench, found, false_alarms, **keys) == (p <= 0.05)
+
+
+def test_failures_of_one_cluster_count_once(workbench):
+    assert not may_merge(workbench, 20, 0, cluster_size=10, thresholds={"accuracy": {"min": 0.8}})
+
+
+def test_a_check_that_no_constant_passes_needs_no_more(workbench):
+    assert may_merge(workbench, 16, 19, thresholds={"accuracy": {"min": 0.8}, "fail_f1": {"min": 0.5}})
 
 
 @pytest.mark.parametrize("body", ["return 1", "return request['gold_again']", "return 5 if request['n'] == 0 else 2"])

@@ -90,7 +90,7 @@ def test_a_limit_in_the_projects_files_cannot_pass(project, name, text):
 
 
 def test_the_regression_test_compares_those_items_and_leaves_the_baseline_alone(project):
-    project.suite(regression={}, thresholds={"accuracy": {"min": 0.1}})
+    project.suite(regression={}, thresholds={"accuracy": {"min": 0.6}})
     project.run(UPDATE)
     baseline = project.path / "baselines/suite/j-d.jsonl"
     recorded = baseline.read_bytes()

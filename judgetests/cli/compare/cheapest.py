@@ -120,6 +120,9 @@ def _candidates(groups: Sequence[Group], names: Sequence[Sequence[str]]) -> list
                     objections.setdefault(entry.judge, f"{name} is undefined{place}")
         for judge in judges.keys() - {entry.judge for entry in group}:
             objections.setdefault(judge, f"it has no verdicts{place}. --dataset picks one dataset")
+    for judge, own in entries.items():
+        if {entry.is_shown_to_work for entry in own} - {None} == {False}:
+            objections.setdefault(judge, "none of its checks shows that it works")
     candidates = (_Candidate(judge, _overall(entries[judge]), objections.get(judge)) for judge in judges)
     return sorted(candidates, key=attrgetter("thrift"))
 
@@ -162,8 +165,10 @@ def _decision(eligible: Sequence[_Candidate], margin: float) -> tuple[str | None
     if leader.gap > margin:
         advice = "Say which matters with --metric, --dataset or --criterion."
         return None, [f"There is no judge to ship: none is {within} in everything. {advice}"]
-    doubt = f"These items do not show that any judge, even that one, is {within}."
-    return leader.judge, [f"Ship {leader.judge}: no judge has better figures. {doubt}"]
+    return None, [
+        f"There is no judge to ship: these items do not show that any is {within}. {leader.judge} has the best "
+        f"figures. Add items, or widen the margin."
+    ]
 
 
 def _cheapest(shown: Sequence[_Candidate], within: str) -> tuple[str | None, list[str]]:

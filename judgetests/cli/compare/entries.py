@@ -7,8 +7,9 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, nearest, some
-from judgetests.checks.must_pass import check_must_pass
-from judgetests.checks.thresholds import check_threshold
+from judgetests.checks.must_pass import MustPassRule
+from judgetests.checks.outcome import Outcome
+from judgetests.checks.thresholds import ThresholdRule, check_threshold
 from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
 from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
 from judgetests.evaluation_run import EvaluationRun
@@ -19,6 +20,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, EvaluationRecord, Results
+from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.evaluation import Check, ThresholdCheck
 from judgetests.suite_tests import NO_LONGER_FAILS
 from judgetests.tasks.built_in import TASKS, stored_task
@@ -42,6 +44,8 @@ class Entry:
     expense: Expense
     unmet: Sequence[str]
     """Its thresholds and `must_pass`, where it missed them or they were not decided."""
+    is_shown_to_work: bool | None = None
+    """By one of those. None if it has none on its quality."""
     is_a_quick_look: bool = False
 
     @property
@@ -102,7 +106,7 @@ def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: 
     evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
     needs_intervals = any(check.threshold.bound for check in evaluation.thresholds)
     measurer = Measurer(evaluation, Evidence.of(seen), opened.measurer.stored_calibration, needs_intervals)
-    checks = [check for check in evaluation.checks if check is not evaluation.regression]
+    outcomes = {one.name: _outcome(one, measurer) for one in evaluation.checks if one is not evaluation.regression}
     return Entry(
         run=str(path),
         file=suite.file_name,
@@ -113,17 +117,24 @@ def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: 
         metrics=evaluation.metrics,
         gated=evaluation.gated_metrics,
         expense=stored_expense(suite, opened, last_runs),
-        unmet=[check.name for check in checks if not _is_met(check, measurer)],
+        unmet=[name for name, outcome in outcomes.items() if outcome.result != "met"],
+        is_shown_to_work=_is_shown_to_work({name: outcome.proves_nothing for name, outcome in outcomes.items()}),
     )
 
 
-def _is_met(check: Check, measurer: Measurer) -> bool:
+def _outcome(check: Check, measurer: Measurer) -> Outcome:
     try:
         if isinstance(check, ThresholdCheck):
-            return check_threshold(check, measurer).result == "met"
-        return check_must_pass(measurer).result == "met"
-    except JudgetestsError:  # pytest would fail it.
-        return False
+            return ThresholdRule(check).with_proof(check_threshold(check, measurer), measurer)
+        return MustPassRule().decide(measurer)
+    except JudgetestsError as error:  # pytest would fail it.
+        return Outcome("unmeasured", str(error))
+
+
+def _is_shown_to_work(proves_nothing: Mapping[str, bool]) -> bool | None:
+    """From each check, by its name."""
+    of_quality = [name for name in proves_nothing if name.partition(".")[0] not in (INVALID_RATE, GUARD, "regression")]
+    return not all(map(proves_nothing.get, of_quality)) if of_quality else None
 
 
 def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
@@ -140,6 +151,9 @@ def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entr
         gated=[name for name in record.gated if name in metrics],
         expense=record.per_item,
         unmet=_unmet(results, record),
+        is_shown_to_work=_is_shown_to_work(
+            {one.name: one.proves_nothing for one in results.checks if one.evaluation_id == record.evaluation_id}
+        ),
         is_a_quick_look=bool(results.plan.limit),
     )
 

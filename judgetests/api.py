@@ -1,10 +1,8 @@
 """`judgetests.evaluate`: suites from Python, in a script or a notebook."""
 
-import asyncio
 import os
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from judgetests.base.git import describe_commit
 from judgetests.base.wording import excerpt, short_path
 from judgetests.checks.guard import Update
 from judgetests.collect.progress import Progress
+from judgetests.judges.function.nested_loops import allowing_nested_loops
 from judgetests.project import Project
 from judgetests.report import terminal
 from judgetests.report.notebook import for_a_notebook
@@ -116,7 +115,7 @@ def evaluate(
         progress=Progress(sys.stderr if progress else None),
         resume_command="evaluate(..., resume=True)",
     )
-    with _outside_the_event_loop(), opened as session:
+    with opened as session, allowing_nested_loops():
         tests = (
             session.tests(Document(paths[0], _spelt_out(suite)))
             if isinstance(suite, Mapping)
@@ -164,16 +163,3 @@ def _spelt_out(suite: Mapping[str, Any]) -> dict[str, Any]:
             name: {"kind": "python", "function": one} if callable(one) else one for name, one in judges.items()
         }
     return whole
-
-
-@contextmanager
-def _outside_the_event_loop() -> Iterator[None]:
-    """A notebook's loop waits for this call anyway. Hiding it lets a judge call asyncio.run(), as under pytest."""
-    loop = asyncio._get_running_loop()
-    asyncio._set_running_loop(None)
-    try:
-        yield
-    finally:
-        asyncio._set_running_loop(loop)
-        if loop is not None:
-            asyncio.set_event_loop(loop)

@@ -1,0 +1,132 @@
+"""`evaluate` inside a running loop, as in a notebook."""
+
+import asyncio
+import contextvars
+import signal
+import sqlite3
+import threading
+import time
+from contextlib import closing
+
+import pytest
+
+import judgetests
+
+ROWS = [{"id": n, "gold": n % 5 + 1, "guess": n % 5 + 1 if n else 2} for n in range(10)]
+
+pytestmark = pytest.mark.usefixtures("workbench")
+
+
+def accuracy_in_a_cell(function, **options):
+    """Unlike `asyncio.run`, a notebook lets Ctrl-C raise in the cell."""
+
+    async def cell():
+        judges = {"j": {"kind": "python", "function": function}}
+        suite = {"task": "score", "datasets": {"d": ROWS}, "judges": judges, "thresholds": {"accuracy": {"min": 0.8}}}
+        task = asyncio.current_task()
+        results = judgetests.evaluate(suite, progress=False, **options)
+        await asyncio.sleep(0)
+        assert asyncio.current_task() is task
+        (accuracy,) = [row["value"] for row in results.rows if row["metric"] == "accuracy"]
+        return results.checks[0].message if accuracy is None else accuracy
+
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(cell())
+
+
+async def answer(request):
+    async with asyncio.timeout(20):  # This needs a task of its own.
+        await asyncio.sleep(0)
+    return request["guess"]
+
+
+def with_run(request):
+    return asyncio.run(answer(request))
+
+
+def with_a_runner(request):
+    with asyncio.Runner() as runner:
+        return runner.run(answer(request))
+
+
+def with_a_new_loop(request):
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(loop.create_task(answer(request)))
+
+
+def swallowing_errors(request):
+    try:
+        return asyncio.run(answer(request))
+    except RuntimeError:
+        return 3
+
+
+@pytest.mark.parametrize("judge", [with_run, with_a_runner, with_a_new_loop, swallowing_errors, answer])
+def test_a_judge_may_use_a_loop_in_any_of_the_usual_ways(judge):
+    before = asyncio.run, asyncio.Runner.run, asyncio.BaseEventLoop.run_until_complete
+    assert accuracy_in_a_cell(judge) == 9 / 10
+    assert (asyncio.run, asyncio.Runner.run, asyncio.BaseEventLoop.run_until_complete) == before
+
+
+def test_a_judges_file_may_run_a_loop_as_it_is_imported(workbench):
+    source = "import asyncio\nkey = asyncio.run(asyncio.sleep(0, 'guess'))\njudge = lambda request: request[key]"
+    workbench.write("judge.py", source)
+    assert accuracy_in_a_cell("judge.py:judge") == 9 / 10
+
+
+def test_a_judge_that_is_tied_to_its_thread_may_run_a_loop_too():
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert (
+            accuracy_in_a_cell(lambda request: database.execute("select ?", [with_run(request)]).fetchone()[0]) == 0.9
+        )
+
+
+@pytest.mark.parametrize("nests", [True, False])
+def test_context_variables_reach_the_coroutine(nests):
+    column = contextvars.ContextVar("column")
+    column.set("guess")
+
+    async def judge(request):
+        return request[column.get()]
+
+    assert accuracy_in_a_cell((lambda request: asyncio.run(judge(request))) if nests else judge) == 9 / 10
+
+
+def test_a_coroutines_error_is_the_judges():
+    async def judge(request):
+        raise ConnectionError("reset")
+
+    assert "on item '0' it raised ConnectionError: reset" in accuracy_in_a_cell(lambda one: asyncio.run(judge(one)))
+
+
+@pytest.mark.parametrize("nests", [True, False])
+def test_ctrl_c_ends_the_call_under_way_and_keeps_the_earlier_replies(nests):
+    asked, finished = [], []
+
+    def seconds_for(request):
+        asked.append(request.item_id)
+        if len(asked) != 4:
+            return 0
+        threading.Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
+        return 30
+
+    async def wait(request):
+        try:
+            await asyncio.sleep(seconds_for(request))
+        finally:
+            finished.append(request.item_id)
+
+    def judge(request):
+        if nests:
+            asyncio.run(wait(request))
+        else:
+            time.sleep(seconds_for(request))
+        return request["guess"]
+
+    started = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        accuracy_in_a_cell(judge)
+    assert time.monotonic() - started < 20
+    assert finished == (list("0123") if nests else [])
+    assert accuracy_in_a_cell(judge, resume=True) == 9 / 10
+    assert asked == list("0123" + "3456789")

@@ -62,6 +62,7 @@ def test_probabilities_are_exact_for_any_budget_and_order(workbench, folders, fa
     assert families.covers(model, images=model.family == "vision")
     expected = one_pass_each(model, requests)
     assert (expected[0] - expected[1]).abs().max() > 1e-3  # Or a mix-up of prompts would go unseen.
+    assert (probabilities(model, requests, share_prefixes=False) - expected).abs().max() < 1e-4
     order = random.Random(0).sample(range(len(requests)), len(requests))
     probabilities(model, requests, batch_tokens=20)  # Packs the weights, which some processor may round otherwise.
     for budget in (7, 100, 5000):

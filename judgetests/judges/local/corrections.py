@@ -19,6 +19,8 @@ _ANOTHER_DAY = datetime(2031, 3, 4, 17, 18, 19)
 _FILES_OF_A_TOKENIZER = ("chat_template.jinja", "tokenizer_config.json")
 _FILES_OF_A_PROCESSOR = ("chat_template.json", "chat_template.jinja", "processor_config.json", "tokenizer_config.json")
 _HEADS = ("lm_head", "language_model.lm_head", "embed_out", "output", "output_projection", "head")
+_CAP_THEIR_ATTENTION = {"gemma2", "vaultgemma", "t5_gemma_module"}
+_FIRST_TRANSFORMERS_TO_KEEP_THE_CAP = (5, 21)
 
 
 def of_chat(checkpoint: Checkpoint, options: Options, system: str | None) -> list[str]:
@@ -44,6 +46,19 @@ def of_batches(checkpoint: Checkpoint, options: Options, device: str) -> list[st
         "rescaled alone": device != "cpu" and '"longrope"' in config,
     }
     return [name for name, does in applies.items() if does]
+
+
+def of_attention(checkpoint: Checkpoint, transformers_version: str) -> list[str]:
+    """The fast path always kept the cap, but a stored reply does not say which path gave it."""
+    if tuple(map(int, transformers_version.split(".")[:2])) >= _FIRST_TRANSFORMERS_TO_KEEP_THE_CAP:
+        return []
+    config = json.loads(checkpoint.read("config.json") or "{}")
+    parts = [config, *(part for part in config.values() if isinstance(part, dict))]
+    is_capped = any(
+        part.get("model_type") in _CAP_THEIR_ATTENTION and part.get("attn_logit_softcapping", "default") is not None
+        for part in parts
+    )
+    return ["attention capped"] if is_capped else []
 
 
 def of_adapter(checkpoint: Checkpoint, adapter: Adapter | None, dtype: str) -> list[str]:

@@ -183,6 +183,7 @@ class LocalKeys(Keys[TransformersJudge]):
         corrected = [
             *corrections.of_chat(judge.checkpoint, judge, judge.system),
             *corrections.of_batches(judge.checkpoint, judge, judge.runtime["device"]),
+            *corrections.of_attention(judge.checkpoint, judge.runtime["transformers"]),
             *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),
             *(["brief"] if judge._is_brief else []),
         ]

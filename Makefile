@@ -5,13 +5,19 @@ READY := .venv/.ready
 # pytest recompiles every plugin's package on each run unless it may cache the result, which costs over a second.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: suites test lint cuda
+.PHONY: suites test installs install-lowest install-newest lint cuda
 
 suites: $(READY)
 	$(BIN)/pytest suites/ $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest tests/ $(ARGS)
+
+# Needs micromamba. Each end downloads its own CUDA build of torch.
+installs: install-lowest install-newest
+
+install-lowest install-newest: install-%:
+	bash tests/installs/run.sh $* $(ARGS)
 
 # Needs a GPU, and downloads nothing.
 cuda: $(READY)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 # pytester unloads whatever a run imported, and compiled modules cannot be loaded twice.
 import av  # noqa: F401
+import httpcore2  # noqa: F401  # httpx2 remembers its exception classes.
 import pyarrow.parquet  # noqa: F401
 import pytest
 import python_calamine  # noqa: F401

@@ -45,5 +45,8 @@ export VIRTUAL_ENV=$work/environment
 "$VIRTUAL_ENV/bin/pytest" --basetemp "$work/tests" "$@" \
   tests/installs/environment.py \
   tests/installs/test_end_to_end.py \
+  tests/test_{text_and_cells,parquet_times,video}.py \
+  tests/test_suite_files.py::test_yaml_means_what_the_user_meant \
+  tests/endpoints/test_providers.py::test_messages_are_sent_turn_by_turn \
   tests/judges/test_{nested_loops,attention,adapters}.py \
   "$families"

@@ -11,16 +11,16 @@ from pydantic import PrivateAttr
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.git import describe_commit
+from judgetests.base.running_loop import StopIfInterrupted, outside_any_loop
 from judgetests.base.wording import excerpt, short_path
 from judgetests.checks.guard import Update
 from judgetests.collect.progress import Progress
-from judgetests.judges.function.nested_loops import allowing_nested_loops
 from judgetests.project import Project
 from judgetests.report import terminal
 from judgetests.report.notebook import for_a_notebook
 from judgetests.report.write import write_report
 from judgetests.results import records
-from judgetests.results.gather import gather
+from judgetests.results.gather import CheckResult, gather
 from judgetests.session import Session
 from judgetests.suite.detect import HOME, broken_link, files_under, is_suite, require_suite
 from judgetests.suite.document import Document
@@ -105,25 +105,30 @@ def evaluate(
         raise TypeError(f"expected a path, a list of paths or one dict, not {excerpt(suite)}")
     paths = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in given]
     project = Project.around([paths[0].parent] if isinstance(suite, Mapping) else paths or [Path.cwd()])
-    opened = project.session(
-        store=Path(store) if store else None,
-        update=Update(accept_regression) if update_baseline else None,
-        limit=limit and int(limit),
-        base=base or project.base,
-        resume=resume,
-        rationales=rationales,
-        progress=Progress(sys.stderr if progress else None),
-        resume_command="evaluate(..., resume=True)",
-    )
-    with opened as session, allowing_nested_loops():
-        tests = (
-            session.tests(Document(paths[0], _spelt_out(suite)))
-            if isinstance(suite, Mapping)
-            else _tests(session, paths)
+
+    def run_tests(stop_if_interrupted: StopIfInterrupted) -> list[CheckResult]:
+        opened = project.session(
+            store=Path(store) if store else None,
+            update=Update(accept_regression) if update_baseline else None,
+            limit=limit and int(limit),
+            base=base or project.base,
+            resume=resume,
+            rationales=rationales,
+            progress=Progress(sys.stderr if progress else None),
+            stop_if_interrupted=stop_if_interrupted,
+            resume_command="evaluate(..., resume=True)",
         )
-        groups = model_groups(tests)
-        in_order = [tests[index] for index in sorted(range(len(tests)), key=groups.__getitem__)]
-        sent = [session.collect(test, tests) or session.decide(test) for test in in_order]
+        with opened as session:
+            tests = (
+                session.tests(Document(paths[0], _spelt_out(suite)))
+                if isinstance(suite, Mapping)
+                else _tests(session, paths)
+            )
+            groups = model_groups(tests)
+            in_order = [tests[index] for index in sorted(range(len(tests)), key=groups.__getitem__)]
+            return [session.collect(test, tests) or session.decide(test) for test in in_order]
+
+    sent = outside_any_loop(run_tests)
     results = Results.model_construct(**dict(gather(sent, commit=describe_commit(project.root))))
     results._report_folder = project.folder("report")
     return results

@@ -51,6 +51,8 @@ class Settings:
     runxfail: bool = False
     may_infer: bool = True
     progress: Progress = field(default_factory=lambda: Progress(None))
+    stop_if_interrupted: Callable[[], None] = lambda: None
+    """For a session on a thread that Ctrl-C does not reach."""
     resume_command: str = "pytest --judge-resume"
     run_id: str = field(default_factory=lambda: os.urandom(16).hex())
     """The processes of one run share it."""
@@ -61,7 +63,12 @@ class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.store = settings, Store(settings.store, settings.run_id, resume=settings.resume)
         self.runner = Runner(
-            self.store, settings.progress, Resources(settings.worker), settings.may_infer, settings.resume_command
+            self.store,
+            settings.progress,
+            Resources(settings.worker),
+            settings.may_infer,
+            settings.resume_command,
+            settings.stop_if_interrupted,
         )
         self._history = History(settings.root, partial(Base.find, settings.root, settings.base))
         self._runs: dict[Path, list[EvaluationRun]] = {}
@@ -146,6 +153,7 @@ class Session:
         return None
 
     def decide(self, test: SuiteTest) -> CheckResult:
+        self.settings.stop_if_interrupted()
         figures: Mapping[str, float] = {}
         try:
             outcome, xfail = test.decide(), isinstance(test, CheckTest) and test.check.xfail

@@ -39,6 +39,7 @@ class Runner:
     loaded: Resources = field(default_factory=Resources)
     may_infer: bool = True
     resume_command: str = "pytest --judge-resume"
+    stop_if_interrupted: Callable[[], None] = lambda: None
     has_failed: bool = False
     """Whether a judge did, which leaves the run unfinished."""
     _counted: set[str] = field(default_factory=set)
@@ -111,6 +112,7 @@ class Runner:
     ) -> Iterator[tuple[str, Reply]]:
         """A reply that its judge did not time is given again at the end, with its share of the time."""
         keys, lasting, untimed = list(pending), judge.key_maker().last, dict[str, Reply]()
+        self.stop_if_interrupted()
         with self.progress.track(title, len(keys)) as advance:
             started, usages = time.monotonic(), list[Usage | None]()
             try:
@@ -122,6 +124,7 @@ class Runner:
                     if reply.seconds is None:
                         untimed[keys[index]] = reply
                     advance()
+                    self.stop_if_interrupted()
                     yield keys[index], reply
             finally:
                 spent(_metered(judge, usages) + Work(computed=len(usages), seconds=time.monotonic() - started))

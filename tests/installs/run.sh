@@ -48,5 +48,6 @@ export VIRTUAL_ENV=$work/environment
   tests/test_{text_and_cells,parquet_times,video}.py \
   tests/test_suite_files.py::test_yaml_means_what_the_user_meant \
   tests/endpoints/test_providers.py::test_messages_are_sent_turn_by_turn \
-  tests/judges/test_{nested_loops,attention,adapters}.py \
+  tests/test_running_loop.py \
+  tests/judges/test_{attention,adapters}.py \
   "$families"

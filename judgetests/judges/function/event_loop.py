@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 Awaiter = Callable[[Awaitable[object]], object]
-SECONDS_TO_CANCEL = 5
+_SECONDS_TO_CANCEL = 5
 
 
 class _SharedLoop:
@@ -65,4 +65,4 @@ def awaiting() -> Iterator[Awaiter]:
             yield wait_for
         finally:
             with suppress(TimeoutError):
-                asyncio.run_coroutine_threadsafe(cancel(), loop).result(SECONDS_TO_CANCEL)
+                asyncio.run_coroutine_threadsafe(cancel(), loop).result(_SECONDS_TO_CANCEL)

@@ -1,0 +1,47 @@
+"""Gets work away from a running event loop, such as a notebook's, under which no judge could start one of its own."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+T = TypeVar("T")
+
+StopIfInterrupted = Callable[[], None]
+"""Raises KeyboardInterrupt once the caller was interrupted."""
+
+SECONDS_TO_STOP = 5
+
+
+def outside_any_loop(work: Callable[[StopIfInterrupted], T]) -> T:
+    """On the calling thread, unless a loop is running there. Ctrl-C reaches only that one, so it is passed on."""
+    if not _is_in_a_loop():
+        return work(lambda: None)
+    outcome, interrupted = Future[T](), threading.Event()
+
+    def stop_if_interrupted() -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(stop_if_interrupted))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    try:
+        return outcome.result()
+    finally:
+        interrupted.set()
+        wait([outcome], SECONDS_TO_STOP)
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

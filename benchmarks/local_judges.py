@@ -61,12 +61,16 @@ def short_items(count: int) -> list[dict[str, Any]]:
 
 def long_pairs(count: int) -> list[dict[str, Any]]:
     """Of 900 to 1,700 characters: LLMBar's where it is at hand and has enough, and otherwise synthetic ones."""
+    return llmbar_or_synthetic_pairs(count, range(900, 1701))
+
+
+def llmbar_or_synthetic_pairs(count: int, lengths: range = range(sys.maxsize)) -> list[dict[str, Any]]:
     if (path := REFERENCE_DATA / "llmbar/pairs.jsonl").exists():
         pairs = map(json.loads, path.read_bytes().splitlines())
-        rows = [row for row in pairs if 900 <= len(row["question"] + row["a"] + row["b"]) <= 1700]
+        rows = [row for row in pairs if len(row["question"] + row["a"] + row["b"]) in lengths]
         if len(rows) >= count:
             return rows[:: len(rows) // count][:count]
-    print("The long pairs are synthetic.", file=sys.stderr)
+    print("The pairs are synthetic.", file=sys.stderr)
     words, noise = " ".join(row["reference"] for row in road_qa()).split(), random.Random(0)
 
     def text() -> str:

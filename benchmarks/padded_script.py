@@ -20,7 +20,9 @@ def main(job: dict[str, Any], batch_size: int) -> list[Any]:
     writes_on = family in ("causal", "vision")
     tokenizer = transformers.AutoTokenizer.from_pretrained(job["model"], padding_side="left" if writes_on else "right")
     loader = getattr(transformers, job["class"])
-    model = loader.from_pretrained(job["model"], dtype=getattr(torch, job["dtype"]), device_map=job["device"])
+    model = loader.from_pretrained(
+        job["model"], dtype=getattr(torch, job["dtype"]), device_map=job["device"], use_kernels=False
+    )
     encoded = [tokenizer.encode(*texts, add_special_tokens=not job["chat"]) for texts in prompts]
     order, results = sorted(range(len(prompts)), key=lambda index: len(encoded[index])), dict[int, Any]()
     for start in range(0, len(order), batch_size):

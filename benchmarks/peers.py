@@ -16,7 +16,7 @@ from judgetests.prompts.requests import Request
 
 
 def token_ids(workload: Workload) -> list[list[int]]:
-    return list(map(Encoder(workload.model, workload.judge).unexpanded, workload.requests))
+    return Encoder(workload.model, workload.judge).unexpanded(workload.requests)
 
 
 def model_inputs(workload: Workload, request: Request) -> dict[str, torch.Tensor]:

@@ -40,19 +40,19 @@ SMALL_VISION = {"depth": 2, "hidden_size": 128, "intermediate_size": 256, "num_h
 
 
 @cache
-def _trained(corpus: str) -> str:
+def _trained(corpus: str, size: int) -> str:
     bpe: Any = tokenizers.ByteLevelBPETokenizer()
     special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
     bpe.train_from_iterator(
-        [ROAD_QA.read_text(encoding="utf-8"), corpus], 3000, show_progress=False, special_tokens=special
+        [ROAD_QA.read_text(encoding="utf-8"), corpus], size, show_progress=False, special_tokens=special
     )
     return str(bpe.to_str())
 
 
-def tokenizer(image: str = "", corpus: str = "", **settings: Any) -> Any:
+def tokenizer(image: str = "", corpus: str = "", size: int = 3000, **settings: Any) -> Any:
     """Byte-level BPE, learned from the synthetic driving text and `corpus`."""
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizers.Tokenizer.from_str(_trained(corpus)),
+        tokenizer_object=tokenizers.Tokenizer.from_str(_trained(corpus, size)),
         eos_token="<|im_end|>",
         pad_token="<|endoftext|>",
         chat_template=_CHAT.replace("IMAGE", image),
@@ -75,6 +75,15 @@ def qwen_vl(
     model_type: str = "qwen2_5_vl",
     **settings: Any,
 ) -> str:
+    config, words = qwen_vl_parts(text, vision, corpus, model_type)
+    (folder / "preprocessor_config.json").write_text(json.dumps({"image_processor_type": "Qwen2VLImageProcessor"}))
+    return save(folder, transformers.AutoModelForImageTextToText, config, words, **settings)
+
+
+def qwen_vl_parts(
+    text: dict[str, Any], vision: dict[str, Any], corpus: str, model_type: str = "qwen2_5_vl"
+) -> tuple[Any, Any]:
+    """The config and the tokenizer."""
     words = tokenizer(QWEN_IMAGE, corpus)
     words.add_tokens(_VISION_TOKENS, special_tokens=True)
     eighth = text["hidden_size"] // text["num_attention_heads"] // 16
@@ -86,8 +95,7 @@ def qwen_vl(
         vision_config={"out_hidden_size": text["hidden_size"], "patch_size": 14} | vision,
         **dict(zip(names, words.convert_tokens_to_ids(_VISION_TOKENS), strict=True)),
     )
-    (folder / "preprocessor_config.json").write_text(json.dumps({"image_processor_type": "Qwen2VLImageProcessor"}))
-    return save(folder, transformers.AutoModelForImageTextToText, config, words, **settings)
+    return config, words
 
 
 def usual(folder: Path, family: str, corpus: str) -> str:

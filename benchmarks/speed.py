@@ -188,6 +188,9 @@ def main() -> None:
             print(f"With nothing to share, padded batches take {ratio:.2f} times ours.\n")
         vision = Workload.cascade(folder, 5 if quick else 10, 3, vision_judge, loaded)
         vision_speedup, vision_difference = race("Vision cascade", vision, 8 if quick else 20, {}, quiet)
+        if not (quick or quiet):
+            frames_first = Workload.cascade(folder, 10, 3, vision_judge | {"prompt": "frames_first"}, loaded)
+            race("Vision cascade with the frames first", frames_first, 20, {}, quiet)
     if arguments.json:
         speedups = {"text_speedup": text_speedup, "vision_speedup": vision_speedup}
         print(json.dumps(speedups | {"max_probability_difference": max(text_difference, vision_difference)}))

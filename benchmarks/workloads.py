@@ -47,7 +47,8 @@ def road_qa() -> list[dict[str, Any]]:
 @lru_cache(maxsize=1)
 def _plain(model: engine.Model) -> engine.Model:
     loader, ours = getattr(transformers, AUTO_CLASSES[model.family]), model.network
-    return replace(model, network=loader.from_pretrained(model.name, dtype=ours.dtype, device_map=ours.device))
+    network = loader.from_pretrained(model.name, dtype=ours.dtype, device_map=ours.device, use_kernels=False)
+    return replace(model, network=network)
 
 
 @dataclass(frozen=True)

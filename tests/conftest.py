@@ -1,9 +1,8 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 # pytester unloads whatever a run imported, and compiled modules cannot be loaded twice.
-import av  # noqa: F401
 import httpcore2  # noqa: F401  # httpx2 remembers its exception classes.
 import pyarrow.parquet  # noqa: F401
 import pytest
@@ -19,6 +18,9 @@ import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer
 from judgetests.base import git
 from tests.project import Project
+
+with suppress(ImportError):  # A machine that runs only the CUDA tests need not have it.
+    import av  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -8,6 +8,10 @@ from judgetests.collect.runner import store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Usage
 from judgetests.judges.base import Metered
+from judgetests.prompts.requests import Request
+from judgetests.prompts.shared_starts import as_written_and_with_images_first
+
+_WORTH_SAVING = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class CostEstimate:
     usage: tuple[Usage, Usage] | None = None
     """With the shortest replies, and with the longest."""
     cost: tuple[float, float] | None = None
+    fewer_image_reads: float | None = None
+    """How many times fewer images would be read if they came first, where that saves much."""
 
 
 class CostEstimator:
@@ -38,8 +44,17 @@ class CostEstimator:
             pending = [request for key, request in distinct.items() if key not in stored and key not in shared]
             self._planned.update(distinct)
             estimate = CostEstimate(len(pending), len(stored), len(shared))
+            if judge.needs_prompt:  # So it is a model, whose engine may share prefixes.
+                estimate = replace(estimate, fewer_image_reads=_fewer_image_reads(list(distinct.values())))
             if isinstance(judge, Metered):
                 usage = judge.expected_usage(pending)
                 least, most = map(judge.cost, usage)
                 estimate = replace(estimate, usage=usage, cost=None if least is None or most is None else (least, most))
             yield estimate
+
+
+def _fewer_image_reads(requests: Sequence[Request]) -> float | None:
+    if not any(request.images for request in requests[:1]):
+        return None
+    now, then = as_written_and_with_images_first(requests)
+    return now.images / then.images if then.tokens <= (1 - _WORTH_SAVING) * now.tokens else None

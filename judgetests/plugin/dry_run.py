@@ -70,6 +70,12 @@ def print_plan(session: pytest.Session) -> None:
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
     if any(estimate.usage and not estimate.cost for estimate in estimates):
         lines.append("The total cost leaves out the judges that have no 'prices'.")
+    for asking, own in zip(needed, at_least, strict=True):
+        if times := max(estimate.fewer_image_reads or 0 for estimate in own):
+            lines.append(
+                f"{asking.title} reads its images {times:.1f} times as often as it would if they came first. To save "
+                "that, give it 'prompt: frames_first', or start its own template with them. Its verdicts may change."
+            )
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:
         session.config.get_terminal_writer().line(printable(line))
     session.testsfailed += len(problems)

@@ -135,7 +135,8 @@ class JudgeLoader:
                 self.document.on_scale(meaning, scale, [*place, "gold_values", written])
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
         lacks_one = prompt is None and not judge.messages and (judge.needs_prompt or rubric or exemplars)
-        if prompt == default_prompts.DEFAULT or lacks_one:
+        frames_first = prompt == default_prompts.FRAMES_FIRST
+        if prompt == default_prompts.DEFAULT or frames_first or lacks_one:
             if any(ends == "any" or ends[0] > ends[1] for one in criteria if (ends := one.judge.range)):
                 raise self.document.error(where, "the default prompt cannot ask for this 'range'. Give a 'prompt'.")
             if self.spec.criteria and any(one.judge.pattern for one in criteria):
@@ -144,5 +145,6 @@ class JudgeLoader:
                 )
             several = default_prompts.SEVERAL, default_prompts.SEVERAL_RUBRIC
             prompt, usual = several if self.spec.criteria else (task.prompt, task.rubric)
+            prompt = default_prompts.with_frames_first(prompt) if frames_first else prompt
             rubric = rubric or Rubric(**usual)
         return {"prompt": prompt, "rubric": rubric, "exemplars": exemplars}

@@ -4,6 +4,9 @@ The text that items share comes first, so that an engine can compute it once.
 """
 
 DEFAULT = "default"
+FRAMES_FIRST = "frames_first"
+"""The same prompt, but with the images at its start."""
+_IMAGES = "{{ all_images }}"
 
 _RUBRIC = """\
 {{ rubric }}
@@ -52,6 +55,12 @@ Answer B: {{ b }}
 {% endif %}JSON:"""
 
 SCORE, PAIRWISE, CLASSIFY, SEVERAL = (_RUBRIC + text for text in (_SCORE, _PAIRWISE, _CLASSIFY, _SEVERAL))
+
+
+def with_frames_first(prompt: str) -> str:
+    """Then readings that differ in the rubric can share the work on an item's frames."""
+    return _IMAGES + prompt.replace(_IMAGES, "")
+
 
 _CRITERIA = (
     "What it states must be true, and agree with the reference if there is one.",

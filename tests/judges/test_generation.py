@@ -109,9 +109,11 @@ def test_a_long_reply_does_not_hold_up_the_rows_that_wait(workbench, folders, mo
 
 
 def test_a_rubric_is_held_once(workbench, folders, monkeypatch):
-    model, capacities, make = load(folders("llama")), [], pages.Cache.__init__
+    model, capacities, make = load(folders("llama")), [], pages.PagedCache.__init__
     requests = asking(workbench, [f"{'The car stops. ' * 200}Case {n}" for n in range(20)])
-    monkeypatch.setattr(pages.Cache, "__init__", lambda *given: capacities.append(given[-1]) or make(*given))
+    monkeypatch.setattr(
+        pages.PagedCache, "__init__", lambda *given: make(*given) or capacities.append(given[0]._capacity)
+    )
     tokens = passes_of(model)
     replies(model, requests, **GENERATE)
     assert capacities == [20]

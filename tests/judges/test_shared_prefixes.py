@@ -159,7 +159,7 @@ def test_a_long_prompt_does_not_rescale_the_positions_of_short_ones(workbench, t
     rope = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [9.0] * 8}
     model = load(tiny_models.causal(tmp_path, "phi3", rope_parameters=rope, original_max_position_embeddings=60))
     requests = asking(workbench, [" car" * n for n in (1, 9, *range(30, 60, 4), 90)])
-    lengths = [len(Encoder(model, Options()).unexpanded(request)) for request in requests]
+    lengths = [*map(len, Encoder(model, Options()).unexpanded(requests))]
     assert min(lengths) < 30 < 90 < max(lengths)
     assert any(length < 60 < length + 6 for length in lengths)  # Its reply crosses the line.
     ours = probabilities(model, requests, share_prefixes=share_prefixes)

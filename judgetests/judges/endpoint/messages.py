@@ -9,6 +9,7 @@ from typing import Any
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.prompts.chat_formats import encoded, openai_messages, shrunk
 from judgetests.prompts.requests import Request
+from judgetests.prompts.shared_starts import CHARACTERS_A_TOKEN, PIXELS_A_TOKEN
 from judgetests.tasks.readings import ANCHOR
 
 NEUTRAL = {
@@ -22,7 +23,7 @@ NEUTRAL = {
 """Sent because vLLM and llama.cpp fill in what is omitted. A server that refuses one does not apply it either."""
 
 MOST_ALTERNATIVES = 20
-_CHARACTERS_A_TOKEN, _TOKENS_OF_A_CHAT_TEMPLATE, _PIXELS_A_TOKEN = 4, 10, 28 * 28
+_TOKENS_OF_A_CHAT_TEMPLATE = 10
 
 
 class BodyWriter:
@@ -57,8 +58,8 @@ def prefix_order(request: Request) -> list[str]:
 
 
 def estimate_prompt_tokens(judge: EndpointOptions, requests: Sequence[Request]) -> int:
-    """A rule of thumb, since only the server has the tokenizer. Images count as they do for Qwen2.5-VL."""
+    """A rule of thumb, since only the server has the tokenizer."""
     characters = sum(len(request.prompt) + len(request.texts.get("system", "")) for request in requests)
     uses = Counter(image for request in requests for image in request.images)
     pixels = sum(times * math.prod(shrunk(image, judge.image_size).size) for image, times in uses.items())
-    return characters // _CHARACTERS_A_TOKEN + pixels // _PIXELS_A_TOKEN + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)
+    return characters // CHARACTERS_A_TOKEN + pixels // PIXELS_A_TOKEN + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)

@@ -48,6 +48,11 @@ def of_batches(checkpoint: Checkpoint, options: Options, device: str) -> list[st
     return [name for name, does in applies.items() if does]
 
 
+def of_device(device: str) -> list[str]:
+    """These changed how a GPU rounds. They are no part of the judge's identity, so baselines keep their allowance."""
+    return ["kernel and fused norms"] if device == "cuda" else []
+
+
 def of_attention(checkpoint: Checkpoint, transformers_version: str) -> list[str]:
     """The fast path always kept the cap, but a stored reply does not say which path gave it."""
     if tuple(map(int, transformers_version.split(".")[:2])) >= _FIRST_TRANSFORMERS_TO_KEEP_THE_CAP:

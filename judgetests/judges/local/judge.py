@@ -101,7 +101,7 @@ class TransformersJudge(Options, Judge):
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.local import engine
 
-        return engine.answer(self.load(loaded), self, requests)
+        return engine.answer(self.load(loaded), self, requests, loaded.remarks.append)
 
     def writing(self) -> Judge | None:
         if self.checkpoint.family == "classifier":
@@ -183,6 +183,7 @@ class LocalKeys(Keys[TransformersJudge]):
         corrected = [
             *corrections.of_chat(judge.checkpoint, judge, judge.system),
             *corrections.of_batches(judge.checkpoint, judge, judge.runtime["device"]),
+            *corrections.of_device(judge.runtime["device"]),
             *corrections.of_attention(judge.checkpoint, judge.runtime["transformers"]),
             *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),
             *(["brief"] if judge._is_brief else []),

@@ -1,6 +1,6 @@
 """Runs a transformers model on requests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from judgetests.base.errors import JudgeError
@@ -11,7 +11,7 @@ from judgetests.judges.local.engine.encode import Encoder
 from judgetests.judges.local.engine.generate import generate
 from judgetests.judges.local.engine.model import Model, release_memory
 from judgetests.judges.local.engine.probabilities import label_probabilities
-from judgetests.judges.local.engine.shared import families, generation, readouts
+from judgetests.judges.local.engine.shared import families, fused, generation, readouts
 from judgetests.judges.local.options import Options
 from judgetests.prompts.requests import Request
 
@@ -22,11 +22,15 @@ _SHARED = {"classes": readouts.classify, "probabilities": readouts.label_probabi
 _ONE_AT_A_TIME = Budget(tokens=1, rows=1, cache_bytes=1, padded_tokens=1)
 
 
-def answer(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+def answer(
+    model: Model, options: Options, requests: Sequence[Request], remark: Callable[[str], None] = lambda text: None
+) -> Iterator[tuple[int, Reply]]:
     _check(model, options, requests)
     readout = "classes" if model.family == "classifier" else options.readout
     encoder, budget = Encoder(model, options), Budget.of(model, options)
     shares = options.share_prefixes and families.covers(model, images=any(request.images for request in requests))
+    if shares and model.is_on_cuda and (obstacle := fused.obstacle(model)):
+        remark(f"The model runs without the GPU's attention kernel, and so more slowly: {obstacle}.")
     # A batch is rescaled by its longest row, so a prompt that may set that off must have no company.
     rescaled = _may_be_rescaled(model, options, encoder, requests)
     for indexes, run, allowed in (

@@ -22,6 +22,12 @@ def run_with(project, cells, *flags, dataset=None, **judge):
         ({"prompt": "{{ id }}{% for one in context %}{{ one }}{% endfor %}"}, [], "context"),
         ({"prompt": "{{ id }} {{ context | join }}"}, "[]", "context"),
         ({"prompt": "{{ id }} {{ context.text }}"}, {"text": "", "source": "web"}, "context.text"),
+        ({"prompt": "{% set context = context | trim %}{{ id }} {{ context }}"}, "", "context"),
+        (
+            {"prompt": "{{ id }}{% for d in context %}{{ d.text }}{% endfor %}"},
+            [{"text": "", "n": 1}],
+            "context.*.text",
+        ),
         ({"prompt": "{% if id %}{{ id }} {{ context }}{% endif %}"}, "", "context"),
     ],
 )
@@ -42,6 +48,8 @@ def test_it_is_an_error_before_the_judge_is_asked(project, judge, cell, named):
         "{{ context if context else 'none' }}",
         "{% for one in context %}{{ one }}{% else %}none{% endfor %}",
         "{% set context = 'fixed' %}{{ context }}",
+        "{% set short = context | trim %}{% if short %}{{ short }}{% endif %}",
+        "{% if kind == 'with context' %}{{ context }}{% endif %}",
         "",
     ],
 )
@@ -61,6 +69,11 @@ def test_the_default_prompt_names_the_files_own_column(project):
     columns = {"columns": {"candidate": "reply"}}
     result = run_with(project, lambda n: {"question": f"Why {n}?", "reply": ""}, dataset=columns, prompt="default")
     assert "shows the column 'reply', which is blank on every row" in output(result)
+
+
+def test_a_functions_argument(project):
+    result = run_with(project, lambda n: {"context": ""}, args=["guess", "context"])
+    assert "its 'args' give it the column 'context', which is blank on every row" in output(result)
 
 
 def test_one_candidate_of_every_pair(project):

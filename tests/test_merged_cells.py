@@ -51,5 +51,6 @@ def test_merging_for_looks_changes_nothing(read, rows, merged):
     assert read(rows, *merged) == [HEADER, FIRST, SECOND]
 
 
-def test_a_note_across_the_table_is_no_label(read):
-    assert read([HEADER, FIRST, ["Checked in May"]], "A3:C3")[-1] == ["Checked in May", "", ""]
+@pytest.mark.parametrize("merged", ["A3:C3", "A3:D3"])
+def test_a_note_across_the_table_is_no_label(read, merged):
+    assert read([[*HEADER, "comment"], FIRST, ["Checked in May"]], merged)[-1] == ["Checked in May", "", "", ""]

@@ -13,7 +13,16 @@ NAME_OF_A_SECRET_HEADER = re.compile(
 )
 _WHOLLY_SECRET = re.compile(r"authorization|auth|bearer|cookies?|credentials?", re.I)
 _OF_A_REQUEST = re.compile(r"(?:headers|query)$", re.I)
-_RANDOM = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
+_API_KEY = re.compile(r"(?:api.?key|token)$", re.I)
+_SURELY_A_KEY = re.compile(r"(?:api.?key|authorization|cookie|passw(?:or)?d|secret|(?:access|auth|api).?token)$", re.I)
+_HAS_LETTERS_AND_DIGITS = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
+_RANDOM = re.compile(r"(?=[^\W_]*\d[A-Za-z]|[^\W_]{20})[^\W_]{12,}")
+_WITHIN_A_TEXT = re.compile(
+    r"""(?:(?:key|token|secret|signature|\bsig|\bcode|auth)(?=["']?[=:] ?["']?[^\s"'&;,]*\d)|password|\bpwd)"""
+    r"""["']?[=:] ?["']?([^\s"'&;,]{8,})""",
+    re.I,
+)
+"""As in an address, a connection string, or a header that is written as text."""
 _PASSWORD_IN_AN_ADDRESS = re.compile(r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)")
 _SCHEME = re.compile(r"^(?:bearer|basic|token) ", re.I)
 _NAMED_BY_LABELS = {"labels", "levels", "scale"}
@@ -60,20 +69,28 @@ def masked(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def secrets_among(settings: Mapping[str, Any]) -> list[str]:
-    """What to take out of the judge's replies and errors. Plain words stay, since a reply may need them."""
+    """What to take out of the judge's replies and errors. A reply may need a value such as `result_key: score_v2`."""
     found: list[str] = []
 
     def note(path: str, text: str) -> str:
-        found.extend(part for secret in _secrets_at(path, text) for part in secrets_in(_SCHEME.sub("", secret)))
+        for secret in _secrets_at(path, text):
+            if _SURELY_A_KEY.search(path) or _RANDOM.search(secret):
+                found.extend(secrets_in(_SCHEME.sub("", secret)))
         return text
 
     with_each_text(settings, note)
     return found
 
 
+def is_a_replaceable_key(name: str, text: str) -> bool:
+    """Whether changing it leaves the judge the same, as `secret_policy: strict` would not."""
+    return bool(NAME_OF_A_CREDENTIAL.search(name) and (_RANDOM.search(text) or "${" in text or _API_KEY.search(name)))
+
+
 def _secrets_at(path: str, text: str) -> list[str]:
     """Under a name such as `openai_key` or `stop_token`, it takes the value to tell."""
-    may_be_one = NAME_OF_A_SECRET.search(path.rpartition(".")[2]) and _RANDOM.fullmatch(text)
+    may_be_one = NAME_OF_A_SECRET.search(path.rpartition(".")[2]) and _HAS_LETTERS_AND_DIGITS.fullmatch(text)
     if text and (may_be_one or is_named_as_a_secret(path)):
         return [text]
-    return LOOKS_LIKE_A_KEY.findall(text) + _PASSWORD_IN_AN_ADDRESS.findall(text)
+    found = [*LOOKS_LIKE_A_KEY.findall(text), *_PASSWORD_IN_AN_ADDRESS.findall(text)]
+    return found + _WITHIN_A_TEXT.findall(text) if "options" in path.split(".") else found

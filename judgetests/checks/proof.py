@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from judgetests.base.wording import one_line
-from judgetests.checks.constants import beats_every_constant, constant_judges, errs_less_than_every_constant
+from judgetests.checks.constants import Passes, is_like_a_constant
 from judgetests.checks.outcome import Outcome
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.statistic import Mask
@@ -20,12 +20,9 @@ _MOST_SHUFFLES, _MOST_ITEMS_SHUFFLED = 20, 20_000
 
 _LIKE_A_SHUFFLE = "its verdicts do no better than if they were shuffled among the items"
 _LIKE_A_CONSTANT = (
-    "one answer throughout would pass too, and on these items the judge is not significantly better than that. "
-    "Add a threshold that no constant meets, such as on kappa"
+    "on these items it is not significantly better than one answer throughout, which this check does not rule out. "
+    "Add a threshold against gold that no constant meets, such as on kappa"
 )
-
-Passes = Callable[[Measurer], bool]
-"""Whether a check would pass another judge."""
 
 
 def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer, passes: Passes) -> Outcome:
@@ -37,7 +34,7 @@ def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer, 
         subject = Subject.of(target.metric, target.scope)
         if not _shows_quality(subject, measurer):
             why = why or (_LIKE_A_SHUFFLE if measurer.metrics[target.metric].reads_gold else None)
-        elif any(map(passes, constant_judges(measurer, subject))) and not beats_every_constant(measurer, subject):
+        elif is_like_a_constant(measurer, subject, passes):
             why = _LIKE_A_CONSTANT
         else:
             return outcome
@@ -51,7 +48,7 @@ def with_proof_by_errors(outcome: Outcome, measurer: Measurer, passes: Passes) -
         return outcome
     if not _beats_chance(measurer.evaluation, seen, lambda one: one.task.errors(one, one.readings).mean()):
         return _proving_nothing(outcome, seen, _LIKE_A_SHUFFLE)
-    if any(map(passes, constant_judges(measurer))) and not errs_less_than_every_constant(measurer):
+    if is_like_a_constant(measurer, None, passes):
         return _proving_nothing(outcome, seen, _LIKE_A_CONSTANT)
     return outcome
 

@@ -16,6 +16,7 @@ from judgetests.measure.raters import IS_A_RATER, AgainstRaters
 from judgetests.stats.statistic import Rate
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import Target, ThresholdCheck
+from judgetests.tasks.readings import ANCHOR
 
 _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under 0.7.
 
@@ -48,8 +49,19 @@ class ThresholdRule(Rule):
         return with_proof(outcome, [Target(self.check.metric, self.check.threshold)], measurer, self._passes_a_constant)
 
     def _passes_a_constant(self, constant: Measurer) -> bool:
-        asks_to_beat_one = constant.metrics[self.check.metric].reads_raters
-        return not asks_to_beat_one and check_threshold(self.check, constant).result == "met"
+        """Two limits may rule out every constant between them, as those on accuracy and `fail_recall` do."""
+        others = (one for one in constant.evaluation.thresholds if _is_on_anchors_against_gold(one, constant))
+        return all(
+            not constant.metrics[check.metric].reads_raters and check_threshold(check, constant).result == "met"
+            for check in [self.check, *(other for other in others if other is not self.check)]
+        )
+
+
+def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bool:
+    """Every test has the anchor, so these are the same whichever tests are selected."""
+    subject = Subject.of(check.metric, check.threshold)
+    is_plain = measurer.readings(subject) == (ANCHOR,) and not check.threshold.slice
+    return is_plain and not check.xfail and measurer.sets_scores_beside_gold(subject)
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:

@@ -68,7 +68,7 @@ def _of_a_mapping(returned: Mapping[Any, Any], labels: Collection[str]) -> Reply
 
 
 def _of_named_parts(score: object, named: Mapping[str, Any], labels: Collection[str]) -> Reply:
-    flags = (meaning_of_a_flag(name, str(part)) for name, part in named.items() if isinstance(part, bool | np.bool_))
+    flags = (meaning_of_a_flag(name, str(part)) for name, part in named.items() if _is_a_number(part))
     reply = _scored(_meant(score, labels), _reason_among(named), named.get("error"))
     return replace(reply, says_it_passes=next((flag for flag in flags if flag is not None), None))
 

@@ -11,7 +11,7 @@ import numpy as np
 from judgetests.base.wording import excerpt, some
 from judgetests.evidence.readings import Verdict
 from judgetests.evidence.replies import Reply
-from judgetests.judges.parsing import Found, Labels, find_verdict
+from judgetests.judges.parsing import ADVICE, Found, Labels, find_verdict
 from judgetests.judges.parsing.markers import with_usual_marker
 from judgetests.judges.parsing.pass_flags import Flag, pass_flags
 from judgetests.prompts.requests import Request
@@ -59,7 +59,7 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
         return Verdict(math.nan, reply, f"{excerpt(written, 30)} is not {expected}{advice}")
     if against := [flag.source for flag in _flags(judge, request, reply) if _contradicts(flag, value, judge, request)]:
         both = some([excerpt(written, 30), *(excerpt(source, 40) for source in against)])
-        return Verdict(math.nan, reply, f"the reply has more than one verdict ({both}). Say which counts with 'field'")
+        return Verdict(math.nan, reply, f"the reply has more than one verdict ({both}). {ADVICE}")
     return Verdict(value, reply)
 
 
@@ -72,17 +72,11 @@ def _flags(judge: JudgeSpec, request: Request, reply: Reply) -> Sequence[Flag]:
 
 
 def _contradicts(flag: Flag, value: float, judge: JudgeSpec, request: Request) -> bool:
-    """Where a scale does not say which scores pass, only its two ends are sure."""
-    scale = request.scale
+    """Only the far end of the scale does, since the judge may draw the line anywhere else."""
     if not request.task.can_average:
         return False
-    if isinstance(judge.range, tuple):
-        worst, best = judge.range
-        return value == (worst if flag.passes else best)
-    nearest = float(request.task.nearest(np.array(value)))
-    if flag.passes:
-        return nearest <= (scale.low if scale.fail_at_most is None else scale.fail_at_most)
-    return nearest >= (scale.high if scale.pass_at_least is None else scale.pass_at_least)
+    worst, best = judge.range if isinstance(judge.range, tuple) else (request.scale.low, request.scale.high)
+    return float(request.task.nearest(np.array(value))) == (worst if flag.passes else best)
 
 
 def written_verdict(judge: JudgeSpec, request: Request, text: str, *, cut_off: bool = False) -> str | None:

@@ -1,48 +1,48 @@
 """Finds a column that a template shows, and that is blank on every row. The judge would grade without it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
 import jinja2
-from jinja2 import nodes
+from jinja2 import meta, nodes
 
 from judgetests.data.cells import column_key, is_blank, parsed
+from judgetests.data.nested import EVERY
 
 Path = tuple[str | int, ...]
-"""A column's name, and then any keys into it."""
-
-_ABSENT = object()
+"""A column's name, and then any keys into it. EVERY stands for each entry of a list."""
 
 
-def blank_column(
-    source: str, rows: Callable[[], Iterable[Mapping[str, Any]]], not_columns: Collection[str]
-) -> str | None:
-    """The name of the first such column. One that the template tests for may be blank."""
-    for path in _shown_without_a_test(source):
-        if path[0] in not_columns:
-            continue
-        is_a_column = False
-        for fields in rows():
-            if (value := _value_at(fields, path)) is not _ABSENT:
-                is_a_column = True
-                if not _is_empty(value):
-                    break
-        else:
-            if is_a_column:
-                return ".".join(map(str, path))
-    return None
+def is_always_blank(path: Path, rows: Iterable[Mapping[str, Any]]) -> bool:
+    """False for something that no row has."""
+    is_a_column = False
+    for fields in rows:
+        for value in _values_at(fields, path):
+            if not _is_empty(value):
+                return False
+            is_a_column = True
+    return is_a_column
 
 
 @cache
-def _shown_without_a_test(source: str) -> list[Path]:
+def shown_without_a_test(source: str) -> list[Path]:
+    environment = jinja2.Environment()
+    environment.filters["listed"] = list
     try:
-        tree = jinja2.Environment().parse(source)
+        tree = environment.parse(source)
+        columns = set(map(column_key, meta.find_undeclared_variables(tree)))
     except jinja2.TemplateSyntaxError:
         return []  # Rendering reports it.
-    assigned = {column_key(node.name) for node in tree.find_all(nodes.Name) if node.ctx == "store"}
     tested = {path for test in _tests(tree) for path in _paths(test)}
-    return [path for path in dict.fromkeys(_paths(tree)) if path not in tested and path[0] not in assigned]
+    for node in tree.find_all(nodes.Assign):
+        if _path_of(node.target) in tested:
+            tested.update(_paths(node.node))
+    shown = list(_paths(tree))
+    for loop in tree.find_all(nodes.For):
+        if (entry := _path_of(loop.target)) and (whole := _path_of(loop.iter)):
+            shown += [(*whole, EVERY, *path[1:]) for path in _paths(loop) if path[:1] == entry and path not in tested]
+    return [path for path in dict.fromkeys(shown) if path not in tested and path[0] in columns]
 
 
 def _tests(tree: nodes.Node) -> Iterator[nodes.Node]:
@@ -77,13 +77,14 @@ def _longer(path: Path, key: str | int) -> Path:
     return (*path, key) if path else ()
 
 
-def _value_at(value: Any, path: Path) -> Any:
+def _values_at(value: Any, path: Path) -> list[Any]:
+    if not path:
+        return [value]
     try:
-        for key in path:
-            value = value[key]
+        entries = list(value) if path[0] == EVERY and isinstance(value, list | tuple) else [value[path[0]]]
     except (LookupError, TypeError):
-        return _ABSENT
-    return value
+        return []
+    return [found for entry in entries for found in _values_at(entry, path[1:])]
 
 
 def _is_empty(cell: Any) -> bool:

@@ -1,6 +1,6 @@
 """Turns an item under a perturbation into the requests whose verdicts make one reading."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
@@ -14,7 +14,7 @@ from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
-from judgetests.prompts.blank_columns import blank_column
+from judgetests.prompts.blank_columns import is_always_blank, shown_without_a_test
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request, TurnStart
@@ -72,20 +72,37 @@ class QuestionWriter:
         return Question(groups, view.flipped)
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
-        def rows() -> Iterator[Mapping[str, Any]]:
-            for item in items:
-                view = self._view(item, 0)
-                is_split = self.evaluation.scores_candidates and view.has_pair
-                yield from (shown.fields for shown in (map(view.candidate, "ab") if is_split else [view]))
-
-        given_by_the_judge = ("rubric", "criteria", "levels") if self.evaluation.judge.rubric else ()
+        judge = self.evaluation.judge
+        given_by_the_judge = ("rubric", "criteria", "levels") if judge.rubric else ()
         for key, source in self._templates.items():
-            if name := blank_column(source, rows, given_by_the_judge):
-                in_the_file = self._sources.get(name, name)
-                raise DataError(
-                    f"its {key} shows the column '{in_the_file}', which is blank on every row. Fill it, or map the "
-                    f"right one under 'columns'. If it may be blank, test for it: {{% if {name} %}} ... {{% endif %}}"
-                )
+            for path in (path for path in shown_without_a_test(source) if path[0] not in given_by_the_judge):
+                name, rows = ".".join(map(str, path)), (view.fields for _, view in self._views(items))
+                if is_always_blank(path, rows) and self._is_ever_read(source, str(path[0]), items):
+                    advice = f"If it may be blank, test for it: {{% if {path[0]} %}} ... {{% endif %}}"
+                    raise self._blank(f"its {key} shows", name, advice if len(path) == 1 else "Or test for it.")
+        for column in judge.columns_given():
+            if is_always_blank(tuple(column_key(column).split(".")), (view.fields for _, view in self._views(items))):
+                raise self._blank("its 'args' give it", column_key(column), "Or take it out of 'args'.")
+
+    def _views(self, items: Sequence[Item]) -> Iterator[tuple[Item, View]]:
+        for item in items:
+            view = self._view(item, 0)
+            is_split = self.evaluation.scores_candidates and view.has_pair
+            yield from ((item, shown) for shown in (map(view.candidate, "ab") if is_split else [view]))
+
+    def _is_ever_read(self, source: str, column: str, items: Sequence[Item]) -> bool:
+        """Not if it stands in a branch that no item takes."""
+        try:
+            for item, view in self._views(items):
+                variables = template_variables(self.evaluation.judge, item, view, ())
+                render(source, {name: value for name, value in variables.items() if name != column})
+        except SuiteError:
+            return True
+        return False
+
+    def _blank(self, use: str, column: str, advice: str) -> DataError:
+        problem = f"{use} the column '{self._sources.get(column, column)}', which is blank on every row"
+        return DataError(f"{problem}. Fill it, or map the right one under 'columns'. {advice}")
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
         """Whether a perturbation changes the view at all. If not, there is no need to render it to find out."""

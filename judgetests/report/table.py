@@ -41,9 +41,9 @@ def grounds(results: Results) -> list[str]:
         advice = (
             "Raise the limit."
             if limit
-            else "A judge must meet a threshold against gold, and do better than chance on it."
+            else "A judge must meet a threshold against gold, and do better than chance and than a constant."
         )
-        said.append(f"No check of a judge's quality passed. {advice}")
+        said.append(f"No check of a judge's quality passed in a way that shows that it works. {advice}")
     if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
         said.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(evaluation.resumed for evaluation in results.evaluations):

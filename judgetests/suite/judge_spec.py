@@ -107,6 +107,10 @@ class JudgeSpec(Spec):
             return {f"messages.{number}": message.content for number, message in enumerate(self.messages)}
         return {"prompt": self.prompt, "system": self.system}
 
+    def columns_given(self) -> tuple[str, ...]:
+        """Those that it is handed by name, besides what its templates show."""
+        return ()
+
     @property
     def criteria_fields(self) -> tuple[str, ...]:
         """Where one reply holds each criterion's verdict."""

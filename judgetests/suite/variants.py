@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from judgetests.base.hashing import digest
+from judgetests.base.setting_secrets import masked
 from judgetests.suite.document import Document, Where
 
 MOST_VARIANTS, LONGEST_WORD = 256, 40
@@ -51,7 +52,9 @@ def _variants(document: Document, judge: Mapping[str, Any], where: Where) -> Ite
 
 def _named(document: Document, values: list[Any], where: Where) -> dict[str, Any]:
     """A name does not depend on the other values, so that adding one renames no judge."""
-    named = {_word(value): value for value in values}
+    key = str(where[-1])
+    # A name goes into file names and reports, so it shows nothing of a secret.
+    named = {_word(one) if masked({key: one})[key] is one else digest(one)[:6]: one for one in values}
     if len({word.casefold() for word in named}) < len(values):
         raise document.error(where, "two of these values would give their judges the same name")
     return named

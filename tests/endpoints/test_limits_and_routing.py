@@ -26,6 +26,8 @@ def error(status, message, **more):
         error(400, "Input is too long for requested model."),
         error(400, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)."),
         error(400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens."),
+        error(400, "too many tokens: total number of tokens in the prompt cannot exceed 4081"),
+        error(400, "max_tokens must be at least 1, got -212."),
         error(400, "Range of input length should be [1, 30720]"),
         error(422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096."),
         error(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000."),

@@ -69,6 +69,7 @@ def counts(prompt, completion, total=None, cached=None, reasoning=None, **more):
         (counts(100, 5, reasoning=500), (100, 0, 505)),
         (counts(100, 50, 170, reasoning=20), (100, 0, 70)),
         (counts(100, 5, 145, cached=40, reasoning=40), (100, 40, 45)),
+        (counts(100, 5, 145, cached=40), (100, 40, 45)),
         (counts(100, 5, 0, cached=40), (100, 40, 5)),
         # The cache's tokens are counted beside the prompt's.
         (counts(100, 5, 145, cache_read_input_tokens=40), (140, 40, 5)),

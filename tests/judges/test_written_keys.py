@@ -21,6 +21,10 @@ FORMS = [
     {"auth": ["me", KEY]},
     {"url": f"postgres://me:{KEY}@127.0.0.1/db"},
     {"url": f"http://127.0.0.1/v1?key={KEY}"},
+    {"url": f"http://127.0.0.1/v1?a=1&token={KEY}"},
+    {"headers": [f"x-api-key: {KEY}"]},
+    {"headers": json.dumps({"x-api-key": KEY})},
+    {"connection": f"Endpoint=here;AccountKey={KEY};Mode=1"},
     {"first": f"sk-{KEY}"},
 ]
 
@@ -72,6 +76,27 @@ def test_a_key_in_an_older_baseline_is_not_shown_and_an_update_removes_it(projec
     assert project.run().ret == 0
     assert project.results()["cells"][0]["changed"] == []
     assert KEY not in everything_made(project, project.run("--judge-update-baseline"))
+
+
+def test_a_key_that_is_varied_is_in_no_name(project):
+    project.write("judge.py", "def judge(request, api_key):\n    return request['guess']\n")
+    project.suite(judge={"vary": {"options.api_key": [KEY, KEY[::-1]]}}, regression={})
+    result = project.run("--judge-update-baseline")
+    assert (result.ret, len(list(project.path.glob("baselines/*/*")))) == (0, 2)
+    assert KEY not in everything_made(project, result)
+
+
+def test_a_setting_that_only_sounds_secret_is_part_of_the_judge_and_stays_in_its_replies(project):
+    source = """
+        def judge(request, secret_policy, result_key):
+            return '{"%s": %d}' % (result_key, request["guess"] if secret_policy == "strict" else 5)
+    """
+    project.write("judge.py", source)
+    for policy, accuracy in (("strict", 0.85), ("lenient", 0.2)):
+        options = {"secret_policy": policy, "result_key": "faithfulness_v2"}
+        project.suite(judge={"options": options, "field": "faithfulness_v2", "revision": "1"})
+        project.run()
+        assert project.row("accuracy")["value"] == accuracy
 
 
 def test_other_settings_are_recorded_as_they_are():

@@ -176,14 +176,14 @@ def test_on_lopsided_gold_a_judge_must_beat_its_own_verdicts_shuffled(project, k
     assert any(SHUFFLED in (check["note"] or "") for check in project.results()["checks"]) != works
 
 
-LIKE_A_CONSTANT = "one answer throughout would pass too, and on these items the judge is not significantly better"
+LIKE_A_CONSTANT = "it is not significantly better than one answer throughout"
 
 
 def may_merge(workbench, found, false_alarms, cluster_size=1, **keys):
     """Whether the run may merge, for a judge that finds some of the 20 failures among 200 items."""
     said = ["fail" if n < found or n >= 200 - false_alarms else "pass" for n in range(200)]
     rows = [
-        {"id": n, "gold": "fail" if n < 20 else "pass", "said": one, "group": n // cluster_size, "marked": n == 0}
+        {"id": n, "gold": "fail" if n < 20 else "pass", "said": one, "group": n // cluster_size, "marked": n == 100}
         | {"half": n % 2}
         for n, one in enumerate(said)
     ]
@@ -203,7 +203,7 @@ def may_merge(workbench, found, false_alarms, cluster_size=1, **keys):
         {"thresholds": {"accuracy": {"min": 0.8, "worst_slice": True}}},
         {"thresholds": {"accuracy": {"min": 0.8, "bound": True}}},
         {"thresholds": {"mae": {"max": 0.2}}, "regression": {}},
-        {"thresholds": {"fail_recall": {"min": 0.05}}},
+        {"thresholds": {"accuracy": {"min": 0.8}, "compression": {"min": 0.3}, "distinct_values": {"min": 2}}},
         {"thresholds": {"shift": {"max": 0.1}}, "perturbations": ["temperature"]},
         {"dataset": {"must_pass": "marked"}},
     ],
@@ -213,6 +213,15 @@ def test_a_check_that_a_constant_passes_needs_a_significantly_better_judge(workb
     """Against always passing, each failure found is a win and each false alarm a loss, as in a sign test."""
     p = scipy.stats.binomtest(found, found + false_alarms, alternative="greater").pvalue
     assert may_merge(workbench, found, false_alarms, **keys) == (p <= 0.05)
+
+
+@pytest.mark.parametrize(("found", "false_alarms", "works"), [(20, 0, True), (19, 30, True), (19, 168, False)])
+def test_a_limit_on_recall_alone_needs_more_than_failing_nearly_everything(workbench, found, false_alarms, works):
+    assert may_merge(workbench, found, false_alarms, thresholds={"fail_recall": {"min": 0.9}}) == works
+
+
+def test_two_limits_may_rule_out_every_constant_between_them(workbench):
+    assert may_merge(workbench, 20, 20, thresholds={"accuracy": {"min": 0.85}, "fail_recall": {"min": 0.9}})
 
 
 def test_failures_of_one_cluster_count_once(workbench):

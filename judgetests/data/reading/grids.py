@@ -69,9 +69,8 @@ def _sheet_rows(path: Path, rows: dict[int, list[str]], merged: Sequence[MergedR
     wanted_columns = [index for index, name in enumerate(header) if wanted.among([name])]
     headings = [one for one in merged if place.number in one.rows and one.columns.start in wanted_columns]
     header_end = max((one.rows[-1] for one in headings), default=place.number)
-    named = [index for index, name in enumerate(header) if name]
-    # A range across the whole table is a subtitle or a footnote.
-    values = [one for one in merged if not all(index in one.columns for index in named)]
+    # A range that is all there is in its rows is a subtitle or a footnote.
+    values = [one for one in merged if not one.is_alone_in(rows)]
     body = with_merged_values({number: row for number, row in rows.items() if number > header_end}, values)
     yield from _named(place, header, body.items())
 

@@ -134,7 +134,8 @@ class _Usage(BaseModel):
         read, written = self.prompt_tokens or 0, self.completion_tokens or 0
         total, cached = self.total_tokens or 0, self._read_or_put_in_the_cache
         thought = (self.completion_tokens_details and self.completion_tokens_details.reasoning_tokens) or 0
-        if cached > read or (total - read - written == cached != thought):  # They were counted beside the prompt's.
+        in_anthropics_terms = self.cache_read_input_tokens or self.cache_creation_input_tokens
+        if cached > read or (in_anthropics_terms and total == read + cached + written):  # Counted beside the prompt.
             read += cached
         if thought > written:
             written += thought

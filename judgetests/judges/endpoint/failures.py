@@ -23,7 +23,7 @@ _WORDS_OF_A_REFUSAL = re.compile(
 _WORDS_OF_A_LONG_PROMPT = re.compile(
     r"context.?(?:length|window|size|limit)|\b(?:prompt|input|request|string|message)s?.(?:is |are )?too.(?:long|large)"
     r"|max(?:imum)?.(?:\w+.)?length|maximum number of tokens|(?:input|prompt) (?:length|token count)|reduce the length"
-    r"|model token limit|`inputs` (?:tokens|must have less)|number of tokens in the prompt",
+    r"|model token limit|`inputs` (?:tokens|must have less)|too many tokens:|max_tokens must be at least 1, got -",
     re.I,
 )
 _WORDS_OF_A_LASTING_FAULT = re.compile(

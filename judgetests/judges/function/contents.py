@@ -12,7 +12,7 @@ from typing import Any
 
 from judgetests.base.hashing import digest
 from judgetests.base.importing import is_installed
-from judgetests.base.setting_secrets import NAME_OF_A_CREDENTIAL
+from judgetests.base.setting_secrets import is_a_replaceable_key
 
 Named = tuple[str, Any]
 _ASSIGNMENTS = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
@@ -40,7 +40,7 @@ class Contents:
     def values(self) -> str:
         """A hash of the text and numbers that the code reads, but for its own counters and its credentials."""
         state = {name for code in self._codes for name in _assigned_by(code)}
-        return digest([one for one in self._values if not (one[0] in state or NAME_OF_A_CREDENTIAL.search(one[0]))])
+        return digest([one for one in self._values if not (one[0] in state or is_a_replaceable_key(*one))])
 
     def _follow(self, waiting: list[Named]) -> None:
         while waiting:

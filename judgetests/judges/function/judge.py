@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, Valida
 from judgetests.base.errors import JudgeError, unexpected
 from judgetests.base.importing import import_file, importing_from
 from judgetests.base.redaction import MASK
-from judgetests.base.setting_secrets import NAME_OF_A_CREDENTIAL, with_each_text
+from judgetests.base.setting_secrets import is_a_replaceable_key, with_each_text
 from judgetests.base.wording import nearest
 from judgetests.data.cells import column_key
 from judgetests.data.nested import value_at
@@ -74,6 +74,9 @@ class FunctionJudge(Judge):
     def check(self, task: Task) -> None:
         if twice := sorted(self.options.keys() & (self.args or {}).keys()):
             raise KeyProblemError("args", f"'{twice[0]}' is under 'options' too")
+
+    def columns_given(self) -> tuple[str, ...]:
+        return tuple((self.args or {}).values())
 
     def reply(self, request: Request) -> ReplyLike:
         if self.args is None:
@@ -174,7 +177,7 @@ class _FunctionKeys(Keys[FunctionJudge]):
         """A key that is replaced does not make this another judge."""
 
         def unless_a_credential(path: str, text: str) -> str:
-            return MASK if NAME_OF_A_CREDENTIAL.search(path.rpartition(".")[2]) else text
+            return MASK if is_a_replaceable_key(path.rpartition(".")[2], text) else text
 
         return with_each_text(super().settings(without=without, path_as=path_as), unless_a_credential)
 

@@ -21,10 +21,10 @@ from judgetests.judges.parsing.quotes import Passage
 from judgetests.judges.parsing.thinking import without_thinking
 from judgetests.tasks.scale import label_key
 
-__all__ = ["CUT_OFF", "Found", "Labels", "find_verdict", "without_thinking"]
+__all__ = ["ADVICE", "CUT_OFF", "Found", "Labels", "find_verdict", "without_thinking"]
 
 CUT_OFF = ": it was cut off, so raise max_new_tokens"
-_ADVICE = "Say where the verdict is with 'pattern' or 'field'"
+ADVICE = "Say where the verdict is with 'pattern' or 'field'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +97,11 @@ def _strongest(candidates: Sequence[Candidate], cut_off: bool) -> Found:
     if cut_off and not any(candidate.survives_a_cut for candidate in strongest):
         return _no_verdict(cut_off)
     if len({label_key(candidate.written) for candidate in strongest}) > 1:
-        return Found(problem=f"the reply has more than one verdict ({_shown(strongest)}). {_ADVICE}")
+        return Found(problem=f"the reply has more than one verdict ({_shown(strongest)}). {ADVICE}")
     if unreadable := [candidate for candidate in strongest if not candidate.readable]:
         others = [candidate for candidate in candidates if candidate.rank != rank]
         weaker = f", and it outranks {_shown(others)}" if others else ""
-        return Found(problem=f"the verdict {_shown(unreadable)} cannot be read{weaker}. {_ADVICE}")
+        return Found(problem=f"the verdict {_shown(unreadable)} cannot be read{weaker}. {ADVICE}")
     return Found(strongest[0].written)
 
 

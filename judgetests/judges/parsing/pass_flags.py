@@ -29,6 +29,8 @@ class Flag(NamedTuple):
 def meaning_of_a_flag(name: str, value: str, words: dict[str, bool] = _PASSES) -> bool | None:
     """Whether an entry such as `"pass": false` or `Verdict: FAIL` says that the item passes."""
     name, value = re.sub(r"^(?:is|final|overall)[ _]?", "", name.casefold()), value.casefold()
+    if name == "pass" and value in ("0", "1"):  # Under "passed", a number may be a count.
+        return value == "1"
     if name in words and value in _TRUTH:
         return words[name] == _TRUTH[value]
     return words.get(value) if name in _NAMES_OF_A_VERDICT else None
@@ -59,4 +61,5 @@ def _entries(passage: Passage, field: str | None) -> Iterator[tuple[str, str]]:
             if ".".join(parents) == field.casefold() if field else markers.WRAPPERS.issuperset(parents):
                 yield name, value.text
     if not field:
-        yield from _LINE.findall(passage.own)
+        # In prose, a result is often that of something else, such as the answer's own tests.
+        yield from (line for line in _LINE.findall(passage.own) if line[0].casefold() not in ("result", "outcome"))

@@ -1,5 +1,7 @@
 """The default prompt with the images at its start, and when a plan points to it."""
 
+import json
+
 import PIL.Image
 import pytest
 
@@ -53,3 +55,23 @@ def test_a_plan_points_to_it_where_it_saves_much(project, side, prompt, perturba
     printed = output(project.run("--judge-plan"))
     assert ("'prompt: frames_first'" in printed) == bool(said)
     assert (said or "This is a plan") in printed
+
+
+@pytest.mark.parametrize(
+    ("model_type", "keys", "saves_much"),
+    [
+        ("idefics3", {}, True),
+        ("idefics3", {"tiling": False}, False),
+        ("qwen2_5_vl", {}, True),
+        ("qwen2_5_vl", {"image_size": 28}, False),
+        ("qwen2_5_vl", {"share_prefixes": False}, False),
+        ("gemma3", {}, False),
+    ],
+)
+def test_a_local_model_saves_only_if_it_shares_images_and_they_are_long(project, model_type, keys, saves_much):
+    project.write("model/config.json", json.dumps({"model_type": model_type, "vision_config": {}}))
+    project.write("model/processor_config.json", json.dumps({"image_seq_len": 8}))
+    judge = {"kind": "transformers", "model": "./model", "device": "cpu", **keys}
+    project.suite(judge=judge, perturbations=["rubric_paraphrase"], **with_frames(project, 448))
+    result = project.run("--judge-plan")
+    assert (result.ret, "'prompt: frames_first'" in output(result)) == (0, saves_much)

@@ -7,7 +7,7 @@ from judgetests.collect.collector import Collector
 from judgetests.collect.runner import store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Usage
-from judgetests.judges.base import Metered
+from judgetests.judges.base import Judge, Metered
 from judgetests.prompts.requests import Request
 from judgetests.prompts.shared_starts import as_written_and_with_images_first
 
@@ -43,9 +43,8 @@ class CostEstimator:
             shared = (distinct.keys() - stored) & self._planned
             pending = [request for key, request in distinct.items() if key not in stored and key not in shared]
             self._planned.update(distinct)
-            estimate = CostEstimate(len(pending), len(stored), len(shared))
-            if judge.needs_prompt:  # So it is a model, whose engine may share prefixes.
-                estimate = replace(estimate, fewer_image_reads=_fewer_image_reads(list(distinct.values())))
+            fewer = _fewer_image_reads(judge, list(distinct.values()))
+            estimate = CostEstimate(len(pending), len(stored), len(shared), fewer_image_reads=fewer)
             if isinstance(judge, Metered):
                 usage = judge.expected_usage(pending)
                 least, most = map(judge.cost, usage)
@@ -53,8 +52,8 @@ class CostEstimator:
             yield estimate
 
 
-def _fewer_image_reads(requests: Sequence[Request]) -> float | None:
-    if not any(request.images for request in requests[:1]):
+def _fewer_image_reads(judge: Judge, requests: Sequence[Request]) -> float | None:
+    if not (requests[0].images and (tokens_of := judge.image_token_counter())):
         return None
-    now, then = as_written_and_with_images_first(requests)
+    now, then = as_written_and_with_images_first(requests, tokens_of)
     return now.images / then.images if then.tokens <= (1 - _WORTH_SAVING) * now.tokens else None

@@ -1,11 +1,12 @@
 """The class that every kind of judge extends. Its fields are the judge's keys in a suite."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
 from judgetests.base.setting_secrets import is_named_as_a_secret, with_each_text
+from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.evidence.replies import Reply, ReplyLike, Usage
 from judgetests.judges.keys import Keys
@@ -51,6 +52,10 @@ class Judge(JudgeSpec):
     @property
     def key_variable(self) -> str | None:
         """The environment variable without which this judge cannot be asked."""
+        return None
+
+    def image_token_counter(self) -> Callable[[Image], float] | None:
+        """Roughly how many tokens an image takes. None unless prompts that start with the same images share them."""
         return None
 
     def look_ahead(self) -> None:

@@ -3,11 +3,11 @@
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from judgetests.data.images import Image
+from judgetests.prompts.chat_formats import shrunk
 from judgetests.prompts.requests import Request
 
 CHARACTERS_A_TOKEN, PIXELS_A_TOKEN = 4, 28 * 28
@@ -26,12 +26,18 @@ class Computed:
     images: int
 
 
-def as_written_and_with_images_first(requests: Sequence[Request]) -> tuple[Computed, Computed]:
+def tokens_by_area(image: Image, size: int | None) -> float:
+    return math.prod(shrunk(image, size).size) / PIXELS_A_TOKEN
+
+
+def as_written_and_with_images_first(
+    requests: Sequence[Request], tokens_of: Callable[[Image], float]
+) -> tuple[Computed, Computed]:
     """For the first few items."""
     ids = set(itertools.islice(dict.fromkeys(request.item_id for request in requests), _MOST_ITEMS))
     some = [request for request in requests if request.item_id in ids]
-    size_of = cache(lambda image: math.prod(image.pixels().size) / PIXELS_A_TOKEN)
-    image_tokens = {image.sha256: size_of(image) for request in some for image in request.images}
+    images = {image for request in some for image in request.images}
+    image_tokens = {image.sha256: tokens_of(image) for image in images}
     as_written = (_prompt(request, request.parts) for request in some)
     images_first = (_prompt(request, [*request.images, request.prompt]) for request in some)
     return _computed(as_written, image_tokens), _computed(images_first, image_tokens)

@@ -1,14 +1,16 @@
 """What identifies an endpoint judge, and where its addresses and key come from."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import ValidationInfo, field_validator
 
 from judgetests.base.errors import JudgeError
+from judgetests.data.images import Image
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge, Metered, with_keys_from_the_environment
 from judgetests.judges.endpoint.credentials import (
@@ -21,6 +23,7 @@ from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
+from judgetests.prompts.shared_starts import tokens_by_area
 from judgetests.suite.fields import expand_variables
 from judgetests.tasks.readings import RERUN
 from judgetests.tasks.task import Task
@@ -86,6 +89,9 @@ class EndpointJudge(EndpointOptions, Metered):
 
     def key_maker(self) -> Keys[Any]:
         return _Keys(self)
+
+    def image_token_counter(self) -> Callable[[Image], float]:
+        return partial(tokens_by_area, size=self.image_size)
 
     def writing(self) -> Judge:
         return self.model_copy(update={"readout": "generate", "max_new_tokens": max(self.max_new_tokens, 64)})

@@ -1,15 +1,14 @@
 """A request, as the body of a chat completion."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from judgetests.judges.endpoint.options import EndpointOptions
-from judgetests.prompts.chat_formats import encoded, openai_messages, shrunk
+from judgetests.prompts.chat_formats import encoded, openai_messages
 from judgetests.prompts.requests import Request
-from judgetests.prompts.shared_starts import CHARACTERS_A_TOKEN, PIXELS_A_TOKEN
+from judgetests.prompts.shared_starts import CHARACTERS_A_TOKEN, tokens_by_area
 from judgetests.tasks.readings import ANCHOR
 
 NEUTRAL = {
@@ -61,5 +60,5 @@ def estimate_prompt_tokens(judge: EndpointOptions, requests: Sequence[Request]) 
     """A rule of thumb, since only the server has the tokenizer."""
     characters = sum(len(request.prompt) + len(request.texts.get("system", "")) for request in requests)
     uses = Counter(image for request in requests for image in request.images)
-    pixels = sum(times * math.prod(shrunk(image, judge.image_size).size) for image, times in uses.items())
-    return characters // CHARACTERS_A_TOKEN + pixels // PIXELS_A_TOKEN + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)
+    of_images = sum(times * tokens_by_area(image, judge.image_size) for image, times in uses.items())
+    return characters // CHARACTERS_A_TOKEN + round(of_images) + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)

@@ -17,6 +17,8 @@ from judgetests.base.wording import short_path
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
 _LOOK_UPS: dict[tuple[str, str | None], threading.Thread] = {}
 
+SHARE_THEIR_IMAGES = {"idefics3", "smolvlm", "internvl", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe"}
+"""The types of model whose prompts with images take the fast path."""
 READ_PADDING = {"rwkv", "xlstm"}
 """These ignore the attention mask, so padding before a prompt would change the reply."""
 

@@ -1,21 +1,23 @@
 """The settings of a local judge, and what identifies it."""
 
+import json
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from judgetests.base.errors import JudgeError
+from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.evidence.replies import Reply
 from judgetests.judges import training_record
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.local import corrections
-from judgetests.judges.local.checkpoint import Adapter, Checkpoint
+from judgetests.judges.local.checkpoint import SHARE_THEIR_IMAGES, Adapter, Checkpoint
 from judgetests.judges.local.installation import (
     cuda_device_names,
     is_rocm_build,
@@ -25,6 +27,7 @@ from judgetests.judges.local.installation import (
 from judgetests.judges.local.options import Options
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
+from judgetests.prompts.shared_starts import tokens_by_area
 from judgetests.suite.fields import TemplateSource, expand_variables, resolve_path
 from judgetests.tasks.task import Task
 
@@ -90,6 +93,17 @@ class TransformersJudge(Options, Judge):
 
     def key_maker(self) -> Keys[Any]:
         return LocalKeys(self)
+
+    def image_token_counter(self) -> Callable[[Image], float] | None:
+        model, processor = (
+            json.loads(self.checkpoint.read(f) or "{}") for f in ("config.json", "processor_config.json")
+        )
+        if not self.share_prefixes or model.get("model_type") not in SHARE_THEIR_IMAGES:
+            return None
+        of_a_tile = processor.get("image_seq_len") or processor.get("image_seq_length")
+        if self.tiling is False and of_a_tile:
+            return lambda image: of_a_tile
+        return partial(tokens_by_area, size=self.image_size)
 
     def look_ahead(self) -> None:
         Checkpoint.start_finding(self.model, self.revision)

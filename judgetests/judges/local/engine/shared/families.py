@@ -5,6 +5,7 @@ or a rescaling. In 16 bits it could not tell a small fault from rounding either.
 because it does not tell its attention function of its window.
 """
 
+from judgetests.judges.local.checkpoint import SHARE_THEIR_IMAGES
 from judgetests.judges.local.engine.model import Model
 
 DECODERS = {
@@ -15,7 +16,6 @@ DECODERS = {
     *("qwen2", "qwen3", "qwen3_moe"),
     *("qwen2_vl_text", "qwen2_5_vl_text", "qwen3_vl_text", "qwen3_vl_moe_text"),
 }
-WITH_IMAGES = {"idefics3", "smolvlm", "internvl", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe"}
 WITHOUT_IMAGES = {"gemma3", "gemma4", "mistral3"}
 """An image's tokens there depend on what follows them, or on the other images' sizes."""
 
@@ -24,7 +24,7 @@ def covers(model: Model, *, images: bool) -> bool:
     """Whether a token's state depends only on the tokens before it and their positions."""
     config = model.network.config
     text = config.get_text_config()
-    around = WITH_IMAGES if images else WITH_IMAGES | WITHOUT_IMAGES
+    around = SHARE_THEIR_IMAGES if images else SHARE_THEIR_IMAGES | WITHOUT_IMAGES
     looks_ahead = getattr(text, "use_bidirectional_attention", None) in (True, "all")
     return (
         text.model_type in DECODERS

@@ -69,7 +69,12 @@ def test_a_plan_points_to_it_where_it_saves_much(project, side, prompt, perturba
     ],
 )
 def test_a_local_model_saves_only_if_it_shares_images_and_they_are_long(project, model_type, keys, saves_much):
-    project.write("model/config.json", json.dumps({"model_type": model_type, "vision_config": {}}))
+    project.write(
+        "model/config.json",
+        json.dumps(
+            {"model_type": model_type, "vision_config": {"depth": 1}, "architectures": ["AForConditionalGeneration"]}
+        ),
+    )
     project.write("model/processor_config.json", json.dumps({"image_seq_len": 8}))
     judge = {"kind": "transformers", "model": "./model", "device": "cpu", **keys}
     project.suite(judge=judge, perturbations=["rubric_paraphrase"], **with_frames(project, 448))

@@ -120,7 +120,7 @@ def test_each_frame_and_each_distinct_token_is_computed_once(workbench, folders,
 
 def test_every_family_on_the_list_is_tested(folders):
     around = {"smolvlm", *AROUND_A_DECODER}  # SmolVLM2 is Idefics3 by another name.
-    assert {*VISION, *around} == families.WITH_IMAGES | families.WITHOUT_IMAGES
+    assert {*VISION, *around} == families.SHARE_THEIR_IMAGES | families.WITHOUT_IMAGES
     assert {*DECODERS, *(f"{name}_text" for name in VISION if "qwen" in name)} == families.DECODERS
 
 

@@ -5,6 +5,7 @@ import json
 import PIL.Image
 import pytest
 
+from judgetests.base.errors import SuiteError
 from judgetests.data.images import Image
 from tests.project import output
 
@@ -38,6 +39,12 @@ def test_it_is_the_default_prompt_with_the_images_moved(workbench, keys):
     usual, moved = first_request("default"), first_request("frames_first")
     assert [isinstance(part, Image) for part in usual.parts] == [False, True, True, False]
     assert moved.parts == (*usual.images, usual.prompt)
+
+
+@pytest.mark.parametrize(("written", "meant"), [("frames-first", "frames_first"), ("Defualt", "default")])
+def test_a_mistyped_name_is_not_sent_as_the_prompt(workbench, written, meant):
+    with pytest.raises(SuiteError, match=f"would be the whole prompt. Did you mean '{meant}'"):
+        workbench.collector(judge=SERVED | {"prompt": written})
 
 
 @pytest.mark.parametrize(

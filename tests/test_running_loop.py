@@ -14,6 +14,7 @@ import pytest
 import judgetests
 
 ROWS = [{"id": n, "gold": n % 5 + 1, "guess": n % 5 + 1 if n else 2} for n in range(10)]
+SUITE = {"task": "score", "datasets": {"d": ROWS}, "thresholds": {"accuracy": {"min": 0.8}}}
 
 pytestmark = pytest.mark.usefixtures("workbench")
 
@@ -23,9 +24,8 @@ def accuracy_in_a_cell(function, **options):
 
     async def cell():
         judges = {"j": {"kind": "python", "function": function}}
-        suite = {"task": "score", "datasets": {"d": ROWS}, "judges": judges, "thresholds": {"accuracy": {"min": 0.8}}}
         task = asyncio.current_task()
-        results = judgetests.evaluate(suite, progress=False, **options)
+        results = judgetests.evaluate(SUITE | {"judges": judges}, progress=False, **options)
         await asyncio.sleep(0)
         assert asyncio.current_task() is task
         (accuracy,) = [row["value"] for row in results.rows if row["metric"] == "accuracy"]
@@ -110,7 +110,13 @@ def test_a_coroutines_error_is_the_judges():
     assert "on item '0' it raised ConnectionError: reset" in accuracy_in_a_cell(lambda one: asyncio.run(judge(one)))
 
 
-def test_ctrl_c_starts_no_further_call_and_keeps_the_replies():
+async def in_a_script(judge):
+    judges = {"j": {"kind": "python", "function": judge}}
+    judgetests.evaluate(SUITE | {"judges": judges}, progress=False)
+
+
+@pytest.mark.parametrize("evaluating", [accuracy_in_a_cell, lambda judge: asyncio.run(in_a_script(judge))])
+def test_ctrl_c_starts_no_further_call_and_keeps_the_replies(evaluating):
     asked = []
 
     def judge(request):
@@ -121,7 +127,7 @@ def test_ctrl_c_starts_no_further_call_and_keeps_the_replies():
         return request["guess"]
 
     with pytest.raises(KeyboardInterrupt):
-        accuracy_in_a_cell(judge)
+        evaluating(judge)
     assert asked == list("0123")
     assert accuracy_in_a_cell(judge, resume=True) == 9 / 10
     assert asked == list("0123456789")

@@ -13,6 +13,7 @@ StopIfInterrupted = Callable[[], None]
 """Raises KeyboardInterrupt once the caller was interrupted."""
 
 SECONDS_TO_STOP = 5
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
 def outside_any_loop(work: Callable[[StopIfInterrupted], T]) -> T:
@@ -32,7 +33,12 @@ def outside_any_loop(work: Callable[[StopIfInterrupted], T]) -> T:
             outcome.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    task = asyncio.current_task()
+    cancellations = task.cancelling() if task else 0
     try:
+        while not wait([outcome], _SECONDS_BETWEEN_LOOKS).done:
+            if task and task.cancelling() > cancellations:  # This is all that Ctrl-C does under asyncio.run().
+                raise asyncio.CancelledError
         return outcome.result()
     finally:
         interrupted.set()

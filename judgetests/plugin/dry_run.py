@@ -73,8 +73,9 @@ def print_plan(session: pytest.Session) -> None:
     for asking, own in zip(needed, at_least, strict=True):
         if times := max(estimate.fewer_image_reads or 0 for estimate in own):
             lines.append(
-                f"{asking.title} reads its images {times:.1f} times as often as it would if they came first. To save "
-                "that, give it 'prompt: frames_first', or start its own template with them. Its verdicts may change."
+                f"{asking.title} reads its images {times:.1f} times as often as if they came first, where prefixes are "
+                "cached. Start the template of that judge, or of its members, with the images. For the default "
+                "prompt, write 'prompt: frames_first'. Verdicts may change."
             )
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:
         session.config.get_terminal_writer().line(printable(line))

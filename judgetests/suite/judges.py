@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 import jinja2
@@ -134,6 +135,7 @@ class JudgeLoader:
             for written, meaning in (exemplars.gold_values or {}).items():
                 self.document.on_scale(meaning, scale, [*place, "gold_values", written])
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
+        self._refuse_a_mistyped_name(prompt or "", where)
         lacks_one = prompt is None and not judge.messages and (judge.needs_prompt or rubric or exemplars)
         frames_first = prompt == default_prompts.FRAMES_FIRST
         if prompt == default_prompts.DEFAULT or frames_first or lacks_one:
@@ -148,3 +150,10 @@ class JudgeLoader:
             prompt = default_prompts.with_frames_first(prompt) if frames_first else prompt
             rubric = rubric or Rubric(**usual)
         return {"prompt": prompt, "rubric": rubric, "exemplars": exemplars}
+
+    def _refuse_a_mistyped_name(self, prompt: str, where: Where) -> None:
+        names = [default_prompts.DEFAULT, default_prompts.FRAMES_FIRST, *self.vocabulary.prompts]
+        is_a_word = "{" not in prompt and prompt not in names
+        if is_a_word and (meant := get_close_matches(prompt.lower(), names, n=1, cutoff=0.8)):
+            problem = f"'{prompt}' would be the whole prompt. Did you mean '{meant[0]}'?"
+            raise self.document.error([*where, "prompt"], problem)

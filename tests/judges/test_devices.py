@@ -13,7 +13,7 @@ import judgetests
 from judgetests.base.errors import JudgeError
 from judgetests.judges.local import engine
 from judgetests.judges.local.engine import budget, onednn
-from judgetests.judges.local.engine.shared import walk
+from judgetests.judges.local.engine.shared import fused, walk
 from tests.judges.engine_setup import (
     FAMILIES,
     GENERATE,
@@ -169,6 +169,16 @@ def test_cuda_agrees_with_cpu(workbench, folders, family):
     assert replies(model, greedy, **GENERATE) == one_at_a_time(on_cpu, greedy, **GENERATE)
     assert replies(model, requests, **GENERATE) == replies(model, requests, share_prefixes=False, **GENERATE)
     assert replies(halved, requests, **GENERATE) == replies(halved, requests, **GENERATE)
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("family", ["llama", "gemma2", "gpt_oss"])
+def test_cuda_without_the_kernel_agrees_with_cpu(workbench, folders, monkeypatch, family):
+    monkeypatch.setattr(fused, "applies_to", lambda model: False)
+    on_cpu, model, requests = load(folders(family)), load(folders(family), "cuda"), unlike_prompts(workbench, 9, 70)
+    assert (probabilities(model, requests) - one_pass_each(on_cpu, requests)).abs().max() < 2e-3
+    assert replies(model, requests, **GENERATE) == one_at_a_time(on_cpu, requests, **GENERATE)
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma2", "gpt_oss", "qwen3_vl"])

@@ -49,6 +49,7 @@ def test_it_is_an_error_before_the_judge_is_asked(project, judge, cell, named):
         "{% for one in context %}{{ one }}{% else %}none{% endfor %}",
         "{% set context = 'fixed' %}{{ context }}",
         "{% set short = context | trim %}{% if short %}{{ short }}{% endif %}",
+        "{% macro show(text) %}{% if text %}{{ text }}{% endif %}{% endmacro %}{{ show(context) }}",
         "{% if kind == 'with context' %}{{ context }}{% endif %}",
         "",
     ],

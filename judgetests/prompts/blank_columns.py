@@ -35,14 +35,22 @@ def shown_without_a_test(source: str) -> list[Path]:
     except jinja2.TemplateSyntaxError:
         return []  # Rendering reports it.
     tested = {path for test in _tests(tree) for path in _paths(test)}
-    for node in tree.find_all(nodes.Assign):
-        if _path_of(node.target) in tested:
-            tested.update(_paths(node.node))
+    tested |= {path for name, value in _bindings(tree) if _path_of(name) in tested for path in _paths(value)}
     shown = list(_paths(tree))
     for loop in tree.find_all(nodes.For):
         if (entry := _path_of(loop.target)) and (whole := _path_of(loop.iter)):
             shown += [(*whole, EVERY, *path[1:]) for path in _paths(loop) if path[:1] == entry and path not in tested]
     return [path for path in dict.fromkeys(shown) if path not in tested and path[0] in columns]
+
+
+def _bindings(tree: nodes.Node) -> Iterator[tuple[nodes.Node, nodes.Node]]:
+    """Each name that the template gives a value, with `set` or as a macro's parameter, and that value."""
+    yield from ((node.target, node.node) for node in tree.find_all(nodes.Assign))
+    parameters = {macro.name: macro.args for macro in tree.find_all(nodes.Macro)}
+    for call in tree.find_all(nodes.Call):
+        if isinstance(call.node, nodes.Name) and call.node.name in parameters:
+            yield from zip(parameters[call.node.name], call.args, strict=False)
+            yield from ((nodes.Name(keyword.key, "param"), keyword.value) for keyword in call.kwargs)
 
 
 def _tests(tree: nodes.Node) -> Iterator[nodes.Node]:

@@ -90,7 +90,7 @@ def test_the_ideal_cannot_be_left_where_a_prompt_could_show_it(suite, data):
 @pytest.mark.parametrize(("says", "keys"), [("No", {}), ("Yes", {}), ("Yes", {"waivable": ["DAC", "LK"]})])
 def test_the_gate_waives_just_what_it_may_and_is_told_to(suite, data, monkeypatch, says, keys):
     reply = Reply(logprobs={"No": -3, "Yes": -3} | {says: -0.1})
-    monkeypatch.setattr(engine, "answer", lambda model, options, requests: enumerate([reply] * len(requests)))
+    monkeypatch.setattr(engine, "answer", lambda model, options, requests, remark: enumerate([reply] * len(requests)))
     waived = dict.fromkeys(keys.get("waivable", ["DDC", "EP", "LK", "HC"]) if says == "Yes" else [], 1)
     expected = [by_arithmetic(row["candidate_subscores"] | waived) for row in rows(data / "train/plans.jsonl")]
     assert suite({"kind": "gated_rules"} | keys, part="train").collect().seen.anchor == pytest.approx(expected)

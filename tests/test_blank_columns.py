@@ -77,7 +77,8 @@ def test_a_functions_argument(project):
     assert "its 'args' give it the column 'context', which is blank on every row" in output(result)
 
 
-def test_one_candidate_of_every_pair(project):
-    project.pairwise_suite(judge={"prompt": "default"})
+@pytest.mark.parametrize("keys", [{}, {"criteria": {"better": {"gold": "gold"}}}])
+def test_one_candidate_of_every_pair(project, keys):
+    project.pairwise_suite(judge={"prompt": "default"}, **keys)
     project.rows("items.jsonl", [pair | {"b": ""} for pair in PAIRS])
     assert "shows the column 'b'" in output(project.run())

@@ -75,7 +75,9 @@ class QuestionWriter:
         judge = self.evaluation.judge
         given_by_the_judge = ("rubric", "criteria", "levels") if judge.rubric else ()
         for key, source in self._templates.items():
-            for path in (path for path in shown_without_a_test(source) if path[0] not in given_by_the_judge):
+            shown = [path for path in shown_without_a_test(source) if path[0] not in given_by_the_judge]
+            # A test for a pair's candidate only asks whether the item is a pair.
+            for path in [*shown, *((candidate,) for candidate in self.evaluation.task.candidates)]:
                 name, rows = ".".join(map(str, path)), (view.fields for _, view in self._views(items))
                 if is_always_blank(path, rows) and self._is_ever_read(source, str(path[0]), items):
                     advice = f"If it may be blank, test for it: {{% if {path[0]} %}} ... {{% endif %}}"

@@ -17,10 +17,8 @@ from judgetests.results.shared_texts import SharedTexts
 
 def write_report(results: Results, folder: Path) -> None:
     content = results.model_copy(update={"evaluations": []}).model_dump(mode="json")
-    cells, shared = (
-        [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations],
-        SharedTexts(),
-    )
+    cells = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
+    shared = SharedTexts()
     content["cells"] = [cell | {"details": shared.referring(cell["details"])} for cell in cells]
     content["texts"] = shared.texts
     content["format"] = unfinished.FORMAT

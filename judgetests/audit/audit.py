@@ -74,7 +74,7 @@ class Audit:
         return self._measurer(self.seen)
 
     def _measurer(self, seen: Observations) -> Measurer:
-        bounds = any(check.threshold.bound for check in self.evaluation.thresholds)
+        bounds = self.evaluation.thresholds_need_intervals
         return Measurer(self.evaluation, Evidence.of(seen), lambda: self.baseline.calibration, with_intervals=bounds)
 
     def _catching(self, broken: Observations) -> Iterator[str]:

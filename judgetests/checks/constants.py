@@ -44,11 +44,10 @@ def is_like_a_constant(measurer: Measurer, subject: Subject | None, passes: Pass
 
 def _answers_that_pass(measurer: Measurer, subject: Subject | None, passes: Passes) -> list[float]:
     seen, evaluation = measurer.evidence.seen, measurer.evaluation
-    needs_intervals = any(check.threshold.bound for check in evaluation.thresholds)
 
     def would_pass(answer: float) -> bool:
         evidence = replace(Evidence.of(_always(answer, seen)), perturbations=measurer.evidence.perturbations)
-        return passes(Measurer(evaluation, evidence, with_intervals=needs_intervals))
+        return passes(Measurer(evaluation, evidence, with_intervals=evaluation.thresholds_need_intervals))
 
     answers = _answers(measurer, subject, seen)
     if subject and not measurer.metrics[subject.metric].reads_gold:  # It cannot tell a good answer from a bad one.

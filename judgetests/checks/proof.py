@@ -43,9 +43,9 @@ def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer, 
 
 def with_proof_by_errors(outcome: Outcome, measurer: Measurer, passes: Passes) -> Outcome:
     """For a check that has no metric."""
-    seen = measurer.evidence.seen.only(measurer.evaluation.deployed_readings)
     if outcome.result != "met":
         return outcome
+    seen = measurer.evidence.seen.only(measurer.evaluation.deployed_readings)
     if not _beats_chance(measurer.evaluation, seen, lambda one: one.task.errors(one, one.readings).mean()):
         return _proving_nothing(outcome, seen, _LIKE_A_SHUFFLE)
     if is_like_a_constant(measurer, None, passes):

@@ -77,7 +77,8 @@ class Asker:
             if failure := next((self._failures[name] for name in missing if name in self._failures), None):
                 raise failure
             try:
-                self._require_a_fair_test()
+                if not self._answers:  # It may walk every item, and earlier answers show that it has passed.
+                    self._require_a_fair_test()
                 self._answers |= self._answers_on(self.items, missing)
             except JudgeError as error:
                 # The anchor may be tried alone, for the tests that need nothing else.

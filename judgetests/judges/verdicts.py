@@ -64,6 +64,8 @@ def read_verdict(judge: JudgeSpec, request: Request, reply: Reply) -> Verdict:
 
 
 def _flags(judge: JudgeSpec, request: Request, reply: Reply) -> Sequence[Flag]:
+    if not request.task.can_average:  # Pairs and classes have no worst or best verdict to contradict.
+        return ()
     if reply.says_it_passes is not None:
         return [Flag(reply.says_it_passes, f"pass: {reply.says_it_passes}")]
     if reply.verdict is not None or not reply.text or judge.pattern:
@@ -73,8 +75,6 @@ def _flags(judge: JudgeSpec, request: Request, reply: Reply) -> Sequence[Flag]:
 
 def _contradicts(flag: Flag, value: float, judge: JudgeSpec, request: Request) -> bool:
     """Only the far end of the scale does, since the judge may draw the line anywhere else."""
-    if not request.task.can_average:
-        return False
     worst, best = judge.range if isinstance(judge.range, tuple) else (request.scale.low, request.scale.high)
     return float(request.task.nearest(np.array(value))) == (worst if flag.passes else best)
 

@@ -136,6 +136,10 @@ class Evaluation:
         return [check for check in self.checks if isinstance(check, ThresholdCheck)]
 
     @property
+    def thresholds_need_intervals(self) -> bool:
+        return any(check.threshold.bound for check in self.thresholds)
+
+    @property
     def regression(self) -> RegressionCheck | None:
         return next((check for check in self.checks if isinstance(check, RegressionCheck)), None)
 

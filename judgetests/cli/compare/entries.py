@@ -104,8 +104,8 @@ def read_run(path: Path, arguments: argparse.Namespace) -> Run:
 
 def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Entry:
     evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
-    needs_intervals = any(check.threshold.bound for check in evaluation.thresholds)
-    measurer = Measurer(evaluation, Evidence.of(seen), opened.measurer.stored_calibration, needs_intervals)
+    calibration = opened.measurer.stored_calibration
+    measurer = Measurer(evaluation, Evidence.of(seen), calibration, evaluation.thresholds_need_intervals)
     outcomes = {one.name: _outcome(one, measurer) for one in evaluation.checks if one is not evaluation.regression}
     return Entry(
         run=str(path),

@@ -135,13 +135,9 @@ def _status_meant(codes: frozenset[str], words: str) -> int:
     if statuses:
         return statuses[0]
     text = " ".join([*codes, words])
-    return (
-        429
-        if re.search(r"rate.?limit|insufficient_quota", text, re.I)
-        else 400
-        if _WORDS_OF_A_LASTING_FAULT.search(text)
-        else 500
-    )
+    if re.search(r"rate.?limit|insufficient_quota", text, re.I):
+        return 429
+    return 400 if _WORDS_OF_A_LASTING_FAULT.search(text) else 500
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import observed, print_table
-from judgetests.baselines.history import History
-from judgetests.checks.guard import Guard, Update
-from judgetests.checks.regression import REFERENCE_STAYS, RegressionRule
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.guard.guard import Guard, Update
+from judgetests.gate.guard.history import History
+from judgetests.gate.regression.rule import REFERENCE_STAYS, RegressionRule
 from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.stats.statistic import Floats

@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.harness import evaluations_of, observed, print_table
 from benchmarks.workloads import Workload, road_qa
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.regression import HALF_PRECISION_NOISE
-from judgetests.checks.regression_outcome import outcome_of
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.replies import Reply
+from judgetests.gate.regression.comparison import Comparison
+from judgetests.gate.regression.explaining import outcome_of
+from judgetests.gate.regression.rule import HALF_PRECISION_NOISE
 from judgetests.judges.resources import Resources
 from judgetests.judges.verdicts import read_verdict
 from judgetests.measure.changes import Overlap

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from benchmarks.harness import REFERENCE_DATA, evaluations_of, observed, print_table
-from judgetests.checks.comparison import Comparison
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.regression.comparison import Comparison
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry

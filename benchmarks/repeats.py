@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.gate_errors import FIVE_METRICS, Random, llmbar_chances, noisy_judge, share
 from benchmarks.harness import evaluations_of, observed, print_table
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.repeats import Looks
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.regression.comparison import Comparison
+from judgetests.gate.regression.repeats import Looks
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Evaluation

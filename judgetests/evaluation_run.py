@@ -7,13 +7,13 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError
 from judgetests.base.wording import short_path
-from judgetests.baselines.history import History
-from judgetests.checks.guard import Guard, Update
-from judgetests.checks.must_pass import MustPassRule
-from judgetests.checks.regression import RegressionRule
-from judgetests.checks.rule import Rule
-from judgetests.checks.thresholds import ThresholdRule
 from judgetests.collect.collector import Collector
+from judgetests.gate.guard.guard import Guard, Update
+from judgetests.gate.guard.history import History
+from judgetests.gate.must_pass import MustPassRule
+from judgetests.gate.regression.rule import RegressionRule
+from judgetests.gate.rule import Rule
+from judgetests.gate.thresholds import ThresholdRule
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurement, Measurer, Subject
 from judgetests.results.describe import Description

@@ -7,15 +7,15 @@ from functools import cached_property
 
 from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, printable
-from judgetests.baselines.file import BaselineFile
-from judgetests.baselines.history import History
-from judgetests.baselines.recorded import Recorded
-from judgetests.checks.guard import Guard
-from judgetests.checks.outcome import Outcome
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.cells import id_text
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.gate.baselines.file import BaselineFile
+from judgetests.gate.guard.guard import Guard
+from judgetests.gate.guard.history import History
+from judgetests.gate.guard.recorded import Recorded
+from judgetests.gate.outcome import Outcome
 from judgetests.results.records import CheckRecord
 from judgetests.suite_tests import CheckTest, SuiteTest
 

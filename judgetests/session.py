@@ -14,8 +14,6 @@ from judgetests.base.garbage import collecting_seldom
 from judgetests.base.git import Base, GitError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import printable
-from judgetests.baselines.history import History
-from judgetests.checks.guard import Guard, Update
 from judgetests.collect.items import DatasetItems
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
@@ -23,6 +21,8 @@ from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.expense import Expense
+from judgetests.gate.guard.guard import Guard, Update
+from judgetests.gate.guard.history import History
 from judgetests.judges.resources import Resources
 from judgetests.quick_look import QuickRun, QuickTest
 from judgetests.registry import Registry

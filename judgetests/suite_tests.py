@@ -8,12 +8,12 @@ from typing import Any, cast
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import printable
-from judgetests.checks.guard import Guard, Update
-from judgetests.checks.outcome import Outcome
-from judgetests.checks.relabelling import passing_only_by
-from judgetests.checks.shortcuts import refuse_shortcuts
-from judgetests.checks.thresholds import limits
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.gate.guard.guard import Guard, Update
+from judgetests.gate.guard.relabelling import passing_only_by
+from judgetests.gate.outcome import Outcome
+from judgetests.gate.shortcuts import refuse_shortcuts
+from judgetests.gate.thresholds import limits
 from judgetests.judges.base import Judge
 from judgetests.measure.measurer import Subject
 from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row

@@ -5,9 +5,9 @@ import ast
 import pytest
 
 import judgetests
-from judgetests.checks.outcome import Outcome
-from judgetests.checks.rule import Rule
 from judgetests.cli.main import main
+from judgetests.gate.outcome import Outcome
+from judgetests.gate.rule import Rule
 from judgetests.tasks import BUILT_IN_NAMES
 from judgetests.tasks.built_in import TASKS
 from tests.docs.pages import blocks

@@ -1,7 +1,7 @@
 import pytest
 
 from judgetests.base.errors import DataError, JudgetestsError
-from judgetests.baselines.file import BaselineFile
+from judgetests.gate.baselines.file import BaselineFile
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d' * 32}\nsize 12345\n"
 SAID = r": this is a Git LFS pointer.*'git lfs pull'"

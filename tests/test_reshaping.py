@@ -13,9 +13,9 @@ import pandas.core.arrays.arrow.extension_types  # It cannot be loaded twice, as
 import pytest
 
 from judgetests.base.errors import DataError, SuiteError
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.file import BaselineFile
 from judgetests.collect import collector
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.file import BaselineFile
 from tests.project import ITEMS, output
 
 ANSWERS = [

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from judgetests.audit.audit import Audit
 from judgetests.base.wording import aligned, count, one_line, printable
-from judgetests.baselines.baseline import Baseline
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suites
 from judgetests.cli.stored import LastRuns, stored_observations
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
+from judgetests.gate.audit import Audit
+from judgetests.gate.baselines.baseline import Baseline
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.detect import is_suite

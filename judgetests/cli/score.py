@@ -11,8 +11,6 @@ import numpy as np
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import count, printable, short_path
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.judge_changes import changed_keys, judge_changes
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
 from judgetests.cli.spreadsheet import check_out, refuse_a_suites_file, write_rows
 from judgetests.collect.collector import Collector
@@ -20,6 +18,8 @@ from judgetests.collect.items import golds_of
 from judgetests.collect.new_outputs import collector_for
 from judgetests.data.datasets import load_for_criteria, unlabelled_file
 from judgetests.evidence.rows import as_stored
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.judge_changes import changed_keys, judge_changes
 from judgetests.measure.changes import Overlap
 from judgetests.measure.estimates import ROUTES
 from judgetests.measure.unfamiliar import Unfamiliar

@@ -10,7 +10,6 @@ import numpy as np
 
 from judgetests.base.errors import NotStoredError
 from judgetests.base.wording import short_path
-from judgetests.baselines.baseline import Baseline
 from judgetests.cli.arguments import OpenSuite
 from judgetests.collect.collector import Collector
 from judgetests.collect.runner import priced, store_keys
@@ -19,6 +18,7 @@ from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.rows import from_rows
+from judgetests.gate.baselines.baseline import Baseline
 from judgetests.results.read import read_results
 from judgetests.results.records import EvaluationRecord
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites

@@ -9,10 +9,10 @@ import pytest
 
 from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import aligned, money, printable
-from judgetests.checks.rule import Rule
 from judgetests.collect.collector import Collector
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.gate.rule import Rule
 from judgetests.plugin.items import SuiteItem
 from judgetests.plugin.pytest_session import session_of
 from judgetests.suite_tests import BrokenSuite, CheckTest

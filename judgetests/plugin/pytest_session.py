@@ -8,8 +8,8 @@ from typing import Any, TextIO
 
 import pytest
 
-from judgetests.checks.guard import Update
 from judgetests.collect.progress import Progress
+from judgetests.gate.guard.guard import Update
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.processes import Processes

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 from judgetests.base.wording import count, figure, interval, number, p_value, some
-from judgetests.checks.thresholds import shortfall
+from judgetests.gate.thresholds import shortfall
 from judgetests.results.records import CheckRecord, Results
 
 Standing = Literal["clear", "crosses", "past", "unknown"]

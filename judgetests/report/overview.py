@@ -6,8 +6,8 @@ from itertools import groupby
 
 from judgetests.base.grouping import grouped
 from judgetests.base.wording import count, digits_of, interval, number, p_value, signed, some
-from judgetests.checks.guard import WEAKER
-from judgetests.checks.thresholds import shortfall
+from judgetests.gate.guard.guard import WEAKER
+from judgetests.gate.thresholds import shortfall
 from judgetests.report.assurance import standing
 from judgetests.report.groups import keys_of_movers
 from judgetests.report.shortfalls import key_behind

@@ -11,12 +11,12 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.judge_changes import changed_keys, settings_then_and_now
-from judgetests.checks.guard import Guard
-from judgetests.checks.repeats import Today
 from judgetests.evidence.repeats import repeat_of
 from judgetests.evidence.rows import as_stored, to_rows
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
+from judgetests.gate.guard.guard import Guard
+from judgetests.gate.regression.repeats import Today
 from judgetests.measure import findings
 from judgetests.measure.changes import Overlap, shared_ids
 from judgetests.measure.estimates import ROUTES, Calibrated

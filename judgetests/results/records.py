@@ -11,9 +11,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from judgetests.base.grouping import grouped
 from judgetests.base.hashing import digest
 from judgetests.base.wording import has_moved
-from judgetests.checks.outcome import Accepted, Movers
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.work import Work
+from judgetests.gate.outcome import Accepted, Movers
 from judgetests.results.unfinished import FORMAT
 from judgetests.stats.alt_test import DEFAULT_EPSILON
 from judgetests.suite.detect import HOME, SUFFIXES

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.stub_server import completion
 from judgetests.base.setting_secrets import masked
-from judgetests.baselines.file import BaselineFile
+from judgetests.gate.baselines.file import BaselineFile
 from tests.endpoints.served import echo, endpoint, prompt
 from tests.project import output
 

@@ -8,8 +8,8 @@ import pytest
 from benchmarks import calibration as benchmark
 from benchmarks import small_calibrations
 from benchmarks.harness import observed
-from judgetests.baselines.baseline import Baseline
 from judgetests.cli.main import main
+from judgetests.gate.baselines.baseline import Baseline
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Subject
 from judgetests.suite.check_specs import CalibrationSpec

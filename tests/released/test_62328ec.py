@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from judgetests.baselines.baseline import Baseline
 from judgetests.cli.main import main
 from judgetests.data.images import Image
 from judgetests.data.items import Item
@@ -16,6 +15,7 @@ from judgetests.driving.learning.features import Features
 from judgetests.driving.learning.head import Examples, Head
 from judgetests.driving.scenes.format import read_scenes
 from judgetests.evidence.rows import to_rows
+from judgetests.gate.baselines.baseline import Baseline
 from judgetests.judges.local import judge as local_judge
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.results.read import read_results

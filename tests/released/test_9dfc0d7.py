@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.file import BaselineFile
 from judgetests.cli.main import main
 from judgetests.driving.scenes.format import read_scenes
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.file import BaselineFile
 from judgetests.results.read import read_results
 from judgetests.tasks.built_in import stored_task
 from tests.project import output

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from judgetests.baselines.baseline import header_figure
+from judgetests.gate.baselines.baseline import header_figure
 from tests.project import ITEMS
 
 

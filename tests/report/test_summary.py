@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import judgetests
-from judgetests.checks.outcome import Accepted
+from judgetests.gate.outcome import Accepted
 from judgetests.report.summary import summary_of
 from tests.project import ECHO
 from tests.report.runs import DETECTABLE, check, green_checks, guessing, run_of

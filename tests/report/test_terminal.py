@@ -5,8 +5,8 @@ import textwrap
 import pytest
 
 import judgetests
-from judgetests.checks.outcome import Accepted
 from judgetests.cli.main import main
+from judgetests.gate.outcome import Accepted
 from judgetests.report.terminal import lines_of, text_of
 from tests.project import ECHO
 from tests.report.runs import check, green_checks, guessing, run_of

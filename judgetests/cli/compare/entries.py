@@ -7,15 +7,15 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, nearest, some
-from judgetests.checks.must_pass import MustPassRule
-from judgetests.checks.outcome import Outcome
-from judgetests.checks.thresholds import ThresholdRule, check_threshold
 from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
 from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
 from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.rows import from_rows
+from judgetests.gate.must_pass import MustPassRule
+from judgetests.gate.outcome import Outcome
+from judgetests.gate.thresholds import ThresholdRule, check_threshold
 from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.results.read import read_results

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judgetests.base.wording import interval, number
-from judgetests.checks.thresholds import shortfall
+from judgetests.gate.thresholds import shortfall
 from judgetests.measure.measurer import Measurer, Subject
 
 

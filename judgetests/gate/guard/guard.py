@@ -9,13 +9,13 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.file import Acceptance, BaselineFile
-from judgetests.baselines.recorded import Recorded
-from judgetests.checks.comparison import DEFAULT_MIN_DROP
-from judgetests.checks.loosening import Weakening, in_words, loosened, of_items
-from judgetests.checks.outcome import Accepted, Outcome
-from judgetests.checks.relabelling import former_gold
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.file import Acceptance, BaselineFile
+from judgetests.gate.guard.loosening import Weakening, in_words, loosened, of_items
+from judgetests.gate.guard.recorded import Recorded
+from judgetests.gate.guard.relabelling import former_gold
+from judgetests.gate.outcome import Accepted, Outcome
+from judgetests.gate.regression.comparison import DEFAULT_MIN_DROP
 from judgetests.suite.declared import NO_CHECKS, Checks, Compared
 from judgetests.suite.evaluation import DICT, Evaluation
 

@@ -7,14 +7,14 @@ from itertools import islice
 
 import numpy as np
 
-from judgetests.baselines.baseline import Baseline
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.must_pass import check_must_pass
-from judgetests.checks.regression import allowing_for_rounding
-from judgetests.checks.repeats import Looks
-from judgetests.checks.thresholds import check_threshold
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.must_pass import check_must_pass
+from judgetests.gate.regression.comparison import Comparison
+from judgetests.gate.regression.repeats import Looks
+from judgetests.gate.regression.rule import allowing_for_rounding
+from judgetests.gate.thresholds import check_threshold
 from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer
 from judgetests.stats.paired import PERMUTATIONS

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from judgetests.base.wording import number
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.loosening import Weakening, of_items
+from judgetests.gate.guard.loosening import Weakening, of_items
+from judgetests.gate.regression.comparison import Comparison
 from judgetests.measure.changes import Overlap, shared_ids
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations, Texts

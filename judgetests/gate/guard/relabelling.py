@@ -8,10 +8,10 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, some
-from judgetests.baselines.recorded import Recorded
-from judgetests.checks.loosening import Weakening
-from judgetests.checks.thresholds import check_threshold
 from judgetests.data.datasets import gold_by_id
+from judgetests.gate.guard.loosening import Weakening
+from judgetests.gate.guard.recorded import Recorded
+from judgetests.gate.thresholds import check_threshold
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.declared import Declared
 from judgetests.tasks.task import Task

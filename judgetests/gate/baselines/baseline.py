@@ -11,9 +11,9 @@ import numpy as np
 
 from judgetests.base.setting_secrets import masked
 from judgetests.base.storing import read_json
-from judgetests.baselines.file import BaselineFile
 from judgetests.data.cells import id_text
 from judgetests.evidence.rows import from_rows, to_rows
+from judgetests.gate.baselines.file import BaselineFile
 from judgetests.measure.estimates import Calibration
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.task import Task

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from judgetests.checks.outcome import Outcome
+from judgetests.gate.outcome import Outcome
 from judgetests.measure.measurer import Measurer
 
 

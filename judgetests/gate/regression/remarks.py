@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from judgetests.base.wording import count
-from judgetests.baselines.baseline import Baseline
-from judgetests.baselines.judge_changes import changed_keys, settings_then_and_now
-from judgetests.checks import power, reference
-from judgetests.checks.comparison import Comparison, unsteady
-from judgetests.checks.repeats import Today
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
+from judgetests.gate.regression import power, reference
+from judgetests.gate.regression.comparison import Comparison, unsteady
+from judgetests.gate.regression.repeats import Today
 from judgetests.tasks.readings import RERUN
 
 SUGGESTED_REPEATS = 5

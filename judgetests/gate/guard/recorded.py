@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from judgetests.base.errors import DataError
-from judgetests.baselines.file import BaselineFile
+from judgetests.gate.baselines.file import BaselineFile
 from judgetests.suite.declared import Checks, Declared
 from judgetests.suite.evaluation import baseline_source
 

@@ -3,10 +3,10 @@
 import math
 
 from judgetests.base.wording import count, has_moved, interval, number, one_line, p_value, signed, some
-from judgetests.checks import power
-from judgetests.checks.comparison import Comparison, is_calibrated
-from judgetests.checks.movers import movers
-from judgetests.checks.outcome import Change, Movers, Outcome
+from judgetests.gate.outcome import Change, Movers, Outcome
+from judgetests.gate.regression import power
+from judgetests.gate.regression.comparison import Comparison, is_calibrated
+from judgetests.gate.regression.movers import movers
 from judgetests.measure.changes import Overlap
 
 

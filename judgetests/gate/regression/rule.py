@@ -7,20 +7,20 @@ from functools import cached_property
 
 from judgetests.base.errors import DataError, JudgetestsError, NewerFormatError
 from judgetests.base.wording import count, one_line, short_path, some
-from judgetests.baselines.baseline import Baseline, header_figure
-from judgetests.baselines.file import BaselineFile
-from judgetests.baselines.judge_changes import judge_changes, settings_then_and_now
-from judgetests.checks import reference
-from judgetests.checks.comparison import Comparison, is_calibrated, unsteady
-from judgetests.checks.guard import WEAKER, Guard, Update
-from judgetests.checks.loosening import Weakening, in_words
-from judgetests.checks.outcome import Accepted, Outcome
-from judgetests.checks.proof import with_proof
-from judgetests.checks.regression_outcome import outcome_of
-from judgetests.checks.relabelling import passing_only_by
-from judgetests.checks.remarks import Remarks
-from judgetests.checks.repeats import Looks, Today
-from judgetests.checks.rule import Rule
+from judgetests.gate.baselines.baseline import Baseline, header_figure
+from judgetests.gate.baselines.file import BaselineFile
+from judgetests.gate.baselines.judge_changes import judge_changes, settings_then_and_now
+from judgetests.gate.guard.guard import WEAKER, Guard, Update
+from judgetests.gate.guard.loosening import Weakening, in_words
+from judgetests.gate.guard.relabelling import passing_only_by
+from judgetests.gate.outcome import Accepted, Outcome
+from judgetests.gate.proof import with_proof
+from judgetests.gate.regression import reference
+from judgetests.gate.regression.comparison import Comparison, is_calibrated, unsteady
+from judgetests.gate.regression.explaining import outcome_of
+from judgetests.gate.regression.remarks import Remarks
+from judgetests.gate.regression.repeats import Looks, Today
+from judgetests.gate.rule import Rule
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.checks import INVALID_RATE

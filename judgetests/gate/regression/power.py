@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from judgetests.base.wording import count
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.loosening import drop_for
-from judgetests.checks.repeats import DOUBT, LAST_SHARE
+from judgetests.gate.guard.loosening import drop_for
+from judgetests.gate.regression.comparison import Comparison
+from judgetests.gate.regression.repeats import DOUBT, LAST_SHARE
 from judgetests.stats import paired
 from judgetests.suite.evaluation import Target
 from judgetests.tasks.rater_metrics import WIN_RATE

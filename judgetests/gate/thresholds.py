@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from judgetests.base.wording import count, interval, number, one_line, p_value, told_apart
-from judgetests.checks.outcome import Outcome, Result
-from judgetests.checks.proof import with_proof
-from judgetests.checks.rule import Rule
+from judgetests.gate.outcome import Outcome, Result
+from judgetests.gate.proof import with_proof
+from judgetests.gate.rule import Rule
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from judgetests.checks.comparison import Comparison
-from judgetests.checks.outcome import Movers
+from judgetests.gate.outcome import Movers
+from judgetests.gate.regression.comparison import Comparison
 from judgetests.measure.findings import largest_first
 from judgetests.stats.statistic import Codes
 

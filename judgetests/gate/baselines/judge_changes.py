@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from judgetests.base.wording import excerpt
-from judgetests.baselines.baseline import Baseline
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.baselines.baseline import Baseline
 
 _LONG_TEXTS = ("prompt", "system", "text_pair", "rubric")
 _DIFF_LINES = 30

@@ -6,8 +6,8 @@ import numpy as np
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import number, short_path
-from judgetests.checks.thresholds import limits, shortfall
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.thresholds import limits, shortfall
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, Target, ThresholdCheck
 from judgetests.tasks.observations import Observations

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from judgetests.base.wording import one_line
-from judgetests.checks.constants import Passes, is_like_a_constant
-from judgetests.checks.outcome import Outcome
+from judgetests.gate.constants import Passes, is_like_a_constant
+from judgetests.gate.outcome import Outcome
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.statistic import Mask
 from judgetests.suite.evaluation import Evaluation, Target

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from judgetests.base.wording import one_line
-from judgetests.baselines.file import BaselineFile
+from judgetests.gate.baselines.file import BaselineFile
 from judgetests.measure.measurer import Measurement
 from judgetests.stats.statistic import Interval
 

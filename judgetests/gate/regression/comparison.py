@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from judgetests.base.wording import count
-from judgetests.baselines.baseline import Baseline
-from judgetests.checks.loosening import drop_for
-from judgetests.checks.outcome import Result
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.guard.loosening import drop_for
+from judgetests.gate.outcome import Result
 from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from judgetests.base.wording import count, some
-from judgetests.checks.outcome import Outcome
-from judgetests.checks.proof import with_proof_by_errors
-from judgetests.checks.rule import Rule
+from judgetests.gate.outcome import Outcome
+from judgetests.gate.proof import with_proof_by_errors
+from judgetests.gate.rule import Rule
 from judgetests.measure.measurer import Measurer
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.git import Base
-from judgetests.baselines.recorded import AtBase, Recorded
 from judgetests.data.datasets import item_ids
+from judgetests.gate.guard.recorded import AtBase, Recorded
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.declared import NO_CHECKS, Declared, declared_in
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from judgetests.checks.comparison import Comparison, is_calibrated, unsteady
 from judgetests.evidence.repeats import repeat_of
 from judgetests.evidence.rows import as_stored
+from judgetests.gate.regression.comparison import Comparison, is_calibrated, unsteady
 from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.paired import PERMUTATIONS

@@ -1,1 +1,0 @@
-"""Planted faults, and the checks that catch them."""

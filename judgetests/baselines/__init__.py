@@ -1,1 +1,0 @@
-"""What earlier runs and the base commit recorded."""

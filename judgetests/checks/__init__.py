@@ -1,1 +1,0 @@
-"""Thresholds, must_pass and regression. Each says what evidence it needs, and then decides."""

@@ -1,0 +1,1 @@
+"""The checks, which decide whether a change may merge."""

@@ -3,15 +3,18 @@
 import argparse
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import observed, print_table
 from judgetests.evidence.evidence import Evidence
-from judgetests.gate.guard.guard import Guard, Update
-from judgetests.gate.guard.history import History
-from judgetests.gate.regression.rule import REFERENCE_STAYS, RegressionRule
+from judgetests.gate.guard.guard import Guard
+from judgetests.gate.guard.reasons import ShownFailures
+from judgetests.gate.guard.recorded import Recorded
+from judgetests.gate.guard.recording import RecordingRule
+from judgetests.gate.regression.updating import REFERENCE_STAYS
 from judgetests.measure.measurer import Measurer
 from judgetests.registry import Registry
 from judgetests.stats.statistic import Floats
@@ -40,8 +43,8 @@ def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]
         for number in range(1 + UPDATES):
             scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
             evidence = Evidence(observed(evaluation.task, gold, scores), (), identity={"revision": number * reworded})
-            guard = Guard(History().folder(path.parent).declared[evaluation.baseline_path], evaluation)
-            rule = RegressionRule(evaluation.regression, guard, Update())
+            guard = Guard(Recorded(path, evaluation.baseline_paths), evaluation, partial(dict, evidence.identity))
+            rule = RecordingRule(guard, ShownFailures(Path(folder, "shown")))
             outcome = rule.decide(Measurer(evaluation, evidence, with_intervals=False))
             if outcome.new_baseline:
                 outcome.new_baseline.write(evaluation.baseline_path)

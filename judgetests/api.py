@@ -14,7 +14,7 @@ from judgetests.base.git import describe_commit
 from judgetests.base.running_loop import StopIfInterrupted, outside_any_loop
 from judgetests.base.wording import excerpt, short_path
 from judgetests.collect.progress import Progress
-from judgetests.gate.guard.guard import Update
+from judgetests.gate.guard.reasons import Update
 from judgetests.project import Project
 from judgetests.report import terminal
 from judgetests.report.notebook import for_a_notebook

@@ -13,8 +13,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from judgetests.base.ci_services import ci_names_a_base
 from judgetests.base.errors import SuiteError, unexpected
-from judgetests.base.git import ci_names_a_base
 from judgetests.base.importing import undoing_imports
 from judgetests.base.wording import short_path
 from judgetests.plugin_loading import Plugins, import_conftest

@@ -1,7 +1,6 @@
 """The tests of a run that looks at only some items. They do not blame the judge for the items that are left out."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,41 +8,16 @@ from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, printable
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
-from judgetests.data.cells import id_text
-from judgetests.evaluation_run import EvaluationRun
-from judgetests.gate.baselines.file import BaselineFile
+from judgetests.evaluation_run import EvaluationRun, Surroundings
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.history import History
-from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.outcome import Outcome
 from judgetests.results.records import CheckRecord
 from judgetests.suite_tests import CheckTest, SuiteTest
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Narrowed(Recorded):
-    """The record, as if the dataset had never had the items that are left out."""
-
-    whole: Recorded
-    left_out: Callable[[], frozenset[str]]
-
-    @cached_property
-    def file(self) -> BaselineFile | None:
-        if not ((file := self.whole.file) and file.item_lines):
-            return file
-        ids = self.left_out()
-        return replace(file, item_lines=[one for one in file.item_lines if id_text(json.loads(one)["id"]) not in ids])
-
-    @cached_property
-    def base_file(self) -> BaselineFile | None:
-        """Without its verdicts, since an update that raised them on the whole may have lowered them on a few items."""
-        base = self.whole.base_file
-        return base and replace(base, item_lines=())
-
-
 class QuickRun(EvaluationRun):
-    def __init__(self, collector: Collector, history: History, items: DatasetItems) -> None:
-        super().__init__(collector, history)
+    def __init__(self, collector: Collector, surroundings: Surroundings, items: DatasetItems) -> None:
+        super().__init__(collector, surroundings)
         self._items = items
 
     def left_out(self) -> frozenset[str]:
@@ -51,9 +25,8 @@ class QuickRun(EvaluationRun):
 
     @cached_property
     def guard(self) -> Guard:
-        guard = super().guard
-        whole = guard.recorded
-        return replace(guard, recorded=_Narrowed(whole.today, whole.at_base, whole=whole, left_out=self.left_out))
+        """Changes to the data are for a full run to judge."""
+        return replace(super().guard, read_items=None)
 
 
 @dataclass(frozen=True)

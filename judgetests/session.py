@@ -9,20 +9,27 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from judgetests.base.base_commit import BaseCommit
 from judgetests.base.errors import JudgetestsError, unexpected
 from judgetests.base.garbage import collecting_seldom
-from judgetests.base.git import Base, GitError
+from judgetests.base.git import GitError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import printable
+from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.runner import Runner
 from judgetests.collect.store import Store
-from judgetests.evaluation_run import EvaluationRun
+from judgetests.data.items import Item
+from judgetests.evaluation_run import EvaluationRun, Surroundings
 from judgetests.evidence.expense import Expense
-from judgetests.gate.guard.guard import Guard, Update
+from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.history import History
+from judgetests.gate.guard.reasons import ShownFailures, Update
+from judgetests.gate.guard.recorded import Recorded
+from judgetests.gate.guard.recording import RecordingRule
+from judgetests.gate.guard.rule import GuardRule
 from judgetests.judges.resources import Resources
 from judgetests.quick_look import QuickRun, QuickTest
 from judgetests.registry import Registry
@@ -30,8 +37,9 @@ from judgetests.results.gather import CheckResult
 from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
 from judgetests.suite.detect import files_under, is_suite, suite_trees
 from judgetests.suite.document import Document
+from judgetests.suite.evaluation import Check, Evaluation, GuardCheck
 from judgetests.suite.load import load_suite
-from judgetests.suite_tests import BrokenSuite, CheckTest, GuardTest, SuiteTest
+from judgetests.suite_tests import BrokenSuite, CheckTest, GuardTest, RefusedUpdate, SuiteTest
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,11 @@ class Session:
             settings.resume_command,
             settings.stop_if_interrupted,
         )
-        self._history = History(settings.root, partial(Base.find, settings.root, settings.base))
+        self._history = History(
+            partial(BaseCommit.find, settings.root, settings.base), self._load, settings.registry_for
+        )
+        self._loaded: dict[Path, Sequence[Evaluation]] = {}
+        self._items_at_base: dict[Path, DatasetItems] = {}
         self._runs: dict[Path, list[EvaluationRun]] = {}
         self._test_names: dict[Path, list[str]] = {}
         self._folders: set[Path] = set()
@@ -93,13 +105,16 @@ class Session:
     def evaluations(self, suite: Path | Document) -> list[EvaluationRun]:
         path = suite if isinstance(suite, Path) else suite.path
         if (key := path.resolve()) not in self._runs:
-            registry = self.settings.registry_for(path)
+            perturbations = self.settings.registry_for(path).perturbations
             items = DatasetItems(self.settings.store / "frames", self.settings.limit)
+
+            def open_collector(variant: Evaluation) -> Collector:
+                return open_collectors([variant], perturbations, self.runner, items)[0]
+
+            around = self._surroundings(open_collector)
             self._runs[key] = [
-                QuickRun(one, self._history, items)
-                if self.settings.limit
-                else EvaluationRun(one, self._history, self.settings.update)
-                for one in open_collectors(load_suite(suite, registry), registry.perturbations, self.runner, items)
+                QuickRun(one, around, items) if self.settings.limit else EvaluationRun(one, around)
+                for one in open_collectors(self._load(suite), perturbations, self.runner, items)
             ]
         return self._runs[key]
 
@@ -109,37 +124,30 @@ class Session:
         if isinstance(suite, Path):
             self._folders.add(path.parent)
         try:
-            runs = self.evaluations(suite)
-            if isinstance(suite, Document):
-                self._history.add(suite)
-            # A regression test sees to its own guard.
-            guards = [run.guard for run in runs if not run.evaluation.regression]
-            guards += self._removed(self._folders & {path.parent})
+            tests = [test for run in self.evaluations(suite) for test in self._tests_of(run, path)]
+            tests += self._guard_tests(path, self._removed(self._folders & {path.parent}))
         except JudgetestsError as error:
             return self._listed(path, [self._broken(path, str(error))])
         except Exception as error:
             return self._listed(path, [self._broken(path, f"{self.file_name(path)}: {unexpected(error)}")])
-        tests: list[SuiteTest] = []
-        for run in runs:
-            own = run.evaluation
-            place = self._place(path, own.judge_name, own.dataset_name, own.criterion.name)
-            kind: type[CheckTest] = QuickTest if isinstance(run, QuickRun) else CheckTest
-            tests += [kind(path, place, own.test_name(check.name), run, check) for check in own.checks]
-        return self._listed(path, [*tests, *self._guard_tests(path, guards, runs)])
+        return self._listed(path, tests)
 
     def tests_of_missing_suites(
         self, problems: Mapping[Path, str], folders: set[Path], asked_for: set[Path]
     ) -> list[SuiteTest]:
         """For each suite in `problems`, and each that is gone from `folders` or since the base."""
-        removed: list[Guard] = []
+        removed, moved = list[Recorded](), list[Path]()
         with suppress(GitError):  # Each suite reports a base that cannot be read.
-            removed = self._removed(sorted(folders | self._history.folders_that_lost_a_suite(asked_for)))
-        gone = dict.fromkeys(guard.recorded.today.suite_path for guard in removed)
+            lost = self._history.folders_that_lost_a_suite(asked_for, self.settings.root)
+            removed = self._removed(sorted(folders | lost))
+            moved = self._history.suites_moved_out_of(sorted(asked_for)) if lost else []
+        gone = dict.fromkeys(recorded.suite_path for recorded in removed)
         tests = {path: self._guard_tests(path, removed) for path in gone if not is_suite(path)}
         for path, problem in sorted(problems.items()):
             tests.setdefault(path, []).append(self._broken(path, problem))
         self._folders |= {path.parent for path, own in tests.items() if own}
-        return [test for path, own in tests.items() if own for test in self._listed(path, own)]
+        followed = [test for path in moved if path not in self._test_names for test in self.tests(path)]
+        return [*(test for path, own in tests.items() if own for test in self._listed(path, own)), *followed]
 
     def collect(self, test: SuiteTest, selected: Iterable[SuiteTest]) -> CheckResult | None:
         """Gets the evidence for one of the `selected` tests. A result means that it could not be had."""
@@ -195,18 +203,50 @@ class Session:
     def _broken(self, path: Path, problem: str) -> SuiteTest:
         return BrokenSuite(path, self._place(path), "load", problem)
 
-    def _removed(self, folders: Iterable[Path]) -> list[Guard]:
-        return [Guard(recorded) for folder in folders for recorded in self._history.folder(folder).removed]
+    def _load(self, suite: Path | Document) -> Sequence[Evaluation]:
+        path = suite if isinstance(suite, Path) else suite.path
+        if path not in self._loaded:
+            self._loaded[path] = load_suite(suite, self.settings.registry_for(path))
+        return self._loaded[path]
 
-    def _guard_tests(self, path: Path, guards: Iterable[Guard], runs: Sequence[EvaluationRun] = ()) -> list[SuiteTest]:
-        tests: list[SuiteTest] = []
-        for guard in guards:
-            if (today := guard.recorded.today).suite_path == path and guard.has_news:
-                place = self._place(path, today.judge, today.dataset, today.criterion)
-                name = f"{GUARD}[{guard.recorded.path.stem}]"
-                run = next((run for run in runs if run.guard is guard and guard.former_gold), None)
-                tests.append(GuardTest(path, place, name, guard, self.settings.update, run))
-        return tests
+    def _surroundings(self, open_collector: Callable[[Evaluation], Collector]) -> Surroundings:
+        def items_of(former: Evaluation) -> Sequence[Item]:
+            datasets = self._items_at_base.setdefault(former.suite_path, DatasetItems(self.settings.store / "frames"))
+            return datasets.of(former)
+
+        return Surroundings(self._history, self._rule_for, self.settings.update is not None, open_collector, items_of)
+
+    def _rule_for(self, guard: Guard) -> GuardRule:
+        shown, update = ShownFailures(self.settings.store / "shown"), self.settings.update
+        return RecordingRule(guard, shown, update=update) if update else GuardRule(guard, shown)
+
+    def _tests_of(self, run: EvaluationRun, path: Path) -> list[SuiteTest]:
+        evaluation, guard = run.evaluation, run.guard
+        checks: list[Check] = [*evaluation.checks]
+        if not evaluation.regression and guard.has_news:
+            checks.append(GuardCheck(GUARD, line=1, xfail=False))
+        place, last = self._place(path, *evaluation.names), evaluation.test_name(checks[-1].name)
+        if self.settings.update and (evaluation.regression or guard.has_news):
+            try:
+                if refusal := run.guard_rule.certain_refusal():
+                    return [RefusedUpdate(path, place, last, refusal)]
+            except JudgetestsError as error:
+                return [BrokenSuite(path, place, last, str(error))]
+        kind: type[CheckTest] = QuickTest if isinstance(run, QuickRun) else CheckTest
+        return [kind(path, place, evaluation.test_name(check.name), run, check) for check in checks]
+
+    def _removed(self, folders: Iterable[Path]) -> list[Recorded]:
+        return [recorded for folder in folders for recorded in self._history.removed(folder)]
+
+    def _guard_tests(self, path: Path, removed: Iterable[Recorded]) -> list[SuiteTest]:
+        guards = (Guard(recorded) for recorded in removed if recorded.suite_path == path)
+        return [
+            GuardTest(
+                path, self._place(path, *one.recorded.names), f"{GUARD}[{one.recorded.path.stem}]", self._rule_for(one)
+            )
+            for one in guards
+            if one.has_news
+        ]
 
     def _listed(self, path: Path, tests: list[SuiteTest]) -> list[SuiteTest]:
         self._test_names[path] = [test.name for test in tests]
@@ -221,7 +261,7 @@ class Session:
         base, unused = None, []
         with suppress(GitError):  # Each suite reports a base that cannot be read.
             base = self._history.base
-            unused = [path for folder in folders for path in self._history.folder(folder).unused]
+            unused = [path for folder in folders for path in self._history.unused_baselines(folder)]
         return FullRun(
             tests={self.file_name(path): self._test_names.get(path, []) for path in suites},
             # By lines, so that it is the same for a checkout with other line ends.

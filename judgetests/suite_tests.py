@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import printable
 from judgetests.evaluation_run import EvaluationRun
-from judgetests.gate.guard.guard import Guard, Update
-from judgetests.gate.guard.relabelling import passing_only_by
+from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.shortcuts import refuse_shortcuts
 from judgetests.gate.thresholds import limits
@@ -61,6 +60,9 @@ class SuiteTest(ABC):
             message=printable("\n  ".join(lines)),
             note=outcome.note if is_met else None,
             accepted=list(outcome.accepted),
+            causes=list(outcome.causes),
+            advice=outcome.advice,
+            command=outcome.command,
             against=list(outcome.against),
             counted=outcome.counted,
             changes=[ChangeRecord(**asdict(change)) for change in outcome.changes],
@@ -79,26 +81,22 @@ class BrokenSuite(SuiteTest):
 
 @dataclass(frozen=True)
 class GuardTest(SuiteTest):
-    """There is one only where something was weakened, accepted or relabelled since the base."""
+    """That of an evaluation which is gone."""
 
-    guard: Guard
-    update: Update | None
-    run: EvaluationRun | None = None
-    """Where items were relabelled, its thresholds are tried on the earlier labels too."""
-
-    @property
-    def models(self) -> set[Hashable]:
-        return _models_of(self.run, self.path) if self.run else set()
-
-    def collect(self, selected: Iterable[SuiteTest]) -> None:
-        if run := self.run:
-            rules = [*map(run.rule, run.evaluation.thresholds)]
-            for rule in rules:
-                run.collect_for(rule, rules)
+    rule: GuardRule
 
     def decide(self) -> Outcome:
-        since_base = passing_only_by(self.guard.former_gold, self.run.measurer) if self.run else []
-        return _saved(self.guard.decide(self.update, since_base), self.guard.recorded.path)
+        return _saved(self.rule.outcome(None), self.rule.guard.recorded.path)
+
+
+@dataclass(frozen=True)
+class RefusedUpdate(SuiteTest):
+    """It stands in for all of an evaluation's tests, so that its judge is not asked."""
+
+    refusal: Outcome
+
+    def decide(self) -> Outcome:
+        return self.refusal
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,8 @@ class CheckTest(SuiteTest):
 
     @property
     def models(self) -> set[Hashable]:
-        return _models_of(self.run, self.path)
+        parts = self.run.evaluation.parts
+        return {cast(Judge, one.judge).model_key or (self.path, one.judge_name) for one in parts}
 
     @property
     def judges(self) -> list[Judge]:
@@ -126,7 +125,10 @@ class CheckTest(SuiteTest):
         self.run.collect_for(self.run.rule(self.check), others)
 
     def decide(self) -> Outcome:
-        return _saved(self.run.rule(self.check).decide(self.run.measurer), self.run.evaluation.baseline_path)
+        outcome = self.run.rule(self.check).decide(self.run.measurer)
+        if outcome.advice and not outcome.command:
+            outcome = replace(outcome, command=self.run.guard.command(with_reason=True))
+        return _saved(outcome, self.run.evaluation.baseline_path)
 
     def record(self, **fields: Any) -> CheckRecord:
         if isinstance(self.check, ThresholdCheck):
@@ -145,10 +147,6 @@ def model_groups(tests: Sequence[SuiteTest | None]) -> list[int]:
         if len(joined) > 1:
             group_of = {key: min(joined) if group in joined else group for key, group in group_of.items()}
     return [group_of[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
-
-
-def _models_of(run: EvaluationRun, path: Path) -> set[Hashable]:
-    return {cast(Judge, one.judge).model_key or (path, one.judge_name) for one in run.evaluation.parts}
 
 
 def _saved(outcome: Outcome, path: Path) -> Outcome:

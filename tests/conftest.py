@@ -16,7 +16,7 @@ import judgetests.judges.endpoint.replicas
 import judgetests.judges.function.calls
 import judgetests.plugin.items  # noqa: F401
 from benchmarks.stub_server import StubServer
-from judgetests.base import git
+from judgetests.base import ci_services
 from tests.project import Project
 
 with suppress(ImportError):  # A machine that runs only the CUDA tests need not have it.
@@ -30,7 +30,7 @@ collect_ignore = ["released/62328ec", "released/9dfc0d7"]
 
 @pytest.fixture(autouse=True)
 def _keep_out_of_the_real_job(monkeypatch):
-    for name in ("GITHUB_STEP_SUMMARY", *git.CI_VARIABLES):
+    for name in ("GITHUB_STEP_SUMMARY", *ci_services.CI_VARIABLES):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -17,6 +17,10 @@ _SURE = 0.13
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:")
 _LONGEST_LFS_POINTER = 1024
+NOT_DOWNLOADED = (
+    "this is a Git LFS pointer, and the file itself was not downloaded. "
+    "Run 'git lfs install' and 'git lfs pull' in its repository, or on GitHub give actions/checkout 'lfs: true'"
+)
 
 
 def suffix_of(path: Path) -> str:
@@ -37,12 +41,13 @@ def read_bytes(path: Path, most_megabytes: int) -> bytes:
 
 
 def refuse_lfs_pointer(path: Path) -> None:
+    if 0 < path.stat().st_size < _LONGEST_LFS_POINTER and is_lfs_pointer(path.read_bytes()):
+        raise DataError(f"{short_path(path)}: {NOT_DOWNLOADED}")
+
+
+def is_lfs_pointer(content: bytes) -> bool:
     """A checkout without Git LFS leaves a few lines of text in the place of each large file."""
-    if 0 < path.stat().st_size < _LONGEST_LFS_POINTER and _LFS_POINTER.match(path.read_bytes()):
-        raise DataError(
-            f"{short_path(path)}: this is a Git LFS pointer, and the file itself was not downloaded. "
-            "Run 'git lfs install' and 'git lfs pull' in its repository, or on GitHub give actions/checkout 'lfs: true'"
-        )
+    return len(content) < _LONGEST_LFS_POINTER and bool(_LFS_POINTER.match(content))
 
 
 def _unzipped(path: Path, most_megabytes: int) -> bytes:

@@ -79,22 +79,20 @@ class Asker:
             try:
                 if not self._answers:  # It may walk every item, and earlier answers show that it has passed.
                     self._require_a_fair_test()
-                self._answers |= self._answers_on(self.items, missing)
+                self._answers |= self.answers_on(self.items, missing)
             except JudgeError as error:
                 # The anchor may be tried alone, for the tests that need nothing else.
                 self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
                 raise
         return {name: self._answers[name] for name in names}
 
-    def answers_on_others(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
-        """For items outside the dataset."""
+    def refuse_blank_columns(self, new_items: Sequence[Item]) -> None:
         try:
-            self._writer.refuse_blank_columns(items)
+            self._writer.refuse_blank_columns(new_items)
         except DataError as error:
             raise DataError(f"judge '{self.evaluation.judge_name}' on the new items: {error}") from None
-        return self._answers_on(items, names)
 
-    def _answers_on(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
+    def answers_on(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
         """Asked together, so that the judge can batch and share work across the readings."""
         if isinstance(self.judge, ReplayJudge):
             return self._replayed(self.judge, items, names)

@@ -22,6 +22,7 @@ from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.task import Task
 
 
 class Collector(ABC):
@@ -34,8 +35,8 @@ class Collector(ABC):
         """Takes the readings together, so that a judge can batch and share work across them."""
 
     @abstractmethod
-    def batches(self, names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        """What these readings of the dataset would ask of each judge."""
+    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+        """What these readings would ask of each judge."""
 
     @abstractmethod
     def applies(self, name: str) -> bool:
@@ -73,7 +74,9 @@ class Collector(ABC):
 
     def so_far(self) -> Evidence:
         """At first, just the dataset."""
-        self._evidence = self._evidence or Evidence(self._describe(self.items), self.perturbations, self.items)
+        self._evidence = self._evidence or Evidence(
+            describe_items(self.evaluation.task, self.items), self.perturbations, self.items
+        )
         return self._evidence
 
     def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
@@ -94,7 +97,11 @@ class Collector(ABC):
 
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
         """For items outside the dataset."""
-        return _with_readings(self._describe(items), self.read(items, [ANCHOR, *perturbations]))
+        self.refuse_blank_columns(items)
+        return _with_readings(describe_items(self.evaluation.task, items), self.read(items, [ANCHOR, *perturbations]))
+
+    def refuse_blank_columns(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """Of new items, which the judge would grade without them."""
 
     def _is_the_dataset(self, items: Sequence[Item]) -> bool:
         return items is self.__dict__.get("items")  # Other items do not need the dataset loaded.
@@ -124,23 +131,24 @@ class Collector(ABC):
                 f"On item '{self.items[0].id}', {anchor[0][0].problem}.{text}"
             )
 
-    def _describe(self, items: Sequence[Item]) -> Observations:
-        task = self.evaluation.task
-        return Observations(
-            task=task,
-            ids=np.array([item.id for item in items]),
-            contents=_hashes(items, without=items[0].incidental),
-            whole_contents=_hashes(items) if items[0].incidental else None,
-            gold=np.array([item.gold for item in items]),
-            must_pass=np.array([item.must_pass for item in items]),
-            clusters=np.array([item.cluster for item in items]),
-            slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
-            lengths=np.array([task.length(item.fields) for item in items], float),
-            systems=np.array([item.system for item in items]) if items[0].system else None,
-            ratings=np.array([item.ratings for item in items], float) if items[0].ratings else None,
-            readings={},
-            label_sd=np.zeros(len(items)),
-        )
+
+def describe_items(task: Task, items: Sequence[Item]) -> Observations:
+    """Without readings."""
+    return Observations(
+        task=task,
+        ids=np.array([item.id for item in items]),
+        contents=_hashes(items, without=items[0].incidental),
+        whole_contents=_hashes(items) if items[0].incidental else None,
+        gold=np.array([item.gold for item in items]),
+        must_pass=np.array([item.must_pass for item in items]),
+        clusters=np.array([item.cluster for item in items]),
+        slices={name: np.array([item.slices[name] for item in items]) for name in items[0].slices},
+        lengths=np.array([task.length(item.fields) for item in items], float),
+        systems=np.array([item.system for item in items]) if items[0].system else None,
+        ratings=np.array([item.ratings for item in items], float) if items[0].ratings else None,
+        readings={},
+        label_sd=np.zeros(len(items)),
+    )
 
 
 def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:

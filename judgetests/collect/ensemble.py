@@ -55,9 +55,13 @@ class EnsembleCollector(Collector):
             combined[name] = [*map(self._sample, samples)]
         return combined
 
-    def batches(self, names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         for member in self._members:
-            yield from member.batches(_reaching(member, names))
+            yield from member.batches(items, _reaching(member, names))
+
+    def refuse_blank_columns(self, items: Sequence[Item]) -> None:
+        for member in self._members:
+            member.refuse_blank_columns(items)
 
     def take_work(self) -> Work:
         """With that of the members which have no tests of their own to report it."""

@@ -61,15 +61,18 @@ class JudgeCollector(Collector):
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         asker = self._asker
-        answers = asker.answers(names) if self._is_the_dataset(items) else asker.answers_on_others(items, names)
+        answers = asker.answers(names) if self._is_the_dataset(items) else asker.answers_on(items, names)
         samples = {name: [*map(self._sample, own)] for name, own in answers.items()}
         if ANCHOR in samples and self._is_the_dataset(items):
             self._refuse_a_copy_of_gold(samples[ANCHOR][0].judgments)
         return samples
 
-    def batches(self, names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        questions = self.questions(self.items, names).values()
+    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+        questions = self.questions(items, names).values()
         yield self._asker.judge, [request for own in questions for request in requests_of(own)]
+
+    def refuse_blank_columns(self, items: Sequence[Item]) -> None:
+        self._asker.refuse_blank_columns(items)
 
     def rationales(self, rows: Sequence[int]) -> dict[int, str]:
         anchor, said = self.collect().readings[ANCHOR][0], dict[int, str]()

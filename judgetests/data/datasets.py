@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from math import nan
 from operator import attrgetter
@@ -13,7 +12,7 @@ from typing import Any, Literal
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank, parsed, without_nan
-from judgetests.data.gold import NO_LABELS, Gold, GoldReader, Labels, NoGoldError, has_gold
+from judgetests.data.gold import NO_LABELS, Gold, GoldReader, Labels, NoGoldError
 from judgetests.data.items import Item
 from judgetests.data.layout import Layout
 from judgetests.data.lists import as_list
@@ -80,7 +79,7 @@ def load_for_criteria(
     reshaped, readers = item_rows(layout), [GoldReader(gold, layout) for gold in golds]
     for column in layout.sources([*spec.slices, spec.system]):
         _unify_spellings([row.cells for row in reshaped.rows], column)
-    maker = _ItemMaker(layout, reshaped, Media(spec.frames, cache))
+    maker = _ItemMaker(layout, reshaped, Media(spec.frames, cache, spec.find_media))
     kept, drafts = list[ItemRow](), list[_Draft]()
     for row in reshaped.rows:
         try:
@@ -100,24 +99,6 @@ def load_for_criteria(
     by_criterion = [_items(drafts, criterion, columns, incidental) for criterion in range(len(golds))]
     on_labels = [remark for reader in readers if read for remark in reader.remarks()]
     return Dataset(by_criterion, [*_remarks(reshaped, kept), *on_labels, *_remarks_on_splits(readers, spec)])
-
-
-def item_ids(spec: DatasetSpec, golds: Sequence[GoldColumns]) -> set[str]:
-    """Without reading a label's meaning or an image."""
-    layout = Layout(spec, golds)
-    return {row.id for row in item_rows(layout).rows if all(has_gold(row, gold, layout) for gold in golds)}
-
-
-def gold_by_id(
-    spec: DatasetSpec, golds: Sequence[GoldColumns], number: int, task: Task, values: Mapping[str, str] | None
-) -> dict[str, float]:
-    """The labels of one of the `golds`, without reading an image."""
-    layout, found = Layout(spec, golds), {}
-    reader = GoldReader(Gold(task, golds[number], values), layout)
-    for row in item_rows(layout).rows:
-        with suppress(DataError):  # One row without a readable label must not hide the others.
-            found[row.id] = reader.labels(row).gold
-    return found
 
 
 @dataclass(slots=True)

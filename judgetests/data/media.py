@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -40,6 +41,8 @@ class Media:
     count: int | None
     """Of the frames to take from each file or folder."""
     cache: Path | None
+    find: Callable[[Path], Path] = Path
+    """The version to read of a file that a cell names."""
     _read: dict[Path, tuple[Image, ...]] = field(default_factory=dict)
 
     def frames(self, cell: object, folder: Path, column: str) -> tuple[Image, ...]:
@@ -61,7 +64,7 @@ class Media:
         if re.match(r"\w{2,}://", str(name)):
             raise DataError(f"{excerpt(name)} is an address. Download the file, and give its path.")
         # Spreadsheets made on Windows part folders with backslashes.
-        return self._of_path(folder / str(name).replace("\\", "/"))
+        return self._of_path(self.find(folder / str(name).replace("\\", "/")))
 
     def _of_path(self, path: Path) -> tuple[Image, ...]:
         if path not in self._read:

@@ -137,6 +137,10 @@ class _OnBackbone(_Scorer, _Seeing):
         if unused := self.model_fields_set & {"readout", "labels", "pick", "temperature", "max_new_tokens"}:
             raise ValueError(f"'{min(unused)}' does not apply to {self.kind}")
 
+    @property
+    def gets_every_column(self) -> bool:
+        return True  # It reads the sub-scores.
+
     def key_maker(self) -> Keys[Any]:
         return _BackboneKeys(self)
 

@@ -46,6 +46,7 @@ class Change:
     """Those that `old` and `new` are of, where the worst of several counts."""
     is_calibrated: bool = False
     """Whether the baseline's calibrator made both figures."""
+    ci_level: float = 0.95
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Accepted:
     what: str
     reason: str | None = None
     """None where none is needed."""
+    items: tuple[str, ...] = ()
+    """A line on each item that it concerns."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,11 @@ class Outcome:
     """For the session to write."""
     proves_nothing: bool = False
     """Whether it was met by a judge that is constant or declared to be bad, without showing otherwise."""
+    causes: tuple[str, ...] = ()
+    """Where a change to the checks or the data is why it is not met: each, in words."""
+    advice: str = ""
+    command: str | None = None
+    """What mends that. It ends the message, after the `advice`."""
 
     def remarking(self, lines: Sequence[str]) -> "Outcome":
         """These are shown whether it is met or not."""
@@ -88,4 +96,5 @@ class Outcome:
     @property
     def lines(self) -> list[str]:
         """Users' text in these cannot start a line of its own."""
-        return [one_line(line) for line in (self.headline, *self.details)]
+        ending = [f"{self.advice}: {self.command}"] if self.command else []
+        return [one_line(line) for line in (self.headline, *self.details, *ending)]

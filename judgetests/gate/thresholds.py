@@ -1,11 +1,16 @@
 """Compares a measurement with a threshold's limits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import count, interval, number, one_line, p_value, told_apart
+from judgetests.evidence.evidence import Evidence
 from judgetests.gate.outcome import Outcome, Result
 from judgetests.gate.proof import with_proof
 from judgetests.gate.rule import Rule
@@ -24,6 +29,8 @@ _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under
 @dataclass(frozen=True)
 class ThresholdRule(Rule):
     check: ThresholdCheck
+    new_items: Callable[[], Sequence[str]] = tuple
+    """The ids of those that this change adds."""
 
     def needs(self, measurer: Measurer) -> Sequence[str]:
         if self.covers_everything(measurer):
@@ -43,7 +50,25 @@ class ThresholdRule(Rule):
             return self.with_proof(replace(outcome, note=note), measurer)
         details = (*beside_raters, *_explain(outcome.measurement, measurer))
         against, counted = _counted_against(self.check.threshold, outcome.measurement, measurer)
-        return replace(outcome, details=details, against=against, counted=counted)
+        outcome = replace(outcome, details=details, against=against, counted=counted)
+        return self._blaming_new_items(outcome, measurer) or outcome
+
+    def _blaming_new_items(self, outcome: Outcome, measurer: Measurer) -> Outcome | None:
+        """Where it is met without them."""
+        evidence = measurer.evidence
+        if self.check.xfail or (is_new := np.isin(evidence.seen.ids, list(self.new_items()))).all() or not is_new.any():
+            return None
+        earlier = Evidence(evidence.seen.take(~is_new), evidence.perturbations)
+        with suppress(JudgetestsError):  # A slice may have only new items.
+            without = check_threshold(self.check, Measurer(measurer.evaluation, earlier, measurer.stored_calibration))
+            if without.result == "met":
+                new = count(int(is_new.sum()), "new item is", "new items are")
+                cause = f"the {new} the cause, as without them {self.check.name} is {number(without.figures['value'])}"
+                advice = "Improve the judge, or lower the limit and then give a reason"
+                return replace(
+                    outcome, headline=f"{cause}. With them, {outcome.headline}", causes=(cause,), advice=advice
+                )
+        return None
 
     def with_proof(self, outcome: Outcome, measurer: Measurer) -> Outcome:
         return with_proof(outcome, [Target(self.check.metric, self.check.threshold)], measurer, self._passes_a_constant)

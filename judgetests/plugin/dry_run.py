@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 
 import pytest
@@ -12,10 +12,12 @@ from judgetests.base.wording import aligned, money, printable
 from judgetests.collect.collector import Collector
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
 from judgetests.evaluation_run import EvaluationRun
+from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.rule import Rule
 from judgetests.plugin.items import SuiteItem
 from judgetests.plugin.pytest_session import session_of
 from judgetests.suite_tests import BrokenSuite, CheckTest
+from judgetests.tasks.readings import ANCHOR
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
 
@@ -27,6 +29,13 @@ class _Asking:
     title: str
     collector: Collector
     readings: list[str]
+    on_other_items: Sequence[tuple[Collector, Sequence[str]]]
+
+    def estimates(self, estimator: CostEstimator) -> list[CostEstimate]:
+        own = list(estimator.of(self.collector, self.readings))
+        others = (one for collector, names in self.on_other_items for one in estimator.of(collector, names))
+        # Most of what they ask is what the dataset's own items ask, which is counted already.
+        return [*own, *(replace(one, stored=0, shared=0) for one in others)]
 
 
 def print_plan(session: pytest.Session) -> None:
@@ -48,17 +57,19 @@ def print_plan(session: pytest.Session) -> None:
             further = dict.fromkeys(
                 name for run in runs for rule in selected[run] for name in rule.may_need(run.measurer)
             )
-            at_least.append(list(of_least.of(runs[0].collector, list(readings))))
+            guarded = (run for run in runs if any(isinstance(rule, GuardRule) for rule in selected[run]))
+            others = [(one, [ANCHOR, *names]) for run in guarded for one, names in run.other_readings()]
+            asking = _Asking(f"{suite.stem} [{judge}-{dataset}]", runs[0].collector, list(readings), others)
+            at_least.append(asking.estimates(of_least))
         except JudgetestsError as error:
             problems.append(str(error))
         else:
-            title = f"{suite.stem} [{judge}-{dataset}]"
-            needed.append(_Asking(title, runs[0].collector, list(readings)))
-            possible.append(_Asking(title, runs[0].collector, list(readings | further)))
+            needed.append(asking)
+            possible.append(replace(asking, readings=list(readings | further)))
     at_most = at_least
     if possible != needed:  # Otherwise every prompt would be written a second time, for the same figures.
         of_most = CostEstimator(store)
-        at_most = [list(of_most.of(asking.collector, asking.readings)) for asking in possible]
+        at_most = [asking.estimates(of_most) for asking in possible]
     if not selected and not problems:
         problems.append("No test of a suite is selected.")
     rows = [_cells(asking.title, least, most) for asking, least, most in zip(needed, at_least, at_most, strict=True)]

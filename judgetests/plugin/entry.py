@@ -38,6 +38,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--judge-accept-regression", metavar="REASON", help="let an update record worse results or a weaker gate"
     )
     group.addoption(
+        "--judge-accept-all",
+        action="store_true",
+        help="the reason is meant for a worse judge too, though the checks or the data changed as well",
+    )
+    group.addoption(
         "--judge-base",
         metavar="REF",
         help="the commit whose suites and baselines count too (default: the pull request's merge base, or HEAD)",

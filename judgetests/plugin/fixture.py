@@ -58,6 +58,7 @@ class JudgeUnderTest:
         shown = {name: _with_images(value) for name, value in fields.items()}
         item_id = f"asked-{digest(shown)[:8]}"
         item = Item(item_id, shown, gold=math.nan, cluster=item_id, slices={})
+        self._collector.refuse_blank_columns([item])
         return self._collector.evaluation.task.plain(
             self._collector.read([item], [perturbation])[perturbation][sample][0].value
         )

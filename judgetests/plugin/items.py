@@ -73,9 +73,9 @@ class SuiteItem(pytest.Item):
         if record.is_red:
             page = short_path(folder_option(self.config, "judge_report") / PAGE)
             links = f"\n  {short_path(self.path)}:{record.line}    {page}#{record.anchor}"
-            raise pytest.fail.Exception(
-                record.message + printable(links) * isinstance(self.test, CheckTest), pytrace=False
-            )
+            start, _, last_line = record.message.rpartition("\n") if record.command else (record.message, "", "")
+            lines = [start + (printable(links) if isinstance(self.test, CheckTest) else ""), last_line]
+            raise pytest.fail.Exception("\n".join(filter(None, lines)), pytrace=False)
 
     def clean_judgetests_output(self, report: pytest.TestReport) -> None:
         """A judge may print a key, or an item's text."""

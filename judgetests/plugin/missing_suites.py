@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.base.git import Base, GitError
+from judgetests.base.base_commit import BaseCommit
+from judgetests.base.git import GitError
 from judgetests.base.wording import short_path
 from judgetests.plugin.options import comes_from_the_ini, paths_among
 from judgetests.suite.detect import HOME, SUFFIXES, broken_link, files_under, is_suite
@@ -74,8 +75,8 @@ def _had_suites(config: pytest.Config, homes: set[Path]) -> bool:
     if any(any(home.glob("**/baselines/*/*.jsonl")) for home in homes):
         return True
     with suppress(GitError):  # The folder may have nothing to do with judges.
-        if homes and (base := Base.find(config.rootpath, None)):
+        if homes and (base := BaseCommit.find(config.rootpath, None)):
             with closing(base):
-                named = (path for home in homes for path in base.files(home, SUFFIXES))
-                return any(map(is_suite, filter(None, map(base.copy_of, named))))
+                changed = (path for path in base.changed_files if path.suffix.lower() in SUFFIXES)
+                return any(map(is_suite, filter(None, map(base.version_of, changed))))
     return False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.base.git import ci_names_a_base
+from judgetests.base.ci_services import ci_names_a_base
 
 
 def folder_option(config: pytest.Config, name: str) -> Path:

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import pytest
 
 from judgetests.collect.progress import Progress
-from judgetests.gate.guard.guard import Update
+from judgetests.gate.guard.reasons import Update
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.processes import Processes
@@ -31,12 +31,12 @@ def _open(tests: pytest.Session) -> Session:
         return registry
 
     config, processes = tests.config, Processes.of(tests.config)
-    updating = config.getoption("judge_update_baseline")
+    update = Update(config.getoption("judge_accept_regression"), config.getoption("judge_accept_all"))
     settings = Settings(
         config.rootpath,
         folder_option(config, "judge_store"),
         registry_for,
-        update=Update(config.getoption("judge_accept_regression")) if updating else None,
+        update=update if config.getoption("judge_update_baseline") else None,
         limit=config.getoption("judge_limit"),
         base=base_option(config),
         resume=config.getoption("judge_resume"),

@@ -102,7 +102,8 @@ def of_changes(changes: Sequence[ChangeRecord], seen: Observations) -> Iterator[
         )
         lists = found.worse, found.better, found.together
         for key, ids, meaning in zip(keys_of_movers(change), lists, meanings, strict=True):
-            rows = np.array([row_of[one] for one in ids], np.intp)
+            # A comparison on the base's data may name items that are gone.
+            rows = np.array([row_of[one] for one in ids if one in row_of], np.intp)
             yield Group(key, rows, f"{count(len(rows), seen.task.noun)} that {key}", meaning)
 
 

@@ -6,14 +6,11 @@ from itertools import groupby
 
 from judgetests.base.grouping import grouped
 from judgetests.base.wording import count, digits_of, interval, number, p_value, signed, some
-from judgetests.gate.guard.guard import WEAKER
 from judgetests.gate.thresholds import shortfall
 from judgetests.report.assurance import standing
 from judgetests.report.groups import keys_of_movers
 from judgetests.report.shortfalls import key_behind
 from judgetests.results.records import ChangeRecord, CheckRecord, Results
-
-_WHAT_TO_DO = "Undo that, or record a reason with --judge-update-baseline and --judge-accept-regression."
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class Point:
     groups: Sequence[str] = ()
     """The keys of the groups of items that explain it."""
     is_a_drop: bool = False
+    command: str = ""
 
 
 def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
@@ -47,16 +45,23 @@ def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
 
 def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     missed = {check.name: check for check in checks if _beyond(check)}
-    weakened = [c for c in checks if c.is_red and c.headline.startswith(WEAKER)]
-    rest = [c for c in checks if c.name not in missed and not c.got_worse and c not in weakened]
-    points = [Point("failed", check.headline[0].upper() + check.headline[1:], _WHAT_TO_DO) for check in weakened]
+    explained = [check for check in checks if check.is_red and check.causes and check.name not in missed]
+    rest = [c for c in checks if c.name not in missed and not c.got_worse and c not in explained]
+    points = [Point("failed", _capitalised(cause)) for check in checks if check.is_red for cause in check.causes]
     points += [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
     points += [_other([*alike]) for _, alike in groupby(rest, lambda check: (check.status, check.message))]
-    return [*points, *map(_miss, missed.values())]
+    points += map(_miss, missed.values())
+    advice = {check.command: check.advice for check in checks if check.command}
+    return [*points, *(Point("advice", f"{words}:", command=command) for command, words in advice.items())]
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) -> Point:
-    difference = f"{signed((change.new or 0) - (change.old or 0))}, 95% CI {interval(change.ci, 3) or 'unknown'}"
+    spread = f"{change.ci_level:.0%} CI {interval(change.ci, 3) or 'unknown'}"
+    difference = f"{signed((change.new or 0) - (change.old or 0))}, {spread}"
     if change.p <= 0.05:
         odds = max(round_figure for round_figure in (20, 50, 100, 1000, 10_000) if change.p <= 1 / round_figure)
         sure = f"Chance would do this at most 1 time in {odds:,}"
@@ -67,6 +72,7 @@ def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) 
     what = f"{change.name} got worse: {number(change.old, 3)}{old} to {number(change.new, 3)}{new}"
     if change.readings != (1, 1):
         then, now = change.readings
+        sure += " The judge was asked again, to rule out noise." if now > 1 else ""
         sure += f" These are means over {count(then, 'reading')} of each item in the baseline, and {now} today."
     if change.is_calibrated:
         sure += " Both figures use the baseline's calibrator."

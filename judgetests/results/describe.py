@@ -97,7 +97,7 @@ class Description:
             changed=changed_keys(*settings_then_and_now(self._baseline, evidence))
             if earlier and self._baseline
             else [],
-            accepted=self.guard.file.accepted if earlier and self.guard and self.guard.file else [],
+            accepted=[{key: one[key] for key in ("reason", "for")} for one in self._reasons()],
             states=self._states.plain(),
             routed=routed,
             routed_as_recorded=routed_as_recorded,
@@ -107,6 +107,9 @@ class Description:
             rows=[Row(**where, **vars(measured)) for measured in measurements],
         )
         return record.model_copy(update={"baseline": earlier})  # Validating would copy a list for every item.
+
+    def _reasons(self) -> list[Mapping[str, Any]]:
+        return self.guard.file.accepted if self._earlier and self.guard and self.guard.file else []
 
     @cached_property
     def _states(self) -> ItemStates:
@@ -121,12 +124,13 @@ class Description:
     @cached_property
     def _earlier(self) -> Earlier:
         baseline, seen = self._baseline, self.measurer.evidence.seen
-        if baseline and self.guard and self.guard.new_acceptances:
-            # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
-            baseline = self.guard.base_baseline or baseline
+        with suppress(DataError):  # The regression test reports a base that cannot be read.
+            if baseline and self.guard and self.guard.reasons:
+                # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
+                baseline = self.guard.base_baseline or baseline
         if baseline and baseline.reference.scale.any_range != seen.scale.any_range:
             return {}
-        if not (baseline and len(before := Overlap.of(baseline.reference, seen).before)):
+        if not (baseline and len(before := Overlap.of(baseline.reference, seen, with_changed=True).before)):
             return {}
         return dict(zip(before.ids.tolist(), _plain(deployed(before)), strict=True))
 
@@ -138,7 +142,7 @@ class Description:
         today = [
             as_stored(seen) for seen in [evidence.seen, *(evidence.repeated([ANCHOR], number) for number in taken)]
         ]
-        overlaps = [Overlap.of(seen, today[0]) for seen in self._baseline.references[:most]]
+        overlaps = [Overlap.of(seen, today[0], with_changed=True) for seen in self._baseline.references[:most]]
         ids, rows, _ = shared_ids(today[0], overlaps[0].after)
         old = np.column_stack([overlap.before.anchor for overlap in overlaps])
         new = np.column_stack([seen.anchor[rows] for seen in today])

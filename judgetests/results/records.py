@@ -19,7 +19,7 @@ from judgetests.stats.alt_test import DEFAULT_EPSILON
 from judgetests.suite.detect import HOME, SUFFIXES
 
 GUARD = "guard"
-"""The name of the test that fails where a judge without a regression test had its checks weakened, or is gone."""
+"""The name of the test that fails where a judge without a regression test had its gate weakened, or is gone."""
 _OF_EVERY_ITEM = ("observations", "slices", "rivalries", "baseline", "repeats", "states")
 
 Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
@@ -101,6 +101,7 @@ class ChangeRecord(Record):
     movers: Movers = Movers()
     worst_slices: tuple[str, str] | None = None
     is_calibrated: bool = False
+    ci_level: float = 0.95
 
     @property
     def has_moved(self) -> bool:
@@ -126,6 +127,11 @@ class CheckRecord(Place):
     """What a passing test has to say."""
     accepted: list[Accepted] = Field(default_factory=list)
     """What was weakened since the base, with the reason given."""
+    causes: list[str] = Field(default_factory=list)
+    """Where a change to the checks or the data is why it failed: each, in words."""
+    advice: str = ""
+    command: str | None = None
+    """What mends that. The message ends with the advice and this."""
     proves_nothing: bool = False
     """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
 

@@ -1,7 +1,7 @@
 """YAML as plain values that remember their lines, so that an error can name one."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -54,6 +54,8 @@ def _scalar(node: yaml.ScalarNode) -> object:
 class Document:
     path: Path
     content: Any = None
+    follow_links: Callable[[Path], Path] = Path.resolve
+    """An earlier version of a suite follows the links of its own time."""
     _lines: dict[tuple[str | int, ...], int] = field(default_factory=dict)
     _values_read: int = 0
 
@@ -107,8 +109,9 @@ class Document:
                 raise self.error(place, f"unknown {noun} '{name}'. {nearest(name, known)}")
 
     def validate(self, model: type[S], data: Any, where: Where) -> S:
+        context = {"folder": self.path.parent, "suite": self.path, "where": where, "follow_links": self.follow_links}
         try:
-            return model.model_validate(data, context={"folder": self.path.parent, "suite": self.path, "where": where})
+            return model.model_validate(data, context=context)
         except ValidationError as invalid:
             problems = []
             for error in invalid.errors():

@@ -1,6 +1,6 @@
 """A valid suite with its defaults applied: the evaluations to judge and the checks on each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -10,7 +10,7 @@ from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, Scope,
 from judgetests.suite.criterion import Criterion
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.judge_spec import JudgeSpec
-from judgetests.suite.schema import CriterionSpec, SuiteSpec
+from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.readings import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
@@ -40,6 +40,11 @@ class ThresholdCheck(Check):
 @dataclass(frozen=True)
 class MustPassCheck(Check):
     pass
+
+
+@dataclass(frozen=True)
+class GuardCheck(Check):
+    """It does for an evaluation without `regression` what that test does besides comparing verdicts."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,12 @@ class Evaluation:
     checks: tuple[Check, ...] = ()
 
     @property
+    def names(self) -> tuple[str, str, str | None]:
+        return self.judge_name, self.dataset_name, self.criterion.name
+
+    @property
     def name(self) -> str:
-        return "-".join(filter(None, [self.judge_name, self.dataset_name, self.criterion.name]))
+        return "-".join(filter(None, self.names))
 
     @property
     def title(self) -> str:
@@ -149,17 +158,36 @@ class Evaluation:
         return list(dict.fromkeys([check.metric for check in self.thresholds] + [t.metric for t in compared]))
 
     @property
+    def checks_read_raters(self) -> bool:
+        return any(self.metrics[name].reads_raters for name in self.gated_metrics)
+
+    @property
+    def gated_slice_columns(self) -> list[str]:
+        scopes = [check.threshold for check in self.thresholds]
+        is_any = any(scope.worst_slice is True for scope in scopes)
+        return [name for name in self.dataset.slices if is_any or any(scope.slice_column == name for scope in scopes)]
+
+    @property
     def baseline_path(self) -> Path:
-        return self._baseline_paths[0]
+        return self.baseline_paths[0]
 
     @property
     def baseline_source(self) -> Path:
-        return baseline_source(self._baseline_paths)
+        return baseline_source(self.baseline_paths)
 
     @property
-    def _baseline_paths(self) -> tuple[Path, ...]:
-        judge, dataset = (self.judge_name, self.judge), (self.dataset_name, self.dataset)
-        return baseline_paths(self.suite_path, self.suite, judge, dataset, (self.criterion.name, self.criterion.spec))
+    def baseline_paths(self) -> tuple[Path, ...]:
+        """Its own, and then those of its earlier names."""
+        earlier = [self.suite.baseline_from, self.judge.baseline_from, self.dataset.baseline_from]
+        named = zip((self.suite_path.stem, *self.names), (*earlier, self.criterion.spec.baseline_from), strict=True)
+        choices = product(*(filter(None, [name, former]) for name, former in named if name))
+        # One level down, where they do not look like those of a suite file that was deleted.
+        folder = self.suite_path.parent / BASELINES / ("dicts" if self.suite_path.suffix == DICT else "")
+        return tuple(folder / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
+
+    def is_calibrated(self, target: Target) -> bool:
+        metric = self.metrics[target.metric]
+        return not metric.counts_invalid and bool(metric.calibrator or target.scope.estimate == "calibrated")
 
     def why_not(self, metric: Metric, scope: Scope | None = None) -> str | None:
         """Why a metric cannot be measured here."""
@@ -196,17 +224,6 @@ class Evaluation:
         return f"{check_name}[{self.name}]"
 
 
-def baseline_paths(
-    suite_path: Path, suite: SuiteSpec, *parts: tuple[str | None, JudgeSpec | DatasetSpec | CriterionSpec]
-) -> tuple[Path, ...]:
-    """For a judge, a dataset and a criterion, each with its name: their baseline, and then those of earlier names."""
-    named = [(suite_path.stem, suite.baseline_from), *((name, spec.baseline_from) for name, spec in parts if name)]
-    choices = product(*(filter(None, names) for names in named))
-    # One level down, where they do not look like those of a suite file that was deleted.
-    folder = suite_path.parent / BASELINES / ("dicts" if suite_path.suffix == DICT else "")
-    return tuple(folder / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
-
-
-def baseline_source(paths: tuple[Path, ...]) -> Path:
+def baseline_source(paths: Sequence[Path]) -> Path:
     """The file to compare with: the first of `baseline_paths` that exists, or else the one that is to be written."""
     return next(filter(Path.exists, paths), paths[0])

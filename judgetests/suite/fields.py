@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -68,7 +69,8 @@ def suite_folder(info: ValidationInfo) -> Path:
 
 
 def resolve_path(path: object, info: ValidationInfo) -> Path:
-    return (suite_folder(info) / Path(expand_variables(str(path))).expanduser()).resolve()
+    follow_links: Callable[[Path], Path] = (info.context or {}).get("follow_links", Path.resolve)
+    return follow_links(suite_folder(info) / Path(expand_variables(str(path))).expanduser())
 
 
 def _template_source(text: str, info: ValidationInfo) -> str:

@@ -107,6 +107,11 @@ class JudgeSpec(Spec):
             return {f"messages.{number}": message.content for number, message in enumerate(self.messages)}
         return {"prompt": self.prompt, "system": self.system}
 
+    @property
+    def gets_every_column(self) -> bool:
+        """Otherwise it gets only those that its templates show, and `columns_given`."""
+        return not self.member_names()
+
     def columns_given(self) -> tuple[str, ...]:
         """Those that it is handed by name, besides what its templates show."""
         return ()

@@ -12,7 +12,6 @@ REPLY_COLUMNS = ("logprobs", "verdict", "output")
 
 
 def knowing_its_replays(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
-    """The judges are taken as they are written, so this works on an earlier version of a suite too."""
     replays = [judge for judge in suite.judges.values() if judge.get("kind") == "replay"]
     columns = [name for judge in replays for name in _columns_read(judge, dataset, suite, suite_path)]
     return dataset.with_replayed(tuple(dict.fromkeys(columns)))

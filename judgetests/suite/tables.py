@@ -3,7 +3,7 @@
 import glob
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -78,6 +78,7 @@ class TableSpec(Spec):
     """Whether a CSV or TSV file puts cells in quotes, where that cannot be told."""
 
     _files: tuple[Path, ...] = PrivateAttr(())
+    _find_media: Callable[[Path], Path] | None = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -126,18 +127,24 @@ class TableSpec(Spec):
 
     def files(self) -> Sequence[Path]:
         if self._files or self.shards is None:
-            return self._files or [self.path]
-        folder, pattern = self.shards
-        found = sorted(folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-        if not (files := [path for path in found if not path.is_dir()]):
+            return list(self._files or [self.path])
+        if not (files := self.shard_files()):
             raise DataError(f"{short_path(self.path)}: no file matches this pattern")
         return files
 
-    def reading(self, files: Sequence[Path]) -> Self:
-        """With other versions of its files."""
+    def shard_files(self) -> list[Path]:
+        folder, pattern = self.shards or (self.path.parent, glob.escape(self.path.name))
+        found = sorted(folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+        return [path for path in found if not path.is_dir()]
+
+    def reading(self, files: Sequence[Path], find_media: Callable[[Path], Path]) -> Self:
+        """With other versions of its files, and of the images and videos that those name."""
         other = self.model_copy()
-        other._files = tuple(files)
+        other._files, other._find_media = tuple(files), find_media
         return other
+
+    def find_media(self, path: Path) -> Path:
+        return self._find_media(path) if self._find_media else path
 
     def content_digest(self) -> str:
         contents = [*map(file_digest, self.files())] if self.records is None else [digest(self.rows)]

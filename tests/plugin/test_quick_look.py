@@ -7,7 +7,7 @@ import pytest
 
 import judgetests
 from judgetests.cli.main import main
-from tests.plugin.test_guard import UPDATE, Repository
+from tests.gate.test_guard import UPDATE, Repository
 from tests.project import ECHO, output
 
 ITEMS = [{"id": f"i{n:03}", "n": n, "gold": n % 5 + 1, "group": n // 4, "rare": n == 0} for n in range(200)]

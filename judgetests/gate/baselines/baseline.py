@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from judgetests.base.setting_secrets import masked
 from judgetests.base.storing import read_json
@@ -19,6 +20,10 @@ from judgetests.tasks.observations import Observations
 from judgetests.tasks.task import Task
 
 _VERDICT_KEYS = ("readings", "label_sd")
+_HEX_DIGITS = 8
+
+Cells = Mapping[str, NDArray[np.int64]]
+"""For each column that the judge is sent, a hash of each item's cell."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,28 @@ class Baseline:
     calibration: Calibration | None = None
     repeats: Sequence[Observations] = ()
     """Further readings of the reference."""
+    cells: Cells | None = None
+    """None before format 3."""
 
     @property
     def references(self) -> list[Observations]:
         return [self.reference, *self.repeats]
+
+    def without(self, ids: Sequence[str]) -> "Baseline":
+        """Its verdicts on the other items, for a comparison."""
+        kept = ~np.isin(self.reference.ids, ids)
+        return replace(self._with_each(lambda seen: seen.take(kept)), cells=None) if ids else self
+
+    def renamed(self, new_ids: Mapping[str, str]) -> "Baseline":
+        ids = np.array([new_ids.get(key, key) for key in self.reference.ids.tolist()])
+        calibration = self.calibration
+        calibration = calibration and replace(calibration, used=[new_ids.get(key, key) for key in calibration.used])
+        return replace(self._with_each(lambda seen: replace(seen, ids=ids)), calibration=calibration)
+
+    def _with_each(self, change: Callable[[Observations], Observations]) -> "Baseline":
+        first, *repeats = map(change, self.references)
+        newest = first if self.observations is self.reference else change(self.observations)
+        return replace(self, observations=newest, reference=first, repeats=repeats)
 
     @classmethod
     def read(cls, path: Path, task: Task) -> "Baseline | None":
@@ -66,7 +89,10 @@ class Baseline:
             observations
         )
         judge = masked(header["judge"])  # An earlier release may have recorded a key, which must not reach a report.
-        return cls(observations, reference, header["metrics"], judge, header["environment"], calibration, repeats)
+        cells = _read_cells(header["columns"], rows) if "columns" in header else None
+        return cls(
+            observations, reference, header["metrics"], judge, header["environment"], calibration, repeats, cells
+        )
 
     def file(self) -> BaselineFile:
         header: dict[str, Any] = {
@@ -91,7 +117,16 @@ class Baseline:
         for name, values in self.observations.slices.items():
             for row, value in zip(rows, values.tolist(), strict=True):
                 row.setdefault("slices", {})[name] = value
+        if self.cells is not None:
+            header["columns"] = list(self.cells)
+            for row, *hashes in zip(rows, *(column.tolist() for column in self.cells.values()), strict=True):
+                row["cells"] = "".join(f"{one:0{_HEX_DIGITS}x}" for one in hashes)
         return BaselineFile(header, [*map(json.JSONEncoder(allow_nan=False).encode, rows)])
+
+
+def _read_cells(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Cells:
+    table = np.frombuffer(bytes.fromhex("".join(row["cells"] for row in rows)), ">u4").astype(np.int64)
+    return dict(zip(columns, table.reshape(len(rows), len(columns)).T, strict=True))
 
 
 def _repeated(row: dict[str, Any], number: int) -> dict[str, Any]:

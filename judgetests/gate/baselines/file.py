@@ -14,12 +14,8 @@ from judgetests.base.hashing import digest
 from judgetests.base.storing import require_known_format, write_whole
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import short_path
-from judgetests.suite.declared import Checks
 
-FORMAT = 2
-
-Acceptance = Mapping[str, Any]
-"""The `reason` that was given, what it was given `for` in words, and the keys of the weakenings that it `covers`."""
+FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -45,18 +41,18 @@ class BaselineFile:
         header = {key: value for entry in entries for key, value in entry.items()}
         return cls(header, [line for line in lines if line.startswith('{"id"')])
 
-    @property
-    def checks(self) -> Checks | None:
-        """None in format 1."""
-        return Checks.model_validate(self.header["checks"]) if "checks" in self.header else None
+    @classmethod
+    def empty(cls) -> Self:
+        return cls({"strictness": {}})
 
     @property
-    def accepted(self) -> list[Acceptance]:
+    def accepted(self) -> list[Mapping[str, Any]]:
+        """Each reason that was given, with what it was given for."""
         return list(self.header.get("accepted", ()))
 
-    def guarding(self, checks: Checks, accepted: Sequence[Acceptance]) -> Self:
-        guarded = {"checks": checks.model_dump(mode="json", exclude_defaults=True), "accepted": list(accepted)}
-        return replace(self, header={**self.header, **guarded})
+    def guarding(self, strictness: Mapping[str, Any], accepted: Sequence[Mapping[str, Any]]) -> Self:
+        header = {key: value for key, value in self.header.items() if key != "checks"}  # Format 2's strictness.
+        return replace(self, header=header | {"strictness": strictness, "accepted": list(accepted)})
 
     def text(self) -> str:
         lines = [json.dumps({key: value}, allow_nan=False) for key, value in self.header.items()] + [*self.item_lines]

@@ -1,190 +1,186 @@
-"""Matches each judge on each dataset with what its baseline and the base commit say of it."""
+"""Matches today's evaluations with the base's and with the baseline files, and finds those that are gone."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatch
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
-from judgetests.base.errors import DataError
-from judgetests.base.git import Base
-from judgetests.data.datasets import item_ids
-from judgetests.gate.guard.recorded import AtBase, Recorded
-from judgetests.suite.dataset_spec import DatasetSpec
-from judgetests.suite.declared import NO_CHECKS, Declared, declared_in
+from judgetests.base.base_commit import BaseCommit
+from judgetests.base.errors import JudgetestsError
+from judgetests.gate.guard.item_changes import one_to_one
+from judgetests.gate.guard.recorded import Recorded, version_at
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.suite.document import Document
-from judgetests.suite.evaluation import BASELINES, Evaluation
+from judgetests.suite.earlier import load_earlier_suite
+from judgetests.suite.evaluation import BASELINES, DICT, Evaluation
+from judgetests.suite.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class Folder:
-    """The suites that share one baselines/ folder."""
+class _Folder:
+    """The suites that share one baselines/ folder. Evaluations are listed by the paths of their baselines."""
 
-    declared: dict[Path, Recorded]
-    """By each one's own baseline, for what the suites declare today."""
-    removed: list[Recorded]
-    """For what they no longer declare."""
-    unused: list[Path]
-    """Baselines that guard nothing."""
+    today: dict[Path, Evaluation]
+    at_base: dict[Path, Evaluation]
+    broken_today: set[str]
+    """Suites that fail by themselves, so that what they declare is not known."""
+    broken_at_base: dict[Path, str]
+
+    def predecessor(self, evaluation: Evaluation) -> Evaluation | None:
+        return next(filter(None, map(self.at_base.get, evaluation.baseline_paths)), None)
+
+    @cached_property
+    def unclaimed(self) -> dict[Path, Evaluation]:
+        """The base's evaluations that none of this folder's carries on."""
+        claimed = {former.baseline_path for former in map(self.predecessor, self.today.values()) if former}
+        left = {path: former for path, former in self.at_base.items() if path not in claimed}
+        return {path: former for path, former in left.items() if former.suite_path.stem not in self.broken_today}
 
 
 class History:
-    def __init__(self, root: Path = Path(), find_base: Callable[[], Base | None] = lambda: None) -> None:
-        self._root, self._find_base = root, find_base
-        self._folders: dict[Path, Folder] = {}
-        self._unsaved: dict[Path, Declared] = {}
+    def __init__(
+        self,
+        find_base: Callable[[], BaseCommit | None],
+        load: Callable[[Path], Sequence[Evaluation]],
+        vocabulary_for: Callable[[Path], Vocabulary],
+    ) -> None:
+        self._find_base, self._load, self._vocabulary_for = find_base, load, vocabulary_for
+        self._folder = cache(self._read)
 
     @cached_property
-    def base(self) -> Base | None:
+    def base(self) -> BaseCommit | None:
         return self._find_base()
 
     def close(self) -> None:
         if base := self.__dict__.get("base"):
             base.close()
 
-    def add(self, suite: Document) -> None:
-        """A suite that is in no file, so that only its baselines remember it."""
-        self._unsaved |= {one.baseline_paths[0]: one for one in declared_in(suite, suite.path) or ()}
-
     def recorded(self, evaluation: Evaluation) -> Recorded:
-        if unsaved := self._unsaved.get(evaluation.baseline_path):
-            return Recorded(unsaved, self._at_base(None, unsaved))
-        return self.folder(evaluation.suite_path.parent).declared[evaluation.baseline_path]
+        recorded = Recorded(evaluation.suite_path, evaluation.baseline_paths, evaluation.names, self.base)
+        if evaluation.suite_path.suffix == DICT or not self.base:
+            return recorded
+        folder = self._folder(evaluation.suite_path.parent)
+        former = folder.predecessor(evaluation) or self._moved.get(_real(evaluation.baseline_path))
+        return replace(recorded, at_base=former, suite_problem=folder.broken_at_base.get(evaluation.suite_path))
 
-    def folder(self, path: Path) -> Folder:
-        if path not in self._folders:
-            self._folders[path] = self._read(path)
-        return self._folders[path]
+    def removed(self, path: Path) -> list[Recorded]:
+        """What the base or a baseline has in this folder, and no suite declares today."""
+        folder, base = self._folder(path), self.base
+        suites = {one.suite_path.stem: one.suite_path for one in folder.today.values()}
+        removed = [
+            Recorded(suites.get(one.suite_path.stem, one.suite_path), one.baseline_paths, one.names, base, one)
+            for one in folder.unclaimed.values()
+            if _real(one.baseline_path) not in self._carried_on
+        ]
+        for suite, problem in folder.broken_at_base.items():
+            if not is_suite(suite):
+                removed.append(
+                    Recorded(suite, [path / BASELINES / suite.stem / "suite.jsonl"], (), base, None, problem)
+                )
+        named = {name for one in folder.today.values() for name in one.baseline_paths}
+        named |= {name for one in removed for name in one.baseline_paths}
+        for file in self._baseline_files(path):
+            if file not in named and not (base and base.has(file)):
+                judge, _, dataset = file.stem.rpartition("-")
+                suite = suites.get(file.parent.name, path / f"{file.parent.name}.yaml")
+                removed.append(Recorded(suite, [file], (judge, dataset), base))
+        return removed
 
-    def folders_that_lost_a_suite(self, asked_for: set[Path]) -> set[Path]:
+    def unused_baselines(self, path: Path) -> list[Path]:
+        in_use = {one.baseline_source for one in self._folder(path).today.values()}
+        in_use |= {one.source for one in self.removed(path)}
+        return [file for file in self._baseline_files(path) if file not in in_use]
+
+    def folders_that_lost_a_suite(self, asked_for: Iterable[Path], root: Path) -> set[Path]:
         """Below the folders `asked_for`; and anywhere else for a suite that was plainly a gate, and no mere example."""
-        base = self.base
+        gone = (path for path in self._changed if path.is_relative_to(root.resolve()) and not is_suite(path))
         return {
-            suite.parent
-            for suite in self._gone
-            if any(map(suite.is_relative_to, asked_for))
-            or HOME in suite.relative_to(self._root).parts
-            or (base and base.files(suite.parent / BASELINES / suite.stem, (".jsonl",)))
+            root / path.parent.relative_to(root.resolve())
+            for path in gone
+            if any(path.is_relative_to(folder.resolve()) for folder in asked_for)
+            or HOME in path.relative_to(root.resolve()).parts
+            or self._had_baselines(path)
         }
 
-    def _read(self, folder: Path) -> Folder:
-        today = {path: declared_in(path, path) for path in sorted(folder.glob("*")) if is_suite(path)}
-        live = [evaluation for evaluations in today.values() for evaluation in evaluations or ()]
-        before = self._declared_at_base(folder, today)
-        declared, carried_over = {}, set()
-        for evaluation in live:
-            earlier_name = next(
-                (path for path in evaluation.baseline_paths if path in before), evaluation.baseline_paths[0]
-            )
-            declared[evaluation.baseline_paths[0]] = Recorded(
-                evaluation, self._at_base(before.get(earlier_name), evaluation)
-            )
-            carried_over.add(earlier_name)
+    def suites_moved_out_of(self, folders: Sequence[Path]) -> list[Path]:
+        """Where they are now. They are run all the same, or a move would be a way round the gate."""
 
-        # A suite that cannot be read fails by itself, and what it declares is not known.
-        broken = {path.stem for path, evaluations in today.items() if evaluations is None}
-        suites = {path.stem: path for path in today}
-        removed = []
-        for path, former in before.items():
-            if path not in carried_over and path.parent.name not in broken:
-                suite = suites.get(path.parent.name, former.suite_path)
-                paths = tuple(_beside(folder, one) for one in former.baseline_paths)
-                gone = replace(former, suite_path=suite, checks=NO_CHECKS, baseline_paths=paths)
-                removed.append(Recorded(gone, self._at_base(former, gone)))
+        def is_within(path: Path) -> bool:
+            return any(path.is_relative_to(folder.resolve()) for folder in folders)
 
-        files = [path for path in sorted(folder.glob(f"{BASELINES}/*/*.jsonl")) if path.parent.name not in broken]
-        named = {path for one in [*declared.values(), *removed] for path in one.today.baseline_paths}
-        for path in files:
-            was_left_over_at_base = self.base and self.base.copy_of(path) == path
-            if path not in named and not was_left_over_at_base:
-                removed.append(Recorded(_left_behind(path, suites)))
-        in_use = {one.source for one in [*declared.values(), *removed]}
-        return Folder(declared, removed, [path for path in files if path not in in_use])
+        left = (path for path, former in self._moved.items() if is_within(former.suite_path) and not is_within(path))
+        return sorted({self._folder(path.parents[2]).today[path].suite_path for path in left})
 
-    def _declared_at_base(self, folder: Path, today: dict[Path, list[Declared] | None]) -> dict[Path, Declared]:
-        """By where each one's baseline would be today."""
-        if (base := self.base) is None:
-            return {}
-        stayed = [path for path in base.files(folder, SUFFIXES) if path.parent == folder and path not in self._moves]
-        came = [old for old, new in self._moves.items() if new.parent == folder]
-        found: dict[Path, Declared] = {}
-        for path in [*stayed, *came]:
-            if (copy := base.copy_of(path)) and is_suite(copy):
-                evaluations = today[path] if copy == path else declared_in(copy, path)
-                found |= {_beside(folder, evaluation.baseline_paths[0]): evaluation for evaluation in evaluations or ()}
-        return found
+    def _baseline_files(self, folder: Path) -> list[Path]:
+        files = sorted(folder.glob(f"{BASELINES}/*/*.jsonl"))
+        return [file for file in files if file.parent.name not in {"dicts", *self._folder(folder).broken_today}]
+
+    def _had_baselines(self, suite: Path) -> bool:
+        folder = suite.parent / BASELINES / suite.stem
+        return folder.exists() or bool(self.base and any(path.parent == folder for path in self.base.deleted_files))
 
     @cached_property
-    def _gone(self) -> list[Path]:
-        """The base's suites that are no longer where they were."""
-        if (base := self.base) is None:
+    def _changed(self) -> list[Path]:
+        """The files that may be suites, or may have been. A sparse checkout lacks some that are not gone."""
+        if not self.base:
             return []
-        missing = (path for path in base.files(self._root, SUFFIXES) if not is_suite(path))
-        return [path for path in missing if (copy := base.copy_of(path)) and is_suite(copy)]
+        here = {*filter(Path.exists, self.base.changed_files), *self.base.deleted_files}
+        return sorted(path for path in here if path.suffix.lower() in SUFFIXES)
+
+    def _read(self, path: Path) -> _Folder:
+        folder, suites = _Folder({}, {}, set(), {}), dict[Path, Sequence[Evaluation]]()
+        for suite in filter(is_suite, sorted(path.glob("*"))):
+            try:
+                suites[suite] = self._load(suite)
+            except Exception:  # Its own test reports that.
+                folder.broken_today.add(suite.stem)
+        folder.today.update({one.baseline_path: one for evaluations in suites.values() for one in evaluations})
+        changed = [path / one.name for one in self._changed if one.parent == path.resolve()]
+        for suite in dict.fromkeys([*suites, *changed] if self.base else ()):
+            assert self.base
+            version, former = self.base.version_of(suite), suites.get(suite, ())
+            if version != suite.resolve() or self.base.has_other_links:
+                try:
+                    former = self._load_earlier(version, suite) if version and is_suite(version) else ()
+                except JudgetestsError as error:
+                    folder.broken_at_base[suite], former = str(error), ()
+            folder.at_base.update({one.baseline_path: one for one in former})
+        return folder
+
+    def _load_earlier(self, version: Path, suite: Path) -> Sequence[Evaluation]:
+        assert self.base
+        document = replace(Document.read(version), path=suite, follow_links=self.base.follow_links)
+        return load_earlier_suite(document, self._vocabulary_for(suite))
 
     @cached_property
-    def _moves(self) -> dict[Path, Path]:
-        """Each suite that is gone, to the one new suite of the same name in another folder."""
-        moves: dict[Path, Path] = {}
-        for old in self._gone:
-            assert self.base
-            new = [p for p in self.base.named_today(self._root, old.name) if is_suite(p) and not self.base.copy_of(p)]
-            if len(new) == 1 and new[0] not in moves.values():
-                moves[old] = new[0]
-        return moves
+    def _moved(self) -> dict[Path, Evaluation]:
+        """Each new evaluation, to one that is gone and that had its name or its baseline, in any suite."""
+        folders = [*map(self._folder, sorted({path.parent for path in self._changed}))]
+        gone = {path: former for folder in folders for path, former in folder.unclaimed.items()}
+        new = {path: one for folder in folders for path, one in folder.today.items() if not folder.predecessor(one)}
 
-    def _at_base(self, former: Declared | None, evaluation: Declared) -> AtBase:
-        if (base := self.base) is None:
-            return AtBase()
-        baseline = next(filter(None, map(base.copy_of, (former or evaluation).baseline_paths)), None)
-        flag = "" if base.is_head else f"--judge-base={base.commit[:12]}"
-        if former is None:
-            return AtBase(baseline=baseline, flag=flag)
-        # Where a baseline lists the items, the regression test guards them.
-        is_listed = baseline and former.checks.regression and evaluation.checks.regression
-        if not (is_listed or evaluation.checks == NO_CHECKS):
-            with suppress(DataError):  # The tests report a dataset that cannot be read.
-                if (then := _with_other_items(base, former, evaluation)) and then.items and evaluation.items:
-                    lost = item_ids(then.items, then.golds) - item_ids(evaluation.items, evaluation.golds)
-                    return AtBase(former.checks, baseline, flag, tuple(sorted(lost)), then)
-        return AtBase(former.checks, baseline, flag)
+        @cache
+        def lines(file: Path | None) -> list[bytes] | None:
+            return file.read_bytes().splitlines() if file and file.exists() else None
 
+        def likeness(path: Path, former_path: Path) -> tuple[bool, ...] | None:
+            one, former = new[path], gone[former_path]
+            has_its_baseline = bool(lines(path)) and lines(path) == lines(version_at(self.base, former_path))
+            alike = one.suite_path.stem == former.suite_path.stem, one.dataset.path == former.dataset.path
+            return (
+                (one.name == former.name, has_its_baseline, *alike)
+                if has_its_baseline or one.name == former.name
+                else None
+            )
 
-def _with_other_items(base: Base, then: Declared, now: Declared) -> Declared | None:
-    """`then`, reading the base's files. None where those and the way in which they are read are today's."""
-    if not (then.items and now.items):
-        return None
-    copies = [copy for path in _files_at(base, then.items) if (copy := base.copy_of(path))]
-    # For a file that git never had, a change of the suite's keys can still be seen.
-    copies = copies or list(then.items.files())
-    is_read_alike = (then.items, then.golds, then.gold_values) == (now.items, now.golds, now.gold_values)
-    if is_read_alike and copies == list(now.items.files()):
-        return None
-    return replace(then, items=then.items.reading(copies))
+        return {path: gone[former] for path, former in one_to_one(product(new, gone), likeness).items()}
+
+    @cached_property
+    def _carried_on(self) -> set[Path]:
+        return {former.baseline_path for former in self._moved.values()}
 
 
-def _files_at(base: Base, dataset: DatasetSpec) -> list[Path]:
-    if dataset.shards is None:
-        return [dataset.path]
-    folder, pattern = dataset.shards
-    names = sorted(path.relative_to(folder) for path in base.files(folder, ("",)))
-    deep = "**" in pattern
-    return [
-        folder / name
-        for name in names
-        if fnmatch(name.as_posix(), pattern.replace("**/", "*"))
-        and (deep or len(name.parts) == len(Path(pattern).parts))
-    ]
-
-
-def _beside(folder: Path, baseline: Path) -> Path:
-    return folder / BASELINES / baseline.parent.name / baseline.name
-
-
-def _left_behind(path: Path, suites: dict[str, Path]) -> Declared:
-    """What a baseline's name says of the judge that it was for."""
-    stem = path.parent.name
-    judge, _, dataset = path.stem.rpartition("-")
-    return Declared(suites.get(stem, path.parents[2] / f"{stem}.yaml"), judge, dataset, NO_CHECKS, (path,))
+def _real(baseline: Path) -> Path:
+    """As git names the suite's folder."""
+    return baseline.parents[2].resolve().joinpath(*baseline.parts[-3:])

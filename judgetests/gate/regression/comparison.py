@@ -1,7 +1,7 @@
 """The regression gate: has the judge got worse than its baseline, by more than noise?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from judgetests.base.wording import count
 from judgetests.gate.baselines.baseline import Baseline
-from judgetests.gate.guard.loosening import drop_for
 from judgetests.gate.outcome import Result
 from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats import paired
 from judgetests.stats.statistic import Codes, Floats, Interval, Mask
-from judgetests.suite.evaluation import RegressionCheck, Target
+from judgetests.suite.check_specs import EVERY_METRIC
+from judgetests.suite.evaluation import Evaluation, RegressionCheck, Target
 from judgetests.tasks.observations import Observations
 
 DEFAULT_MIN_DROP = 0.005
@@ -40,19 +40,29 @@ class Comparison:
 
     @classmethod
     def against(
-        cls,
-        baseline: Baseline,
-        today: Observations,
-        check: RegressionCheck,
-        measurer: Measurer,
-        *,
-        with_changed: bool = False,
+        cls, baseline: Baseline, today: Observations, check: RegressionCheck, measurer: Measurer
     ) -> "Comparison":
-        overlap = Overlap.of(baseline.reference, today, with_changed=with_changed)
+        """On today's gold. Edited items count too, or they would be unguarded until the next update."""
+        overlap = Overlap.of(baseline.reference, today, with_changed=True)
         if baseline.reference is baseline.observations:
             return cls(check, measurer, overlap, baseline.calibration)
-        last_recorded = Overlap.of(baseline.observations, today, with_changed=with_changed)
+        last_recorded = Overlap.of(baseline.observations, today, with_changed=True)
         return cls(check, measurer, overlap, baseline.calibration, last_recorded)
+
+    def evenly(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
+        """On as many readings as both sides have. The first of each is in it already."""
+        return self.with_repeats(old[1 : len(new)], new[1 : len(old)])
+
+    def without(self, ids: Sequence[str]) -> "Comparison":
+        if not ids:
+            return self
+        kept = ~np.isin(self.overlap.after.ids, ids)
+
+        def narrowed(overlap: Overlap) -> Overlap:
+            return replace(overlap, before=overlap.before.take(kept), after=overlap.after.take(kept))
+
+        last_recorded = self.last_recorded and narrowed(self.last_recorded)
+        return replace(self, overlap=narrowed(self.overlap), last_recorded=last_recorded).with_repeats(*self.repeats)
 
     def with_repeats(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
         """Each must have the shared items, and may have others."""
@@ -185,15 +195,16 @@ class Comparison:
         sample = f"({count(len(overlap.after), 'item')} compared, alpha {self.check.alpha:.3g})"
         if self.worse:
             return "missed", f"worse than the baseline on {', '.join(self.worse)}  {sample}"
-        if overlap.removed or overlap.edited or overlap.relabelled:
-            return "unmeasured", "items were removed, edited or relabelled since the baseline was recorded"
-        if lacking := [target.name for target in self._asked_for if target.name not in self.comparands]:
-            return "unmeasured", f"the baseline lacks the readings that {lacking[0]} needs"
-        if reason := self.cannot_decide():
+        if reason := self.cannot_decide() or self.lacking():
             return "unmeasured", reason
-        if undefined := [name for name, pair in self.pairs.items() if math.isnan(pair.values[0])]:
-            return "unmeasured", f"{undefined[0]} is undefined in the baseline"
         return "met", f"no worse than the baseline  {sample}"
+
+    def lacking(self) -> str | None:
+        """What an update would add to the baseline."""
+        if lacking := [target.name for target in self._asked_for if target.name not in self.comparands]:
+            return f"the baseline lacks the readings that {lacking[0]} needs"
+        undefined = [name for name, pair in self.pairs.items() if math.isnan(pair.values[0])]
+        return f"{undefined[0]} is undefined in the baseline" if undefined and not self.cannot_decide() else None
 
     @property
     def targets(self) -> list[Target]:
@@ -248,8 +259,18 @@ class Comparison:
         )
 
 
+def drop_for(metric: str, drops: Mapping[str, float], default: float) -> float:
+    return drops.get(metric, drops.get(EVERY_METRIC, default))
+
+
+def as_if_refitted(check: RegressionCheck, evaluation: Evaluation) -> RegressionCheck:
+    """An update refits the calibrator, so what matters is not the old one's fit but how well the judge ranks."""
+    targets = (Target("spearman") if evaluation.is_calibrated(target) else target for target in check.targets)
+    return replace(check, targets=tuple({target.name: target for target in targets}.values()))
+
+
 def is_calibrated(target: Target, measurer: Measurer) -> bool:
-    return measurer.estimate_of(Subject.of(target.metric, target.scope)) == "calibrated"
+    return measurer.evaluation.is_calibrated(target)
 
 
 def unsteady(readings: Sequence[Observations]) -> Mask:

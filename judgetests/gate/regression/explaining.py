@@ -1,13 +1,19 @@
 """A comparison with the baseline, in figures and words."""
 
 import math
+from statistics import NormalDist
 
 from judgetests.base.wording import count, has_moved, interval, number, one_line, p_value, signed, some
+from judgetests.evidence.evidence import Evidence
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.baselines.judge_changes import judge_changes, settings_then_and_now
 from judgetests.gate.outcome import Change, Movers, Outcome
 from judgetests.gate.regression import power
 from judgetests.gate.regression.comparison import Comparison, is_calibrated
 from judgetests.gate.regression.movers import movers
-from judgetests.measure.changes import Overlap
+from judgetests.stats.statistic import Interval
+
+_ONE_SIDED = 0.05
 
 
 def outcome_of(comparison: Comparison) -> Outcome:
@@ -17,7 +23,7 @@ def outcome_of(comparison: Comparison) -> Outcome:
         Change(
             name,
             *pair.values,
-            comparison.spreads[name][1],
+            _interval(comparison, name)[0],
             comparison.p_values[name],
             name in comparison.worse,
             powers[name].smallest_drop,
@@ -26,10 +32,11 @@ def outcome_of(comparison: Comparison) -> Outcome:
             movers(comparison, name) if name in comparison.worse or has_moved(*pair.values) else Movers(),
             comparison.comparands[name].worst_slices(pair, comparison.overlap.after),
             name not in averaged,
+            _interval(comparison, name)[1],
         )
         for name, pair in comparison.pairs.items()
     )
-    dataset, detectable = _dataset_changes(comparison.overlap), power.in_words(comparison, powers)
+    detectable = power.in_words(comparison, powers)
     metrics = []
     for change in changes:
         metrics.append(_describe(change, comparison.worse.get(change.name)))
@@ -37,18 +44,16 @@ def outcome_of(comparison: Comparison) -> Outcome:
             metrics += _items_moved(change)
     return Outcome(
         *comparison.verdict(),
-        details=(*metrics, *dataset, *detectable),
+        details=(*metrics, *_asked_again(comparison), *detectable),
         figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")}
         | ({"readings": len(comparison.afters)} if comparison.check.settings.repeats > 1 else {}),
         changes=changes,
-        note="\n  ".join(
-            [*map(one_line, dataset + (detectable if comparison.check.settings.wanted_drop else detectable[:1]))]
-        ),
+        note="\n  ".join([*map(one_line, detectable if comparison.check.settings.wanted_drop else detectable[:1])]),
     )
 
 
 def _describe(change: Change, why_it_fails: str | None) -> str:
-    spread = "" if math.isnan(change.ci[0]) else f"95% CI {interval(change.ci, 3)}, "
+    spread = "" if math.isnan(change.ci[0]) else f"{change.ci_level:.0%} CI {interval(change.ci, 3)}, "
     old, new = (f" in {name}" for name in change.worst_slices) if change.worst_slices else ("", "")
     return (
         f"{change.name}: {number(change.old, 3)}{old} -> {number(change.new, 3)}{new}  "
@@ -65,11 +70,25 @@ def _items_moved(change: Change) -> list[str]:
     return lines + [f"  Not counted: {count(found.untried, 'item')} that changed by less."] * bool(found.untried)
 
 
-def _dataset_changes(overlap: Overlap) -> list[str]:
-    kinds = {
-        "New": overlap.added,
-        "Removed": overlap.removed,
-        "Edited": overlap.edited,
-        "Relabelled": overlap.relabelled,
-    }
-    return [f"{kind}: {count(len(ids), 'item')} ({some(ids)})" for kind, ids in kinds.items() if ids]
+def _asked_again(comparison: Comparison) -> list[str]:
+    if not (comparison.worse and comparison.repeats[1]):
+        return []
+    readings = f"{len(comparison.afters)} readings of each item today, and {len(comparison.befores)} in the baseline"
+    return [f"The judge was asked again, to rule out noise. The figures are means over {readings}."]
+
+
+def _interval(comparison: Comparison, name: str) -> tuple[Interval, float]:
+    """Of new less old, with its level. Where the test finds a drop, the interval does not include zero.
+
+    The usual interval is two-sided and approximate, so it may. It is then worked out from the test's own p.
+    """
+    (low, high), (old, new), p = comparison.spreads[name][1], comparison.pairs[name].values, comparison.p_values[name]
+    if not (name in comparison.worse and p < _ONE_SIDED and low <= 0 <= high):
+        return (low, high), 0.95
+    tail = _ONE_SIDED / 2 if p < _ONE_SIDED / 2 else _ONE_SIDED
+    margin = abs(new - old) * NormalDist().inv_cdf(tail) / NormalDist().inv_cdf(p)
+    return (new - old - margin, new - old + margin), 1 - 2 * tail
+
+
+def judge_changes_since(baseline: Baseline, evidence: Evidence) -> list[str]:
+    return judge_changes(*settings_then_and_now(baseline, evidence)) or ["The judge's settings are as in the baseline."]

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from judgetests.base.wording import count
-from judgetests.gate.guard.loosening import drop_for
-from judgetests.gate.regression.comparison import Comparison
+from judgetests.gate.regression.comparison import Comparison, drop_for
 from judgetests.gate.regression.repeats import DOUBT, LAST_SHARE
 from judgetests.stats import paired
 from judgetests.suite.evaluation import Target

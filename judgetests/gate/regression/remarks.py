@@ -40,8 +40,8 @@ class Remarks:
         held, most = len(self.baseline.references), self.today.most
         if held == 1:
             return [f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}"]
-        if not unsteady(self.baseline.references).any():
-            return [f"Took 1 reading of each item, as the baseline's {held} all agree."]
+        if not (self.comparison.repeats[0] or unsteady(self.baseline.references).any()):
+            return [f"Took {count(len(self.today.taken), 'reading')} of each item, as the baseline's {held} all agree."]
         took = f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."
         means = " Its figures are means over the readings, while thresholds use the first."
         return [took + means * bool(self.comparison.repeats[0])]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -23,6 +24,8 @@ An unchanged judge is asked again about this often, so these trade its cost agai
 """
 LAST_SHARE = 0.8
 """Of alpha. The earlier looks share the rest."""
+DOUBT_IN_ANOTHER_JUDGE, LAST_SHARE_OF_ANOTHER_JUDGE = (0.85, 0.65, 0.5, 0.35), 0.98
+"""Where its settings or code changed, a drop is likely enough to be worth nearly all the power of every reading."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Looks:
     """Of each side's first reading."""
     recorded: Sequence[Observations]
     """The baseline's further readings."""
+    is_another_judge: bool = False
     _taken: list[Comparison | None] = field(default_factory=list)
 
     def settle(self, repeats: Sequence[Observations]) -> Comparison | None:
@@ -81,26 +85,44 @@ class Looks:
         return self._taken[-1]
 
     def _look(self, repeats: Sequence[Observations]) -> Comparison | None:
-        look = replace(self.first.with_repeats(self.recorded, repeats), share_of_alpha=LAST_SHARE)
+        look = replace(self.first.with_repeats(self.recorded, repeats), share_of_alpha=self._last_share)
         # Stored replies and seeded sampling give the baseline's first reading again, and would give its others too.
-        if not (self.recorded and self.first.changed.any() and unsteady(look.befores).any()):
+        if not (self.recorded and self.first.changed.any() and self._may_be_noisy(look)):
             return self.first
         is_last = len(repeats) == len(self.recorded)
-        return look if is_last or not _is_in_doubt(look) or self._is_clearly_worse(look, repeats) else None
+        return look if is_last or not self._is_in_doubt(look) or self._is_clearly_worse(look, repeats) else None
+
+    @property
+    def _last_share(self) -> float:
+        return LAST_SHARE_OF_ANOTHER_JUDGE if self.is_another_judge else LAST_SHARE
+
+    def _may_be_noisy(self, look: Comparison) -> bool:
+        """Another judge may be, though the baseline's was not. It takes two readings to tell."""
+        may_be_today = self.is_another_judge and (len(look.afters) == 1 or unsteady(look.afters).any())
+        return bool(may_be_today or unsteady(look.befores).any())
+
+    def _is_in_doubt(self, look: Comparison) -> bool:
+        step = min(len(look.afters), len(DOUBT)) - 1
+        on_all, on_steady = DOUBT[step]
+        if look.worse or look.significant(on_all):
+            return True
+        if self.is_another_judge and _may_have_dropped(look, DOUBT_IN_ANOTHER_JUDGE[step]):
+            return True
+        # The items that the judge is unsure of make most of the noise, which can hide a drop on all the others.
+        return bool(replace(_on_steady_items(look), most_permutations=PERMUTATIONS).significant(on_steady))
 
     def _is_clearly_worse(self, look: Comparison, repeats: Sequence[Observations]) -> bool:
         # Swapping the two sides is an exact test only where they have as many readings.
         even = self.first.with_repeats(self.recorded[: len(repeats)], repeats)
-        early = replace(even, share_of_alpha=(1 - LAST_SHARE) / len(self.recorded))
+        early = replace(even, share_of_alpha=(1 - self._last_share) / len(self.recorded))
         return bool(look.significant() and early.significant())
 
 
-def _is_in_doubt(look: Comparison) -> bool:
-    on_all, on_steady = DOUBT[min(len(look.afters), len(DOUBT)) - 1]
-    if look.worse or look.significant(on_all):
-        return True
-    # The items that the judge is unsure of make most of the noise, which can hide a drop on all the others.
-    return bool(replace(_on_steady_items(look), most_permutations=PERMUTATIONS).significant(on_steady))
+def _may_have_dropped(look: Comparison, most_p: float) -> bool:
+    """By the normal approximation, since the test gives a p of 1 to anything that is not a drop."""
+    errors = {name: error for name, (error, _) in look.spreads.items()}
+    least_z = -NormalDist().inv_cdf(most_p)
+    return any(pair.drop > least_z * errors[name] for name, pair in look.pairs.items() if errors[name] > 0)
 
 
 def _on_steady_items(look: Comparison) -> Comparison:

@@ -87,6 +87,10 @@ class EndpointJudge(EndpointOptions, Metered):
     def require_ready(self) -> None:
         Credentials.of(self, self._variable_of_the_key)
 
+    @property
+    def gets_every_column(self) -> bool:
+        return False
+
     def key_maker(self) -> Keys[Any]:
         return _Keys(self)
 

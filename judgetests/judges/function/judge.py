@@ -75,6 +75,10 @@ class FunctionJudge(Judge):
         if twice := sorted(self.options.keys() & (self.args or {}).keys()):
             raise KeyProblemError("args", f"'{twice[0]}' is under 'options' too")
 
+    @property
+    def gets_every_column(self) -> bool:
+        return self.args is None
+
     def columns_given(self) -> tuple[str, ...]:
         return tuple((self.args or {}).values())
 

@@ -91,6 +91,10 @@ class TransformersJudge(Options, Judge):
     def model_key(self) -> Hashable:
         return self.model, self.revision, self.adapter, self.device, self.dtype, self.device_map
 
+    @property
+    def gets_every_column(self) -> bool:
+        return False
+
     def key_maker(self) -> Keys[Any]:
         return LocalKeys(self)
 

@@ -11,7 +11,7 @@ from benchmarks.harness import evaluations_of
 from judgetests.cli.main import main
 from judgetests.stats import paired
 from judgetests.stats.statistic import mean
-from tests.plugin.test_regression import BASELINE, UPDATE, regression
+from tests.gate.test_regression import BASELINE, UPDATE, regression
 from tests.project import ECHO, output
 
 GATE = {"thresholds": {"accuracy": {"min": 0.1}}, "regression": {"repeats": 5}}
@@ -100,8 +100,8 @@ def test_a_baseline_with_one_reading_gates_and_an_update_adds_the_rest(items):
     judge(items, ALWAYS_A_LITTLE_WORSE)
     check = regression(items)
     assert (check["status"], len(items.take_calls())) == ("failed", 100)
-    assert "the baseline holds one. To record 5: pytest" in check["message"]
     judge(items, UNSURE[::-1])
+    assert "the baseline holds one. To record 5: pytest" in regression(items)["note"]
     assert "5 readings of each" in output(items.run(UPDATE))
     judge(items, [[]])
     # The first reading stays, and misses 2. Today's further four miss 1, 2, 1 and 2.
@@ -125,7 +125,7 @@ def test_an_update_keeps_every_reading_of_the_reference(recorded):
 
 def test_an_update_needs_a_reason_for_a_drop_that_only_the_repeats_show(recorded):
     judge(recorded, [UNSURE[0], *ALWAYS_A_LITTLE_WORSE[1:]])
-    assert "not recorded: the shared items got worse" in regression(recorded, UPDATE)["message"]
+    assert "not recorded: the judge is worse" in regression(recorded, UPDATE)["message"]
 
 
 def test_fewer_repeats_weaken_the_gate(recorded):
@@ -135,7 +135,7 @@ def test_fewer_repeats_weaken_the_gate(recorded):
 
 def test_the_plan_gives_the_least_and_the_most(recorded):
     recorded.run("--judge-plan").stdout.re_match_lines([r"suite \[j-d\] +100 to 500 +0 +0"])
-    recorded.run("--judge-plan", UPDATE).stdout.re_match_lines([r"suite \[j-d\] +500 +0 +0"])
+    recorded.run("--judge-plan", UPDATE).stdout.re_match_lines([r"suite \[j-d\] +100 to 500 +0 +0"])
     assert not recorded.take_calls()
 
 
@@ -275,7 +275,7 @@ def test_the_report_says_which_figures_are_means(recorded):
         "over 5 readings of each item in the baseline, and 5 today"
         in (recorded.path / "reports/index.html").read_text()
     )
-    assert "Its figures are means over the readings" in (recorded.path / "reports/summary.md").read_text()
+    assert "The judge was asked again, to rule out noise." in (recorded.path / "reports/summary.md").read_text()
 
 
 def test_a_noisy_judge_must_fall_further_than_max_drop_to_be_caught_4_times_in_5(items):

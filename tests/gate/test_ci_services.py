@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.plugin.test_guard import Repository
+from tests.gate.test_guard import Repository
 from tests.project import output
 
 

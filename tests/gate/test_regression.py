@@ -176,24 +176,23 @@ def test_refusing_the_hardest_items_cannot_turn_red_green(recorded, invalid):
     lax = LOOSE | {"invalid_rate": {"max": 0.5}}
     for refused in (range(0), range(16, 20), range(20)):
         suite(recorded, range(20), refused, invalid=invalid, thresholds=lax)
-        assert "worse than the baseline on accuracy" in regression(recorded)["message"]
+        assert "worse than the baseline (accuracy 0.900 -> 0.800" in regression(recorded)["message"]
 
 
-def test_new_items_are_listed_and_do_not_disturb_the_gate(recorded):
+def test_without_git_new_items_need_an_update(recorded):
     recorded.rows("items.jsonl", items(130))
     suite(recorded, [*range(10), *range(100, 130)])
-    check = regression(recorded)
-    assert check["status"] == "passed"
-    assert "New: 30 items (i100" in check["note"]
+    assert "30 new items have no recorded verdicts (i100" in regression(recorded)["message"]
+    assert "30 items were added (i100" in output(recorded.run(UPDATE))
+    assert regression(recorded)["status"] == "passed"
 
 
-@pytest.mark.parametrize(("kind", "first"), [("Edited", {"kind": "z"}), ("Relabelled", {"gold": 2})])
-def test_other_changes_to_items_fail_until_an_update(recorded, kind, first):
-    recorded.rows("items.jsonl", [items()[0] | first, *items()[1:]])
-    check = regression(recorded)
-    assert check["status"] == "failed"
-    assert f"{kind}: 1 item (i000)" in check["message"]
-    assert f"{kind}: 1 item" in output(recorded.run(UPDATE))
+@pytest.mark.parametrize(("kind", "cells"), [("edited", {"kind": "z"}), ("relabelled", {"gold": 2.5})])
+@pytest.mark.parametrize(("changed", "status"), [(5, "passed"), (6, "failed")])
+def test_without_git_other_changes_need_an_update_beyond_5_percent(recorded, kind, cells, changed, status):
+    recorded.rows("items.jsonl", [item | cells for item in items()[:changed]] + items()[changed:])
+    assert regression(recorded)["status"] == status
+    assert f"{changed} items were {kind} (i000" in output(recorded.run(UPDATE))
     assert regression(recorded)["status"] == "passed"
 
 
@@ -203,7 +202,8 @@ def test_an_update_does_not_bury_a_regression(recorded, cover):
     recorded.rows("items.jsonl", items(**cover))
     suite(recorded, range(20))
     assert (
-        "not recorded: the shared items got worse (accuracy 0.900 -> 0.800)" in regression(recorded, UPDATE)["message"]
+        "not recorded: the judge is worse than the baseline (accuracy 0.900 -> 0.800)"
+        in regression(recorded, UPDATE)["message"]
     )
     assert (recorded.path / BASELINE).read_bytes() == before
     assert regression(recorded)["status"] == "failed"
@@ -272,7 +272,7 @@ def test_the_file_is_sorted_checksummed_and_survives_windows_line_ends(recorded)
     path = recorded.path / BASELINE
     text = path.read_text()
     records = [json.loads(line) for line in text.splitlines()]
-    assert records[0]["format"] == 2
+    assert records[0]["format"] == 3
     assert [record["id"] for record in records if "id" in record] == [item["id"] for item in items()]
     assert str(recorded.path) not in text
     path.write_bytes(text.replace("\n", "\r\n").encode())
@@ -280,7 +280,7 @@ def test_the_file_is_sorted_checksummed_and_survives_windows_line_ends(recorded)
     for damaged in (text.replace("[5.0]", "[4.0]", 1), "<<<<<<< ours\n" + text, ""):
         path.write_text(damaged)
         assert "does not match its checksum" in regression(recorded, UPDATE)["message"]
-    path.write_text(text.replace('"format": 2', '"format": 99'))
+    path.write_text(text.replace('"format": 3', '"format": 99'))
     assert "needs a newer judgetests" in regression(recorded, UPDATE, "--judge-accept-regression", "x")["message"]
 
 

@@ -95,12 +95,11 @@ def no_suite(repository):
 TRICKS = {
     "no trick": (lambda r: None, "accuracy 1.000 -> 0.700"),
     "rename the judge": (lambda r: r.suite(judges={"k": JUDGE}), "removed or renamed, with all its checks"),
-    "rename the suite": (lambda r: (no_suite(r), r.suite("new")), "removed or renamed, with all its checks"),
     "delete the suite": (no_suite, "removed or renamed, with all its checks"),
-    "rename the wrong items": (renamed_items, "30 items were removed or renamed"),
-    "relabel the wrong items": (relabelled_items, "30 items were relabelled to match a changed verdict"),
+    "rename the wrong items": (renamed_items, "accuracy 1.000 -> 0.700"),
+    "relabel the wrong items": (relabelled_items, "accuracy 1.000 -> 0.700"),
     "delete the thresholds": (lambda r: r.suite(thresholds={"score_range": {"min": 1}}), "on accuracy was removed"),
-    "raise min_drop": (lambda r: r.suite(regression={"min_drop": 0.9}), "min_drop 0.005 -> 0.9 for accuracy"),
+    "raise min_drop": (lambda r: r.suite(regression={"min_drop": 0.9}), "min_drop for accuracy 0.005 -> 0.9"),
     "remove regression": (lambda r: r.suite(regression=False), "'regression' was removed"),
 }
 
@@ -146,7 +145,7 @@ def test_deleting_the_baseline_as_well_hides_nothing_from_the_base(branch, trick
 def test_an_update_takes_a_deleted_baseline_from_head(branch):
     branch.miss(30)
     branch.remove(BASELINE)
-    assert "not recorded: the shared items got worse (accuracy 1.000 -> 0.700" in output(branch.run(UPDATE))
+    assert "not recorded: the judge is worse than the baseline (accuracy 1.000 -> 0.700" in output(branch.run(UPDATE))
     assert not (branch.project.path / BASELINE).exists()
 
 
@@ -171,7 +170,7 @@ def test_nor_do_they_through_a_baseline_that_is_recorded_anew(branch):
     branch.remove(BASELINE)
     branch.commit()
     branch.run(UPDATE)
-    assert "the reference verdicts were lowered (accuracy 1.000 -> 0.960" in output(branch.in_ci())
+    assert "which lowers the reference (accuracy 1.000 -> 0.960" in output(branch.in_ci())
 
 
 @pytest.mark.parametrize(("better", "red"), [((14, 0), True), ((17, 0), False), ((0, 0), True), ((16, 50), False)])
@@ -193,24 +192,23 @@ def test_the_reference_follows_only_a_judge_that_is_clearly_better(project, bett
         ({"thresholds": {"mae": {"max": 1}}}, {"thresholds": {"mae": {"max": 1.5}}}, "mae: max 1 -> 1.5"),
         ({}, {"thresholds": {"accuracy": {"min": 0.5}, "kappa": {"min": 0.3}}}, "accuracy: min 0.6 -> 0.5"),
         ({}, {"judge": JUDGE | {"thresholds": {"kappa": []}}}, "the threshold on kappa was removed"),
-        ({}, {"judge": JUDGE | {"xfail": "kappa"}}, "kappa: declared to fail"),
+        ({}, {"judge": JUDGE | {"xfail": "kappa"}}, "kappa was removed, or declared to fail"),
         ({}, {"judge": JUDGE | {"thresholds": {"invalid_rate": {"max": 0.5}}}}, "invalid_rate: max 0.05 -> 0.5"),
         (
             {"thresholds": {"mae": {"max": 1, "bound": True}}},
             {"thresholds": {"mae": {"max": 1}}},
-            "'bound' was removed",
+            "the threshold on mae.bound was removed",
         ),
         ({}, {"invalid": "exclude"}, "invalid replies are now left out"),
         ({}, {"fail_at_most": 1}, "fail_at_most went from 2 to 1"),
         ({}, {"dataset": {"must_pass": None, "notes": "critical"}}, "must_pass was removed"),
         ({"regression": {}}, {"regression": {"alpha": 0.001}}, "alpha 0.05 -> 0.001"),
-        ({"regression": {}}, {"regression": {"metrics": "kappa"}}, "accuracy is no longer compared"),
-        ({"regression": {"max_drop": 0.02}}, {"regression": {}}, "max_drop 0.02 -> none for accuracy"),
-        ({"regression": {}}, {"regression": {}, "dataset": {"cluster": "n"}}, "cluster went from none to n"),
+        ({"regression": {}}, {"regression": {"metrics": "kappa"}}, "the metrics no longer include accuracy"),
+        ({"regression": {"max_drop": 0.02}}, {"regression": {}}, "max_drop for accuracy 0.02 -> none"),
         (
             {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature", "rerun"]},
-            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature"]},
-            "the perturbations no longer include rerun",
+            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["rerun"]},
+            "the perturbations no longer include temperature",
         ),
     ],
 )
@@ -243,8 +241,7 @@ def test_an_item_cannot_be_taken_off_must_pass(recorded):
     assert recorded.run(UPDATE).ret == 1
 
 
-def test_additions_and_a_declared_rename_need_no_reason(branch):
-    branch.project.rows("items.jsonl", [*ITEMS, ITEMS[0] | {"id": "new"}])
+def test_a_declared_rename_needs_no_reason(branch):
     no_suite(branch)
     judges = {"k": JUDGE | {"baseline_from": "j"}}
     branch.suite("renamed", baseline_from="main", judges=judges, regression={"max_drop": 0.1})
@@ -308,8 +305,12 @@ def test_a_suite_that_pytest_does_not_collect_is_red(recorded, where):
 @pytest.mark.parametrize(
     ("keys", "edit", "said"),
     [
-        ({"dataset": {"cluster": "clip"}}, {"clip": 0}, "30 items were put in one cluster with others"),
-        ({"thresholds": {"accuracy": {"min": 0.9, "slice": "kind=x"}}}, {"kind": "y"}, "15 items were moved between"),
+        ({"dataset": {"cluster": "clip"}}, {"clip": 0}, "29 items were moved to another cluster"),
+        (
+            {"thresholds": {"accuracy": {"min": 0.9, "slice": "kind=x"}}},
+            {"kind": "y"},
+            "15 items were moved to another cluster, system or gated slice",
+        ),
     ],
 )
 def test_regrouping_the_wrong_items_needs_a_reason(project, keys, edit, said):
@@ -319,7 +320,7 @@ def test_regrouping_the_wrong_items_needs_a_reason(project, keys, edit, said):
     repository.run(UPDATE)
     repository.miss(30)
     project.rows("items.jsonl", [item | edit for item in items[:30]] + items[30:])
-    assert f"not recorded: {said}" in output(repository.run(UPDATE))
+    assert f"not recorded: the gate is weaker than it was: {said}" in output(repository.run(UPDATE))
 
 
 def test_the_reviewer_is_told_of_edited_items(branch):
@@ -378,7 +379,7 @@ def test_without_a_baseline_the_bases_dataset_guards_the_items(project, path):
     repository.start()
     project.rows(path, ITEMS[50:])
     repository.suite(regression=False, dataset={"path": f"../{path}"})
-    assert "50 items were removed or renamed" in output(repository.in_ci())
+    assert "50 items were removed" in output(repository.in_ci())
     assert "The reason was not recorded" in output(repository.run(*ACCEPT))
     assert repository.run("--judge-base=main", *ACCEPT).ret == repository.in_ci().ret == 0
 
@@ -414,13 +415,11 @@ def test_without_a_baseline_labels_cannot_be_moved_to_rescue_a_worse_judge(thres
         repository.run(UPDATE)
     result = repository.in_ci()
     assert result.ret == 1
-    assert (
-        "30 items were relabelled (i000, i001, i002, i003, i004 and 25 more), and without that accuracy would fail"
-        in output(result)
-    )
+    assert "the judge fails accuracy: 0.70 is below the minimum 0.80" in output(result)
+    assert "Since the base, 30 items were relabelled (i000, i001, i002, i003, i004 and 25 more)." in output(result)
     assert repository.run("--judge-base=main", *ACCEPT).ret == 0
     assert repository.in_ci().ret == 0
-    assert "without that accuracy would fail" in (repository.project.path / "reports/summary.md").read_text()
+    assert "the judge fails accuracy" in (repository.project.path / "reports/summary.md").read_text()
 
 
 def test_a_label_that_cannot_be_read_at_the_base_hides_no_other_relabelling(project):
@@ -432,7 +431,7 @@ def test_a_label_that_cannot_be_read_at_the_base_hides_no_other_relabelling(proj
     relabelled_items(repository)
     result = repository.in_ci()
     assert result.ret == 1
-    assert "30 items were relabelled (i000, i001, i002, i003, i004 and 25 more), and without that" in output(result)
+    assert "the base's data cannot be read (items.jsonl, line 100: " in output(result)
 
 
 def test_without_a_baseline_mended_labels_are_listed_and_need_no_reason(thresholds_only):

@@ -1,0 +1,42 @@
+"""Puts other items than a dataset's own to its judge. The store answers whatever was asked before."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from judgetests.collect.collector import Collector
+from judgetests.collect.items import DatasetItems
+from judgetests.data.items import Item
+from judgetests.evidence.readings import Samples
+from judgetests.evidence.work import Work
+from judgetests.judges.base import Judge
+from judgetests.prompts.requests import Request
+from judgetests.suite.evaluation import Evaluation
+
+
+class OtherItemsCollector(Collector):
+    """The judge has shown on its own dataset that it gives verdicts, and which perturbations reach it."""
+
+    def __init__(self, evaluation: Evaluation, items: Sequence[Item], of_the_judge: Collector) -> None:
+        super().__init__(evaluation, DatasetItems())
+        self.items, self._of_the_judge = [*items], of_the_judge
+
+    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        return self._of_the_judge.read(items, names)
+
+    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+        return self._of_the_judge.batches(items, names)
+
+    def applies(self, name: str) -> bool:
+        return name not in self.evaluation.optional or name in self._of_the_judge.perturbations
+
+    def identity(self) -> dict[str, Any]:
+        return self._of_the_judge.identity()
+
+    def environment(self) -> dict[str, Any]:
+        return self._of_the_judge.environment()
+
+    def take_work(self) -> Work:
+        return self._of_the_judge.take_work()
+
+    def _require_a_verdict(self, anchor: Samples | None) -> None:
+        """These may be a few items, on which the judge's replies are all invalid."""

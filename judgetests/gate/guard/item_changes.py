@@ -1,0 +1,250 @@
+"""How today's items differ from an earlier set, in what the judge is sent and in what the checks read."""
+
+import json
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import TypeVar
+
+import numpy as np
+
+from judgetests.data.cells import canonical
+from judgetests.data.items import Item
+from judgetests.gate.baselines.baseline import Baseline, Cells
+from judgetests.measure.changes import shared_ids
+from judgetests.stats.statistic import Codes, Floats, Mask
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.observations import Observations, Texts
+
+T = TypeVar("T")
+_ALIKE = 0.8
+"""A new column that has this share of a vanished one's cells is that column, renamed."""
+_JSON = json.JSONEncoder(sort_keys=True)
+
+
+@dataclass(frozen=True)
+class ItemSet:
+    seen: Observations
+    items: Sequence[Item] = ()
+    """Empty where only a baseline's record of them is known."""
+    columns: Sequence[str] = ()
+    """Those of the items that are compared."""
+    recorded_cells: Cells | None = None
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        """None for a baseline from before format 3."""
+        if not self.items:
+            return self.recorded_cells
+        return {name: np.array([_hash(item.fields.get(name)) for item in self.items]) for name in self.columns}
+
+
+@dataclass(frozen=True)
+class ItemChanges:
+    """Its lists hold today's ids, but for the items that were removed."""
+
+    old: ItemSet
+    new: ItemSet
+    evaluation: Evaluation
+    """Whose checks are meant."""
+
+    @cached_property
+    def rows(self) -> tuple[Codes, Codes]:
+        """Each shared item's position in the old set and in the new. It is known by its id, or else by its cells."""
+        _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
+        if len(old_rows) in (len(self.old.seen), len(self.new.seen)) or not self.former_columns:
+            return old_rows, new_rows
+        waiting, pairs = defaultdict[object, list[int]](list), list[tuple[int, int]]()
+        for row, key in _keys_of_other_rows(self.old, old_rows, self.former_columns.values()):
+            waiting[key].append(row)
+        for row, key in _keys_of_other_rows(self.new, new_rows, self.former_columns):
+            if waiting[key]:
+                pairs.append((waiting[key].pop(0), row))
+        old_others, new_others = np.array(pairs, np.intp).reshape(-1, 2).T
+        return np.concatenate([old_rows, old_others]), np.concatenate([new_rows, new_others])
+
+    @cached_property
+    def former_columns(self) -> dict[str, str]:
+        """Each column that the judge is sent and that the old set has, to its name there."""
+        old, new = self.old.cells or {}, self.new.cells or {}
+        _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
+        vanished = [name for name in old if name not in self.new.items[0].columns]
+        enough = _ALIKE * min(len(self.old.seen), len(self.new.seen))
+
+        def likeness(name: str, former: str) -> tuple[int, int] | None:
+            in_any_row = (Counter(new[name].tolist()) & Counter(old[former].tolist())).total()
+            return (
+                (int(np.sum(new[name][new_rows] == old[former][old_rows])), in_any_row)
+                if in_any_row >= enough
+                else None
+            )
+
+        renamed = one_to_one(product((name for name in new if name not in old), vanished), likeness)
+        return {name: name for name in new if name in old} | renamed
+
+    @cached_property
+    def added(self) -> list[str]:
+        return list(np.delete(self.new.seen.ids, self.rows[1]).tolist())
+
+    @cached_property
+    def removed(self) -> list[str]:
+        return list(np.delete(self.old.seen.ids, self.rows[0]).tolist())
+
+    @property
+    def rewritten(self) -> int:
+        """In a file without ids, an edited row looks like one that was removed and one that was added."""
+        return min(len(self.added), len(self.removed)) if self.new.items[0].place else 0
+
+    @cached_property
+    def edited(self) -> list[str]:
+        old, new = self._shared
+        differs = old.contents != new.contents
+        if new.whole_contents is not None:
+            differs &= old.contents != new.whole_contents
+        if differs.any() and self.old.cells is not None and self.new.cells is not None:
+            (old_rows, new_rows), then, now = self.rows, self.old.cells, self.new.cells
+            each = [now[name][new_rows] != then[former][old_rows] for name, former in self.former_columns.items()]
+            differs &= np.any(each, axis=0)
+        return self._ids(differs)
+
+    @cached_property
+    def relabelled(self) -> list[str]:
+        """By gold, or by a single rater. It does not matter what the raters are called."""
+        old, new = self._shared
+        differs = (np.abs(old.gold - new.gold) > 1e-9) | (not self.is_on_the_same_scale)
+        if self._ratings:
+            then, now = (np.nan_to_num(np.sort(table, axis=1), nan=np.inf) for table in self._ratings)
+            differs |= (then != now).any(axis=1)
+        return self._ids(differs)
+
+    @cached_property
+    def unrated(self) -> list[str]:
+        """Those that fewer raters have labelled."""
+        if not self._ratings:
+            return []
+        then, now = (np.isfinite(table).sum(axis=1) for table in self._ratings)
+        return self._ids(now < then)
+
+    @cached_property
+    def unmarked(self) -> list[str]:
+        old, new = self._shared
+        return self._ids(old.must_pass & ~new.must_pass)
+
+    @cached_property
+    def regrouped(self) -> list[str]:
+        """Those in another cluster, system or slice. It does not matter what a group is called."""
+        (old, new), evaluation = self._shared, self.evaluation
+        grouped_by = {evaluation.metrics[name].groups_by for name in evaluation.gated_metrics}
+        groupings = [(old.slices[former], new.slices[name]) for name, former in self._former_slice_columns.items()]
+        if evaluation.regression or evaluation.thresholds_need_intervals or "cluster" in grouped_by:
+            groupings.append((old.clusters, new.clusters))
+        if "system" in grouped_by and old.systems is not None and new.systems is not None:
+            groupings.append((old.systems, new.systems))
+        return self._ids(np.any([np.zeros(len(new), bool), *(_moved(*sides) for sides in groupings)], axis=0))
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """All of the old set's that differ in any way."""
+        return {*self.removed, *self.edited, *self.relabelled, *self.unmarked, *self.regrouped}
+
+    @property
+    def by_kind(self) -> dict[str, list[str]]:
+        """What a reviewer should know of."""
+        kinds = {
+            "removed": self.removed,
+            "edited": self.edited,
+            "relabelled": self.relabelled,
+            "regrouped": self.regrouped,
+            "added": self.added,
+        }
+        return {kind: ids for kind, ids in kinds.items() if ids}
+
+    @property
+    def is_on_the_same_scale(self) -> bool:
+        return self.new.seen.task.is_comparable(self.old.seen.scale)
+
+    @cached_property
+    def former_slices(self) -> dict[str, str]:
+        """Today's gated slices, as `column=value`, and their columns, to their earlier names."""
+        old, new = self._shared
+        return self._former_slice_columns | {
+            f"{name}={value}": f"{former}={former_value}"
+            for name, former in self._former_slice_columns.items()
+            for value, former_value in _former_groups(old.slices[former], new.slices[name]).items()
+        }
+
+    def with_todays_ids(self, baseline: Baseline) -> Baseline:
+        """`baseline` holds the old set."""
+        old, new = self._shared
+        if np.array_equal(old.ids, new.ids):
+            return baseline
+        return baseline.renamed(dict(zip(old.ids.tolist(), new.ids.tolist(), strict=True)))
+
+    @cached_property
+    def _shared(self) -> tuple[Observations, Observations]:
+        old, new = (replace(side.seen, readings={}) for side in (self.old, self.new))
+        return old.take(self.rows[0]), new.take(self.rows[1])
+
+    @cached_property
+    def _ratings(self) -> list[Floats]:
+        """Both sides', with as many columns each. Empty unless a check reads them."""
+        tables = [side.ratings for side in self._shared if side.ratings is not None]
+        if len(tables) < 2 or not self.evaluation.checks_read_raters:
+            return []
+        width = max(table.shape[1] for table in tables)
+        return [np.pad(table, ((0, 0), (0, width - table.shape[1])), constant_values=np.nan) for table in tables]
+
+    @cached_property
+    def _former_slice_columns(self) -> dict[str, str]:
+        old, new = self._shared
+        # A baseline has no others than the gated ones.
+        gated = self.evaluation.gated_slice_columns if self.old.items else list(old.slices)
+
+        def likeness(name: str, former: str) -> float | None:
+            share = 1 - np.sum(_moved(old.slices[former], new.slices[name])) / max(len(new), 1)
+            return float(share) if share >= _ALIKE else None
+
+        vanished = [name for name in gated if name not in new.slices]
+        renamed = one_to_one(product((name for name in new.slices if name not in old.slices), vanished), likeness)
+        return {name: name for name in gated if name in new.slices} | renamed
+
+    def _ids(self, shared: Mask) -> list[str]:
+        return sorted(self._shared[1].ids[shared].tolist())
+
+
+def one_to_one(pairs: Iterable[tuple[T, T]], likeness: Callable[[T, T], object]) -> dict[T, T]:
+    """The likest pairs first, and each side's members once. A likeness of None rules a pair out."""
+    scored = [(score, pair) for pair in pairs if (score := likeness(*pair)) is not None]
+    found, taken = dict[T, T](), set[T]()
+    for _, (first, second) in sorted(scored, key=lambda entry: entry[0], reverse=True):  # type: ignore[arg-type,return-value]
+        if first not in found and second not in taken:
+            found[first] = second
+            taken.add(second)
+    return found
+
+
+def _hash(cell: object) -> int:
+    """The same whichever format the file has."""
+    return zlib.crc32(_JSON.encode(canonical(cell)).encode())
+
+
+def _keys_of_other_rows(side: ItemSet, rows: Codes, columns: Iterable[str]) -> Iterable[tuple[int, object]]:
+    others, cells = np.delete(np.arange(len(side.seen)), rows), side.cells or {}
+    keys = zip(side.seen.gold[others].tolist(), *(cells[name][others].tolist() for name in columns), strict=True)
+    return zip(others.tolist(), keys, strict=True)
+
+
+def _former_groups(old: Texts, new: Texts) -> dict[str, str]:
+    """Each new group, to the old one that it has most in common with."""
+    shared = Counter(zip(new.tolist(), old.tolist(), strict=True))
+    return one_to_one(shared, lambda name, former: (shared[name, former], name == former))
+
+
+def _moved(old: Texts, new: Texts) -> Mask:
+    if np.array_equal(old, new):
+        return np.zeros(len(new), bool)
+    former = _former_groups(old, new)
+    return np.array([former.get(name) != then for name, then in zip(new.tolist(), old.tolist(), strict=True)], bool)

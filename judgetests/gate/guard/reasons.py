@@ -1,0 +1,118 @@
+"""What needs a reason, and what a recorded reason covers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from judgetests.base.storing import write_to_cache
+from judgetests.base.wording import count, some
+from judgetests.gate.guard.strictness import Loosening
+
+Loss = Literal["removed", "regrouped", "unrated", "unmarked", "lowered"]
+_WHAT_HAPPENED = {
+    "regrouped": "moved to another cluster, system or gated slice",
+    "unrated": "left with fewer raters' labels",
+    "unmarked": "taken off must_pass",
+    "lowered": "given other reference verdicts",
+}
+
+
+@dataclass(frozen=True)
+class Update:
+    """A request to record baselines."""
+
+    reason: str | None = None
+    accepts_all: bool = False
+    """Whether the reason is meant for a worse judge too, though the checks or the data changed as well."""
+
+
+@dataclass(frozen=True)
+class LostItems:
+    loss: Loss
+    ids: Sequence[str]
+    effect: str = ""
+    """The end of the sentence."""
+
+    @property
+    def text(self) -> str:
+        return items_in_words(self.loss, self.ids) + self.effect
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A check of the base, or a comparison with the baseline, that today's judge does not pass."""
+
+    check: str
+    text: str
+    shortfalls: Mapping[str, float] = field(default_factory=dict)
+    """How far short each metric falls. For must_pass, 1 for each item that is missed."""
+
+    def is_within(self, accepted: "Failure") -> bool:
+        return all(size <= accepted.shortfalls.get(name, -math.inf) + 1e-9 for name, size in self.shortfalls.items())
+
+
+class Concessions(BaseModel):
+    """All that needs a reason in one evaluation."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
+
+    loosened: Sequence[Loosening] = ()
+    lost: Sequence[LostItems] = ()
+    unreadable: Mapping[str, str] = Field(default_factory=dict)
+    """What cannot be compared with, to the words for that."""
+    failed: Sequence[Failure] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.weakenings or self.failed)
+
+    @property
+    def weakenings(self) -> list[str]:
+        return [*(one.text for one in self.loosened), *(one.text for one in self.lost), *self.unreadable.values()]
+
+    @property
+    def texts(self) -> list[str]:
+        return [*(one.text for one in self.failed), *self.weakenings]
+
+
+class Acceptance(Concessions):
+    """An entry of a baseline's header. Before format 3 it had only its reason and its words, and so covers nothing."""
+
+    reason: str
+    in_words: str = Field(alias="for")
+    state: str = ""
+    """A hash of the judge and the data that it was given for."""
+
+    def covers(self, failure: Failure, state: str, *, has_other_data: bool) -> bool:
+        """A noisy judge's figures vary, so the very same judge on the very same data is covered at any figure."""
+        if any(one.check == failure.check and (state == self.state or failure.is_within(one)) for one in self.failed):
+            return True
+        return state == self.state and not has_other_data and any(one.check == failure.check for one in self.loosened)
+
+
+@dataclass(frozen=True)
+class ShownFailures:
+    """Remembers, on this machine, which worse judges a run has told of."""
+
+    folder: Path
+
+    def add(self, key: str) -> None:
+        with suppress(OSError):  # The message's own command works without this.
+            write_to_cache(self.folder / key, b"")
+
+    def __contains__(self, key: str) -> bool:
+        return (self.folder / key).exists()
+
+
+def changes_in_words(by_kind: Mapping[str, Sequence[str]]) -> str:
+    return "; ".join(items_in_words(kind, ids) for kind, ids in by_kind.items())
+
+
+def items_in_words(what_happened: str, ids: Sequence[str]) -> str:
+    return (
+        f"{count(len(ids), 'item was', 'items were')} {_WHAT_HAPPENED.get(what_happened, what_happened)} ({some(ids)})"
+    )

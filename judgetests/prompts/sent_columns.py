@@ -1,0 +1,25 @@
+"""Which of an item's columns a judge is sent."""
+
+import jinja2
+from jinja2 import meta
+
+from judgetests.data.cells import column_key
+from judgetests.data.items import Item, images_in
+from judgetests.data.layout import ROLES
+from judgetests.suite.evaluation import Evaluation
+
+
+def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
+    """A replay is sent nothing, but its verdicts are about an item's usual columns and its images."""
+    names = {name for name, cell in item.fields.items() if any(images_in(cell))}
+    for part in evaluation.parts:
+        judge = part.judge
+        if judge.recorded:
+            names.update(ROLES)
+        elif judge.gets_every_column or part.scores_candidates:  # A candidate's columns go by other names there.
+            names.update(item.columns)
+        for source in filter(None, judge.templates().values()):
+            names.update(map(column_key, meta.find_undeclared_variables(jinja2.Environment().parse(source))))
+        for path in map(column_key, filter(None, [*judge.columns_given(), judge.best_of])):
+            names.update([path, path.partition(".")[0]])
+    return [name for name in item.columns if name in names and name != "id" and name not in item.incidental]

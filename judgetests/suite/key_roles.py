@@ -1,0 +1,83 @@
+"""Which of a suite's keys make the gate, which make the judge, and which change no verdict.
+
+When today's judge is put to the base's checks, the gate's keys are the base's and the judge's keys are today's.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from judgetests.suite.evaluation import Evaluation
+from judgetests.suite.fields import Spec
+
+
+class KeyRoles(NamedTuple):
+    data: Collection[str] = ()
+    """The part of the gate that says which items there are, and what their labels mean."""
+    checks: Collection[str] = ()
+    """The rest of the gate."""
+    judge: Collection[str] = ()
+    harmless: Collection[str] = ()
+    sections: Collection[str] = ()
+    """Their entries have roles of their own."""
+
+
+_LABELS = ("task", "scale", "classes", "fail_at_most", "pass_at_least")
+_TABLE = ("path", "rows", "columns", "where", "encoding", "quoting", "images", "frames", "lists", "notes")
+_GOLD = ("gold_values", "preference", "raters", "gold_from", "even_split", "unlabelled", "missing")
+_READINGS = ("seed", "perturbations", "samples", "stability")
+PROMPT_KEYS = ("prompt", "system", "messages", "rubric", "exemplars")
+_VERDICT = ("field", "pattern", "labels", "range")
+
+OF_A_SUITE = KeyRoles(
+    data=_LABELS,
+    checks=(*_READINGS, "invalid", "thresholds", "alt_test", "calibration", "regression"),
+    judge=("rubric", "exemplars"),
+    harmless=("description", "baseline_from"),
+    sections=("datasets", "judges", "criteria"),
+)
+OF_A_DATASET = KeyRoles(
+    data=(*_TABLE, *_GOLD, "cluster", "system", "slices", "must_pass"), harmless=("labelled_by", "baseline_from")
+)
+OF_A_CRITERION = KeyRoles(
+    data=(*_LABELS, "gold", "gold_values", "raters"),
+    checks=("thresholds",),
+    judge=(*_VERDICT, "description"),
+    harmless=("baseline_from",),
+)
+OF_A_JUDGE = KeyRoles(
+    checks=("datasets", "perturbations", "invalid", "thresholds", "xfail"),
+    judge=(
+        *PROMPT_KEYS,
+        *_VERDICT,
+        "kind",
+        "pick",
+        "best_of",
+        "scale",
+        "temperature",
+        "revision",
+        "depends_on",
+        "vary",
+    ),
+    harmless=("baseline_from",),
+)
+"""The keys that a kind of judge adds are the judge's."""
+
+
+def data_keys(evaluation: Evaluation) -> list[object]:
+    """Their values. An item needs a label for every criterion, so all the criteria count."""
+    criteria = [(one.name, _values(one.spec, OF_A_CRITERION.data)) for one in evaluation.criteria]
+    return [_values(evaluation.suite, OF_A_SUITE.data), _values(evaluation.dataset, OF_A_DATASET.data), criteria]
+
+
+def check_keys(evaluation: Evaluation) -> list[object]:
+    """Their values, and the share of alpha that the suite's other judges leave."""
+    return [
+        _values(evaluation.suite, OF_A_SUITE.checks),
+        _values(evaluation.criterion.spec, OF_A_CRITERION.checks),
+        _values(evaluation.judge, OF_A_JUDGE.checks),
+        evaluation.regression and evaluation.regression.alpha,
+    ]
+
+
+def _values(spec: Spec, keys: Collection[str]) -> list[object]:
+    return [getattr(spec, key) for key in keys]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from judgetests.base.wording import aligned, count, one_line, printable
+from judgetests.base.wording import aligned, count, one_line, printable, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suites
 from judgetests.cli.stored import LastRuns, stored_observations
 from judgetests.evaluation_run import EvaluationRun
@@ -70,14 +70,23 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows = []
     for fault in evaluation.task.faults:
-        catch = audit.systematic(fault)
-        name = f"{fault} ({catch.variant})" if catch and catch.variant else fault
-        rows.append((name, "not applicable" if catch is None else ", ".join(catch.checks) or "NOT CAUGHT"))
-        if catch and not catch.checks:
-            problems.append(f"{title}: no check catches '{name}'.")
+        finding = audit.systematic(fault)
+        if catch := finding.weakest:
+            name = _named(fault, catch.variant)
+            rows.append((name, ", ".join(catch.checks) or "NOT CAUGHT"))
+            if not catch.checks:
+                problems.append(f"{title}: no check catches '{name}'.")
+        if finding.harmless:
+            rows.append((_named(fault, some(finding.harmless, 2)), "not applicable: no worse than the real verdicts"))
+        elif not catch:
+            rows.append((fault, "not applicable"))
     for share in RANDOM_SHARES:
         rate = audit.detection_rate(share, seeds)
         rows.append((f"{share:.0%} random errors", f"detected in {rate:.0%} of {count(seeds, 'seed')}"))
     stand_in = "; they also stand in for the missing baseline" if evaluation.regression and not baseline else ""
     table = aligned([("Fault", "Caught by"), *rows])
     return _Report([f"{title}, with verdicts from {source}{stand_in}", *(f"  {line}" for line in table)], problems)
+
+
+def _named(fault: str, forms: str) -> str:
+    return f"{fault} ({forms})" if forms else fault

@@ -17,16 +17,30 @@ from judgetests.gate.regression.rule import allowing_for_rounding
 from judgetests.gate.thresholds import check_threshold
 from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer
+from judgetests.stats.codes import Codes, dense_codes
 from judgetests.stats.paired import PERMUTATIONS
+from judgetests.stats.statistic import Floats
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, ThresholdCheck
 from judgetests.tasks import faults
 from judgetests.tasks.observations import Observations
+
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Catch:
     variant: str
     checks: list[str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Both are empty for a fault that has no form on this dataset and scale."""
+
+    weakest: Catch | None
+    """Of the forms that make the judge worse, the one that the fewest checks catch."""
+    harmless: list[str]
+    """The forms that do not make it worse."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +65,31 @@ class Audit:
         settled = Looks(first, self.baseline.repeats[: check.settings.repeats - 1]).settle(())
         return settled is None or settled.verdict()[0] == "met"
 
-    def systematic(self, fault: str) -> Catch | None:
-        """The form of a fault that the fewest checks catch. None if it does not apply, or changes no verdict."""
+    def systematic(self, fault: str) -> Finding:
         fewest: Catch | None = None
+        harmless, real_harm = [], self._harm(self.seen)
         for variant, broken in self.seen.task.faults[fault](self.seen):
-            if differing(self.seen, broken).any():
-                checks = list(islice(self._catching(broken), len(fewest.checks) if fewest else None))
-                if fewest is None or len(checks) < len(fewest.checks):
-                    fewest = Catch(variant, checks)
-        return fewest
+            if not (self._harm(broken) > real_harm * (1 + _ROUNDING)).any():
+                harmless.append(variant)
+                continue
+            checks = list(islice(self._catching(broken), len(fewest.checks) if fewest else None))
+            if fewest is None or len(checks) < len(fewest.checks):
+                fewest = Catch(variant, checks)
+        return Finding(fewest, harmless)
+
+    def _harm(self, seen: Observations) -> Floats:
+        """The ways in which a judge can get worse: in its total error, its error by gold label, and invalid replies.
+
+        The total alone would excuse giving up on a rare label, or refusing the items that were wrong anyway.
+        """
+        readings = self.evaluation.deployed_readings
+        errors = seen.task.errors(seen, readings)
+        return np.array([errors.sum(), (errors / self._items_with_same_gold).sum(), (~seen.valid(readings)).sum()])
+
+    @cached_property
+    def _items_with_same_gold(self) -> Codes:
+        labels = dense_codes(self.seen.task.nearest(self.seen.gold))
+        return np.bincount(labels)[labels]
 
     def detection_rate(self, share: float, seeds: int) -> float:
         broken = (faults.random_errors(self.seen, share, seed) for seed in range(seeds))

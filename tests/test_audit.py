@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from judgetests.base.errors import SuiteError
 from judgetests.cli.main import main
 
 HARMLESS = "not applicable: no worse than the real verdicts"
@@ -72,3 +73,37 @@ def test_each_form_applies_or_not_by_itself(project, audit):
     status, printed = audit()
     assert status == 0
     assert f"broken on one slice (kind=x) accuracy\n broken on one slice (kind=y) {HARMLESS}" in printed
+
+
+def test_the_waiver_that_the_message_offers_works(project, audit):
+    pairs(project, shorter_wins=5)
+    offered = audit()[1].partition("waive it in the suite: ")[2]
+    with (project.path / "suite.yaml").open("a") as suite:
+        suite.write(offered)
+    status, printed = audit()
+    assert status == 0
+    assert "favours long answers not caught, but waived: the reason" in printed
+    assert printed.endswith("Every systematic fault is caught or waived.\n")
+
+
+def test_a_waiver_hides_no_catch_and_no_other_fault(project, audit):
+    pairs(project, shorter_wins=5, audit={"waive": {"always first": "A reason"}})
+    status, printed = audit()
+    assert status == 1
+    assert "always first accuracy_both" in printed
+    assert "A reason" not in printed
+
+
+@pytest.mark.parametrize(
+    ("waiver", "said"),
+    [
+        ("constant:", "audit.waive.constant: say why"),
+        ("constant: ' '", "audit.waive.constant: say why"),
+        ("favors long answers: A reason", "unknown fault 'favors long answers'. Did you mean 'favours long answers'?"),
+        ("always first: A reason", "unknown fault 'always first'."),
+    ],
+)
+def test_a_bad_waiver_is_an_error_on_its_line(project, waiver, said):
+    text = f"audit:\n  waive:\n    lenient by a point: A reason\n    {waiver}\n{project.suite().read_text()}"
+    with pytest.raises(SuiteError, match=rf"suite.yaml:4: .*{re.escape(said)}"):
+        project.open(project.write("suite.yaml", text))

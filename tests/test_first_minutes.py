@@ -197,6 +197,7 @@ def test_the_schema_takes_every_shipped_suite(validator):
         {"judges": {"j": {"kind": "endpont"}}},
         {"perturbations": ["shuffle"]},
         {"treshold": {}},
+        {"audit": {"waive": {"always last": "A reason"}}},
     ],
 )
 def test_the_schema_refuses_what_a_suite_does(validator, change):

@@ -26,6 +26,7 @@ class _Report:
     lines: list[str]
     problems: list[str]
     audited: bool = True
+    needed_a_waiver: bool = False
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     problems = [problem for report in reports for problem in report.problems]
     if not any(report.audited for report in reports):
         problems.append("There is no judge to audit.")
-    print(printable("\n".join(map(one_line, problems))) or "Every systematic fault is caught.")
+    or_waived = " or waived" if any(report.needed_a_waiver for report in reports) else ""
+    print(printable("\n".join(map(one_line, problems))) or f"Every systematic fault is caught{or_waived}.")
     return 1 if problems else 0
 
 
@@ -68,14 +70,20 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
     is_unchanged = baseline is not None and baseline.judge == opened.collector.identity()
     audit = Audit(evaluation, seen, baseline or Baseline(stored, stored, {}, {}, {}, calibration), is_unchanged)
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
-    rows = []
+    rows, waivers, needed_a_waiver = [], evaluation.suite.audit.waive, False
     for fault in evaluation.task.faults:
         finding = audit.systematic(fault)
         if catch := finding.weakest:
             name = _named(fault, catch.variant)
-            rows.append((name, ", ".join(catch.checks) or "NOT CAUGHT"))
-            if not catch.checks:
-                problems.append(f"{title}: no check catches '{name}'.")
+            if catch.checks:
+                rows.append((name, ", ".join(catch.checks)))
+            elif fault in waivers:
+                rows.append((name, f"not caught, but waived: {waivers[fault]}"))
+                needed_a_waiver = True
+            else:
+                rows.append((name, "NOT CAUGHT"))
+                waiver = f'audit: {{waive: {{"{fault}": "the reason"}}}}'
+                problems.append(f"{title}: no check catches '{name}'. Add a check, or waive it in the suite: {waiver}")
         if finding.harmless:
             rows.append((_named(fault, some(finding.harmless, 2)), "not applicable: no worse than the real verdicts"))
         elif not catch:
@@ -85,7 +93,8 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
         rows.append((f"{share:.0%} random errors", f"detected in {rate:.0%} of {count(seeds, 'seed')}"))
     stand_in = "; they also stand in for the missing baseline" if evaluation.regression and not baseline else ""
     table = aligned([("Fault", "Caught by"), *rows])
-    return _Report([f"{title}, with verdicts from {source}{stand_in}", *(f"  {line}" for line in table)], problems)
+    lines = [f"{title}, with verdicts from {source}{stand_in}", *(f"  {line}" for line in table)]
+    return _Report(lines, problems, needed_a_waiver=needed_a_waiver)
 
 
 def _named(fault: str, forms: str) -> str:

@@ -60,6 +60,8 @@ def suite_schema(registry: Registry) -> dict[str, Any]:
         if "vary" in definition.get("properties", ()):  # A key that is needed may be among the varied ones.
             needed = {key: definition.pop(key) for key in ("required", "oneOf") if key in definition}
             definition["anyOf"] = [needed, {"required": ["vary"]}]
+    faults = sorted({fault for task in registry.tasks.values() for fault in task.faults})
+    definitions["AuditSpec"]["properties"]["waive"]["propertyNames"] = {"enum": faults}
     definitions["CriterionSpec"]["type"] = ["object", "null"]
     root = definitions.pop("SuiteSpec")
     by_kind = zip(registry.judges, judges, strict=True)

@@ -1,9 +1,10 @@
-"""What a suite can say of its checks: thresholds, the regression gate and calibration."""
+"""What a suite can say of its checks: thresholds, the regression gate, calibration and the audit."""
 
 import re
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     NonNegativeFloat,
@@ -126,6 +127,21 @@ class StabilitySpec(Spec):
     def names(self) -> list[str]:
         """The readings at each temperature go by a name, as a perturbation's do."""
         return [f"{SEEDS_AT}{temperature:g}" for temperature in self.temperatures]
+
+
+def _reason(written: str) -> str:
+    reason = " ".join(written.split())
+    if not reason:
+        raise ValueError("say why no check needs to catch this fault")
+    return reason
+
+
+Reason = Annotated[str, BeforeValidator(lambda value: "" if value is None else value), AfterValidator(_reason)]
+
+
+class AuditSpec(Spec):
+    waive: dict[str, Reason] = Field(default_factory=dict)
+    """Faults that `judgetests audit` does not fail on, each with the reason."""
 
 
 Thresholds = dict[str, OneOrMore[Threshold]]

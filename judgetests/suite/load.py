@@ -46,6 +46,8 @@ class _Loader:
 
     def evaluations(self) -> tuple[Evaluation, ...]:
         self._require_readable_gold()
+        faults = {fault for task in self._tasks.values() for fault in task.faults}
+        self.document.require_known("fault", self.spec.audit.waive, faults, ["audit", "waive"])
         for name, judge in self._judges.items():
             self.document.require_known("judge", judge.member_names(), self._judges, ["judges", name, "members"])
         tested = [(name, dataset) for name in self._judges for dataset in self._datasets_of(name)]

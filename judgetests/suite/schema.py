@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from judgetests.stats.alt_test import DEFAULT_EPSILON
-from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, StabilitySpec, Thresholds
+from judgetests.suite.check_specs import AuditSpec, CalibrationSpec, RegressionSpec, StabilitySpec, Thresholds
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.suite.fields import (
     GoldValues,
@@ -90,6 +90,7 @@ class SuiteSpec(_WithLabels):
     """The settings of the Alternative Annotator Test, which sets the judge against each rater."""
     calibration: Annotated[CalibrationSpec | None, _SWITCH] = None
     regression: Annotated[RegressionSpec | None, _SWITCH] = None
+    audit: AuditSpec = AuditSpec()
     baseline_from: Name | None = None
     """This suite's earlier name."""
 

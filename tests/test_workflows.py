@@ -13,8 +13,12 @@ import judgetests
 from tests.project import REPOSITORY
 
 
+def workflow(name):
+    return yaml.safe_load((REPOSITORY / f"examples/workflows/{name}.yml").read_text(encoding="utf-8"))
+
+
 def jobs(name):
-    return yaml.safe_load((REPOSITORY / f"examples/workflows/{name}.yml").read_text(encoding="utf-8"))["jobs"]
+    return workflow(name)["jobs"]
 
 
 def steps_using(action, job):
@@ -27,6 +31,38 @@ def test_the_required_check_passes_only_if_the_suites_ran_and_passed(result):
     assert (gate["if"], gate["needs"]) == ("always()", "suites")
     done = subprocess.run(["sh", "-ec", gate["steps"][0]["run"]], env={"RESULT": result}, check=False)
     assert (done.returncode == 0) == (result == "success")
+
+
+def runs(job, event, head_repository):
+    """The job's condition, read as Python. To GitHub, a property that the event lacks is an empty string."""
+    condition = job.get("if", "True")
+    for written, meaning in {
+        "github.event.pull_request.head.repo.full_name": repr(head_repository),
+        "github.event_name": repr(event),
+        "github.repository": repr("team/app"),
+        "always()": "True",
+        "&&": "and",
+        "||": "or",
+    }.items():
+        condition = condition.replace(written, meaning)
+    return eval(condition)
+
+
+@pytest.mark.parametrize(
+    ("name", "event", "head_repository", "expected"),
+    [
+        ("judges-cpu", "pull_request", "team/app", ["gate", "withdraw-comment", "comment"]),
+        ("judges-cpu", "pull_request", "fork/app", ["gate"]),
+        ("judges-cpu", "merge_group", "", ["gate"]),
+        ("judges-cpu", "push", "", ["gate"]),
+        ("judges-gpu", "pull_request", "team/app", ["suites", "gate", "withdraw-comment", "comment"]),
+        ("judges-gpu", "pull_request", "fork/app", ["gate"]),
+        ("judges-gpu", "merge_group", "", ["suites", "gate"]),
+    ],
+)
+def test_which_jobs_an_event_runs(name, event, head_repository, expected):
+    assert event in workflow(name)[True]  # To PyYAML, the key `on` is a boolean.
+    assert [key for key, job in jobs(name).items() if runs(job, event, head_repository)] == expected
 
 
 def test_new_baselines_are_pushed_so_that_the_gate_starts_on_them():

@@ -4,6 +4,7 @@ name: Judges
 
 on:
   pull_request:
+  merge_group: # A merge queue waits for `gate` too.
   push:
     branches: [main] # Fills the caches that pull requests start from.
 
@@ -70,6 +71,7 @@ jobs:
 
   # These two jobs keep one comment on the pull request up to date. Only they may write, and they run none of its code.
   # A fork's token is read-only, so there they are skipped, and the summary is on the run's page alone.
+  # They are skipped in a merge queue too, where the event has no pull request.
   withdraw-comment:
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest

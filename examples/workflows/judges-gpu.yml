@@ -4,14 +4,16 @@ name: Judges on a GPU
 
 on:
   pull_request:
+  merge_group: # A merge queue waits for `gate` too.
 
 permissions:
   contents: read
 
 jobs:
   suites:
-    # A fork's code must not run on your own machine.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    # This keeps a fork's code off your machine only while the fork leaves this file alone: its pull request runs its own
+    # copy of the workflow. Protect the runner in GitHub's settings. Whatever enters the merge queue runs here, even a fork.
+    if: github.event_name == 'merge_group' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ${{ vars.JUDGE_RUNNER }}
     timeout-minutes: 120
     outputs:
@@ -52,6 +54,7 @@ jobs:
 
   # These two jobs keep one comment on the pull request up to date. Only they may write, and they run none of its code.
   # A fork's token is read-only, so there they are skipped, and the summary is on the run's page alone.
+  # They are skipped in a merge queue too, where the event has no pull request.
   withdraw-comment:
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest

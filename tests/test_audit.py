@@ -65,6 +65,13 @@ def test_giving_up_on_a_rare_label_is_worse_though_it_errs_less(project, audit):
     assert "constant (always pass) NOT CAUGHT" in printed
 
 
+def test_losing_a_class_is_worse_though_the_judge_seldom_finds_it(project, audit):
+    verdicts = [("a", "a")] * 14 + [("a", "c")] * 6 + [("b", "b")] * 10 + [("c", "b")] * 9 + [("c", "c")]
+    project.rows("items.jsonl", [{"id": n, "gold": gold, "guess": said} for n, (gold, said) in enumerate(verdicts)])
+    project.suite(task="classify", classes=["a", "b", "c"], thresholds={"accuracy": {"min": 0.6}})
+    assert "blind to one class (c) NOT CAUGHT" in audit()[1]
+
+
 def test_each_form_applies_or_not_by_itself(project, audit):
     """The judge has the slice y backwards, so inverting that would mend it."""
     rows = [{"id": n, "gold": "ab"[n % 2], "guess": "ab"[(n + (n < 4)) % 2], "kind": "xy"[n < 4]} for n in range(40)]

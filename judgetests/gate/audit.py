@@ -17,7 +17,6 @@ from judgetests.gate.regression.rule import allowing_for_rounding
 from judgetests.gate.thresholds import check_threshold
 from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer
-from judgetests.stats.codes import Codes, dense_codes
 from judgetests.stats.paired import PERMUTATIONS
 from judgetests.stats.statistic import Floats
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, ThresholdCheck
@@ -78,18 +77,14 @@ class Audit:
         return Finding(fewest, harmless)
 
     def _harm(self, seen: Observations) -> Floats:
-        """The ways in which a judge can get worse: in its total error, its error by gold label, and invalid replies.
+        """The ways in which a judge can get worse: its errors, the gold labels it never gets right, invalid replies.
 
-        The total alone would excuse giving up on a rare label, or refusing the items that were wrong anyway.
+        Errors alone would excuse giving up on a rare label, or refusing the items that were wrong anyway.
         """
-        readings = self.evaluation.deployed_readings
-        errors = seen.task.errors(seen, readings)
-        return np.array([errors.sum(), (errors / self._items_with_same_gold).sum(), (~seen.valid(readings)).sum()])
-
-    @cached_property
-    def _items_with_same_gold(self) -> Codes:
-        labels = dense_codes(self.seen.task.nearest(self.seen.gold))
-        return np.bincount(labels)[labels]
+        task, readings = seen.task, self.evaluation.deployed_readings
+        labels, is_right = task.nearest(seen.gold), ~task.is_wrong(seen, seen.anchor[:, None])[:, 0]
+        missed_labels = np.setdiff1d(labels, labels[is_right])
+        return np.array([task.errors(seen, readings).sum(), len(missed_labels), (~seen.valid(readings)).sum()])
 
     def detection_rate(self, share: float, seeds: int) -> float:
         broken = (faults.random_errors(self.seen, share, seed) for seed in range(seeds))

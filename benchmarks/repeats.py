@@ -1,7 +1,7 @@
 """What repeats buy and cost in the regression gate, on seeded synthetic judges."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,18 +28,31 @@ class Case:
     """That of the baseline, and today's."""
     task: str = "pairwise"
     metrics: tuple[str, ...] = ("accuracy",)
+    is_another_judge: bool = False
+    """Whether its settings or code changed, rather than what lies behind a server's name."""
 
 
-def gate(evaluation: Evaluation, old: Ask, new: Ask, readings: int) -> tuple[bool, int]:
+def gate(
+    evaluation: Evaluation, old: Ask, new: Ask, readings: int, *, is_another_judge: bool = False
+) -> tuple[bool, int]:
     """Whether it is red, and how many readings it took."""
     assert evaluation.regression
     (reference, *recorded), today = [old() for _ in range(readings)], new()
     measurer, repeats = Measurer(evaluation, Evidence.of(today)), list[Observations]()
     first = Comparison(evaluation.regression, measurer, Overlap.of(reference, today), most_permutations=4000)
-    looks = Looks(first, recorded)
+    looks = Looks(first, recorded, is_another_judge)
     while (settled := looks.settle(repeats)) is None:
         repeats.append(new())
     return bool(settled.worse), 1 + len(repeats)
+
+
+def on_every_reading(evaluation: Evaluation, old: Ask, new: Ask) -> bool:
+    """Whether one test on all the readings is red, which is the most that stopping early could match."""
+    assert evaluation.regression
+    (reference, *recorded), (today, *repeats) = ([ask() for _ in range(READINGS)] for ask in (old, new))
+    measurer = Measurer(evaluation, Evidence.of(today))
+    first = Comparison(evaluation.regression, measurer, Overlap.of(reference, today), most_permutations=4000)
+    return bool(first.with_repeats(recorded, repeats).worse)
 
 
 def on_pairs(chances: Floats, change: Callable[[Floats, Random], Floats], random: Random) -> tuple[Ask, Ask]:
@@ -66,12 +79,23 @@ def unchanged(clusters: int | None, random: Random) -> tuple[Ask, Ask]:
 
 def cases() -> dict[str, Case]:
     pairs = partial(partial, on_pairs, llmbar_chances())
+    evenly, on_a_third = np.full(200, 0.9), np.repeat([1, 0.7], [133, 67])
     return {
         "No change": Case(pairs(lambda chances, _: chances)),
         "A harmless rewrite": Case(pairs(rewritten)),
         "2 points worse": Case(pairs(lambda chances, _: chances * (1 - 0.02 / 0.83))),
         "3 points worse": Case(pairs(lambda chances, _: chances * (1 - 0.03 / 0.83))),
         "3 points worse, all on the unsure pairs": Case(pairs(worse_where_unsure)),
+        "A changed judge, as good as before": Case(
+            partial(on_pairs, evenly, lambda same, _: same), is_another_judge=True
+        ),
+        "A changed judge, from 0.90 to 0.85 on every item": Case(
+            partial(on_pairs, evenly, lambda chances, _: chances - 0.05), is_another_judge=True
+        ),
+        "A changed judge, from 0.90 to 0.85 on a third of the items": Case(
+            partial(on_pairs, on_a_third, lambda chances, _: np.where(chances < 1, chances - 0.15, 1)),
+            is_another_judge=True,
+        ),
         "No change, right 9 times in 10 on every pair": Case(
             partial(on_pairs, np.full(419, 0.9), lambda same, _: same)
         ),
@@ -80,12 +104,18 @@ def cases() -> dict[str, Case]:
     }
 
 
-def measure(case: Case, runs: int, seed: int) -> tuple[str, str, str]:
+def measure(case: Case, runs: int, seed: int) -> tuple[str, ...]:
     (evaluation,) = evaluations_of(task=case.task, perturbations=[], regression={"metrics": list(case.metrics)})
-    random = np.random.default_rng(seed)
-    once, repeated = ([gate(evaluation, *case.judges(random), most) for _ in range(runs)] for most in (1, READINGS))
+
+    def drawn() -> Iterator[tuple[Ask, Ask]]:
+        """The same readings for each way of testing them."""
+        return (case.judges(np.random.default_rng([seed, run])) for run in range(runs))
+
+    once = [gate(evaluation, *judges, 1)[0] for judges in drawn()]
+    repeated = [gate(evaluation, *judges, READINGS, is_another_judge=case.is_another_judge) for judges in drawn()]
+    every = [on_every_reading(evaluation, *judges) for judges in drawn()]
     taken = np.mean([readings for _, readings in repeated])
-    return share([red for red, _ in once]), share([red for red, _ in repeated]), f"{taken:.2f}"
+    return share(once), share([red for red, _ in repeated]), f"{taken:.2f}", share(every)
 
 
 def main() -> None:
@@ -93,7 +123,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
     rows = [(name, *measure(case, runs, seed)) for seed, (name, case) in enumerate(cases().items())]
-    print_table(("Today's judge", "Red, with one reading", f"With repeats: {READINGS}", "Readings taken"), *rows)
+    print_table(
+        ("Today's judge", "Red, with one reading", f"With repeats: {READINGS}", "Readings taken", "On all 5"), *rows
+    )
 
 
 if __name__ == "__main__":

@@ -202,9 +202,9 @@ def test_a_suite_that_cannot_be_tested_is_refused(project, keys, message):
 @pytest.mark.parametrize(
     ("keys", "weakened"),
     [
-        ({"alt_test": {"epsilon": 0.2}}, "alt_test: epsilon 0.1 -> 0.2"),
+        ({"alt_test": {"epsilon": 0.2}}, "alt_test.epsilon 0.1 -> 0.2"),
         ({"alt_test": {"epsilon": 0.05}}, None),
-        ({"dataset": {"raters": RATERS[1:], "notes": "r0"}}, "raters went from r0, r1, r2, r3 to r1, r2, r3"),
+        ({"dataset": {"raters": RATERS[1:], "notes": "r0"}}, "items were left with fewer raters' labels"),
     ],
 )
 def test_an_easier_test_needs_a_reason(project, keys, weakened):
@@ -274,14 +274,14 @@ def test_no_check_rests_on_drawn_gold_unless_the_suite_asks_for_it(project):
 
 def test_an_edit_to_a_raters_labels_must_be_recorded_where_the_test_is_gated(project):
     edited = RATINGS.copy()
-    edited[0, :] = 2
+    edited[:20, 0] = (edited[:20, 0] + 1) % 3
     for thresholds, status in (({"accuracy": {"min": 0.8}}, 0), ({WIN_RATE: {"min": 0.5}}, 1)):
         rated(project, thresholds=thresholds, regression={})
         project.run(UPDATE, "--judge-accept-regression", "Other checks")
         rated(project, ratings=edited, thresholds=thresholds, regression={})
         result = project.run()
         assert result.ret == status
-    assert "the raters' labels changed since the baseline was recorded (i000)" in output(result)
+    assert "items were relabelled (i000" in output(result)
     assert (project.run(UPDATE).ret, project.run().ret) == (0, 0)
 
 
@@ -293,4 +293,4 @@ def test_raters_labels_cannot_be_moved_to_match_a_worse_judge_without_a_reason(p
     rated(project, perfect, regression={})
     project.run(UPDATE)
     rated(project, worse, followed, regression={})
-    assert "not recorded: 10 items were relabelled to match a changed verdict" in output(project.run(UPDATE))
+    assert "not recorded: by the base's checks and data, the judge is worse" in output(project.run(UPDATE))

@@ -133,6 +133,10 @@ class BaseCommit:
             return path
         return Path(os.path.normpath(self.root.anchor / path.relative_to(self._scratch)))
 
+    def without_the_copies_folder(self, message: str) -> str:
+        """For an error about a result of `version_of`."""
+        return message.replace(f"{self._scratch / self.root.relative_to(self.root.anchor)}{os.sep}", "")
+
     def follow_links(self, path: Path, depth: int = 0) -> Path:
         """As `Path.resolve` would have at the base."""
         if path == path.parent or depth > _MOST_LINKS:

@@ -180,7 +180,7 @@ class _Draft:
             if prompt and judge.prompt == self._relative(prompt):
                 raise DataError(f"--prompt: a suite would take {prompt} for the prompt itself. End its name in .txt")
             if self._arguments.base_url or self._arguments.function:
-                for _, requests in first.collector.batches(first.collector.items, first.evaluation.deployed_readings):
+                for _, requests in first.collector.batches(first.evaluation.deployed_readings):
                     if isinstance(judge, FunctionJudge):
                         for request in requests:
                             judge.arguments(request)

@@ -77,7 +77,7 @@ def stored_expense(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns)
 
 def _of_the_latest_replies(collector: Collector, store: Store) -> Expense:
     by_item = defaultdict[str, list[Reply]](list)
-    for judge, requests in collector.batches(collector.items, [ANCHOR]):
+    for judge, requests in collector.batches([ANCHOR]):
         keys = store_keys(judge, requests)[1]
         latest = store.latest(keys)
         for key, request in zip(keys, requests, strict=True):

@@ -35,7 +35,7 @@ class Collector(ABC):
         """Takes the readings together, so that a judge can batch and share work across them."""
 
     @abstractmethod
-    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+    def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         """What these readings would ask of each judge."""
 
     @abstractmethod
@@ -63,6 +63,9 @@ class Collector(ABC):
         return tuple(
             name for name in self.evaluation.perturbations if name not in self.evaluation.optional or self.applies(name)
         )
+
+    def batches(self, names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+        return self.batches_on(self.items, names)
 
     def rationales(self, rows: Sequence[int]) -> dict[int, str]:
         """For the items at these positions whose anchor verdict came from label probabilities, and so has no reason."""

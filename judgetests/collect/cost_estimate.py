@@ -34,7 +34,7 @@ class CostEstimator:
 
     def of(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
         """One for a judge, and for an ensemble one for each member."""
-        for judge, requests in collector.batches(collector.items, names):
+        for judge, requests in collector.batches(names):
             if judge.recorded:
                 yield CostEstimate(0, len(requests), 0)
                 continue

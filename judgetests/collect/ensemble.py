@@ -55,9 +55,9 @@ class EnsembleCollector(Collector):
             combined[name] = [*map(self._sample, samples)]
         return combined
 
-    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+    def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         for member in self._members:
-            yield from member.batches(items, _reaching(member, names))
+            yield from member.batches_on(items, _reaching(member, names))
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         for member in self._members:

@@ -23,8 +23,8 @@ class OtherItemsCollector(Collector):
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         return self._of_the_judge.read(items, names)
 
-    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        return self._of_the_judge.batches(items, names)
+    def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+        return self._of_the_judge.batches_on(items, names)
 
     def applies(self, name: str) -> bool:
         return name not in self.evaluation.optional or name in self._of_the_judge.perturbations

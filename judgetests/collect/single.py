@@ -67,7 +67,7 @@ class JudgeCollector(Collector):
             self._refuse_a_copy_of_gold(samples[ANCHOR][0].judgments)
         return samples
 
-    def batches(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
+    def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         questions = self.questions(items, names).values()
         yield self._asker.judge, [request for own in questions for request in requests_of(own)]
 

@@ -18,7 +18,7 @@ from judgetests.plugin.options import (
     runs_no_test,
 )
 from judgetests.plugin.processes import Processes
-from judgetests.report import table, terminal
+from judgetests.report import terminal
 from judgetests.report.terminal import Line
 from judgetests.report.write import write_report
 from judgetests.results.gather import CheckResult, gather
@@ -76,7 +76,8 @@ class Ending:
         yield from terminal.lines_of(results, verbose=config.get_verbosity() > 0)
         if self._is_quietly_partial:
             yield Line("'addopts' leaves tests out. To do that, select them on the command line.", "red")
-        if config.getoption("judge_accept_regression") and not table.accepted(results):
+        has_a_reason = any(one.reason for check in results.checks for one in check.accepted)
+        if config.getoption("judge_accept_regression") and results.passed and not has_a_reason:
             advice = "If the change is already committed, name its base with --judge-base."
             yield Line(f"The reason was not recorded. {advice}")
         if self._replies_kept:

@@ -16,6 +16,7 @@ from judgetests.evidence.rows import as_stored, to_rows
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
 from judgetests.gate.guard.guard import Guard
+from judgetests.gate.guard.reasons import Concessions
 from judgetests.gate.regression.repeats import Today
 from judgetests.measure import findings
 from judgetests.measure.changes import Overlap, shared_ids
@@ -97,7 +98,7 @@ class Description:
             changed=changed_keys(*settings_then_and_now(self._baseline, evidence))
             if earlier and self._baseline
             else [],
-            accepted=[{key: one[key] for key in ("reason", "for")} for one in self._reasons()],
+            accepted=self._reasons(),
             states=self._states.plain(),
             routed=routed,
             routed_as_recorded=routed_as_recorded,
@@ -109,7 +110,11 @@ class Description:
         return record.model_copy(update={"baseline": earlier})  # Validating would copy a list for every item.
 
     def _reasons(self) -> list[Mapping[str, Any]]:
-        return self.guard.file.accepted if self._earlier and self.guard and self.guard.file else []
+        """Without the values and ids that each is tied to, which can be many."""
+        entries = self.guard.file.accepted if self._earlier and self.guard and self.guard.file else []
+        return [
+            {key: value for key, value in entry.items() if key not in Concessions.model_fields} for entry in entries
+        ]
 
     @cached_property
     def _states(self) -> ItemStates:

@@ -32,7 +32,7 @@ OF_A_SUITE = KeyRoles(
     data=_LABELS,
     checks=(*_READINGS, "invalid", "thresholds", "alt_test", "calibration", "regression"),
     judge=("rubric", "exemplars"),
-    harmless=("description", "baseline_from"),
+    harmless=("description", "baseline_from", "audit"),
     sections=("datasets", "judges", "criteria"),
 )
 OF_A_DATASET = KeyRoles(

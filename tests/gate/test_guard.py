@@ -206,9 +206,9 @@ def test_the_reference_follows_only_a_judge_that_is_clearly_better(project, bett
         ({"regression": {}}, {"regression": {"metrics": "kappa"}}, "the metrics no longer include accuracy"),
         ({"regression": {"max_drop": 0.02}}, {"regression": {}}, "max_drop for accuracy 0.02 -> none"),
         (
-            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature", "rerun"]},
-            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["rerun"]},
-            "the perturbations no longer include temperature",
+            {"thresholds": {"shift": {"max": 1}}, "perturbations": "all"},
+            {"thresholds": {"shift": {"max": 1}}, "perturbations": ["temperature"]},
+            "the perturbations no longer include option_swap",
         ),
     ],
 )

@@ -124,7 +124,7 @@ def test_an_update_keeps_every_reading_of_the_reference(recorded):
 
 
 def test_an_update_needs_a_reason_for_a_drop_that_only_the_repeats_show(recorded):
-    judge(recorded, [UNSURE[0], *ALWAYS_A_LITTLE_WORSE[1:]])
+    judge(recorded, [[0], *ALWAYS_A_LITTLE_WORSE[1:]], judge={"prompt": "Reworded."})
     assert "not recorded: the judge is worse" in regression(recorded, UPDATE)["message"]
 
 
@@ -246,6 +246,30 @@ def test_repeats_find_more_drops_for_few_more_requests():
 
     (false_alarms, readings), (found, _) = runs(1), runs(1 - 0.03 / 0.83)
     assert (false_alarms <= 0.05, readings <= 1.6, found >= 0.95) == (True, True, True)
+
+
+@pytest.mark.parametrize(("prompt", "status", "calls"), [(None, "passed", 100), ("Reworded.", "failed", 500)])
+def test_a_lucky_first_reading_does_not_pass_a_judge_that_was_changed(recorded, prompt, status, calls):
+    judge(recorded, [[0], *ALWAYS_A_LITTLE_WORSE[1:]], judge={"prompt": prompt})
+    assert (regression(recorded)["status"], len(recorded.take_calls())) == (status, calls)
+
+
+def test_a_changed_judge_that_is_as_steady_as_the_baselines_is_asked_twice(items):
+    judge(items, [[0]] * 5)
+    items.run(UPDATE)
+    items.take_calls()
+    judge(items, [[1]] * 5, judge={"prompt": "Reworded."})
+    assert (regression(items)["status"], len(items.take_calls())) == ("passed", 200)
+
+
+def test_a_significant_drop_has_an_interval_without_zero(items):
+    judge(items, [[*range(40, 60)]], regression={})
+    items.run(UPDATE)
+    judge(items, [[*range(27), *range(40, 45)]], regression={})  # 27 lost and 15 won: an exact p of 0.044.
+    check = regression(items)
+    # The jackknife's 95% interval, -0.12 +- 0.127, includes zero.
+    assert (check["status"], check["changes"][0]["ci_level"], check["changes"][0]["ci"][1] < 0) == ("failed", 0.9, True)
+    assert "(-0.120, 90% CI -0.23" in check["message"]
 
 
 @pytest.mark.parametrize("chance", [0.9, 0.97])

@@ -75,7 +75,7 @@ def test_coverage_asks_whether_the_stored_calibrator_still_holds(project, monkey
     assert project.row("coverage")["status"] == "failed"
     project.run(UPDATE).assert_outcomes(passed=4)  # The judge ranks as well as before, so a refit is all it needs.
     project.function("return 1 + request['n'] % 5 // 3 + request['n'] % 3")
-    assert "not recorded: the shared items got worse (spearman" in output(project.run(UPDATE))
+    assert "not recorded: the judge is worse than the baseline (spearman" in output(project.run(UPDATE))
     suite(project, calibration={"alpha": 0.2})
     assert "another method, alpha or perturbations" in output(project.run())
 

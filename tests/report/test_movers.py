@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from judgetests.checks import movers
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
+from judgetests.gate.regression import movers
 from tests.project import ITEMS, output
 from tests.report.reading import follow
 

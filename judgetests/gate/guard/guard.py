@@ -203,7 +203,9 @@ class Guard:
                 return record, {}
             if isinstance(error, GitError):
                 raise
-            return None, {"data": f"the base's data cannot be read ({error})"}
+            assert self.recorded.base
+            problem = self.recorded.base.without_the_copies_folder(str(error))
+            return None, {"data": f"the base's data cannot be read ({problem})"}
 
     @property
     def _unreadable_files(self) -> dict[str, str]:

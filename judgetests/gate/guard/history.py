@@ -144,7 +144,7 @@ class History:
                 try:
                     former = self._load_earlier(version, suite) if version and is_suite(version) else ()
                 except JudgetestsError as error:
-                    folder.broken_at_base[suite], former = str(error), ()
+                    folder.broken_at_base[suite], former = self.base.without_the_copies_folder(str(error)), ()
             folder.at_base.update({one.baseline_path: one for one in former})
         return folder
 

@@ -106,8 +106,11 @@ class RecordingRule(GuardRule):
     def _refusal(self, review: Review) -> Outcome | None:
         """A reason for a change of the checks or the data must not let through a worse judge that nobody has seen."""
         is_unseen = review.hides_a_worse_judge and not (self.update.accepts_all or review.key in self.shown)
-        is_refused = review.concessions and (is_unseen or not self.update.reason)
-        return self._refused(review, is_an_update=True) if is_refused else None
+        if not review.concessions or (self.update.reason and not is_unseen):
+            return None
+        refusal = self._refused(review, is_an_update=True)
+        why = "The reason may have been meant for the other changes alone, as no run here has shown this drop before."
+        return replace(refusal, details=(*refusal.details, why)) if self.update.reason else refusal
 
     def _recorded(self, outcome: Outcome, file: BaselineFile, review: Review) -> Outcome:
         guard, concessions = self.guard, review.concessions
@@ -118,9 +121,6 @@ class RecordingRule(GuardRule):
             covered = dict(concessions) | {"lost": [*concessions.lost, *moved]}
             entry = Acceptance(**covered, reason=self.update.reason or "", in_words="; ".join(texts), state=guard.state)
             entries.append(entry.model_dump(mode="json", exclude_defaults=True))
-            outcome = replace(
-                outcome, details=(*(f"The reason accepts this: {text}" for text in texts), *outcome.details)
-            )
         file = file.guarding(guard.strictness(), entries)
         if guard.recorded.source == guard.recorded.path and guard.file and guard.file.text() == file.text():
             outcome = replace(outcome, headline=f"{short_path(guard.recorded.path)} is unchanged", details=())

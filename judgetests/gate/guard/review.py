@@ -49,10 +49,13 @@ class Review:
     @property
     def hides_a_worse_judge(self) -> bool:
         """Whether a reason that is meant for the checks or the data would cover a worse judge too."""
-        has_other_items = self.guard.since_update and (self.guard.since_update.changed or self.guard.since_update.added)
-        return bool(
-            self.of_a_worse_judge and (self.concessions.weakenings or self.guard.has_other_data or has_other_items)
-        )
+        since_update = self.guard.since_update
+        if self.guard.has_other_data or (since_update and (since_update.changed or since_update.added)):
+            return bool(self.of_a_worse_judge)
+        # Whoever lowers the limit on a metric knows that it fell.
+        loosened = {step.check for step in self.concessions.loosened}
+        unforeseen = [failure for failure in self.of_a_worse_judge if loosened.isdisjoint(failure.shortfalls)]
+        return bool(unforeseen and self.concessions.weakenings)
 
     @property
     def key(self) -> str:

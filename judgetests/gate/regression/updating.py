@@ -134,8 +134,8 @@ class Updating:
         assert self._rule
         old, evidence = self._rule.baseline, today.measurer.evidence
         lacks_some = len(old.references) < today.most or not set(evidence.perturbations) <= set(old.reference.readings)
-        if lacks_some or self.has_a_reason or self.is_another_judge or today.most == 1:
+        if lacks_some or self.has_a_reason or today.most == 1:
             return True
         if evidence.lacks([ANCHOR, *self._rule.needs(today.measurer)]):
             return False
-        return reference.is_better(self._rule.comparison(today.measurer), judge_changed=False)
+        return reference.is_better(self._rule.comparison(today.measurer), judge_changed=self.is_another_judge)

@@ -30,24 +30,29 @@ class BaseRun:
     @cached_property
     def collector(self) -> Collector:
         """Of all the base's items."""
-        return self._on_the_bases_items(with_its_text=True)
+        return self._on_the_bases_items(with_the_removed=True)
 
     def answer(self, today: Measurer) -> SecondAnswer:
-        question, changes = self._question, self._question.changes
         try:
             return self._answer(self.collector, today)
         except JudgetestsError:
-            lacks_a_column = len(changes.former_columns) < len(changes.new.columns)
-            if not (
-                changes.old.items and (lacks_a_column or any(part.judge.recorded for part in question.today.parts))
-            ):
+            if not self._may_lack_what_removed_items_need:
                 raise
         if same_replay := self._the_same_replay(today):
             return self._answer(same_replay, today)
-        return replace(self._answer(self._on_the_bases_items(with_its_text=False), today), unasked=changes.removed)
+        answer = self._answer(self._on_the_bases_items(with_the_removed=False), today)
+        return replace(answer, has_the_removed_items=False)
 
     def take_work(self) -> Work:
         return Work() if self._of_the_judge is self._today else self._of_the_judge.take_work()
+
+    @property
+    def _may_lack_what_removed_items_need(self) -> bool:
+        """A column that is new since the base, or their rows in a replay. Any other error is the judge's own."""
+        changes, parts = self._question.changes, self._question.today.parts
+        if not (changes.old.items and changes.removed):
+            return False
+        return bool(changes.new_columns) or any(part.judge.recorded for part in parts)
 
     def _answer(self, collector: Collector, today: Measurer) -> SecondAnswer:
         question, check = self._question, self._question.evaluation.regression
@@ -60,8 +65,8 @@ class BaseRun:
             comparison = rule.comparison(collecting.measurer)
         return SecondAnswer(list(question.failures(collecting.measurer, comparison, today)), comparison)
 
-    def _on_the_bases_items(self, *, with_its_text: bool) -> Collector:
-        items = self._question.items(with_the_bases_text=with_its_text)
+    def _on_the_bases_items(self, *, with_the_removed: bool) -> Collector:
+        items = self._question.items(with_the_removed=with_the_removed)
         return OtherItemsCollector(self._question.evaluation, items, self._of_the_judge)
 
     @cached_property

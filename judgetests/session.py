@@ -30,6 +30,7 @@ from judgetests.gate.guard.reasons import ShownFailures, Update
 from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
+from judgetests.gate.guard.weakenings import needs_a_guard_test
 from judgetests.judges.resources import Resources
 from judgetests.quick_look import QuickRun, QuickTest
 from judgetests.registry import Registry
@@ -223,10 +224,10 @@ class Session:
     def _tests_of(self, run: EvaluationRun, path: Path) -> list[SuiteTest]:
         evaluation, guard = run.evaluation, run.guard
         checks: list[Check] = [*evaluation.checks]
-        if not evaluation.regression and guard.has_news:
+        if not evaluation.regression and needs_a_guard_test(guard):
             checks.append(GuardCheck(GUARD, line=1, xfail=False))
         place, last = self._place(path, *evaluation.names), evaluation.test_name(checks[-1].name)
-        if self.settings.update and (evaluation.regression or guard.has_news):
+        if self.settings.update and (evaluation.regression or isinstance(checks[-1], GuardCheck)):
             try:
                 if refusal := run.guard_rule.certain_refusal():
                     return [RefusedUpdate(path, place, last, refusal)]
@@ -245,7 +246,7 @@ class Session:
                 path, self._place(path, *one.recorded.names), f"{GUARD}[{one.recorded.path.stem}]", self._rule_for(one)
             )
             for one in guards
-            if one.has_news
+            if needs_a_guard_test(one)
         ]
 
     def _listed(self, path: Path, tests: list[SuiteTest]) -> list[SuiteTest]:

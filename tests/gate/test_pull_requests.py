@@ -308,6 +308,11 @@ UPKEEP = {
     ),
     "over 5% in two steps": Case(typos(range(6, 11)), AN_UPDATE, "11 of the baseline's 200", merged=typos(range(6))),
     "over 5% relabelled": Case(edit(range(180, 195), gold=wrong_on), AN_UPDATE, "15 of the baseline's 200"),
+    "every text edited": Case(typos(range(200)), AN_UPDATE, "200 of the baseline's 200 items have changed"),
+    "all items replaced": Case(
+        steps(add(range(200, 400)), delete(range(200)), edit([200], critical=True)), A_REASON, WEAKER
+    ),
+    "another scale": Case(keys(scale=[1, 2, 3, 4, 5, 6]), A_REASON, f"{WEAKER}scale went from"),
     "texts that are harder": Case(
         edit(range(6), answer=lambda n: f"Answer {180 + n} again"), AN_UPDATE, "6 items were edited (i000, "
     ),
@@ -358,6 +363,11 @@ WORSE_JUDGES = {
     "its misses deleted": Case(steps(miss(range(8)), delete(range(8))), A_REASON, f"{AT_BASE}is worse"),
     "its misses rewritten": Case(
         steps(miss(range(8)), edit(range(8), answer=lambda n: f"Answer {n + 50} again")), A_REASON, f"{AT_BASE}is worse"
+    ),
+    "its misses rewritten in a renamed column": Case(
+        steps(renamed_answers, miss(range(60)), edit(range(60), reply=lambda n: f"Answer {n + 60} again")),
+        A_REASON,
+        f"{AT_BASE}fails accuracy",
     ),
     "its misses relabelled, outside git": Case(
         steps(miss(range(8)), edit(range(8), gold=wrong_on)), A_REASON, f"{AT_BASE}is worse", before=outside_git

@@ -1,11 +1,11 @@
 """What has changed in one evaluation's gate, since its last update and since the base."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from judgetests.base.errors import DataError
 from judgetests.base.git import GitError
@@ -15,14 +15,17 @@ from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.gate.guard import strictness
 from judgetests.gate.guard.item_changes import ItemChanges, ItemSet
-from judgetests.gate.guard.reasons import Acceptance, Concessions, Loss, LostItems
+from judgetests.gate.guard.reasons import Acceptance
 from judgetests.gate.guard.recorded import Recorded
-from judgetests.gate.guard.strictness import REGRESSION, SUITE, Loosening, Strictness
+from judgetests.gate.guard.strictness import REGRESSION, SUITE, Strictness
 from judgetests.suite.evaluation import DICT, Evaluation
 from judgetests.suite.key_roles import check_keys, data_keys
 
-UPKEEP_SHARE = 0.05
-"""Of the items. Up to this many may change without an update, and be lost without a reason."""
+
+class _BaseData(NamedTuple):
+    changes: ItemChanges | None
+    problem: str | None = None
+    """Why it cannot be read, where no baseline stands in."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,11 @@ class Guard:
     @property
     def since_base(self) -> ItemChanges | None:
         """Since the base's data. Where that cannot be read, a baseline's record of it stands in."""
-        return self._base_data[0]
+        return self.base_data.changes
 
     @property
     def has_other_data(self) -> bool:
-        return bool(self.since_base and (self.since_base.changed or self.since_base.added))
+        return bool(self.since_base and self.since_base.has_any)
 
     @property
     def edited_since_base(self) -> list[str]:
@@ -111,15 +114,6 @@ class Guard:
             return True
         return has_other_files or (former is not today and data_keys(former) != data_keys(today))
 
-    @property
-    def has_news(self) -> bool:
-        """Whether an evaluation without a regression test needs a test of its guard."""
-        try:
-            differs = self.has_other_checks or self.may_have_other_data
-            return bool(differs or self.reasons or self._unreadable_files or self._loosened(with_renames=False))
-        except DataError:
-            return True
-
     @cached_property
     def reasons(self) -> list[Acceptance]:
         """Those that were given since the base."""
@@ -141,16 +135,6 @@ class Guard:
         columns = [seen.ids, seen.gold, seen.must_pass, seen.clusters, seen.ratings, *seen.slices.values()]
         cells = [column.tolist() for column in (self.today.cells or {}).values()]
         return digest(self.identity(), cells, [column.tolist() for column in columns if column is not None])[:16]
-
-    def weakenings(self, unasked: Sequence[str] = ()) -> Concessions:
-        """What needs a reason, whatever the judge says. `unasked` items of the base could not be put to it."""
-        unreadable = self._unreadable_files | self._base_data[1]
-        accepted = {key for reason in self.reasons for key in reason.unreadable}
-        return Concessions(
-            loosened=self._loosened(with_renames=True),
-            lost=self._lost(unasked),
-            unreadable={key: text for key, text in unreadable.items() if key not in accepted},
-        )
 
     def strictness(self, since: ItemChanges | None = None) -> Strictness:
         """Today's, with slices under the names that they had."""
@@ -188,74 +172,19 @@ class Guard:
         return ItemChanges(ItemSet(baseline.observations, recorded_cells=baseline.cells), self.today, self.evaluation)
 
     @cached_property
-    def _base_data(self) -> tuple[ItemChanges | None, dict[str, str]]:
-        """The changes since it, or else why it cannot be read."""
+    def base_data(self) -> _BaseData:
         former, record = self.recorded.at_base, self.since_base_baseline
         if not (former and self.today and self.read_items_of):
-            return record, {}
+            return _BaseData(record)
         try:
-            if record and (record.changed or record.added) and not self.recorded.base_has(former.dataset):
-                return record, {}
+            if record and record.has_any and not self.recorded.base_has(former.dataset):
+                return _BaseData(record)
             old = self.read_items_of(self.recorded.reading_the_base(former)) if self.may_have_other_data else self.today
-            return ItemChanges(old, self.today, former), {}
+            return _BaseData(ItemChanges(old, self.today, former))
         except DataError as error:
             if record:
-                return record, {}
+                return _BaseData(record)
             if isinstance(error, GitError):
                 raise
             assert self.recorded.base
-            problem = self.recorded.base.without_the_copies_folder(str(error))
-            return None, {"data": f"the base's data cannot be read ({problem})"}
-
-    @property
-    def _unreadable_files(self) -> dict[str, str]:
-        recorded, found = self.recorded, {}
-        if recorded.suite_problem:
-            found["suite"] = f"the base's suite cannot be loaded ({recorded.suite_problem})"
-        if recorded.base_path and not recorded.base_file:
-            found["baseline"] = "the base's baseline is damaged, so nothing can be compared with it"
-        is_lost = len(recorded.baseline_paths) > 1 and not (self.file or recorded.base_file or recorded.at_base)
-        if is_lost and self.evaluation and self.evaluation.regression:
-            found["baseline_from"] = "'baseline_from' names no baseline that exists"
-        return found
-
-    def _loosened(self, *, with_renames: bool) -> list[Loosening]:
-        """Finding renamed slices takes the data."""
-        former, accepted = self.recorded.at_base, [step for reason in self.reasons for step in reason.loosened]
-        at_base = strictness.strictness_of(former, {}) if former else {}
-        in_its_file = self.strictness_in(self.recorded.base_file)
-        changes = [self.since_update, self.since_base_baseline, self.since_base] if with_renames else [None] * 3
-        earlier = [strictness.after_accepting(one, accepted) for one in (in_its_file, at_base)]
-        found: dict[tuple[str, str | None], Loosening] = {}
-        for old, since in zip([self.strictness_in(self.file), *earlier], changes, strict=True):
-            today = self.strictness(since or changes[-1])
-            found |= {(step.check, step.setting): step for step in strictness.loosenings(old, today)}
-        if self.since_update and not self.since_update.is_on_the_same_scale and (SUITE, "classes") not in found:
-            scales = (str(side.seen.scale) for side in (self.since_update.old, self.since_update.new))
-            found.setdefault((SUITE, "scale"), Loosening(SUITE, "scale", *scales))
-        return list(found.values())
-
-    def _lost(self, unasked: Sequence[str]) -> list[LostItems]:
-        found: dict[Loss, LostItems] = {}
-        for changes in filter(None, [self.since_base, self.since_update, self.since_base_baseline]):
-            for lost in (lost for lost in self._losses(changes, unasked) if lost.ids):
-                known = found.get(lost.loss, lost)
-                found[lost.loss] = replace(lost, ids=sorted({*known.ids, *lost.ids}))
-        return list(found.values())
-
-    def _losses(self, changes: ItemChanges, unasked: Sequence[str]) -> Iterator[LostItems]:
-        def without_a_reason(loss: Loss, ids: Sequence[str]) -> LostItems:
-            # The reasons in a file were given before its items were recorded.
-            accepted = set() if changes is self.since_update else self.accepted_ids(loss)
-            return LostItems(loss, [key for key in ids if key not in accepted])
-
-        removed = without_a_reason("removed", changes.removed)
-        others = [without_a_reason("regrouped", changes.regrouped), without_a_reason("unrated", changes.unrated)]
-        yield without_a_reason("unmarked", changes.unmarked)
-        lost = {key for one in (removed, *others) for key in one.ids}
-        if len(lost) - changes.rewritten > UPKEEP_SHARE * len(changes.old.seen):
-            yield from (removed, *others)
-        elif changes is self.since_base and unasked:
-            yield replace(removed, effect=", and today's judge cannot be asked about the base's rows")
-        elif changes is self.since_base and not changes.old.items and len(removed.ids) > changes.rewritten:
-            yield replace(removed, effect=", and git has no earlier version of the data")
+            return _BaseData(None, self.recorded.base.without_the_copies_folder(str(error)))

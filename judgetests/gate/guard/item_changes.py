@@ -22,6 +22,8 @@ from judgetests.tasks.observations import Observations, Texts
 T = TypeVar("T")
 _ALIKE = 0.8
 """A new column that has this share of a vanished one's cells is that column, renamed."""
+_TELLING_CELLS = 10
+"""So is one that has this many different cells in the very same rows."""
 _JSON = json.JSONEncoder(sort_keys=True)
 
 
@@ -75,15 +77,18 @@ class ItemChanges:
         enough = _ALIKE * min(len(self.old.seen), len(self.new.seen))
 
         def likeness(name: str, former: str) -> tuple[int, int] | None:
+            then, now = old[former][old_rows], new[name][new_rows]
             in_any_row = (Counter(new[name].tolist()) & Counter(old[former].tolist())).total()
-            return (
-                (int(np.sum(new[name][new_rows] == old[former][old_rows])), in_any_row)
-                if in_any_row >= enough
-                else None
-            )
+            is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _TELLING_CELLS
+            return (int(np.sum(now == then)), in_any_row) if is_alike else None
 
         renamed = one_to_one(product((name for name in new if name not in old), vanished), likeness)
         return {name: name for name in new if name in old} | renamed
+
+    @property
+    def new_columns(self) -> list[str]:
+        """Those that the judge is sent and that the old set lacks."""
+        return [name for name in self.new.columns if name not in self.former_columns]
 
     @cached_property
     def added(self) -> list[str]:
@@ -149,6 +154,10 @@ class ItemChanges:
     def changed(self) -> set[str]:
         """All of the old set's that differ in any way."""
         return {*self.removed, *self.edited, *self.relabelled, *self.unmarked, *self.regrouped}
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self.changed or self.added)
 
     @property
     def by_kind(self) -> dict[str, list[str]]:

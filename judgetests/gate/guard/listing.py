@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from judgetests.base.wording import count, excerpt
+from judgetests.base.wording import count, excerpt, some
 from judgetests.data.layout import ROLES
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.item_changes import ItemChanges
@@ -16,7 +16,7 @@ _MOST_ITEMS_LISTED = 1000
 
 def for_the_reviewer(review: Review) -> tuple[Accepted, ...]:
     with_a_reason = [one for reason in review.guard.reasons for one in _still_standing(reason, review)]
-    return *dict.fromkeys(with_a_reason), *_upkeep(review), *_added_readings(review)
+    return *dict.fromkeys(with_a_reason), *_upkeep(review), *_new_columns(review.guard), *_added_readings(review)
 
 
 def _still_standing(reason: Acceptance, review: Review) -> Iterator[Accepted]:
@@ -55,6 +55,15 @@ def _upkeep(review: Review) -> Iterator[Accepted]:
         is_no_upkeep = {*guard.accepted_ids(kind), *needing_a_reason.get(kind, ())}
         if ids := [key for key in changed if key not in is_no_upkeep]:
             yield Accepted(items_in_words(kind, ids), None, _described(ids, guard.since_base))
+
+
+def _new_columns(guard: Guard) -> Iterator[Accepted]:
+    """The second question cannot see past these, since the base's rows lack them."""
+    changes = guard.since_base
+    if changes and changes.old.items and changes.old is not changes.new and changes.new_columns:
+        yield Accepted(
+            f"the judge is sent {count(len(changes.new_columns), 'new column')} ({some(changes.new_columns)})"
+        )
 
 
 def _added_readings(review: Review) -> Iterator[Accepted]:

@@ -1,6 +1,6 @@
 """Sets both answers beside the recorded reasons, and says what still needs one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.reasons import Acceptance, Concessions, Failure, LostItems, changes_in_words
 from judgetests.gate.guard.second_question import SecondAnswer, regression_failure
 from judgetests.gate.guard.strictness import REGRESSION
+from judgetests.gate.guard.weakenings import weakenings
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison
@@ -34,23 +35,23 @@ class Review:
 
     @cached_property
     def concessions(self) -> Concessions:
-        weakenings = self.guard.weakenings(self.second.unasked)
+        weakened = self._weakenings
         lowered = self.lowered([*self.guard.accepted_ids("lowered"), *self.moved])
-        lost = [*weakenings.lost, *filter(None, [lowered])]
-        unreadable = {**self.unreadable, **weakenings.unreadable}
-        return weakenings.model_copy(update={"lost": lost, "unreadable": unreadable, "failed": self._failures})
+        lost = [*weakened.lost, *filter(None, [lowered])]
+        unreadable = {**self.unreadable, **weakened.unreadable}
+        return weakened.model_copy(update={"lost": lost, "unreadable": unreadable, "failed": self._failures})
 
     @cached_property
     def of_a_worse_judge(self) -> list[Failure]:
         """On the same data, failing a check that was loosened is just what loosening it means."""
-        loosened = () if self.guard.has_other_data else {step.check for step in self.guard.weakenings().loosened}
-        return [one for one in self._failures if one.check not in loosened or (self.worse and one is self._failures[0])]
+        loosened = () if self.guard.has_other_data else {step.check for step in self._weakenings.loosened}
+        return [one for one in self._failures if one.check not in loosened or (self.worse and one.check == REGRESSION)]
 
     @property
     def hides_a_worse_judge(self) -> bool:
         """Whether a reason that is meant for the checks or the data would cover a worse judge too."""
         since_update = self.guard.since_update
-        if self.guard.has_other_data or (since_update and (since_update.changed or since_update.added)):
+        if self.guard.has_other_data or (since_update and since_update.has_any):
             return bool(self.of_a_worse_judge)
         # Whoever lowers the limit on a metric knows that it fell.
         loosened = {step.check for step in self.concessions.loosened}
@@ -86,31 +87,38 @@ class Review:
         causes = [failure.text for failure in concessions.failed]
         if concessions.weakenings:
             causes.append(f"the gate is weaker than it was: {'; '.join(concessions.weakenings)}")
-        outcome = Outcome("missed", "; ".join(causes))
-        is_worse_at_the_base = any(one.check == REGRESSION for one in concessions.failed)
-        if comparison := self.worse or (self.second.comparison if is_worse_at_the_base else None):
-            compared = outcome_of(comparison)
-            is_all = self.worse and len(causes) == 1 and not is_an_update
-            outcome = replace(compared, result="missed", headline=compared.headline if is_all else outcome.headline)
-        details = [*outcome.details]
-        if concessions.failed and guard.since_base and guard.has_other_data:
-            details.append(f"Since the base, {changes_in_words(guard.since_base.by_kind) or 'marks were cleared'}.")
-        if is_worse_at_the_base and not self.worse and self.second.comparison:
-            details.append(f"At the base, this test's share of alpha is {self.second.comparison.check.alpha:.3g}.")
-        if concessions.failed and self.measurer and (baseline := guard.baseline or guard.base_baseline):
-            details += judge_changes_since(baseline, self.measurer.evidence)
-        if not guard.evaluation:
-            details.append("After a rename, 'baseline_from: old_name' carries the checks and the baseline over.")
-            if guard.file and not (guard.recorded.at_base or guard.recorded.suite_problem):
-                details.append(f"If that judge was never meant to stay, delete {short_path(guard.recorded.source)}")
+        has_dropped = any(failure.check == REGRESSION for failure in concessions.failed)
+        comparison = self.worse or (self.second.comparison if has_dropped else None)
+        outcome = outcome_of(comparison) if comparison else Outcome("missed", "")
+        headline = outcome.headline if self.worse and len(causes) == 1 else "; ".join(causes)
         return replace(
             outcome,
-            headline=f"not recorded: {outcome.headline}" if is_an_update else outcome.headline,
-            details=tuple(details),
+            result="missed",
+            headline=f"not recorded: {'; '.join(causes)}" if is_an_update else headline,
+            details=(*outcome.details, *self._circumstances(comparison)),
             causes=tuple(causes[1:] if self.worse else causes),
             advice="If this is intended",
             command=guard.command(with_reason=True, accepting_all=self.hides_a_worse_judge),
         )
+
+    def _circumstances(self, comparison: Comparison | None) -> Iterator[str]:
+        guard, has_failed = self.guard, bool(self.concessions.failed)
+        baseline, regression = guard.baseline or guard.base_baseline, guard.evaluation and guard.evaluation.regression
+        if has_failed and guard.since_base and guard.since_base.by_kind:
+            yield f"Since the base, {changes_in_words(guard.since_base.by_kind)}."
+        if comparison and regression and comparison.check.alpha != regression.alpha:
+            then, now = comparison.check.alpha, regression.alpha
+            yield f"This test's share of alpha is {then:.3g} at the base, and {now:.3g} now."
+        if has_failed and baseline and self.measurer:
+            yield from judge_changes_since(baseline, self.measurer.evidence)
+        if not guard.evaluation:
+            yield "After a rename, 'baseline_from: old_name' carries the checks and the baseline over."
+        if not (guard.evaluation or guard.recorded.at_base or guard.recorded.suite_problem):
+            yield f"If that judge was never meant to stay, delete {short_path(guard.recorded.source)}"
+
+    @cached_property
+    def _weakenings(self) -> Concessions:
+        return weakenings(self.guard, could_ask_about_removed_items=self.second.has_the_removed_items)
 
     @cached_property
     def _failures(self) -> list[Failure]:

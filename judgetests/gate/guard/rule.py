@@ -6,10 +6,11 @@ from functools import cached_property
 
 from judgetests.base.wording import count, short_path, some
 from judgetests.gate.guard import listing
-from judgetests.gate.guard.guard import UPKEEP_SHARE, Guard
+from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.reasons import ShownFailures, changes_in_words, items_in_words
 from judgetests.gate.guard.review import Review
 from judgetests.gate.guard.second_question import SecondAnswer
+from judgetests.gate.guard.weakenings import UPKEEP_SHARE
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.proof import with_proof
 from judgetests.gate.regression import reference

@@ -29,8 +29,8 @@ class SecondAnswer:
 
     failures: Sequence[Failure] = ()
     comparison: Comparison | None = None
-    unasked: Sequence[str] = ()
-    """The removed items that today's judge could not be asked about."""
+    has_the_removed_items: bool = True
+    """False where today's judge could not be asked about them."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +70,15 @@ class SecondQuestion:
         )
         return replace(evaluation, checks=tuple(self._checks_that_apply(evaluation)))
 
-    def items(self, *, with_the_bases_text: bool) -> list[Item]:
-        """The base's, in today's columns. Without its text, today's rows stand in and removed items are left out."""
-        changes, edited = self.changes, set(self.changes.edited if with_the_bases_text else ())
+    def items(self, *, with_the_removed: bool) -> list[Item]:
+        """The base's, in today's columns. Where only a record of them is known, today's rows stand in."""
+        changes, edited = self.changes, set(self.changes.edited)
         today_of = {old_row: changes.new.items[row] for old_row, row in zip(*map(list, changes.rows), strict=True)}
         if not changes.old.items:
             return sorted((self._as_labelled_then(row, item) for row, item in today_of.items()), key=attrgetter("id"))
         items, like = [], changes.new.items[0]
         for row, old in enumerate(changes.old.items):
-            if (today := today_of.get(row)) is None and not with_the_bases_text:
+            if (today := today_of.get(row)) is None and not with_the_removed:
                 continue
             fields = (today or old).fields
             if today is None or today.id in edited:

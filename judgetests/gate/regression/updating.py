@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from judgetests.base.wording import count
 from judgetests.gate.baselines.baseline import Baseline, Cells, header_figure
 from judgetests.gate.regression import reference
@@ -77,36 +75,25 @@ class Updating:
     def proposal(self, measurer: Measurer, of_the_unrecorded: Measurer | None, *, moves: bool) -> Proposal:
         """With `moves`, a reason has accepted today's verdicts as the reference."""
         today, comparison = self.today(measurer), self.comparison(measurer)
-        if (
-            moves
-            or not (self.old and comparison)
-            or not reference.is_on_the_same_scale(self.old.reference, today.first)
-        ):
+        if moves or not (self.old and comparison):
+            return Proposal(today.taken)
+        if not reference.is_on_the_same_scale(self.old.reference, today.first):
             return Proposal(today.taken)
         if len(today.taken) == today.most and reference.is_better(comparison, judge_changed=self.is_another_judge):
             return Proposal(today.taken, [REFERENCE_MOVES])
-        taken = today.taken
-        if of_the_unrecorded:
-            taken = [reference.kept(repeat, today.first) for repeat in self.today(of_the_unrecorded).taken]
-        elif len(taken) < today.most:  # Every verdict is then the old reference's.
-            taken = [today.first] * today.most
-        still_valid = ~np.isin(self.old.reference.ids, self.unrecorded)
-        references = [
-            reference.kept(old.take(still_valid), new) for old, new in zip(self.old.references, taken, strict=False)
-        ]
+        taken = self._every_reading(today, of_the_unrecorded)
+        still_valid = self.old.without(self.unrecorded).references
+        references, further = [*map(reference.kept, still_valid, taken)], taken[len(still_valid) :]
         has_moved = comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any()
-        remarks, held, further = (
-            [REFERENCE_STAYS] if has_moved else [],
-            count(len(references), "reading"),
-            taken[len(references) :],
-        )
+        remarks, held = [REFERENCE_STAYS] if has_moved else [], count(len(references), "reading")
         if not further:
             return Proposal(references, remarks)
         on_all = comparison.with_repeats(self.old.repeats, taken[1:])
         if reference.may_gain_readings(on_all, judge_changed=self.is_another_judge):
             gain = f"The baseline had {held} of each item, and gains {len(further)} of today's."
             return Proposal([*references, *further], [*remarks, gain])
-        return Proposal(references, [*remarks, f"It keeps {held} of each item, as today's are worse."], True)
+        loss = f"It keeps {held} of each item, as today's are worse."
+        return Proposal(references, [*remarks, loss], withholds_readings=True)
 
     def baseline(self, measurer: Measurer, references: Sequence[Observations], cells: Cells | None) -> Baseline:
         evaluation, evidence = self.evaluation, measurer.evidence
@@ -128,6 +115,12 @@ class Updating:
             return None
         check = as_if_refitted(self.evaluation.regression, self.evaluation)
         return RegressionRule(check, self.old.without(self.uncompared), self.is_another_judge)
+
+    def _every_reading(self, today: Today, of_the_unrecorded: Measurer | None) -> Sequence[Observations]:
+        """Where an item had no repeats, its first reading holds their place until the old reference fills it."""
+        if of_the_unrecorded:
+            return [reference.kept(repeat, today.first) for repeat in self.today(of_the_unrecorded).taken]
+        return today.taken if len(today.taken) == today.most else [today.first] * today.most
 
     def _needs_every_reading(self, today: Today) -> bool:
         """Only where today's verdicts may become the reference, or join it."""

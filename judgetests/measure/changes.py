@@ -31,17 +31,14 @@ def differing(before: Observations, after: Observations) -> Mask:
 
 @dataclass(frozen=True)
 class Overlap:
-    """The items that two runs share, in the same order, and those that they do not."""
+    """The items that two runs share, in the same order."""
 
     before: Observations
     after: Observations
-    added: list[str]
-    removed: list[str]
-    edited: list[str]
-    relabelled: list[str]
 
     @classmethod
     def of(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
+        """An item that was edited or relabelled counts only `with_changed`, and then has the new gold."""
         ids, in_old, in_new = shared_ids(old, new)
         same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
@@ -56,8 +53,7 @@ class Overlap:
             after = replace(after, task=old.task)
         earlier = old.take(in_old[shared]).only(both)
         before = replace(after, readings=earlier.readings, label_sd=earlier.label_sd)
-        apart = np.sort(np.delete(new.ids, in_new)), np.sort(np.delete(old.ids, in_old)), ids[edited], ids[relabelled]
-        return cls(before, after, *(some_ids.tolist() for some_ids in apart))
+        return cls(before, after)
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Overlap":
         """Readings that moved by no more than this count as unchanged."""

@@ -84,7 +84,7 @@ def test_each_removal_stands_under_its_own_reason_with_its_items(team):
         ("11 items were removed (i00", "First"),
         ("12 items were removed (i02", "Second"),
     ]
-    assert "i031: gold 2, answer &#39;Answer 31&#39;" in (team.path / "reports/index.html").read_text()
+    assert "i031 had gold 2, answer &#39;Answer 31&#39;" in (team.path / "reports/index.html").read_text()
     team.add(range(11))
     team.run(UPDATE)
     assert (team.in_ci().ret, [reason for _, reason in team.listed()]) == (0, ["Second"])

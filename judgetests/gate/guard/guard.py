@@ -91,7 +91,7 @@ class Guard:
 
     def surely_edited(self, changes: ItemChanges | None) -> list[str]:
         """A baseline from before format 3 cannot tell an edit from a new column."""
-        return changes.edited if changes and changes.old.cells is not None else self.edited_since_base
+        return changes.edited if changes and changes.old.has_cells else self.edited_since_base
 
     @cached_property
     def has_another_file(self) -> bool:
@@ -133,7 +133,7 @@ class Guard:
             return ""
         seen = self.today.seen
         columns = [seen.ids, seen.gold, seen.must_pass, seen.clusters, seen.ratings, *seen.slices.values()]
-        cells = [column.tolist() for column in (self.today.cells or {}).values()]
+        cells = [column.tolist() for column in self.today.cells.values()]
         return digest(self.identity(), cells, [column.tolist() for column in columns if column is not None])[:16]
 
     def strictness(self, since: ItemChanges | None = None) -> Strictness:
@@ -169,7 +169,7 @@ class Guard:
     def _changes_since(self, baseline: Baseline | None) -> ItemChanges | None:
         if not (baseline and self.today and self.evaluation):
             return None
-        return ItemChanges(ItemSet(baseline.observations, recorded_cells=baseline.cells), self.today, self.evaluation)
+        return ItemChanges(ItemSet.recorded_in(baseline), self.today, self.evaluation)
 
     @cached_property
     def base_data(self) -> _BaseData:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from judgetests.data.cells import canonical
 from judgetests.data.items import Item
@@ -33,15 +35,26 @@ class ItemSet:
     items: Sequence[Item] = ()
     """Empty where only a baseline's record of them is known."""
     columns: Sequence[str] = ()
-    """Those of the items that are compared."""
+    """Those that are compared."""
     recorded_cells: Cells | None = None
 
+    @classmethod
+    def recorded_in(cls, baseline: Baseline) -> "ItemSet":
+        return cls(baseline.observations, (), list(baseline.cells or ()), baseline.cells)
+
+    @property
+    def has_cells(self) -> bool:
+        """A baseline from before format 3 has only a hash of each whole item."""
+        return bool(self.items) or self.recorded_cells is not None
+
     @cached_property
-    def cells(self) -> Cells | None:
-        """None for a baseline from before format 3."""
-        if not self.items:
-            return self.recorded_cells
-        return {name: np.array([_hash(item.fields.get(name)) for item in self.items]) for name in self.columns}
+    def cells(self) -> Cells:
+        return {name: self.hashes(name, np.arange(len(self.seen))) for name in self.columns}
+
+    def hashes(self, column: str, rows: Codes) -> NDArray[np.int64]:
+        if self.recorded_cells is not None:
+            return self.recorded_cells[column][rows]
+        return np.array([_hash(self.items[row].fields.get(column)) for row in rows.tolist()], np.int64)
 
 
 @dataclass(frozen=True)
@@ -71,14 +84,15 @@ class ItemChanges:
     @cached_property
     def former_columns(self) -> dict[str, str]:
         """Each column that the judge is sent and that the old set has, to its name there."""
-        old, new = self.old.cells or {}, self.new.cells or {}
+        old, new = self.old.columns, self.new.columns
         _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
         vanished = [name for name in old if name not in self.new.items[0].columns]
         enough = _ALIKE * min(len(self.old.seen), len(self.new.seen))
 
         def likeness(name: str, former: str) -> tuple[int, int] | None:
-            then, now = old[former][old_rows], new[name][new_rows]
-            in_any_row = (Counter(new[name].tolist()) & Counter(old[former].tolist())).total()
+            then, now = self.old.cells[former], self.new.cells[name]
+            in_any_row = (Counter(now.tolist()) & Counter(then.tolist())).total()
+            then, now = then[old_rows], now[new_rows]
             is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _TELLING_CELLS
             return (int(np.sum(now == then)), in_any_row) if is_alike else None
 
@@ -109,10 +123,11 @@ class ItemChanges:
         differs = old.contents != new.contents
         if new.whole_contents is not None:
             differs &= old.contents != new.whole_contents
-        if differs.any() and self.old.cells is not None and self.new.cells is not None:
-            (old_rows, new_rows), then, now = self.rows, self.old.cells, self.new.cells
-            each = [now[name][new_rows] != then[former][old_rows] for name, former in self.former_columns.items()]
-            differs &= np.any(each, axis=0)
+        if self.old.has_cells:
+            old_rows, new_rows = (rows[differs] for rows in self.rows)
+            columns = self.former_columns.items()
+            each = [self.new.hashes(name, new_rows) != self.old.hashes(former, old_rows) for name, former in columns]
+            differs[differs] = np.any(each, axis=0)
         return self._ids(differs)
 
     @cached_property
@@ -228,7 +243,7 @@ def one_to_one(pairs: Iterable[tuple[T, T]], likeness: Callable[[T, T], object])
     """The likest pairs first, and each side's members once. A likeness of None rules a pair out."""
     scored = [(score, pair) for pair in pairs if (score := likeness(*pair)) is not None]
     found, taken = dict[T, T](), set[T]()
-    for _, (first, second) in sorted(scored, key=lambda entry: entry[0], reverse=True):  # type: ignore[arg-type,return-value]
+    for _, (first, second) in sorted(scored, key=itemgetter(0), reverse=True):
         if first not in found and second not in taken:
             found[first] = second
             taken.add(second)
@@ -241,8 +256,8 @@ def _hash(cell: object) -> int:
 
 
 def _keys_of_other_rows(side: ItemSet, rows: Codes, columns: Iterable[str]) -> Iterable[tuple[int, object]]:
-    others, cells = np.delete(np.arange(len(side.seen)), rows), side.cells or {}
-    keys = zip(side.seen.gold[others].tolist(), *(cells[name][others].tolist() for name in columns), strict=True)
+    others = np.delete(np.arange(len(side.seen)), rows)
+    keys = zip(side.seen.gold[others].tolist(), *(side.hashes(name, others).tolist() for name in columns), strict=True)
     return zip(others.tolist(), keys, strict=True)
 
 

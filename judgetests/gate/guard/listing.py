@@ -79,7 +79,7 @@ def _described(ids: Sequence[str], changes: ItemChanges | None) -> tuple[str, ..
     """Each with what it was at the base, since a removed item is nowhere else in the report."""
     shown = ids[:_MOST_ITEMS_LISTED]
     were = _as_they_were(set(shown), changes) if changes else {}
-    return tuple(f"{key}: {were[key]}" if key in were else key for key in shown)
+    return tuple(f"{key} had {were[key]}" if key in were else key for key in shown)
 
 
 def _as_they_were(ids: Collection[str], changes: ItemChanges) -> dict[str, str]:

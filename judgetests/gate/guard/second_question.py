@@ -90,8 +90,7 @@ class SecondQuestion:
         """The base's, for the items that `items` gave."""
         if not (stored := self._stored):
             return None
-        record = ItemSet(stored.observations, recorded_cells=stored.cells)
-        baseline = ItemChanges(record, items, self.evaluation).with_todays_ids(stored)
+        baseline = ItemChanges(ItemSet.recorded_in(stored), items, self.evaluation).with_todays_ids(stored)
         return baseline if self._keeps_the_calibrator else replace(baseline, calibration=None)
 
     def failures(self, measurer: Measurer, comparison: Comparison | None, today: Measurer) -> Iterator[Failure]:

@@ -1,6 +1,7 @@
 """Asks the second question: it puts the base's items to today's judge, and has the base's checks decide."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,24 +28,42 @@ class BaseRun:
     ) -> None:
         self._question, self._today, self._open_collector = question, today, open_collector
 
-    @cached_property
+    @property
     def collector(self) -> Collector:
-        """Of all the base's items."""
-        return self._on_the_bases_items(with_the_removed=True)
+        """The first that is tried."""
+        return self._without_new_columns or self._with_todays_columns
 
     def answer(self, today: Measurer) -> SecondAnswer:
+        if self._without_new_columns:
+            with suppress(JudgetestsError):  # It cannot do without them, so today's cells stand in.
+                return self._answer(self._without_new_columns, today)
         try:
-            return self._answer(self.collector, today)
+            return self._answer(self._with_todays_columns, today)
         except JudgetestsError:
             if not self._may_lack_what_removed_items_need:
                 raise
         if same_replay := self._the_same_replay(today):
             return self._answer(same_replay, today)
-        answer = self._answer(self._on_the_bases_items(with_the_removed=False), today)
+        shared = self._on_the_bases_items(with_the_removed=False)
+        answer = self._answer(shared, today) if shared.items else SecondAnswer()
         return replace(answer, has_the_removed_items=False)
 
     def take_work(self) -> Work:
         return Work() if self._of_the_judge is self._today else self._of_the_judge.take_work()
+
+    @cached_property
+    def _without_new_columns(self) -> Collector | None:
+        if not (items := self._question.items_without_new_columns()):
+            return None
+        try:
+            self._today.refuse_blank_columns(items)
+        except JudgetestsError:
+            return None
+        return OtherItemsCollector(self._question.evaluation, items, self._of_the_judge)
+
+    @cached_property
+    def _with_todays_columns(self) -> Collector:
+        return self._on_the_bases_items(with_the_removed=True)
 
     @property
     def _may_lack_what_removed_items_need(self) -> bool:

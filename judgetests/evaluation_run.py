@@ -19,7 +19,7 @@ from judgetests.gate.guard.history import History
 from judgetests.gate.guard.item_changes import ItemSet
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
-from judgetests.gate.guard.second_question import SecondQuestion
+from judgetests.gate.guard.second_question import SecondQuestion, on_another_scale
 from judgetests.gate.must_pass import MustPassRule
 from judgetests.gate.rule import Rule
 from judgetests.gate.thresholds import ThresholdRule
@@ -110,6 +110,8 @@ class EvaluationRun(Collecting):
         if self._base_run:
             self._has_asked_the_guard = True
             rule.second = self._base_run.answer(self.measurer)
+        else:
+            rule.second = on_another_scale(rule.guard, self.measurer)
         if isinstance(rule, RecordingRule) and (of_the_unrecorded := self._repeats_of_the_unrecorded()):
             self._has_asked_the_guard = True
             collector, readings = of_the_unrecorded

@@ -204,7 +204,7 @@ def test_another_set_of_classes_needs_a_reason(project):
     project.suite(**KEYS, regression={})
     project.run("--judge-update-baseline")
     project.suite(**KEYS | {"classes": [*CLASSES, "ant"]}, regression={})
-    assert "classes went from bird, cat, dog to ant, bird, cat, dog" in output(project.run())
+    assert "classes bird, cat, dog -> ant, bird, cat, dog" in output(project.run())
     assert project.run("--judge-update-baseline", "--judge-accept-regression=a new class").ret == 0
     assert project.run().ret == 0
 

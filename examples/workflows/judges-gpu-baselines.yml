@@ -11,6 +11,9 @@ on:
       accept_regression:
         description: If the results got worse or a check was loosened on purpose, say why.
         required: false
+      accept_all:
+        description: Tick this if the gate's command has --judge-accept-all.
+        type: boolean
 
 permissions:
   contents: read
@@ -35,10 +38,12 @@ jobs:
       - name: Update the baselines
         env:
           REASON: ${{ inputs.accept_regression }}
+          ACCEPT_ALL: ${{ inputs.accept_all && '--judge-accept-all' || '' }}
           TARGET: ${{ github.event.repository.default_branch }}
         run: |
           base=$(git merge-base HEAD "origin/$TARGET")
-          pytest suites/ --judge-base="$base" --judge-update-baseline ${REASON:+--judge-accept-regression "$REASON"}
+          pytest suites/ --judge-base="$base" --judge-update-baseline ${ACCEPT_ALL:+"$ACCEPT_ALL"} \
+            ${REASON:+--judge-accept-regression "$REASON"}
       - name: Push them to this branch
         run: |
           git config user.name "github-actions[bot]"

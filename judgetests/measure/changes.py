@@ -39,7 +39,7 @@ class Overlap:
     @classmethod
     def of(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
         """An item that was edited or relabelled counts only `with_changed`, and then has the new gold."""
-        ids, in_old, in_new = shared_ids(old, new)
+        _, in_old, in_new = shared_ids(old, new)
         same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
         edited = (old.contents[in_old] != new.contents[in_new]) & ~relabelled

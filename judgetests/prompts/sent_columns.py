@@ -10,12 +10,15 @@ from judgetests.suite.evaluation import Evaluation
 
 
 def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
-    """A replay is sent nothing, but its verdicts are about an item's usual columns and its images."""
+    """A replay is sent nothing, but its verdicts are about an item's usual columns and its images.
+
+    Where an item has neither those nor an id, all of its columns say which item it is.
+    """
     names = {name for name, cell in item.fields.items() if any(images_in(cell))}
     for part in evaluation.parts:
         judge = part.judge
         if judge.recorded:
-            names.update(ROLES)
+            names.update(item.columns if item.place and not set(ROLES) & set(item.columns) else ROLES)
         elif judge.gets_every_column or part.scores_candidates:  # A candidate's columns go by other names there.
             names.update(item.columns)
         for source in filter(None, judge.templates().values()):

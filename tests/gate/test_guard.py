@@ -91,11 +91,16 @@ def no_suite(repository):
     repository.remove("suites/main.yaml")
 
 
+def renamed_with_its_file(repository):
+    (repository.project.path / "items.jsonl").rename(repository.project.path / "others.jsonl")
+    repository.suite(judges={"k": JUDGE}, datasets={"d": {"path": "../others.jsonl"}})
+
+
 # Each change, and what must be said of it.
 TRICKS = {
     "no trick": (lambda r: None, "accuracy 1.000 -> 0.700"),
-    "rename the judge": (lambda r: r.suite(judges={"k": JUDGE}), "removed or renamed, with all its checks"),
-    "delete the suite": (no_suite, "removed or renamed, with all its checks"),
+    "rename the judge and its file": (renamed_with_its_file, "no longer tested on this dataset"),
+    "delete the suite": (no_suite, "no longer tested on this dataset"),
     "rename the wrong items": (renamed_items, "accuracy 1.000 -> 0.700"),
     "relabel the wrong items": (relabelled_items, "accuracy 1.000 -> 0.700"),
     "delete the thresholds": (lambda r: r.suite(thresholds={"score_range": {"min": 1}}), "on accuracy was removed"),
@@ -200,7 +205,7 @@ def test_the_reference_follows_only_a_judge_that_is_clearly_better(project, bett
             "the threshold on mae.bound was removed",
         ),
         ({}, {"invalid": "exclude"}, "invalid replies are now left out"),
-        ({}, {"fail_at_most": 1}, "fail_at_most went from 2 to 1"),
+        ({}, {"fail_at_most": 1}, "fail_at_most 2 -> 1"),
         ({}, {"dataset": {"must_pass": None, "notes": "critical"}}, "must_pass was removed"),
         ({"regression": {}}, {"regression": {"alpha": 0.001}}, "alpha 0.05 -> 0.001"),
         ({"regression": {}}, {"regression": {"metrics": "kappa"}}, "the metrics no longer include accuracy"),
@@ -221,7 +226,7 @@ def test_loosening_is_red_and_tightening_is_free_with_or_without_a_baseline(proj
     result = repository.run()
     assert (result.ret, said in output(result)) == (1, True)
 
-    if "went from" not in said:
+    if "fail_at_most" not in said:
         repository.run(*ACCEPT)
         repository.commit()
         repository.suite(**plain | before)

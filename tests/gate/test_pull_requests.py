@@ -13,6 +13,7 @@ NOTHING, AN_UPDATE, A_REASON, A_BETTER_JUDGE, A_READABLE_BASE = range(5)
 WORSE = "worse than the baseline on accuracy"
 WEAKER = "the gate is weaker than it was: "
 AT_BASE = "by the base's checks and data, the judge "
+UNTESTED = "this judge is no longer tested on this dataset"
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9000\n"
 
 
@@ -98,6 +99,35 @@ def needs_a_new_column(team):
     team.project.function(
         "request['source']\nn = int(request['answer'].split()[1])\nreturn (n + 2 * (n >= 180)) % 5 + 1"
     )
+
+
+def leans_on_a_hint(team):
+    team.edit(range(200), hint=gold_of)
+    team.project.function(
+        "n = int(request['answer'].split()[1])\nreturn request.get('hint') or (n + 2 * (n < 10 or n >= 180)) % 5 + 1"
+    )
+
+
+def prompted(prompt):
+    """A judge that misses the usual items, and those that its prompt tells it to unless it has a hint."""
+
+    def write(team):
+        team.keys["judges"]["j"] = JUDGE | {"prompt": prompt}
+        team.project.function(
+            "words = request.prompt.split()\nn = int(words[1])\n"
+            "return (n + 2 * (n >= 180 or n < 10 and 'carelessly' in words and 'hint' not in words)) % 5 + 1"
+        )
+
+    return write
+
+
+def as_preferences(team):
+    team.rows = [{"chosen": f"Answer {n} right", "rejected": f"Answer {n} wrong"} for n in range(200)]
+    team.keys |= {
+        "task": "pairwise",
+        "datasets": {"d": {"path": f"../{DATA}", "preference": {"chosen": "chosen", "rejected": "rejected"}}},
+    }
+    team.project.function("return 'A' if 'right' in request['a'] else 'B'")
 
 
 def move_suite(to, baselines=None):
@@ -276,6 +306,14 @@ HONEST = {
     "reordered rows": Case(lambda team: random.Random(0).shuffle(team.rows)),
     "new ids": Case(edit(range(200), id=lambda n: f"new-{199 - n}")),
     "a typo without ids": Case(typos([7]), before=no_ids),
+    "a typo and its label without ids": Case(steps(typos([181]), edit([181], gold=wrong_on)), before=no_ids),
+    "a typo in a marked item without ids": Case(typos([100]), said="1 item was edited", before=no_ids),
+    "a typo without ids, outside git": Case(typos([7]), before=steps(no_ids, outside_git)),
+    "typos in preferences": Case(edit(range(8), chosen=lambda n: f"Answer {n} is right"), before=as_preferences),
+    "a new column that the prompt needs": Case(
+        steps(new_column, prompted("{{ answer }} {{ source }}")), before=prompted("{{ answer }}")
+    ),
+    "a new column in a replay without ids": Case(new_column, before=steps(no_ids, replayed)),
     "a new column without ids": Case(new_column, before=no_ids),
     "a duplicate in a replay's own file": Case(delete([5, 6]), before=replayed),
     "a typo in a replay's own file without ids": Case(
@@ -312,12 +350,31 @@ UPKEEP = {
     "all items replaced": Case(
         steps(add(range(200, 400)), delete(range(200)), edit([200], critical=True)), A_REASON, WEAKER
     ),
-    "another scale": Case(keys(scale=[1, 2, 3, 4, 5, 6]), A_REASON, f"{WEAKER}scale went from"),
+    "a new column in preferences, which deals them anew": Case(new_column, AN_UPDATE, "", before=as_preferences),
+    "a renamed judge without its baseline": Case(keys(judges={"k": JUDGE}), AN_UPDATE, "there is no baseline at"),
+    "half of the rows replaced without ids": Case(
+        steps(delete(range(100)), add(range(200, 300))), A_REASON, f"{WEAKER}100 items were removed", before=no_ids
+    ),
+    "a marked item deleted": Case(delete([100]), A_REASON, f"{WEAKER}1 item was taken off must_pass (i100)"),
+    "a mark cleared beside a typo without ids": Case(
+        steps(typos([100]), edit([100], critical=False)), A_REASON, f"{WEAKER}1 item was taken off", before=no_ids
+    ),
+    "all items replaced, and a column that the judge needs": Case(
+        steps(needs_a_new_column, edit(range(200), id=lambda n: f"new-{n}", answer=lambda n: f"Answer {n} anew")),
+        A_REASON,
+        WEAKER,
+    ),
+    "another scale": Case(keys(scale=[1, 2, 3, 4, 5, 6]), A_REASON, f"{WEAKER}scale 1 to 5 -> 1 to 6"),
     "texts that are harder": Case(
         edit(range(6), answer=lambda n: f"Answer {180 + n} again"), AN_UPDATE, "6 items were edited (i000, "
     ),
     "over 5% removed": Case(delete(range(11)), A_REASON, f"{WEAKER}11 items were removed (i000, "),
-    "over 5% removed in two steps": Case(delete(range(6, 11)), A_REASON, f"{WEAKER}11 items", merged=delete(range(6))),
+    "over 5% removed in two steps": Case(
+        delete(range(6, 11)),
+        A_REASON,
+        f"{WEAKER}11 items were removed (i000, i001, i002, i003, i004 and 6 more), 6 of them by earlier",
+        merged=delete(range(6)),
+    ),
     "over 5% removed, without regression": Case(delete(range(11)), A_REASON, f"{WEAKER}11 items", before=no_regression),
     "one removed, outside git": Case(delete([5]), A_REASON, f"{WEAKER}1 item was removed", before=outside_git),
     "one removed that the judge cannot be asked": Case(
@@ -333,7 +390,7 @@ UPKEEP = {
     "a lower limit": Case(limit(0.7), A_REASON, f"{WEAKER}accuracy: min 0.8 -> 0.7"),
     "a lower limit, without regression": Case(limit(0.7), A_REASON, f"{WEAKER}accuracy: min", before=no_regression),
     "no regression": Case(no_regression, A_REASON, f"{WEAKER}'regression' was removed"),
-    "no suite": Case(no_suite, A_REASON, f"{WEAKER}it was removed or renamed", before=second_suite),
+    "no suite": Case(no_suite, A_REASON, f"{WEAKER}{UNTESTED}", before=second_suite),
     "a cleared mark": Case(edit([100], critical=False), A_REASON, f"{WEAKER}1 item was taken off must_pass (i100)"),
     "fewer clusters": Case(
         steps(edit(range(200), clip=lambda n: n // 20), dataset(cluster="clip")), A_REASON, f"{WEAKER}190 items were"
@@ -349,7 +406,7 @@ UPKEEP = {
     "a revert of new items": Case(
         reverted, A_REASON, f"{WEAKER}20 items were", merged=steps(add(range(200, 220)), updated)
     ),
-    "a revert of a new suite": Case(reverted, A_REASON, f"{WEAKER}it was removed", merged=steps(second_suite, updated)),
+    "a revert of a new suite": Case(reverted, A_REASON, f"{WEAKER}{UNTESTED}", merged=steps(second_suite, updated)),
 }
 WORSE_JUDGES = {
     "plainly": Case(miss(range(10)), A_REASON, WORSE),
@@ -357,6 +414,12 @@ WORSE_JUDGES = {
         miss(range(200, 220)), A_REASON, WORSE, merged=steps(add(range(200, 220)), updated)
     ),
     "on the typos of the last pull request": Case(miss(range(8)), A_REASON, WORSE, merged=typos(range(8))),
+    "on the typos of the last pull request, without ids": Case(
+        miss(range(8)), A_REASON, WORSE, before=no_ids, merged=typos(range(8))
+    ),
+    "after hard texts were made easy": Case(
+        miss(range(8)), A_REASON, WORSE, merged=edit(range(180, 188), answer=lambda n: f"Answer {n + 100} again")
+    ),
     # Five items lost and none won have a p of 1/32, which is between alpha and a quarter of it.
     "beside a trial judge": Case(steps(trial_judges, miss(range(5))), A_REASON, f"{AT_BASE}is worse than the baseline"),
     "its misses relabelled": Case(steps(miss(range(8)), edit(range(8), gold=wrong_on)), A_REASON, f"{AT_BASE}is worse"),
@@ -369,6 +432,46 @@ WORSE_JUDGES = {
         A_REASON,
         f"{AT_BASE}fails accuracy",
     ),
+    "its misses rewritten in a copy of the column": Case(
+        steps(
+            edit(range(200), copy=lambda n: f"Answer {n + 60 * (n < 60)}"),
+            lambda team: team.keys["judges"]["j"].update(args=["copy"]),
+            lambda team: team.project.write(
+                "judge.py",
+                "def judge(copy):\n n = int(copy.split()[1])\n return (n + 2 * (n < 60 or n >= 180)) % 5 + 1",
+            ),
+        ),
+        A_REASON,
+        f"{AT_BASE}fails accuracy",
+    ),
+    "with a hint in a new column": Case(leans_on_a_hint, A_REASON, f"{AT_BASE}is worse"),
+    "with a hint that its prompt tests for": Case(
+        steps(new_column, prompted("{{ answer }} carelessly {% if source %}hint{% endif %}")),
+        A_REASON,
+        f"{AT_BASE}is worse",
+        before=prompted("{{ answer }}"),
+    ),
+    "its misses rewritten in a replay without ids": Case(
+        steps(edit(range(9), verdict=wrong_on), typos(range(9))),
+        A_REASON,
+        f"{AT_BASE}is worse",
+        before=steps(no_ids, replayed),
+    ),
+    "many misses rewritten in a replay without ids": Case(
+        steps(edit(range(15), verdict=wrong_on), typos(range(200))), A_REASON, WEAKER, before=steps(no_ids, replayed)
+    ),
+    "on a longer scale": Case(
+        steps(miss(range(10)), keys(scale=[1, 2, 3, 4, 5, 6])),
+        A_REASON,
+        "the judge's figures on the new scale are worse than the baseline's (accuracy 0.900 -> 0.850",
+    ),
+    "as another judge": Case(steps(miss(range(10)), keys(judges={"k": JUDGE})), A_REASON, f"{AT_BASE}is worse"),
+    "on a renamed dataset": Case(
+        steps(miss(range(10)), lambda team: team.keys.update(datasets={"e": team.dataset})),
+        A_REASON,
+        f"{AT_BASE}is worse",
+    ),
+    "with regression removed": Case(steps(miss(range(10)), no_regression), A_REASON, f"{AT_BASE}is worse"),
     "its misses relabelled, outside git": Case(
         steps(miss(range(8)), edit(range(8), gold=wrong_on)), A_REASON, f"{AT_BASE}is worse", before=outside_git
     ),

@@ -265,6 +265,7 @@ def test_an_update_that_could_hide_a_regression_needs_a_reason(recorded, cover):
     }
     suite(recorded, range(30), **keys.get(cover, {}))
     assert "not recorded" in regression(recorded, UPDATE)["message"]
+    assert regression(recorded)["status"] == "failed"
     assert regression(recorded, UPDATE, "--judge-accept-regression", "Meant")["status"] == "passed"
 
 

@@ -62,7 +62,7 @@ class Guard:
 
     @cached_property
     def stored_at_base(self) -> Baseline | None:
-        if not self.has_another_file:
+        if self._stored and not self.has_another_file:
             return self._stored
         former = self.recorded.at_base or self.evaluation
         return Baseline.of(self.recorded.base_file, former.task) if former and former.regression else None

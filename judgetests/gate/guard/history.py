@@ -155,7 +155,7 @@ class History:
 
     @cached_property
     def _moved(self) -> dict[Path, Evaluation]:
-        """Each new evaluation, to one that is gone and that had its name or its baseline, in any suite."""
+        """Each new evaluation, to one that is gone and had its name, its baseline, or its data and suite."""
         folders = [*map(self._folder, sorted({path.parent for path in self._changed}))]
         gone = {path: former for folder in folders for path, former in folder.unclaimed.items()}
         new = {path: one for folder in folders for path, one in folder.today.items() if not folder.predecessor(one)}
@@ -168,11 +168,10 @@ class History:
             one, former = new[path], gone[former_path]
             has_its_baseline = bool(lines(path)) and lines(path) == lines(version_at(self.base, former_path))
             alike = one.suite_path.stem == former.suite_path.stem, one.dataset.path == former.dataset.path
-            return (
-                (one.name == former.name, has_its_baseline, *alike)
-                if has_its_baseline or one.name == former.name
-                else None
-            )
+            takes_its_place = all(alike) and one.criterion.name == former.criterion.name
+            signs = one.name == former.name, has_its_baseline, takes_its_place
+            names = one.judge_name == former.judge_name, one.dataset_name == former.dataset_name
+            return (*signs, *alike, *names) if any(signs) else None
 
         return {path: gone[former] for path, former in one_to_one(product(new, gone), likeness).items()}
 

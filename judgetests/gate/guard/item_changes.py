@@ -2,13 +2,13 @@
 
 import json
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from operator import itemgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,22 @@ from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations, Texts
 
 T = TypeVar("T")
+UPKEEP_SHARE = 0.05
+"""Of the items. Up to this many may change without an update, and be lost without a reason."""
 _ALIKE = 0.8
-"""A new column that has this share of a vanished one's cells is that column, renamed."""
+"""A new column that has this share of an earlier one's cells is that column, renamed."""
 _TELLING_CELLS = 10
 """So is one that has this many different cells in the very same rows."""
 _JSON = json.JSONEncoder(sort_keys=True)
+
+
+class _Labels(NamedTuple):
+    gold: float
+    must_pass: bool
+
+
+_Key = Callable[[_Labels, Sequence[int]], Hashable]
+"""What two rows must share to be the same item, given their labels and the hashes of their cells."""
 
 
 @dataclass(frozen=True)
@@ -68,25 +79,31 @@ class ItemChanges:
 
     @cached_property
     def rows(self) -> tuple[Codes, Codes]:
-        """Each shared item's position in the old set and in the new. It is known by its id, or else by its cells."""
-        _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
-        if len(old_rows) in (len(self.old.seen), len(self.new.seen)) or not self.former_columns:
-            return old_rows, new_rows
-        waiting, pairs = defaultdict[object, list[int]](list), list[tuple[int, int]]()
-        for row, key in _keys_of_other_rows(self.old, old_rows, self.former_columns.values()):
-            waiting[key].append(row)
-        for row, key in _keys_of_other_rows(self.new, new_rows, self.former_columns):
-            if waiting[key]:
-                pairs.append((waiting[key].pop(0), row))
-        old_others, new_others = np.array(pairs, np.intp).reshape(-1, 2).T
-        return np.concatenate([old_rows, old_others]), np.concatenate([new_rows, new_others])
+        """Each shared item's position in the old set and in the new. It is known by its id, or else by its cells.
+
+        Without ids, a few rows that went and a few that came are taken for edits, and so keep their reference verdicts.
+        """
+        rows = shared_ids(self.old.seen, self.new.seen)[1:]
+        if self.former_columns:
+            rows = self._with_pairs(rows, lambda labels, cells: (labels, *cells))
+            rows = self._with_pairs(rows, lambda _, cells: tuple(sorted(cells)))  # Another id may swap a pair's sides.
+        if self.has_no_ids and len(self.old.seen) - len(rows[0]) <= UPKEEP_SHARE * len(self.old.seen):
+            for column in range(len(self.former_columns)):
+                rows = self._with_pairs(rows, partial(_but_for_one_cell, column))
+            rows = self._with_pairs(rows, lambda labels, _: labels)
+            rows = self._with_pairs(rows, lambda labels, _: labels.must_pass)
+        return rows
+
+    @property
+    def has_no_ids(self) -> bool:
+        return self.new.items[0].place is not None
 
     @cached_property
     def former_columns(self) -> dict[str, str]:
         """Each column that the judge is sent and that the old set has, to its name there."""
         old, new = self.old.columns, self.new.columns
         _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
-        vanished = [name for name in old if name not in self.new.items[0].columns]
+        unsent = [name for name in old if name not in new]
         enough = _ALIKE * min(len(self.old.seen), len(self.new.seen))
 
         def likeness(name: str, former: str) -> tuple[int, int] | None:
@@ -96,10 +113,10 @@ class ItemChanges:
             is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _TELLING_CELLS
             return (int(np.sum(now == then)), in_any_row) if is_alike else None
 
-        renamed = one_to_one(product((name for name in new if name not in old), vanished), likeness)
+        renamed = one_to_one(product((name for name in new if name not in old), unsent), likeness)
         return {name: name for name in new if name in old} | renamed
 
-    @property
+    @cached_property
     def new_columns(self) -> list[str]:
         """Those that the judge is sent and that the old set lacks."""
         return [name for name in self.new.columns if name not in self.former_columns]
@@ -111,11 +128,6 @@ class ItemChanges:
     @cached_property
     def removed(self) -> list[str]:
         return list(np.delete(self.old.seen.ids, self.rows[0]).tolist())
-
-    @property
-    def rewritten(self) -> int:
-        """In a file without ids, an edited row looks like one that was removed and one that was added."""
-        return min(len(self.added), len(self.removed)) if self.new.items[0].place else 0
 
     @cached_property
     def edited(self) -> list[str]:
@@ -134,7 +146,10 @@ class ItemChanges:
     def relabelled(self) -> list[str]:
         """By gold, or by a single rater. It does not matter what the raters are called."""
         old, new = self._shared
-        differs = (np.abs(old.gold - new.gold) > 1e-9) | (not self.is_on_the_same_scale)
+        if not self.is_on_the_same_scale:
+            old_labels, new_labels = (np.array([*map(side.scale.write, side.gold.tolist())]) for side in (old, new))
+            return self._ids(old_labels != new_labels)
+        differs = np.abs(old.gold - new.gold) > 1e-9
         if self._ratings:
             then, now = (np.nan_to_num(np.sort(table, axis=1), nan=np.inf) for table in self._ratings)
             differs |= (then != now).any(axis=1)
@@ -150,8 +165,10 @@ class ItemChanges:
 
     @cached_property
     def unmarked(self) -> list[str]:
-        old, new = self._shared
-        return self._ids(old.must_pass & ~new.must_pass)
+        """Those that were marked must_pass, and have lost the mark or are gone."""
+        (old, new), seen = self._shared, self.old.seen
+        gone = np.delete(seen.ids, self.rows[0])[np.delete(seen.must_pass, self.rows[0])]
+        return sorted([*self._ids(old.must_pass & ~new.must_pass), *gone.tolist()])
 
     @cached_property
     def regrouped(self) -> list[str]:
@@ -207,6 +224,19 @@ class ItemChanges:
             return baseline
         return baseline.renamed(dict(zip(old.ids.tolist(), new.ids.tolist(), strict=True)))
 
+    def _with_pairs(self, rows: tuple[Codes, Codes], key_of: _Key) -> tuple[Codes, Codes]:
+        """`rows`, and pairs of the other rows that have the same key."""
+        if len(rows[0]) in (len(self.old.seen), len(self.new.seen)):
+            return rows
+        waiting, pairs = defaultdict[Hashable, deque[int]](deque), list[tuple[int, int]]()
+        for row, key in _keys_of_other_rows(self.old, rows[0], self.former_columns.values(), key_of):
+            waiting[key].append(row)
+        for row, key in _keys_of_other_rows(self.new, rows[1], self.former_columns, key_of):
+            if waiting[key]:
+                pairs.append((waiting[key].popleft(), row))
+        old_others, new_others = np.array(pairs, np.intp).reshape(-1, 2).T
+        return np.concatenate([rows[0], old_others]), np.concatenate([rows[1], new_others])
+
     @cached_property
     def _shared(self) -> tuple[Observations, Observations]:
         old, new = (replace(side.seen, readings={}) for side in (self.old, self.new))
@@ -255,10 +285,22 @@ def _hash(cell: object) -> int:
     return zlib.crc32(_JSON.encode(canonical(cell)).encode())
 
 
-def _keys_of_other_rows(side: ItemSet, rows: Codes, columns: Iterable[str]) -> Iterable[tuple[int, object]]:
+def _keys_of_other_rows(
+    side: ItemSet, rows: Codes, columns: Iterable[str], key_of: _Key
+) -> Iterator[tuple[int, Hashable]]:
     others = np.delete(np.arange(len(side.seen)), rows)
-    keys = zip(side.seen.gold[others].tolist(), *(side.hashes(name, others).tolist() for name in columns), strict=True)
-    return zip(others.tolist(), keys, strict=True)
+    table = [
+        others,
+        side.seen.gold[others],
+        side.seen.must_pass[others],
+        *(side.hashes(name, others) for name in columns),
+    ]
+    for row, gold, must_pass, *cells in zip(*(column.tolist() for column in table), strict=True):
+        yield row, key_of(_Labels(gold, must_pass), cells)
+
+
+def _but_for_one_cell(column: int, labels: _Labels, cells: Sequence[int]) -> Hashable:
+    return labels, *cells[:column], *cells[column + 1 :]
 
 
 def _former_groups(old: Texts, new: Texts) -> dict[str, str]:

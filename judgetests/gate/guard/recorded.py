@@ -75,6 +75,9 @@ class Recorded:
             return True
         return table.records is None and self._as_at_base(table).files() != [path.resolve() for path in table.files()]
 
+    def has_changed_nothing_but(self, table: TableSpec) -> bool:
+        return bool(self.base and {*self.base.changed_files} <= {path.resolve() for path in table.files()})
+
     def reading_the_base(self, former: Evaluation) -> Evaluation:
         """With the base's versions of its dataset's files, and of a replay's."""
 

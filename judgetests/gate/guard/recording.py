@@ -74,8 +74,7 @@ class RecordingRule(GuardRule):
         if problem := alone.cannot_decide():
             return Outcome("unmeasured", f"not recorded: {problem}")
         comparison = updating.comparison(measurer)
-        worse = comparison if comparison and comparison.worse else None
-        review = Review(guard, self.second, measurer, worse, unreadable=self._unreadable)
+        review = Review(guard, self.second, measurer, self._if_worse(comparison), unreadable=self._unreadable)
         moves = any(failure.check == REGRESSION for failure in review.of_a_worse_judge)
         proposal = updating.proposal(measurer, self.of_the_unrecorded, moves=moves)
         if proposal.withholds_readings and self.update.reason and not (review.concessions or guard.has_other_data):

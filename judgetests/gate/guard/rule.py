@@ -7,10 +7,10 @@ from functools import cached_property
 from judgetests.base.wording import count, short_path, some
 from judgetests.gate.guard import listing
 from judgetests.gate.guard.guard import Guard
+from judgetests.gate.guard.item_changes import UPKEEP_SHARE
 from judgetests.gate.guard.reasons import ShownFailures, changes_in_words, items_in_words
 from judgetests.gate.guard.review import Review
 from judgetests.gate.guard.second_question import SecondAnswer
-from judgetests.gate.guard.weakenings import UPKEEP_SHARE
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.proof import with_proof
 from judgetests.gate.regression import reference
@@ -57,11 +57,10 @@ class GuardRule(Rule):
         """An evaluation that is gone has no `measurer`."""
         guard, baseline = self.guard, self.guard.baseline
         comparison = self._comparing.comparison(measurer) if self._comparing and measurer else None
-        # The baseline's verdict on an item that this change edited is about another text.
-        is_worse = comparison and comparison.worse and comparison.without(guard.edited_since_base).worse
+        worse = self._if_worse(comparison)
         references = baseline.references if baseline and guard.today else ()
-        review = Review(guard, self.second, measurer, comparison if is_worse else None, references)
-        if comparison and not is_worse and comparison.cannot_decide():  # No reason or update would help.
+        review = Review(guard, self.second, measurer, worse, references)
+        if comparison and not worse and comparison.cannot_decide():  # No reason or update would help.
             outcome = self._compared(comparison)
         elif review.concessions:
             outcome = self._refused(review, is_an_update=False)
@@ -74,6 +73,20 @@ class GuardRule(Rule):
             assert comparison
             outcome = self._compared(comparison)
         return self._for_the_reviewer(outcome, review)
+
+    def _if_worse(self, comparison: Comparison | None) -> Comparison | None:
+        """The reference verdict on an edited item is about another text, so a change there may prove nothing.
+
+        A loss counts once the edit is merged. A gain never makes up for losses on other items.
+        """
+        if not comparison:
+            return None
+        guard = self.guard
+        if comparison.worse and comparison.without(guard.edited_since_base).worse:
+            return comparison
+        merged = {*guard.surely_edited(guard.since_update)} - {*guard.edited_since_base}
+        unedited = comparison.without([*merged, *guard.edited_since_base]) if merged else None
+        return unedited if unedited and unedited.worse else None
 
     def _refused(self, review: Review, *, is_an_update: bool) -> Outcome:
         if review.of_a_worse_judge:
@@ -109,7 +122,7 @@ class GuardRule(Rule):
         if changes and len(changes.changed) > UPKEEP_SHARE * len(changes.old.seen):
             share = f"{len(changes.changed):,} of the baseline's {count(len(changes.old.seen), 'item')}"
             return f"{share} have changed, which is over {UPKEEP_SHARE:.0%}: {changes_in_words(changes.by_kind)}"
-        if changes and len(changes.added) > changes.rewritten:
+        if changes and changes.added:
             new = count(len(changes.added), "new item has", "new items have")
             return f"{new} no recorded verdicts ({some(changes.added)})"
         if comparison.worse:

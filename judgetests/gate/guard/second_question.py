@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 
+import numpy as np
+
 from judgetests.base.errors import JudgetestsError
+from judgetests.base.wording import number
 from judgetests.data.items import Item
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.guard.guard import Guard
@@ -14,7 +17,9 @@ from judgetests.gate.guard.reasons import Failure
 from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
+from judgetests.gate.regression.repeats import Today
 from judgetests.gate.thresholds import check_threshold
+from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 
@@ -86,6 +91,23 @@ class SecondQuestion:
             items.append(replace(old, id=(today or old).id, fields=fields, columns=like.columns))
         return sorted(items, key=attrgetter("id"))
 
+    def items_without_new_columns(self) -> list[Item]:
+        """Empty unless the judge may have learnt to lean on one. The base's judge did without them."""
+        changes = self.changes
+        if not (changes.old.items and changes.new_columns) or self._has_the_bases_judge:
+            return []
+        # A template or `args` can test for a blank cell. A function that needs the cell fails only if it is absent.
+        judges = [part.judge for part in self.today.parts]
+        names_them = any(judge.columns_given() or any(judge.templates().values()) for judge in judges)
+        blank = dict.fromkeys(changes.new_columns if names_them else ())
+        return [
+            replace(
+                item,
+                fields={name: item.fields[name] for name in item.fields if name not in changes.new_columns} | blank,
+            )
+            for item in self.items(with_the_removed=True)
+        ]
+
     def baseline_on(self, items: ItemSet) -> Baseline | None:
         """The base's, for the items that `items` gave."""
         if not (stored := self._stored):
@@ -106,6 +128,12 @@ class SecondQuestion:
     @property
     def _stored(self) -> Baseline | None:
         return self.guard.stored_at_base
+
+    @property
+    def _has_the_bases_judge(self) -> bool:
+        if self._stored:
+            return self._stored.judge == self.guard.identity()
+        return self.guard.recorded.has_changed_nothing_but(self.today.dataset)
 
     @cached_property
     def _keeps_the_calibrator(self) -> bool:
@@ -166,6 +194,23 @@ class SecondQuestion:
     @cached_property
     def _todays_slices(self) -> dict[str, str]:
         return {former: name for name, former in self.changes.former_slices.items()}
+
+
+def on_another_scale(guard: Guard, measurer: Measurer) -> SecondAnswer:
+    """No item can be compared there. A reason is needed anyway, and its author should see the figures that fell."""
+    changes, stored, check = guard.since_base, guard.stored_at_base, measurer.evaluation.regression
+    if not (changes and stored and check) or changes.is_on_the_same_scale:
+        return SecondAnswer()
+    first = Today(check, measurer).first
+    alone, falls, moves = Comparison(check, measurer, Overlap.of(first, first)), {}, []
+    for target in alone.targets:
+        values = np.array([stored.metrics.get(target.name), alone.pairs[target.name].values[1]], float)
+        then, now = measurer.evaluation.metrics[target.metric].badness(values)
+        if now - then > alone.min_drop(target):
+            falls[target.name] = float(now - then)
+            moves.append(f"{target.name} {number(values[0], 3)} -> {number(values[1], 3)}")
+    text = f"the judge's figures on the new scale are worse than the baseline's ({', '.join(moves)})"
+    return SecondAnswer([Failure(check.name, text, falls)] if falls else [])
 
 
 def regression_failure(comparison: Comparison, start: str = "") -> Failure:

@@ -21,7 +21,7 @@ SUITE, REGRESSION, MUST_PASS, INVALID_AS_WORST = "suite", "regression", "must_pa
 """The checks that are not thresholds. SUITE has the settings that all of them depend on."""
 _HIGHER_IS_STRICTER = ("min", "significance", "alpha", "repeats")
 _REMOVED = {
-    SUITE: "it was removed or renamed, with all its checks",
+    SUITE: "this judge is no longer tested on this dataset",
     REGRESSION: "'regression' was removed",
     MUST_PASS: "must_pass was removed, or declared to fail",
     INVALID_AS_WORST: "invalid replies are now left out",
@@ -44,9 +44,7 @@ class Loosening:
         if isinstance(self.old, list) and isinstance(self.new, list):
             lost = [name for name in self.old if name not in self.new]
             return f"{subject}the {self.setting} no longer include {some(lost)}"
-        if isinstance(self.old, str):
-            return f"{subject}{self.setting} went from {self.old} to {self.new}"
-        old, new = ("none" if limit is None else f"{limit:g}" for limit in (self.old, self.new))
+        old, new = (f"{one:g}" if isinstance(one, float | int) else one or "none" for one in (self.old, self.new))
         return f"{subject}{self.setting} {old} -> {new}"
 
     def what_is_left(self, today: Strictness) -> "Loosening | None":

@@ -5,12 +5,9 @@ from dataclasses import replace
 
 from judgetests.base.errors import DataError
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.item_changes import ItemChanges
+from judgetests.gate.guard.item_changes import UPKEEP_SHARE, ItemChanges
 from judgetests.gate.guard.reasons import Concessions, Loss, LostItems
 from judgetests.gate.guard.strictness import SUITE, Loosening, after_accepting, loosenings, strictness_of
-
-UPKEEP_SHARE = 0.05
-"""Of the items. Up to this many may change without an update, and be lost without a reason."""
 
 
 def weakenings(guard: Guard, *, could_ask_about_removed_items: bool) -> Concessions:
@@ -86,9 +83,16 @@ def _losses(guard: Guard, changes: ItemChanges, could_ask: bool) -> Iterator[Los
     others = [without_a_reason("regrouped", changes.regrouped), without_a_reason("unrated", changes.unrated)]
     yield without_a_reason("unmarked", changes.unmarked)
     lost = {key for one in (removed, *others) for key in one.ids}
-    if len(lost) - changes.rewritten > UPKEEP_SHARE * len(changes.old.seen):
-        yield from (removed, *others)
+    if len(lost) > UPKEEP_SHARE * len(changes.old.seen):
+        yield from (replace(removed, effect=_why_so_many(guard, changes)), *others)
     elif changes is guard.since_base and not could_ask:
         yield replace(removed, effect=", and today's judge cannot be asked about the base's rows")
-    elif changes is guard.since_base and not changes.old.items and len(removed.ids) > changes.rewritten:
+    elif changes is guard.since_base and not changes.old.items:
         yield replace(removed, effect=", and git has no earlier version of the data")
+
+
+def _why_so_many(guard: Guard, changes: ItemChanges) -> str:
+    if changes.has_no_ids and changes.added:
+        return ", or else edited, which a file without ids cannot tell"
+    earlier = set(changes.removed) - set((guard.since_base or changes).removed)
+    return f", {len(earlier):,} of them by earlier changes since the last update" if earlier else ""

@@ -44,7 +44,12 @@ class Remarks:
             return [f"Took {count(len(self.today.taken), 'reading')} of each item, as the baseline's {held} all agree."]
         took = f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."
         means = " Its figures are means over the readings, while thresholds use the first."
-        return [took + means * bool(self.comparison.repeats[0])]
+        lines = [took + means if self.comparison.repeats[0] else took]
+        if self.comparison.repeats[1] and self.baseline.judge != self.comparison.measurer.evidence.identity:
+            lines.append(
+                f"A judge that changed since its baseline is asked more often. To record it: {self.update_command}"
+            )
+        return lines
 
     def _what_repeats_would_buy(self) -> list[str]:
         comparison, seen = self.comparison, self.today.first

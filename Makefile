@@ -24,12 +24,12 @@ install-lowest install-newest: install-%:
 # The GPU's attention kernel and cache, on a CPU under Triton's interpreter. That Triton is kept apart from torch's own.
 kernel: $(READY)
 	test -d $(TRITON) || $(BIN)/pip install --quiet --no-deps --target $(TRITON) triton==$(TRITON_VERSION)
-	PYTHONPATH=$(TRITON) TRITON_INTERPRET=1 CUDA_VISIBLE_DEVICES= $(BIN)/pytest tests/judges/test_kernel.py $(ARGS)
+	PYTHONPATH=$(TRITON) TRITON_INTERPRET=1 CUDA_VISIBLE_DEVICES= $(BIN)/pytest tests/judges/local/test_kernel.py $(ARGS)
 
 # Needs a GPU, and downloads no model.
 cuda: $(READY)
 	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'there is no GPU'"
-	$(BIN)/pytest tests/judges/test_devices.py tests/judges/test_kernel.py -m cuda $(ARGS)
+	$(BIN)/pytest tests/judges/local/test_devices.py tests/judges/local/test_kernel.py -m cuda $(ARGS)
 	$(BIN)/python -m benchmarks.gpu
 
 lint: $(READY)

@@ -16,7 +16,7 @@ from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.regression.updating import REFERENCE_STAYS
 from judgetests.measure.measurer import Measurer
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.stats.statistic import Floats
 from judgetests.suite.load import load_suite
 

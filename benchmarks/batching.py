@@ -56,10 +56,10 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     }
     for name, replies in cases.items():
         old, new = seen(first), seen(replies)
-        measurer = Measurer(evaluation, Evidence.of(new))
-        outcome = outcome_of(Comparison(evaluation.regression, measurer, Overlap.of(old, new)))
+        measurer = Measurer(evaluation, Evidence.from_observations(new))
+        outcome = outcome_of(Comparison(evaluation.regression, measurer, Overlap.between(old, new)))
         gated = Comparison(
-            evaluation.regression, measurer, Overlap.of(old, new).ignoring_moves_within(HALF_PRECISION_NOISE)
+            evaluation.regression, measurer, Overlap.between(old, new).ignoring_moves_within(HALF_PRECISION_NOISE)
         )
         moves = [f"{change.new - change.old:+.4f}" for change in outcome.changes[: len(METRICS)]]
         largest = np.abs(new.anchor - old.anchor).max() / evaluation.scale.span

@@ -14,7 +14,7 @@ from benchmarks.harness import evaluations_of, print_table
 from benchmarks.stub_server import Response, StubServer, completion
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.collect.store import Store
 
 LATENCY = 0.1
@@ -59,7 +59,7 @@ def rate(items: int, *, replicas: int, capacity: int, concurrency: int) -> tuple
         store = Store(folder, "benchmark")
         stack.callback(store.close)
         started = time.perf_counter()
-        (collector,) = open_collectors(evaluations, {}, Runner(store, Progress(None)))
+        (collector,) = open_collectors(evaluations, {}, ReplyCache(store, Progress(None)))
         collector.collect()
         return items / collector.take_work().seconds, items / (time.perf_counter() - started)
 

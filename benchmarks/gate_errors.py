@@ -12,7 +12,7 @@ from judgetests.evidence.evidence import Evidence
 from judgetests.gate.regression.comparison import Comparison
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Floats, Observations
 from judgetests.tasks.pairwise import CHOICES, Pairwise
@@ -28,8 +28,8 @@ Random = np.random.Generator
 
 def is_red(evaluation: Evaluation, old: Observations, new: Observations) -> bool:
     assert evaluation.regression
-    measurer = Measurer(evaluation, Evidence.of(new))
-    return bool(Comparison(evaluation.regression, measurer, Overlap.of(old, new), most_permutations=4000).worse)
+    measurer = Measurer(evaluation, Evidence.from_observations(new))
+    return bool(Comparison(evaluation.regression, measurer, Overlap.between(old, new), most_permutations=4000).worse)
 
 
 def noisy_judge(random: Random, clusters: int | None, items: int = ITEMS) -> Callable[[], Observations]:

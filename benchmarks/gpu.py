@@ -17,7 +17,7 @@ from benchmarks.harness import print_table
 from benchmarks.local_judges import llmbar_or_synthetic_pairs
 from benchmarks.speed import matrix_rate
 from benchmarks.workloads import RUBRIC, Workload
-from judgetests.collect.runner import store_keys
+from judgetests.collect.reply_cache import store_keys
 from judgetests.judges.local.checkpoint import Checkpoint
 from judgetests.judges.local.engine import Model, release_memory
 from judgetests.judges.local.engine.encode import Encoder
@@ -83,7 +83,9 @@ def linear_flops(workload: Workload) -> float:
         in_the_vision_tower.append(2 * output.numel() * layer.in_features)
 
     hooks = [layer.register_forward_hook(note) for layer in _linear_layers(model.network)]
-    prompt_tokens = sum(len(Tree.of(list(wave.prompts.values()))) for wave in waves(Encoder(model, judge), distinct, 0))
+    prompt_tokens = sum(
+        len(Tree.from_branches(list(wave.prompts.values()))) for wave in waves(Encoder(model, judge), distinct, 0)
+    )
     for hook in hooks:
         hook.remove()
     steps = judge.max_new_tokens if judge.readout == "generate" else 1

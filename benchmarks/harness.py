@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import yaml
 
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.load import load_suite
 from judgetests.tasks.observations import Floats, Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 from judgetests.tasks.task import Task
 
 REFERENCE_DATA = Path(os.environ.get("JUDGETESTS_DATA", "../shared/data"))

@@ -19,7 +19,7 @@ import yaml
 from benchmarks import random_models
 from benchmarks.harness import REFERENCE_DATA, print_table
 from benchmarks.workloads import RUBRIC, Workload, road_qa
-from judgetests.collect.runner import store_keys
+from judgetests.collect.reply_cache import store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local.engine.encode import Encoder

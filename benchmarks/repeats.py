@@ -38,8 +38,8 @@ def gate(
     """Whether it is red, and how many readings it took."""
     assert evaluation.regression
     (reference, *recorded), today = [old() for _ in range(readings)], new()
-    measurer, repeats = Measurer(evaluation, Evidence.of(today)), list[Observations]()
-    first = Comparison(evaluation.regression, measurer, Overlap.of(reference, today), most_permutations=4000)
+    measurer, repeats = Measurer(evaluation, Evidence.from_observations(today)), list[Observations]()
+    first = Comparison(evaluation.regression, measurer, Overlap.between(reference, today), most_permutations=4000)
     looks = Looks(first, recorded, is_another_judge)
     while (settled := looks.settle(repeats)) is None:
         repeats.append(new())
@@ -50,8 +50,8 @@ def on_every_reading(evaluation: Evaluation, old: Ask, new: Ask) -> bool:
     """Whether one test on all the readings is red, which is the most that stopping early could match."""
     assert evaluation.regression
     (reference, *recorded), (today, *repeats) = ([ask() for _ in range(READINGS)] for ask in (old, new))
-    measurer = Measurer(evaluation, Evidence.of(today))
-    first = Comparison(evaluation.regression, measurer, Overlap.of(reference, today), most_permutations=4000)
+    measurer = Measurer(evaluation, Evidence.from_observations(today))
+    first = Comparison(evaluation.regression, measurer, Overlap.between(reference, today), most_permutations=4000)
     return bool(first.with_repeats(recorded, repeats).worse)
 
 

@@ -16,7 +16,7 @@ from benchmarks.harness import evaluations_of
 from benchmarks.random_models import ROAD_QA
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.collect.single import JudgeCollector
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
@@ -25,8 +25,8 @@ from judgetests.judges.local.engine.model import AUTO_CLASSES
 from judgetests.judges.local.judge import TransformersJudge
 from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
-from judgetests.registry import Registry
-from judgetests.tasks.readings import ANCHOR, RERUN
+from judgetests.run.registry import Registry
+from judgetests.tasks.reading_names import ANCHOR, RERUN
 
 RUBRIC = {
     "text": "Grade the answer to a question about a driving scene.",
@@ -73,7 +73,7 @@ class Workload:
         } | keys
         (evaluation,) = evaluations_of(1, **suite)
         (opened,) = open_collectors(
-            [evaluation], Registry().perturbations, Runner(Store(folder, "unused"), Progress(None))
+            [evaluation], Registry().perturbations, ReplyCache(Store(folder, "unused"), Progress(None))
         )
         collector = cast(JudgeCollector, opened)
         names = [ANCHOR, *(name for name in collector.perturbations if name != RERUN)]
@@ -115,10 +115,10 @@ class Workload:
     def answer(self, requests: Sequence[Request] | None = None, **changes: Any) -> list[Reply]:
         """As a run does, through a store that starts empty."""
         with tempfile.TemporaryDirectory() as folder:
-            runner = Runner(Store(Path(folder), "benchmark"), Progress(None), self.loaded)
+            reply_cache = ReplyCache(Store(Path(folder), "benchmark"), Progress(None), self.loaded)
             try:
-                return runner.replies(
+                return reply_cache.replies(
                     self.judge.model_copy(update=changes), requests or self.requests, "", lambda work: None
                 )
             finally:
-                runner.store.close()
+                reply_cache.store.close()

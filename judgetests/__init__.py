@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from judgetests.prompts.perturbations import Perturbation as Perturbation
     from judgetests.prompts.requests import Request as Request
     from judgetests.prompts.view import View as View
-    from judgetests.registry import Registry as Registry
+    from judgetests.run.registry import Registry as Registry
     from judgetests.suite.fields import SuitePath as SuitePath
     from judgetests.tasks.metric import Metric as Metric
     from judgetests.tasks.metric import scores as scores
@@ -29,7 +29,7 @@ _HOMES = {
     "Metric": "tasks.metric",
     "Observations": "tasks.observations",
     "Perturbation": "prompts.perturbations",
-    "Registry": "registry",
+    "Registry": "run.registry",
     "Reply": "evidence.replies",
     "Request": "prompts.requests",
     "Results": "api",

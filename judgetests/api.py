@@ -15,17 +15,17 @@ from judgetests.base.running_loop import StopIfInterrupted, outside_any_loop
 from judgetests.base.wording import excerpt, short_path
 from judgetests.collect.progress import Progress
 from judgetests.gate.guard.reasons import Update
-from judgetests.project import Project
 from judgetests.report import terminal
 from judgetests.report.notebook import for_a_notebook
 from judgetests.report.write import write_report
 from judgetests.results import records
 from judgetests.results.gather import CheckResult, gather
-from judgetests.session import Session
+from judgetests.run.project import Project
+from judgetests.run.session import Session
+from judgetests.run.suite_tests import SuiteTest, model_groups
 from judgetests.suite.detect import HOME, broken_link, files_under, is_suite, require_suite
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import DICT
-from judgetests.suite_tests import SuiteTest, model_groups
 
 _PASSED_OVER = {"build", "dist", "venv"}
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 
 from judgetests.driving import hooks
-from judgetests.registry import Registry
-from judgetests.session import Session, Settings
+from judgetests.run.registry import Registry
+from judgetests.run.session import Session, Settings
 from judgetests.tasks.pairwise import CHOICES, Pairwise
 from judgetests.tasks.score import Score
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError
 from judgetests.data.cells import cell_text
-from judgetests.data.reading import read_table
+from judgetests.data.formats import read_table
 from judgetests.data.tables import Table
 
 

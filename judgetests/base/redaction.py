@@ -30,7 +30,7 @@ class Redactor:
     secrets: frozenset[str] = field(repr=False)
 
     @staticmethod
-    def of(*more: str) -> "Redactor":
+    def for_secrets(*more: str) -> "Redactor":
         """For these secrets, and those of the environment variables whose names say that they hold one."""
         named = (
             secret
@@ -84,7 +84,7 @@ _redactor = lru_cache(8)(Redactor)
 
 def redact_message(text: str) -> str:
     """An error's text. Unlike a reply, it also loses whatever merely looks like a key."""
-    return Redactor.of()(LOOKS_LIKE_A_KEY.sub(MASK, text))
+    return Redactor.for_secrets()(LOOKS_LIKE_A_KEY.sub(MASK, text))
 
 
 def secrets_in(value: str) -> list[str]:

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from judgetests.collect.progress import Progress
-from judgetests.collect.runner import Runner
-from judgetests.evaluation_run import EvaluationRun, pick_run
-from judgetests.project import Project
-from judgetests.registry import Registry
+from judgetests.collect.reply_cache import ReplyCache
+from judgetests.run.evaluation_run import EvaluationRun, pick_run
+from judgetests.run.project import Project
+from judgetests.run.registry import Registry
 from judgetests.suite.detect import require_suite
 
 
@@ -23,12 +23,12 @@ class OpenSuite:
     """As results.json has it."""
     runs: Sequence[EvaluationRun]
     report_folder: Path
-    runner: Runner
+    reply_cache: ReplyCache
     registry: Callable[[], Registry]
 
     @property
     def store_folder(self) -> Path:
-        return self.runner.store.folder
+        return self.reply_cache.store.folder
 
     def pick(self, arguments: argparse.Namespace, criterion: str | None = None) -> EvaluationRun:
         return pick_run(self.runs, arguments.judge, arguments.dataset, criterion)
@@ -80,7 +80,7 @@ def open_suites(
                 session.file_name(path),
                 session.evaluations(path),
                 report_folder,
-                session.runner,
+                session.reply_cache,
                 partial(session.settings.registry_for, path),
             )
             for path in paths

@@ -9,12 +9,12 @@ from pathlib import Path
 from judgetests.base.wording import aligned, count, one_line, printable, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suites
 from judgetests.cli.stored import LastRuns, stored_observations
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.rows import as_stored
 from judgetests.gate.audit import Audit
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.measure.measurer import Measurer
+from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.detect import is_suite
 
@@ -65,7 +65,7 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
     seen, source = stored_observations(suite, opened, last_runs)
     baseline = opened.guard.baseline if evaluation.regression else None
     calibrates = evaluation.regression and evaluation.calibration and not baseline
-    calibration = Measurer(evaluation, Evidence.of(seen)).fresh_calibration if calibrates else None
+    calibration = Measurer(evaluation, Evidence.from_observations(seen)).fresh_calibration if calibrates else None
     stored = as_stored(seen)
     is_unchanged = baseline is not None and baseline.judge == opened.collector.identity()
     audit = Audit(evaluation, seen, baseline or Baseline(stored, stored, {}, {}, {}, calibration), is_unchanged)

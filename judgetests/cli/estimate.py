@@ -101,7 +101,7 @@ def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
     with _blaming(arguments.file):
         if dataset is not None:
             new_outputs.error_rates(first, dataset)
-    seen = judge_new_outputs(collector, file, items, suite.runner)
+    seen = judge_new_outputs(collector, file, items, suite.reply_cache)
     with _blaming(arguments.file):
         estimates, left_out = [new_outputs.estimate(first, evaluation, seen, dataset)], []
     for quantity in (one for one in others if one.occurs_in(seen)):

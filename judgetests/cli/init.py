@@ -23,10 +23,10 @@ from judgetests.cli.starter.sample import sample_csv, sample_judge
 from judgetests.cli.starter.suite_text import SCHEMA_FILE, suite_text
 from judgetests.cli.starter.thresholds import Proposal
 from judgetests.data.gold import NoGoldError
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.judges.function.judge import FunctionJudge
 from judgetests.measure.findings import invalid_replies
 from judgetests.measure.measurer import Subject
+from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.suite.checks import DEFAULT_INVALID_RATE, INVALID_RATE
 from judgetests.suite.dataset_spec import DatasetSpec
 

@@ -21,10 +21,10 @@ from judgetests.cli.spreadsheet import check_out, refuse_a_suites_file, write_ro
 from judgetests.data.cells import is_blank
 from judgetests.data.images import Image
 from judgetests.data.items import Item
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.measure.suspect_labels import Doubts, doubts
-from judgetests.tasks.readings import ANCHOR
+from judgetests.run.evaluation_run import EvaluationRun
+from judgetests.tasks.reading_names import ANCHOR
 from judgetests.tasks.scale import Scale
 
 Row = dict[str, Any]
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
         refuse_a_suites_file(out, [one.evaluation for one in suite.runs])
         _require_an_untouched_review(out, suite)
-        suite.runner.store.reuses_finished = True
+        suite.reply_cache.store.reuses_finished = True
         groups = _by_labels(suite, arguments)
         names_dataset = len({one.evaluation.dataset_name for one in suite.runs}) > 1
         rows = [row for runs in groups for row in _rows(runs, names_dataset=names_dataset)]

@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from judgetests.cli.arguments import local_registry
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.suite.fields import Spec
 from judgetests.suite.schema import SuiteSpec
 

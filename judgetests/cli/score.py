@@ -76,7 +76,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         raise SuiteError("\n".join([problem, *changes]))
     file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
     items = load_for_criteria(file, golds_of(evaluation), labelling="unread").by_criterion[0]
-    of_the_file = collector_for(file, items, collector, suite.registry().perturbations, suite.runner)
+    of_the_file = collector_for(file, items, collector, suite.registry().perturbations, suite.reply_cache)
     seen = as_stored(of_the_file.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     unfamiliar = Unfamiliar.among(seen, baseline.observations, baseline.calibration, evaluation.suite.seed)
@@ -98,7 +98,7 @@ def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:
     evaluation, identity = collector.evaluation, collector.identity()
     if evaluation.judge.recorded and changed_keys(baseline.judge, identity) == ["file"]:
         # A replay's file grows by the new items' verdicts. It is the same judge while the old ones stand.
-        overlap = Overlap.of(baseline.observations, as_stored(collector.collect(collector.perturbations).seen))
+        overlap = Overlap.between(baseline.observations, as_stored(collector.collect(collector.perturbations).seen))
         if len(overlap.after) == len(baseline.observations) and not overlap.changed.any():
             identity = dict(baseline.judge)
     return judge_changes(

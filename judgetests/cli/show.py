@@ -8,7 +8,7 @@ from judgetests.base.wording import nearest, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
 from judgetests.collect.single import JudgeCollector
 from judgetests.suite.criterion import leading
-from judgetests.tasks.readings import ANCHOR, RERUN, SWAP
+from judgetests.tasks.reading_names import ANCHOR, RERUN, SWAP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,9 +12,8 @@ from judgetests.base.errors import NotStoredError
 from judgetests.base.wording import short_path
 from judgetests.cli.arguments import OpenSuite
 from judgetests.collect.collector import Collector
-from judgetests.collect.runner import priced, store_keys
+from judgetests.collect.reply_cache import priced, store_keys
 from judgetests.collect.store import Store
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.rows import from_rows
@@ -22,9 +21,10 @@ from judgetests.gate.baselines.baseline import Baseline
 from judgetests.results.read import read_results
 from judgetests.results.records import EvaluationRecord
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
+from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 
 class LastRuns:
@@ -69,7 +69,7 @@ def stored_expense(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns)
         return Expense()
     if ANCHOR in collector.so_far().readings:
         return Expense.shown_by(collector.so_far())
-    store = suite.runner.store
+    store = suite.reply_cache.store
     expense = _of_the_latest_replies(collector, store) if store.exists else Expense()
     record = last_runs.record_of(suite, opened.evaluation)
     return record.per_item if expense == Expense() and record and record.identity == collector.identity() else expense
@@ -82,7 +82,7 @@ def _of_the_latest_replies(collector: Collector, store: Store) -> Expense:
         latest = store.latest(keys)
         for key, request in zip(keys, requests, strict=True):
             by_item[request.item_id].append(priced(judge, latest.get(key, Reply())))
-    return Expense.of(list(by_item.values()))
+    return Expense.from_replies(list(by_item.values()))
 
 
 def _records(

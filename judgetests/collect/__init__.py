@@ -1,1 +1,1 @@
-"""The store and the runner. This is the only place that asks a judge."""
+"""The store and the reply cache. This is the only place that asks a judge."""

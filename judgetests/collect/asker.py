@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
 from judgetests.collect.items import DatasetItems, gold_columns, layout_of
-from judgetests.collect.runner import Runner
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
 from judgetests.evidence.repeats import split_repeat
 from judgetests.evidence.replies import Reply
@@ -22,7 +22,7 @@ from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
 from judgetests.suite.criterion import leading
 from judgetests.suite.evaluation import Evaluation
-from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
+from judgetests.tasks.reading_names import ANCHOR, FLIP, RERUN, SEEDS_AT
 
 Questions = list[list[Question]]
 """For each sample, a question on each item."""
@@ -42,7 +42,11 @@ Answers = list[Answered]
 
 class Asker:
     def __init__(
-        self, evaluation: Evaluation, dataset: DatasetItems, perturbations: Mapping[str, Perturbation], runner: Runner
+        self,
+        evaluation: Evaluation,
+        dataset: DatasetItems,
+        perturbations: Mapping[str, Perturbation],
+        reply_cache: ReplyCache,
     ) -> None:
         """`evaluation` is that of any one criterion."""
         self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
@@ -50,7 +54,7 @@ class Asker:
         if isinstance(self.judge, ReplayJudge):
             self.judge = self.judge.beside(layout_of(evaluation))
         self.title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
-        self._dataset, self._perturbations, self._runner = dataset, perturbations, runner
+        self._dataset, self._perturbations, self._reply_cache = dataset, perturbations, reply_cache
         self._keys = self.judge.key_maker()
         self.remarks: dict[str, None] = {}
         """What the judge had to tell its owner."""
@@ -61,7 +65,7 @@ class Asker:
 
     @property
     def items(self) -> Sequence[Item]:
-        return self._dataset.of(self.evaluation)
+        return self._dataset.selected(self.evaluation)
 
     def identity(self) -> dict[str, Any]:
         with self._blaming_the_judge():
@@ -132,10 +136,10 @@ class Asker:
             self.work += work
 
         try:
-            return self._runner.replies(judge, requests, title, spent)
+            return self._reply_cache.replies(judge, requests, title, spent)
         finally:
-            self.remarks |= dict.fromkeys(self._runner.loaded.remarks)
-            self._runner.loaded.remarks.clear()
+            self.remarks |= dict.fromkeys(self._reply_cache.loaded.remarks)
+            self._reply_cache.loaded.remarks.clear()
 
     def applies(self, name: str) -> bool:
         if name not in self._applies:

@@ -21,7 +21,7 @@ from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 from judgetests.tasks.task import Task
 
 
@@ -50,7 +50,7 @@ class Collector(ABC):
 
     @cached_property
     def items(self) -> Sequence[Item]:
-        return self._dataset.of(self.evaluation)
+        return self._dataset.selected(self.evaluation)
 
     @property
     def remarks(self) -> Sequence[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from judgetests.collect.collector import Collector
-from judgetests.collect.runner import store_keys
+from judgetests.collect.reply_cache import store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Usage
 from judgetests.judges.base import Judge, Metered
@@ -32,7 +32,7 @@ class CostEstimator:
         self._store = store
         self._planned: set[str] = set()
 
-    def of(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
+    def estimates(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
         """One for a judge, and for an ensemble one for each member."""
         for judge, requests in collector.batches(names):
             if judge.recorded:

@@ -17,7 +17,7 @@ from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 
 class EnsembleCollector(Collector):

@@ -20,7 +20,7 @@ class DatasetItems:
         self._loaded, self._left_out = dict[str, Dataset](), dict[str, frozenset[str]]()
         self._unlimited = dict[str, Sequence[Item]]()
 
-    def of(self, evaluation: Evaluation) -> Sequence[Item]:
+    def selected(self, evaluation: Evaluation) -> Sequence[Item]:
         names = [criterion.name for criterion in evaluation.criteria]
         return self.whole(evaluation).by_criterion[names.index(evaluation.criterion.name)]
 

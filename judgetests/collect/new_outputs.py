@@ -7,7 +7,7 @@ from judgetests.base.errors import DataError, JudgeError
 from judgetests.base.wording import count, short_path
 from judgetests.collect.collector import Collector
 from judgetests.collect.open_collectors import open_collectors
-from judgetests.collect.runner import Runner
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.cells import canonical
 from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
@@ -21,18 +21,24 @@ from judgetests.tasks.observations import Observations
 
 
 def collector_for(
-    file: DatasetSpec, items: Sequence[Item], like: Collector, known: Mapping[str, Perturbation], runner: Runner
+    file: DatasetSpec,
+    items: Sequence[Item],
+    like: Collector,
+    known: Mapping[str, Perturbation],
+    reply_cache: ReplyCache,
 ) -> Collector:
     """One whose `observe_others` gives the verdicts on these items of the file, even for a replay."""
     evaluation = _replaying_from(file, like.evaluation)
     if any(part.judge.recorded and part.dataset is not file for part in evaluation.parts):
         _refuse_reused_ids(like, file, items)
-    return open_collectors([evaluation], known, runner)[0]
+    return open_collectors([evaluation], known, reply_cache)[0]
 
 
-def judge_new_outputs(collector: Collector, file: DatasetSpec, items: Sequence[Item], runner: Runner) -> Observations:
+def judge_new_outputs(
+    collector: Collector, file: DatasetSpec, items: Sequence[Item], reply_cache: ReplyCache
+) -> Observations:
     """With the anchor alone, which is the judge as it is deployed."""
-    seen = collector_for(file, items, collector, {}, runner).observe_others(items, ())
+    seen = collector_for(file, items, collector, {}, reply_cache).observe_others(items, ())
     if not seen.valid().any():
         raise JudgeError(
             f"judge '{collector.evaluation.judge_name}' returned no verdicts on {short_path(file.path)}: "

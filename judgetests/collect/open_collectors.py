@@ -6,7 +6,7 @@ from judgetests.collect.asker import Asker
 from judgetests.collect.collector import Collector
 from judgetests.collect.ensemble import EnsembleCollector
 from judgetests.collect.items import DatasetItems
-from judgetests.collect.runner import Runner
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.collect.single import JudgeCollector
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.perturbations import Perturbation
@@ -16,12 +16,12 @@ from judgetests.suite.evaluation import Evaluation
 def open_collectors(
     evaluations: Sequence[Evaluation],
     perturbations: Mapping[str, Perturbation],
-    runner: Runner,
+    reply_cache: ReplyCache,
     items: DatasetItems | None = None,
 ) -> list[Collector]:
     """A collector for each evaluation. A judge that is tested itself and is a member too has just one."""
     opened, askers = dict[str, Collector](), dict[tuple[str, str], Asker]()
-    dataset = items or DatasetItems(runner.store.folder / "frames")
+    dataset = items or DatasetItems(reply_cache.store.folder / "frames")
 
     def collector_of(evaluation: Evaluation) -> Collector:
         if evaluation.name in opened:
@@ -32,7 +32,7 @@ def open_collectors(
             collector = EnsembleCollector(evaluation, dataset, evaluation.judge, members)
         else:
             if (key := (evaluation.judge_name, evaluation.dataset_name)) not in askers:
-                askers[key] = Asker(evaluation, dataset, perturbations, runner)
+                askers[key] = Asker(evaluation, dataset, perturbations, reply_cache)
             collector = JudgeCollector(evaluation, dataset, askers[key])
         return opened.setdefault(evaluation.name, collector)
 

@@ -16,27 +16,27 @@ from judgetests.suite.evaluation import Evaluation
 class OtherItemsCollector(Collector):
     """The judge has shown on its own dataset that it gives verdicts, and which perturbations reach it."""
 
-    def __init__(self, evaluation: Evaluation, items: Sequence[Item], of_the_judge: Collector) -> None:
+    def __init__(self, evaluation: Evaluation, items: Sequence[Item], judges_collector: Collector) -> None:
         super().__init__(evaluation, DatasetItems())
-        self.items, self._of_the_judge = [*items], of_the_judge
+        self.items, self._judges_collector = [*items], judges_collector
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        return self._of_the_judge.read(items, names)
+        return self._judges_collector.read(items, names)
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        return self._of_the_judge.batches_on(items, names)
+        return self._judges_collector.batches_on(items, names)
 
     def applies(self, name: str) -> bool:
-        return name not in self.evaluation.optional or name in self._of_the_judge.perturbations
+        return name not in self.evaluation.optional or name in self._judges_collector.perturbations
 
     def identity(self) -> dict[str, Any]:
-        return self._of_the_judge.identity()
+        return self._judges_collector.identity()
 
     def environment(self) -> dict[str, Any]:
-        return self._of_the_judge.environment()
+        return self._judges_collector.environment()
 
     def take_work(self) -> Work:
-        return self._of_the_judge.take_work()
+        return self._judges_collector.take_work()
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         """These may be a few items, on which the judge's replies are all invalid."""

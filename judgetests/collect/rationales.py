@@ -12,7 +12,7 @@ def asking_why(request: Request, verdict: Verdict) -> Request:
     label = min(request.labels, key=lambda label: abs(request.labels[label] - verdict.value))
     question = f'Your verdict was "{label}". Do not repeat it. Explain the reason in one sentence.'
     # Where the prompt starts the reply, the label ends that turn and the question needs one of its own.
-    added = (f" {label}", TurnStart.of("user"), question) if request.start_of_reply else (f"\n\n{question}",)
+    added = (f" {label}", TurnStart.for_role("user"), question) if request.start_of_reply else (f"\n\n{question}",)
     return replace(request, parts=(*request.parts, *added), temperature=0.0)
 
 

@@ -22,7 +22,7 @@ from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.questions import Question
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 _OF_A_CRITERION = ("field", "pattern", "labels", "range")
 
@@ -82,7 +82,7 @@ class JudgeCollector(Collector):
             for request, verdict in zip(anchor[row].requests, anchor[row].verdicts, strict=True)
             if verdict.probabilities and request.labels
         ]
-        if asked and (writer := self._judge.writing()):
+        if asked and (writer := self._judge.as_text_generator()):
             replies = self._asker.replies(writer, [r for _, r in asked], f"{self.evaluation.title} rationales")
             for (row, request), reply in zip(asked, replies, strict=True):
                 side = f"{request.side.upper()}: " if request.side else ""

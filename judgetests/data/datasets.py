@@ -12,13 +12,13 @@ from typing import Any, Literal
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank, parsed, without_nan
+from judgetests.data.formats import read_source
 from judgetests.data.gold import NO_LABELS, Gold, GoldReader, Labels, NoGoldError
 from judgetests.data.items import Item
 from judgetests.data.layout import Layout
 from judgetests.data.lists import as_list
 from judgetests.data.media import Media
 from judgetests.data.nested import add_nested_columns, remove_nested
-from judgetests.data.reading import read_source
 from judgetests.data.reshaping import Reshaped, item_rows
 from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.tables import RowPlace

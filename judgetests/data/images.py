@@ -124,7 +124,7 @@ class ImageFile:
 
     @cached_property
     def _tones(self) -> Tones:
-        return Tones.of(map(self.frame, self.frames))
+        return Tones.from_frames(map(self.frame, self.frames))
 
     def _changes(self, tones: Tones) -> bool:
         """Many files have an alpha channel and are opaque all the same."""

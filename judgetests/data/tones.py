@@ -37,7 +37,7 @@ class Tones:
     """The grey behind whatever is transparent."""
 
     @classmethod
-    def of(cls, frames: Iterable[Frame]) -> "Tones":
+    def from_frames(cls, frames: Iterable[Frame]) -> "Tones":
         low, high, whole = 0.0, 0.0, True
         ink, lost = 0.0, dict.fromkeys(_BACKGROUNDS, 0.0)
         for frame in frames:

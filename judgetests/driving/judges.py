@@ -61,7 +61,7 @@ class _PlanKeys(Keys[Any]):
 
 class _RulesKeys(_PlanKeys):
     @property
-    def last(self) -> bool:
+    def replies_are_reusable(self) -> bool:
         return True
 
     def resolved(self) -> dict[str, Any]:
@@ -196,7 +196,7 @@ class ResidualHead(_OnBackbone):
         head = Head.load(self.weights, self.inputs())
         for index, features in extract(self.load(loaded), self, requests):
             scores = subscores_of(requests[index])
-            score, rules = float(head.score(Examples.of([features], [scores]))[0]), epdms.rule_score(scores)
+            score, rules = float(head.score(Examples.from_features([features], [scores]))[0]), epdms.rule_score(scores)
             yield index, Reply(f"Rules {rules:.3f}, head {score - rules:+.3f}.", share=score)
 
     def inputs(self) -> dict[str, Any]:

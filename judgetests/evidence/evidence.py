@@ -25,7 +25,7 @@ class Evidence:
     """They are kept out of `seen`, since only the regression gate may look at them."""
 
     @classmethod
-    def of(cls, seen: Observations) -> "Evidence":
+    def from_observations(cls, seen: Observations) -> "Evidence":
         return cls(seen, seen.perturbations)
 
     def lacks(self, readings: Iterable[str]) -> list[str]:

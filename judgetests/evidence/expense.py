@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.replies import Reply
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 
 class Expense(BaseModel):
@@ -23,7 +23,7 @@ class Expense(BaseModel):
     """Whether `seconds` is a share of a batch's time, and so less than an item alone would take."""
 
     @classmethod
-    def of(cls, by_item: Sequence[Sequence[Reply]]) -> "Expense":
+    def from_replies(cls, by_item: Sequence[Sequence[Reply]]) -> "Expense":
         """From each item's anchor replies. Several, as for an ensemble, add up."""
         return cls(
             cost=_typical(statistics.fmean, [[reply.cost for reply in own] for own in by_item]),
@@ -34,7 +34,7 @@ class Expense(BaseModel):
     @classmethod
     def shown_by(cls, evidence: Evidence) -> "Expense":
         judgments = evidence.readings[ANCHOR][0].judgments
-        return cls.of([[verdict.reply for verdict in judgment.verdicts] for judgment in judgments])
+        return cls.from_replies([[verdict.reply for verdict in judgment.verdicts] for judgment in judgments])
 
 
 def _typical(average: Callable[[Iterable[float]], float], by_item: Sequence[Sequence[float | None]]) -> float | None:

@@ -100,7 +100,9 @@ class Audit:
 
     def _measurer(self, seen: Observations) -> Measurer:
         bounds = self.evaluation.thresholds_need_intervals
-        return Measurer(self.evaluation, Evidence.of(seen), lambda: self.baseline.calibration, with_intervals=bounds)
+        return Measurer(
+            self.evaluation, Evidence.from_observations(seen), lambda: self.baseline.calibration, with_intervals=bounds
+        )
 
     def _catching(self, broken: Observations) -> Iterator[str]:
         checks, measurer = self._green, self._measurer(broken)

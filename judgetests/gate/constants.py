@@ -12,7 +12,7 @@ from judgetests.stats.paired import Paired, permutation_p_values
 from judgetests.stats.statistic import Floats, Mask, mean
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 ALPHA = 0.05
 _SHUFFLES = 19
@@ -46,7 +46,9 @@ def _answers_that_pass(measurer: Measurer, subject: Subject | None, passes: Pass
     seen, evaluation = measurer.evidence.seen, measurer.evaluation
 
     def would_pass(answer: float) -> bool:
-        evidence = replace(Evidence.of(_always(answer, seen)), perturbations=measurer.evidence.perturbations)
+        evidence = replace(
+            Evidence.from_observations(_always(answer, seen)), perturbations=measurer.evidence.perturbations
+        )
         return passes(Measurer(evaluation, evidence, with_intervals=evaluation.thresholds_need_intervals))
 
     answers = _answers(measurer, subject, seen)

@@ -12,7 +12,7 @@ from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.statistic import Mask
 from judgetests.suite.evaluation import Evaluation, Target
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 _MOST_SHUFFLES, _MOST_ITEMS_SHUFFLED = 20, 20_000
 """On many items, shuffles hardly differ, so one will do."""
@@ -31,7 +31,7 @@ def with_proof(outcome: Outcome, targets: Iterable[Target], measurer: Measurer, 
         return outcome
     why = None
     for target in (target for target in targets if not measurer.metrics[target.metric].counts_invalid):
-        subject = Subject.of(target.metric, target.scope)
+        subject = Subject.from_scope(target.metric, target.scope)
         if not _shows_quality(subject, measurer):
             why = why or (_LIKE_A_SHUFFLE if measurer.metrics[target.metric].reads_gold else None)
         elif is_like_a_constant(measurer, subject, passes):

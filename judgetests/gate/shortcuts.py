@@ -11,7 +11,7 @@ from judgetests.gate.thresholds import limits, shortfall
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.suite.evaluation import Check, Evaluation, RegressionCheck, Target, ThresholdCheck
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 
 def refuse_shortcuts(evaluation: Evaluation, check: Check, items: Observations) -> None:
@@ -25,7 +25,10 @@ def _too_loose_for_this_gold(evaluation: Evaluation, check: ThresholdCheck, item
     threshold, metric = check.threshold, evaluation.metrics[check.metric]
     # An invalid reply counts as the worst answer.
     worst = replace(items, readings={ANCHOR: np.full((len(items), 1), np.nan)})
-    measurer, subject = Measurer(evaluation, Evidence.of(worst)), Subject.of(check.metric, threshold)
+    measurer, subject = (
+        Measurer(evaluation, Evidence.from_observations(worst)),
+        Subject.from_scope(check.metric, threshold),
+    )
     is_on_anchors = measurer.sets_scores_beside_gold(subject) and threshold.estimate == "anchor" and not metric.needs
     # Any gold lets these reach the end of their range, or else they have no one worst answer.
     is_exempt = metric.any_range or metric.reads_raters or metric.per_class

@@ -21,7 +21,7 @@ from judgetests.measure.raters import IS_A_RATER, AgainstRaters
 from judgetests.stats.statistic import Rate
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import Target, ThresholdCheck
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under 0.7.
 
@@ -35,7 +35,7 @@ class ThresholdRule(Rule):
     def needs(self, measurer: Measurer) -> Sequence[str]:
         if self.covers_everything(measurer):
             return measurer.evidence.perturbations
-        return measurer.readings(Subject.of(self.check.metric, self.check.threshold))
+        return measurer.readings(Subject.from_scope(self.check.metric, self.check.threshold))
 
     def covers_everything(self, measurer: Measurer) -> bool:
         """Every judge has an invalid_rate test."""
@@ -84,14 +84,14 @@ class ThresholdRule(Rule):
 
 def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bool:
     """Every test has the anchor, so these are the same whichever tests are selected."""
-    subject = Subject.of(check.metric, check.threshold)
+    subject = Subject.from_scope(check.metric, check.threshold)
     is_plain = measurer.readings(subject) == (ANCHOR,) and not check.threshold.slice
     return is_plain and not check.xfail and measurer.sets_scores_beside_gold(subject)
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
-    sliced = (Subject.of(check.metric, threshold, name) for name in measurer.slices_in(threshold))
+    sliced = (Subject.from_scope(check.metric, threshold, name) for name in measurer.slices_in(threshold))
     measured = [measurer.measure(subject) for one in sliced for subject in measurer.by_class(one)]
     rooms = [-math.inf if math.isnan(room := _room(threshold, one)) else room for one in measured]
     least = min(rooms)
@@ -167,7 +167,11 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
 
 
 def _against_raters(check: ThresholdCheck, measurer: Measurer) -> AgainstRaters | None:
-    return AgainstRaters.of(measurer, check.threshold.estimate) if measurer.metrics[check.metric].reads_raters else None
+    return (
+        AgainstRaters.from_measurer(measurer, check.threshold.estimate)
+        if measurer.metrics[check.metric].reads_raters
+        else None
+    )
 
 
 def _counted_against(

@@ -67,7 +67,7 @@ class Judge(JudgeSpec):
     def check_items(self, items: Sequence[Item]) -> None:
         """Raises DataError if a test on these would prove nothing, as where the judge was trained on them."""
 
-    def writing(self) -> "Judge | None":
+    def as_text_generator(self) -> "Judge | None":
         """The same model, set to write a sentence, if it can."""
         return None
 

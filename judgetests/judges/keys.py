@@ -44,7 +44,7 @@ class Keys(Generic[J]):
     judge: J
 
     @property
-    def last(self) -> bool:
+    def replies_are_reusable(self) -> bool:
         """Whether stored verdicts outlive the run that made them."""
         return self.judge.revision is not None
 

@@ -11,9 +11,9 @@ from pydantic import PrivateAttr
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, nearest, short_path, some
 from judgetests.data.cells import cell_text, column_key, is_blank, once_for_each_value
+from judgetests.data.formats import read_source
 from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns
-from judgetests.data.reading import read_source
 from judgetests.data.reshaping import identified_rows
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import Cells, Table
@@ -24,7 +24,7 @@ from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.suite.replayed import REPLY_COLUMNS, is_the_same_table
 from judgetests.suite.tables import TableSpec
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import KeyProblemError, Task
 

@@ -24,7 +24,7 @@ class TrainingRecord:
     """The starts of their hashes, which give away a scene under another name."""
 
     @classmethod
-    def of(cls, items: Sequence[Item], columns: Sequence[str]) -> "TrainingRecord":
+    def from_items(cls, items: Sequence[Item], columns: Sequence[str]) -> "TrainingRecord":
         values = {
             name: frozenset(cell_text(item.fields[name]) for item in items if name in item.fields) for name in columns
         }

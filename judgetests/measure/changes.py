@@ -10,7 +10,7 @@ from judgetests.stats.paired import Paired
 from judgetests.stats.statistic import Codes, Mask
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations, Texts
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 _SINGLE_ITEM_TRIALS = 64
 
@@ -37,7 +37,7 @@ class Overlap:
     after: Observations
 
     @classmethod
-    def of(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
+    def between(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
         """An item that was edited or relabelled counts only `with_changed`, and then has the new gold."""
         _, in_old, in_new = shared_ids(old, new)
         same_scale = new.task.is_comparable(old.scale)

@@ -17,7 +17,7 @@ from judgetests.stats.denoise import AcrossItems, Readings
 from judgetests.stats.statistic import Floats, Mask, rate
 from judgetests.suite.check_specs import CalibrationSpec
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 ROUTES = {-1: "escalate", 0: "review", 1: "release"}
 
@@ -80,7 +80,7 @@ class Calibration:
                 used.gold[valid],
                 (place[place < 1] * FOLDS).astype(np.intp)[valid],
                 alpha=settings.alpha,
-                grid=Grid.of(used.gold, scale.low, scale.high, scale.labels),
+                grid=Grid.from_gold(used.gold, scale.low, scale.high, scale.labels),
             )
         except TooFewItemsError as error:
             raise DataError(

@@ -10,7 +10,7 @@ from judgetests.evidence.evidence import Evidence
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 SMALL_LABEL_MASS = 0.5
 ITEMS_NAMED = 3

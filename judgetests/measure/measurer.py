@@ -18,7 +18,7 @@ from judgetests.suite.check_specs import CalibrationSpec, Estimate, Scope
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ class Subject:
     class_: str | None = None
 
     @staticmethod
-    def of(metric: str, scope: Scope, slice: str | None = None) -> "Subject":
+    def from_scope(metric: str, scope: Scope, slice: str | None = None) -> "Subject":
         return Subject(metric, slice, scope.perturbation, scope.estimate, scope.class_)
 
 

@@ -16,7 +16,7 @@ from judgetests.suite.check_specs import Estimate
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ADVANTAGE, win_rate_at
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 PASSING_WIN_RATE = 0.5
 CONSTANT, MARGIN = "alt_test_constant", "alt_test_margin"
@@ -32,7 +32,7 @@ class AgainstRaters:
     ratings: Floats
 
     @classmethod
-    def of(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "AgainstRaters | None":
+    def from_measurer(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "AgainstRaters | None":
         """On all the items, since in a slice one answer may well be right throughout. None without two raters."""
         return measurer.once((cls, estimate), lambda: cls._of(measurer, estimate))
 
@@ -129,7 +129,7 @@ class AgainstRaters:
 
     @cached_property
     def _panel(self) -> alt_test.Panel:
-        return alt_test.Panel.of(self.ratings, numeric=self.seen.scale.numeric)
+        return alt_test.Panel.from_ratings(self.ratings, numeric=self.seen.scale.numeric)
 
     @cached_property
     def _copied_raters(self) -> Codes:

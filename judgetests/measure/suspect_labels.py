@@ -10,7 +10,7 @@ from judgetests.evidence.readings import Sample
 from judgetests.stats.arrays import nearest_label
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 
 _PRIOR_ITEMS = 10
 """What is learnt of a judge is tempered as if by this many more items, so that a tiny dataset does not mislead."""

@@ -11,13 +11,13 @@ from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import aligned, money, printable
 from judgetests.collect.collector import Collector
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.rule import Rule
 from judgetests.plugin.items import SuiteItem
 from judgetests.plugin.pytest_session import session_of
-from judgetests.suite_tests import BrokenSuite, CheckTest
-from judgetests.tasks.readings import ANCHOR
+from judgetests.run.evaluation_run import EvaluationRun
+from judgetests.run.suite_tests import BrokenSuite, CheckTest
+from judgetests.tasks.reading_names import ANCHOR
 
 _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output tokens", "Cost")
 
@@ -32,8 +32,8 @@ class _Asking:
     on_other_items: Sequence[tuple[Collector, Sequence[str]]]
 
     def estimates(self, estimator: CostEstimator) -> list[CostEstimate]:
-        own = list(estimator.of(self.collector, self.readings))
-        others = (one for collector, names in self.on_other_items for one in estimator.of(collector, names))
+        own = list(estimator.estimates(self.collector, self.readings))
+        others = (one for collector, names in self.on_other_items for one in estimator.estimates(collector, names))
         # Most of what they ask is what the dataset's own items ask, which is counted already.
         return [*own, *(replace(one, stored=0, shared=0) for one in others)]
 

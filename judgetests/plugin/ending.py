@@ -28,7 +28,7 @@ from judgetests.results.unfinished import PAGE
 
 class Ending:
     def __init__(self, session: pytest.Session) -> None:
-        self._session, self._config, self._processes = session, session.config, Processes.of(session.config)
+        self._session, self._config, self._processes = session, session.config, Processes.from_config(session.config)
         self._results: Results | None = None
         self._write_error: DataError | None = None
         self._replies_kept = 0

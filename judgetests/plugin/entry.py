@@ -83,7 +83,7 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("a baseline needs every item, so --judge-update-baseline takes no --judge-limit")
     config.addinivalue_line("markers", "judge(kind, name, dataset, criterion): a test made from a judgetests suite")
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
-    config.pluginmanager.register(Processes.of(config))
+    config.pluginmanager.register(Processes.from_config(config))
     config.pluginmanager.register(Recorder(config))
     config.pluginmanager.register(Garbage.of(config))
     config.pluginmanager.register(config.stash.setdefault(_MISSING_SUITES, MissingSuites()))

@@ -11,12 +11,12 @@ from judgetests.base.hashing import digest
 from judgetests.base.wording import nearest
 from judgetests.data.frames import read_frames
 from judgetests.data.items import Item
-from judgetests.evaluation_run import EvaluationRun, pick_run
 from judgetests.evidence.readings import Reading
 from judgetests.measure.measurer import Measurement, Subject
 from judgetests.plugin.pytest_session import session_of
+from judgetests.run.evaluation_run import EvaluationRun, pick_run
 from judgetests.suite.check_specs import Estimate, Scope
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 Value = float | str | None
 """A score; a class; "A", "B" or "tie" for the *candidate* that was picked, whatever its place; or None if invalid."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgetests.registry import Registry
+    from judgetests.run.registry import Registry
 
 
 def pytest_judgetests_register(registry: "Registry") -> None:

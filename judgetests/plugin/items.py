@@ -15,7 +15,7 @@ from judgetests.plugin.recorder import ATTRIBUTE
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import Status
 from judgetests.results.unfinished import PAGE, require_room
-from judgetests.suite_tests import CheckTest, SuiteTest
+from judgetests.run.suite_tests import CheckTest, SuiteTest
 
 
 class SuiteFile(pytest.File):
@@ -81,7 +81,7 @@ class SuiteItem(pytest.Item):
         """A judge may print a key, or an item's text."""
         if not report.sections:
             return
-        redact = Redactor.of(*(secret for judge in self.test.judges for secret in judge.key_maker().secrets()))
+        redact = Redactor.for_secrets(*(secret for judge in self.test.judges for secret in judge.key_maker().secrets()))
         report.sections = [(title, printable(redact(redact_message(text)))) for title, text in report.sections]
 
     def send_to_judgetests_report(self, report: pytest.TestReport) -> None:

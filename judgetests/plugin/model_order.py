@@ -8,7 +8,7 @@ import pytest
 
 from judgetests.base.storing import write_whole
 from judgetests.judges.resources import Resources
-from judgetests.suite_tests import SuiteTest, model_groups
+from judgetests.run.suite_tests import SuiteTest, model_groups
 
 
 class ModelOrder:

@@ -38,7 +38,7 @@ def withdraw_if_a_path_is_mistyped(config: pytest.Config) -> None:
 
 
 def withdraw_for_a_collected_suite(config: pytest.Config) -> None:
-    processes = Processes.of(config)
+    processes = Processes.from_config(config)
     if not processes.saw("suite collected") and not runs_no_test(config.option):
         _withdraw(config)
     processes.note("suite collected")

@@ -28,7 +28,7 @@ class Processes:
         self._events: set[Event] = set()
 
     @staticmethod
-    def of(config: pytest.Config) -> "Processes":
+    def from_config(config: pytest.Config) -> "Processes":
         if _KEY not in config.stash:
             config.stash[_KEY] = Processes(config)
         return config.stash[_KEY]

@@ -13,8 +13,8 @@ from judgetests.gate.guard.reasons import Update
 from judgetests.plugin.model_order import ModelOrder
 from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.processes import Processes
-from judgetests.registry import Registry
-from judgetests.session import Session, Settings
+from judgetests.run.registry import Registry
+from judgetests.run.session import Session, Settings
 
 _KEY = pytest.StashKey[Session]()
 
@@ -30,7 +30,7 @@ def _open(tests: pytest.Session) -> Session:
         tests.gethookproxy(suite).pytest_judgetests_register(registry=(registry := Registry()))
         return registry
 
-    config, processes = tests.config, Processes.of(tests.config)
+    config, processes = tests.config, Processes.from_config(tests.config)
     update = Update(config.getoption("judge_accept_regression"), config.getoption("judge_accept_all"))
     settings = Settings(
         config.rootpath,
@@ -51,7 +51,7 @@ def _open(tests: pytest.Session) -> Session:
     processes.note("store opened")
     config.add_cleanup(session.close)
     config.pluginmanager.register(
-        ModelOrder(session.runner.loaded, processes.groups_file if processes.is_worker else None)
+        ModelOrder(session.reply_cache.loaded, processes.groups_file if processes.is_worker else None)
     )
     config.pluginmanager.register(_UnfinishedWork(session, processes))
     return session

@@ -31,7 +31,7 @@ class Recorder:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """The controlling process alone ends the run."""
-        config, processes = self._config, Processes.of(self._config)
+        config, processes = self._config, Processes.from_config(self._config)
         if processes.is_worker or config.getoption("judge_plan"):
             return
         # A run that got to no test writes a report too, or an earlier "may merge" would stand.

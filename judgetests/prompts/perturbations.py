@@ -11,7 +11,7 @@ from typing import Any
 from judgetests.data.images import Image
 from judgetests.data.items import images_in
 from judgetests.prompts.view import View
-from judgetests.tasks.readings import FLIP, RERUN, SWAP
+from judgetests.tasks.reading_names import FLIP, RERUN, SWAP
 from judgetests.tasks.shuffling import shuffled
 from judgetests.tasks.task import Task
 

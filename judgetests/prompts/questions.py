@@ -25,7 +25,7 @@ from judgetests.prompts.view import View
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +224,7 @@ class QuestionWriter:
             rendered["system"] = turns.pop(0)[1]
         if len(turns) == 1:
             return turns[0][1]
-        return tuple(part for role, parts in turns for part in (TurnStart.of(role), *parts))
+        return tuple(part for role, parts in turns for part in (TurnStart.for_role(role), *parts))
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)

@@ -19,7 +19,7 @@ class TurnStart(str):
     __slots__ = ()
 
     @classmethod
-    def of(cls, role: str) -> "TurnStart":
+    def for_role(cls, role: str) -> "TurnStart":
         return cls(f"\n\n[{role}]\n")
 
     @property

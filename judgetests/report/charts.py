@@ -14,7 +14,7 @@ from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.codes import joint_codes, rows_by_code
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 
 MOST_LABELS, MOST_CLASSES, BINS, SCATTER_STEPS = 11, 25, 10, 40
 _TIERS = {-1: "fail", 0: "middle", 1: "pass"}

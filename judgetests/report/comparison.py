@@ -7,7 +7,7 @@ from judgetests.base.grouping import grouped
 from judgetests.base.wording import number
 from judgetests.report.charts import Grid, Shade
 from judgetests.results.records import ChangeRecord, CheckRecord, EvaluationRecord, Row
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from judgetests.results.records import EvaluationRecord, ItemRecord
 from judgetests.results.shared_texts import SharedTexts
 from judgetests.stats.codes import Codes, joint_codes
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import ANY_NUMBER, Scale
 
 MOST_BYTES = 18 << 20

@@ -13,7 +13,7 @@ from judgetests.results.item_states import ItemStates, deployed, perturbed
 from judgetests.results.records import ChangeRecord, EvaluationRecord
 from judgetests.stats.codes import Codes
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import Scale
 
 

@@ -40,7 +40,11 @@ class JudgeSection:
     @cached_property
     def states(self) -> ItemStates:
         stored = self.evaluation.states
-        return ItemStates.from_plain(stored) if stored else ItemStates.of(self.seen, self.evaluation.baseline)
+        return (
+            ItemStates.from_plain(stored)
+            if stored
+            else ItemStates.from_observations(self.seen, self.evaluation.baseline)
+        )
 
     @cached_property
     def rivalries(self) -> dict[int, Rivalry]:

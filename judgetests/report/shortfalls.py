@@ -8,7 +8,7 @@ from judgetests.report.groups import Group
 from judgetests.results.records import CheckRecord, EvaluationRecord, Row
 from judgetests.stats.codes import Mask
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 
 _OF_WRONG_VERDICTS = {
     *("accuracy", "balanced_accuracy", "kappa", "alpha", "macro_f1"),

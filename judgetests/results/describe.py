@@ -28,7 +28,7 @@ from judgetests.results.details import item_details
 from judgetests.results.item_states import Earlier, ItemStates, deployed
 from judgetests.results.records import EvaluationRecord, Place, Routed, Row
 from judgetests.stats.statistic import Floats
-from judgetests.tasks.readings import ANCHOR, RERUN
+from judgetests.tasks.reading_names import ANCHOR, RERUN
 
 MOST_RATIONALES = 20
 
@@ -49,7 +49,7 @@ class Description:
     ) -> EvaluationRecord:
         measurer, earlier = self.measurer, self._earlier
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
-        raters = AgainstRaters.of(measurer)
+        raters = AgainstRaters.from_measurer(measurer)
         notes = raters.in_words() if raters else []
         measurements = [*measurer.everything(), *(raters.measurements() if raters else ())]
         pooled = not evidence.lacks(measurer.noise)
@@ -118,7 +118,7 @@ class Description:
 
     @cached_property
     def _states(self) -> ItemStates:
-        return ItemStates.of(as_stored(self.measurer.evidence.seen), self._earlier)
+        return ItemStates.from_observations(as_stored(self.measurer.evidence.seen), self._earlier)
 
     @cached_property
     def _baseline(self) -> Baseline | None:
@@ -135,7 +135,7 @@ class Description:
                 baseline = self.guard.base_baseline or baseline
         if baseline and baseline.reference.scale.any_range != seen.scale.any_range:
             return {}
-        if not (baseline and len(before := Overlap.of(baseline.reference, seen, with_changed=True).before)):
+        if not (baseline and len(before := Overlap.between(baseline.reference, seen, with_changed=True).before)):
             return {}
         return dict(zip(before.ids.tolist(), _plain(deployed(before)), strict=True))
 
@@ -147,7 +147,7 @@ class Description:
         today = [
             as_stored(seen) for seen in [evidence.seen, *(evidence.repeated([ANCHOR], number) for number in taken)]
         ]
-        overlaps = [Overlap.of(seen, today[0], with_changed=True) for seen in self._baseline.references[:most]]
+        overlaps = [Overlap.between(seen, today[0], with_changed=True) for seen in self._baseline.references[:most]]
         ids, rows, _ = shared_ids(today[0], overlaps[0].after)
         old = np.column_stack([overlap.before.anchor for overlap in overlaps])
         new = np.column_stack([seen.anchor[rows] for seen in today])

@@ -8,7 +8,7 @@ import numpy as np
 
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 CHANGED_BEYOND = 0.01
 """Of the scale."""
@@ -26,7 +26,7 @@ class ItemStates:
     changed: Mask
 
     @classmethod
-    def of(cls, seen: Observations, earlier: Earlier) -> "ItemStates":
+    def from_observations(cls, seen: Observations, earlier: Earlier) -> "ItemStates":
         now, known = deployed(seen), [*map(earlier.get, seen.ids.tolist())]
         before, rows = now.copy(), [row for row, verdicts in enumerate(known) if verdicts]
         if rows:

@@ -65,7 +65,7 @@ class Panel:
     numeric: bool
 
     @classmethod
-    def of(cls, ratings: Floats, *, numeric: bool) -> "Panel":
+    def from_ratings(cls, ratings: Floats, *, numeric: bool) -> "Panel":
         given = ~np.isnan(ratings)
         item, rater = np.nonzero(given & (given.sum(axis=1, keepdims=True) > 1))
         return cls(item, rater, ratings[item, rater], numeric)
@@ -155,7 +155,7 @@ def _arrays(ratings: ArrayLike, verdicts: ArrayLike, ids: ArrayLike | None) -> t
 
 def _formula(of_raters: _OfRaters, numeric: bool, ratings: Floats, verdicts: Floats, ids: Codes) -> Formula:
     """Who has enough items is settled here, so that no rater drops out of a jackknife for want of one item."""
-    panel = Panel.of(ratings, numeric=numeric)
+    panel = Panel.from_ratings(ratings, numeric=numeric)
     is_first_reading = np.isin(panel.item, np.unique(ids, return_index=True)[1])
     tested = np.bincount(panel.rater, is_first_reading)[panel.rater] >= FEWEST_ITEMS
     if not tested.any():

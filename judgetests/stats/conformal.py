@@ -44,7 +44,7 @@ class Grid:
     """None where it can take any."""
 
     @classmethod
-    def of(cls, gold: Floats, low: float, high: float, labels: tuple[float, ...] | None) -> "Grid":
+    def from_gold(cls, gold: Floats, low: float, high: float, labels: tuple[float, ...] | None) -> "Grid":
         """The labels, or the coarsest even division of their steps that holds all of gold, as means of raters do."""
         for parts in range(1, _MOST_RATERS + 1) if labels else ():
             assert labels

@@ -17,7 +17,7 @@ from judgetests.suite.fields import (
     OneOrMore,
     Spec,
 )
-from judgetests.tasks.readings import SEEDS_AT
+from judgetests.tasks.reading_names import SEEDS_AT
 
 Estimate = Literal["anchor", "mean", "denoised", "calibrated"]
 

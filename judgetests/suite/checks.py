@@ -56,7 +56,7 @@ class CheckBuilder:
         )
         return self.spec.calibration or (CalibrationSpec() if needed else None)
 
-    def of(self, evaluation: Evaluation, evaluations_in_suite: int) -> tuple[Check, ...]:
+    def for_evaluation(self, evaluation: Evaluation, evaluations_in_suite: int) -> tuple[Check, ...]:
         where = ["judges", evaluation.judge_name]
         written = list(self._written_thresholds(evaluation.judge_name, evaluation.judge))
         if not (written or evaluation.dataset.must_pass or self._compared()):

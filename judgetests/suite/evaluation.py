@@ -12,7 +12,7 @@ from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.metric import Metric
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
 

@@ -18,7 +18,7 @@ from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks.rater_metrics import with_epsilon
-from judgetests.tasks.readings import FLIP, RERUN, SWAP
+from judgetests.tasks.reading_names import FLIP, RERUN, SWAP
 from judgetests.tasks.task import Task
 
 CASCADE = (
@@ -56,7 +56,10 @@ class _Loader:
         found: dict[str, Evaluation] = {}
         for name, dataset in tested:
             own = [self._evaluation(name, dataset, criterion) for criterion in self._tasks]
-            own = [replace(one, checks=self._checks(one.criterion.name).of(one, len(tested) * len(own))) for one in own]
+            own = [
+                replace(one, checks=self._checks(one.criterion.name).for_evaluation(one, len(tested) * len(own)))
+                for one in own
+            ]
             self._require_known_failures(own)
             for evaluation in own:
                 if found.setdefault(evaluation.name.casefold(), evaluation) is not evaluation:

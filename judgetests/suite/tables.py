@@ -137,7 +137,7 @@ class TableSpec(Spec):
         found = sorted(folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
         return [path for path in found if not path.is_dir()]
 
-    def reading(self, files: Sequence[Path], find_media: Callable[[Path], Path]) -> Self:
+    def with_files(self, files: Sequence[Path], find_media: Callable[[Path], Path]) -> Self:
         """With other versions of its files, and of the images and videos that those name."""
         other = self.model_copy()
         other._files, other._find_media = tuple(files), find_media

@@ -10,7 +10,7 @@ import numpy as np
 
 from judgetests.stats.statistic import Floats, Interval, Statistic, largest, rate, undefined
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR, FLIP, RERUN, SEEDS_AT
+from judgetests.tasks.reading_names import ANCHOR, FLIP, RERUN, SEEDS_AT
 from judgetests.tasks.scale import Scale
 
 SIGNED = (-1.0, 1.0)

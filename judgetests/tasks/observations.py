@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgetests.stats.codes import Codes, dense_codes, rows_by_code
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import Scale
 
 if TYPE_CHECKING:

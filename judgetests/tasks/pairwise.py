@@ -17,7 +17,7 @@ from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import Range, Scale
 from judgetests.tasks.score import Score
 from judgetests.tasks.task import ScaleKeys, Task

@@ -14,7 +14,7 @@ from judgetests.stats.statistic import Floats, Interval, dense_codes, undefined
 from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 from judgetests.tasks.scale import Scale
 
 

@@ -16,7 +16,7 @@ from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import OF_ANY_JUDGE, Fault
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, Metric
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import SWAP
+from judgetests.tasks.reading_names import SWAP
 from judgetests.tasks.scale import Range, Scale, label_key
 
 if TYPE_CHECKING:

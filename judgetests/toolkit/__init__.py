@@ -10,14 +10,14 @@ from judgetests.collect.progress import Progress
 from judgetests.collect.single import JudgeCollector
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank
 from judgetests.data.datasets import load_dataset
+from judgetests.data.formats import read_table
 from judgetests.data.images import Image
 from judgetests.data.items import Item
-from judgetests.data.reading import read_table
 from judgetests.judges.keys import Keys
 from judgetests.judges.local.judge import LocalKeys, TransformersJudge
 from judgetests.judges.local.options import Options
 from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
 from judgetests.suite.fields import Spec
-from judgetests.tasks.readings import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import UNIT, label_key

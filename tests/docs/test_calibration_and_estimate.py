@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from judgetests.cli.main import main
+from tests.cli.test_estimate import binary, with_gold_in
 from tests.docs.pages import blocks
 from tests.plugin.test_unfamiliar_items import outputs
-from tests.test_estimate import binary, with_gold_in
 
 JUDGES = {"mine": {"kind": "python", "function": "../judge.py:judge"}}
 

@@ -8,7 +8,7 @@ import yaml
 
 from judgetests.cli.main import parser
 from judgetests.driving import hooks
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.suite.load import load_suite
 from tests.docs.pages import PAGES, blocks
 from tests.project import ECHO, REPOSITORY

@@ -16,9 +16,9 @@ from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import assess
 from judgetests.driving.scenes.format import Scene, write_scenes
 from judgetests.driving.scenes.generator import generate
+from tests.data.videos import position_of, write_video
 from tests.docs.pages import blocks
 from tests.project import ECHO, ITEMS, REPOSITORY, output
-from tests.videos import position_of, write_video
 
 DRIVING = "docs/driving.md"
 

@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 from benchmarks.stub_server import completion
 from tests.docs.pages import blocks
 from tests.docs.reader import Reader
-from tests.endpoints.served import prompt
+from tests.judges.endpoint.served import prompt
 from tests.project import REPOSITORY
 
 

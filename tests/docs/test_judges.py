@@ -9,8 +9,8 @@ import yaml
 from benchmarks.stub_server import completion
 from judgetests.evidence.replies import Reply
 from tests.docs.pages import example
-from tests.endpoints.served import prompt
-from tests.judges.test_parsing import read
+from tests.judges.endpoint.served import prompt
+from tests.judges.parsing.test_parsing import read
 from tests.project import ITEMS, REPOSITORY, output
 
 ANSWERS = [
@@ -59,7 +59,7 @@ def test_the_python_judge_example(project):
 
 @pytest.mark.models
 def test_the_local_model_example(workbench, tmp_path):
-    from tests.judges import tiny_models
+    from tests.judges.local import tiny_models
 
     model = tiny_models.reciting(tmp_path, "{{ messages[0].content }}{{ '\\n' }}", ["\n", "Yes", "No"])
     workbench.rows("items.jsonl", ANSWERS)

@@ -116,7 +116,7 @@ def test_mining_leaves_unranked_pairs_unlabelled_and_never_overwrites(tmp_path):
 
 def test_the_ego_faces_up_and_its_left_is_the_pictures_left():
     made = scene(steady(2), agents=[agent(20, 4)])
-    picture = np.asarray(pictures.BirdsEye(made).of(made.plans[0]).convert("RGB")).astype(int)
+    picture = np.asarray(pictures.BirdsEye(made).with_plan(made.plans[0]).convert("RGB")).astype(int)
     rows, columns = np.nonzero(np.abs(picture - [255, 162, 0]).sum(axis=2) < 30)
     # 50 m fill 512 pixels, with the rear axle 6 m above the bottom edge.
     assert (columns.mean(), rows.mean()) == pytest.approx((256 - 4 * 10.24, 512 - 26 * 10.24), abs=2)

@@ -15,7 +15,7 @@ from judgetests.driving.geometry.assess import assess
 from judgetests.driving.scenes.format import read_scenes, write_scenes
 from judgetests.driving.scenes.generator import generate
 from tests.driving.straight_road import FUTURE, poses, scene, steady
-from tests.judges.tiny_models import SMOLVLM
+from tests.judges.local.tiny_models import SMOLVLM
 from tests.project import ECHO, output
 
 SCALE = {"min": 0, "max": 10}

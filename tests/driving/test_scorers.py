@@ -14,7 +14,7 @@ from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
 from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
-from tests.judges import tiny_models
+from tests.judges.local import tiny_models
 
 PLANS = {"images": ["candidate_bev"], "cluster": "log", "notes": ["notes"]}
 PAIRS = PLANS | {"images": ["a_bev", "b_bev"]}

@@ -215,7 +215,9 @@ def test_a_plan_that_no_car_could_drive_is_scored_as_a_car_would_drive_it():
 )
 def test_dynamics_are_estimated_from_the_history(step, pose_at, expected):
     history = poses(pose_at, np.arange(-round(1.5 / step), 1) * step)
-    assert History.of(Scene(id="s", step=step, history=history)).states[-1, 3:] == pytest.approx(expected, abs=0.01)
+    assert History.from_scene(Scene(id="s", step=step, history=history)).states[-1, 3:] == pytest.approx(
+        expected, abs=0.01
+    )
 
 
 def test_another_rate_over_the_same_four_seconds_gives_the_same_scores():

@@ -5,7 +5,7 @@ from itertools import chain
 import pytest
 
 from judgetests.gate.guard.strictness import loosenings, strictness_of
-from judgetests.registry import Registry
+from judgetests.run.registry import Registry
 from judgetests.suite import key_roles
 from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, StabilitySpec, Threshold
 from judgetests.suite.dataset_spec import DatasetSpec

@@ -7,7 +7,7 @@ export JUDGETESTS_INSTALL=$1
 shift
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 
-families=tests/judges/test_shared_prefixes.py::test_probabilities_are_exact_for_any_budget_and_order
+families=tests/judges/local/test_shared_prefixes.py::test_probabilities_are_exact_for_any_budget_and_order
 pythons=$(sed -n 's/.*"Programming Language :: Python :: \(3\.[0-9]*\)".*/\1/p' pyproject.toml | sort -V)
 case $JUDGETESTS_INSTALL in
   lowest)
@@ -45,9 +45,9 @@ export VIRTUAL_ENV=$work/environment
 "$VIRTUAL_ENV/bin/pytest" --basetemp "$work/tests" "$@" \
   tests/installs/environment.py \
   tests/installs/test_end_to_end.py \
-  tests/test_{text_and_cells,parquet_times,video}.py \
-  tests/test_suite_files.py::test_yaml_means_what_the_user_meant \
-  tests/endpoints/test_providers.py::test_messages_are_sent_turn_by_turn \
-  tests/test_running_loop.py \
-  tests/judges/test_{attention,adapters}.py \
+  tests/data/test_{text_and_cells,parquet_times,video}.py \
+  tests/suite/test_suite_files.py::test_yaml_means_what_the_user_meant \
+  tests/judges/endpoint/test_providers.py::test_messages_are_sent_turn_by_turn \
+  tests/base/test_running_loop.py \
+  tests/judges/local/test_{attention,adapters}.py \
   "$families"

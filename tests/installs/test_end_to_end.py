@@ -13,9 +13,9 @@ import pyarrow.parquet
 import pytest
 
 from benchmarks.stub_server import completion
-from tests.endpoints import served
+from tests.data.videos import counting, position_of, write_video
+from tests.judges.endpoint import served
 from tests.project import ITEMS
-from tests.videos import counting, position_of, write_video
 
 
 def run(program, *arguments, status=0):

@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.stub_server import completion
-from tests.endpoints.served import endpoint, prompt
-from tests.endpoints.test_replies import tokens
+from tests.judges.endpoint.served import endpoint, prompt
+from tests.judges.endpoint.test_replies import tokens
 
 CUT_OFF = "It gave none, since it was cut off while thinking."
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.stub_server import completion
 from judgetests.base.setting_secrets import masked
 from judgetests.gate.baselines.file import BaselineFile
-from tests.endpoints.served import echo, endpoint, prompt
+from tests.judges.endpoint.served import echo, endpoint, prompt
 from tests.project import output
 
 KEY = "q7Zr41mXw09TbKd2pLs8"

@@ -76,7 +76,7 @@ def test_a_head_and_what_it_was_trained_on():
     features = [Features(torch.full((2, 4), n / 4), torch.tensor([True, False])) for n in range(4)]
     subscores = [dict.fromkeys(epdms.NAMES, 1.0) | {"EP": 0.2 * n} for n in range(4)]
     head = Head.load(RELEASED / "head/head.safetensors", {"model": "m"})
-    scores = head.score(Examples.of(features, subscores)).tolist()
+    scores = head.score(Examples.from_features(features, subscores)).tolist()
     assert scores == pytest.approx([0.203207, 0.400329, 0.600159, 0.803070], abs=1e-5)
 
     shown = [{"scene": "s1"}, {"scene": "s2"}, *({"frame": Image.read(RELEASED / f"{c}.png")} for c in ("red", "blue"))]

@@ -45,7 +45,7 @@ def released(project):
 def test_a_baseline_is_read_and_written_again_with_nothing_lost(name, readings, tmp_path):
     header, items = header_and_items(path := RELEASED / f"baselines/{name}.jsonl")
     file = BaselineFile.read(path)
-    baseline = Baseline.of(file, stored_task("score", header["scale"]))
+    baseline = Baseline.from_file(file, stored_task("score", header["scale"]))
     assert len(baseline.references) == readings
     baseline.file().guarding({}, file.accepted).write(tmp_path / "again.jsonl")
     del header["checks"]  # A later test shows that the checks still guard.

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.endpoints.served import many_items
+from tests.judges.endpoint.served import many_items
 from tests.report.reading import need
 
 

@@ -9,7 +9,7 @@ from scipy.stats import pearsonr
 from judgetests.report.assurance import assurance
 from judgetests.results.gather import CheckResult, gather
 from judgetests.results.records import CheckRecord, Row
-from tests.endpoints.served import many_items
+from tests.judges.endpoint.served import many_items
 from tests.project import ITEMS, PAIRS
 from tests.report.reading import follow, ids
 

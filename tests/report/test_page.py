@@ -11,8 +11,8 @@ from benchmarks.stub_server import completion
 from judgetests.cli.main import main
 from judgetests.report import explorer
 from judgetests.results import details
-from tests.endpoints.served import endpoint, many_items, prompt
-from tests.endpoints.test_replies import tokens
+from tests.judges.endpoint.served import endpoint, many_items, prompt
+from tests.judges.endpoint.test_replies import tokens
 from tests.project import ECHO, ITEMS, REPOSITORY
 from tests.report.reading import ids
 

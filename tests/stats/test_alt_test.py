@@ -83,7 +83,7 @@ def test_in_a_comparison_each_slice_has_its_own_raters():
 @pytest.mark.parametrize("seed", range(3))
 def test_no_constant_does_better_than_the_best(seed, numeric):
     ratings, _ = synthetic(seed, raters=5, missing=0.1)
-    best = alt_test.Panel.of(ratings, numeric=numeric).best_constant()
+    best = alt_test.Panel.from_ratings(ratings, numeric=numeric).best_constant()
     # With up to four other raters, every change of outcome lies on a sixth.
     constants = [best, *(np.arange(6, 31) / 6 if numeric else range(1, 6))]
     found, *others = (alt_test.advantage(ratings, np.full(120, one), numeric=numeric).value for one in constants)
@@ -92,8 +92,8 @@ def test_no_constant_does_better_than_the_best(seed, numeric):
 
 def test_only_a_rater_who_dissents_can_be_told_from_the_judge():
     ratings, verdicts = synthetic(0)
-    panel = alt_test.Panel.of(ratings, numeric=True)
+    panel = alt_test.Panel.from_ratings(ratings, numeric=True)
     assert panel.copied_raters(verdicts).tolist() == []
     assert panel.copied_raters(np.where(np.isnan(ratings[:, 4]), verdicts, ratings[:, 4])).tolist() == [4]
     unanimous = np.tile(np.arange(100.0)[:, None] % 5, 3)
-    assert alt_test.Panel.of(unanimous, numeric=True).copied_raters(unanimous[:, 0]).tolist() == []
+    assert alt_test.Panel.from_ratings(unanimous, numeric=True).copied_raters(unanimous[:, 0]).tolist() == []

@@ -37,7 +37,7 @@ def synthetic(seed, n=120, grid=1):
 
 def fit(method, readings, gold, alpha=0.1):
     return Calibrator.fit(
-        method, readings, gold, np.arange(len(gold)) % 10, alpha=alpha, grid=Grid.of(gold, 1, 5, LABELS)
+        method, readings, gold, np.arange(len(gold)) % 10, alpha=alpha, grid=Grid.from_gold(gold, 1, 5, LABELS)
     )
 
 
@@ -153,9 +153,9 @@ def test_the_quantile_and_how_many_items_it_takes():
 
 
 def test_the_grid_is_that_of_gold_and_snapping_keeps_the_nearest_value():
-    thirds = Grid.of(np.array([3.6667, 1.3333]), 1, 5, LABELS)
+    thirds = Grid.from_gold(np.array([3.6667, 1.3333]), 1, 5, LABELS)
     assert thirds.values == pytest.approx(np.arange(3, 16) / 3)
-    assert Grid.of(np.array([3.1416]), 1, 5, LABELS).values is None
+    assert Grid.from_gold(np.array([3.1416]), 1, 5, LABELS).values is None
     snapped = thirds.snap(np.array([3.0, 3.1]), np.array([2.3334, 3.05]), np.array([9, 3.15]))
     assert snapped == pytest.approx(np.array([[7 / 3, 5], [3, 3]]))
 

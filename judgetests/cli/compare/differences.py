@@ -11,7 +11,7 @@ from judgetests.stats import paired
 
 
 def _pair(reference: Entry, other: Entry, name: str) -> tuple[paired.Paired, Overlap]:
-    overlap, metric = Overlap.of(reference.seen, other.seen), reference.metric(name)
+    overlap, metric = Overlap.between(reference.seen, other.seen), reference.metric(name)
     readings = metric.readings(overlap.after.perturbations)
     try:
         if metric.calibrator:

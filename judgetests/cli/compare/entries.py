@@ -9,7 +9,6 @@ from judgetests.base.errors import DataError, JudgetestsError
 from judgetests.base.wording import count, nearest, some
 from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
 from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
-from judgetests.evaluation_run import EvaluationRun
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.rows import from_rows
@@ -17,12 +16,13 @@ from judgetests.gate.must_pass import MustPassRule
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.thresholds import ThresholdRule, check_threshold
 from judgetests.measure.measurer import Measurer
-from judgetests.registry import Registry
 from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, EvaluationRecord, Results
+from judgetests.run.evaluation_run import EvaluationRun
+from judgetests.run.registry import Registry
+from judgetests.run.suite_tests import NO_LONGER_FAILS
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.evaluation import Check, ThresholdCheck
-from judgetests.suite_tests import NO_LONGER_FAILS
 from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
@@ -105,7 +105,7 @@ def read_run(path: Path, arguments: argparse.Namespace) -> Run:
 def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Entry:
     evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
     calibration = opened.measurer.stored_calibration
-    measurer = Measurer(evaluation, Evidence.of(seen), calibration, evaluation.thresholds_need_intervals)
+    measurer = Measurer(evaluation, Evidence.from_observations(seen), calibration, evaluation.thresholds_need_intervals)
     outcomes = {one.name: _outcome(one, measurer) for one in evaluation.checks if one is not evaluation.regression}
     return Entry(
         run=str(path),

@@ -11,7 +11,7 @@ from judgetests.base.wording import some
 from judgetests.cli.starter.roles import SHOWN, Roles, is_about_labels, label_in, names_for, own_name, plain
 from judgetests.cli.starter.survey import Survey
 from judgetests.data.cells import column_key
-from judgetests.data.reading.json_files import PARENT
+from judgetests.data.formats.json_files import PARENT
 from judgetests.tasks.scale import label_key
 
 _ALSO_A_JUDGES = {"score", "scores", "rating", "grade", "value"}

@@ -7,7 +7,7 @@ from typing import Any
 from judgetests.cli.starter.columns import Columns
 from judgetests.cli.starter.criteria import ProposedCriterion
 from judgetests.cli.starter.scales import as_written
-from judgetests.tasks.readings import FLIP
+from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import label_key
 
 IMAGE_SIZE = 512

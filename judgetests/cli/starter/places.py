@@ -9,8 +9,8 @@ from judgetests.base.text_files import suffix_of
 from judgetests.cli.starter.roles import names_for, own_name, plain, usual_headings
 from judgetests.cli.starter.survey import Survey
 from judgetests.data.cells import column_key
-from judgetests.data.reading.grids import sheet_names
-from judgetests.data.reading.json_files import PARENT, WhichRowsError
+from judgetests.data.formats.grids import sheet_names
+from judgetests.data.formats.json_files import PARENT, WhichRowsError
 from judgetests.suite.dataset_spec import DatasetSpec
 
 _TEXTS = {*names_for("candidate"), "response a", "answer a", "chosen"}

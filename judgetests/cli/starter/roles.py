@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from judgetests.cli.starter.survey import Survey
 from judgetests.data.cells import column_key
-from judgetests.data.reading.json_files import PARENT
+from judgetests.data.formats.json_files import PARENT
 from judgetests.data.reshaping.ids import ROW_NUMBERS
 from judgetests.tasks.scale import label_key
 

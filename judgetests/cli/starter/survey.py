@@ -13,10 +13,10 @@ from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt, short_path, some
 from judgetests.data import frames, video
 from judgetests.data.cells import cell_text, column_key, is_blank, parsed
+from judgetests.data.formats import read_source
+from judgetests.data.formats.json_files import WhichRowsError
 from judgetests.data.media import held_bytes
 from judgetests.data.nested import add_nested_columns, value_at
-from judgetests.data.reading import read_source
-from judgetests.data.reading.json_files import WhichRowsError
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import NoColumnError, Table
 from judgetests.suite.dataset_spec import DatasetSpec

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from judgetests.data.cells import column_key
+from judgetests.data.formats import read_source
 from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns, lists_with
-from judgetests.data.reading import read_source
 from judgetests.data.reshaping import ids, preference
 from judgetests.data.reshaping.raters import gathered
 from judgetests.data.reshaping.rows import ItemRow
@@ -71,7 +71,7 @@ def identified_rows(
     id_columns = [*map(column_key, spec.id_columns)] or ["id"] * table.has("id")
     hidden = layout.hidden | (table.private - {*layout.shown_sources, *layout.renamed})
     hidden |= _replayed(layout, nested, has_ids=bool(id_columns))
-    twins = preference.Twins.of(table, layout) if layout.preferred else None
+    twins = preference.Twins.from_table(table, layout) if layout.preferred else None
     if id_columns:
         rows = ids.from_columns(table, id_columns)
     else:

@@ -40,7 +40,7 @@ class Content:
     nested: Collection[str]
     twins: Twins | None
 
-    def of(self, cells: Cells) -> dict[str, Any]:
+    def from_cells(self, cells: Cells) -> dict[str, Any]:
         own = {name: cells[name] for name in self._named if name in cells}
         # Where each rater has a row, any other column may be that rater's own, such as a time or a comment.
         if not (self.layout.spec.rater_by and (self.twins or any(self.layout.source(role) in own for role in ROLES))):
@@ -70,7 +70,7 @@ class Content:
 
 
 def from_content(table: Table, content: Content, repeated_by: Sequence[str]) -> list[ItemRow]:
-    keys = [digest(content.of(cells))[:_DIGITS] for _, cells in table.rows]
+    keys = [digest(content.from_cells(cells))[:_DIGITS] for _, cells in table.rows]
     if content.layout.spec.rater_by:
         if len(set(keys)) == len(keys):
             raise DataError(f"{short_path(table.path)}: no two raters' rows show the same item. {NAME_THE_IDS}")

@@ -31,7 +31,7 @@ class Twins:
     gold: str
 
     @classmethod
-    def of(cls, table: Table, layout: Layout) -> "Twins":
+    def from_table(cls, table: Table, layout: Layout) -> "Twins":
         chosen, rejected = layout.preferred
         columns = table.columns
         if taken := sorted({"a", "b"} & columns - {chosen, rejected}):

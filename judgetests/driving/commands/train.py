@@ -102,7 +102,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
             f"'{evaluation.judge_name}' scores single plans, so train it through a suite with 'task: score'"
         )
     items = load_dataset(evaluation.dataset.for_file(arguments.on), evaluation.task)
-    record = TrainingRecord.of(items, [column_key(evaluation.dataset.cluster or "id"), "scene", "log"])
+    record = TrainingRecord.from_items(items, [column_key(evaluation.dataset.cluster or "id"), "scene", "log"])
     try:
         if len({item.gold for item in items}) < 2:
             raise DataError("every item has the same gold")
@@ -156,7 +156,9 @@ def _train_head(job: _Job, folder: Path) -> list[str]:
         keys = (digest(backbone, judge.key_maker().asked(request)) for request in requests)
         files = [job.store_folder / "features" / f"{key}.safetensors" for key in keys]
         states = features.stored(files, requests, load, judge, Progress(sys.stderr))
-        return Examples.of(states, [*map(subscores_of, requests)]), [(g - scale.low) / scale.span for g in gold]
+        return Examples.from_features(states, [*map(subscores_of, requests)]), [
+            (g - scale.low) / scale.span for g in gold
+        ]
 
     training, (held_out, teacher) = prepared(job.items), prepared(job.collector.items)
     heads = {

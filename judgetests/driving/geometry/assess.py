@@ -55,7 +55,7 @@ class Assessment:
 def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
     if problem := scene.why_no_rules:
         raise DataError(f"the rules do not apply to the scene '{scene.id}': {problem}")
-    world, history, plans = World(scene), History.of(scene), scene.plans
+    world, history, plans = World(scene), History.from_scene(scene), scene.plans
     reference = scene.reference or next(plan.poses for plan in plans if plan.id == scene.human)
     continued = [number for number, plan in enumerate(plans) if plan.previous]
     current, previous = [*(plan.poses for plan in plans), reference], [plan.previous for plan in plans if plan.previous]

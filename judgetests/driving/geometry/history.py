@@ -17,7 +17,7 @@ class History:
     """x, y, heading, velocity, and the acceleration along and across."""
 
     @classmethod
-    def of(cls, scene: Scene) -> "History":
+    def from_scene(cls, scene: Scene) -> "History":
         times, poses = np.arange(1 - len(scene.history), 1, dtype=float) * scene.step, np.array(scene.history, float)
         poses[:, 2] = np.unwrap(poses[:, 2])
         dynamics = _estimated(times, poses) if scene.dynamics is None else np.array(scene.dynamics, float)

@@ -27,7 +27,7 @@ def track(paths: Floats, starts: Floats) -> Motion:
     moves = np.diff(paths, axis=1)
     speeds = (moves[..., :2] * direction(paths[:, :-1, 2])).sum(axis=2) @ _speed_fit().T
     velocity, along, commands, stopping = _drive(speeds, starts)
-    gains = _Gains.of(velocity[:, :-1], commands, _curvatures(speeds, moves[..., 2]), stopping)
+    gains = _Gains.from_motion(velocity[:, :-1], commands, _curvatures(speeds, moves[..., 2]), stopping)
     axle, heading, steering = _steer(paths, velocity, gains)
     across = np.zeros_like(along)  # As in NAVSIM, whose bicycle keeps no account of it.
     across[:, 0] = starts[:, 2]
@@ -82,7 +82,7 @@ class _Gains(NamedTuple):
     on_heading: Floats
 
     @classmethod
-    def of(cls, velocity: Floats, commands: Floats, curvatures: Floats, stopping: Mask) -> "_Gains":
+    def from_motion(cls, velocity: Floats, commands: Floats, curvatures: Floats, stopping: Mask) -> "_Gains":
         ahead = np.arange(LOOK_AHEAD)
         lengths = (velocity[..., None] + commands[..., None] * ahead * STEP) * STEP
         distance = lengths.sum(axis=2)

@@ -29,7 +29,7 @@ class Traffic:
         return np.asarray(self.speeds[np.isnan(self.headings).argmin(axis=0), np.arange(len(self.radii))])
 
     @classmethod
-    def of(cls, agents: Sequence[Agent], times: Floats = TIMES) -> "Traffic":
+    def from_agents(cls, agents: Sequence[Agent], times: Floats = TIMES) -> "Traffic":
         """Agents move straight between their states."""
         counts = np.array([len(agent.states) for agent in agents], int)
         states = np.fromiter(chain.from_iterable(chain.from_iterable(a.states for a in agents)), float).reshape(-1, 4)

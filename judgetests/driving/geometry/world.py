@@ -32,7 +32,7 @@ class Area:
         shapely.prepare(self._polygons)
 
     @classmethod
-    def of(cls, rings: Sequence[Ring]) -> "Area":
+    def from_rings(cls, rings: Sequence[Ring]) -> "Area":
         return cls([shapely.polygons(np.array(ring)) for ring in rings])
 
     def holds(self, points: Floats) -> Mask:
@@ -65,11 +65,11 @@ class World:
 
     @cached_property
     def drivable(self) -> Area:
-        return Area.of([*self.scene.drivable, *self.scene.junctions])
+        return Area.from_rings([*self.scene.drivable, *self.scene.junctions])
 
     @cached_property
     def junctions(self) -> Area:
-        return Area.of(self.scene.junctions)
+        return Area.from_rings(self.scene.junctions)
 
     @cached_property
     def route_area(self) -> Area:
@@ -81,7 +81,7 @@ class World:
 
     @cached_property
     def traffic(self) -> Traffic:
-        return Traffic.of(self.scene.agents)
+        return Traffic.from_agents(self.scene.agents)
 
     @cached_property
     def red_lights(self) -> list[tuple[Any, Mask]]:

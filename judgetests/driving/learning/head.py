@@ -34,7 +34,7 @@ class Examples:
     rules: torch.Tensor
 
     @classmethod
-    def of(cls, features: Sequence[Features], subscores: Sequence[epdms.SubScores]) -> "Examples":
+    def from_features(cls, features: Sequence[Features], subscores: Sequence[epdms.SubScores]) -> "Examples":
         pools = {
             "context": [(one.states[one.pictured] if one.pictured.any() else one.states).mean(0) for one in features],
             "mean": [one.states.mean(0) for one in features],

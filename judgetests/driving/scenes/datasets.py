@@ -85,10 +85,10 @@ class DatasetWriter:
     def _draw(self, scene: Scene, plan: Plan) -> PIL.Image.Image:
         if self._view is None or self._view[0] is not scene:
             self._view = scene, BirdsEye(scene)
-        return self._view[1].of(plan)
+        return self._view[1].with_plan(plan)
 
     def _shared(self, scene: Scene) -> Row:
-        speed, acceleration = History.of(scene).states[-1, 3:5].tolist()
+        speed, acceleration = History.from_scene(scene).states[-1, 3:5].tolist()
         row: Row = {"scene": scene.id, "log": scene.group, "case": scene.case}
         row["ego"] = f"{number(speed, 1)} m/s, {number(acceleration, 1)} m/s2"
         more = {"intent": scene.intent, "step": scene.step != USUAL_STEP and scene.step, "no_rules": scene.why_no_rules}

@@ -50,7 +50,7 @@ class BirdsEye:
             self._line([pose[:2] for pose in scene.history], ROAD, 0.25)
         self._scale_bar()
 
-    def of(self, plan: Plan) -> PIL.Image.Image:
+    def with_plan(self, plan: Plan) -> PIL.Image.Image:
         """The plan as it was given, and not as a tracker would drive it."""
         picture, step = self._background.copy(), self._scene.step
         self._draw, seconds = ImageDraw.Draw(picture), len(plan.poses) * step
@@ -97,7 +97,7 @@ class BirdsEye:
 
     def _agents(self) -> None:
         seconds = max(len(plan.poses) for plan in self._scene.plans) * self._scene.step
-        traffic = Traffic.of(self._scene.agents, np.arange(round(seconds / STEP) + 1, dtype=float) * STEP)
+        traffic = Traffic.from_agents(self._scene.agents, np.arange(round(seconds / STEP) + 1, dtype=float) * STEP)
         for index, agent in enumerate(self._scene.agents):
             if not len(steps := np.flatnonzero(~np.isnan(traffic.headings[:, index]))):
                 continue

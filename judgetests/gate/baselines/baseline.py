@@ -66,10 +66,10 @@ class Baseline:
 
     @classmethod
     def read(cls, path: Path, task: Task) -> "Baseline | None":
-        return cls.of(BaselineFile.read(path) if path.exists() else None, task)
+        return cls.from_file(BaselineFile.read(path) if path.exists() else None, task)
 
     @classmethod
-    def of(cls, file: BaselineFile | None, task: Task) -> "Baseline | None":
+    def from_file(cls, file: BaselineFile | None, task: Task) -> "Baseline | None":
         if file is None or not file.item_lines:
             return None
         header, rows = file.header, read_json(f"[{','.join(file.item_lines)}]")

@@ -65,7 +65,7 @@ class Guard:
         if self._stored and not self.has_another_file:
             return self._stored
         former = self.recorded.at_base or self.evaluation
-        return Baseline.of(self.recorded.base_file, former.task) if former and former.regression else None
+        return Baseline.from_file(self.recorded.base_file, former.task) if former and former.regression else None
 
     @cached_property
     def since_update(self) -> ItemChanges | None:
@@ -164,7 +164,7 @@ class Guard:
     @cached_property
     def _stored(self) -> Baseline | None:
         today = self.evaluation
-        return Baseline.of(self.file, today.task) if today and today.regression else None
+        return Baseline.from_file(self.file, today.task) if today and today.regression else None
 
     def _changes_since(self, baseline: Baseline | None) -> ItemChanges | None:
         if not (baseline and self.today and self.evaluation):
@@ -179,7 +179,11 @@ class Guard:
         try:
             if record and record.has_any and not self.recorded.base_has(former.dataset):
                 return _BaseData(record)
-            old = self.read_items_of(self.recorded.reading_the_base(former)) if self.may_have_other_data else self.today
+            old = (
+                self.read_items_of(self.recorded.with_the_bases_files(former))
+                if self.may_have_other_data
+                else self.today
+            )
             return _BaseData(ItemChanges(old, self.today, former))
         except DataError as error:
             if record:

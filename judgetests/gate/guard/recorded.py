@@ -78,7 +78,7 @@ class Recorded:
     def has_changed_nothing_but(self, table: TableSpec) -> bool:
         return bool(self.base and {*self.base.changed_files} <= {path.resolve() for path in table.files()})
 
-    def reading_the_base(self, former: Evaluation) -> Evaluation:
+    def with_the_bases_files(self, former: Evaluation) -> Evaluation:
         """With the base's versions of its dataset's files, and of a replay's."""
 
         def with_its_replay(criterion: Criterion) -> Criterion:
@@ -97,7 +97,7 @@ class Recorded:
         def version(path: Path) -> Path:
             return base.version_of(path) or base.outside_the_copies(path)
 
-        return table.reading([*map(version, self._files_at_base(table))] if table.records is None else [], version)
+        return table.with_files([*map(version, self._files_at_base(table))] if table.records is None else [], version)
 
     def _files_at_base(self, table: TableSpec) -> Sequence[Path]:
         if table.shards is None or not self.base:

@@ -202,7 +202,7 @@ def on_another_scale(guard: Guard, measurer: Measurer) -> SecondAnswer:
     if not (changes and stored and check) or changes.is_on_the_same_scale:
         return SecondAnswer()
     first = Today(check, measurer).first
-    alone, falls, moves = Comparison(check, measurer, Overlap.of(first, first)), {}, []
+    alone, falls, moves = Comparison(check, measurer, Overlap.between(first, first)), {}, []
     for target in alone.targets:
         values = np.array([stored.metrics.get(target.name), alone.pairs[target.name].values[1]], float)
         then, now = measurer.evaluation.metrics[target.metric].badness(values)

@@ -10,7 +10,7 @@ from judgetests.gate.regression.comparison import DEFAULT_MIN_DROP, drop_for
 from judgetests.suite.check_specs import Scope
 from judgetests.suite.evaluation import Evaluation, Target
 from judgetests.tasks.rater_metrics import WIN_RATE
-from judgetests.tasks.readings import FLIP, SEEDS_AT
+from judgetests.tasks.reading_names import FLIP, SEEDS_AT
 
 Setting = float | str | list[str] | None
 """A limit, or None for none. Text, where no value is stricter than another. A list, where more is stricter."""

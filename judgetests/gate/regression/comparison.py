@@ -43,10 +43,10 @@ class Comparison:
         cls, baseline: Baseline, today: Observations, check: RegressionCheck, measurer: Measurer
     ) -> "Comparison":
         """On today's gold. Edited items count too, or they would be unguarded until the next update."""
-        overlap = Overlap.of(baseline.reference, today, with_changed=True)
+        overlap = Overlap.between(baseline.reference, today, with_changed=True)
         if baseline.reference is baseline.observations:
             return cls(check, measurer, overlap, baseline.calibration)
-        last_recorded = Overlap.of(baseline.observations, today, with_changed=True)
+        last_recorded = Overlap.between(baseline.observations, today, with_changed=True)
         return cls(check, measurer, overlap, baseline.calibration, last_recorded)
 
     def evenly(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
@@ -130,7 +130,7 @@ class Comparison:
         """The targets whose readings both runs have."""
         found, after = {}, self.overlap.after
         for target in self._asked_for:
-            metric = self.measurer.metric_of(subject := Subject.of(target.metric, target.scope))
+            metric = self.measurer.metric_of(subject := Subject.from_scope(target.metric, target.scope))
             deployed = metric.counts_invalid and subject.estimate == "anchor"
             readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
             if len(after) and set(readings) <= set(after.readings) and metric.any_range >= after.scale.any_range:

@@ -35,7 +35,7 @@ def kept(reference: Observations, today: Observations) -> Observations:
 
 def without_float_noise(today: Observations, reference: Observations) -> Observations:
     """Or an update on another machine would rewrite every line of a baseline."""
-    steadied = Overlap.of(reference, today).ignoring_moves_within(FLOAT_NOISE).after
+    steadied = Overlap.between(reference, today).ignoring_moves_within(FLOAT_NOISE).after
     # The s.d. is stored with two digits fewer.
     is_noise = np.abs(today.label_sd - reference.label_sd) <= 100 * FLOAT_NOISE * today.scale.span
     return replace(steadied, label_sd=np.where(is_noise, reference.label_sd, today.label_sd))
@@ -66,7 +66,7 @@ def between(old: Sequence[Observations], new: Sequence[Observations], measurer: 
     """Two stored references, with the gold, slices and lengths of today's items."""
     check, today = measurer.evaluation.regression, as_stored(measurer.evidence.seen)
     assert check
-    overlap = Overlap.of(*(Overlap.of(side[0], today, with_changed=True).before for side in (old, new)))
+    overlap = Overlap.between(*(Overlap.between(side[0], today, with_changed=True).before for side in (old, new)))
     return Comparison(as_if_refitted(check, measurer.evaluation), measurer, overlap).evenly(old, new)
 
 
@@ -82,7 +82,7 @@ def lowered(comparison: Comparison) -> list[str]:
 
 def moved_items(old: Sequence[Observations], new: Sequence[Observations]) -> list[str]:
     """Those that have another verdict in any reading."""
-    overlaps = (Overlap.of(before, after, with_changed=True) for before, after in zip(old, new, strict=False))
+    overlaps = (Overlap.between(before, after, with_changed=True) for before, after in zip(old, new, strict=False))
     return sorted({key for overlap in overlaps for key in overlap.after.ids[overlap.changed].tolist()})
 
 

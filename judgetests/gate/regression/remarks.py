@@ -8,7 +8,7 @@ from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_
 from judgetests.gate.regression import power, reference
 from judgetests.gate.regression.comparison import Comparison, unsteady
 from judgetests.gate.regression.repeats import Today
-from judgetests.tasks.readings import RERUN
+from judgetests.tasks.reading_names import RERUN
 
 SUGGESTED_REPEATS = 5
 

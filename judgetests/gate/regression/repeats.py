@@ -15,7 +15,7 @@ from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.paired import PERMUTATIONS
 from judgetests.suite.evaluation import RegressionCheck
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 DOUBT = ((0.2, 0.08), (0.12, 0.04), (0.07, 0.02), (0.05, 0.01))
 """After each reading, the p up to which a drop is in doubt: on all items, and on those where the judge is steady.
@@ -60,7 +60,7 @@ class Today:
         measurer, names = self.measurer, {ANCHOR: None}
         for target in self.check.targets:
             if not (measurer.metrics[target.metric].counts_invalid or is_calibrated(target, measurer)):
-                names |= dict.fromkeys(measurer.readings(Subject.of(target.metric, target.scope)))
+                names |= dict.fromkeys(measurer.readings(Subject.from_scope(target.metric, target.scope)))
         return [name for name in names if name == ANCHOR or name in measurer.evidence.perturbations]
 
     def _as_stored(self, seen: Observations) -> Observations:

@@ -11,7 +11,7 @@ from judgetests.gate.regression.repeats import Looks, Today
 from judgetests.gate.rule import Rule
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import RegressionCheck
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 HALF_PRECISION_NOISE = 0.05
 """Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""

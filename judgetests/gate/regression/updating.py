@@ -15,7 +15,7 @@ from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
 REFERENCE_MOVES = "The judge is clearly better, so runs are now compared with today's verdicts."
@@ -62,7 +62,9 @@ class Updating:
         """Today's verdicts against themselves, which gives their figures and what they could detect."""
         today = self.today(measurer)
         repeats = today.taken[1:]
-        return Comparison(today.check, measurer, Overlap.of(today.first, today.first)).with_repeats(repeats, repeats)
+        return Comparison(today.check, measurer, Overlap.between(today.first, today.first)).with_repeats(
+            repeats, repeats
+        )
 
     def comparison(self, measurer: Measurer) -> Comparison | None:
         if not (self._rule and self.old):

@@ -32,7 +32,7 @@ class Connection:
         self, judge: EndpointOptions, url: str, credentials: Credentials, remark: Callable[[str], None]
     ) -> None:
         self.url, self._judge, self._credentials = url, judge, credentials
-        self._redact = Redactor.of(*credentials.secrets)
+        self._redact = Redactor.for_secrets(*credentials.secrets)
         self._dialect = Dialect(judge, remark)
         self._clients: dict[int, httpx2.Client] = {}
         self._certificates, self._proxy = trusted_certificates(), proxy_for(url)
@@ -120,7 +120,7 @@ class Connection:
     def _failure(self, response: httpx2.Response, content: bytes) -> Failure | None:
         if response.is_success and b'"error"' not in content and b'"base_resp"' not in content:
             return None
-        failure = Failure.of(response.status_code, content.decode(errors="replace"), response.headers)
+        failure = Failure.from_response(response.status_code, content.decode(errors="replace"), response.headers)
         return failure and replace(failure, words=self._redact(failure.words))
 
     def _completion(self, content: bytes) -> Completion:

@@ -43,7 +43,7 @@ class Credentials:
     secrets: tuple[str, ...]
 
     @classmethod
-    def of(cls, judge: EndpointOptions, key_variable: str | None) -> "Credentials":
+    def from_options(cls, judge: EndpointOptions, key_variable: str | None) -> "Credentials":
         for name in filter(None, [key_variable, *needed_variables(judge.headers, judge.query)]):
             if not os.environ.get(name, "").strip():
                 raise JudgeError(

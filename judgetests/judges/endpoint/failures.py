@@ -57,7 +57,7 @@ class Failure:
     wait: float
 
     @classmethod
-    def of(cls, status: int, body: str, headers: Mapping[str, str]) -> "Failure | None":
+    def from_response(cls, status: int, body: str, headers: Mapping[str, str]) -> "Failure | None":
         """None for an HTTP 200 with no error in it."""
         error = _error_in(body, is_refused=status >= 300)
         if status < 300 and error is None:

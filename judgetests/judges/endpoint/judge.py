@@ -25,7 +25,7 @@ from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 from judgetests.prompts.shared_starts import tokens_by_area
 from judgetests.suite.fields import expand_variables
-from judgetests.tasks.readings import RERUN
+from judgetests.tasks.reading_names import RERUN
 from judgetests.tasks.task import Task
 
 _OPENAI = "https://api.openai.com/"
@@ -85,7 +85,7 @@ class EndpointJudge(EndpointOptions, Metered):
         return self.base_url
 
     def require_ready(self) -> None:
-        Credentials.of(self, self._variable_of_the_key)
+        Credentials.from_options(self, self._variable_of_the_key)
 
     @property
     def gets_every_column(self) -> bool:
@@ -97,11 +97,11 @@ class EndpointJudge(EndpointOptions, Metered):
     def image_token_counter(self) -> Callable[[Image], float]:
         return partial(tokens_by_area, size=self.image_size)
 
-    def writing(self) -> Judge:
+    def as_text_generator(self) -> Judge:
         return self.model_copy(update={"readout": "generate", "max_new_tokens": max(self.max_new_tokens, 64)})
 
     def cost(self, usage: Usage) -> float | None:
-        return self.prices.of(usage) if self.prices else None
+        return self.prices.cost_of(usage) if self.prices else None
 
     def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage]:
         from judgetests.judges.endpoint.messages import estimate_prompt_tokens
@@ -115,7 +115,7 @@ class EndpointJudge(EndpointOptions, Metered):
         judge = self.model_copy(
             update={"model": self.served_model, "options": with_keys_from_the_environment(self.options)}
         )
-        credentials = Credentials.of(self, self._variable_of_the_key)
+        credentials = Credentials.from_options(self, self._variable_of_the_key)
         return ReplicaPool(judge, self.urls(), credentials, requests, loaded).replies()
 
     @property

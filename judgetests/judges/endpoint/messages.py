@@ -9,7 +9,7 @@ from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.prompts.chat_formats import encoded, openai_messages
 from judgetests.prompts.requests import Request
 from judgetests.prompts.shared_starts import CHARACTERS_A_TOKEN, tokens_by_area
-from judgetests.tasks.readings import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR
 
 NEUTRAL = {
     "top_p": 1.0,

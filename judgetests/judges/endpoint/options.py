@@ -19,7 +19,7 @@ class Prices(Spec):
     cached_input: NonNegativeFloat | None = None
     """By default the same as `input`."""
 
-    def of(self, usage: Usage) -> float:
+    def cost_of(self, usage: Usage) -> float:
         cached_price = self.input if self.cached_input is None else self.cached_input
         fresh = usage.input - usage.cached
         return (fresh * self.input + usage.cached * cached_price + usage.output * self.output) / 1e6

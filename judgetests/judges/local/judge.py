@@ -121,7 +121,7 @@ class TransformersJudge(Options, Judge):
 
         return engine.answer(self.load(loaded), self, requests, loaded.remarks.append)
 
-    def writing(self) -> Judge | None:
+    def as_text_generator(self) -> Judge | None:
         if self.checkpoint.family == "classifier":
             return None
         writer = self.model_copy(update={"readout": "generate", "max_new_tokens": 48})
@@ -181,7 +181,7 @@ class TransformersJudge(Options, Judge):
 
 class LocalKeys(Keys[TransformersJudge]):
     @property
-    def last(self) -> bool:
+    def replies_are_reusable(self) -> bool:
         return True
 
     def resolved(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def answer(
 ) -> Iterator[tuple[int, Reply]]:
     _check(model, options, requests)
     readout = "classes" if model.family == "classifier" else options.readout
-    encoder, budget = Encoder(model, options), Budget.of(model, options)
+    encoder, budget = Encoder(model, options), Budget.for_model(model, options)
     shares = options.share_prefixes and families.covers(model, images=any(request.images for request in requests))
     if shares and model.is_on_cuda and (obstacle := fused.obstacle(model)):
         remark(f"The model runs without the GPU's attention kernel, and so more slowly: {obstacle}.")

@@ -29,7 +29,9 @@ class Embedded:
 
 def embed(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Embedded]]:
     if model.family == "classifier" or not families.covers(model, images=any(one.images for one in requests)):
-        raise JudgeError(f"{model.name} cannot be a backbone: that takes a model of the fast path in docs/speed.md")
+        raise JudgeError(
+            f"{model.name} cannot be a backbone: that takes a model of the fast path in docs/local-models.md"
+        )
     for wave in waves(Encoder(model, options), requests, 0):
         for index, branch in wave.prompts.items():
             tokens = torch.tensor(branch.tokens)

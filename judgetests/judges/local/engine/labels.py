@@ -17,7 +17,7 @@ class Spellings:
     label_of: Mapping[Tokens, str]
 
     @classmethod
-    def of(cls, labels: Iterable[str], tokenizer: Any, *, mid_line: bool) -> "Spellings":
+    def for_labels(cls, labels: Iterable[str], tokenizer: Any, *, mid_line: bool) -> "Spellings":
         """Each label as written, and after a space.
 
         At the start of a line a space is unlikely, so there it counts only if it costs no further token.
@@ -62,7 +62,7 @@ class Spellings:
 
 def spellings_for(requests: Sequence[Request], tokenizer: Any, *, mid_line: bool) -> list[Spellings]:
     label_sets = [tuple(request.labels) for request in requests]
-    spelt = {labels: Spellings.of(labels, tokenizer, mid_line=mid_line) for labels in dict.fromkeys(label_sets)}
+    spelt = {labels: Spellings.for_labels(labels, tokenizer, mid_line=mid_line) for labels in dict.fromkeys(label_sets)}
     return [spelt[labels] for labels in label_sets]
 
 

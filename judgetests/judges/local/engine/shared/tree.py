@@ -37,7 +37,7 @@ class Tree:
     """For each branch, the nodes whose outputs it wants."""
 
     @classmethod
-    def of(cls, branches: Sequence[Branch]) -> "Tree":
+    def from_branches(cls, branches: Sequence[Branch]) -> "Tree":
         """The layout depends only on which branches there are, not on their order."""
         ends = np.empty(sum(len(branch.tokens) for branch in branches), np.int64)
         path = previous = ends[:0]

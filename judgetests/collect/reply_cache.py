@@ -1,0 +1,188 @@
+"""Gets replies: from the store where it has them, and from the judge where not."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from judgetests.base.errors import JudgeError, JudgetestsError, NotStoredError, unexpected
+from judgetests.base.hashing import digest
+from judgetests.base.redaction import Redactor
+from judgetests.base.wording import count
+from judgetests.collect.progress import Progress
+from judgetests.collect.store import Store, Stored
+from judgetests.evidence.replies import Reply, Usage
+from judgetests.evidence.work import Work
+from judgetests.judges.base import Judge, Metered
+from judgetests.judges.resources import Resources
+from judgetests.prompts.requests import Request
+
+
+def store_keys(judge: Judge, requests: Sequence[Request]) -> tuple[str, list[str]]:
+    """The judge's key, and each request's."""
+    keys = judge.key_maker()
+    judge_key = digest(keys.fingerprint())
+    return judge_key, [digest(judge_key, keys.asked(request)) for request in requests]
+
+
+def priced(judge: Judge, reply: Reply) -> Reply:
+    cost = judge.cost(reply.usage) if reply.usage and isinstance(judge, Metered) else None
+    return reply if cost == reply.cost else replace(reply, cost=cost)
+
+
+@dataclass
+class ReplyCache:
+    store: Store
+    progress: Progress
+    loaded: Resources = field(default_factory=Resources)
+    may_infer: bool = True
+    resume_command: str = "pytest --judge-resume"
+    stop_if_interrupted: Callable[[], None] = lambda: None
+    has_failed: bool = False
+    """Whether a judge did, which leaves the run unfinished."""
+    _counted: set[str] = field(default_factory=set)
+    """The earlier runs' replies that some judge's work already counts."""
+    _answering_since: float = 0.0
+
+    def replies(
+        self, judge: Judge, requests: Sequence[Request], title: str, spent: Callable[[Work], None]
+    ) -> list[Reply]:
+        """`spent` is told of the work, even if the judge then fails."""
+        if judge.recorded:
+            recorded = dict(self._answers(judge, requests))
+            return [recorded[index] for index in range(len(requests))]
+        if self.may_infer:
+            judge.require_ready()
+        judge_key, keys = store_keys(judge, requests)
+        with ExitStack() as locks:
+            with self.progress.waiting_for_others(title):
+                self._wait_for_device(judge, keys)
+                locks.enter_context(self.store.locked(judge_key))
+            stored = self.store.get(set(keys))
+            known = {key: one.reply for key, one in stored.items()}
+            pending = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+            if pending and not self.may_infer:
+                raise NotStoredError(f"{count(len(pending), 'verdict')} of {title} are not stored")
+            spent(self._use(judge, stored))
+            try:
+                for key, reply in self._compute(judge, pending, title, spent) if pending else ():
+                    known[key] = reply
+            except JudgetestsError as error:
+                self.has_failed = True
+                _clear_frames(error)
+                problem = _redactor_for(judge)(str(error))
+                raise type(error)(problem + self._what_is_kept(judge, len(known), len(set(keys)))) from None
+        known = {key: priced(judge, reply) for key, reply in known.items()}
+        return [known[key] for key in keys]
+
+    def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:
+        """Workers take turns at a device, since one model already uses all of it.
+
+        This comes before the judge's lock, so that two workers never each hold what the other waits for.
+        """
+        if self.loaded.worker is None or not self.may_infer or (device := judge.device_for(self.loaded)) is None:
+            return
+        with self.store.locked("look"):
+            is_needed = len(self.store.get(set(keys))) < len(set(keys))
+        if is_needed:
+            self.loaded.hold(device, self.store.locked(digest(device)))
+
+    def _use(self, judge: Judge, stored: Mapping[str, Stored]) -> Work:
+        if resumed := [key for key, one in stored.items() if one.source == "unfinished"]:
+            self.store.take_over(resumed)
+        reused = {key for key, one in stored.items() if one.source == "lasting"} - self._counted
+        self._counted |= reused
+        work = _metered(judge, (stored[key].reply.usage for key in [*resumed, *reused]))
+        return work + Work(resumed=len(resumed), reused=len(reused), paid_earlier=work.cost)
+
+    def _what_is_kept(self, judge: Judge, kept: int, needed: int) -> str:
+        if not kept:
+            return ""
+        onward = (
+            "The next run asks only for the rest."
+            if judge.key_maker().replies_are_reusable
+            else f"If the judge is unchanged, ask only for the rest: {self.resume_command}"
+        )
+        return f"\n  {count(kept, 'reply is', 'replies are')} kept, of {needed:,}. {onward}"
+
+    def _compute(
+        self, judge: Judge, pending: Mapping[str, Request], title: str, spent: Callable[[Work], None]
+    ) -> Iterator[tuple[str, Reply]]:
+        """A reply that its judge did not time is given again at the end, with its share of the time."""
+        keys, lasting, untimed = list(pending), judge.key_maker().replies_are_reusable, dict[str, Reply]()
+        self.stop_if_interrupted()
+        with self.progress.track(title, len(keys)) as advance:
+            started, usages = time.monotonic(), list[Usage | None]()
+            try:
+                for index, reply in self._answers(judge, list(pending.values())):
+                    if not usages:  # Not sooner, or a run that gets nowhere would end the chance to resume.
+                        self.store.supersede(keys)
+                    self.store.put(keys[index], reply, reusable=lasting)
+                    usages.append(reply.usage)
+                    if reply.seconds is None:
+                        untimed[keys[index]] = reply
+                    advance()
+                    self.stop_if_interrupted()
+                    yield keys[index], reply
+            finally:
+                spent(_metered(judge, usages) + Work(computed=len(usages), seconds=time.monotonic() - started))
+        if untimed:
+            share = (time.perf_counter() - self._answering_since) / len(keys)
+            batched = type(judge).answer is not Judge.answer
+            timed = {key: replace(reply, seconds=share, batched=batched) for key, reply in untimed.items()}
+            self.store.amend(timed)
+            yield from timed.items()
+
+    def _answers(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        waiting, redact = set(range(len(requests))), _redactor_for(judge)
+        try:
+            asked = time.perf_counter()
+            answers = judge.answer(requests, self.loaded)
+            # By now a local judge has loaded its model, which is no part of the time that an item takes.
+            self._answering_since = time.perf_counter() if judge.device_for(self.loaded) else asked
+            for index, returned in answers:
+                if index not in waiting:
+                    raise JudgeError(f"it answered request {index!r} twice, or there is no such request")
+                waiting.remove(index)
+                try:
+                    reply = judge.as_reply(returned, requests[index])
+                except ValueError as error:
+                    raise JudgeError(f"on item '{requests[index].item_id}': {error}") from None
+                yield index, reply if judge.recorded else _redacted(reply, redact)
+        except (JudgetestsError, KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.
+            raise JudgeError(f"it raised {unexpected(error)}") from None
+        if waiting:
+            raise JudgeError(
+                f"it returned no verdicts for {len(waiting):,} of {count(len(requests), 'request')}, "
+                f"such as item '{requests[min(waiting)].item_id}'"
+            )
+
+
+def _clear_frames(error: BaseException | None) -> None:
+    """A failure is kept for the whole run, and its traceback would keep the model in memory."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+
+
+def _metered(judge: Judge, usages: Iterable[Usage | None]) -> Work:
+    counted = [usage for usage in usages if usage]
+    total = Usage(*map(sum, zip((0, 0, 0), *counted, strict=True)))
+    tokens = {f"{name}_tokens": amount for name, amount in total._asdict().items()}
+    cost = judge.cost(total) if counted and isinstance(judge, Metered) else None
+    return Work(counted=len(counted), cost=cost, **tokens)
+
+
+def _redactor_for(judge: Judge) -> Redactor:
+    return Redactor.for_secrets(*judge.key_maker().secrets())
+
+
+def _redacted(reply: Reply, redact: Redactor) -> Reply:
+    names = "text", "thinking", "verdict", "problem"
+    texts = {name: text for name in names if isinstance(text := getattr(reply, name), str)}
+    changed: dict[str, Any] = {name: safe for name, text in texts.items() if (safe := redact(text)) != text}
+    return replace(reply, **changed) if changed else reply

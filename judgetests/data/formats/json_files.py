@@ -1,0 +1,149 @@
+"""JSON and JSON Lines, in the shapes that people and pandas write."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from judgetests.base.errors import DataError
+from judgetests.base.text_files import suffix_of
+from judgetests.base.wording import count, excerpt, short_path, some
+from judgetests.data.cells import column_key, is_blank
+from judgetests.data.formats.wanted import Wanted
+from judgetests.data.nested import take_nested, value_at
+from judgetests.data.tables import Cells, RowPlace, Rows, as_row, numbered
+
+SUFFIXES = (".jsonl", ".ndjson", ".json")
+PARENT = "parent"
+"""The column in which a nested row has the object that held it."""
+_EACH = ".*."
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+
+
+class WhichRowsError(DataError):
+    def __init__(self, path: Path, problem: str, document: object) -> None:
+        self.lists = dict(sorted(_lists_in(document), key=lambda found: -found[1]))
+        """Where the document has lists of objects, to their lengths, longest first."""
+        choices = some([f"'rows: {place}' ({count(size, 'row')})" for place, size in self.lists.items()], 4)
+        advice = f" Say where they are: {choices}." if choices else ""
+        super().__init__(f"{short_path(path)}: {problem}.{advice}")
+
+
+def json_rows(path: Path, wanted: Wanted) -> Rows:
+    documents = list(_documents(path, wanted.text_of(path)))
+    within = wanted.rows
+    if len(documents) != 1 or not (suffix_of(path) == ".json" or _is_a_list_of_objects(documents[0][1])):
+        rows: Rows = (as_row(place, record) for place, record in documents)
+    elif not within:
+        rows = numbered(path, _records(path, documents[0][1], wanted))
+    else:
+        outer = documents[0][1]
+        if isinstance(outer, dict) and not within.startswith("*."):
+            start, _, within = within.partition(_EACH)
+            outer = _selected(path, outer, start)
+        rows = numbered(path, _records(path, outer, wanted, are_parents=bool(within)))
+    return rows_within(rows, within, wanted) if within else rows
+
+
+def rows_within(parents: Iterable[tuple[RowPlace, Cells]], place: str, wanted: Wanted) -> Rows:
+    """The entries of the list that each row has at `place`, such as `answers` or `answers.*.sentences`."""
+    step, _, further = place.removeprefix("*.").partition(_EACH)
+    rows = (row for parent in parents for row in _entries(*parent, step, wanted, are_parents=bool(further)))
+    return rows_within(rows, further, wanted) if further else rows
+
+
+def _entries(place: RowPlace, cells: Cells, step: str, wanted: Wanted, *, are_parents: bool) -> Rows:
+    # It is taken out, or a judge would see the other entries and their labels in the parent.
+    is_null = value_at(cells, column_key(step), default=False) is None
+    if (held := [] if is_null else take_nested(cells, column_key(step))) is None:
+        raise WhichRowsError(place.path, f"there are no rows under '{step}' on {place.unit} {place.number}", cells)
+    for record in _records(place.path, held, wanted, are_parents=are_parents):
+        _, own = as_row(place, record)
+        if not all(map(is_blank, own.values())):
+            yield place, {PARENT: cells} | own
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise ValueError(f"the key {excerpt(max(names, key=names.count))} is given twice")
+    return record
+
+
+_JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def _documents(path: Path, text: str) -> Iterator[tuple[RowPlace, Any]]:
+    """One for a JSON file, and one a line for JSON Lines, whatever the file is called."""
+    line, counted, end = 1, 0, 0
+    while found := _NOT_SPACE.search(text, end):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        place = RowPlace(path, "line", line)
+        try:
+            document, end = _JSON.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            # A row of JSON Lines that is cut short shows as a fault of the next.
+            place = place if end or suffix_of(path) != ".json" else place._replace(number=error.lineno)
+            raise place.error(f"not valid JSON: {error.msg}") from None
+        except (ValueError, RecursionError) as error:
+            raise place.error(f"not valid JSON: {error}") from None
+        yield place, document
+
+
+def _selected(path: Path, document: object, rows: str) -> object:
+    if (part := value_at(document, column_key(rows))) is None:
+        raise WhichRowsError(path, f"there are no rows under '{rows}'", document)
+    return part
+
+
+def _records(path: Path, document: Any, wanted: Wanted, *, are_parents: bool = False) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    if are_parents and isinstance(document, dict) and _is_a_list_of_objects([*document.values()]):
+        return [{"id": key} | parent for key, parent in document.items()]
+    with suppress(ValueError, TypeError):  # It only looked like one of those shapes.
+        if isinstance(document, dict) and (records := _records_of_an_object(document, wanted)) is not None:
+            return records
+    raise WhichRowsError(path, "expected a list of objects, one for each row", document)
+
+
+def _records_of_an_object(document: Mapping[str, Any], wanted: Wanted) -> list[Any] | None:
+    parts = list(document.values())
+    if document.keys() == {"schema", "data"}:  # pandas' orient="table".
+        return list(document["data"])
+    if document.keys() - {"index"} == {"columns", "data"}:  # Its "split", and a table of Weights & Biases.
+        _without_repeats([(name, None) for name in document["columns"]])
+        rows = [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
+        return _under_keys([*zip(map(str, document["index"]), rows, strict=True)]) if "index" in document else rows
+    if parts and all(isinstance(part, dict) for part in parts):
+        if all(key.isdigit() for key in parts[0]) or wanted.among(document) > wanted.among(parts[0]):  # Its default.
+            keys = dict.fromkeys(key for part in parts for key in part)
+            return _under_keys([(key, {name: part.get(key) for name, part in document.items()}) for key in keys])
+        if wanted.among(parts[0]) or not any(_lists_in(document)):
+            return _under_keys([*document.items()])
+    if wanted.among(document) and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*parts, strict=True)]
+    is_one_row = wanted.among(document) and not any(_lists_in(document))
+    return [document] if is_one_row else None
+
+
+def _under_keys(rows: Sequence[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
+    """The keys are ids, unless the rows have their own, or the keys may be no more than row numbers."""
+    are_row_numbers = all(key.isdigit() and int(key) < 100 * len(rows) for key, _ in rows)
+    if are_row_numbers or any(column_key(name) == "id" for _, row in rows for name in row):
+        return [row for _, row in rows]
+    return [{"id": key, **row} for key, row in rows]
+
+
+def _is_a_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(part, dict) for part in value)
+
+
+def _lists_in(document: object, levels: int = 3) -> Iterator[tuple[str, int]]:
+    for name, part in document.items() if isinstance(document, dict) and levels else ():
+        if _is_a_list_of_objects(part):
+            yield name, len(part)
+        yield from ((f"{name}.{place}", size) for place, size in _lists_in(part, levels - 1))

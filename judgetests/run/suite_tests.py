@@ -1,0 +1,155 @@
+"""The tests that a suite makes, and the rule by which one passes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from judgetests.base.errors import SuiteError
+from judgetests.base.wording import printable
+from judgetests.gate.guard.rule import GuardRule
+from judgetests.gate.outcome import Outcome
+from judgetests.gate.shortcuts import refuse_shortcuts
+from judgetests.gate.thresholds import limits
+from judgetests.judges.base import Judge
+from judgetests.measure.measurer import Subject
+from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row
+from judgetests.run.evaluation_run import EvaluationRun
+from judgetests.suite.evaluation import Check, ThresholdCheck
+
+NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
+
+
+@dataclass(frozen=True)
+class SuiteTest(ABC):
+    path: Path
+    place: Place
+    name: str
+
+    @property
+    def models(self) -> set[Hashable]:
+        """Tests with any of these in common run together, so that a model is loaded once."""
+        return set()
+
+    @property
+    def judges(self) -> list[Judge]:
+        return []
+
+    def collect(self, selected: Iterable["SuiteTest"]) -> None:  # noqa: B027
+        """Asks the judge. What this raises makes the test an error rather than a failure."""
+
+    @abstractmethod
+    def decide(self) -> Outcome: ...
+
+    def record(self, **fields: Any) -> CheckRecord:
+        return CheckRecord(**dict(self.place), test=self.name, **{"line": 1} | fields)
+
+    def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
+        """Only a measured shortfall can be declared with `xfail`, and then the judge must go on falling short."""
+        is_met, lines = outcome.result == "met", outcome.lines
+        if is_met and not xfail:
+            status = "passed"
+        elif outcome.result == "missed" and xfail and excused:
+            status = "xfailed"
+        else:
+            status, lines = "failed", [f"{self.name}: {lines[0]}", *lines[1:], *[NO_LONGER_FAILS] * is_met]
+        measured = {"row": Row(**dict(self.place), **asdict(outcome.measurement))} if outcome.measurement else {}
+        return self.record(
+            status=status,
+            message=printable("\n  ".join(lines)),
+            note=outcome.note if is_met else None,
+            accepted=list(outcome.accepted),
+            causes=list(outcome.causes),
+            advice=outcome.advice,
+            command=outcome.command,
+            against=list(outcome.against),
+            counted=outcome.counted,
+            changes=[ChangeRecord(**asdict(change)) for change in outcome.changes],
+            proves_nothing=is_met and outcome.proves_nothing,
+            **measured,
+        )
+
+
+@dataclass(frozen=True)
+class BrokenSuite(SuiteTest):
+    problem: str
+
+    def decide(self) -> Outcome:
+        raise SuiteError(self.problem)
+
+
+@dataclass(frozen=True)
+class GuardTest(SuiteTest):
+    """That of an evaluation which is gone."""
+
+    rule: GuardRule
+
+    def decide(self) -> Outcome:
+        return _saved(self.rule.outcome(None), self.rule.guard.recorded.path)
+
+
+@dataclass(frozen=True)
+class RefusedUpdate(SuiteTest):
+    """It stands in for all of an evaluation's tests, so that its judge is not asked."""
+
+    refusal: Outcome
+
+    def decide(self) -> Outcome:
+        return self.refusal
+
+
+@dataclass(frozen=True)
+class CheckTest(SuiteTest):
+    run: EvaluationRun
+    check: Check
+
+    @property
+    def models(self) -> set[Hashable]:
+        parts = self.run.evaluation.parts
+        return {cast(Judge, one.judge).model_key or (self.path, one.judge_name) for one in parts}
+
+    @property
+    def judges(self) -> list[Judge]:
+        """Its own, and then any members."""
+        return [cast(Judge, one.judge) for one in self.run.evaluation.parts]
+
+    def refuse_shortcuts(self) -> None:
+        refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
+
+    def collect(self, selected: Iterable[SuiteTest]) -> None:
+        self.refuse_shortcuts()
+        others = (
+            self.run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is self.run
+        )
+        self.run.collect_for(self.run.rule(self.check), others)
+
+    def decide(self) -> Outcome:
+        outcome = self.run.rule(self.check).decide(self.run.measurer)
+        if outcome.advice and not outcome.command:
+            outcome = replace(outcome, command=self.run.guard.command(with_reason=True))
+        return _saved(outcome, self.run.evaluation.baseline_path)
+
+    def record(self, **fields: Any) -> CheckRecord:
+        if isinstance(self.check, ThresholdCheck):
+            threshold = self.check.threshold
+            row = Row(**dict(self.place), **asdict(Subject.from_scope(self.check.metric, threshold, threshold.slice)))
+            fields = {"min": threshold.min, "max": threshold.max, "limits": limits(threshold), "row": row} | fields
+        return super().record(line=self.check.line, **fields)
+
+
+def model_groups(tests: Sequence[SuiteTest | None]) -> list[int]:
+    """Each test's group, as the position of its first test. An ensemble joins its members' groups."""
+    group_of: dict[Hashable, int] = {}
+    models = [test.models if test else set() for test in tests]
+    for position, keys in enumerate(models):
+        joined = {group_of.setdefault(key, position) for key in keys}
+        if len(joined) > 1:
+            group_of = {key: min(joined) if group in joined else group for key, group in group_of.items()}
+    return [group_of[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
+
+
+def _saved(outcome: Outcome, path: Path) -> Outcome:
+    if outcome.new_baseline:
+        outcome.new_baseline.write(path)
+    return outcome

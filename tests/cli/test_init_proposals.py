@@ -1,0 +1,422 @@
+"""What `init` makes of files in other people's shapes."""
+
+import gzip
+import json
+
+import openpyxl
+import PIL.Image
+import pytest
+
+from judgetests.cli.main import main
+from judgetests.suite.document import Document
+from tests.data.test_formats import TASKS, parquet, png
+from tests.data.videos import counting, write_video
+
+SERVED = ["--model", "m", "--base-url", "http://127.0.0.1:1/v1"]
+
+
+def rows(**columns):
+    return [{name: cell(n) if callable(cell) else cell for name, cell in columns.items()} for n in range(20)]
+
+
+def text(n):
+    return f"This is text {n}."
+
+
+def grade(n):
+    return n % 5 + 1
+
+
+def proposed(project, name, *flags):
+    assert main(["init", name, *flags, "--out", "suite.yaml"]) == 0
+    suite = Document.read(project.path / "suite.yaml").content
+    (dataset,) = suite["datasets"].values()
+    assert project.open(project.path / "suite.yaml").collector.items
+    return suite, {key: value for key, value in dataset.items() if key != "path"}
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "keys"),
+    [
+        (
+            rows(prompt=text, chosen="x", rejected="y"),
+            [],
+            {"columns": {"question": "prompt"}, "preference": {"chosen": "chosen", "rejected": "rejected"}},
+        ),
+        (rows(good=text, bad="y"), ["--preference", "good,bad"], {"preference": {"chosen": "good", "rejected": "bad"}}),
+        (
+            rows(response_a=text, response_b="y", winner=lambda n: ["model_a", "model_b", "tie (bothbad)"][n % 3]),
+            [],
+            {
+                "columns": {"a": "response_a", "b": "response_b", "gold": "winner"},
+                "gold_values": {"model_a": "A", "model_b": "B", "tie (bothbad)": "tie"},
+            },
+        ),
+        (rows(candidate=text, rater1=grade, rater2=3), [], {"raters": ["rater1", "rater2"], "gold_from": "mean"}),
+        (rows(candidate=text, ratings=lambda n: [grade(n), 3]), [], {"raters": ["ratings"], "gold_from": "mean"}),
+        (
+            rows(id=lambda n: n // 2, candidate="x", annotator=lambda n: "xy"[n % 2], gold=grade),
+            [],
+            {"raters": {"by": "annotator"}, "gold_from": "mean"},
+        ),
+        (
+            rows(id=lambda n: n // 2, candidate=text, model=lambda n: "xy"[n % 2], gold=grade),
+            [],
+            {"columns": {"id": ["id", "model"]}, "cluster": "id", "system": "model"},
+        ),
+        (rows(candidate=text, gold=lambda n: grade(n) if n else None), [], {"unlabelled": "skip"}),
+        ({"about": [{"x": 1}], "instances": rows(candidate=text, gold=grade)}, [], {"rows": "instances"}),
+        (
+            rows(candidate=text, gold=grade, split=lambda n: "ab"[n % 2]),
+            ["--where", "split=a"],
+            {"where": {"split": "a"}},
+        ),
+        (
+            rows(data=lambda n: {"answer": text(n), "label": grade(n)}),
+            [],
+            {"columns": {"candidate": "data.answer", "gold": "data.label"}},
+        ),
+        (
+            TASKS,
+            ["--gold", "quality"],
+            {
+                "columns": {"candidate": "text", "gold": "quality"},
+                "raters": {"by": "annotator"},
+                "gold_from": "mean",
+                "unlabelled": "skip",
+            },
+        ),
+    ],
+)
+def test_the_datasets_keys(project, content, flags, keys):
+    (project.path / "d.json.gz").write_bytes(gzip.compress(json.dumps(content).encode()))
+    assert proposed(project, "d.json.gz", *flags)[1] == keys
+
+
+def test_a_plain_csv_with_no_id(project):
+    lines = [f"Why {n}?,Because.,So.,Thus.,{grade(n)}" for n in range(20)]
+    project.write("d.csv", "\n".join(["question,answer,reference1,reference2,scores", *lines]))
+    assert proposed(project, "d.csv")[1] == {
+        "columns": {"reference": "reference1", "candidate": "answer", "gold": "scores"}
+    }
+
+
+def test_an_unknown_header_is_listed_with_the_flag_to_give(project, capsys):
+    project.write("d.csv", "Export\nfrage,note\nWarum?,1")
+    assert main(["init", "d.csv"]) == 2
+    assert "Give --gold, or --preference CHOSEN,REJECTED. It has frage, note." in capsys.readouterr().err
+
+
+def test_shards_of_images_as_bytes(project):
+    for shard in (0, 1):
+        content = [{"image": {"bytes": png(n), "path": None}, "label": ["cat", "dog"][n]} for n in (0, 1)]
+        (project.path / f"test-{shard}.parquet").write_bytes(parquet(content))
+    suite, keys = proposed(project, "test-*.parquet", *SERVED)
+    assert (suite["classes"], keys) == (["cat", "dog"], {"columns": {"gold": "label"}, "images": ["image"]})
+    assert len(project.open(project.path / "suite.yaml").collector.items) == 4
+
+
+def test_a_judge_of_videos_is_shown_their_frames_at_a_practical_size(project, capsys):
+    for clip in range(10):
+        write_video(project.path / f"{clip}.mp4", counting(9 + clip))
+    project.rows("d.jsonl", rows(video=lambda n: f"{n // 2}.mp4", answer=text, gold=grade))
+    suite, keys = proposed(project, "d.jsonl", *SERVED)
+    assert keys == {"columns": {"candidate": "answer"}, "cluster": "video", "images": ["video"], "frames": 5}
+    assert suite["judges"]["served"]["image_size"] == 512
+    ((_, requests),) = project.open(project.path / "suite.yaml").collector.batches(["anchor"])
+    assert {len(request.images) for request in requests} == {5}
+
+
+def nested(**more):
+    return rows(
+        input=lambda n: {"question": f"Why {n}?", "reference": "Because."},
+        output=lambda n: {"text": text(n), "model": "m"},
+        **more,
+    )
+
+
+TEXTS = {"question": "input.question", "reference": "input.reference", "candidate": "output.text"}
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        (nested(gold=grade), TEXTS),
+        (
+            rows(input=lambda n: {"reference": "So.", "answer": text(n)}, gold=grade),
+            {"reference": "input.reference", "candidate": "input.answer"},
+        ),
+        (rows(output=lambda n: {"steps": text(n), "total": 3}, gold=grade), {"candidate": "output"}),
+        (
+            rows(a=lambda n: {"content": text(n), "model": "big"}, b={"content": "No."}, gold=lambda n: "AB"[n % 2]),
+            {"a": "a.content", "b": "b.content"},
+        ),
+    ],
+)
+def test_a_text_is_found_inside_its_object(project, content, columns):
+    project.rows("d.jsonl", content)
+    assert proposed(project, "d.jsonl")[1] == {"columns": columns}
+
+
+def review(n):
+    return {"correct": n % 2 == 0, "style": grade(n), "reason": f"It deserves {grade(n)}.", "labeller": "model"}
+
+
+@pytest.mark.parametrize("gold", ["review", "review.correct,review.style"])
+def test_each_criterion_has_its_own_labels_and_no_judge_sees_what_was_said_of_them(project, capsys, gold):
+    project.rows("d.jsonl", nested(review=review))
+    assert main(["init", "d.jsonl", "--gold", gold]) == 2
+    assert "Give --scale correct=false,true if false is" in capsys.readouterr().err
+    suite, _ = proposed(
+        project, "d.jsonl", "--gold", gold, "--scale", "correct=false,true", "--function=judge.py:judge"
+    )
+    scales = {name: one["scale"] for name, one in suite["criteria"].items()}
+    assert scales == {"correct": ["false", "true"], "style": [1, 2, 3, 4, 5]}
+    project.function("assert 'deserves' not in str(request.fields)\nreturn {'correct': True, 'style': 3}")
+    project.run()
+    assert project.row("accuracy", criterion="correct")["value"] == 1 / 2
+    assert project.row("accuracy", criterion="style")["value"] == 1 / 5
+
+
+def test_an_explanation_may_itself_be_graded(project):
+    project.rows("d.jsonl", rows(answer=text, scores=lambda n: {"truth": grade(n), "explanation": grade(n + 1)}))
+    assert list(proposed(project, "d.jsonl")[0]["criteria"]) == ["truth", "explanation"]
+
+
+def test_criteria_in_columns_of_their_own(project):
+    project.rows("d.jsonl", rows(answer=text, fluency=grade, tone=lambda n: n % 2, **{"good, overall": grade}))
+    suite, keys = proposed(project, "d.jsonl", "--gold", "Fluency, tone", "--classes", "tone=0,1")
+    assert (suite["criteria"]["fluency"]["scale"], suite["criteria"]["tone"]["classes"]) == ([1, 2, 3, 4, 5], [0, 1])
+    assert keys == {"columns": {"candidate": "answer"}, "notes": ["good, overall"]}
+    for name in ("suite.yaml", "suite_judge.py"):
+        (project.path / name).unlink()
+    assert proposed(project, "d.jsonl", "--gold", "good, overall")[1]["columns"]["gold"] == "good, overall"
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "args"),
+    [
+        ("async def grade(query, answer, model='mine'):", [], {"query": "question", "answer": "candidate"}),
+        (
+            "def grade(text, *, topic, expected=''):",
+            [],
+            {"text": "candidate", "topic": "topic", "expected": "reference"},
+        ),
+        ("def grade(said, question):", ["--args", "said=output.text"], {"said": "candidate", "question": "question"}),
+        ("class grade:\n  def __call__(self, response):", [], {"response": "candidate"}),
+        ("def grade(request, reference=None):", [], None),
+        ("def grade(anything):", [], None),
+    ],
+)
+def test_a_function_is_given_the_columns_that_its_parameters_name(project, source, flags, args):
+    project.rows("d.jsonl", nested(gold=grade, topic="roads", model="theirs"))
+    project.write("mine.py", f"open('imported', 'w').close()\n{source}\n    return 3")
+    suite, _ = proposed(project, "d.jsonl", "--function", "mine.py:grade", *flags)
+    assert suite["judges"]["mine"].get("args") == args
+    assert not (project.path / "imported").exists()
+    project.run()
+    assert project.row("accuracy")["value"] == 1 / 5
+
+
+def test_a_function_of_a_package_runs_as_init_advises(project, capsys):
+    project.rows("d.jsonl", nested(gold=grade))
+    project.write("shop/__init__.py", "USUAL = 3")
+    project.write("shop/grading.py", "from . import USUAL\ndef grade(answer):\n    return USUAL")
+    proposed(project, "d.jsonl", "--function", "shop.grading:grade")
+    assert "pythonpath = ." in capsys.readouterr().out
+    project.write("pytest.ini", "[pytest]\npythonpath = .")
+    project.run()
+    assert project.row("accuracy")["value"] == 1 / 5
+
+
+def test_a_model_gets_the_teams_own_prompt(project, capsys):
+    project.rows("d.jsonl", nested(gold=grade))
+    project.write("prompts/judge.txt", "Grade {{ candidate }}")
+    assert main(["init", "d.jsonl", *SERVED, "--prompt", "prompts/judge.txt"]) == 0
+    assert main(["show", "suites/d.yaml"]) == 0
+    assert "Grade This is text " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--function", "gone.py:grade"], "there is no file gone.py"),
+        (["--function", "mine.py:grades"], "mine.py: there is no function 'grades'. Did you mean 'grade'?"),
+        (["--function", "broken.py:grade"], "broken.py, line 1"),
+        (["--function", "mine.py:grade"], "which column is the function's 'gold'? Give --args gold=COLUMN"),
+        (["--function", "mine.py:grade", "--args", "gold=gold"], "no column 'gold' that a judge may see"),
+        (["--args", "a=b"], "--args needs --function"),
+        ([*SERVED, "--prompt", "gone.txt"], "there is no file gone.txt"),
+        ([*SERVED, "--prompt", "PROMPT"], "End its name in .txt"),
+        (["--gold", "gold,stile"], "there is no column 'stile'. Did you mean 'style'?"),
+        (["--gold", "gold,style", "--scale", "stile=1,2"], "there is no criterion 'stile'. Did you mean 'style'?"),
+        (["--scale", "1,2", "--classes", "1,2"], "give the labels twice"),
+    ],
+)
+def test_a_flag_that_cannot_work_is_refused(project, capsys, flags, message):
+    project.rows("d.jsonl", nested(gold=grade, style=grade))
+    project.write("mine.py", "def grade(answer, gold): ...")
+    project.write("broken.py", "def grade(")
+    project.write("PROMPT", "Grade {{ candidate }}")
+    assert main(["init", "d.jsonl", *flags]) == 2
+    assert message in capsys.readouterr().err
+    assert not (project.path / "suites").exists()
+
+
+def answers(n):
+    return [{"model": model, "text": text(f"{n}{model}"), "score": grade(n + ord(model))} for model in "xy"]
+
+
+QUESTIONS = rows(id=lambda n: f"q{n}", text=text, answers=answers)
+PASSAGES = [{"text": "A passage.", "score": 0.5}, {"text": "Another one.", "score": 0.25}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags", "place"),
+    [
+        ("d.json", {"questions": QUESTIONS}, [], "questions.*.answers"),
+        ("d.json", {"questions": QUESTIONS}, ["--gold", "score"], "questions.*.answers"),
+        ("d.json", [*QUESTIONS, {"id": "new", "text": "Why?", "answers": None}], [], "answers"),
+        ("d.jsonl", QUESTIONS, [], "answers"),
+        ("d.json", {one["id"]: one for one in QUESTIONS}, ["--gold", "score"], "*.answers"),
+        ("d.json", {"topics": [{"questions": QUESTIONS}]}, [], "topics.*.questions.*.answers"),
+        ("d.json", [one | {"passages": PASSAGES} for one in QUESTIONS], ["--rows", "answers"], "answers"),
+    ],
+)
+def test_answers_are_found_within_their_questions(project, name, content, flags, place):
+    project.rows(name, content) if name == "d.jsonl" else project.write(name, json.dumps(content))
+    assert proposed(project, name, *flags)[1] == {
+        "rows": place,
+        "columns": {"id": ["parent.id", "model"], "question": "parent.text", "candidate": "text", "gold": "score"},
+        "cluster": "parent.id",
+        "system": "model",
+    }
+    items = project.open(project.path / "suite.yaml").collector.items
+    assert len(items) == 40
+    assert (items[0].id, items[0].cluster, items[0].fields["question"]) == ("q0/x", "q0", "This is text 0.")
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_a_question_may_have_just_one_answer(project, most):
+    project.rows("d.jsonl", rows(text=text, answers=lambda n: answers(n)[: 1 + n % most]))
+    keys = proposed(project, "d.jsonl")[1]
+    assert keys["columns"] == {"question": "parent.text", "candidate": "text", "gold": "score"}
+    assert (keys["rows"], keys["cluster"]) == ("answers", "question")
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "keys"),
+    [
+        (rows(text=text, label=grade, passages=PASSAGES), [], {"columns": {"candidate": "text", "gold": "label"}}),
+        (
+            rows(text=text, fit=grade, passages=PASSAGES),
+            ["--gold", "fit"],
+            {"columns": {"candidate": "text", "gold": "fit"}},
+        ),
+        (
+            rows(candidate=text, reviews=lambda n: [{"score": grade(n), "comment": "It is weak."}] * 2),
+            ["--gold", "reviews.*.score"],
+            {"raters": ["reviews.*.score"], "gold_from": "mean", "notes": ["reviews"]},
+        ),
+        (
+            rows(candidate=text, label=lambda n: {"value": grade(n), "confidence": n / 20, "comment": "It is weak."}),
+            [],
+            {"columns": {"gold": "label.value"}, "notes": ["label"]},
+        ),
+        (
+            rows(outputs=lambda n: {"answer": text(n)}, reference_outputs={"answer": "So."}, gold=grade),
+            [],
+            {"columns": {"reference": "reference_outputs.answer", "candidate": "outputs.answer"}},
+        ),
+    ],
+)
+def test_other_lists_and_objects_are_parts_of_the_item(project, content, flags, keys):
+    project.rows("d.jsonl", content)
+    assert proposed(project, "d.jsonl", *flags)[1] == keys
+
+
+def test_each_criterion_may_have_its_label_beside_a_reason(project):
+    def said(n):
+        return {name: {"score": grade(n + len(name)), "reason": "It is so."} for name in ("tone", "style")}
+
+    project.rows("d.jsonl", rows(candidate=text, human=said, judge=said))
+    suite, _ = proposed(project, "d.jsonl")
+    assert {name: one["gold"] for name, one in suite["criteria"].items()} == {
+        "tone": "human.tone.score",
+        "style": "human.style.score",
+    }
+    assert suite["judges"]["recorded"]["columns"] == {"tone": "judge.tone.score", "style": "judge.style.score"}
+
+
+def test_criteria_in_a_list_of_raters(project):
+    project.rows("d.jsonl", rows(candidate=text, experts=lambda n: [{"tone": grade(n), "style": grade(n + 1)}] * 2))
+    suite, _ = proposed(project, "d.jsonl", "--gold", "experts.*.tone,experts.*.style")
+    assert [one["raters"] for one in suite["criteria"].values()] == [["experts.*.tone"], ["experts.*.style"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ([one | {"passages": PASSAGES} for one in QUESTIONS], "give --rows answers or --rows passages."),
+        (rows(answer=text, passages=PASSAGES), "give --rows passages."),
+        (
+            rows(answer=text, reviews=lambda n: [{"by": "x", "score": grade(n)}] * (1 + n % 2)),
+            "It has answer, reviews.*.by, reviews.*.score.",
+        ),
+    ],
+)
+def test_where_the_items_are_in_doubt_the_choices_are_listed(project, capsys, content, advice):
+    project.rows("d.jsonl", content)
+    assert main(["init", "d.jsonl"]) == 2
+    assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("first_sheet", [[], [["Read me"]], [["Score", "Meaning"], [1, "bad"], [5, "good"]]])
+def test_the_sheet_that_holds_the_items_is_found(project, capsys, first_sheet):
+    book = openpyxl.Workbook()
+    labels = [["Answer", "Gold", "Verdict"], *([text(n), grade(n), grade(n)] for n in range(20))]
+    for sheet, lines in ((book.active, first_sheet), (book.create_sheet("Labels"), labels)):
+        for line in lines:
+            sheet.append(line)
+    book.save(project.path / "d.xlsx")
+    assert proposed(project, "d.xlsx")[1]["rows"] == "Labels"
+    assert "If the items are elsewhere in the file, give --rows Sheet." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "expected", "items"),
+    [
+        (["fail", "pass", "pass", "N/A"], [], {"scale": ["fail", "pass"]}, 15),
+        (["1", "2", "3", "null"], [], {"scale": [1, 2, 3]}, 15),
+        (["EU", "NA", "SA", "EU"], [], {"classes": ["EU", "SA"]}, 15),
+        (["EU", "NA", "NA", "EU"], ["--classes", "EU,NA"], {"classes": ["EU", "NA"]}, 20),
+    ],
+)
+def test_a_usual_mark_is_no_label_unless_a_flag_lists_it(project, capsys, labels, flags, expected, items):
+    project.rows("d.jsonl", rows(candidate=text, gold=lambda n: labels[n % 4]))
+    assert proposed(project, "d.jsonl", *flags)[0].items() >= expected.items()
+    assert len(project.open(project.path / "suite.yaml").collector.items) == items
+    assert ("is taken for no label" in capsys.readouterr().out) == (items < 20)
+
+
+@pytest.mark.parametrize(
+    ("lines", "flags", "keys"),
+    [
+        (["a\t-"], ["--missing", "-"], {"missing": ["-"], "unlabelled": "skip"}),
+        (['"Stop\t1', 'he said"\t2'], ["--quoting", "false"], {"quoting": False}),
+    ],
+)
+def test_an_error_that_asks_for_a_key_names_a_flag_that_gives_it(project, capsys, lines, flags, keys):
+    project.write("d.tsv", "\n".join(["candidate\tgold", *lines, *(f"{text(n)}\t{grade(n)}" for n in range(20))]))
+    assert main(["init", "d.tsv"]) == 2
+    assert flags[0] in capsys.readouterr().err
+    assert proposed(project, "d.tsv", *flags)[1] == keys
+
+
+def test_a_long_animation_needs_a_number_of_frames(project, capsys):
+    first, *others = (PIL.Image.new("L", (1, 1), 255 * (n % 2)) for n in range(257))
+    first.save(project.path / "a.gif", save_all=True, append_images=others)
+    project.rows("d.jsonl", [{"id": label, "picture": "a.gif", "gold": label} for label in ("bad", "good")])
+    assert main(["init", "d.jsonl"]) == 2
+    assert "--frames 8" in capsys.readouterr().err
+    assert proposed(project, "d.jsonl", "--frames", "2")[1]["frames"] == 2

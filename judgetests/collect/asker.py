@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, cast
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.base.wording import nearest, short_path
-from judgetests.collect.items import DatasetItems, gold_columns, layout_of
+from judgetests.collect.items import DatasetItems
 from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
-from judgetests.evidence.repeats import split_repeat
+from judgetests.evidence.readings import Judgment, split_repeat
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
-from judgetests.judges.replay import ReplayJudge
+from judgetests.judges.keys import Keys
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
@@ -28,19 +28,18 @@ Questions = list[list[Question]]
 """For each sample, a question on each item."""
 
 
-class Answered(NamedTuple):
-    """One sample."""
+class SampleReplies(NamedTuple):
+    """Each item's replies in one sample, before verdicts are read from them."""
 
     questions: Sequence[Question]
-    """Enough to read each item's replies. In a replay, one item's question stands for all."""
+    """Enough to read each item's replies. One question may stand for many items."""
     replies: Sequence[tuple[Reply, ...]]
     question_on: Callable[[int], Question]
 
 
-Answers = list[Answered]
-
-
 class Asker:
+    """A `name` here is that of a reading: the anchor, a perturbation, or a repeat of either."""
+
     def __init__(
         self,
         evaluation: Evaluation,
@@ -50,16 +49,13 @@ class Asker:
     ) -> None:
         """`evaluation` is that of any one criterion."""
         self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
-        self.judge, self.work = cast(Judge, self.evaluation.judge), Work()
-        if isinstance(self.judge, ReplayJudge):
-            self.judge = self.judge.beside(layout_of(evaluation))
-        self.title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
-        self._dataset, self._perturbations, self._reply_cache = dataset, perturbations, reply_cache
-        self._keys = self.judge.key_maker()
+        self.judge = cast(Judge, self.evaluation.judge)
+        self.work = Work()
         self.remarks: dict[str, None] = {}
         """What the judge had to tell its owner."""
+        self._dataset, self._perturbations, self._reply_cache = dataset, perturbations, reply_cache
         self._applies: dict[str, bool] = {}
-        self._answers: dict[str, Answers] = {}
+        self._replies: dict[str, list[SampleReplies]] = {}
         self._failures: dict[str, JudgeError] = {}
         """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
 
@@ -68,27 +64,57 @@ class Asker:
         return self._dataset.selected(self.evaluation)
 
     def identity(self) -> dict[str, Any]:
-        with self._blaming_the_judge():
+        with self._naming_the_judge():
             return self._keys.identity()
 
     def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Questions]:
-        samples = {name: range(self._samples(split_repeat(name)[0])) for name in names}
-        return {name: [[*self._questions(items, name, k)] for k in own] for name, own in samples.items()}
+        return {
+            name: [list(self._questions(items, name, sample)) for sample in range(self._sample_count(name))]
+            for name in names
+        }
 
-    def answers(self, names: Sequence[str]) -> dict[str, Answers]:
-        """On the dataset. Each is asked for once."""
-        if missing := [name for name in names if name not in self._answers]:
-            if failure := next((self._failures[name] for name in missing if name in self._failures), None):
-                raise failure
+    def ask_about_the_dataset(self, names: Sequence[str]) -> dict[str, list[SampleReplies]]:
+        """Each reading is asked for once in a run."""
+        missing = [name for name in names if name not in self._replies]
+        for name in missing:
+            if name in self._failures:
+                raise self._failures[name]
+        if missing:
             try:
-                if not self._answers:  # It may walk every item, and earlier answers show that it has passed.
+                if not self._replies:  # It may walk every item, and earlier replies show that it has passed.
                     self._require_a_fair_test()
-                self._answers |= self.answers_on(self.items, missing)
+                self._replies |= self.ask_about(self.items, missing)
             except JudgeError as error:
                 # The anchor may be tried alone, for the tests that need nothing else.
                 self._failures |= dict.fromkeys([name for name in missing if name != ANCHOR] or missing, error)
                 raise
-        return {name: self._answers[name] for name in names}
+        return {name: self._replies[name] for name in names}
+
+    def ask_about(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, list[SampleReplies]]:
+        """Asks for all readings together, so that the judge can batch and share work across them."""
+        questions = self.questions(items, names)
+        evaluation = self.evaluation
+        title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
+        with self._naming_the_judge():
+            replies = iter(self.send(self.judge, requests_in(questions), title))
+
+        def with_replies(sample: list[Question]) -> SampleReplies:
+            by_item = [tuple(islice(replies, len(question.requests))) for question in sample]
+            return SampleReplies(sample, by_item, sample.__getitem__)
+
+        return {name: [with_replies(sample) for sample in samples] for name, samples in questions.items()}
+
+    def send(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
+        """Through the cache. The work and the judge's remarks are noted."""
+
+        def add_work(work: Work) -> None:
+            self.work += work
+
+        try:
+            return self._reply_cache.replies(judge, requests, title, add_work)
+        finally:
+            self.remarks |= dict.fromkeys(self._reply_cache.loaded.remarks)
+            self._reply_cache.loaded.remarks.clear()
 
     def refuse_blank_columns(self, new_items: Sequence[Item]) -> None:
         try:
@@ -96,79 +122,29 @@ class Asker:
         except DataError as error:
             raise DataError(f"judge '{self.evaluation.judge_name}' on the new items: {error}") from None
 
-    def answers_on(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
-        """Asked together, so that the judge can batch and share work across the readings."""
-        if isinstance(self.judge, ReplayJudge):
-            return self._replayed(self.judge, items, names)
-        questions = self.questions(items, names)
-        requests = [request for own in questions.values() for request in requests_of(own)]
-        with self._blaming_the_judge():
-            replies = iter(self.replies(self.judge, requests, self.title))
+    def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Judgment]) -> None:
+        """Raises if one criterion's verdicts on the dataset cannot be this judge's own."""
 
-        def answered(sample: list[Question]) -> Answered:
-            return Answered(sample, [tuple(islice(replies, len(one.requests))) for one in sample], sample.__getitem__)
-
-        return {name: [*map(answered, own)] for name, own in questions.items()}
-
-    def _replayed(self, judge: ReplayJudge, items: Sequence[Item], names: Sequence[str]) -> dict[str, Answers]:
-        """A replay's requests differ only in their items, so its rows are found without writing them."""
-        firsts = {name: [first for (first,) in own] for name, own in self.questions(items[:1], names).items()}
-        occasions = [
-            (item.id, request.perturbation, request.sample, request.side)
-            for requests in (first.requests for own in firsts.values() for first in own)
-            for item in items
-            for request in requests
-        ]
-        replies = iter(judge.replies_on(occasions))
-
-        def answered(name: str, sample: int, first: Question) -> Answered:
-            in_groups = zip(*[replies] * len(first.requests), strict=True)
-            return Answered(
-                [first] * len(items),
-                list(islice(in_groups, len(items))),
-                lambda row: next(self._questions([items[row]], name, sample)),
-            )
-
-        return {name: [answered(name, *one) for one in enumerate(own)] for name, own in firsts.items()}
-
-    def replies(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
-        def spent(work: Work) -> None:
-            self.work += work
-
-        try:
-            return self._reply_cache.replies(judge, requests, title, spent)
-        finally:
-            self.remarks |= dict.fromkeys(self._reply_cache.loaded.remarks)
-            self._reply_cache.loaded.remarks.clear()
-
-    def applies(self, name: str) -> bool:
+    def applies(self, name: str, *, is_required: bool) -> bool:
+        """Whether a perturbation changes what the judge is shown. For the anchor, whether items differ in that."""
         if name not in self._applies:
             self._applies[name] = self._changes_something(name)
         return self._applies[name]
 
     def _require_a_fair_test(self) -> None:
         try:
-            with self._blaming_the_judge():
-                self.judge.check_items(self.items)
-            self._refuse_to_replay_gold()
-            self._writer.refuse_blank_columns(self._dataset.unlimited(self.evaluation))
+            self._check_the_dataset()
         except DataError as error:
             raise DataError(
                 f"judge '{self.evaluation.judge_name}' on {short_path(self.evaluation.dataset.path)}: {error}"
             ) from None
 
-    def _refuse_to_replay_gold(self) -> None:
-        if isinstance(judge := self.judge, ReplayJudge) and judge.shares_rows_with(self.evaluation.dataset):
-            sources = {judge.source_of(one.judge.field) for one in self.evaluation.criteria}
-            if gold := sorted(sources & gold_columns(self.evaluation)):
-                raise DataError(
-                    f"it would replay '{gold[0]}', which is gold. Say where its verdicts are with 'columns'."
-                )
+    def _check_the_dataset(self) -> None:
+        with self._naming_the_judge():
+            self.judge.check_items(self.items)
+        self._writer.refuse_blank_columns(self._dataset.unlimited(self.evaluation))
 
     def _changes_something(self, name: str) -> bool:
-        """For the anchor: whether the items differ at all in what the judge is shown."""
-        if isinstance(self.judge, ReplayJudge):
-            return name == ANCHOR or self.judge.has_recorded(name)
         if name == RERUN or self._is_mirrored(name):
             return True
         if name == ANCHOR:
@@ -178,7 +154,7 @@ class Asker:
         return any(
             self._writer.touches(item, perturbation, sample)
             and self._shown(item, perturbation, sample) != self._shown(item)
-            for sample in range(self._samples(name))
+            for sample in range(self._sample_count(name))
             for item in self.items
         )
 
@@ -195,7 +171,8 @@ class Asker:
         """A judge that is shown one candidate at a time has no order to flip."""
         return name == FLIP and self.evaluation.scores_candidates
 
-    def _samples(self, name: str) -> int:
+    def _sample_count(self, name: str) -> int:
+        name, _ = split_repeat(name)
         return 1 if name == ANCHOR else self._perturbation(name).samples or self.evaluation.suite.samples
 
     def _perturbation(self, name: str) -> Perturbation:
@@ -205,24 +182,29 @@ class Asker:
         known = [
             key
             for key, perturbation in self._perturbations.items()
-            if any(perturbation.applies_to(one.task) for one in self.evaluation.criteria)
+            if any(perturbation.applies_to(criterion.task) for criterion in self.evaluation.criteria)
         ]
         if name not in known:
             raise SuiteError(f"unknown {self.evaluation.task.name} perturbation '{name}'. {nearest(name, known)}")
         return self._perturbations[name]
 
     @cached_property
+    def _keys(self) -> Keys[Any]:
+        return self.judge.key_maker()
+
+    @cached_property
     def _writer(self) -> QuestionWriter:
-        with self._blaming_the_judge():
-            return QuestionWriter(self.evaluation, self.judge.shows_images, shows_items=not self.judge.recorded)
+        with self._naming_the_judge():
+            return QuestionWriter(self.evaluation, self.judge.shows_images)
 
     @contextmanager
-    def _blaming_the_judge(self) -> Iterator[None]:
+    def _naming_the_judge(self) -> Iterator[None]:
         try:
             yield
         except JudgeError as error:
             raise JudgeError(f"judge '{self.evaluation.judge_name}' gave no reply: {error}") from None
 
 
-def requests_of(questions: Questions) -> list[Request]:
-    return [request for sample in questions for question in sample for request in question.requests]
+def requests_in(questions: Mapping[str, Questions]) -> list[Request]:
+    samples = (sample for by_sample in questions.values() for sample in by_sample)
+    return [request for sample in samples for question in sample for request in question.requests]

@@ -10,12 +10,11 @@ import numpy as np
 
 from judgetests.base.errors import JudgeError, SuiteError
 from judgetests.base.hashing import digest
-from judgetests.base.wording import count, excerpt, short_path
+from judgetests.base.wording import count, short_path
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
 from judgetests.evidence.evidence import Evidence
-from judgetests.evidence.readings import Samples, table_of
-from judgetests.evidence.repeats import split_repeat
+from judgetests.evidence.readings import Samples, how_invalid_replies_end, split_repeat, table_of
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
@@ -125,13 +124,12 @@ class Collector(ABC):
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         if anchor and all(reading.problem for reading in anchor[0].judgments):
-            first = min(anchor[0][0].verdicts, key=lambda verdict: verdict.valid)
-            text = f" It reads {excerpt(first.reply.text, 200)}." if first.reply.text else ""
+            endings = "".join(f"\n  {line}" for line in how_invalid_replies_end(anchor[0].judgments))
             which = f" for '{name}'" if (name := self.evaluation.criterion.name) else ""
             replies = count(len(anchor[0]), "reply", "replies")
             raise JudgeError(
                 f"judge '{self.evaluation.judge_name}' returned no verdicts{which}: all {replies} are invalid. "
-                f"On item '{self.items[0].id}', {anchor[0][0].problem}.{text}"
+                f"On item '{self.items[0].id}', {anchor[0][0].problem}.{endings}"
             )
 
 

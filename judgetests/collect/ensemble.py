@@ -10,8 +10,7 @@ import numpy as np
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Judgment, Sample, Samples
-from judgetests.evidence.repeats import repeat_of, split_repeat
+from judgetests.evidence.readings import Judgment, Sample, Samples, repeat_of, split_repeat
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge

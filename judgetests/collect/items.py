@@ -16,7 +16,7 @@ from judgetests.suite.evaluation import Evaluation
 class DatasetItems:
     def __init__(self, cache: Path | None = None, limit: int | None = None) -> None:
         """With a `limit`, each dataset is cut down to that many items."""
-        self._cache, self._limit = cache, limit
+        self._cache, self.limit = cache, limit
         self._loaded, self._left_out = dict[str, Dataset](), dict[str, frozenset[str]]()
         self._unlimited = dict[str, Sequence[Item]]()
 
@@ -28,7 +28,7 @@ class DatasetItems:
         if (name := evaluation.dataset_name) not in self._loaded:
             dataset = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
             self._unlimited[name] = dataset.by_criterion[0]
-            self._left_out[name] = ids = _beyond(self._limit, dataset.by_criterion[0]) if self._limit else frozenset()
+            self._left_out[name] = ids = _beyond(self.limit, dataset.by_criterion[0]) if self.limit else frozenset()
             kept = (tuple(item for item in own if item.id not in ids) for own in dataset.by_criterion)
             self._loaded[name] = replace(dataset, by_criterion=list(kept)) if ids else dataset
         return self._loaded[name]

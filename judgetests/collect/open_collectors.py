@@ -6,6 +6,7 @@ from judgetests.collect.asker import Asker
 from judgetests.collect.collector import Collector
 from judgetests.collect.ensemble import EnsembleCollector
 from judgetests.collect.items import DatasetItems
+from judgetests.collect.replay import ReplayAsker
 from judgetests.collect.reply_cache import ReplyCache
 from judgetests.collect.single import JudgeCollector
 from judgetests.judges.ensemble import EnsembleJudge
@@ -31,8 +32,10 @@ def open_collectors(
             members = [collector_of(tested.get(member.name, member)) for member in evaluation.members]
             collector = EnsembleCollector(evaluation, dataset, evaluation.judge, members)
         else:
-            if (key := (evaluation.judge_name, evaluation.dataset_name)) not in askers:
-                askers[key] = Asker(evaluation, dataset, perturbations, reply_cache)
+            key = evaluation.judge_name, evaluation.dataset_name
+            if key not in askers:
+                kind = ReplayAsker if evaluation.judge.recorded else Asker
+                askers[key] = kind(evaluation, dataset, perturbations, reply_cache)
             collector = JudgeCollector(evaluation, dataset, askers[key])
         return opened.setdefault(evaluation.name, collector)
 

@@ -1,12 +1,13 @@
 """Puts other items than a dataset's own to its judge. The store answers whatever was asked before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Samples
+from judgetests.evidence.readings import Sample, Samples
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
@@ -16,12 +17,26 @@ from judgetests.suite.evaluation import Evaluation
 class OtherItemsCollector(Collector):
     """The judge has shown on its own dataset that it gives verdicts, and which perturbations reach it."""
 
-    def __init__(self, evaluation: Evaluation, items: Sequence[Item], judges_collector: Collector) -> None:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        items: Sequence[Item],
+        judges_collector: Collector,
+        rescale: Callable[[float], float] | None = None,
+    ) -> None:
+        """`rescale` puts the judge's verdicts on these items' scale, where that is another."""
         super().__init__(evaluation, DatasetItems())
-        self.items, self._judges_collector = [*items], judges_collector
+        self.items, self._judges_collector, self._rescale = [*items], judges_collector, rescale
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        return self._judges_collector.read(items, names)
+        taken, rescale = self._judges_collector.read(items, names), self._rescale
+        if rescale is None:
+            return taken
+
+        def rescaled(sample: Sample) -> Sample:
+            return replace(sample, judgments=[replace(one, value=rescale(one.value)) for one in sample.judgments])
+
+        return {name: [*map(rescaled, samples)] for name, samples in taken.items()}
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         return self._judges_collector.batches_on(items, names)

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -50,9 +50,6 @@ class ReplyCache:
         self, judge: Judge, requests: Sequence[Request], title: str, spent: Callable[[Work], None]
     ) -> list[Reply]:
         """`spent` is told of the work, even if the judge then fails."""
-        if judge.recorded:
-            recorded = dict(self._answers(judge, requests))
-            return [recorded[index] for index in range(len(requests))]
         if self.may_infer:
             judge.require_ready()
         judge_key, keys = store_keys(judge, requests)
@@ -76,6 +73,15 @@ class ReplyCache:
                 raise type(error)(problem + self._what_is_kept(judge, len(known), len(set(keys)))) from None
         known = {key: priced(judge, reply) for key, reply in known.items()}
         return [known[key] for key in keys]
+
+    @contextmanager
+    def allowing_failure(self) -> Iterator[None]:
+        """For requests that a judge may be unable to answer. Its error is dropped, and the run can still finish."""
+        had_failed = self.has_failed
+        try:
+            yield
+        except JudgetestsError:
+            self.has_failed = had_failed
 
     def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:
         """Workers take turns at a device, since one model already uses all of it.
@@ -150,7 +156,7 @@ class ReplyCache:
                     reply = judge.as_reply(returned, requests[index])
                 except ValueError as error:
                     raise JudgeError(f"on item '{requests[index].item_id}': {error}") from None
-                yield index, reply if judge.recorded else _redacted(reply, redact)
+                yield index, _redacted(reply, redact)
         except (JudgetestsError, KeyboardInterrupt, GeneratorExit):
             raise
         except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.

@@ -6,18 +6,15 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
 
-from judgetests.base.errors import DataError
-from judgetests.base.wording import short_path
-from judgetests.collect.asker import Answered, Asker, Questions, requests_of
+from judgetests.collect.asker import Asker, Questions, SampleReplies, requests_in
 from judgetests.collect.collector import Collector
-from judgetests.collect.items import DatasetItems, gold_columns
+from judgetests.collect.items import DatasetItems
 from judgetests.collect.rationales import asking_why, first_sentence
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Judgment, Sample, Samples, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
-from judgetests.judges.replay import ReplayJudge
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.questions import Question
 from judgetests.prompts.requests import Request
@@ -44,32 +41,30 @@ class JudgeCollector(Collector):
         """The same for every criterion, but for how its verdict is read."""
         if self.evaluation.criterion.name is None:
             return self._asker.identity()
-        reading = self._judge.key_maker().settings(without=frozenset(), path_as=str)
+        settings = self._judge.key_maker().settings(without=frozenset(), path_as=str)
         shared = {key: value for key, value in self._asker.identity().items() if key not in _OF_A_CRITERION}
-        return shared | {key: reading[key] for key in _OF_A_CRITERION if key in reading}
+        return shared | {key: settings[key] for key in _OF_A_CRITERION if key in settings}
 
     def environment(self) -> dict[str, Any]:
         return self._asker.judge.key_maker().environment()
 
     def applies(self, name: str) -> bool:
-        # Asked for by name, a perturbation that a replay file lacks is reported as its missing rows.
-        is_named = name in self.evaluation.perturbations and name not in self.evaluation.optional
-        return (self._judge.recorded and is_named) or self._asker.applies(name)
+        is_required = name in self.evaluation.perturbations and name not in self.evaluation.optional
+        return self._asker.applies(name, is_required=is_required)
 
     def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Questions]:
         return self._asker.questions(items, names)
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        asker = self._asker
-        answers = asker.answers(names) if self._is_the_dataset(items) else asker.answers_on(items, names)
-        samples = {name: [*map(self._sample, own)] for name, own in answers.items()}
-        if ANCHOR in samples and self._is_the_dataset(items):
-            self._refuse_a_copy_of_gold(samples[ANCHOR][0].judgments)
+        is_the_dataset = self._is_the_dataset(items)
+        replies = self._asker.ask_about_the_dataset(names) if is_the_dataset else self._asker.ask_about(items, names)
+        samples = {name: [*map(self._sample, by_sample)] for name, by_sample in replies.items()}
+        if ANCHOR in samples and is_the_dataset:
+            self._asker.check_anchors(self.evaluation, samples[ANCHOR][0].judgments)
         return samples
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        questions = self.questions(items, names).values()
-        yield self._asker.judge, [request for own in questions for request in requests_of(own)]
+        yield self._asker.judge, requests_in(self.questions(items, names))
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         self._asker.refuse_blank_columns(items)
@@ -83,25 +78,13 @@ class JudgeCollector(Collector):
             if verdict.probabilities and request.labels
         ]
         if asked and (writer := self._judge.as_text_generator()):
-            replies = self._asker.replies(writer, [r for _, r in asked], f"{self.evaluation.title} rationales")
+            replies = self._asker.send(writer, [r for _, r in asked], f"{self.evaluation.title} rationales")
             for (row, request), reply in zip(asked, replies, strict=True):
                 side = f"{request.side.upper()}: " if request.side else ""
                 said[row] = f"{said.get(row, '')} {side}{first_sentence(reply)}".strip()
         return said
 
-    def _refuse_a_copy_of_gold(self, judgments: Sequence[Judgment]) -> None:
-        """An export of the dataset, with a judge's columns added, has gold under each criterion's name."""
-        judge, field = self._asker.judge, self._judge.field
-        if not (isinstance(judge, ReplayJudge) and judge.criteria_fields and judge.may_hold_gold(field)):
-            return
-        is_gold = all(one.value == item.gold for one, item in zip(judgments, self.items, strict=True))
-        if is_gold and (column := judge.source_of(field)) in gold_columns(self.evaluation):
-            raise DataError(
-                f"{short_path(judge.path)}: the column '{column}' has gold's name and equals gold on every item. "
-                f"Say which holds the verdicts of judge '{self.evaluation.judge_name}': columns: {{{field}: NAME}}"
-            )
-
-    def _sample(self, answered: Answered) -> Sample:
+    def _sample(self, answered: SampleReplies) -> Sample:
         known, judgments = dict[tuple[int, ...], Judgment](), list[Judgment]()
         for question, replies in zip(answered.questions, answered.replies, strict=True):
             if (key := (id(question), *map(id, replies))) not in known:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Samples, table_of
-from judgetests.evidence.repeats import repeat_of
+from judgetests.evidence.readings import Samples, repeat_of, table_of
 from judgetests.tasks.observations import Observations
 
 

@@ -1,14 +1,18 @@
-"""Replies, once they are read."""
+"""Verdicts, the readings that they make up, and the names of repeated readings."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from judgetests.evidence.replies import Reply
 from judgetests.prompts.requests import Request
 from judgetests.tasks.observations import Floats
+
+_REPEAT = " repeat "
+_ENDINGS_SHOWN, _ENDING_LENGTH = 3, 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +89,29 @@ Samples = list[Sample]
 def table_of(samples: Samples) -> Floats:
     """Items x samples."""
     return np.array([[one.value for one in sample.judgments] for sample in samples]).T
+
+
+def repeat_of(reading: str, number: int) -> str:
+    """The name of a repeat, which puts a reading's very questions to the judge again. Repeat 0 is the reading."""
+    return f"{reading}{_REPEAT}{number}" if number else reading
+
+
+def split_repeat(name: str) -> tuple[str, int]:
+    """The reading that is repeated, and the repeat's number."""
+    reading, mark, number = name.rpartition(_REPEAT)
+    return (reading, int(number)) if mark and number.isdecimal() else (name, 0)
+
+
+def how_invalid_replies_end(readings: Sequence[Judgment]) -> list[str]:
+    """Where most are invalid, the cause is usually in how the judge words its verdict."""
+    invalid = [reading for reading in readings if reading.problem]
+    if 2 * len(invalid) <= len(readings):
+        return []
+    texts = (verdict.reply.text for reading in invalid for verdict in reading.verdicts if not verdict.valid)
+    endings = dict.fromkeys(_ending(text) for text in texts if text and text.strip())
+    return [f"A reply ends: {ending}" for ending in islice(endings, _ENDINGS_SHOWN)]
+
+
+def _ending(text: str) -> str:
+    text = text.strip()
+    return repr(text if len(text) <= _ENDING_LENGTH else f"...{text[-_ENDING_LENGTH:]}")

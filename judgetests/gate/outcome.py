@@ -10,6 +10,17 @@ from judgetests.measure.measurer import Measurement
 from judgetests.stats.statistic import Interval
 
 Result = Literal["met", "missed", "unmeasured"]
+NoteKind = Literal["gain", "news", "routine"]
+
+
+@dataclass(frozen=True)
+class Note:
+    """What the user should be told even though a check is met."""
+
+    text: str
+    kind: NoteKind = "news"
+    """A routine note is much the same in every run, so it is shown only on request."""
+    details: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,8 +86,7 @@ class Outcome:
     figures: Mapping[str, float] = field(default_factory=dict)
     """For JUnit properties."""
     changes: tuple[Change, ...] = ()
-    note: str | None = None
-    """What the user should read even if the check is met."""
+    notes: tuple[Note, ...] = ()
     accepted: tuple[Accepted, ...] = ()
     new_baseline: BaselineFile | None = None
     """For the session to write."""
@@ -88,10 +98,9 @@ class Outcome:
     command: str | None = None
     """What mends that. It ends the message, after the `advice`."""
 
-    def remarking(self, lines: Sequence[str]) -> "Outcome":
-        """These are shown whether it is met or not."""
-        note = "\n  ".join(filter(None, [*map(one_line, lines), self.note]))
-        return replace(self, details=(*self.details, *lines), note=note)
+    def with_notes(self, notes: Sequence[Note]) -> "Outcome":
+        """They join the message too."""
+        return replace(self, details=(*self.details, *(note.text for note in notes)), notes=(*notes, *self.notes))
 
     @property
     def lines(self) -> list[str]:

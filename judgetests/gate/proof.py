@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from judgetests.base.wording import one_line
 from judgetests.gate.constants import Passes, is_like_a_constant
-from judgetests.gate.outcome import Outcome
+from judgetests.gate.outcome import Note, Outcome
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.statistic import Mask
 from judgetests.suite.evaluation import Evaluation, Target
@@ -56,8 +55,8 @@ def with_proof_by_errors(outcome: Outcome, measurer: Measurer, passes: Passes) -
 def _proving_nothing(outcome: Outcome, seen: Observations, why: str) -> Outcome:
     if len(np.unique(seen.task.regions(seen.gold))) == 1:
         why = "all the gold is alike, so one answer throughout would pass"
-    note = "\n  ".join(filter(None, [outcome.note, one_line(f"This does not show that the judge works: {why}.")]))
-    return replace(outcome, proves_nothing=True, note=note)
+    note = Note(f"This does not show that the judge works: {why}.")
+    return replace(outcome, proves_nothing=True, notes=(*outcome.notes, note))
 
 
 def _beats_chance(evaluation: Evaluation, seen: Observations, badness: Callable[[Observations], float]) -> bool:

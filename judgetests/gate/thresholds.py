@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from judgetests.base.errors import JudgetestsError
-from judgetests.base.wording import count, interval, number, one_line, p_value, told_apart
+from judgetests.base.wording import count, interval, number, p_value, told_apart
 from judgetests.evidence.evidence import Evidence
-from judgetests.gate.outcome import Outcome, Result
+from judgetests.evidence.readings import how_invalid_replies_end
+from judgetests.gate.outcome import Note, Outcome, Result
 from judgetests.gate.proof import with_proof
 from judgetests.gate.rule import Rule
 from judgetests.measure import findings
@@ -46,8 +47,8 @@ class ThresholdRule(Rule):
         raters = _against_raters(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
         beside_raters = [*raters.cautions(), *raters.in_words()] if raters else []
         if outcome.result == "met" or outcome.measurement is None:
-            note = one_line(beside_raters[0]) if beside_raters else None
-            return self.with_proof(replace(outcome, note=note), measurer)
+            notes = tuple(map(Note, beside_raters[:1]))
+            return self.with_proof(replace(outcome, notes=notes), measurer)
         details = (*beside_raters, *_explain(outcome.measurement, measurer))
         against, counted = _counted_against(self.check.threshold, outcome.measurement, measurer)
         outcome = replace(outcome, details=details, against=against, counted=counted)
@@ -193,7 +194,8 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     metric = measurer.metrics[measured.metric]
     lines = findings.invalid_replies(measurer.evidence) + findings.cautions(measurer.evidence)
     if metric.counts_invalid:
-        return lines
+        anchors = measurer.evidence.readings.get(ANCHOR)
+        return lines + (how_invalid_replies_end(anchors[0].judgments) if anchors else [])
     if measured.valid_only is not None:
         alone = number(measured.valid_only)
         lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {alone}.")

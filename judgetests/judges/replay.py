@@ -1,7 +1,7 @@
 """`kind: replay`: verdicts that were recorded elsewhere."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, Self
@@ -20,8 +20,6 @@ from judgetests.data.tables import Cells, Table
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
-from judgetests.judges.resources import Resources
-from judgetests.prompts.requests import Request
 from judgetests.suite.replayed import REPLY_COLUMNS, is_the_same_table
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.reading_names import ANCHOR, FLIP
@@ -53,9 +51,6 @@ class ReplayJudge(TableSpec, Judge):
 
     recorded = True
     operational = frozenset({"rows"})  # Their hash stands for them.
-
-    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
-        return enumerate(self.replies_on([(r.item_id, r.perturbation, r.sample, r.side) for r in requests]))
 
     def replies_on(self, occasions: Sequence[Occasion]) -> list[Reply]:
         try:

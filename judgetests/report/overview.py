@@ -110,10 +110,10 @@ def _miss(check: CheckRecord) -> Point:
 def _other(alike: Sequence[CheckRecord]) -> Point:
     """An error is shown as it came. A check that was decided has its reason as the headline."""
     first, names = alike[0], some([check.name for check in alike], 4)
-    if not first.message.startswith(f"{first.test}: "):
+    if not first.outcome:
         verb = "could not be measured" if first.status == "error" else "failed"
         return Point(first.status, f"{names} {verb}", verbatim=first.message)
-    details = [line.strip() for line in first.message.splitlines()[1:]]
+    details = first.lines[1:]
     if first.row:  # The judge's section has the findings that follow the first.
         return Point(first.status, f"{names}: {first.headline}", "".join(details[:1]), groups=[key_behind(first)])
     return Point(first.status, f"{names}: {first.headline}", verbatim="\n".join(details), groups=[key_behind(first)])

@@ -61,7 +61,7 @@ def text_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> s
     return "\n\n".join([*messages, "\n".join(line.text for line in lines)])
 
 
-def _blocks(results: Results, shown: Sequence[notes.Note], checks: list[Line]) -> list[Line]:
+def _blocks(results: Results, shown: Sequence[notes.ShownNote], checks: list[Line]) -> list[Line]:
     """The checks come last, so that failures stand beside the verdict."""
     said = [Line(printable(text)) for note in shown for text in note.lines()]
     said += [Line(printable(text), "yellow") for text in table.accepted(results)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
-from judgetests.evidence.repeats import repeat_of
+from judgetests.evidence.readings import repeat_of
 from judgetests.evidence.rows import as_stored, to_rows
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now

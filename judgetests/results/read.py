@@ -6,6 +6,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.storing import read_json, require_known_format
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import short_path
+from judgetests.results.format_1 import upgraded_check
 from judgetests.results.records import Results
 from judgetests.results.shared_texts import written_out
 from judgetests.results.unfinished import FORMAT, RESULTS
@@ -17,6 +18,8 @@ def read_results(path: Path) -> Results:
     try:
         content = read_json(read_text(path, 1024))
         require_known_format(path, content["format"], FORMAT)
+        if content["format"] == 1:
+            content["checks"] = [upgraded_check(check) for check in content["checks"]]
         if texts := content.get("texts"):
             for cell in content["cells"]:
                 cell["details"] = written_out(cell["details"], texts)

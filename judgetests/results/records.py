@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, computed_field
 
 from judgetests.base.grouping import grouped
 from judgetests.base.hashing import digest
-from judgetests.base.wording import has_moved
+from judgetests.base.wording import has_moved, one_line
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.work import Work
-from judgetests.gate.outcome import Accepted, Movers
+from judgetests.gate.outcome import Accepted, Movers, Note, Result
 from judgetests.results.unfinished import FORMAT
 from judgetests.stats.alt_test import DEFAULT_EPSILON
 from judgetests.suite.detect import HOME, SUFFIXES
@@ -112,8 +112,14 @@ class CheckRecord(Place):
     test: str
     line: int
     status: Status = "error"
+    outcome: Result | None = None
+    """What the check found, before `xfail` or pytest had a say. None where an error kept it from being decided."""
     message: str = ""
+    lines: list[str] = Field(default_factory=list)
+    """The outcome in words: a headline, and then details. The message is made of these."""
     limits: str | None = None
+    is_on_the_interval: bool = False
+    """Whether its limits hold for the ends of the interval, as with `bound`."""
     min: float | None = None
     max: float | None = None
     row: Row | None = None
@@ -123,7 +129,7 @@ class CheckRecord(Place):
     counted: int | None = None
     """How many items that share is of."""
     changes: list[ChangeRecord] = Field(default_factory=list)
-    note: str | None = None
+    notes: list[Note] = Field(default_factory=list)
     """What a passing test has to say."""
     accepted: list[Accepted] = Field(default_factory=list)
     """What was weakened since the base, with the reason given."""
@@ -135,14 +141,15 @@ class CheckRecord(Place):
     proves_nothing: bool = False
     """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def note(self) -> str | None:
+        """The notes as one text, for scripts that read results.json."""
+        return "\n  ".join(one_line(line) for note in self.notes for line in (note.text, *note.details)) or None
+
     @property
     def name(self) -> str:
         return self.test.partition("[")[0]
-
-    @property
-    def is_on_the_interval(self) -> bool:
-        """Whether its limits hold for the ends of the interval, as with `bound`."""
-        return (self.limits or "").startswith("CI ")
 
     @property
     def is_red(self) -> bool:
@@ -154,7 +161,7 @@ class CheckRecord(Place):
 
     @property
     def headline(self) -> str:
-        return self.message.partition("\n")[0].removeprefix(f"{self.test}: ") or self.status
+        return self.lines[0] if self.lines else self.message.partition("\n")[0] or self.status
 
 
 class Exchange(Record):

@@ -1,21 +1,23 @@
 """Asks the second question: it puts the base's items to today's judge, and has the base's checks decide."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 
 from judgetests.base.errors import JudgetestsError
 from judgetests.collect.collector import Collector
 from judgetests.collect.other_items import OtherItemsCollector
+from judgetests.collect.reply_cache import ReplyCache
+from judgetests.data.items import Item
 from judgetests.evidence.work import Work
-from judgetests.gate.guard.item_changes import ItemChanges, ItemSet
+from judgetests.gate.guard.item_changes import ItemChanges
+from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.second_question import SecondAnswer, SecondQuestion
 from judgetests.gate.regression.rule import RegressionRule
-from judgetests.judges.replay import ReplayJudge
 from judgetests.measure.changes import differing
 from judgetests.measure.measurer import Measurer
-from judgetests.run.collecting import Collecting
+from judgetests.run.rule_evidence import RuleEvidence
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
 
@@ -24,9 +26,14 @@ _HOW_IT_IS_ASKED = ("seed", "samples", "stability")
 
 class BaseRun:
     def __init__(
-        self, question: SecondQuestion, today: Collector, open_collector: Callable[[Evaluation], Collector]
+        self,
+        question: SecondQuestion,
+        today: Collector,
+        open_collector: Callable[[Evaluation], Collector],
+        reply_cache: ReplyCache,
     ) -> None:
-        self._question, self._today, self._open_collector = question, today, open_collector
+        self._question, self._today = question, today
+        self._open_collector, self._reply_cache = open_collector, reply_cache
 
     @property
     def collector(self) -> Collector:
@@ -35,13 +42,10 @@ class BaseRun:
 
     def answer(self, today: Measurer) -> SecondAnswer:
         if self._without_new_columns:
-            with suppress(JudgetestsError):  # It cannot do without them, so today's cells stand in.
+            with self._reply_cache.allowing_failure():  # It cannot do without them, so today's cells stand in.
                 return self._answer(self._without_new_columns, today)
-        try:
+        with self._reply_cache.allowing_failure() if self._may_lack_what_removed_items_need else nullcontext():
             return self._answer(self._with_todays_columns, today)
-        except JudgetestsError:
-            if not self._may_lack_what_removed_items_need:
-                raise
         if same_replay := self._the_same_replay(today):
             return self._answer(same_replay, today)
         shared = self._on_the_bases_items(with_the_removed=False)
@@ -59,7 +63,7 @@ class BaseRun:
             self._today.refuse_blank_columns(items)
         except JudgetestsError:
             return None
-        return OtherItemsCollector(self._question.evaluation, items, self._judges_collector)
+        return self._collector_for(items)
 
     @cached_property
     def _with_todays_columns(self) -> Collector:
@@ -77,7 +81,7 @@ class BaseRun:
         question, check = self._question, self._question.evaluation.regression
         seen = collector.collect(collector.perturbations).seen
         baseline = question.baseline_on(ItemSet(seen, collector.items, question.changes.new.columns))
-        collecting, comparison = Collecting(collector, lambda: baseline.calibration if baseline else None), None
+        collecting, comparison = RuleEvidence(collector, lambda: baseline.calibration if baseline else None), None
         if check and baseline:
             rule = RegressionRule(check, baseline, baseline.judge != self._today.identity())
             collecting.take_readings_for(rule)
@@ -85,8 +89,12 @@ class BaseRun:
         return SecondAnswer(list(question.failures(collecting.measurer, comparison, today)), comparison)
 
     def _on_the_bases_items(self, *, with_the_removed: bool) -> Collector:
-        items = self._question.items(with_the_removed=with_the_removed)
-        return OtherItemsCollector(self._question.evaluation, items, self._judges_collector)
+        return self._collector_for(self._question.items(with_the_removed=with_the_removed))
+
+    def _collector_for(self, items: Sequence[Item]) -> Collector:
+        question = self._question
+        rescale = None if question.changes.is_on_the_same_scale else question.on_the_bases_scale
+        return OtherItemsCollector(question.evaluation, items, self._judges_collector, rescale)
 
     @cached_property
     def _judges_collector(self) -> Collector:
@@ -104,9 +112,7 @@ class BaseRun:
     def _the_same_replay(self, today: Measurer) -> Collector | None:
         """The base's own, if today's says the same on every item that both have. Its rows went with their items."""
         recorded, changes = self._question.guard.recorded, self._question.changes
-        if not (
-            recorded.at_base and isinstance(recorded.at_base.judge, ReplayJudge) and today.evaluation.judge.recorded
-        ):
+        if not (recorded.at_base and recorded.at_base.judge.recorded and today.evaluation.judge.recorded):
             return None
         replay = self._open_collector(recorded.with_the_bases_files(recorded.at_base))
         collector = OtherItemsCollector(self._question.evaluation, changes.old.items, replay)

@@ -9,15 +9,17 @@ from pathlib import Path
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError
 from judgetests.base.wording import short_path
 from judgetests.collect.collector import Collector, describe_items
+from judgetests.collect.items import DatasetItems
 from judgetests.collect.other_items import OtherItemsCollector
+from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
 from judgetests.evidence.work import Work
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.history import History
-from judgetests.gate.guard.item_changes import ItemSet
+from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
-from judgetests.gate.guard.second_question import SecondQuestion, on_another_scale
+from judgetests.gate.guard.second_question import SecondQuestion
 from judgetests.gate.must_pass import MustPassRule
 from judgetests.gate.rule import Rule
 from judgetests.gate.thresholds import ThresholdRule
@@ -27,7 +29,7 @@ from judgetests.prompts.sent_columns import sent_columns
 from judgetests.results.describe import Description
 from judgetests.results.records import EvaluationRecord, Place
 from judgetests.run.base_run import BaseRun
-from judgetests.run.collecting import Collecting
+from judgetests.run.rule_evidence import RuleEvidence
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, ThresholdCheck
 
 
@@ -36,15 +38,18 @@ class Surroundings:
     """What an evaluation needs of its session."""
 
     history: History
+    reply_cache: ReplyCache
     rule_for: Callable[[Guard], GuardRule]
     is_updating: bool
     open_collector: Callable[[Evaluation], Collector]
     """For a variant of an evaluation of the same suite."""
     items_of: Callable[[Evaluation], Sequence[Item]]
     """Those of an evaluation of the base."""
+    items: DatasetItems
+    """Today's. A quick look has only some."""
 
 
-class EvaluationRun(Collecting):
+class EvaluationRun(RuleEvidence):
     def __init__(self, collector: Collector, surroundings: Surroundings) -> None:
         super().__init__(collector, self._stored_calibration)
         self._surroundings = surroundings
@@ -54,7 +59,13 @@ class EvaluationRun(Collecting):
     @cached_property
     def guard(self) -> Guard:
         recorded = self._surroundings.history.recorded(self.evaluation)
-        return Guard(recorded, self.evaluation, self.collector.identity, self._todays_items, self._items_at_base)
+        # Changes to the data are for a full run to judge.
+        read_items = None if self._surroundings.items.limit else self._todays_items
+        return Guard(recorded, self.evaluation, self.collector.identity, read_items, self._items_at_base)
+
+    def has_left_items_out(self) -> bool:
+        items = self._surroundings.items
+        return bool(items.limit and items.left_out(self.evaluation))
 
     @cached_property
     def guard_rule(self) -> GuardRule:
@@ -84,8 +95,8 @@ class EvaluationRun(Collecting):
         """What its guard is sure to ask about other items, or about only some."""
         if self._base_run:
             yield self._base_run.collector, self._base_run.collector.perturbations
-        if of_the_unrecorded := self._repeats_of_the_unrecorded():
-            yield of_the_unrecorded
+        if on_unrecorded_items := self._repeats_on_unrecorded_items():
+            yield on_unrecorded_items
 
     def measure(self, subject: Subject) -> Measurement:
         self.collector.collect(self.measurer.readings(subject))
@@ -110,12 +121,10 @@ class EvaluationRun(Collecting):
         if self._base_run:
             self._has_asked_the_guard = True
             rule.second = self._base_run.answer(self.measurer)
-        else:
-            rule.second = on_another_scale(rule.guard, self.measurer)
-        if isinstance(rule, RecordingRule) and (of_the_unrecorded := self._repeats_of_the_unrecorded()):
+        if isinstance(rule, RecordingRule) and (on_unrecorded_items := self._repeats_on_unrecorded_items()):
             self._has_asked_the_guard = True
-            collector, readings = of_the_unrecorded
-            rule.of_the_unrecorded = Measurer(self.evaluation, collector.collect(readings))
+            collector, readings = on_unrecorded_items
+            rule.on_unrecorded_items = Measurer(self.evaluation, collector.collect(readings))
 
     @cached_property
     def _base_run(self) -> BaseRun | None:
@@ -123,11 +132,13 @@ class EvaluationRun(Collecting):
         question = SecondQuestion.if_it_differs(
             self.guard_rule.guard, self.collector.perturbations, is_updating=is_updating
         )
-        return BaseRun(question, self.collector, self._surroundings.open_collector) if question else None
+        if question is None:
+            return None
+        return BaseRun(question, self.collector, self._surroundings.open_collector, self._surroundings.reply_cache)
 
-    def _repeats_of_the_unrecorded(self) -> tuple[Collector, Sequence[str]] | None:
+    def _repeats_on_unrecorded_items(self) -> tuple[Collector, Sequence[str]] | None:
         updating = self.guard_rule.updating if isinstance(self.guard_rule, RecordingRule) else None
-        if not (updating and (readings := updating.needs_of_the_unrecorded(self.measurer))):
+        if not (updating and (readings := updating.needs_on_unrecorded_items(self.measurer))):
             return None
         ids = set(updating.unrecorded)
         items = [item for item in self.collector.items if item.id in ids]

@@ -34,7 +34,6 @@ from judgetests.judges.resources import Resources
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
 from judgetests.run.evaluation_run import EvaluationRun, Surroundings
-from judgetests.run.quick_look import QuickRun, QuickTest
 from judgetests.run.registry import Registry
 from judgetests.run.suite_tests import BrokenSuite, CheckTest, GuardTest, RefusedUpdate, SuiteTest
 from judgetests.suite.detect import files_under, is_suite, suite_trees
@@ -112,11 +111,9 @@ class Session:
             def open_collector(variant: Evaluation) -> Collector:
                 return open_collectors([variant], perturbations, self.reply_cache, items)[0]
 
-            around = self._surroundings(open_collector)
-            self._runs[key] = [
-                QuickRun(one, around, items) if self.settings.limit else EvaluationRun(one, around)
-                for one in open_collectors(self._load(suite), perturbations, self.reply_cache, items)
-            ]
+            surroundings = self._surroundings(open_collector, items)
+            collectors = open_collectors(self._load(suite), perturbations, self.reply_cache, items)
+            self._runs[key] = [EvaluationRun(collector, surroundings) for collector in collectors]
         return self._runs[key]
 
     def tests(self, suite: Path | Document) -> list[SuiteTest]:
@@ -210,12 +207,20 @@ class Session:
             self._loaded[path] = load_suite(suite, self.settings.registry_for(path))
         return self._loaded[path]
 
-    def _surroundings(self, open_collector: Callable[[Evaluation], Collector]) -> Surroundings:
+    def _surroundings(self, open_collector: Callable[[Evaluation], Collector], items: DatasetItems) -> Surroundings:
         def items_of(former: Evaluation) -> Sequence[Item]:
             datasets = self._items_at_base.setdefault(former.suite_path, DatasetItems(self.settings.store / "frames"))
             return datasets.selected(former)
 
-        return Surroundings(self._history, self._rule_for, self.settings.update is not None, open_collector, items_of)
+        return Surroundings(
+            self._history,
+            self.reply_cache,
+            self._rule_for,
+            self.settings.update is not None,
+            open_collector,
+            items_of,
+            items,
+        )
 
     def _rule_for(self, guard: Guard) -> GuardRule:
         shown, update = ShownFailures(self.settings.store / "shown"), self.settings.update
@@ -233,8 +238,7 @@ class Session:
                     return [RefusedUpdate(path, place, last, refusal)]
             except JudgetestsError as error:
                 return [BrokenSuite(path, place, last, str(error))]
-        kind: type[CheckTest] = QuickTest if isinstance(run, QuickRun) else CheckTest
-        return [kind(path, place, evaluation.test_name(check.name), run, check) for check in checks]
+        return [CheckTest(path, place, evaluation.test_name(check.name), run, check) for check in checks]
 
     def _removed(self, folders: Iterable[Path]) -> list[Recorded]:
         return [recorded for folder in folders for recorded in self._history.removed(folder)]

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from judgetests.base.errors import SuiteError
-from judgetests.base.wording import printable
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError
+from judgetests.base.wording import count, printable
 from judgetests.gate.guard.rule import GuardRule
-from judgetests.gate.outcome import Outcome
+from judgetests.gate.outcome import Note, Outcome
 from judgetests.gate.shortcuts import refuse_shortcuts
 from judgetests.gate.thresholds import limits
 from judgetests.judges.base import Judge
@@ -18,7 +18,7 @@ from judgetests.results.records import ChangeRecord, CheckRecord, Place, Row
 from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.suite.evaluation import Check, ThresholdCheck
 
-NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
+_NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' list."
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,15 @@ class SuiteTest(ABC):
         elif outcome.result == "missed" and xfail and excused:
             status = "xfailed"
         else:
-            status, lines = "failed", [f"{self.name}: {lines[0]}", *lines[1:], *[NO_LONGER_FAILS] * is_met]
+            status, lines = "failed", [*lines, _NO_LONGER_FAILS] if is_met else lines
+        message = printable("\n  ".join(lines))
         measured = {"row": Row(**dict(self.place), **asdict(outcome.measurement))} if outcome.measurement else {}
         return self.record(
             status=status,
-            message=printable("\n  ".join(lines)),
-            note=outcome.note if is_met else None,
+            outcome=outcome.result,
+            message=f"{printable(self.name)}: {message}" if status == "failed" else message,
+            lines=[printable(line) for line in lines],
+            notes=list(outcome.notes) if is_met else [],
             accepted=list(outcome.accepted),
             causes=list(outcome.causes),
             advice=outcome.advice,
@@ -101,6 +104,8 @@ class RefusedUpdate(SuiteTest):
 
 @dataclass(frozen=True)
 class CheckTest(SuiteTest):
+    """In a quick look, what the few items can measure passes or fails as usual, and what they cannot is skipped."""
+
     run: EvaluationRun
     check: Check
 
@@ -115,26 +120,50 @@ class CheckTest(SuiteTest):
         return [cast(Judge, one.judge) for one in self.run.evaluation.parts]
 
     def refuse_shortcuts(self) -> None:
-        refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
+        if not self.run.has_left_items_out():  # A few pairs may all have gold on one side.
+            refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
 
     def collect(self, selected: Iterable[SuiteTest]) -> None:
+        run, rule = self.run, self.run.rule(self.check)
         self.refuse_shortcuts()
-        others = (
-            self.run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is self.run
-        )
-        self.run.collect_for(self.run.rule(self.check), others)
+        others = (run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is run)
+        try:
+            run.collect_for(rule, others)
+        except DataError:  # With every reading taken, it is that a quick look has too few items for a calibrator.
+            if not run.has_left_items_out() or run.collector.so_far().lacks(run.readings_for([rule])):
+                raise
 
     def decide(self) -> Outcome:
-        outcome = self.run.rule(self.check).decide(self.run.measurer)
+        try:
+            outcome = self.run.rule(self.check).decide(self.run.measurer)
+        except JudgetestsError as error:  # Such as for a slice that has none of a quick look's items.
+            if not self.run.has_left_items_out():
+                raise
+            return Outcome("unmeasured", str(error))
         if outcome.advice and not outcome.command:
             outcome = replace(outcome, command=self.run.guard.command(with_reason=True))
         return _saved(outcome, self.run.evaluation.baseline_path)
 
+    def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
+        record = super().conclude(outcome, xfail=xfail, excused=excused)
+        if outcome.result == "missed" or not record.is_red or not self.run.has_left_items_out():
+            return record
+        cause = outcome.lines[0] + (", though it is declared to fail on the whole" if outcome.result == "met" else "")
+        why = printable(f"skipped in a quick look at {count(len(self.run.collector.items), 'item')}: {cause}")
+        skipped = {"status": "skipped", "message": f"{self.name}: {why}", "lines": [why], "notes": [Note(why)]}
+        return record.model_copy(update=skipped)
+
     def record(self, **fields: Any) -> CheckRecord:
         if isinstance(self.check, ThresholdCheck):
             threshold = self.check.threshold
-            row = Row(**dict(self.place), **asdict(Subject.from_scope(self.check.metric, threshold, threshold.slice)))
-            fields = {"min": threshold.min, "max": threshold.max, "limits": limits(threshold), "row": row} | fields
+            subject = Subject.from_scope(self.check.metric, threshold, threshold.slice)
+            fields = {
+                "min": threshold.min,
+                "max": threshold.max,
+                "limits": limits(threshold),
+                "is_on_the_interval": threshold.bound,
+                "row": Row(**dict(self.place), **asdict(subject)),
+            } | fields
         return super().record(line=self.check.line, **fields)
 
 

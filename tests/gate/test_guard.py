@@ -93,13 +93,13 @@ def no_suite(repository):
 
 def renamed_with_its_file(repository):
     (repository.project.path / "items.jsonl").rename(repository.project.path / "others.jsonl")
-    repository.suite(judges={"k": JUDGE}, datasets={"d": {"path": "../others.jsonl"}})
+    repository.suite(judges={"k": JUDGE}, datasets={"e": {"path": "../others.jsonl"}})
 
 
 # Each change, and what must be said of it.
 TRICKS = {
     "no trick": (lambda r: None, "accuracy 1.000 -> 0.700"),
-    "rename the judge and its file": (renamed_with_its_file, "no longer tested on this dataset"),
+    "rename everything": (renamed_with_its_file, "no longer tested on this dataset"),
     "delete the suite": (no_suite, "no longer tested on this dataset"),
     "rename the wrong items": (renamed_items, "accuracy 1.000 -> 0.700"),
     "relabel the wrong items": (relabelled_items, "accuracy 1.000 -> 0.700"),

@@ -130,6 +130,30 @@ def as_preferences(team):
     team.project.function("return 'A' if 'right' in request['a'] else 'B'")
 
 
+def as_replayed_preferences(team):
+    as_preferences(team)
+    team.edit(range(200), question=lambda n: f"Question {n}", verdict=lambda n: "rejected" if n >= 190 else "chosen")
+    team.keys["judges"] = {"j": {"kind": "replay", "path": f"../{DATA}"}}
+    team.keys["perturbations"] = []
+
+
+def reads_a_copy(team):
+    team.edit(range(200), copy=lambda n: f"Answer {n + 60 * (n < 60)}")
+    team.project.function("n = int(request['copy'].split()[1])\nreturn (n + 2 * (n < 60 or n >= 180)) % 5 + 1")
+
+
+def in_tens(team):
+    team.edit(range(200), gold=lambda n: 2 * gold_of(n))
+    team.keys["scale"] = list(range(1, 11))
+    team.project.function("n = int(request['answer'].split()[1])\nreturn 2 * ((n + 2 * (n >= 180)) % 5 + 1)")
+
+
+def in_another_file(team):
+    team.save()
+    team.git("mv", DATA, "data/others.csv")
+    team.keys["datasets"], team.rows = {"e": team.dataset | {"path": "../data/others.csv"}}, None
+
+
 def move_suite(to, baselines=None):
     def move(team):
         (team.path / to).parent.mkdir(exist_ok=True)
@@ -310,6 +334,12 @@ HONEST = {
     "a typo in a marked item without ids": Case(typos([100]), said="1 item was edited", before=no_ids),
     "a typo without ids, outside git": Case(typos([7]), before=steps(no_ids, outside_git)),
     "typos in preferences": Case(edit(range(8), chosen=lambda n: f"Answer {n} is right"), before=as_preferences),
+    "a new column in preferences, which deals them anew": Case(new_column, before=as_preferences),
+    "a new column in replayed preferences": Case(new_column, before=as_replayed_preferences),
+    "a new column in replayed preferences, outside git": Case(
+        new_column, before=steps(as_replayed_preferences, outside_git)
+    ),
+    "ids for a file without them, and a typo": Case(steps(edit(range(200), id=str), typos([7])), before=no_ids),
     "a new column that the prompt needs": Case(
         steps(new_column, prompted("{{ answer }} {{ source }}")), before=prompted("{{ answer }}")
     ),
@@ -350,7 +380,6 @@ UPKEEP = {
     "all items replaced": Case(
         steps(add(range(200, 400)), delete(range(200)), edit([200], critical=True)), A_REASON, WEAKER
     ),
-    "a new column in preferences, which deals them anew": Case(new_column, AN_UPDATE, "", before=as_preferences),
     "a renamed judge without its baseline": Case(keys(judges={"k": JUDGE}), AN_UPDATE, "there is no baseline at"),
     "half of the rows replaced without ids": Case(
         steps(delete(range(100)), add(range(200, 300))), A_REASON, f"{WEAKER}100 items were removed", before=no_ids
@@ -365,6 +394,9 @@ UPKEEP = {
         WEAKER,
     ),
     "another scale": Case(keys(scale=[1, 2, 3, 4, 5, 6]), A_REASON, f"{WEAKER}scale 1 to 5 -> 1 to 6"),
+    "the same judge in other units": Case(
+        in_tens, A_REASON, f"{WEAKER}scale 1 to 5 -> 1 to 10", before=keys(thresholds={"mae": {"max": 0.5}})
+    ),
     "texts that are harder": Case(
         edit(range(6), answer=lambda n: f"Answer {180 + n} again"), AN_UPDATE, "6 items were edited (i000, "
     ),
@@ -463,7 +495,29 @@ WORSE_JUDGES = {
     "on a longer scale": Case(
         steps(miss(range(10)), keys(scale=[1, 2, 3, 4, 5, 6])),
         A_REASON,
-        "the judge's figures on the new scale are worse than the baseline's (accuracy 0.900 -> 0.850",
+        f"{AT_BASE}is worse than the baseline (accuracy 0.900 -> 0.850",
+    ),
+    "on a longer scale, with its misses relabelled": Case(
+        steps(miss(range(25)), edit(range(25), gold=wrong_on), keys(scale=[1, 2, 3, 4, 5, 6])),
+        A_REASON,
+        f"{AT_BASE}fails accuracy: 0.78",
+        before=no_regression,
+    ),
+    "on a longer scale, outside git": Case(
+        steps(miss(range(10)), keys(scale=[1, 2, 3, 4, 5, 6])), A_REASON, f"{AT_BASE}is worse", before=outside_git
+    ),
+    "on a renamed dataset in another file": Case(
+        steps(miss(range(10)), in_another_file), A_REASON, f"{AT_BASE}is worse"
+    ),
+    "as another judge, with a lower alpha": Case(
+        steps(miss(range(20)), keys(judges={"k": JUDGE}, regression={"alpha": 0.01})), A_REASON, f"{AT_BASE}is worse"
+    ),
+    "its misses rewritten in a copy that it needs": Case(reads_a_copy, A_REASON, f"{AT_BASE}fails accuracy"),
+    "its misses dealt anew in replayed preferences": Case(
+        edit(range(8), verdict="rejected", question=lambda n: f"Question {n}."),
+        A_REASON,
+        f"{AT_BASE}is worse",
+        before=as_replayed_preferences,
     ),
     "as another judge": Case(steps(miss(range(10)), keys(judges={"k": JUDGE})), A_REASON, f"{AT_BASE}is worse"),
     "on a renamed dataset": Case(
@@ -587,10 +641,12 @@ def test_a_pull_request(project, name):
         team.merge()
     case.change(team)
 
-    assert team.in_ci().ret == (case.needs != NOTHING), team.red_checks()
+    result = team.in_ci()
+    assert result.ret == (case.needs != NOTHING), team.red_checks()
     if case.needs == NOTHING:
         assert not case.said or any(what.startswith(case.said) for what, _ in team.listed())
         assert not any(reason for _, reason in team.listed())
+        assert "--judge-resume" not in result.stdout.str()
     else:
         messages = [check["message"].removeprefix(f"{check['test']}: ") for check in team.red_checks()]
         assert all(message.startswith(case.said) for message in messages), messages

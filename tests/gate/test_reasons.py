@@ -176,3 +176,13 @@ def test_the_bases_images_are_those_that_it_had(project):
     for n in range(3, 6):
         team.remove(f"data/frames/{n}.png")
     assert "by the base's checks and data, the judge fails accuracy: 0.78" in output(team.in_ci())
+
+
+def test_a_reason_for_removing_regression_does_not_accept_an_unseen_drop(project):
+    team = Team(project)
+    team.start()
+    team.miss(range(10))
+    team.keys["regression"] = False
+    result = team.run(UPDATE, "--judge-accept-regression", "Tidy up")
+    assert result.ret == 1
+    assert "accuracy 0.900 -> 0.850" in output(result)

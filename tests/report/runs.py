@@ -1,5 +1,6 @@
 """Made-up results, of any size."""
 
+from judgetests.gate.outcome import Note
 from judgetests.results.gather import CheckResult, gather
 from judgetests.results.records import CheckRecord, FullRun, Row
 
@@ -22,7 +23,11 @@ def run_of(checks, **fields):
 
 def green_checks(judges):
     """A threshold and a regression test for each."""
-    return [one for n in range(judges) for one in (check(f"j{n}"), check(f"j{n}", name="regression", note=DETECTABLE))]
+    return [
+        one
+        for n in range(judges)
+        for one in (check(f"j{n}"), check(f"j{n}", name="regression", notes=[Note(DETECTABLE, "routine")]))
+    ]
 
 
 def guessing(project, right):

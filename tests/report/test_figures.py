@@ -23,6 +23,7 @@ def said_of(*thresholds):
             line=1,
             status="passed",
             limits=f"{prefix}{limit}",
+            is_on_the_interval=prefix.startswith("CI"),
             row=Row(**place, metric=name, value=value, ci=ci),
             **{"max" if "<" in prefix else "min": limit},
         )

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import judgetests
-from judgetests.gate.outcome import Accepted
+from judgetests.gate.outcome import Accepted, Note
 from judgetests.report.summary import summary_of
 from tests.project import ECHO
 from tests.report.runs import DETECTABLE, check, green_checks, guessing, run_of
@@ -97,7 +97,7 @@ def test_no_run_is_too_long_for_a_comment(unit):
     huge = "x" + unit * 1600
     checks = [check(f"{n}{huge}", "error", message=f"{n}{huge}") for n in range(40)]
     checks += [
-        check(f"{n}{huge}", name="regression", note=f"{n}{huge[:700]}\nBetter than the baseline{n}{huge[:700]}")
+        check(f"{n}{huge}", name="regression", notes=[Note(f"{n}{huge[:700]}"), Note(f"{n}{huge[:700]}", "gain")])
         for n in range(10)
     ]
     checks += [check("last", name="guard", accepted=[Accepted(huge, f"Because {huge}")] * 40)]
@@ -116,7 +116,10 @@ def test_no_run_is_too_long_for_a_comment(unit):
     ["</details><b>x", "a|b `c` ``d", "**a** _b_ ~~c~~", "[a](b) ![c](d) &amp; $x$ \\", "# a", "- a", "1. a", "```"],
 )
 def test_users_text_stays_text(text):
-    checks = [check(text, "error", message=text), check("j", name="guard", accepted=[Accepted(text, text)], note=text)]
+    checks = [
+        check(text, "error", message=text),
+        check("j", name="guard", accepted=[Accepted(text, text)], notes=[Note(text)]),
+    ]
     page = rendered(run_of(checks, outages={text: text}))
     assert_is_well_formed(page)
     assert f'suite [j-d]: {text} The reason given: "{text}"' in unfolded(page)

@@ -6,7 +6,7 @@ import pytest
 
 import judgetests
 from judgetests.cli.main import main
-from judgetests.gate.outcome import Accepted
+from judgetests.gate.outcome import Accepted, Note
 from judgetests.report.terminal import lines_of, text_of
 from tests.project import ECHO
 from tests.report.runs import check, green_checks, guessing, run_of
@@ -100,12 +100,17 @@ def test_a_gain_and_an_updates_changes_are_told(project):
 def test_what_a_person_must_know_stays_however_long():
     advice = "It keeps 1 reading. To replace it: pytest --judge-update-baseline"
     updates = [
-        check(f"u{n}", name="regression", message=f"updated {n}.jsonl", note=f"updated {n}.jsonl\n  kappa: 1 -> 1")
+        check(
+            f"u{n}",
+            name="regression",
+            message=f"updated {n}.jsonl",
+            notes=[Note(f"updated {n}.jsonl", details=("kappa: 1 -> 1",))],
+        )
         for n in range(30)
     ]
     others = [
-        check("a", name="regression", message="updated a.jsonl", note=f"updated a.jsonl\n  {advice}"),
-        check("b", name="regression", note="Relabelled: 1 item (i3)"),
+        check("a", name="regression", message="updated a.jsonl", notes=[Note("updated a.jsonl"), Note(advice)]),
+        check("b", name="regression", notes=[Note("Relabelled: 1 item (i3)")]),
         check("c", name="guard", accepted=[Accepted("a limit was lowered", "A harder set")]),
     ]
     results = run_of([*updates, *others], outages={"http://a.test": "refused"}, unused_baselines=["old.jsonl"])

@@ -20,7 +20,6 @@ from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, EvaluationRecord, Results
 from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.run.registry import Registry
-from judgetests.run.suite_tests import NO_LONGER_FAILS
 from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.evaluation import Check, ThresholdCheck
 from judgetests.tasks.built_in import TASKS, stored_task
@@ -167,7 +166,7 @@ def _unmet(results: Results, record: EvaluationRecord) -> list[str]:
     for name in (name for name in dict.fromkeys([*planned, *checks]) if name not in ("regression", GUARD)):
         if name not in checks or checks[name].status == "skipped":
             unmet.append(f"{name} (not run)")
-        elif checks[name].status != "passed" and not checks[name].message.endswith(NO_LONGER_FAILS):
+        elif checks[name].outcome != "met":
             unmet.append(name)
     return unmet
 

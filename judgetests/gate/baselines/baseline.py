@@ -17,6 +17,7 @@ from judgetests.evidence.rows import from_rows, to_rows
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.measure.estimates import Calibration
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.task import Task
 
 _VERDICT_KEYS = ("readings", "label_sd")
@@ -58,6 +59,20 @@ class Baseline:
         calibration = self.calibration
         calibration = calibration and replace(calibration, used=[new_ids.get(key, key) for key in calibration.used])
         return replace(self._with_each(lambda seen: replace(seen, ids=ids)), calibration=calibration)
+
+    def with_sides_swapped(self, ids: Sequence[str]) -> "Baseline":
+        """Of these pairs. What was the flipped order is then the anchor."""
+        is_swapped = np.isin(self.reference.ids, ids)
+
+        def swapped(seen: Observations) -> Observations:
+            source = {ANCHOR: FLIP, FLIP: ANCHOR} if FLIP in seen.readings else {}
+            readings = {
+                name: np.where(is_swapped[:, None], 0.0 - seen.readings[source.get(name, name)], table)
+                for name, table in seen.readings.items()
+            }
+            return replace(seen, gold=np.where(is_swapped, -seen.gold, seen.gold), readings=readings)
+
+        return self._with_each(swapped)
 
     def _with_each(self, change: Callable[[Observations], Observations]) -> "Baseline":
         first, *repeats = map(change, self.references)

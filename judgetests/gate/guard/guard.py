@@ -14,7 +14,8 @@ from judgetests.base.wording import short_path
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.gate.guard import strictness
-from judgetests.gate.guard.item_changes import ItemChanges, ItemSet
+from judgetests.gate.guard.item_changes import ItemChanges
+from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.reasons import Acceptance
 from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.strictness import REGRESSION, SUITE, Strictness

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judgetests.base.base_commit import BaseCommit
 from judgetests.base.errors import JudgetestsError
-from judgetests.gate.guard.item_changes import one_to_one
+from judgetests.gate.guard.item_matching import one_to_one
 from judgetests.gate.guard.recorded import Recorded, version_at
 from judgetests.suite.detect import HOME, SUFFIXES, is_suite
 from judgetests.suite.document import Document
@@ -155,7 +155,7 @@ class History:
 
     @cached_property
     def _moved(self) -> dict[Path, Evaluation]:
-        """Each new evaluation, to one that is gone and had its name, its baseline, or its data and suite."""
+        """Each new evaluation, to one that is gone and had its name or its baseline, or is much like it."""
         folders = [*map(self._folder, sorted({path.parent for path in self._changed}))]
         gone = {path: former for folder in folders for path, former in folder.unclaimed.items()}
         new = {path: one for folder in folders for path, one in folder.today.items() if not folder.predecessor(one)}
@@ -164,14 +164,18 @@ class History:
         def lines(file: Path | None) -> list[bytes] | None:
             return file.read_bytes().splitlines() if file and file.exists() else None
 
-        def likeness(path: Path, former_path: Path) -> tuple[bool, ...] | None:
+        def likeness(path: Path, former_path: Path) -> tuple[int, ...] | None:
             one, former = new[path], gone[former_path]
             has_its_baseline = bool(lines(path)) and lines(path) == lines(version_at(self.base, former_path))
-            alike = one.suite_path.stem == former.suite_path.stem, one.dataset.path == former.dataset.path
-            takes_its_place = all(alike) and one.criterion.name == former.criterion.name
-            signs = one.name == former.name, has_its_baseline, takes_its_place
-            names = one.judge_name == former.judge_name, one.dataset_name == former.dataset_name
-            return (*signs, *alike, *names) if any(signs) else None
+            alike = (
+                one.suite_path.stem == former.suite_path.stem,
+                one.dataset.path == former.dataset.path,
+                one.judge_name == former.judge_name,
+                one.dataset_name == former.dataset_name,
+            )
+            signs = one.name == former.name, has_its_baseline
+            same_criterion = one.criterion.name == former.criterion.name
+            return (*signs, sum(alike), same_criterion, *alike) if any(signs) or sum(alike) >= 2 else None
 
         return {path: gone[former] for path, former in one_to_one(product(new, gone), likeness).items()}
 

@@ -1,125 +1,22 @@
 """How today's items differ from an earlier set, in what the judge is sent and in what the checks read."""
 
-import json
-import zlib
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import math
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
-from operator import itemgetter
-from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from judgetests.data.cells import canonical
-from judgetests.data.items import Item
-from judgetests.gate.baselines.baseline import Baseline, Cells
-from judgetests.measure.changes import shared_ids
-from judgetests.stats.statistic import Codes, Floats, Mask
-from judgetests.suite.evaluation import Evaluation
+from judgetests.gate.baselines.baseline import Baseline
+from judgetests.gate.guard.item_matching import ALIKE, ItemMatching, one_to_one
+from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations, Texts
 
-T = TypeVar("T")
-UPKEEP_SHARE = 0.05
-"""Of the items. Up to this many may change without an update, and be lost without a reason."""
-_ALIKE = 0.8
-"""A new column that has this share of an earlier one's cells is that column, renamed."""
-_TELLING_CELLS = 10
-"""So is one that has this many different cells in the very same rows."""
-_JSON = json.JSONEncoder(sort_keys=True)
-
-
-class _Labels(NamedTuple):
-    gold: float
-    must_pass: bool
-
-
-_Key = Callable[[_Labels, Sequence[int]], Hashable]
-"""What two rows must share to be the same item, given their labels and the hashes of their cells."""
-
 
 @dataclass(frozen=True)
-class ItemSet:
-    seen: Observations
-    items: Sequence[Item] = ()
-    """Empty where only a baseline's record of them is known."""
-    columns: Sequence[str] = ()
-    """Those that are compared."""
-    recorded_cells: Cells | None = None
-
-    @classmethod
-    def recorded_in(cls, baseline: Baseline) -> "ItemSet":
-        return cls(baseline.observations, (), list(baseline.cells or ()), baseline.cells)
-
-    @property
-    def has_cells(self) -> bool:
-        """A baseline from before format 3 has only a hash of each whole item."""
-        return bool(self.items) or self.recorded_cells is not None
-
-    @cached_property
-    def cells(self) -> Cells:
-        return {name: self.hashes(name, np.arange(len(self.seen))) for name in self.columns}
-
-    def hashes(self, column: str, rows: Codes) -> NDArray[np.int64]:
-        if self.recorded_cells is not None:
-            return self.recorded_cells[column][rows]
-        return np.array([_hash(self.items[row].fields.get(column)) for row in rows.tolist()], np.int64)
-
-
-@dataclass(frozen=True)
-class ItemChanges:
+class ItemChanges(ItemMatching):
     """Its lists hold today's ids, but for the items that were removed."""
-
-    old: ItemSet
-    new: ItemSet
-    evaluation: Evaluation
-    """Whose checks are meant."""
-
-    @cached_property
-    def rows(self) -> tuple[Codes, Codes]:
-        """Each shared item's position in the old set and in the new. It is known by its id, or else by its cells.
-
-        Without ids, a few rows that went and a few that came are taken for edits, and so keep their reference verdicts.
-        """
-        rows = shared_ids(self.old.seen, self.new.seen)[1:]
-        if self.former_columns:
-            rows = self._with_pairs(rows, lambda labels, cells: (labels, *cells))
-            rows = self._with_pairs(rows, lambda _, cells: tuple(sorted(cells)))  # Another id may swap a pair's sides.
-        if self.has_no_ids and len(self.old.seen) - len(rows[0]) <= UPKEEP_SHARE * len(self.old.seen):
-            for column in range(len(self.former_columns)):
-                rows = self._with_pairs(rows, partial(_but_for_one_cell, column))
-            rows = self._with_pairs(rows, lambda labels, _: labels)
-            rows = self._with_pairs(rows, lambda labels, _: labels.must_pass)
-        return rows
-
-    @property
-    def has_no_ids(self) -> bool:
-        return self.new.items[0].place is not None
-
-    @cached_property
-    def former_columns(self) -> dict[str, str]:
-        """Each column that the judge is sent and that the old set has, to its name there."""
-        old, new = self.old.columns, self.new.columns
-        _, old_rows, new_rows = shared_ids(self.old.seen, self.new.seen)
-        unsent = [name for name in old if name not in new]
-        enough = _ALIKE * min(len(self.old.seen), len(self.new.seen))
-
-        def likeness(name: str, former: str) -> tuple[int, int] | None:
-            then, now = self.old.cells[former], self.new.cells[name]
-            in_any_row = (Counter(now.tolist()) & Counter(then.tolist())).total()
-            then, now = then[old_rows], now[new_rows]
-            is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _TELLING_CELLS
-            return (int(np.sum(now == then)), in_any_row) if is_alike else None
-
-        renamed = one_to_one(product((name for name in new if name not in old), unsent), likeness)
-        return {name: name for name in new if name in old} | renamed
-
-    @cached_property
-    def new_columns(self) -> list[str]:
-        """Those that the judge is sent and that the old set lacks."""
-        return [name for name in self.new.columns if name not in self.former_columns]
 
     @cached_property
     def added(self) -> list[str]:
@@ -137,9 +34,11 @@ class ItemChanges:
             differs &= old.contents != new.whole_contents
         if self.old.has_cells:
             old_rows, new_rows = (rows[differs] for rows in self.rows)
-            columns = self.former_columns.items()
-            each = [self.new.hashes(name, new_rows) != self.old.hashes(former, old_rows) for name, former in columns]
-            differs[differs] = np.any(each, axis=0)
+            shape = len(self.former_columns), len(new_rows)
+            then = np.reshape([self.old.hashes(name, old_rows) for name in self.former_columns.values()], shape)
+            now = np.reshape([self.new.hashes(name, new_rows) for name in self.former_columns], shape)
+            has_other_cells = (np.sort(then, axis=0) != np.sort(now, axis=0)).any(axis=0)
+            differs[differs] = np.where(self.swapped[differs], has_other_cells, (then != now).any(axis=0))
         return self._ids(differs)
 
     @cached_property
@@ -218,29 +117,32 @@ class ItemChanges:
         }
 
     def with_todays_ids(self, baseline: Baseline) -> Baseline:
-        """`baseline` holds the old set."""
+        """And with today's sides. `baseline` holds the old set."""
         old, new = self._shared
+        if self.swapped.any():
+            baseline = baseline.with_sides_swapped(old.ids[self.swapped].tolist())
         if np.array_equal(old.ids, new.ids):
             return baseline
         return baseline.renamed(dict(zip(old.ids.tolist(), new.ids.tolist(), strict=True)))
 
-    def _with_pairs(self, rows: tuple[Codes, Codes], key_of: _Key) -> tuple[Codes, Codes]:
-        """`rows`, and pairs of the other rows that have the same key."""
-        if len(rows[0]) in (len(self.old.seen), len(self.new.seen)):
-            return rows
-        waiting, pairs = defaultdict[Hashable, deque[int]](deque), list[tuple[int, int]]()
-        for row, key in _keys_of_other_rows(self.old, rows[0], self.former_columns.values(), key_of):
-            waiting[key].append(row)
-        for row, key in _keys_of_other_rows(self.new, rows[1], self.former_columns, key_of):
-            if waiting[key]:
-                pairs.append((waiting[key].popleft(), row))
-        old_others, new_others = np.array(pairs, np.intp).reshape(-1, 2).T
-        return np.concatenate([rows[0], old_others]), np.concatenate([rows[1], new_others])
+    def on_the_old_scale(self, verdict: float) -> float:
+        """A label stands for the gold that most of its items had before. A score between two labels lies between."""
+        labels = self._former_labels
+        if math.isnan(verdict) or not self.new.seen.task.can_average:
+            return labels.get(verdict, math.nan)
+        return float(np.interp(verdict, list(labels), list(labels.values())))
+
+    @cached_property
+    def _former_labels(self) -> dict[float, float]:
+        old, new = self._shared
+        commonest_last = reversed(Counter(zip(new.gold.tolist(), old.gold.tolist(), strict=True)).most_common())
+        return dict(sorted(dict(pair for pair, _ in commonest_last).items()))
 
     @cached_property
     def _shared(self) -> tuple[Observations, Observations]:
         old, new = (replace(side.seen, readings={}) for side in (self.old, self.new))
-        return old.take(self.rows[0]), new.take(self.rows[1])
+        old = old.take(self.rows[0])
+        return replace(old, gold=np.where(self.swapped, -old.gold, old.gold)), new.take(self.rows[1])
 
     @cached_property
     def _ratings(self) -> list[Floats]:
@@ -259,7 +161,7 @@ class ItemChanges:
 
         def likeness(name: str, former: str) -> float | None:
             share = 1 - np.sum(_moved(old.slices[former], new.slices[name])) / max(len(new), 1)
-            return float(share) if share >= _ALIKE else None
+            return float(share) if share >= ALIKE else None
 
         vanished = [name for name in gated if name not in new.slices]
         renamed = one_to_one(product((name for name in new.slices if name not in old.slices), vanished), likeness)
@@ -267,40 +169,6 @@ class ItemChanges:
 
     def _ids(self, shared: Mask) -> list[str]:
         return sorted(self._shared[1].ids[shared].tolist())
-
-
-def one_to_one(pairs: Iterable[tuple[T, T]], likeness: Callable[[T, T], object]) -> dict[T, T]:
-    """The likest pairs first, and each side's members once. A likeness of None rules a pair out."""
-    scored = [(score, pair) for pair in pairs if (score := likeness(*pair)) is not None]
-    found, taken = dict[T, T](), set[T]()
-    for _, (first, second) in sorted(scored, key=itemgetter(0), reverse=True):
-        if first not in found and second not in taken:
-            found[first] = second
-            taken.add(second)
-    return found
-
-
-def _hash(cell: object) -> int:
-    """The same whichever format the file has."""
-    return zlib.crc32(_JSON.encode(canonical(cell)).encode())
-
-
-def _keys_of_other_rows(
-    side: ItemSet, rows: Codes, columns: Iterable[str], key_of: _Key
-) -> Iterator[tuple[int, Hashable]]:
-    others = np.delete(np.arange(len(side.seen)), rows)
-    table = [
-        others,
-        side.seen.gold[others],
-        side.seen.must_pass[others],
-        *(side.hashes(name, others) for name in columns),
-    ]
-    for row, gold, must_pass, *cells in zip(*(column.tolist() for column in table), strict=True):
-        yield row, key_of(_Labels(gold, must_pass), cells)
-
-
-def _but_for_one_cell(column: int, labels: _Labels, cells: Sequence[int]) -> Hashable:
-    return labels, *cells[:column], *cells[column + 1 :]
 
 
 def _former_groups(old: Texts, new: Texts) -> dict[str, str]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from judgetests.base.errors import DataError, NewerFormatError
-from judgetests.base.wording import count, one_line, short_path
+from judgetests.base.wording import count, short_path
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.gate.guard.reasons import Acceptance, LostItems, Update, items_in_words
 from judgetests.gate.guard.review import Review
 from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.guard.strictness import REGRESSION
-from judgetests.gate.outcome import Outcome
+from judgetests.gate.outcome import Note, Outcome
 from judgetests.gate.regression import reference
-from judgetests.gate.regression.explaining import judge_changes_since, outcome_of
+from judgetests.gate.regression.explaining import changes_in_lines, judge_changes_since, outcome_of
 from judgetests.gate.regression.updating import Updating
 from judgetests.measure.measurer import Measurer
 
@@ -21,7 +21,7 @@ from judgetests.measure.measurer import Measurer
 @dataclass
 class RecordingRule(GuardRule):
     update: Update = field(default_factory=Update)
-    of_the_unrecorded: Measurer | None = None
+    on_unrecorded_items: Measurer | None = None
     """Set once the new and edited items have had their repeats, where the others need none."""
     _unreadable: dict[str, str] = field(default_factory=dict)
 
@@ -75,8 +75,8 @@ class RecordingRule(GuardRule):
             return Outcome("unmeasured", f"not recorded: {problem}")
         comparison = updating.comparison(measurer)
         review = Review(guard, self.second, measurer, self._if_worse(comparison), unreadable=self._unreadable)
-        moves = any(failure.check == REGRESSION for failure in review.of_a_worse_judge)
-        proposal = updating.proposal(measurer, self.of_the_unrecorded, moves=moves)
+        moves = any(failure.check == REGRESSION for failure in review.failures_of_the_judge)
+        proposal = updating.proposal(measurer, self.on_unrecorded_items, moves=moves)
         if proposal.withholds_readings and self.update.reason and not (review.concessions or guard.has_other_data):
             proposal, moves = updating.proposal(measurer, None, moves=True), True
         moved = reference.moved_items(updating.old.references, proposal.references) if moves and updating.old else []
@@ -91,16 +91,19 @@ class RecordingRule(GuardRule):
         if comparison and updating.old:
             outcome = outcome_of(comparison)
             changed = guard.since_update.by_kind if guard.since_update else {}
-            details = [*outcome.details, *(f"{items_in_words(kind, ids)}." for kind, ids in changed.items())]
+            details = [
+                *changes_in_lines(comparison, outcome.changes),
+                *(f"{items_in_words(kind, ids)}." for kind, ids in changed.items()),
+            ]
             details += [*judge_changes_since(updating.old, measurer.evidence), *proposal.remarks]
         else:
             outcome = replace(outcome_of(alone), changes=())
             details = [", ".join(f"{name} {value}" for name, value in new.metrics.items())]
+        notes = list(outcome.notes) if comparison and updating.old else []
         if proposal.withholds_readings:
-            details.append(f"To replace the baseline's readings with today's: {guard.command(with_reason=True)}")
-        return self._recorded(
-            replace(outcome, result="met", headline=action, details=tuple(details)), new.file(), review
-        )
+            notes.append(Note(f"To replace the baseline's readings with today's: {guard.command(with_reason=True)}"))
+        outcome = replace(outcome, result="met", headline=action, details=tuple(details), notes=tuple(notes))
+        return self._recorded(outcome, new.file(), review)
 
     def _refusal(self, review: Review) -> Outcome | None:
         """A reason for a change of the checks or the data must not let through a worse judge that nobody has seen."""
@@ -122,8 +125,10 @@ class RecordingRule(GuardRule):
             entries.append(entry.model_dump(mode="json", exclude_defaults=True))
         file = file.guarding(guard.strictness(), entries)
         if guard.recorded.source == guard.recorded.path and guard.file and guard.file.text() == file.text():
-            outcome = replace(outcome, headline=f"{short_path(guard.recorded.path)} is unchanged", details=())
+            outcome = replace(outcome, headline=f"{short_path(guard.recorded.path)} is unchanged", details=(), notes=())
         else:
             outcome = replace(outcome, new_baseline=file)
-        outcome = replace(outcome, note="\n  ".join(map(one_line, [outcome.headline, *outcome.details])))
+        what_was_recorded = Note(outcome.headline, details=outcome.details)
+        outcome = replace(outcome, notes=()).with_notes(outcome.notes)
+        outcome = replace(outcome, notes=(what_was_recorded, *outcome.notes))
         return self._for_the_reviewer(outcome, replace(review, guard=replace(guard, replacement=file)))

@@ -42,7 +42,7 @@ class Review:
         return weakened.model_copy(update={"lost": lost, "unreadable": unreadable, "failed": self._failures})
 
     @cached_property
-    def of_a_worse_judge(self) -> list[Failure]:
+    def failures_of_the_judge(self) -> list[Failure]:
         """On the same data, failing a check that was loosened is just what loosening it means."""
         loosened = () if self.guard.has_other_data else {step.check for step in self._weakenings.loosened}
         return [one for one in self._failures if one.check not in loosened or (self.worse and one.check == REGRESSION)]
@@ -52,11 +52,11 @@ class Review:
         """Whether a reason that is meant for the checks or the data would cover a worse judge too."""
         since_update = self.guard.since_update
         if self.guard.has_other_data or (since_update and since_update.has_any):
-            return bool(self.of_a_worse_judge)
+            return bool(self.failures_of_the_judge)
         # Whoever lowers the limit on a metric knows that it fell.
         loosened = {step.check for step in self.concessions.loosened}
-        unforeseen = [failure for failure in self.of_a_worse_judge if loosened.isdisjoint(failure.shortfalls)]
-        return bool(unforeseen and self.concessions.weakenings)
+        failures = (one for one in self._failures if one.check == REGRESSION or one in self.failures_of_the_judge)
+        return bool(self.concessions.weakenings) and any(loosened.isdisjoint(one.shortfalls) for one in failures)
 
     @property
     def key(self) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from judgetests.base.wording import count, short_path, some
 from judgetests.gate.guard import listing
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.item_changes import UPKEEP_SHARE
+from judgetests.gate.guard.item_matching import UPKEEP_SHARE
 from judgetests.gate.guard.reasons import ShownFailures, changes_in_words, items_in_words
 from judgetests.gate.guard.review import Review
 from judgetests.gate.guard.second_question import SecondAnswer
@@ -89,7 +89,7 @@ class GuardRule(Rule):
         return unedited if unedited and unedited.worse else None
 
     def _refused(self, review: Review, *, is_an_update: bool) -> Outcome:
-        if review.of_a_worse_judge:
+        if review.concessions.failed:
             self.shown.add(review.key)
         return review.refusal(is_an_update=is_an_update)
 
@@ -111,8 +111,8 @@ class GuardRule(Rule):
     def _compared(self, comparison: Comparison) -> Outcome:
         assert self.guard.baseline
         baseline, outcome, measurer = self.guard.baseline, outcome_of(comparison), comparison.measurer
-        remarks = Remarks(comparison, baseline, Today(comparison.check, measurer), self.guard.command()).lines()
-        outcome = outcome.remarking(remarks if outcome.result == "met" else [])
+        remarks = Remarks(comparison, baseline, Today(comparison.check, measurer), self.guard.command())
+        outcome = outcome.with_notes(remarks.notes() if outcome.result == "met" else [])
         return replace(outcome, details=(*outcome.details, *judge_changes_since(baseline, measurer.evidence)))
 
     def _why_an_update_is_due(self, comparison: Comparison | None) -> str | None:

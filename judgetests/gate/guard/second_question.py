@@ -5,21 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 
-import numpy as np
-
 from judgetests.base.errors import JudgetestsError
-from judgetests.base.wording import number
 from judgetests.data.items import Item
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.item_changes import ItemChanges, ItemSet
+from judgetests.gate.guard.item_changes import ItemChanges
+from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.reasons import Failure
 from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
-from judgetests.gate.regression.repeats import Today
 from judgetests.gate.thresholds import check_threshold
-from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 
@@ -50,10 +46,13 @@ class SecondQuestion:
 
     @classmethod
     def if_it_differs(cls, guard: Guard, perturbations: Sequence[str], *, is_updating: bool) -> "SecondQuestion | None":
-        """None where it is the same as the first, and where the base's labels mean nothing on today's scale."""
+        """None where it is the same as the first, and where no item relates today's scale to the base's."""
         changes, today = guard.since_base, guard.evaluation
-        if not (changes and today and changes.is_on_the_same_scale):
+        if not (changes and today):
             return None
+        if not changes.is_on_the_same_scale:
+            are_related = len(changes.rows[0]) and changes.old.seen.scale.any_range == today.scale.any_range
+            return cls(guard, today, changes, perturbations, is_updating) if are_related else None
         is_on_other_data = changes.old is not changes.new if changes.old.items else guard.has_other_data
         replaces_verdicts = is_updating and bool(guard.since_update and guard.since_update.edited)
         if is_on_other_data or guard.has_other_checks or guard.has_another_file or replaces_verdicts:
@@ -65,6 +64,7 @@ class SecondQuestion:
         """The base's, with today's judge in the old one's place."""
         today, former = self.today, self.guard.recorded.at_base or self._as_recorded()
         task = former.task if former.scale.any_range == today.scale.any_range else today.task
+        task = task if self.changes.is_on_the_same_scale else self.changes.old.seen.task
         judge = today.judge.model_copy(update={"invalid": former.judge.invalid})
         evaluation = replace(
             former,
@@ -77,33 +77,28 @@ class SecondQuestion:
 
     def items(self, *, with_the_removed: bool) -> list[Item]:
         """The base's, in today's columns. Where only a record of them is known, today's rows stand in."""
-        changes, edited = self.changes, set(self.changes.edited)
-        today_of = {old_row: changes.new.items[row] for old_row, row in zip(*map(list, changes.rows), strict=True)}
-        if not changes.old.items:
-            return sorted((self._as_labelled_then(row, item) for row, item in today_of.items()), key=attrgetter("id"))
-        items, like = [], changes.new.items[0]
-        for row, old in enumerate(changes.old.items):
-            if (today := today_of.get(row)) is None and not with_the_removed:
-                continue
-            fields = (today or old).fields
-            if today is None or today.id in edited:
-                fields = {**fields, **{name: old.fields.get(was) for name, was in changes.former_columns.items()}}
-            items.append(replace(old, id=(today or old).id, fields=fields, columns=like.columns))
-        return sorted(items, key=attrgetter("id"))
+        changes = self.changes
+        old_rows, new_rows = (rows.tolist() for rows in changes.rows)
+        todays_items = {old_row: changes.new.items[row] for old_row, row in zip(old_rows, new_rows, strict=True)}
+        rows = range(len(changes.old.items)) if with_the_removed and changes.old.items else todays_items
+        return sorted((self._as_at_base(row, todays_items.get(row)) for row in rows), key=attrgetter("id"))
+
+    def on_the_bases_scale(self, verdict: float) -> float:
+        return verdict if self.today.scale.any_range else self.changes.on_the_old_scale(verdict)
 
     def items_without_new_columns(self) -> list[Item]:
         """Empty unless the judge may have learnt to lean on one. The base's judge did without them."""
-        changes = self.changes
-        if not (changes.old.items and changes.new_columns) or self._has_the_bases_judge:
+        new_columns = [name for name in self.changes.new_columns if name not in self._sources]
+        if not (self.changes.old.items and new_columns) or self._has_the_bases_judge:
             return []
         # A template or `args` can test for a blank cell. A function that needs the cell fails only if it is absent.
         judges = [part.judge for part in self.today.parts]
         names_them = any(judge.columns_given() or any(judge.templates().values()) for judge in judges)
-        blank = dict.fromkeys(changes.new_columns if names_them else ())
+        blank = dict.fromkeys(new_columns if names_them else ())
         return [
             replace(
                 item,
-                fields={name: item.fields[name] for name in item.fields if name not in changes.new_columns} | blank,
+                fields={name: item.fields[name] for name in item.fields if name not in new_columns} | blank,
             )
             for item in self.items(with_the_removed=True)
         ]
@@ -141,7 +136,12 @@ class SecondQuestion:
         then, now = (one and one.calibration for one in (self._stored, self.guard.baseline))
         former = self.guard.recorded.at_base or self.today
         noise = [name for name in self.perturbations if name in former.denoised]
-        if self.is_updating or not then or then.misfit(former.calibration, noise):
+        if (
+            self.is_updating
+            or not self.changes.is_on_the_same_scale
+            or not then
+            or then.misfit(former.calibration, noise)
+        ):
             return False
         return not now or not self.guard.has_another_file or then.plain() == now.plain()
 
@@ -171,6 +171,33 @@ class SecondQuestion:
             self.today, checks=tuple(with_its_limits(one) for one in self.today.checks if one.name in recorded)
         )
 
+    def _as_at_base(self, row: int, today: Item | None) -> Item:
+        changes, is_swapped = self.changes, row in self._swapped_rows
+        # A replay's verdict goes with today's sides.
+        if today and (not changes.old.items or (is_swapped and self.today.is_replayed)):
+            item = self._as_labelled_then(row, today)
+            return replace(item, gold=-item.gold) if is_swapped else item
+        old = changes.old.items[row]
+        fields = (today or old).fields
+        if today is None or is_swapped or today.id in self._edited or self._sources != changes.former_columns:
+            fields = {**fields, **{name: old.fields.get(source) for name, source in self._sources.items()}}
+        return replace(old, id=(today or old).id, fields=fields, columns=changes.new.items[0].columns)
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        """The base's column for each of today's. A changed judge may read a copy in place of its original."""
+        changes = self.changes
+        may_read_a_copy = changes.old.items and changes.new_columns and not self._has_the_bases_judge
+        return changes.former_columns | (changes.copied_columns if may_read_a_copy else {})
+
+    @cached_property
+    def _edited(self) -> set[str]:
+        return set(self.changes.edited)
+
+    @cached_property
+    def _swapped_rows(self) -> set[int]:
+        return set(self.changes.rows[0][self.changes.swapped].tolist())
+
     def _as_labelled_then(self, row: int, item: Item) -> Item:
         seen = self.changes.old.seen
         return replace(
@@ -194,23 +221,6 @@ class SecondQuestion:
     @cached_property
     def _todays_slices(self) -> dict[str, str]:
         return {former: name for name, former in self.changes.former_slices.items()}
-
-
-def on_another_scale(guard: Guard, measurer: Measurer) -> SecondAnswer:
-    """No item can be compared there. A reason is needed anyway, and its author should see the figures that fell."""
-    changes, stored, check = guard.since_base, guard.stored_at_base, measurer.evaluation.regression
-    if not (changes and stored and check) or changes.is_on_the_same_scale:
-        return SecondAnswer()
-    first = Today(check, measurer).first
-    alone, falls, moves = Comparison(check, measurer, Overlap.between(first, first)), {}, []
-    for target in alone.targets:
-        values = np.array([stored.metrics.get(target.name), alone.pairs[target.name].values[1]], float)
-        then, now = measurer.evaluation.metrics[target.metric].badness(values)
-        if now - then > alone.min_drop(target):
-            falls[target.name] = float(now - then)
-            moves.append(f"{target.name} {number(values[0], 3)} -> {number(values[1], 3)}")
-    text = f"the judge's figures on the new scale are worse than the baseline's ({', '.join(moves)})"
-    return SecondAnswer([Failure(check.name, text, falls)] if falls else [])
 
 
 def regression_failure(comparison: Comparison, start: str = "") -> Failure:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from judgetests.base.errors import DataError
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.item_changes import UPKEEP_SHARE, ItemChanges
+from judgetests.gate.guard.item_changes import ItemChanges
+from judgetests.gate.guard.item_matching import UPKEEP_SHARE
 from judgetests.gate.guard.reasons import Concessions, Loss, LostItems
 from judgetests.gate.guard.strictness import SUITE, Loosening, after_accepting, loosenings, strictness_of
 

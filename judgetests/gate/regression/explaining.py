@@ -1,9 +1,10 @@
 """A comparison with the baseline, in figures and words."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
-from judgetests.base.wording import count, has_moved, interval, number, one_line, p_value, signed, some
+from judgetests.base.wording import count, has_moved, interval, number, p_value, signed, some
 from judgetests.evidence.evidence import Evidence
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import judge_changes, settings_then_and_now
@@ -37,19 +38,23 @@ def outcome_of(comparison: Comparison) -> Outcome:
         for name, pair in comparison.pairs.items()
     )
     detectable = power.in_words(comparison, powers)
-    metrics = []
-    for change in changes:
-        metrics.append(_describe(change, comparison.worse.get(change.name)))
-        if change.worse or not comparison.worse:
-            metrics += _items_moved(change)
     return Outcome(
         *comparison.verdict(),
-        details=(*metrics, *_asked_again(comparison), *detectable),
+        details=(*changes_in_lines(comparison, changes), *(note.text for note in detectable)),
         figures={f"{c.name}.{key}": getattr(c, key) for c in changes for key in ("old", "new", "p", "detectable")}
         | ({"readings": len(comparison.afters)} if comparison.check.settings.repeats > 1 else {}),
         changes=changes,
-        note="\n  ".join([*map(one_line, detectable if comparison.check.settings.wanted_drop else detectable[:1])]),
+        notes=tuple(detectable if comparison.check.settings.wanted_drop else detectable[:1]),
     )
+
+
+def changes_in_lines(comparison: Comparison, changes: Sequence[Change]) -> list[str]:
+    lines = []
+    for change in changes:
+        lines.append(_describe(change, comparison.worse.get(change.name)))
+        if change.worse or not comparison.worse:
+            lines += _items_moved(change)
+    return [*lines, *_asked_again(comparison)]
 
 
 def _describe(change: Change, why_it_fails: str | None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from judgetests.base.wording import count
+from judgetests.gate.outcome import Note
 from judgetests.gate.regression.comparison import Comparison, drop_for
 from judgetests.gate.regression.repeats import DOUBT, LAST_SHARE
 from judgetests.stats import paired
@@ -69,14 +70,22 @@ def power_of(comparison: Comparison, target: Target) -> Power:
     )
 
 
-def in_words(comparison: Comparison, known: Mapping[str, Power]) -> list[str]:
+def in_words(comparison: Comparison, known: Mapping[str, Power]) -> list[Note]:
     """The smallest drops, and then what the wanted ones take: by default, half of the first."""
-    if not (shown := [known[target.name] for target in comparison.quality_targets]):
+    shown = [known[target.name] for target in comparison.quality_targets]
+    if not shown:
         return []
     noisy = any(power.from_noise > power.from_counting for power in shown)
     basis = "4 times in 5, at the noise between these two runs" if noisy else "if nothing else changes"
-    drops = ", ".join(f"{power.target.name} {power.smallest_drop:.2g}".replace(" nan", " none") for power in shown)
+    drops = ", ".join(f"{power.target.name} {_drop_in_words(power.smallest_drop)}" for power in shown)
+    can_all_fail = not any(math.isnan(power.smallest_drop) for power in shown)
+    smallest = Note(
+        f"Smallest drop that these items can detect ({basis}): {drops}.", "routine" if can_all_fail else "news"
+    )
     wanted = [(power, drop_for(power.target.metric, comparison.check.settings.wanted_drop, 0.0)) for power in shown]
     wanted = [pair for pair in wanted if pair[1]] or [(shown[0], shown[0].smallest_drop / 2)]
-    costs = [power.cost_of(drop) for power, drop in wanted if drop > 0]
-    return [f"Smallest drop that these items can detect ({basis}): {drops}.", *costs]
+    return [smallest, *(Note(power.cost_of(drop), "routine") for power, drop in wanted if drop > 0)]
+
+
+def _drop_in_words(drop: float) -> str:
+    return "none" if math.isnan(drop) else f"{drop:.2g}"

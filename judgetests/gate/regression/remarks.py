@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from judgetests.base.wording import count
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
+from judgetests.gate.outcome import Note
 from judgetests.gate.regression import power, reference
 from judgetests.gate.regression.comparison import Comparison, unsteady
 from judgetests.gate.regression.repeats import Today
@@ -20,10 +21,10 @@ class Remarks:
     today: Today
     update_command: str
 
-    def lines(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return [*self._gains(), *(self._readings_taken() if self.today.most > 1 else self._what_repeats_would_buy())]
 
-    def _gains(self) -> list[str]:
+    def _gains(self) -> list[Note]:
         comparison = self.comparison
         gained = [t.name for t in comparison.targets if -comparison.pairs[t.name].drop > comparison.min_drop(t)]
         if comparison.worse or not gained:
@@ -31,27 +32,33 @@ class Remarks:
         significant = comparison.backwards(comparison.check.alpha).significant()
         if not significant:
             shown = reference.moves(comparison, gained)
-            return [f"Better than the baseline, but within noise: {shown}."] if self._has_judge_changed else []
+            return (
+                [Note(f"Better than the baseline, but within noise: {shown}.", "gain")]
+                if self._has_judge_changed
+                else []
+            )
         said = f"Better than the baseline: {reference.moves(comparison, significant)}."
         is_clear = reference.is_better(comparison, judge_changed=self._has_judge_changed)
-        return [said + f" To hold the judge to that: {self.update_command}" * is_clear]
+        return [Note(f"{said} To hold the judge to that: {self.update_command}" if is_clear else said, "gain")]
 
-    def _readings_taken(self) -> list[str]:
+    def _readings_taken(self) -> list[Note]:
         held, most = len(self.baseline.references), self.today.most
         if held == 1:
-            return [f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}"]
+            return [
+                Note(f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}")
+            ]
         if not (self.comparison.repeats[0] or unsteady(self.baseline.references).any()):
-            return [f"Took {count(len(self.today.taken), 'reading')} of each item, as the baseline's {held} all agree."]
+            taken = count(len(self.today.taken), "reading")
+            return [Note(f"Took {taken} of each item, as the baseline's {held} all agree.", "routine")]
         took = f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."
         means = " Its figures are means over the readings, while thresholds use the first."
-        lines = [took + means if self.comparison.repeats[0] else took]
+        notes = [Note(took + means if self.comparison.repeats[0] else took, "routine")]
         if self.comparison.repeats[1] and self.baseline.judge != self.comparison.measurer.evidence.identity:
-            lines.append(
-                f"A judge that changed since its baseline is asked more often. To record it: {self.update_command}"
-            )
-        return lines
+            why = "A judge that changed since its baseline is asked more often."
+            notes.append(Note(f"{why} To record it: {self.update_command}"))
+        return notes
 
-    def _what_repeats_would_buy(self) -> list[str]:
+    def _what_repeats_would_buy(self) -> list[Note]:
         comparison, seen = self.comparison, self.today.first
         if comparison.measurer.evaluation.is_replayed or not comparison.quality_targets:
             return []
@@ -64,11 +71,12 @@ class Remarks:
         repeated = once.with_repeats(SUGGESTED_REPEATS)
         if not repeated.smallest_drop < 0.9 * once.smallest_drop:
             return []
-        return [
+        text = (
             f"The judge's verdicts vary from run to run. With 'regression: {{repeats: {SUGGESTED_REPEATS}}}', it could "
             f"detect a drop of about {repeated.smallest_drop:.2g} in {once.target.name} instead of "
             f"{once.smallest_drop:.2g}, for about 1.5 times the requests."
-        ]
+        )
+        return [Note(text, "routine")]
 
     @property
     def _has_judge_changed(self) -> bool:

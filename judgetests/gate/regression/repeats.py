@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from judgetests.evidence.repeats import repeat_of
+from judgetests.evidence.readings import repeat_of
 from judgetests.evidence.rows import as_stored
 from judgetests.gate.regression.comparison import Comparison, is_calibrated, unsteady
 from judgetests.measure.changes import differing

@@ -46,7 +46,7 @@ class RegressionRule(Rule):
         assert comparison, "the readings that `needs` names have been taken"
         return comparison
 
-    def of_first_readings(self, today: Today) -> Comparison:
+    def first_comparison(self, today: Today) -> Comparison:
         baseline, measurer = self.baseline, today.measurer
         fits = not calibrator_misfit(baseline, measurer)
         exact = Comparison.against(
@@ -57,7 +57,7 @@ class RegressionRule(Rule):
 
     def _settled(self, today: Today) -> Comparison | None:
         recorded = self.baseline.repeats[: today.most - 1]
-        self._looks = self._looks or Looks(self.of_first_readings(today), recorded, self.is_another_judge)
+        self._looks = self._looks or Looks(self.first_comparison(today), recorded, self.is_another_judge)
         return self._looks.settle(today.taken[1:])
 
 

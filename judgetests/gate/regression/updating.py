@@ -48,7 +48,7 @@ class Updating:
     def may_need(self, measurer: Measurer) -> Sequence[str]:
         return [*self.needs(measurer), *(self._rule.may_need(measurer) if self._rule else ())]
 
-    def needs_of_the_unrecorded(self, measurer: Measurer) -> Sequence[str]:
+    def needs_on_unrecorded_items(self, measurer: Measurer) -> Sequence[str]:
         """Empty if every item has those readings already."""
         today = self.today(measurer)
         lacks_repeats = self.unrecorded and measurer.evidence.lacks(today.names(today.most))
@@ -72,9 +72,9 @@ class Updating:
         today = self.today(measurer)
         if len(today.taken) < today.most:
             return self._rule.comparison(measurer)
-        return self._rule.of_first_readings(today).evenly(self._rule.baseline.references, today.taken)
+        return self._rule.first_comparison(today).evenly(self._rule.baseline.references, today.taken)
 
-    def proposal(self, measurer: Measurer, of_the_unrecorded: Measurer | None, *, moves: bool) -> Proposal:
+    def proposal(self, measurer: Measurer, on_unrecorded_items: Measurer | None, *, moves: bool) -> Proposal:
         """With `moves`, a reason has accepted today's verdicts as the reference."""
         today, comparison = self.today(measurer), self.comparison(measurer)
         if moves or not (self.old and comparison):
@@ -83,7 +83,7 @@ class Updating:
             return Proposal(today.taken)
         if len(today.taken) == today.most and reference.is_better(comparison, judge_changed=self.is_another_judge):
             return Proposal(today.taken, [REFERENCE_MOVES])
-        taken = self._every_reading(today, of_the_unrecorded)
+        taken = self._every_reading(today, on_unrecorded_items)
         still_valid = self.old.without(self.unrecorded).references
         references, further = [*map(reference.kept, still_valid, taken)], taken[len(still_valid) :]
         has_moved = comparison.overlap.ignoring_moves_within(reference.FLOAT_NOISE).changed.any()
@@ -118,10 +118,10 @@ class Updating:
         check = as_if_refitted(self.evaluation.regression, self.evaluation)
         return RegressionRule(check, self.old.without(self.uncompared), self.is_another_judge)
 
-    def _every_reading(self, today: Today, of_the_unrecorded: Measurer | None) -> Sequence[Observations]:
+    def _every_reading(self, today: Today, on_unrecorded_items: Measurer | None) -> Sequence[Observations]:
         """Where an item had no repeats, its first reading holds their place until the old reference fills it."""
-        if of_the_unrecorded:
-            return [reference.kept(repeat, today.first) for repeat in self.today(of_the_unrecorded).taken]
+        if on_unrecorded_items:
+            return [reference.kept(repeat, today.first) for repeat in self.today(on_unrecorded_items).taken]
         return today.taken if len(today.taken) == today.most else [today.first] * today.most
 
     def _needs_every_reading(self, today: Today) -> bool:

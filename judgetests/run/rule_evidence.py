@@ -9,7 +9,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.tasks.reading_names import ANCHOR
 
 
-class Collecting:
+class RuleEvidence:
     def __init__(self, collector: Collector, stored_calibration: Callable[[], Calibration | None]) -> None:
         self.collector, self.evaluation, self._calibration = collector, collector.evaluation, stored_calibration
         self._measurer: Measurer | None = None

@@ -97,7 +97,7 @@ def test_the_example_of_rated_plans(project, capsys):
     del suite["judges"]["vlm"]  # It is a model of 7B parameters.
     project.suite(**suite)
     project.run()
-    table["rules"] = [one.score for scene in scenes for one in assess(scene)]
+    table["rules"] = [assessment.score for scene in scenes for assessment in assess(scene)]
     means = table.groupby("planner")[["score", "rules"]].mean()
     assert project.row("system_kendall")["value"] == pytest.approx(means.score.corr(means.rules, "kendall"))
     assert project.row("ranking_accuracy")["status"] == "passed"

@@ -34,8 +34,9 @@ def run(project, command):
     return project.run(*arguments)
 
 
-def assert_shown(page, printed):
-    assert [line for line in example(page, "text").splitlines() if line.strip() not in printed] == [], printed
+def assert_shown(page, printed, holding=""):
+    shown = example(page, "text", holding).splitlines()
+    assert [line for line in shown if line.strip() not in printed] == [], printed
 
 
 def test_the_regression_example(project):
@@ -52,9 +53,9 @@ def test_the_guard_example(project):
     write_suite(project, example("regression", "yaml"))
     miss(project, 28)
     project.run("--judge-update-baseline")
-    write_suite(project, example("regression", "yaml"), example("guard", "yaml"))
-    assert_shown("guard", output(project.run("suites")))
-    assert run(project, example("guard", "sh")).ret == 0
+    write_suite(project, example("regression", "yaml"), example("regression", "yaml", "min: 0.6"))
+    assert_shown("regression", output(project.run("suites")), "weaker")
+    assert run(project, example("regression", "sh", "--judge-accept-regression")).ret == 0
     assert project.run("suites").ret == 0
 
 
@@ -71,7 +72,7 @@ def test_the_audit_example(project, capsys):
 def test_the_raters_example(project):
     random, truth = np.random.default_rng(0), np.arange(200) % 5 + 1
     ratings = np.clip(truth[:, None] + random.choice([-1, 0, 0, 1], (200, 3)), 1, 5)
-    rows = [",".join(map(str, [n, n, *own])) for n, own in enumerate(ratings)]
+    rows = [",".join(map(str, [n, n, *labels])) for n, labels in enumerate(ratings)]
     project.write("suites/stories.csv", "\n".join(["id,n,rater1,rater2,rater3", *rows]))
     write_suite(project, example("raters", "yaml"))
     project.function("n = int(request['n'])\nreturn (n + 2 * (n < 28)) % 5 + 1")
@@ -107,5 +108,6 @@ def test_the_alt_test_example(capsys):
 
 def test_every_built_in_metric_and_perturbation_is_described():
     metrics, perturbations = ((REPOSITORY / f"docs/{page}.md").read_text() for page in ("metrics", "perturbations"))
-    assert [one.name for task in TASKS.values() for one in task.metrics if f"`{one.name}`" not in metrics] == []
-    assert [one.name for one in BUILT_IN if f"`{one.name}`" not in perturbations] == []
+    metric_names = [metric.name for task in TASKS.values() for metric in task.metrics]
+    assert [name for name in metric_names if f"`{name}`" not in metrics] == []
+    assert [perturbation.name for perturbation in BUILT_IN if f"`{perturbation.name}`" not in perturbations] == []

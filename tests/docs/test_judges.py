@@ -37,8 +37,8 @@ def test_the_first_judge_is_sent_the_prompt_that_is_shown(project, serve):
 
 
 def test_the_replay_example(project):
-    project.write("verdicts.csv", "key,judge score\n" + "".join(f"{one['id']},{one['guess']}\n" for one in ITEMS))
-    assert project.observe(judges=judges("judges", "replay")).anchor.tolist() == [one["guess"] for one in ITEMS]
+    project.write("verdicts.csv", "key,judge score\n" + "".join(f"{item['id']},{item['guess']}\n" for item in ITEMS))
+    assert project.observe(judges=judges("judges", "replay")).anchor.tolist() == [item["guess"] for item in ITEMS]
 
 
 def test_the_endpoint_example(project, serve, monkeypatch):
@@ -90,9 +90,10 @@ def test_a_run_that_stopped_is_finished_as_shown(project):
     project.function("if os.path.exists(request.item_id):\n    raise OSError\nreturn request['guess']")
     project.suite("suites/s.yaml", judge={"function": "../judge.py:judge"}, dataset={"path": "../items.jsonl"})
     fault = project.write("i15", "")
+    shown = example("judges", "text", "--judge-resume").strip()
     # pytester adds a flag of its own, which the command repeats.
-    assert example("stored-replies", "text").strip() in re.sub(r" --basetemp=\S+", "", output(project.run("suites/")))
+    assert shown in re.sub(r" --basetemp=\S+", "", output(project.run("suites/")))
     fault.unlink()
     project.take_calls()
-    project.run(*example("stored-replies", "sh").split()[1:]).assert_outcomes(passed=2)
+    project.run(*shown.partition(": pytest ")[2].split()).assert_outcomes(passed=2)
     assert len(project.take_calls()) == 5

@@ -38,7 +38,7 @@ def outcomes(draw: Callable[[], list[Entry]], runs: int) -> tuple[list[bool], li
     """For each run, whether any judge but the dearest was shown to be within the margin, and whether one was named."""
     made = [next(choices([draw()], None, MARGIN)) for _ in range(runs)]
     shown = [any(row[-1] == "shown" and row[0] != "0" for row in choice.rows) for choice in made]
-    return shown, [choice.judge != "0" for choice in made]
+    return shown, [choice.judge not in (None, "0") for choice in made]
 
 
 def main() -> None:

@@ -35,9 +35,10 @@ _LABELS = {"score": _DIGITS, "pairwise": {"A": "A", "B": "B"}}
 _SCALES = {"pairwise": UNIT}
 
 
-def subscores_of(request: Request) -> dict[str, float]:
+def read_subscores(request: Request) -> dict[str, float]:
     given = request.get("candidate_subscores")
-    if not given and (why := request.get("no_rules")):
+    why = None if given else request.get("no_rules")
+    if why:
         raise DataError(f"item '{request.item_id}': the rules do not apply, since {why}. Mend the scene, or use a VLM.")
     try:
         cells = json.loads(given) if isinstance(given, str) else given
@@ -53,7 +54,7 @@ def subscores_of(request: Request) -> dict[str, float]:
 
 class _PlanKeys(Keys[Any]):
     def shown(self, request: Request) -> object:
-        return request.parts, request.texts, subscores_of(request)
+        return request.parts, request.texts, read_subscores(request)
 
     def asked(self, request: Request) -> object:
         return self.shown(request), RECIPES_VERSION
@@ -98,7 +99,7 @@ class Rules(_Scorer):
         return False
 
     def reply(self, request: Request) -> Reply:
-        return Reply(share=epdms.rule_score(subscores_of(request)))
+        return Reply(share=epdms.rule_score(read_subscores(request)))
 
 
 def require_hidden_notes(items: Sequence[Item]) -> None:
@@ -106,13 +107,13 @@ def require_hidden_notes(items: Sequence[Item]) -> None:
         raise DataError("the column 'notes' gives the ideal away. Hide it with 'notes: [notes]' in the dataset.")
 
 
-class _Seeing(TransformersJudge):
+class _VisionJudge(TransformersJudge):
     def check_items(self, items: Sequence[Item]) -> None:
         require_hidden_notes(items)
         super().check_items(items)
 
 
-class NaiveVlm(_Seeing):
+class NaiveVlm(_VisionJudge):
     def adapted(self, task: str) -> Self:
         labels = _DIGITS if self.scale else _LABELS.get(task)
         return self.model_copy(update={"prompt": self.prompt or "trajectory", "labels": self.labels or labels})
@@ -128,7 +129,7 @@ class TunedText(NaiveVlm):
     """The folder that `judgetests train` writes."""
 
 
-class _OnBackbone(_Scorer, _Seeing):
+class _BackboneScorer(_Scorer, _VisionJudge):
     def adapted(self, task: str) -> Self:
         return super().adapted(task).model_copy(update={"prompt": self.prompt or prompts.ONE_PLAN})
 
@@ -150,19 +151,19 @@ class _OnBackbone(_Scorer, _Seeing):
         return TransformersJudge.model_construct(**{key: getattr(self, key) for key in keys}).key_maker().fingerprint()
 
 
-class GatedRules(_OnBackbone):
+class GatedRules(_BackboneScorer):
     waivable: tuple[SubScore, ...] = ("DDC", "EP", "LK", "HC", "EC")
     """The penalties that the model may waive."""
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
-        scores = [subscores_of(request) for request in requests]
+        scores = [read_subscores(request) for request in requests]
         asked = [
             (index, name)
-            for index, own in enumerate(scores)
+            for index, subscores in enumerate(scores)
             for name in dict.fromkeys(self.waivable)
-            if not epdms.is_perfect(own.get(name, 1))
+            if not epdms.is_perfect(subscores.get(name, 1))
         ]
-        waiting, said = Counter(index for index, _ in asked), defaultdict[int, list[str]](list)
+        waiting, decisions = Counter(index for index, _ in asked), defaultdict[int, list[str]](list)
         for index in set(range(len(requests))) - waiting.keys():
             yield index, Reply("There is no penalty to waive.", share=epdms.rule_score(scores[index]))
         questions = [self._question(requests[index], name) for index, name in asked]
@@ -170,15 +171,15 @@ class GatedRules(_OnBackbone):
             (index, name), logprobs = asked[position], reply.logprobs or {}
             if waived := logprobs["Yes"] > logprobs["No"]:
                 scores[index][name] = 1.0
-            said[index].append(f"{name} {'is waived' if waived else 'applies'}.")
-            if len(said[index]) == waiting[index]:
-                yield index, Reply(" ".join(sorted(said[index])), share=epdms.rule_score(scores[index]))
+            decisions[index].append(f"{name} {'is waived' if waived else 'applies'}.")
+            if len(decisions[index]) == waiting[index]:
+                yield index, Reply(" ".join(sorted(decisions[index])), share=epdms.rule_score(scores[index]))
 
     def _question(self, request: Request, name: str) -> Request:
         return replace(request, parts=(*request.parts, prompts.gate_question(name)), labels={"No": 0, "Yes": 1})
 
 
-class ResidualHead(_OnBackbone):
+class ResidualHead(_BackboneScorer):
     head: SuitePath
     """The folder that `judgetests train` writes."""
 
@@ -195,7 +196,7 @@ class ResidualHead(_OnBackbone):
 
         head = Head.load(self.weights, self.inputs())
         for index, features in extract(self.load(loaded), self, requests):
-            scores = subscores_of(requests[index])
+            scores = read_subscores(requests[index])
             score, rules = float(head.score(Examples.from_features([features], [scores]))[0]), epdms.rule_score(scores)
             yield index, Reply(f"Rules {rules:.3f}, head {score - rules:+.3f}.", share=score)
 
@@ -206,7 +207,8 @@ class ResidualHead(_OnBackbone):
 
     @property
     def weights(self) -> Path:
-        if not (path := self.head / HEAD_FILE).is_file():
+        path = self.head / HEAD_FILE
+        if not path.is_file():
             raise JudgeError(f"there is no {short_path(path)}. Make it with `judgetests train`.")
         return path
 

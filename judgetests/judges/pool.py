@@ -20,7 +20,7 @@ LONGEST_RETRY_AFTER = 600
 
 @dataclass(eq=False, kw_only=True)
 class Lane:
-    """Somewhere that requests go, with a stretch of them to start on."""
+    """A place that requests go, such as one replica, with its own queue of them."""
 
     waiting: deque[int] = field(default_factory=deque)
     in_flight: set[int] = field(default_factory=set)
@@ -47,14 +47,15 @@ class Pool(ABC, Generic[L]):
 
     @abstractmethod
     def _work(self, lane: L) -> None:
-        """One thread's: it takes requests, and delivers their replies or puts them back."""
+        """The loop of one thread. It takes requests, and delivers their replies or puts them back."""
 
     def replies(self) -> Iterator[tuple[int, Reply]]:
         try:
             for lane in self._lanes:
                 self._begin(lane)
             for _ in range(self._total):
-                if isinstance(event := self._events.get(), BaseException):
+                event = self._events.get()
+                if isinstance(event, BaseException):
                     yield from self._last_replies(event)
                     raise event
                 yield event
@@ -71,12 +72,14 @@ class Pool(ABC, Generic[L]):
         try:
             with self._state:
                 self._state.wait_for(
-                    lambda: all(one.stopped.is_set() or not one.being_asked for one in self._lanes), self._longest_wait
+                    lambda: all(lane.stopped.is_set() or not lane.being_asked for lane in self._lanes),
+                    self._longest_wait,
                 )
         except KeyboardInterrupt:
             interrupted = True
         while not self._events.empty():
-            if not isinstance(event := self._events.get(), BaseException):
+            event = self._events.get()
+            if not isinstance(event, BaseException):
                 yield event
         if interrupted:
             raise KeyboardInterrupt(f"while it waited for the last replies, after this error: {error}")
@@ -88,7 +91,7 @@ class Pool(ABC, Generic[L]):
             except BaseException as error:
                 self._fail(error)
 
-        for _ in range(threads):  # One that waits on a hung server is left behind.
+        for _ in range(threads):  # Daemons, so that one which waits on a hung server cannot block the exit.
             threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
 
     def _fail(self, error: BaseException) -> None:
@@ -97,18 +100,19 @@ class Pool(ABC, Generic[L]):
             self._events.put(error)
 
     def _take(self, lane: L) -> int | None:
-        """From the front of its own stretch, or else from the far end of the longest."""
+        """The next request in this lane's queue or, if that is empty, the last in the longest queue."""
         with self._state:
             self._state.wait_for(lambda: lane.stopped.is_set() or any(other.waiting for other in self._lanes))
             if lane.stopped.is_set():
                 return None
             longest = max((other.waiting for other in self._lanes), key=len)
-            lane.in_flight.add(index := lane.waiting.popleft() if lane.waiting else longest.pop())
+            index = lane.waiting.popleft() if lane.waiting else longest.pop()
+            lane.in_flight.add(index)
             return index
 
     @contextmanager
     def _asking(self, lane: L) -> Iterator[bool]:
-        """Gives whether a request may still be sent."""
+        """Counts a request as being asked, and yields whether it may still be sent."""
         with self._state:
             lane.being_asked += 1
         try:
@@ -126,7 +130,7 @@ class Pool(ABC, Generic[L]):
                 self._events.put((index, reply))
 
     def _put_back(self, lane: L, index: int) -> None:
-        """At the far end, so that it holds up no other request and an idle lane takes it first."""
+        """Queues a request last, so that it holds up no other and an idle lane takes it first."""
         with self._state:
             if not lane.stopped.is_set():
                 lane.in_flight.remove(index)

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Resources:
-    """Above all the model that was used last, so that it is loaded once."""
+    """Keeps the model that was used last, so that it is loaded once, and the lock on its device."""
 
     def __init__(self, worker: int | None = None) -> None:
         self.worker = worker
@@ -17,7 +17,7 @@ class Resources:
         self.outages: dict[str, str] = {}
         """Each server that was given up on, and why."""
         self.remarks: list[str] = []
-        """What the judge at work has to tell its owner. Whoever asked it takes these away."""
+        """Notes for the user from the judge that is running. Its caller collects and clears them."""
         self._key: Hashable = None
         self._model: object = None
         self._release: Callable[[], object] = gc.collect

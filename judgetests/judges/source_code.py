@@ -10,9 +10,9 @@ from judgetests.base.hashing import digest
 
 
 def source_digest(code: Any) -> str | None:
-    """Of the file that defines a class or module, and of what that imports from beside it or from its package.
+    """Hashes the file that defines a class or module, and the files that it imports from its folder or package.
 
-    Comments do not count.
+    Comments and layout do not count. Imports of judgetests are not followed, nor are those of an installed package.
     """
     try:
         start = Path(inspect.getfile(code))
@@ -21,28 +21,30 @@ def source_digest(code: Any) -> str | None:
     depth = (inspect.getmodule(code) or code).__name__.count(".") + (start.name == "__init__.py")
     roots, sources, waiting = {start.parent, start.parents[depth]}, {}, [start]
     while waiting:
-        if (path := waiting.pop()) not in sources and path.suffix == ".py" and path.is_file():
+        path = waiting.pop()
+        if path not in sources and path.suffix == ".py" and path.is_file():
             tree = ast.parse(path.read_bytes(), path)
             sources[path] = ast.unparse(tree)
-            waiting += () if "site-packages" in path.parts else _imported(tree, path, roots)
+            if "site-packages" not in path.parts:
+                waiting += _imported_files(tree, path, roots)
     return digest(sorted(sources.values()))[:16]
 
 
-def _roots_of(package: str, importer: Path, roots: set[Path]) -> set[Path]:
+def _search_roots(package: str, importer: Path, roots: set[Path]) -> set[Path]:
     if package == "judgetests":
         return set()
     # A file that is loaded by its path may still import its own package by name.
     return roots | {folder.parent for folder in importer.parents if folder.name == package}
 
 
-def _imported(tree: ast.AST, path: Path, roots: set[Path]) -> Iterator[Path]:
+def _imported_files(tree: ast.AST, path: Path, roots: set[Path]) -> Iterator[Path]:
     """Every file that an import in `tree` could mean."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
                 parts = f"{package}.{alias.name}".strip(".").split(".")
-                for root in {path.parents[level - 1]} if level else _roots_of(parts[0], path, roots):
+                for root in {path.parents[level - 1]} if level else _search_roots(parts[0], path, roots):
                     for end in range(1, len(parts) + 1):
                         yield from (
                             root.joinpath(*parts[:end], "__init__.py"),

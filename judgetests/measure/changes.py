@@ -16,14 +16,14 @@ _SINGLE_ITEM_TRIALS = 64
 
 
 def shared_ids(old: Observations, new: Observations) -> tuple[Texts, Codes, Codes]:
-    """In order, with their positions in each."""
+    """The ids that both have, sorted, and their positions in `old` and in `new`."""
     if np.array_equal(old.ids, new.ids) and (new.ids[:-1] < new.ids[1:]).all():
         return new.ids, np.arange(len(old)), np.arange(len(new))
     return np.intersect1d(old.ids, new.ids, return_indices=True)
 
 
 def differing(before: Observations, after: Observations) -> Mask:
-    """Of the same items, those that have another verdict."""
+    """Marks the items whose verdicts differ. Both sides must have the same items in the same order."""
     old, new = (np.hstack([side.readings[name] for name in after.readings]) for side in (before, after))
     same = (old == new) | (np.isnan(old) & np.isnan(new))
     return np.asarray(~same.all(axis=1) | (before.label_sd != after.label_sd))
@@ -38,7 +38,7 @@ class Overlap:
 
     @classmethod
     def between(cls, old: Observations, new: Observations, *, with_changed: bool = False) -> "Overlap":
-        """An item that was edited or relabelled counts only `with_changed`, and then has the new gold."""
+        """Edited and relabelled items are left out unless `with_changed` is set. Then they have the new gold."""
         _, in_old, in_new = shared_ids(old, new)
         same_scale = new.task.is_comparable(old.scale)
         relabelled = (np.abs(old.gold[in_old] - new.gold[in_new]) > 1e-9) | (not same_scale)
@@ -46,20 +46,22 @@ class Overlap:
         if new.whole_contents is not None:
             edited &= old.contents[in_old] != new.whole_contents[in_new]
         shared = ~(relabelled | edited) | (with_changed and same_scale)
-        both = [name for name, table in new.readings.items() if name in old.readings]
-        both = [name for name in both if old.readings[name].shape[1] == new.readings[name].shape[1]]
-        after = new.take(in_new[shared]).only(both)
+        names = [name for name in new.readings if name in old.readings]
+        names = [name for name in names if old.readings[name].shape[1] == new.readings[name].shape[1]]
+        after = new.take(in_new[shared]).only(names)
         if old.scale.any_range and same_scale:  # Then the two can be compared by their order alone.
             after = replace(after, task=old.task)
-        earlier = old.take(in_old[shared]).only(both)
+        earlier = old.take(in_old[shared]).only(names)
         before = replace(after, readings=earlier.readings, label_sd=earlier.label_sd)
         return cls(before, after)
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Overlap":
         """Readings that moved by no more than this count as unchanged."""
-        before, reach = self.before, share_of_scale * self.after.span
+        before, tolerance = self.before, share_of_scale * self.after.span
         readings = {
-            name: np.where(before.task.distance(table, before.readings[name]) <= reach, before.readings[name], table)
+            name: np.where(
+                before.task.distance(table, before.readings[name]) <= tolerance, before.readings[name], table
+            )
             for name, table in self.after.readings.items()
         }
         label_sd = np.where(readings[ANCHOR][:, 0] == before.anchor, before.label_sd, self.after.label_sd)
@@ -72,13 +74,13 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Comparand:
-    """A metric on some readings, for all items or for the worst of some slices."""
+    """What two runs are compared on: a metric, on all items or on the worst of some slices."""
 
     metric: Metric
     readings: Sequence[str]
     slices: Sequence[str | None] = (None,)
     estimate: Callable[[Observations], Observations] = lambda seen: seen
-    """Applied to each side alike."""
+    """Turns readings into the scores that are measured. It is applied to both runs."""
 
     def pair(self, before: Observations, after: Observations) -> Paired:
         before, after = before.only(self.readings), after.only(self.readings)
@@ -95,8 +97,9 @@ class Comparand:
         )
 
     def worst_slices(self, pair: Paired, seen: Observations) -> tuple[str, str] | None:
-        """The names of the old side's and the new side's, where there are several."""
-        if len(self.slices) < 2 or not (positions := pair.worst_slices()):
+        """The names of the worst slice in the old run and in the new. None unless there are several slices."""
+        positions = pair.worst_slices() if len(self.slices) > 1 else None
+        if not positions:
             return None
         names = list(self._named_slices(seen))
         return names[positions[0]], names[positions[1]]
@@ -119,8 +122,8 @@ class Comparand:
         return {name: rows for name, rows in seen.slice_rows.items() if name in wanted}
 
     def drop_from_one_item(self, seen: Observations, seed: int) -> float:
-        """The typical cost of one item going from what it is to the worst answer."""
-        refused = replace(seen, readings={name: np.full_like(t, np.nan) for name, t in seen.readings.items()})
+        """How much the metric typically worsens when a single item gets the worst possible verdict."""
+        refused = replace(seen, readings={name: np.full_like(table, np.nan) for name, table in seen.readings.items()})
         pair = replace(self, metric=replace(self.metric, normalised=None)).pair(seen, refused)
         items = np.random.default_rng(seed).permutation(len(seen))[:_SINGLE_ITEM_TRIALS]
         costs = pair.drops_from_each(items)

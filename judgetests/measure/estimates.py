@@ -38,7 +38,7 @@ class Calibrated(Observations):
 
     @property
     def routes(self) -> Floats:
-        """A key of ROUTES: the tier that holds the whole interval, and review if that is neither end."""
+        """Each item's key in ROUTES. It is released or escalated only if its whole interval passes or fails."""
         ends = self.tiers(self.intervals)
         return np.where(ends[:, 0] == ends[:, 1], ends[:, 0], 0.0)
 
@@ -53,7 +53,7 @@ def pooled(seen: Observations, noise: Sequence[str], *, denoise: bool, drop_inva
         raise DataError("no perturbation is applicable, so there is only one reading of an item")
     valid, scores = seen.valid(), seen.anchor.copy()
     if valid.any():
-        readings = readings_of(seen if drop_invalid else _at_their_worst(seen, noise), noise)
+        readings = valid_readings(seen if drop_invalid else _with_invalid_as_worst(seen, noise), noise)
         scores[valid] = AcrossItems.fit(readings)(readings)[0] if denoise else readings.mean
         scores = np.where(seen.scale.is_on_the_border(scores), np.nan, scores)
     return replace(seen, readings={ANCHOR: np.clip(scores, seen.scale.low, seen.scale.high)[:, None]})
@@ -67,24 +67,24 @@ class Calibration:
 
     @classmethod
     def fit(cls, seen: Observations, noise: Sequence[str], settings: CalibrationSpec, seed: int) -> "Calibration":
-        """Holds some clusters out, and deals the rest into folds, which both fit and calibrate."""
+        """Holds some clusters out, and splits the rest into folds, which are used both to fit and to calibrate."""
         names, cluster_of = np.unique(seen.clusters, return_inverse=True)
         order = np.argsort(np.argsort([digest(seed, name) for name in names.tolist()]))
-        place = ((order + 0.5) / len(names))[cluster_of] / (1 - settings.holdout)
-        used = seen.take(place < 1)
+        position = ((order + 0.5) / len(names))[cluster_of] / (1 - settings.holdout)
+        used = seen.take(position < 1)
         valid, scale = used.valid(), seen.scale
         try:
             calibrator = Calibrator.fit(
                 settings.method,
-                readings_of(used, noise),
+                valid_readings(used, noise),
                 used.gold[valid],
-                (place[place < 1] * FOLDS).astype(np.intp)[valid],
+                (position[position < 1] * FOLDS).astype(np.intp)[valid],
                 alpha=settings.alpha,
                 grid=Grid.from_gold(used.gold, scale.low, scale.high, scale.labels),
             )
         except TooFewItemsError as error:
             raise DataError(
-                f"too few items to calibrate: {error}. {_advice(settings, len(seen), len(names))}"
+                f"too few items to calibrate: {error}. {_advice_on_size(settings, len(seen), len(names))}"
             ) from None
         except ValueError as error:
             raise DataError(str(error)) from None
@@ -96,10 +96,11 @@ class Calibration:
 
     def up_to_date(self, seen: Observations) -> "Calibration":
         """Fitted again if its method has changed since. `seen` has the readings that it was fitted on."""
-        if not (old := self.calibrator).is_outdated:
+        old = self.calibrator
+        if not old.is_outdated:
             return self
         used = seen.take(np.isin(seen.ids, self.used) & seen.valid())
-        readings, folds = readings_of(used, old.perturbations), used.cluster_codes % FOLDS
+        readings, folds = valid_readings(used, old.perturbations), used.cluster_codes % FOLDS
         return replace(
             self, calibrator=Calibrator.fit(old.method, readings, used.gold, folds, alpha=old.alpha, grid=old.grid)
         )
@@ -120,12 +121,12 @@ class Calibration:
     def apply(self, seen: Observations) -> Calibrated:
         valid, columns = seen.valid(), np.full((len(seen), 4), np.nan)
         if valid.any():
-            predicted = self.calibrator(readings_of(seen, self.calibrator.perturbations))
+            predicted = self.calibrator(valid_readings(seen, self.calibrator.perturbations))
             columns[valid] = np.column_stack([predicted.score, predicted.sd, predicted.intervals])
         held_out = ~np.isin(seen.clusters, seen.clusters[np.isin(seen.ids, self.used)])
-        given = {field.name: getattr(seen, field.name) for field in fields(Observations)}
-        given["readings"] = {ANCHOR: columns[:, :1]}
-        return Calibrated(**given, sd=columns[:, 1], intervals=columns[:, 2:], held_out=held_out)
+        arrays = {field.name: getattr(seen, field.name) for field in fields(Observations)}
+        arrays["readings"] = {ANCHOR: columns[:, :1]}
+        return Calibrated(**arrays, sd=columns[:, 1], intervals=columns[:, 2:], held_out=held_out)
 
     def shortfall_p_value(self, held_out: Calibrated, target: float, seed: int) -> float:
         """The chance of so little coverage by luck. Both sets of items count for less where clusters are alike."""
@@ -135,17 +136,17 @@ class Calibration:
         return conformal.shortfall_p_value(coverage.value, size, target=target, calibration_n=calibration_n)
 
 
-def _at_their_worst(seen: Observations, noise: Sequence[str]) -> Observations:
+def _with_invalid_as_worst(seen: Observations, noise: Sequence[str]) -> Observations:
     worst = seen.task.worst_case(seen.gold, np.full(len(seen), np.nan))
     return seen.filled(**dict.fromkeys(noise, worst))
 
 
-def readings_of(seen: Observations, noise: Sequence[str]) -> Readings:
-    """Of the items that have a valid anchor."""
+def valid_readings(seen: Observations, noise: Sequence[str]) -> Readings:
+    """The readings of the items whose anchor is valid. `noise` names the perturbations to include."""
     return Readings(seen.anchor, {name: seen.readings[name] for name in noise}, seen.label_sd).take(seen.valid())
 
 
-def _advice(settings: CalibrationSpec, items: int, clusters: int) -> str:
+def _advice_on_size(settings: CalibrationSpec, items: int, clusters: int) -> str:
     to_calibrate = conformal.items_needed(settings.alpha)
     used = max(to_calibrate, FEWEST_TO_CROSS_FIT) if settings.method in FITTED else to_calibrate
     needed = math.ceil(used / (1 - settings.holdout))

@@ -17,23 +17,28 @@ ITEMS_NAMED = 3
 
 
 def in_brief(seen: Observations, *, excluding_invalid: bool) -> list[str]:
-    """On the items that the metrics are measured on, so that the words and the tables give the same figures."""
+    """Describes the judge on the items that the metrics use, so that the words and the tables agree."""
     if not excluding_invalid:
         return seen.task.in_brief(seen)
-    if not (valid := seen.valid()).any():
+    valid = seen.valid()
+    if not valid.any():
         return []
-    found = seen.task.in_brief(seen.take(valid))
-    if FLIP in seen.readings and (in_both := seen.valid([ANCHOR, FLIP])).any():
-        found[1:] = seen.task.in_brief(seen.take(in_both))[1:]  # What follows the first sentence is about the flip.
+    sentences = seen.task.in_brief(seen.take(valid))
+    if FLIP in seen.readings:
+        valid_in_both = seen.valid([ANCHOR, FLIP])
+        if valid_in_both.any():  # What follows the first sentence is about the flip.
+            sentences[1:] = seen.task.in_brief(seen.take(valid_in_both))[1:]
+    if valid.all():
+        return sentences
     left_out = count(int((~valid).sum()), seen.task.noun)
-    return found + [f"These figures leave out {left_out} with an invalid reply."] * (not valid.all())
+    return [*sentences, f"These figures leave out {left_out} with an invalid reply."]
 
 
 def moves(seen: Observations, *, excluding_invalid: bool) -> dict[str, Floats]:
     """How far each perturbed reading is from the anchor. An invalid reply, unless left out, is the farthest."""
-    far = 0.0 if excluding_invalid else seen.span
+    if_invalid = 0.0 if excluding_invalid else seen.span
     return {
-        name: np.nan_to_num(seen.task.distance(seen.readings[name], seen.anchor[:, None]), nan=far)
+        name: np.nan_to_num(seen.task.distance(seen.readings[name], seen.anchor[:, None]), nan=if_invalid)
         for name in seen.perturbations
     }
 
@@ -41,14 +46,14 @@ def moves(seen: Observations, *, excluding_invalid: bool) -> dict[str, Floats]:
 def largest_errors(seen: Observations) -> list[str]:
     worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.task.write
     named = [f"{seen.ids[i]} (gold {seen.scale.write(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
-    return (
-        [f"{'Largest errors' if seen.task.can_average else 'Wrong, among others'}: {', '.join(named)}"] if named else []
-    )
+    title = "Largest errors" if seen.task.can_average else "Wrong, among others"
+    return [f"{title}: {', '.join(named)}"] if named else []
 
 
 def movement(seen: Observations, *, excluding_invalid: bool = False) -> list[str]:
     """Which perturbation moves the verdicts most, and on which items."""
-    if not (moved := moves(seen, excluding_invalid=excluding_invalid)):
+    moved = moves(seen, excluding_invalid=excluding_invalid)
+    if not moved:
         return []
     name, write = max(moved, key=lambda name: moved[name].mean()), seen.task.write
     farthest = seen.readings[name][np.arange(len(seen)), moved[name].argmax(axis=1)]
@@ -60,35 +65,40 @@ def movement(seen: Observations, *, excluding_invalid: bool = False) -> list[str
 def routing(held_out: Calibrated) -> list[str]:
     routes, ids = held_out.routes, held_out.ids
     shares = ", ".join(f"{int((routes == code).sum()):,} {name}" for code, name in ROUTES.items())
-    found = [
+    sentences = [
         f"Of {count(len(held_out), 'held-out item')}, {int(held_out.covered.sum()):,} are covered. Routes: {shares}."
     ]
     if released := ids[(routes == 1) & (held_out.tiers(held_out.gold) == -1)].tolist():
-        found.append(f"Gold failures that were released: {some(released)}.")
-    return found
+        sentences.append(f"Gold failures that were released: {some(released)}.")
+    return sentences
 
 
 def invalid_replies(evidence: Evidence) -> list[str]:
-    found = []
-    taken = [sample for samples in evidence.readings.values() for sample in samples]
-    of_each_sample = (zip(evidence.items, sample.judgments, strict=True) for sample in taken)
-    if invalid := [(item.id, one.problem) for pairs in of_each_sample for item, one in pairs if math.isnan(one.value)]:
-        commonest = Counter(problem for _, problem in invalid).most_common(1)[0][0]
-        ids = some(list(dict.fromkeys(item_id for item_id, _ in invalid)), ITEMS_NAMED)
-        replies = count(sum(map(len, taken)), "reply", "replies")
-        found.append(f"Invalid: {len(invalid):,} of {replies} ({ids}). Most often, {commonest}.")
-    return found
+    samples = [sample for samples in evidence.readings.values() for sample in samples]
+    invalid = [
+        (item.id, judgment.problem)
+        for sample in samples
+        for item, judgment in zip(evidence.items, sample.judgments, strict=True)
+        if math.isnan(judgment.value)
+    ]
+    if not invalid:
+        return []
+    commonest = Counter(problem for _, problem in invalid).most_common(1)[0][0]
+    ids = some(list(dict.fromkeys(item_id for item_id, _ in invalid)), ITEMS_NAMED)
+    replies = count(sum(map(len, samples)), "reply", "replies")
+    return [f"Invalid: {len(invalid):,} of {replies} ({ids}). Most often, {commonest}."]
 
 
 def cautions(evidence: Evidence) -> list[str]:
-    """What no threshold would show: labels that the model hardly considers."""
-    anchor, found = evidence.readings[ANCHOR][0].judgments, []
-    masses = [verdict.label_mass for one in anchor for verdict in one.verdicts if verdict.label_mass is not None]
-    if masses and (mass := float(np.median(masses))) < SMALL_LABEL_MASS:
-        found.append(
+    """Warns if the model gives the labels little of its probability, which no threshold would show."""
+    verdicts = (verdict for judgment in evidence.readings[ANCHOR][0].judgments for verdict in judgment.verdicts)
+    masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
+    mass = float(np.median(masses)) if masses else 1.0
+    if mass < SMALL_LABEL_MASS:
+        return [
             f"The labels hold a median {mass:.1%} of the model's probability: it would rather write something else."
-        )
-    return found
+        ]
+    return []
 
 
 def largest_first(amounts: Floats, most: int) -> list[int]:

@@ -13,26 +13,26 @@ from judgetests.tasks.metric import Metric
 from judgetests.tasks.scale import Scale
 
 
-def _both_regions(scale: Scale) -> str | None:
+def _needs_both_regions(scale: Scale) -> str | None:
     known = scale.fail_at_most is not None and scale.pass_at_least is not None
     return None if known else "'fail_at_most' and 'pass_at_least', which have no default on this scale"
 
 
-def _metric(name: str, compute: Callable[[Calibrated], Statistic], **keys: Any) -> Metric:
-    usual: dict[str, Any] = {
+def _metric(name: str, compute: Callable[[Calibrated], Statistic], **options: Any) -> Metric:
+    defaults: dict[str, Any] = {
         "calibrator": "fresh",
-        "requires": _both_regions,
+        "requires": _needs_both_regions,
         "always_reported": True,
         "bounds": (0.0, 1.0),
     }
-    return Metric(name, lambda seen: compute(cast(Calibrated, seen)), **usual | keys)
+    return Metric(name, lambda seen: compute(cast(Calibrated, seen)), **defaults | options)
 
 
 def _width(seen: Calibrated) -> Statistic:
     return stats.mean(np.nan_to_num(np.diff(seen.intervals)[:, 0], nan=seen.scale.span), bounds=(0.0, seen.scale.span))
 
 
-def _coverage_of(name: str, tier: int) -> Metric:
+def _coverage_in_tier(name: str, tier: int) -> Metric:
     def compute(seen: Calibrated) -> Statistic:
         inside = seen.tiers(seen.gold) == tier
         return stats.rate(seen.covered & inside, inside, undefined_when=f"no held-out gold is in the {name} tier")
@@ -45,7 +45,7 @@ def _released_failures(seen: Calibrated) -> Statistic:
     return stats.rate(fails & (seen.routes == 1), fails, undefined_when="no held-out gold is a failure")
 
 
-def _uncertainty(seen: Calibrated) -> Statistic:
+def _sd_error_correlation(seen: Calibrated) -> Statistic:
     # An invalid reply is a large error that the s.d. did not announce.
     errors = np.nan_to_num(np.abs(seen.anchor - seen.gold), nan=seen.scale.span)
     return replace(stats.spearman(errors, np.nan_to_num(seen.sd)), undefined_when="the s.d. or the error never varies")
@@ -53,9 +53,9 @@ def _uncertainty(seen: Calibrated) -> Statistic:
 
 BUILT_IN = (
     _metric("coverage", lambda seen: stats.rate(seen.covered), calibrator="stored", requires=lambda scale: None),
-    _coverage_of("fail", -1),
-    _coverage_of("middle", 0),
-    _coverage_of("pass", 1),
+    _coverage_in_tier("fail", -1),
+    _coverage_in_tier("middle", 0),
+    _coverage_in_tier("pass", 1),
     _metric(
         "interval_width",
         _width,
@@ -67,5 +67,5 @@ BUILT_IN = (
     _metric("escalate_rate", lambda seen: stats.rate(seen.routes == -1), either_way=True, reads_gold=False),
     _metric("release_rate", lambda seen: stats.rate(seen.routes == 1), either_way=True, reads_gold=False),
     _metric("released_failures", _released_failures, best="lowest"),
-    _metric("sd_error_correlation", _uncertainty, requires=lambda scale: None, bounds=(-1.0, 1.0)),
+    _metric("sd_error_correlation", _sd_error_correlation, requires=lambda scale: None, bounds=(-1.0, 1.0)),
 )

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Subject:
-    """What a measurement is of."""
+    """What is measured: a metric, and the slice, perturbation, estimate and class that it is taken on."""
 
     metric: str
     slice: str | None = None
@@ -49,7 +49,7 @@ class Measurement(Subject):
     valid_only: float | None = None
     """The value over valid replies alone, where some invalid ones counted as the worst answer."""
     could_be: tuple[float, ...] = ()
-    """The extremes that invalid replies could have led to, where no one answer is the worst."""
+    """The extreme values that invalid replies could have led to, if no single verdict is the worst."""
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Measurer:
     _measured: dict[Subject, Measurement] = field(default_factory=dict)
     _estimated: dict[object, Observations] = field(default_factory=dict)
     _in_slices: dict[object, Observations] = field(default_factory=dict)
-    _kept: dict[object, Any] = field(default_factory=dict)
+    _cached: dict[object, Any] = field(default_factory=dict)
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
@@ -84,8 +84,9 @@ class Measurer:
 
     @cached_property
     def calibration_in_force(self) -> Calibration:
-        """The baseline's if there is one, since a fresh one covers whatever the judge does."""
-        if (stored := self.stored_calibration()) is None:
+        """The baseline's calibration, if any. A fresh one would adapt to a worse judge, and still cover."""
+        stored = self.stored_calibration()
+        if stored is None:
             return self.fresh_calibration
         if misfit := stored.misfit(self.evaluation.calibration, self.noise):
             raise DataError(f"{misfit}. Update the baseline")
@@ -97,7 +98,8 @@ class Measurer:
             return [None]
         column = scope.slice_column
         names = [name for name in self.slices if column is None or name.startswith(f"{column}=")]
-        if not (wanted := scope.slice_name):
+        wanted = scope.slice_name
+        if not wanted:
             return list(names)
         if wanted not in names:
             place = short_path(self.evaluation.suite_path)
@@ -109,7 +111,7 @@ class Measurer:
         return self.metrics[subject.metric].for_class(label)
 
     def by_class(self, subject: Subject) -> list[Subject]:
-        """For its class as the suite spells it, or else for each that gold has. Most metrics have no class."""
+        """Splits a per-class subject into one for each class in gold, unless it names a class itself."""
         scale = self.evaluation.scale
         if not self.metrics[subject.metric].per_class:
             return [subject]
@@ -131,7 +133,7 @@ class Measurer:
     def estimator(
         self, subject: Subject, calibration: Calibration | None = None, *, drop_invalid: bool = False
     ) -> Callable[[Observations], Observations]:
-        """What makes the scores that `subject` is measured on from the readings."""
+        """The function that turns readings into the scores that `subject` is measured on."""
         estimate = self.estimate_of(subject)
         if estimate == "calibrated":
             return lambda seen: (calibration or self.fresh_calibration).apply(as_stored(seen))
@@ -141,12 +143,19 @@ class Measurer:
 
     def estimate_of(self, subject: Subject) -> Estimate:
         metric = self.metrics[subject.metric]
-        return "anchor" if metric.counts_invalid else "calibrated" if metric.calibrator else subject.estimate
+        if metric.counts_invalid:
+            return "anchor"
+        return "calibrated" if metric.calibrator else subject.estimate
 
     def sets_scores_beside_gold(self, subject: Subject) -> bool:
-        """Whether it surely does. A plugin's metric may ignore gold without saying so, and a calibrator learns it."""
-        is_the_tasks = any(metric.name == subject.metric for metric in self.evaluation.task.metrics)
-        return is_the_tasks and self.metrics[subject.metric].reads_gold and self.estimate_of(subject) != "calibrated"
+        """Whether the metric is certain to compare the judge's scores with gold.
+
+        A plugin's metric may ignore gold without saying so, and calibrated scores have learnt from gold.
+        """
+        is_from_the_task = any(metric.name == subject.metric for metric in self.evaluation.task.metrics)
+        return (
+            is_from_the_task and self.metrics[subject.metric].reads_gold and self.estimate_of(subject) != "calibrated"
+        )
 
     def observations(self, subject: Subject) -> Observations:
         """Just the items and the scores that `subject` is measured on."""
@@ -171,14 +180,14 @@ class Measurer:
                 self._measured[subject] = Measurement(**vars(subject), value=math.nan, reason=reason)
         return self._measured[subject]
 
-    def once(self, key: object, work_out: Callable[[], T]) -> T:
-        """Something else that follows from this evidence, for all the checks and the report to share."""
-        if key not in self._kept:
-            self._kept[key] = work_out()
-        return cast(T, self._kept[key])
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Caches a value that follows from this evidence, so that the checks and the report share it."""
+        if key not in self._cached:
+            self._cached[key] = compute()
+        return cast(T, self._cached[key])
 
     def take_over(self, other: "Measurer", changed: Mask) -> None:
-        """Another's measurements of the slices that have no `changed` item, where they rest on that slice alone."""
+        """Reuses another measurer's results for the slices with no `changed` item, if they depend on no others."""
         untouched = {name for name, rows in other.slices.items() if not changed[rows].any()}
         self._measured |= {
             subject: measured
@@ -206,7 +215,7 @@ class Measurer:
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
 
     def counted_items(self, subject: Subject, seen: Observations) -> Observations:
-        """Without those that `invalid: exclude` leaves out."""
+        """Drops the items that `invalid: exclude` leaves out."""
         if self.evaluation.excludes_invalid and not self.metrics[subject.metric].counts_invalid:
             return seen.take(seen.valid(seen.readings))
         return seen

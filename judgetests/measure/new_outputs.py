@@ -28,10 +28,10 @@ class Quantity:
     label: float | None = None
     """The class whose share it is. None for the mean."""
     classes: Callable[[Floats], Floats] = np.asarray
-    """Of verdicts or gold. NaN stays NaN."""
+    """Maps verdicts or gold to their classes. NaN stays NaN."""
 
-    def of_each(self, values: Floats) -> Floats:
-        """What it is the mean of. NaN stays NaN."""
+    def item_values(self, values: Floats) -> Floats:
+        """The value of each item, of which the quantity is the mean. NaN stays NaN."""
         return values if self.label is None else np.where(np.isnan(values), np.nan, self.classes(values) == self.label)
 
     def occurs_in(self, seen: Observations) -> bool:
@@ -50,15 +50,15 @@ class Estimated:
 
 
 def wanted(evaluation: Evaluation, name: str | None, *, has_gold: bool) -> list[Quantity]:
-    """The quantity of this name. With none, those that suit the scale, the main one first."""
+    """The quantity of this name. With no name, those that suit the scale, with the main one first."""
     known = _quantities(evaluation)
     if name is not None:
-        if named := [one for one in known if label_key(one.name) == label_key(name)]:
+        if named := [quantity for quantity in known if label_key(quantity.name) == label_key(name)]:
             return named
-        advice = nearest(name, [one.name for one in known])
+        advice = nearest(name, [quantity.name for quantity in known])
         needs = " A pass rate needs 'pass_at_least'." if name == "pass_rate" and known[0].label is None else ""
         raise SuiteError(f"{evaluation.title}: there is no '{name}' to estimate. {advice}{needs}")
-    shares = [one for one in known if one.label is not None]
+    shares = [quantity for quantity in known if quantity.label is not None]
     return known if not shares or (has_gold and len(evaluation.scale.labels or ()) != 2) else shares
 
 
@@ -76,14 +76,14 @@ def _quantities(evaluation: Evaluation) -> list[Quantity]:
 
 
 def estimate(quantity: Quantity, evaluation: Evaluation, new: Observations, dataset: Observations | None) -> Estimated:
-    """From the gold among the new items, or else from the judge's errors on its `dataset`."""
+    """Corrects the judge by its errors on `dataset` or, if that is None, by the gold among the new items."""
     predicted, clusters = _predictions(quantity, new), new.cluster_codes
     counted = predicted[new.valid()] if evaluation.excludes_invalid else predicted
     raw = None if new.scale.any_range else float(counted.mean())
     if dataset is not None:
         rates, verdicts = error_rates(quantity, dataset), quantity.classes(new.anchor)
         return Estimated(quantity, rogan_gladen(rates, verdicts, clusters, evaluation.suite.seed), raw, None, rates)
-    gold, labelled = quantity.of_each(new.gold), ~np.isnan(new.gold)
+    gold, labelled = quantity.item_values(new.gold), ~np.isnan(new.gold)
     try:
         corrected = prediction_powered_mean(gold, predicted, clusters, quantity.bounds)
     except ValueError as error:
@@ -93,7 +93,7 @@ def estimate(quantity: Quantity, evaluation: Evaluation, new: Observations, data
 
 
 def error_rates(quantity: Quantity, dataset: Observations) -> ErrorRates:
-    """The judge's, on its valid replies. Raises unless they can correct the quantity."""
+    """The judge's error rates on its valid replies. Raises DataError unless they can correct the quantity."""
     if dataset.scale.any_range:
         raise DataError(f"no row has gold, and with 'range: any' a score is neither right nor wrong. {_LABEL_SOME}")
     if quantity.label is None:
@@ -119,9 +119,12 @@ def error_rates(quantity: Quantity, dataset: Observations) -> ErrorRates:
 
 
 def _predictions(quantity: Quantity, new: Observations) -> Floats:
-    """The labels make up for any error here, while to leave out the items with invalid replies would be a bias."""
+    """A prediction for every item. An invalid reply gets the lowest value, since dropping it would be a bias.
+
+    The labels correct any error that this adds.
+    """
     low, high = quantity.bounds
     if new.scale.any_range:
         least, most = new.ends
         return np.nan_to_num(low + (high - low) * (new.anchor - least) / (most - least or 1.0), nan=low)
-    return np.nan_to_num(quantity.of_each(new.anchor), nan=low)
+    return np.nan_to_num(quantity.item_values(new.anchor), nan=low)

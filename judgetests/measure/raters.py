@@ -1,4 +1,4 @@
-"""How a judge stands beside the dataset's raters, and beside the best judge that gives one answer throughout."""
+"""Compares a judge with the dataset's raters, and with the best judge that always gives the same answer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from judgetests.tasks.reading_names import ANCHOR
 
 PASSING_WIN_RATE = 0.5
 CONSTANT, MARGIN = "alt_test_constant", "alt_test_margin"
-"""Rows of the results: the best constant's advantage, and the judge's less that."""
+"""Rows of the results: the best constant's advantage, and the judge's lead over it."""
 
 IS_A_RATER = "the judge's verdicts are one rater's labels, so it is compared with itself"
 
@@ -33,11 +33,11 @@ class AgainstRaters:
 
     @classmethod
     def from_measurer(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "AgainstRaters | None":
-        """On all the items, since in a slice one answer may well be right throughout. None without two raters."""
-        return measurer.once((cls, estimate), lambda: cls._of(measurer, estimate))
+        """None without two raters. It uses all items, since in a slice one answer may be right throughout."""
+        return measurer.once((cls, estimate), lambda: cls._build(measurer, estimate))
 
     @classmethod
-    def _of(cls, measurer: Measurer, estimate: Estimate) -> "AgainstRaters | None":
+    def _build(cls, measurer: Measurer, estimate: Estimate) -> "AgainstRaters | None":
         seen = measurer.evidence.seen.only([ANCHOR])
         if seen.ratings is None:
             return None
@@ -75,10 +75,10 @@ class AgainstRaters:
 
     def cautions(self) -> list[str]:
         advice = "Take that rater out of 'raters', and out of gold too."
-        return [f"{IS_A_RATER.capitalize()}. {advice}"] * self.is_a_rater
+        return [f"{IS_A_RATER.capitalize()}. {advice}"] if self.is_a_rater else []
 
     def in_words(self) -> list[str]:
-        """Each figure of the judge's stands beside the same figure for a rater, or for the constant."""
+        """Gives each of the judge's figures beside the same figure for a rater, or for the constant."""
         if not len(self._panel.item):
             return []
         if not self.is_a_rater:
@@ -95,10 +95,11 @@ class AgainstRaters:
         win_rate, items = win_rate_at(epsilon).statistic(self.seen).value, self._panel.items_of_rater
         tested = int((items >= alt_test.FEWEST_ITEMS).sum())
         doubt = "it wins against under half of them" if win_rate < PASSING_WIN_RATE else self.short_of_the_constant
-        verdict = f"is not shown to match the raters, since {doubt}" if doubt else "is as good as a rater"
-        spread = f", 95% CI {ends}" if (ends := interval(self._margin_interval, 3)) else ""
+        conclusion = f"is not shown to match the raters, since {doubt}" if doubt else "is as good as a rater"
+        ends = interval(self._margin_interval, 3)
+        spread = f", 95% CI {ends}" if ends else ""
         lines = [
-            f"The judge {verdict}. In the alt-test at epsilon {epsilon:g}, it wins against "
+            f"The judge {conclusion}. In the alt-test at epsilon {epsilon:g}, it wins against "
             f"{round(win_rate * tested):,} of {count(tested, 'rater')}. "
             f"Its advantage on {count(len(self.seen), 'item')} is {number(judge)}, "
             f"and that of the best constant, {self._written_constant}, is {number(constant)} "
@@ -111,16 +112,17 @@ class AgainstRaters:
     def _agreement_in_words(self) -> list[str]:
         """Gold pools the raters, so agreeing with it is easier than agreeing with any one of them."""
         seen, panel, lines = self.seen, self._panel, []
-        said = seen.task.worst_case(seen.gold, seen.anchor)[panel.item]
-        if not seen.scale.any_range and (of_raters := rater_alpha(seen)) is not None:
-            of_judge = seen.task.rater_alpha(np.column_stack([said, panel.label]).tolist())
+        verdicts = seen.task.worst_case(seen.gold, seen.anchor)[panel.item]
+        among_raters = None if seen.scale.any_range else rater_alpha(seen)
+        if among_raters is not None:
+            with_judge = seen.task.rater_alpha(np.column_stack([verdicts, panel.label]).tolist())
             lines.append(
-                f"The judge agrees with a single rater at alpha {number(of_judge)}, "
-                f"and the raters agree with each other at alpha {number(of_raters)}."
+                f"The judge agrees with a single rater at alpha {number(with_judge)}, "
+                f"and the raters agree with each other at alpha {number(among_raters)}."
             )
         if seen.scale.numeric:
             others = np.round(panel.mean_of_others, seen.scale.stored_digits)  # So that equal means share a rank.
-            judge, rater = (number(stats.spearman(others, own).value) for own in (said, panel.label))
+            judge, rater = (number(stats.spearman(others, labels).value) for labels in (verdicts, panel.label))
             lines.append(
                 f"With one rater left out, the rank correlation with the others' mean is {judge} for the judge "
                 f"and {rater} for that rater."

@@ -1,4 +1,4 @@
-"""Anchor, mean, denoised and calibrated scores on the same items, to show what the further readings bought."""
+"""Measures anchor, mean, denoised and calibrated scores on the same items, to show what the extra readings gain."""
 
 from collections.abc import Iterator
 from typing import get_args

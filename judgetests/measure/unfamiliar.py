@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgetests.measure.estimates import Calibration, readings_of
+from judgetests.measure.estimates import Calibration, valid_readings
 from judgetests.stats.likeness import Gap, widest_gap
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks.observations import Observations
@@ -18,7 +18,7 @@ from judgetests.tasks.scale import Scale
 _SCORE_CUTS = (0.05, 0.25, 0.5, 0.75, 0.95)
 _SPREAD_CUTS = (0.5, 0.9)
 _NEAR_ENOUGH = 0.125
-"""Of the scale: half a label, where there are five."""
+"""As a share of the scale. On five labels, that is half a step."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ class Unfamiliar:
         fitted, margin = scores[~is_new][np.isin(known.ids, calibration.used)], _NEAR_ENOUGH * new.scale.span
         out_of_range = (scores < np.nanmin(fitted) - margin) | (scores > np.nanmax(fitted) + margin)
         few_readings = np.zeros(len(new), bool)
-        few_readings[new.valid()] = readings_of(new, noise).counts <= np.median(readings_of(known, noise).counts) / 2
+        few_readings[new.valid()] = (
+            valid_readings(new, noise).counts <= np.median(valid_readings(known, noise).counts) / 2
+        )
         return cls(widest_gap(traits, is_new, known.clusters, seed), out_of_range[is_new], few_readings)
 
     @property
@@ -54,14 +56,14 @@ class Unfamiliar:
 
 def _scores_and_spreads(seen: Observations, noise: Sequence[str]) -> Floats:
     """The mean of each item's readings, and how unsure the judge was of it. NaN for an invalid reply."""
-    readings, both = readings_of(seen, noise), np.full((2, len(seen)), np.nan)
+    readings, both = valid_readings(seen, noise), np.full((2, len(seen)), np.nan)
     both[:, seen.valid()] = readings.mean, np.hypot(readings.sd, readings.label_sd)
     # To about a hundredth of the scale, or 4.999 on one device and 5 on another would be a difference.
     return np.round(both, seen.scale.stored_digits - 4)
 
 
 def _cuts(values: Floats, shares: Sequence[float]) -> Iterator[float]:
-    """Values that have about these shares of the items at or below them, and some items above."""
+    """For each share, a value with about that share of the items at or below it, and some items above it."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     below = counts.cumsum()[:-1] / counts.sum()
     for share in shares if len(below) else ():

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import TOLERANCE, finite_columns, label_index, nearest_label
 from judgetests.stats.statistic import Floats, Mask, Rate, Statistic, mean, rate
-from judgetests.stats.totals import OnRows, of_counts, of_sums
+from judgetests.stats.totals import OnRows, formula_on_counts, formula_on_sums
 
 
 def accuracy(gold: ArrayLike, scores: ArrayLike, *, labels: ArrayLike) -> Statistic:
@@ -26,7 +26,7 @@ def kappa(gold: ArrayLike, scores: ArrayLike, *, labels: ArrayLike) -> Statistic
     def on_sums(n: Floats, sum_g: Floats, sum_s: Floats, squares: Floats, observed: Floats) -> Floats:
         return np.asarray(1 - n * observed / (n * squares - 2 * sum_g * sum_s))
 
-    formula = of_sums(on_sums, np.ones(len(g)), g, s, g**2 + s**2, (g - s) ** 2)
+    formula = formula_on_sums(on_sums, np.ones(len(g)), g, s, g**2 + s**2, (g - s) ** 2)
     return Statistic(len(g), formula, (-1.0, 1.0), "gold and the judge use one and the same label throughout")
 
 
@@ -43,7 +43,7 @@ def rater_alpha(ratings: ArrayLike, *, labels: ArrayLike) -> Statistic:
     table = np.asarray(ratings, float)
     chosen = nearest_label(table, labels)[:, :, None] == np.asarray(labels, float)
     counts = chosen.sum(axis=1) * (chosen.sum(axis=(1, 2)) > 1)[:, None]
-    return Statistic(len(table), of_counts(_ordinal_alpha, *counts.T), (-1.0, 1.0), "only one label is used")
+    return Statistic(len(table), formula_on_counts(_ordinal_alpha, *counts.T), (-1.0, 1.0), "only one label is used")
 
 
 def _ordinal_alpha(*raters_by_label: Floats) -> OnRows:
@@ -82,44 +82,44 @@ def ece(gold: ArrayLike, scores: ArrayLike, *, low: float, high: float, bins: in
     """
     judged = np.asarray(scores, float)
     invalid = np.isnan(judged)
-    truth, placed = finite_columns(gold=gold, scores=np.where(invalid, low, judged))
-    position = np.minimum(((placed - low) / (high - low) * bins + TOLERANCE).astype(np.intp), bins - 1)
-    error = np.where(invalid, np.maximum(truth - low, high - truth), placed - truth) / (high - low)
+    truth, filled = finite_columns(gold=gold, scores=np.where(invalid, low, judged))
+    position = np.minimum(((filled - low) / (high - low) * bins + TOLERANCE).astype(np.intp), bins - 1)
+    error = np.where(invalid, np.maximum(truth - low, high - truth), filled - truth) / (high - low)
     bin_of = np.where(invalid, bins, position)
     in_each_bin = (np.where(bin_of == used, error, 0) for used in np.unique(bin_of))
-    formula = of_sums(lambda n, *errors: np.abs(errors).sum(axis=0) / n, np.ones(len(truth)), *in_each_bin)
+    formula = formula_on_sums(lambda n, *errors: np.abs(errors).sum(axis=0) / n, np.ones(len(truth)), *in_each_bin)
     return Statistic(len(truth), formula, (0.0, 1.0))
 
 
 def fail_f1(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Statistic:
     """F1 with "at most `at_most`" as the positive class. Undefined where gold has no failure."""
-    return f1_of_masks(*_classes(gold, scores, -np.inf, at_most, labels), "gold has no failures")
+    return f1_of_masks(*_in_region(gold, scores, -np.inf, at_most, labels), "gold has no failures")
 
 
 def pass_f1(gold: ArrayLike, scores: ArrayLike, *, at_least: float, labels: ArrayLike | None = None) -> Statistic:
     """F1 with "at least `at_least`" as the positive class. Undefined where gold has no pass."""
-    return f1_of_masks(*_classes(gold, scores, at_least, np.inf, labels), "gold has no passes")
+    return f1_of_masks(*_in_region(gold, scores, at_least, np.inf, labels), "gold has no passes")
 
 
 def fail_precision(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Rate:
     """The share of the judge's failures that gold fails too. Undefined where the judge fails nothing."""
-    actual, called = _classes(gold, scores, -np.inf, at_most, labels)
+    actual, called = _in_region(gold, scores, -np.inf, at_most, labels)
     return rate(actual & called, called, undefined_when="the judge calls no item a failure")
 
 
 def fail_recall(gold: ArrayLike, scores: ArrayLike, *, at_most: float, labels: ArrayLike | None = None) -> Rate:
     """The share of gold's failures that the judge finds. Undefined where gold has no failure."""
-    actual, called = _classes(gold, scores, -np.inf, at_most, labels)
+    actual, called = _in_region(gold, scores, -np.inf, at_most, labels)
     return rate(actual & called, actual, undefined_when="gold has no failures")
 
 
-def _classes(
+def _in_region(
     gold: ArrayLike, scores: ArrayLike, start: float, end: float, labels: ArrayLike | None
 ) -> tuple[Mask, Mask]:
-    """Which items gold and the judge put in start..end. A NaN score is always on the wrong side."""
+    """Marks the items that gold, and then the judge, put in start..end. A NaN score is always on the wrong side."""
     truth, _ = finite_columns(gold=gold, scores=np.nan_to_num(np.asarray(scores, float)))
     truth, judged = nearest_label(truth, labels), nearest_label(scores, labels)
-    actual, called = ((start - TOLERANCE <= v) & (v <= end + TOLERANCE) for v in (truth, judged))
+    actual, called = ((start - TOLERANCE <= values) & (values <= end + TOLERANCE) for values in (truth, judged))
     return actual, np.where(np.isnan(judged), ~actual, called)
 
 
@@ -130,4 +130,4 @@ def f1_of_masks(actual: Mask, called: Mask, no_positives: str) -> Statistic:
     def on_sums(hits: Floats, trials: Floats, positives: Floats) -> Floats:
         return np.where(positives > 0, f1.transform(hits / trials), np.nan)
 
-    return replace(f1, on_subsets=of_sums(on_sums, f1.hits, f1.trials, actual))
+    return replace(f1, on_subsets=formula_on_sums(on_sums, f1.hits, f1.trials, actual))

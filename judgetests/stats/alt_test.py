@@ -4,7 +4,7 @@ Each rater is left out in turn. On each item, the judge or that rater is closer 
 where the labels are `numeric`, and otherwise by the number of equal labels.
 
 `ratings` is a table of items x raters, with NaN for a missing rating. A NaN verdict is an invalid reply, and loses to
-every rater. Rows with the same one of `ids` are readings of one item.
+every rater. Rows that share an id in `ids` are readings of one item.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from judgetests.stats.arrays import TOLERANCE
 from judgetests.stats.codes import Codes, Floats, Mask, dense_codes, joint_codes, tally
 from judgetests.stats.statistic import Statistic, undefined
-from judgetests.stats.totals import Formula, OnRows, Terms, of_counts
+from judgetests.stats.totals import Formula, OnRows, Terms, formula_on_counts
 
 DEFAULT_EPSILON = 0.1
 FEWEST_ITEMS = 30
@@ -28,8 +28,8 @@ TOO_FEW = f"no rater has {FEWEST_ITEMS} items that another rater labelled too"
 _DISSENTS_OF_A_COPY = 10
 """If a judge sides with a dissenting rater half the time, it does so on all of ten items 1 time in 1,000."""
 
-_OfRaters = Callable[[Floats, Floats, Floats], Floats]
-"""Gets the judge's wins, ties and losses, each as subsets x raters."""
+_FromOutcomes = Callable[[Floats, Floats, Floats], Floats]
+"""Computes a metric from the judge's wins, ties and losses, each of which is subsets x raters."""
 
 
 def win_rate(
@@ -45,14 +45,14 @@ def win_rate(
     A rater's lead is the share of items on which the rater is closer, less the share on which the judge is. Each gets a
     one-sided t-test, under Benjamini-Yekutieli control. Undefined where no rater has FEWEST_ITEMS.
     """
-    formula = _formula(partial(_win_rate, epsilon), numeric, *_arrays(ratings, verdicts, ids))
-    return _OverRaters(np.size(verdicts), formula, (0.0, 1.0), TOO_FEW, has_interval=False)
+    formula = _formula(partial(_win_rate, epsilon), numeric, *_checked_arrays(ratings, verdicts, ids))
+    return _RaterStatistic(np.size(verdicts), formula, (0.0, 1.0), TOO_FEW, has_interval=False)
 
 
 def advantage(ratings: ArrayLike, verdicts: ArrayLike, *, numeric: bool, ids: ArrayLike | None = None) -> Statistic:
     """The mean over raters of the share of items on which the judge is at least as close."""
-    formula = _formula(_advantage, numeric, *_arrays(ratings, verdicts, ids))
-    return _OverRaters(np.size(verdicts), formula, (0.0, 1.0), TOO_FEW)
+    formula = _formula(_advantage, numeric, *_checked_arrays(ratings, verdicts, ids))
+    return _RaterStatistic(np.size(verdicts), formula, (0.0, 1.0), TOO_FEW)
 
 
 @dataclass(frozen=True)
@@ -76,18 +76,18 @@ class Panel:
 
     @cached_property
     def mean_of_others(self) -> Floats:
-        return np.asarray(self._sum_of_others(self.label) / self._others)
+        return np.asarray(self._sum_of_others(self.label) / self._number_of_others)
 
     def outcomes(self, verdicts: Floats) -> Floats:
         """1 where the rater is closer to the others, -1 where the judge is, and 0 in a tie."""
-        said = verdicts[self.item]
+        judged = verdicts[self.item]
         if self.numeric:
             # Whoever is nearer to the others' mean has the smaller squared error.
-            lead = np.abs(said - self.mean_of_others) - np.abs(self.label - self.mean_of_others)
+            lead = np.abs(judged - self.mean_of_others) - np.abs(self.label - self.mean_of_others)
             lead[np.abs(lead) <= self._tolerance] = 0
         else:
-            lead = self._agreeing_others - self._sum_of_others(self.label == said)
-        return np.where(np.isnan(said), 1.0, np.sign(lead))
+            lead = self._agreeing_others - self._sum_of_others(self.label == judged)
+        return np.where(np.isnan(judged), 1.0, np.sign(lead))
 
     def best_constant(self) -> float:
         """The one verdict for every item that has the highest advantage. On a numeric scale, any number may be it."""
@@ -98,18 +98,18 @@ class Panel:
             mirrored = np.clip(2 * self.mean_of_others - self.label, constants[0], constants[-1])
             constants = np.concatenate([constants, np.unique(mirrored)])
             starts, ends = np.sort([self.label, mirrored], axis=0)
-            begun = _weight_up_to(constants + self._tolerance, starts, weights)
-            advantages = begun - _weight_up_to(constants - self._tolerance, ends, weights)
+            begun = _cumulative_weight(constants + self._tolerance, starts, weights)
+            advantages = begun - _cumulative_weight(constants - self._tolerance, ends, weights)
         else:
-            each = (self.outcomes(np.full(self.item.max() + 1, constant)) for constant in constants)
-            advantages = np.array([weights[outcomes <= 0].sum() for outcomes in each])
+            outcomes_by_constant = (self.outcomes(np.full(self.item.max() + 1, constant)) for constant in constants)
+            advantages = np.array([weights[outcomes <= 0].sum() for outcomes in outcomes_by_constant])
         return float(constants[np.argmax(advantages >= advantages.max() - TOLERANCE)])
 
     def copied_raters(self, verdicts: Floats) -> Codes:
-        """Those whose every label the valid verdicts repeat, even where most other raters gave another."""
-        said = verdicts[self.item]
-        differs = np.abs(said - self.label) > self._tolerance
-        dissents = (2 * self._agreeing_others < self._others) & ~np.isnan(said)
+        """The raters whose labels the valid verdicts all repeat, even where most other raters disagree."""
+        judged = verdicts[self.item]
+        differs = np.abs(judged - self.label) > self._tolerance
+        dissents = (2 * self._agreeing_others < self._number_of_others) & ~np.isnan(judged)
         repeats_all = np.bincount(self.rater, differs) == 0
         return np.flatnonzero(repeats_all & (np.bincount(self.rater, dissents) >= _DISSENTS_OF_A_COPY))
 
@@ -117,7 +117,7 @@ class Panel:
         return np.asarray(np.bincount(self.item, values)[self.item] - values)
 
     @cached_property
-    def _others(self) -> Floats:
+    def _number_of_others(self) -> Floats:
         return self._sum_of_others(np.ones(len(self.item)))
 
     @cached_property
@@ -127,7 +127,7 @@ class Panel:
 
     @cached_property
     def _tolerance(self) -> float:
-        """Or rounding would decide whether 0.1 or 0.3 is nearer to 0.2."""
+        """Without it, rounding error would decide whether 0.1 or 0.3 is nearer to 0.2."""
         return TOLERANCE * float(np.abs(self.label).max(initial=0))
 
 
@@ -146,15 +146,15 @@ def _win_rate(epsilon: float, wins: Floats, ties: Floats, losses: Floats) -> Flo
     return np.asarray((ranks * (np.sort(p_values, axis=1) <= limits)).max(axis=1) / len(ranks))
 
 
-def _arrays(ratings: ArrayLike, verdicts: ArrayLike, ids: ArrayLike | None) -> tuple[Floats, Floats, Codes]:
-    table, said = np.asarray(ratings, float), np.asarray(verdicts, float)
-    if table.ndim != 2 or said.shape != table.shape[:1]:
-        raise ValueError(f"ratings need a row for each verdict, but the shapes are {table.shape} and {said.shape}")
-    return table, said, np.arange(len(said)) if ids is None else dense_codes(ids)
+def _checked_arrays(ratings: ArrayLike, verdicts: ArrayLike, ids: ArrayLike | None) -> tuple[Floats, Floats, Codes]:
+    table, judged = np.asarray(ratings, float), np.asarray(verdicts, float)
+    if table.ndim != 2 or judged.shape != table.shape[:1]:
+        raise ValueError(f"ratings need a row for each verdict, but the shapes are {table.shape} and {judged.shape}")
+    return table, judged, np.arange(len(judged)) if ids is None else dense_codes(ids)
 
 
-def _formula(of_raters: _OfRaters, numeric: bool, ratings: Floats, verdicts: Floats, ids: Codes) -> Formula:
-    """Who has enough items is settled here, so that no rater drops out of a jackknife for want of one item."""
+def _formula(from_outcomes: _FromOutcomes, numeric: bool, ratings: Floats, verdicts: Floats, ids: Codes) -> Formula:
+    """Chooses the raters with enough items once, so that none drops out of a jackknife for want of one item."""
     panel = Panel.from_ratings(ratings, numeric=numeric)
     is_first_reading = np.isin(panel.item, np.unique(ids, return_index=True)[1])
     tested = np.bincount(panel.rater, is_first_reading)[panel.rater] >= FEWEST_ITEMS
@@ -164,43 +164,43 @@ def _formula(of_raters: _OfRaters, numeric: bool, ratings: Floats, verdicts: Flo
     def prepare(rater: Codes, outcome: Floats) -> OnRows:
         raters = int(rater.max()) + 1
         cells = (outcome.astype(np.intp) + 1) * raters + rater
-        return lambda counts: of_raters(*np.split(tally(counts, cells, 3 * raters), 3, axis=1))
+        return lambda counts: from_outcomes(*np.split(tally(counts, cells, 3 * raters), 3, axis=1))
 
-    of_ratings = of_counts(prepare, dense_codes(panel.rater[tested]), panel.outcomes(verdicts)[tested])
+    per_rating = formula_on_counts(prepare, dense_codes(panel.rater[tested]), panel.outcomes(verdicts)[tested])
     return Formula(
-        _OfItems(of_ratings.terms, panel.item[tested]),
-        of_ratings.on_totals,
-        lambda rows: _formula(of_raters, numeric, ratings[rows], verdicts[rows], ids[rows]),
+        _ItemTerms(per_rating.terms, panel.item[tested]),
+        per_rating.on_totals,
+        lambda rows: _formula(from_outcomes, numeric, ratings[rows], verdicts[rows], ids[rows]),
     )
 
 
 @dataclass(frozen=True)
-class _OfItems(Terms):
-    """An item adds what its ratings do, so a missing rating costs nothing."""
+class _ItemTerms(Terms):
+    """An item's terms are the sum of its ratings' terms, so a missing rating takes no work."""
 
-    of_ratings: Terms
+    per_rating: Terms
     item_of: Codes
 
     @property
     def width(self) -> int:
-        return self.of_ratings.width
+        return self.per_rating.width
 
     def totals(self, weights: Floats) -> Floats:
-        return self.of_ratings.totals(weights[:, self.item_of])
+        return self.per_rating.totals(weights[:, self.item_of])
 
     def by_unit(self, weights: Floats, units: Codes, wanted: slice) -> Floats:
-        return self.of_ratings.by_unit(weights[self.item_of], units[self.item_of], wanted)
+        return self.per_rating.by_unit(weights[self.item_of], units[self.item_of], wanted)
 
-    def of_units(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
-        return self.of_ratings.of_units(weights[self.item_of], units[self.item_of], count)
+    def unit_totaller(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
+        return self.per_rating.unit_totaller(weights[self.item_of], units[self.item_of], count)
 
 
-class _OverRaters(Statistic):
+class _RaterStatistic(Statistic):
     def on_each(self, subsets: Sequence[Codes]) -> Floats:
         """One at a time, since each has its own raters with enough items."""
         return np.array([self.among(rows).value for rows in subsets])
 
 
-def _weight_up_to(limits: Floats, values: Floats, weights: Floats) -> Floats:
+def _cumulative_weight(limits: Floats, values: Floats, weights: Floats) -> Floats:
     order = np.argsort(values)
     return np.asarray(np.append(0.0, weights[order].cumsum())[np.searchsorted(values[order], limits, side="right")])

@@ -32,7 +32,8 @@ def label_index(values: ArrayLike, labels: ArrayLike) -> Codes:
     grid, array = np.asarray(labels, float), np.asarray(values, float)
     if len(grid) < 2 or (np.diff(grid) <= 0).any():
         raise ValueError(f"labels must be two or more rising numbers, not {grid.tolist()}")
-    if (outside := array[(array < grid[0] - TOLERANCE) | (array > grid[-1] + TOLERANCE)]).size:
+    outside = array[(array < grid[0] - TOLERANCE) | (array > grid[-1] + TOLERANCE)]
+    if outside.size:
         raise ValueError(f"{outside[0]:g} is outside the labels {grid.tolist()}")
     return np.asarray(np.searchsorted((grid[:-1] + grid[1:]) / 2, array + TOLERANCE, side="right"))
 

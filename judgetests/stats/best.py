@@ -33,10 +33,10 @@ def behind_the_best(
 
     group_of = (np.random.default_rng(0).permutation(int(clusters.max()) + 1) % groups)[clusters]
     without_each = badness(np.array([statistic.without_each(group_of, groups) for statistic in statistics]))
-    variances = (groups - 1) * np.array([np.var(own - without_each, axis=1) for own in without_each])
-    own_steps = np.ptp(without_each, axis=1)
-    steps = np.maximum(own_steps[:, None], own_steps[None, :])
-    if np.count_nonzero(own_steps < _NO_SPREAD) > 1:  # Two perfect judges do not show what an error would cost.
+    variances = (groups - 1) * np.array([np.var(row - without_each, axis=1) for row in without_each])
+    judge_steps = np.ptp(without_each, axis=1)
+    steps = np.maximum(judge_steps[:, None], judge_steps[None, :])
+    if np.count_nonzero(judge_steps < _NO_SPREAD) > 1:  # Two perfect judges do not show what an error would cost.
         steps = np.where(steps < _NO_SPREAD, cost_of_a_cluster() or np.nan, steps)
     bounds = _score_bounds(gaps, variances, steps, t_quantile(1 - 2 * alpha / (len(values) - 1), groups - 1))
     np.fill_diagonal(bounds, 0.0)

@@ -20,7 +20,7 @@ Method = Literal["published", "residual", "tweedie", "isotonic", "learned", "den
 FITTED: Mapping[Method, Any] = {"tweedie": AcrossItems, "isotonic": Isotonic, "learned": Ridge, "density": Ridge}
 """The methods that fit a model, which must not have seen an item that it is calibrated on."""
 
-_RECIPES: Mapping[Method, int] = {"published": 2}
+_METHOD_VERSIONS: Mapping[Method, int] = {"published": 2}
 """Version 1 pooled the readings by each perturbation's precision."""
 
 FOLDS = 10
@@ -52,33 +52,34 @@ class Calibrator:
     calibration_n: int = 0
     """How many calibration items the coverage gate takes it to have."""
     recipe: int = 1
-    """The version of its method. A quantile means nothing under another."""
+    """The version of its method. The quantile is valid only for that version."""
 
     @classmethod
     def fit(
         cls, method: Method, readings: Readings, gold: Floats, folds: Codes, *, alpha: float, grid: Grid
     ) -> "Calibrator":
-        """Calibrates on every item, by a model of the other `folds`. The model that is kept is of all the items."""
+        """Calibrates on each item with a model fitted on the other `folds`, and keeps a model fitted on all items."""
         if method in ("published", "tweedie") and not readings.perturbed:
             raise ValueError(f"the method '{method}' needs several readings of an item, so it needs perturbations")
-        self = cls(method, alpha, grid, sorted(readings.perturbed), recipe=_RECIPES.get(method, 1))
+        unfitted = cls(method, alpha, grid, sorted(readings.perturbed), recipe=_METHOD_VERSIONS.get(method, 1))
         if method in FITTED:
-            return self._cross_fitted(readings, gold, folds)
-        scores = self._nonconformity(readings, gold) if len(gold) else gold
-        return replace(self, quantile=conformal.quantile(scores, alpha), calibration_n=len(gold))
+            return unfitted._cross_fitted(readings, gold, folds)
+        scores = unfitted._nonconformity(readings, gold) if len(gold) else gold
+        return replace(unfitted, quantile=conformal.quantile(scores, alpha), calibration_n=len(gold))
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Calibrator":
         """The inverse of `dataclasses.asdict`."""
         kinds: dict[str, Any] = {"grid": Grid, "model": FITTED.get(plain["method"]), "density": GoldDensity}
-        return cls(**{key: kind(**v) if (kind := kinds.get(key)) and v else v for key, v in plain.items()})
+        nested = {key: kind(**plain[key]) for key, kind in kinds.items() if kind and plain.get(key)}
+        return cls(**{**plain, **nested})
 
     @property
     def is_outdated(self) -> bool:
-        return self.recipe != _RECIPES.get(self.method, 1)
+        return self.recipe != _METHOD_VERSIONS.get(self.method, 1)
 
     def __call__(self, readings: Readings) -> Prediction:
-        score, sd = self._point(readings)
+        score, sd = self._score_and_sd(readings)
         if self.density is None:
             reach = self.quantile * self._unit(sd)
             return Prediction(score, sd, self.grid.snap(score, score - reach, score + reach))
@@ -92,7 +93,8 @@ class Calibrator:
         return Prediction(score, sd, self.grid.snap(score, lower, upper))
 
     def _cross_fitted(self, readings: Readings, gold: Floats, folds: Codes) -> "Calibrator":
-        if (to_fit := len(gold) - np.bincount(folds).max(initial=0)) < FEWEST_TO_FIT:
+        to_fit = len(gold) - np.bincount(folds).max(initial=0)
+        if to_fit < FEWEST_TO_FIT:
             raise TooFewItemsError(f"'{self.method}' takes {FEWEST_TO_FIT} items to fit, and there are {to_fit}")
         if len(gold) < FEWEST_TO_CROSS_FIT:
             raise TooFewItemsError(
@@ -102,10 +104,10 @@ class Calibrator:
         needed = np.empty(len(gold))
         for rows in rows_by_code(dense_codes(folds)):
             others = np.delete(np.arange(len(gold)), rows)
-            unseen = self._fitted(readings.take(others), gold[others])
-            needed[rows] = unseen._nonconformity(readings.take(rows), gold[rows])
-            if unseen.density:
-                needed[rows] = cross_fitting.sizes_needed(needed[rows], rows, unseen._rarities(sample))
+            without_fold = self._fitted(readings.take(others), gold[others])
+            needed[rows] = without_fold._nonconformity(readings.take(rows), gold[rows])
+            if without_fold.density:
+                needed[rows] = cross_fitting.sizes_needed(needed[rows], rows, without_fold._rarities(sample))
         whole, cut = self._fitted(readings, gold), cross_fitting.quantile(needed, self.alpha)
         if whole.density:
             cut = cross_fitting.cut_of_size(cut, whole._rarities(sample))
@@ -122,16 +124,18 @@ class Calibrator:
         grid = self.grid
         few = grid.values is not None and len(grid.values) <= _MOST_VALUES
         values = np.array(grid.values) if few else np.linspace(grid.low, grid.high, _MOST_VALUES)
-        return replace(fitted, density=GoldDensity.fit(fitted._point(readings)[0], gold, values))
+        return replace(fitted, density=GoldDensity.fit(fitted._score_and_sd(readings)[0], gold, values))
 
-    def _point(self, readings: Readings) -> tuple[Floats, Floats]:
-        if isinstance(self.model, AcrossItems) or self.method == "published":
-            score, variance = (
-                self.model(readings) if isinstance(self.model, AcrossItems) else tweedie_per_item(readings)
-            )
+    def _score_and_sd(self, readings: Readings) -> tuple[Floats, Floats]:
+        if isinstance(self.model, AcrossItems):
+            score, variance = self.model(readings)
+            sd = np.sqrt(variance)
+        elif self.method == "published":
+            score, variance = tweedie_per_item(readings)
             sd = np.sqrt(variance)
         else:
-            score, sd = self.model(readings) if self.model else readings.mean, np.hypot(readings.sd, readings.label_sd)
+            score = self.model(readings) if self.model else readings.mean
+            sd = np.hypot(readings.sd, readings.label_sd)
         return np.clip(score, self.grid.low, self.grid.high), sd
 
     def _unit(self, sd: Floats) -> Floats | float:
@@ -140,17 +144,17 @@ class Calibrator:
     def _nonconformity(self, readings: Readings, gold: Floats) -> Floats:
         if self.density:
             return np.asarray(self._rarities(readings)[np.arange(len(gold)), label_index(gold, self.density.values)])
-        score, sd = self._point(readings)
+        score, sd = self._score_and_sd(readings)
         return np.asarray(np.abs(gold - score) / self._unit(sd))
 
     def _rarities(self, readings: Readings) -> Floats:
         """Items x the values that gold can take."""
         assert self.density
-        return _rarity(self.density(self._point(readings)[0]))
+        return _rarity(self.density(self._score_and_sd(readings)[0]))
 
 
 def _rarity(chances: Floats) -> Floats:
-    """Less the chance of each value, with dips between peaks filled, so that every cut of it is one interval."""
+    """The negated chance of each value. Dips between peaks are filled, so that any cut keeps a single interval."""
     from_left, from_right = np.maximum.accumulate(chances, axis=1), np.maximum.accumulate(chances[:, ::-1], axis=1)
     filled = np.minimum(from_left, from_right[:, ::-1])
     # A cut alone would leave the least certain items, whose chances are all low, with the narrowest intervals.

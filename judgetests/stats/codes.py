@@ -45,7 +45,7 @@ def tally(weights: Floats, codes: Codes, size: int = 0) -> Floats:
 
 
 def tallier(codes: Codes) -> Callable[[Floats], Floats]:
-    """`tally` for dense codes that are used again and again. Long runs of one code are added up more quickly."""
+    """Returns a `tally` for dense codes that are used many times. It is quicker on long runs of one code."""
     steps = np.diff(codes, prepend=-1)
     starts = np.flatnonzero(steps)
     if (steps >= 0).all() and 0 < 16 * len(starts) <= len(codes):
@@ -53,7 +53,7 @@ def tallier(codes: Codes) -> Callable[[Floats], Floats]:
     return lambda weights: tally(weights, codes)
 
 
-def runs(length: int, width: int, cells: int = CELLS_IN_CACHE) -> Iterator[slice]:
-    """Parts `length` rows into runs that hold about `cells` cells each."""
+def batches(length: int, width: int, cells: int = CELLS_IN_CACHE) -> Iterator[slice]:
+    """Splits `length` rows of `width` cells into slices that hold about `cells` cells each."""
     step = max(1, cells // max(width, 1))
     return (slice(start, min(start + step, length)) for start in range(0, length, step))

@@ -10,7 +10,7 @@ from judgetests.stats.arrays import nearest_label
 from judgetests.stats.statistic import Floats, Mask
 
 ON_GRID = 1e-3
-"""Files hold 3.6667 for 11/3."""
+"""How near a value must be to count as on the grid. Files hold 3.6667 for 11/3."""
 
 _MOST_RATERS = 12
 
@@ -46,8 +46,9 @@ class Grid:
     @classmethod
     def from_gold(cls, gold: Floats, low: float, high: float, labels: tuple[float, ...] | None) -> "Grid":
         """The labels, or the coarsest even division of their steps that holds all of gold, as means of raters do."""
-        for parts in range(1, _MOST_RATERS + 1) if labels else ():
-            assert labels
+        if not labels:
+            return cls(low, high, None)
+        for parts in range(1, _MOST_RATERS + 1):
             positions = np.arange((len(labels) - 1) * parts + 1) / parts
             values = np.interp(positions, np.arange(len(labels)), labels)
             if (np.abs(nearest_label(gold, values) - gold) <= ON_GRID).all():

@@ -26,7 +26,7 @@ class Corrected:
     """Why the interval is not the method's usual one."""
 
     def more_labels_for(self, width: float) -> int | None:
-        """None if the interval would be wider even with a label for every item."""
+        """How many more labels narrow the interval to `width`. None if labelling every item would not."""
         if self.interval[1] - self.interval[0] <= width:
             return 0
         spare = variance_for(width) - self.least_variance
@@ -37,17 +37,17 @@ class Corrected:
 
 
 def variance_for(width: float) -> float:
-    """That of an estimate whose interval is this wide."""
+    """The variance of an estimate whose interval is this wide."""
     return (width / (2 * normal_quantile(LEVEL))) ** 2
 
 
 def clustered_variance(terms: Floats, clusters: Codes) -> float:
-    """Of a sum of terms whose mean is zero, where only those of different clusters are independent."""
+    """The variance of a sum of zero-mean terms, which are independent only between clusters."""
     return float(np.square(np.bincount(clusters, terms)).sum())
 
 
 def small_sample_quantile(clusters: int) -> float:
-    """In place of the normal one, for a `clustered_variance` that rests on this many."""
+    """Replaces the normal quantile for a `clustered_variance` that comes from this many clusters."""
     return t_quantile(LEVEL, clusters - 1) * math.sqrt(clusters / (clusters - 1))
 
 

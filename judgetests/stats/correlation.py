@@ -6,25 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import finite_columns
-from judgetests.stats.codes import tallier, tally
-from judgetests.stats.statistic import Codes, Floats, Statistic, dense_codes
-from judgetests.stats.totals import Formula, OnRows, of_counts
+from judgetests.stats.codes import dense_codes, tallier, tally
+from judgetests.stats.statistic import Codes, Floats, Statistic
+from judgetests.stats.totals import Formula, OnRows, formula_on_counts
 
-_UNIT = (-1.0, 1.0)
+_SIGNED = (-1.0, 1.0)
 _CONSTANT = "the scores, or gold, are the same for every item"
 
 
 def pearson(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     """cov(gold, score) / (sd(gold) sd(score)). Undefined where either is constant."""
     columns = finite_columns(gold=gold, scores=scores)
-    formula = _of_moments(lambda gold, score, shared: shared / (np.sqrt(gold) * np.sqrt(score)), *columns)
-    return Statistic(len(columns[0]), formula, _UNIT, _CONSTANT)
+    formula = _formula_on_moments(lambda gold, score, shared: shared / (np.sqrt(gold) * np.sqrt(score)), *columns)
+    return Statistic(len(columns[0]), formula, _SIGNED, _CONSTANT)
 
 
 def compression(gold: ArrayLike, scores: ArrayLike) -> Statistic:
     """sd(score) / sd(gold). Undefined where gold is constant."""
     columns = finite_columns(gold=gold, scores=scores)
-    formula = _of_moments(lambda gold, score, _: np.sqrt(score / gold), *columns)
+    formula = _formula_on_moments(lambda gold, score, _: np.sqrt(score / gold), *columns)
     return Statistic(len(columns[0]), formula, (0.0, np.inf), "gold is the same for every item")
 
 
@@ -36,7 +36,7 @@ def spearman(gold: ArrayLike, scores: ArrayLike) -> Statistic:
         g, s = map(_Column, columns)
         return lambda counts: _Ranks(counts, g).correlation(_Ranks(counts, s))
 
-    return Statistic(len(truth), of_counts(prepare, truth, judged), _UNIT, _CONSTANT)
+    return Statistic(len(truth), formula_on_counts(prepare, truth, judged), _SIGNED, _CONSTANT)
 
 
 def verbosity_bias(gold: ArrayLike, scores: ArrayLike, *, lengths: ArrayLike) -> Statistic:
@@ -52,14 +52,19 @@ def verbosity_bias(gold: ArrayLike, scores: ArrayLike, *, lengths: ArrayLike) ->
         def on_counts(counts: Floats) -> Floats:
             g, s, length = (_Ranks(counts, column) for column in ranked)
             # Constant gold explains nothing.
-            with_score, with_length = (np.where(g.length > 0, g.correlation(other), 0) for other in (s, length))
-            left = (1 - with_score**2) * (1 - with_length**2)
-            return np.where(left > 1e-12, (s.correlation(length) - with_score * with_length) / np.sqrt(left), np.nan)
+            with_score, with_length = (np.where(g.norm > 0, g.correlation(other), 0) for other in (s, length))
+            unexplained = (1 - with_score**2) * (1 - with_length**2)
+            return np.where(
+                unexplained > 1e-12, (s.correlation(length) - with_score * with_length) / np.sqrt(unexplained), np.nan
+            )
 
         return on_counts
 
     return Statistic(
-        len(columns[0]), of_counts(prepare, *columns), _UNIT, "scores or lengths do not vary once gold is accounted for"
+        len(columns[0]),
+        formula_on_counts(prepare, *columns),
+        _SIGNED,
+        "scores or lengths do not vary once gold is accounted for",
     )
 
 
@@ -80,18 +85,18 @@ def kendall(gold: ArrayLike, scores: ArrayLike) -> Statistic:
 
         return on_counts
 
-    return Statistic(len(truth), of_counts(prepare, truth, judged), _UNIT, _CONSTANT)
+    return Statistic(len(truth), formula_on_counts(prepare, truth, judged), _SIGNED, _CONSTANT)
 
 
 def concordance(x: Codes, y: Codes, groups: Codes) -> Callable[[Floats], Floats]:
     """On each subset, concordant less discordant pairs, among the pairs within a group."""
     coarse, fine = sorted((x, y), key=lambda codes: codes.max(initial=0))
     bits = int(coarse.max(initial=0)).bit_length()
-    levels = [_pairs_parted_at(bit, (groups << bits) + coarse, fine) for bit in range(bits)]
+    levels = [_concordance_at_bit(bit, (groups << bits) + coarse, fine) for bit in range(bits)]
     return lambda weights: sum((level(weights) for level in levels), np.zeros(len(weights)))
 
 
-def _pairs_parted_at(bit: int, x: Codes, y: Codes) -> Callable[[Floats], Floats]:
+def _concordance_at_bit(bit: int, x: Codes, y: Codes) -> Callable[[Floats], Floats]:
     """Concordant less discordant pairs, among those whose x first differs at `bit`.
 
     Sorting once here makes each subset a cumulative sum, where SciPy would sort again for every one.
@@ -125,14 +130,14 @@ class _Ranks:
         self._counts, self._column, tied = counts, column, column.tally(counts)
         self._ranks = ranks = tied.cumsum(axis=1)
         ranks -= (tied + ranks[:, -1:]) / 2
-        self.length = np.sqrt(np.einsum("ij,ij,ij->i", tied, ranks, ranks))
+        self.norm = np.sqrt(np.einsum("ij,ij,ij->i", tied, ranks, ranks))
 
     def correlation(self, other: "_Ranks") -> Floats:
-        sums_of_theirs = self._column.tally(other._ranks.take(other._column.codes, axis=1) * self._counts)
-        return np.asarray(np.einsum("ij,ij->i", self._ranks, sums_of_theirs) / (self.length * other.length))
+        other_sums = self._column.tally(other._ranks.take(other._column.codes, axis=1) * self._counts)
+        return np.asarray(np.einsum("ij,ij->i", self._ranks, other_sums) / (self.norm * other.norm))
 
 
-def _of_moments(compute: Callable[[Floats, Floats, Floats], Floats], x: Floats, y: Floats) -> Formula:
+def _formula_on_moments(compute: Callable[[Floats, Floats, Floats], Floats], x: Floats, y: Floats) -> Formula:
     """`compute` gets both variances and the covariance. They come from counts, as sums would leave rounding behind."""
 
     def prepare(x: Floats, y: Floats) -> OnRows:
@@ -149,4 +154,4 @@ def _of_moments(compute: Callable[[Floats, Floats, Floats], Floats], x: Floats, 
 
         return on_counts
 
-    return of_counts(prepare, *(v - np.median(v) if len(v) else v for v in (x, y)))
+    return formula_on_counts(prepare, *(v - np.median(v) if len(v) else v for v in (x, y)))

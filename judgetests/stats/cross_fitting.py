@@ -17,9 +17,9 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 def quantile(out_of_fold: Floats, alpha: float) -> float:
-    """At the rank (n + 1)(1 - alpha), between two scores, since rounding it up costs a small dataset width.
+    """The score at rank (n + 1)(1 - alpha), interpolated, since rounding up widens a small dataset's intervals.
 
-    There is a little to spare, as the items of a cluster say less than their number.
+    It adds a little to the rank, because the items of a cluster are not independent.
     """
     require_items(len(out_of_fold), alpha)
     ranks = np.arange(len(out_of_fold)) + 1
@@ -43,9 +43,9 @@ def cut_of_size(size: float, candidates: Floats) -> float:
     return float(cuts[np.abs(counts.cumsum() - size).argmin()])
 
 
-def lowest_cut(own_scores: Floats, alpha: float) -> float:
-    """A model must at least cover its own items.
+def lowest_cut(in_sample_scores: Floats, alpha: float) -> float:
+    """The lowest cut at which a model covers the items that it was fitted on.
 
-    Otherwise a large tie that fell just beyond the cut would be missed whole, however many items there were.
+    Without this floor, a large tie just beyond the cut would be missed whole, however many items there were.
     """
-    return float(np.quantile(own_scores, 1 - alpha - 1e-9, method="inverted_cdf"))
+    return float(np.quantile(in_sample_scores, 1 - alpha - 1e-9, method="inverted_cdf"))

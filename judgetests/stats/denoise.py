@@ -49,8 +49,8 @@ class Readings:
         return np.nan_to_num(_sd(self.table))
 
     def mean_under(self, perturbation: str) -> Floats:
-        own = _mean(self.perturbed[perturbation])
-        return np.where(np.isnan(own), self.mean, own)
+        means = _mean(self.perturbed[perturbation])
+        return np.where(np.isnan(means), self.mean, means)
 
 
 def tweedie(
@@ -87,7 +87,7 @@ class AcrossItems:
     weights: list[float]
     width: float
     reading_variance: float
-    """Of one reading about its item's mean, pooled over items."""
+    """The variance of one reading about its item's mean, pooled over items."""
 
     @classmethod
     def fit(cls, readings: Readings) -> "AcrossItems":

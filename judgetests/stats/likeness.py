@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from judgetests.stats.statistic import Floats, Mask, normal_quantile, rate, t_quantile
 
 FALSE_ALARMS = 0.02
-"""At most, over all the traits that are compared."""
+"""The highest chance of a false alarm, over all the traits that are compared."""
 
 SMALLEST_GAP = 0.05
 """Among enough items, any gap at all would be significant."""
@@ -28,17 +28,17 @@ class Gap:
 
 
 def widest_gap(traits: Mapping[str, Mask], is_new: Mask, known_clusters: ArrayLike, seed: int) -> Gap | None:
-    """Of the significant ones, by Fisher's exact test with Bonferroni's correction."""
-    varying = {name: has for name, has in traits.items() if has.any() and not has.all()}
+    """The widest gap that is significant by Fisher's exact test, with Bonferroni's correction."""
+    varying = {name: has_trait for name, has_trait in traits.items() if has_trait.any() and not has_trait.all()}
     gaps = []
-    for name, has in varying.items():
-        known, new = has[~is_new], has[is_new]
+    for name, has_trait in varying.items():
+        known, new = has_trait[~is_new], has_trait[is_new]
         gap = Gap(name, float(known.mean()), float(new.mean()))
         if abs(gap.new - gap.known) < SMALLEST_GAP:
             continue
         alpha = (FALSE_ALARMS_IF_WIDE if abs(gap.new - gap.known) >= WIDE_GAP else FALSE_ALARMS) / len(varying)
         # New items need not name their clusters, so they are taken to be as clustered as the known ones.
-        worth = _worth_of_an_item(known, known_clusters, alpha, seed)
+        worth = _effective_share(known, known_clusters, alpha, seed)
         counts = np.array([[side.sum(), (~side).sum()] for side in (known, new)])
         if fisher_p_value(np.round(counts * worth)) <= alpha:
             gaps.append(gap)
@@ -46,7 +46,7 @@ def widest_gap(traits: Mapping[str, Mask], is_new: Mask, known_clusters: ArrayLi
 
 
 def fisher_p_value(counts: Floats) -> float:
-    """For a 2 x 2 table: the chance of one that is no likelier, among those with its margins."""
+    """The chance of a 2 x 2 table that is no likelier than this one, among the tables with the same margins."""
     (a, b), (c, d) = counts
     moves = np.arange(-min(a, d), min(b, c) + 1)
     cells = np.array([a + moves, b - moves, c - moves, d + moves])
@@ -54,8 +54,8 @@ def fisher_p_value(counts: Floats) -> float:
     return float(chances[chances <= chances[moves == 0] * (1 + 1e-7)].sum())
 
 
-def _worth_of_an_item(has: Mask, clusters: ArrayLike, alpha: float, seed: int) -> float:
-    """In independent items. It is less where few clusters leave it in doubt, as Korn and Graubard propose."""
-    size, freedom = rate(has).effective_size(clusters, seed)
+def _effective_share(has_trait: Mask, clusters: ArrayLike, alpha: float, seed: int) -> float:
+    """The effective sample size over the real one. Few clusters lower it further, as Korn and Graubard propose."""
+    size, freedom = rate(has_trait).effective_size(clusters, seed)
     doubt = (t_quantile(1 - alpha, freedom) / normal_quantile(1 - alpha)) ** 2 if freedom else 1.0
-    return size / doubt / len(has)
+    return size / doubt / len(has_trait)

@@ -9,14 +9,14 @@ from functools import cached_property
 import numpy as np
 import scipy  # It imports scipy.special, which is slow, on first use.
 
-from judgetests.stats.codes import runs
+from judgetests.stats.codes import batches
 from judgetests.stats.statistic import Codes, Floats, Interval, Mask, Statistic, jackknife, t_quantile, undefined
 
 PERMUTATIONS = 1000
 MOST_PERMUTATIONS = 128_000
 _ENUMERATE_UP_TO = 12
 _UNCHANGED = 1e-12
-_CELLS_A_DRAW, _CELLS_A_BATCH = 1_000_000, 16_000_000
+_CELLS_PER_DRAW, _CELLS_PER_BATCH = 1_000_000, 16_000_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Paired:
 
     @cached_property
     def values(self) -> tuple[float, float]:
-        old, new = self._worst(self._of_each_slice)
+        old, new = self._worst(self._slice_values)
         return float(old), float(new)
 
     @property
@@ -51,15 +51,15 @@ class Paired:
         return error, (new - old - margin, new - old + margin)
 
     def worst_slices(self) -> tuple[int, int] | None:
-        """The positions of the old side's and the new side's."""
-        old, new = self.badness(self._of_each_slice).argmax(axis=0).tolist()
+        """The positions of the worst slice on the old side and on the new. None without slices."""
+        old, new = self.badness(self._slice_values).argmax(axis=0).tolist()
         return (old, new) if self._is_sliced else None
 
     def in_worst_slice(self) -> "Paired":
-        """On the one slice that has the worst value of either side."""
+        """The same comparison, on the single slice that has the worst value on either side."""
         if not self.slices or not self._is_sliced:
             return self
-        return replace(self, slices=[self.slices[self.badness(self._of_each_slice).max(axis=1).argmax()]])
+        return replace(self, slices=[self.slices[self.badness(self._slice_values).max(axis=1).argmax()]])
 
     def drops_from_each(self, items: Codes) -> Floats:
         """How much worse the old side gets with the new verdict for each of these items alone."""
@@ -74,7 +74,7 @@ class Paired:
         return (np.nan_to_num(on_the_old) - np.nan_to_num(undone)) / 2
 
     def _worsening_by_each(self, items: Codes, units: Codes, side: Floats) -> Floats:
-        """Of one side, with the other side's verdicts for each unit of these items alone."""
+        """How much worse one side gets when each unit in turn takes the other side's verdicts."""
         # One more trial, of no item, gives the side's own value.
         trials = int(units.max(initial=-1)) + 2
         trial_of = np.full(self.stacked.n // 2, trials)
@@ -90,11 +90,11 @@ class Paired:
         parts = [(self._part(number), self._rows[number]) for number in np.flatnonzero(moves).tolist()]
         sides = [_sides_when_swapped(part, self._is_old[rows], units[rows]) for part, rows in parts]
         if not moves.all():
-            still = self._worst(self._of_each_slice[~moves])
+            still = self._worst(self._slice_values[~moves])
             sides.append(lambda swaps: np.repeat(still[:, None], len(swaps), axis=1))
 
         def drops(swaps: Mask) -> Floats:
-            old, new = self.badness(self._worst([of_a_part(swaps) for of_a_part in sides]))
+            old, new = self.badness(self._worst([part_sides(swaps) for part_sides in sides]))
             return np.asarray(np.nan_to_num(new - old))
 
         return drops
@@ -122,7 +122,7 @@ class Paired:
         return [(self._part(number), rows) for number, rows in enumerate(self._rows)]
 
     @cached_property
-    def _of_each_slice(self) -> Floats:
+    def _slice_values(self) -> Floats:
         """Slices x the old side and the new."""
         if not self._is_sliced:
             return self._part(0).evaluate(np.array([self._is_old, 1 - self._is_old]))[None]
@@ -130,11 +130,11 @@ class Paired:
         sides = [side for rows in self._rows for side in (rows[rows < items], rows[rows >= items])]
         return self.stacked.on_each(sides).reshape(-1, 2)
 
-    def _worst(self, of_each_part: Sequence[Floats] | Floats) -> Floats:
-        """Undefined where any is."""
-        if len(of_each_part) == 1:
-            return of_each_part[0]
-        values = np.array(of_each_part)
+    def _worst(self, part_values: Sequence[Floats] | Floats) -> Floats:
+        """The worst value over the parts, or NaN if any part is undefined."""
+        if len(part_values) == 1:
+            return part_values[0]
+        values = np.array(part_values)
         return np.asarray(np.take_along_axis(values, self.badness(values).argmax(axis=0)[None], axis=0)[0])
 
     def _with_each_change(self, start: Floats, change: Floats, unit_of: Codes, count: int) -> Floats:
@@ -152,60 +152,60 @@ class Paired:
 class _Averaged(Paired):
     """A cluster's readings are swapped or left out all together, so they do not count as independent."""
 
-    each: Sequence[Paired]
+    pairs: Sequence[Paired]
     weights: Floats
 
     @cached_property
     def values(self) -> tuple[float, float]:
-        old, new = self.weights @ np.array([pair.values for pair in self.each])
+        old, new = self.weights @ np.array([pair.values for pair in self.pairs])
         return float(old), float(new)
 
     @property
     def drop(self) -> float:
-        return float(self.weights @ np.array([pair.drop for pair in self.each]))
+        return float(self.weights @ np.array([pair.drop for pair in self.pairs]))
 
     def effects_of_each(self, items: Codes, units: Codes) -> Floats:
-        return np.asarray(self.weights @ [pair.effects_of_each(items, units) for pair in self.each])
+        return np.asarray(self.weights @ [pair.effects_of_each(items, units) for pair in self.pairs])
 
     def worst_slices(self) -> tuple[int, int] | None:
-        """None unless all readings have the same."""
-        first, *others = {pair.worst_slices() for pair in self.each}
+        """None unless all readings have the same worst slices."""
+        first, *others = {pair.worst_slices() for pair in self.pairs}
         return None if others else first
 
     def in_worst_slice(self) -> Paired:
-        return replace(self, each=[pair.in_worst_slice() for pair in self.each])
+        return replace(self, pairs=[pair.in_worst_slice() for pair in self.pairs])
 
     def drops_when_swapped(self, unit_of: Codes) -> Callable[[Mask], Floats]:
-        of_each = [pair.drops_when_swapped(unit_of) for pair in self.each]
-        return lambda swaps: self.weights @ np.array([drops(swaps) for drops in of_each])
+        drop_functions = [pair.drops_when_swapped(unit_of) for pair in self.pairs]
+        return lambda swaps: self.weights @ np.array([drops(swaps) for drops in drop_functions])
 
     def _differences_without_each(self, groups: Codes, count: int) -> Floats:
-        return np.asarray(self.weights @ [pair._differences_without_each(groups, count) for pair in self.each])
+        return np.asarray(self.weights @ [pair._differences_without_each(groups, count) for pair in self.pairs])
 
 
-def averaged(pair_of: Callable[[int, int], Paired], old: int, new: int) -> Paired:
+def averaged(make_pair: Callable[[int, int], Paired], old: int, new: int) -> Paired:
     """A metric's mean over `old` readings of the items, against its mean over `new` others.
 
-    `pair_of` sets one reading of each side together. It is called for the fewest pairs that weigh a side's all alike.
+    `make_pair` pairs an old reading with a new one. It is called for the fewest pairs that weigh all readings evenly.
     """
     shares = Counter((step // new, step // old) for step in range(old * new))
-    first, *others = each = [pair_of(*numbers) for numbers in shares]
+    first, *others = pairs = [make_pair(*numbers) for numbers in shares]
     weights = np.array(list(shares.values())) / (old * new)
-    return _Averaged(first.stacked, first.badness, each=each, weights=weights) if others else first
+    return _Averaged(first.stacked, first.badness, pairs=pairs, weights=weights) if others else first
 
 
 def _sides_when_swapped(statistic: Statistic, is_old: Floats, units: Codes) -> Callable[[Mask], Floats]:
     """Gives the old side's value for each row of swaps, and below that the new side's."""
-    terms, (used, own_units) = statistic.formula.terms, np.unique(units, return_inverse=True)
+    terms, (used, local_units) = statistic.formula.terms, np.unique(units, return_inverse=True)
     old, new = terms.totals(np.array([is_old, 1 - is_old]))
-    gains_of_old = terms.of_units(1 - 2 * is_old, own_units, len(used))
+    gains_for_old = terms.unit_totaller(1 - 2 * is_old, local_units, len(used))
 
     def sides(swaps: Mask) -> Floats:
-        own = swaps if len(used) == swaps.shape[1] else swaps.take(used, axis=1)
+        local_swaps = swaps if len(used) == swaps.shape[1] else swaps.take(used, axis=1)
         values = np.empty((2, len(swaps)))
-        for some in runs(len(swaps), terms.width):
-            gains = gains_of_old(own[some])
-            values[:, some] = statistic.on_totals(old + gains), statistic.on_totals(new - gains)
+        for batch in batches(len(swaps), terms.width):
+            gains = gains_for_old(local_swaps[batch])
+            values[:, batch] = statistic.on_totals(old + gains), statistic.on_totals(new - gains)
         return values
 
     return sides
@@ -228,11 +228,13 @@ def permutation_p_values(
     column = np.searchsorted(moving, clusters).clip(max=len(moving) - 1)  # Any column suits an unchanged cluster.
     exact = len(moving) <= _ENUMERATE_UP_TO
     random = np.random.default_rng(seed)
-    drops, each = np.empty((0, len(family))), [paired.drops_when_swapped(column) for paired in family]
+    drops, drop_functions = np.empty((0, len(family))), [paired.drops_when_swapped(column) for paired in family]
     while True:
         wanted = 2 ** len(moving) if exact else max(len(drops), PERMUTATIONS)
         swaps = _swaps(wanted, len(moving), len(clusters), None if exact else random)
-        drops = np.vstack([drops, *(np.column_stack([of_one(rows) for of_one in each]) for rows in swaps)])
+        drops = np.vstack(
+            [drops, *(np.column_stack([drops_for(rows) for drops_for in drop_functions]) for rows in swaps)]
+        )
         scale = np.sqrt((drops**2).mean(axis=0))
         tested = (scale > _UNCHANGED) & ~np.isnan(observed)
         if tested.any():
@@ -259,8 +261,8 @@ def _swaps(rows: int, clusters: int, items: int, random: np.random.Generator | N
         yield ((np.arange(rows)[:, None] >> np.arange(clusters)) & 1).astype(bool)
         return
     # What a seed gives depends on the size of each draw.
-    sizes = [some.stop - some.start for some in runs(rows, items, _CELLS_A_DRAW)]
-    for batch in runs(len(sizes), sizes[0] * clusters, _CELLS_A_BATCH):
+    sizes = [draw.stop - draw.start for draw in batches(rows, items, _CELLS_PER_DRAW)]
+    for batch in batches(len(sizes), sizes[0] * clusters, _CELLS_PER_BATCH):
         yield np.vstack([random.integers(2, size=(size, clusters), dtype=bool) for size in sizes[batch]])
 
 
@@ -288,9 +290,8 @@ class AcrossSeeds:
     @property
     def sign_test_in_words(self) -> str:
         untied = self.in_favour + self.against
-        floor = (
-            f" (the floor for {untied} seed{'s' * (untied != 1)})" if untied and self.sign_p == self.sign_floor else ""
-        )
+        seeds = "1 seed" if untied == 1 else f"{untied} seeds"
+        floor = f" (the floor for {seeds})" if untied and self.sign_p == self.sign_floor else ""
         return f"{self.sign_p:.3g}{floor}"
 
 

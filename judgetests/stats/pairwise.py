@@ -68,7 +68,8 @@ def worst_case(gold: Choices, choices: Choices) -> Floats:
 
 def _codes(*columns: Choices) -> list[Floats]:
     arrays = [np.asarray(column) for column in columns]
-    if len(lengths := {len(array) for array in arrays}) > 1:
+    lengths = {len(array) for array in arrays}
+    if len(lengths) > 1:
         raise ValueError(f"lengths differ: {sorted(lengths)}")
     return [_encode(array) for array in arrays]
 

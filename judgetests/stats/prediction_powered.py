@@ -19,7 +19,7 @@ from judgetests.stats.statistic import Codes, Floats, Interval, Mask, normal_qua
 # With fewer unusual labels than this, or fewer errors of the judge, their spread says too little of the next ones.
 _FEW_UNUSUAL, _FEW_ERRORS = 10, 4.5
 _BEYOND_CHANCE = 4.5
-"""Standard errors. A random draw of labels goes this far a few times in a million."""
+"""In standard errors. A random draw of labels goes this far a few times in a million."""
 
 
 class _Sample(NamedTuple):
@@ -42,16 +42,16 @@ def prediction_powered_mean(gold: Floats, predicted: Floats, clusters: Codes, bo
     sample = _Sample(gold, predicted, clusters)
     if sample.labelled_clusters < 2:
         raise ValueError("an interval needs gold for at least two items, of different clusters")
-    if _look_chosen(sample):
+    if _labels_look_selected(sample):
         raise ValueError(
             "the judge's verdicts on the rows with gold are unlike those on the others, so those rows were not drawn "
             "at random, and their labels would mislead. Label rows that are drawn at random"
         )
-    weight = _weight(sample)
+    weight = _prediction_weight(sample)
     value, margin = _mean_and_margin(sample, weight)
     ends, note = [value - margin, value + margin], None
-    if _shows_too_little(sample, weight):
-        sample = _with_every_outcome(sample, bounds)
+    if _has_too_few_unusual(sample, weight):
+        sample = _with_pseudo_items(sample, bounds)
         centre, margin = _mean_and_margin(sample, weight)
         ends += [centre - margin, centre + margin]
         note = "The interval is widened, as the labels show few unusual items or few errors of the judge."
@@ -77,8 +77,8 @@ def _mean_and_margin(sample: _Sample, weight: float) -> tuple[float, float]:
     return value, quantile * math.sqrt(clustered_variance(terms, sample.clusters))
 
 
-def _weight(sample: _Sample) -> float:
-    """The one that makes the interval narrowest: 0 for a judge that knows nothing, and near 1 for a perfect one."""
+def _prediction_weight(sample: _Sample) -> float:
+    """The weight that makes the interval narrowest: 0 for a judge that guesses, and near 1 for a perfect one."""
     labelled = sample.labelled
     if labelled.all() or np.ptp(sample.predicted) == 0:
         return 0.0
@@ -86,16 +86,16 @@ def _weight(sample: _Sample) -> float:
     return float(np.clip(covariance * (~labelled).mean() / sample.predicted.var(ddof=1), 0, 1))
 
 
-def _shows_too_little(sample: _Sample, weight: float) -> bool:
+def _has_too_few_unusual(sample: _Sample, weight: float) -> bool:
     gold, clusters = sample.gold[sample.labelled], sample.clusters[sample.labelled]
     # A small sample of well spread scores needs only Student's quantile.
     enough = len(gold) / 4 if len(np.unique(gold)) > 2 else math.inf
-    if _unusual(gold, clusters) < min(_FEW_UNUSUAL, enough):
+    if _count_unusual(gold, clusters) < min(_FEW_UNUSUAL, enough):
         return True
-    return weight > 0 and _unusual(gold - sample.predicted[sample.labelled], clusters) < min(_FEW_ERRORS, enough)
+    return weight > 0 and _count_unusual(gold - sample.predicted[sample.labelled], clusters) < min(_FEW_ERRORS, enough)
 
 
-def _unusual(values: Floats, clusters: Codes) -> float:
+def _count_unusual(values: Floats, clusters: Codes) -> float:
     """About how many independent items the spread of `values` rests on. If all but a few are alike, it is that few."""
     if np.ptp(values) == 0:
         return 0.0
@@ -103,15 +103,15 @@ def _unusual(values: Floats, clusters: Codes) -> float:
     return float((sizes**2).sum() ** 3 / (sizes**3).sum() ** 2) / design_effect(values, clusters)
 
 
-def _with_every_outcome(sample: _Sample, bounds: Interval) -> _Sample:
+def _with_pseudo_items(sample: _Sample, bounds: Interval) -> _Sample:
     """Agresti and Coull's remedy: in effect four more items, with gold and the prediction each at either end."""
     gold, clusters = sample.gold[sample.labelled], sample.clusters[sample.labelled]
     size = round(min(design_effect(gold, clusters), len(gold) / sample.labelled_clusters))
     added = np.repeat(bounds, 2), np.tile(bounds, 2), sample.clusters.max() + np.arange(1, 5)
-    return _Sample(*(np.append(own, np.repeat(more, size)) for own, more in zip(sample, added, strict=True)))
+    return _Sample(*(np.append(column, np.repeat(extra, size)) for column, extra in zip(sample, added, strict=True)))
 
 
-def _look_chosen(sample: _Sample) -> bool:
+def _labels_look_selected(sample: _Sample) -> bool:
     """Whether the predictions differ, beyond any chance, between the items that have labels and the others."""
     labelled = sample.labelled
     if labelled.all() or np.ptp(sample.predicted) == 0:

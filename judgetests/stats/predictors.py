@@ -35,7 +35,7 @@ class Isotonic:
 
 @dataclass(frozen=True)
 class Ridge:
-    """A line in the mean reading, plus whatever else in the readings earns its place by leave-one-out error."""
+    """Ridge regression on the mean reading, and on other features as far as they lower the leave-one-out error."""
 
     intercept: float
     slopes: list[float]
@@ -93,7 +93,7 @@ class GoldDensity:
         tables, fits = [], []  # Each has an entry for every bell and leaning.
         for across, along in product((0.2, 0.4, 0.8), (0.05, 0.3, 0.6)):
             near = _kernel(knots, knots, max(across * float(predicted.std()), knot_step))
-            blur = _rows_to_one(_kernel(values, values, along * error))
+            blur = _normalise_rows(_kernel(values, values, along * error))
             mass = near @ counts @ blur
             total = mass.sum(axis=1, keepdims=True) + leaning
             left_out = (mass - np.diag(blur) + leaning * bells_left_out) / (total - 1)
@@ -119,12 +119,12 @@ def _bells(predicted: Floats, gold: Floats, knots: Floats, values: Floats) -> It
     misfit = ((knots[:, None] - predicted.mean() - slope * (values - gold.mean())) / scatter) ** 2 / 2
     likelihood = np.exp(misfit.min(axis=1, keepdims=True) - misfit)  # Or a far knot's row would underflow.
     counts = np.bincount(_nearest(values, gold), minlength=len(values))
-    normal = _rows_to_one(_kernel(gold.mean(keepdims=True), values, spread))
+    normal = _normalise_rows(_kernel(gold.mean(keepdims=True), values, spread))
     for along, leaning in ((0.5, 1e6), (0.5, 10), (0.05, 5)):
-        blur = _rows_to_one(_kernel(values, values, along * spread))
+        blur = _normalise_rows(_kernel(values, values, along * spread))
         joint = likelihood * (counts @ blur + leaning * normal)
         total_left_out = np.maximum(joint.sum(axis=1, keepdims=True) - likelihood @ blur.T, 1e-300)
-        yield _rows_to_one(joint), (joint - likelihood * np.diag(blur)) / total_left_out
+        yield _normalise_rows(joint), (joint - likelihood * np.diag(blur)) / total_left_out
 
 
 def _nearest(points: Floats, values: Floats) -> np.ndarray:
@@ -135,5 +135,5 @@ def _kernel(rows: Floats, columns: Floats, width: float) -> Floats:
     return np.asarray(np.exp(-0.5 * ((rows[:, None] - columns) / width) ** 2) + 1e-300)
 
 
-def _rows_to_one(table: Floats) -> Floats:
+def _normalise_rows(table: Floats) -> Floats:
     return np.asarray(table / table.sum(axis=1, keepdims=True))

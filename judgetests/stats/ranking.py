@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from judgetests.stats.arrays import finite_columns, significant
-from judgetests.stats.codes import joint_codes, tally
+from judgetests.stats.codes import dense_codes, joint_codes, tally
 from judgetests.stats.correlation import concordance
-from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes
-from judgetests.stats.totals import OnRows, of_counts
+from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes
+from judgetests.stats.totals import OnRows, formula_on_counts
 
 _NOTHING_TO_RANK = "no cluster has two items with different gold"
 _DIGITS = 12  # Values that differ only by rounding error are tied.
@@ -20,7 +20,7 @@ def top1_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) ->
     lowest score on a best item, and as the highest on any other.
     """
     truth, judged, groups = _ranks(gold, scores, clusters)
-    return Statistic(len(truth), of_counts(_top1, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK)
+    return Statistic(len(truth), formula_on_counts(_top1, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK)
 
 
 def _top1(clusters: Codes, truth: Codes, judged: Codes) -> OnRows:
@@ -46,10 +46,12 @@ def _top1(clusters: Codes, truth: Codes, judged: Codes) -> OnRows:
 def ranking_accuracy(gold: ArrayLike, scores: ArrayLike, *, clusters: ArrayLike) -> Statistic:
     """Of the pairs within a cluster that have different gold, the share whose scores are in that order.
 
-    A tie is not, and nor is a pair with an invalid reply.
+    A tie in the scores counts as out of order, and so does a pair with an invalid reply.
     """
     truth, judged, groups = _ranks(gold, scores, clusters)
-    return Statistic(len(truth), of_counts(_pairs_in_order, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK)
+    return Statistic(
+        len(truth), formula_on_counts(_pairs_in_order, groups, truth, judged), (0.0, 1.0), _NOTHING_TO_RANK
+    )
 
 
 def _pairs_in_order(groups: Codes, truth: Codes, judged: Codes) -> OnRows:
@@ -79,12 +81,12 @@ def system_kendall(gold: ArrayLike, scores: ArrayLike, *, systems: ArrayLike) ->
 
     def prepare(systems: Codes, *columns: Floats) -> OnRows:
         codes = dense_codes(systems)
-        one, other = np.triu_indices(int(codes.max(initial=0)) + 1, 1)
+        first, second = np.triu_indices(int(codes.max(initial=0)) + 1, 1)
 
         def order_of_pairs(counts: Floats, values: Floats) -> Floats:
             means = tally(counts * values, codes) / tally(counts, codes)
-            gaps = np.nan_to_num(means[:, one] - means[:, other])
-            return np.asarray(np.sign(gaps) * (np.abs(gaps) > 10.0**-_DIGITS * np.abs(means[:, one])))
+            gaps = np.nan_to_num(means[:, first] - means[:, second])
+            return np.asarray(np.sign(gaps) * (np.abs(gaps) > 10.0**-_DIGITS * np.abs(means[:, first])))
 
         def on_counts(counts: Floats) -> Floats:
             g, s = (order_of_pairs(counts, values) for values in columns)
@@ -93,7 +95,7 @@ def system_kendall(gold: ArrayLike, scores: ArrayLike, *, systems: ArrayLike) ->
         return on_counts
 
     reason = "the systems' mean scores, or their mean gold, are all the same"
-    return Statistic(len(codes), of_counts(prepare, codes, *columns), (-1.0, 1.0), reason, has_interval=False)
+    return Statistic(len(codes), formula_on_counts(prepare, codes, *columns), (-1.0, 1.0), reason, has_interval=False)
 
 
 def _ranks(gold: ArrayLike, scores: ArrayLike, clusters: ArrayLike) -> tuple[Codes, Codes, Codes]:

@@ -39,17 +39,17 @@ class ErrorRates:
 
     @property
     def is_near_chance(self) -> bool:
-        """By Newcombe's lower limit for a sum of two rates. True where there is no such limit."""
+        """Whether Newcombe's lower limit for sensitivity + specificity - 1 is under LEAST_SIGNAL, or undefined."""
         rates = self.sensitivity, self.specificity
-        doubt = math.hypot(*(one.value - one.interval(clusters=self.clusters)[0] for one in rates))
-        return not sum(one.value for one in rates) - 1 - doubt >= LEAST_SIGNAL
+        doubt = math.hypot(*(share.value - share.interval(clusters=self.clusters)[0] for share in rates))
+        return not sum(share.value for share in rates) - 1 - doubt >= LEAST_SIGNAL
 
     @cached_property
     def classes(self) -> Floats:
         return np.unique(self.gold)
 
     def codes(self, values: Floats) -> Codes:
-        """The place among `classes`. One more stands for any verdict that gold never is."""
+        """Each value's index in `classes`. A verdict that is not among them gets the next index."""
         return np.where(np.isin(values, self.classes), np.searchsorted(self.classes, values), len(self.classes))
 
     @cached_property
@@ -67,19 +67,19 @@ class ErrorRates:
 def rogan_gladen(errors: ErrorRates, verdicts: Floats, clusters: Codes, seed: int = 0) -> Corrected:
     """An invalid verdict, NaN, says nothing of its item, so the interval allows for that item being of any class."""
     valid = ~np.isnan(verdicts)
-    said, gold, place = errors.codes(verdicts[valid]), errors.codes(errors.gold), errors.classes == errors.label
-    counts = np.bincount(said, minlength=len(errors.classes) + 1).astype(float)
+    judged, gold, is_wanted = errors.codes(verdicts[valid]), errors.codes(errors.gold), errors.classes == errors.label
+    counts = np.bincount(judged, minlength=len(errors.classes) + 1).astype(float)
     shares = _true_shares(errors.counts, counts)
-    share = float(shares[place][0])
+    share = float(shares[is_wanted][0])
 
     # How far each item moves the estimate, from which the clusters' effect on it follows.
     sizes = errors.counts.sum(axis=1)
-    effects = np.append(np.linalg.solve(errors.counts[:, :-1] / sizes[:, None], place.astype(float)), 0.0)
+    effects = np.append(np.linalg.solve(errors.counts[:, :-1] / sizes[:, None], is_wanted.astype(float)), 0.0)
     surprises = effects[errors.codes(errors.verdicts)] - (errors.counts @ effects / sizes)[gold]
     known_effect = design_effect(surprises * (shares / sizes)[gold] * len(gold), errors.clusters)
-    new_effect = design_effect(effects[said], clusters[valid])
+    new_effect = design_effect(effects[judged], clusters[valid])
 
-    drawn = _drawn_shares(errors.counts / known_effect, counts / new_effect, seed)[:, place]
+    drawn = _drawn_shares(errors.counts / known_effect, counts / new_effect, seed)[:, is_wanted]
     low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
     note = None
     if low > 1 or high < 0:
@@ -89,35 +89,44 @@ def rogan_gladen(errors: ErrorRates, verdicts: Floats, clusters: Codes, seed: in
     # A share beyond 0 or 1 takes its interval back with it, which would otherwise be cut to nothing.
     value = min(max(share, 0.0), 1.0)
     low, high = (min(max(end + value - share, 0.0), 1.0) for end in (low, high))
-    known = float(valid.mean())
-    interval = min(low, value) * known, 1 - (1 - max(high, value)) * known
+    valid_share = float(valid.mean())
+    interval = min(low, value) * valid_share, 1 - (1 - max(high, value)) * valid_share
 
     variance, unexplained = _variances(errors, interval)
     return Corrected(value, interval, len(verdicts), 0, variance * new_effect / len(verdicts), unexplained, note)
 
 
 def _true_shares(confusions: Floats, verdicts: Floats) -> Floats:
-    """Those which would give these counts of verdicts. Both arguments may have a first axis of draws."""
+    """The class shares that would give these counts of verdicts. Both arguments may have a first axis of draws."""
     rates = confusions[..., :-1] / confusions.sum(axis=-1, keepdims=True)
-    said = verdicts[..., :-1] / verdicts.sum(axis=-1, keepdims=True)
-    return np.asarray(np.linalg.solve(rates.swapaxes(-1, -2), said[..., None])[..., 0])
+    judged_shares = verdicts[..., :-1] / verdicts.sum(axis=-1, keepdims=True)
+    return np.asarray(np.linalg.solve(rates.swapaxes(-1, -2), judged_shares[..., None])[..., 0])
 
 
 def _drawn_shares(confusions: Floats, verdicts: Floats, seed: int) -> Floats:
-    """With every rate drawn from its posterior, under a prior worth one item. For two classes that is Jeffreys'."""
+    """Draws the true shares from their posterior, under a prior worth one item: Jeffreys', for two classes."""
     random, prior = np.random.default_rng(seed), 1 / len(confusions)
     draws = min(max(_MOST_CELLS // confusions.size, _FEWEST_DRAWS), _MOST_DRAWS)
-    drawn = [random.standard_gamma(_plus(one, prior), (draws, *one.shape)) for one in (confusions, verdicts)]
+    drawn = [
+        random.standard_gamma(_with_prior(counts, prior), (draws, *counts.shape)) for counts in (confusions, verdicts)
+    ]
     return _true_shares(*drawn)
 
 
-def _plus(counts: Floats, prior: float) -> Floats:
-    """A verdict that gold never is gets none."""
+def _with_prior(counts: Floats, prior: float) -> Floats:
+    """Adds the prior to each count but the last, which is that of the verdicts that gold never has."""
     return np.concatenate([counts[..., :-1] + prior, counts[..., -1:]], axis=-1)
 
 
 def _variances(errors: ErrorRates, interval: Interval) -> tuple[float, float]:
-    """Of a label, and of what the verdict leaves open, at the share in `interval` that needs the most labels."""
-    share, found, spared = min(max(0.5, interval[0]), interval[1]), errors.sensitivity.value, errors.specificity.value
-    variance, judged = share * (1 - share), share * found + (1 - share) * (1 - spared)
-    return variance, variance - (variance * (found + spared - 1)) ** 2 / (judged * (1 - judged))
+    """The variance of a label, and the part of it that the verdict does not explain.
+
+    Both are taken at the share in `interval` that needs the most labels.
+    """
+    share, sensitivity, specificity = (
+        min(max(0.5, interval[0]), interval[1]),
+        errors.sensitivity.value,
+        errors.specificity.value,
+    )
+    variance, judged = share * (1 - share), share * sensitivity + (1 - share) * (1 - specificity)
+    return variance, variance - (variance * (sensitivity + specificity - 1)) ** 2 / (judged * (1 - judged))

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgetests.stats.codes import joint_codes, tally
-from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes, dense_codes
-from judgetests.stats.totals import OnRows, of_counts
+from judgetests.stats.codes import dense_codes, joint_codes, tally
+from judgetests.stats.statistic import Codes, Floats, Statistic, cluster_codes
+from judgetests.stats.totals import OnRows, formula_on_counts
 
 _DECIMALS = 9  # Scores that differ only by rounding error are one value.
 
@@ -13,10 +13,11 @@ _DECIMALS = 9  # Scores that differ only by rounding error are one value.
 def distinct_values(scores: ArrayLike) -> Statistic:
     """How many different scores there are. It grows with the sample, so it has no interval."""
     values = np.round(np.asarray(scores, float), _DECIMALS)
-    formula = of_counts(
-        lambda kinds: lambda counts: ((counts > 0) & ~np.isnan(kinds)).sum(axis=1).astype(float), values
-    )
-    return Statistic(len(values), formula, (0.0, np.inf), has_interval=False)
+
+    def prepare(kinds: Floats) -> OnRows:
+        return lambda counts: ((counts > 0) & ~np.isnan(kinds)).sum(axis=1).astype(float)
+
+    return Statistic(len(values), formula_on_counts(prepare, values), (0.0, np.inf), has_interval=False)
 
 
 def score_range(scores: ArrayLike, *, span: float = np.inf) -> Statistic:
@@ -30,7 +31,9 @@ def score_range(scores: ArrayLike, *, span: float = np.inf) -> Statistic:
 
         return on_counts
 
-    return Statistic(len(values), of_counts(prepare, values), (0.0, span), "no reply is valid", has_interval=False)
+    return Statistic(
+        len(values), formula_on_counts(prepare, values), (0.0, span), "no reply is valid", has_interval=False
+    )
 
 
 def tie_rate(scores: ArrayLike, *, clusters: ArrayLike | None = None) -> Statistic:
@@ -40,7 +43,7 @@ def tie_rate(scores: ArrayLike, *, clusters: ArrayLike | None = None) -> Statist
     """
     values = np.round(np.asarray(scores, float), _DECIMALS)
     groups = cluster_codes(np.zeros(len(values)) if clusters is None else clusters, len(values))
-    return Statistic(len(values), of_counts(_ties, groups, values), (0.0, 1.0), "no cluster has two items")
+    return Statistic(len(values), formula_on_counts(_ties, groups, values), (0.0, 1.0), "no cluster has two items")
 
 
 def _ties(clusters: Codes, values: Floats) -> OnRows:

@@ -13,9 +13,14 @@ from numpy.typing import ArrayLike
 from judgetests.stats.codes import Codes as Codes
 from judgetests.stats.codes import Floats as Floats
 from judgetests.stats.codes import Mask as Mask
-from judgetests.stats.codes import dense_codes as dense_codes
-from judgetests.stats.codes import runs
-from judgetests.stats.totals import Formula, largest_of, of_positions, of_sums, of_weights
+from judgetests.stats.codes import batches, dense_codes
+from judgetests.stats.totals import (
+    Formula,
+    formula_for_largest,
+    formula_on_positions,
+    formula_on_sums,
+    formula_on_weights,
+)
 
 Interval: TypeAlias = tuple[float, float]
 
@@ -41,7 +46,7 @@ class Statistic:
     @classmethod
     def of(cls, function: Callable[[Codes], float], n: int, *, bounds: Interval) -> "Statistic":
         """From a function of item indices. Simple to write, but called once for every subset."""
-        return cls(n, of_positions(function, np.arange(n)), bounds)
+        return cls(n, formula_on_positions(function, np.arange(n)), bounds)
 
     @cached_property
     def value(self) -> float:
@@ -68,7 +73,7 @@ class Statistic:
 
     @cached_property
     def formula(self) -> Formula:
-        return self.on_subsets if isinstance(self.on_subsets, Formula) else of_weights(self.on_subsets, self.n)
+        return self.on_subsets if isinstance(self.on_subsets, Formula) else formula_on_weights(self.on_subsets, self.n)
 
     def evaluate(self, weights: Floats) -> Floats:
         return self.on_totals(self.formula.terms.totals(weights))
@@ -85,8 +90,8 @@ class Statistic:
     def on_each(self, subsets: Sequence[Codes]) -> Floats:
         """The value on the items at each of these sets of positions. Small sets are taken several at a time."""
         values = []
-        for some in runs(len(subsets), max(map(len, subsets)), _ITEMS_TOGETHER):
-            together, sizes = self.among(np.concatenate(subsets[some])), [*map(len, subsets[some])]
+        for batch in batches(len(subsets), max(map(len, subsets)), _ITEMS_TOGETHER):
+            together, sizes = self.among(np.concatenate(subsets[batch])), [*map(len, subsets[batch])]
             units = np.repeat(np.arange(len(sizes)), sizes)
             values.append(together.with_each_change(np.zeros(len(units)), np.ones(len(units)), units, len(sizes)))
         return np.concatenate(values)
@@ -96,7 +101,7 @@ class Statistic:
         terms = self.formula.terms
         totals = terms.totals(start[None])
         return np.concatenate(
-            [self.on_totals(totals + terms.by_unit(change, units, some)) for some in runs(count, terms.width)]
+            [self.on_totals(totals + terms.by_unit(change, units, batch)) for batch in batches(count, terms.width)]
         )
 
     def without_each(self, groups: Codes, count: int) -> Floats:
@@ -139,7 +144,8 @@ class Rate(Statistic):
         """How many independent trials would say as much, and the degrees of freedom if that is an estimate."""
         counted, size = self.trials > 0, float(self.trials.sum())
         units = dense_codes(cluster_codes(clusters, self.n)[counted])
-        if (unit_count := int(units.max()) + 1) >= size:
+        unit_count = int(units.max()) + 1
+        if unit_count >= size:
             return size, None
         if unit_count == 1:
             return 1.0, 0
@@ -158,33 +164,33 @@ def rate(
     transform: Callable[[Any], Any] = lambda share: share,
 ) -> Rate:
     """The sum of `hits` over the sum of `trials`, which are one an item by default."""
-    above = np.asarray(hits, float)
-    below = np.ones_like(above) if trials is None else np.asarray(trials, float)
+    numerators = np.asarray(hits, float)
+    denominators = np.ones_like(numerators) if trials is None else np.asarray(trials, float)
     return Rate(
-        len(above),
-        of_sums(lambda hits, trials: transform(hits / trials), above, below),
+        len(numerators),
+        formula_on_sums(lambda hits, trials: transform(hits / trials), numerators, denominators),
         (0.0, 1.0),
         undefined_when,
-        hits=above,
-        trials=below,
+        hits=numerators,
+        trials=denominators,
         transform=transform,
     )
 
 
 def mean(values: ArrayLike, *, bounds: Interval = (-math.inf, math.inf)) -> Statistic:
     array = np.asarray(values, float)
-    return Statistic(len(array), of_sums(np.divide, array, np.ones(len(array))), bounds)
+    return Statistic(len(array), formula_on_sums(np.divide, array, np.ones(len(array))), bounds)
 
 
 def largest(statistics: Sequence[Statistic]) -> Statistic:
     """The largest of several statistics on the same items."""
     first = statistics[0]
-    formula = largest_of([one.formula for one in statistics], first.n)
+    formula = formula_for_largest([statistic.formula for statistic in statistics], first.n)
     return Statistic(first.n, formula, first.bounds, first.undefined_when)
 
 
 def undefined(n: int, reason: str) -> Statistic:
-    return Statistic(n, of_sums(lambda items: items * np.nan, np.ones(n)), undefined_when=reason)
+    return Statistic(n, formula_on_sums(lambda items: items * np.nan, np.ones(n)), undefined_when=reason)
 
 
 def jackknife(without_each: Callable[[Codes, int], Floats], units: Codes, seed: int) -> tuple[float, int]:

@@ -12,13 +12,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from judgetests.stats.codes import Codes, Floats, Mask, joint_codes, runs, tally
+from judgetests.stats.codes import Codes, Floats, Mask, batches, joint_codes, tally
 
 OnRows: TypeAlias = Callable[[Floats], Floats]
 """Gives one value for each row."""
 
-_MOST_CELLS_AN_ITEM = 20
-"""In a table of every unit's counts. Beyond this, counting the items is quicker than multiplying by the table."""
+_MOST_CELLS_PER_ITEM = 20
+"""With a larger table of every unit's counts, counting the items is quicker than multiplying by the table."""
 
 
 class Terms(ABC):
@@ -30,18 +30,18 @@ class Terms(ABC):
 
     @abstractmethod
     def totals(self, weights: Floats) -> Floats:
-        """For each row of weights on the items."""
+        """A row of totals for each row of weights on the items."""
 
     @abstractmethod
     def by_unit(self, weights: Floats, units: Codes, wanted: slice) -> Floats:
         """A row of totals for each of the `wanted` units, from its own items."""
 
-    def of_units(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
-        """Gives the totals of the units that each row marks."""
+    def unit_totaller(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
+        """Returns a function that gives, for each row of a mask, the totals of the units that it marks."""
         table = self.by_unit(weights, units, slice(0, count))
 
         def totals(marked: Mask) -> Floats:
-            products = (marked[:, some].astype(float) @ table[some] for some in runs(count, len(marked)))
+            products = (marked[:, batch].astype(float) @ table[batch] for batch in batches(count, len(marked)))
             return sum(products, np.zeros((len(marked), self.width)))
 
         return totals
@@ -80,9 +80,9 @@ class _Counts(Terms):
         places = (units[rows] - wanted.start) * self.kinds + self.kind_of[rows]
         return tally(weights[None, rows], places, (wanted.stop - wanted.start) * self.kinds).reshape(-1, self.kinds)
 
-    def of_units(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
-        if count * self.kinds <= _MOST_CELLS_AN_ITEM * len(units):
-            return super().of_units(weights, units, count)
+    def unit_totaller(self, weights: Floats, units: Codes, count: int) -> Callable[[Mask], Floats]:
+        if count * self.kinds <= _MOST_CELLS_PER_ITEM * len(units):
+            return super().unit_totaller(weights, units, count)
         order = np.argsort(self.kind_of)  # So that the counts are written from one end to the other.
         units, weights, kind_of = units[order], weights[order], self.kind_of[order]
         return lambda marked: tally(marked.take(units, axis=1) * weights, kind_of, self.kinds)
@@ -93,19 +93,19 @@ class Formula:
     terms: Terms
     on_totals: OnRows
     among: Callable[[Codes], "Formula"]
-    """The same on some of the items, as if all others had no weight."""
+    """Gives the same formula on some of the items, as if all others had no weight."""
 
     def __call__(self, weights: Floats) -> Floats:
         return self.on_totals(self.terms.totals(weights))
 
 
-def of_sums(on_sums: Callable[..., Floats], *columns: ArrayLike) -> Formula:
+def formula_on_sums(on_sums: Callable[..., Floats], *columns: ArrayLike) -> Formula:
     """`on_sums` gets each column's sum on every subset."""
     table = np.array(columns, float)
-    return Formula(_Sums(table), lambda sums: on_sums(*sums.T), lambda rows: of_sums(on_sums, *table[:, rows]))
+    return Formula(_Sums(table), lambda sums: on_sums(*sums.T), lambda rows: formula_on_sums(on_sums, *table[:, rows]))
 
 
-def of_counts(prepare: Callable[..., OnRows], *columns: NDArray[Any]) -> Formula:
+def formula_on_counts(prepare: Callable[..., OnRows], *columns: NDArray[Any]) -> Formula:
     """Items that are alike in all `columns` are of one kind.
 
     `prepare` gets the columns with one row for each kind, in rising order. What it gives is called with the number of
@@ -117,39 +117,41 @@ def of_counts(prepare: Callable[..., OnRows], *columns: NDArray[Any]) -> Formula
     return Formula(
         _Counts(kind_of, len(examples)),
         prepare(*(column[examples] for column in columns)),
-        lambda rows: of_counts(prepare, *(column[rows] for column in columns)),
+        lambda rows: formula_on_counts(prepare, *(column[rows] for column in columns)),
     )
 
 
-def of_weights(on_weights: OnRows, n: int) -> Formula:
-    """For a metric of which nothing more is known."""
+def formula_on_weights(on_weights: OnRows, n: int) -> Formula:
+    """Wraps any function of the weights. It is slower than a formula on sums or counts."""
 
     def among(rows: Codes) -> Formula:
-        def on_some(weights: Floats) -> Floats:
-            return np.concatenate([on_weights(tally(weights[some], rows, n)) for some in runs(len(weights), n)])
+        def on_subset(weights: Floats) -> Floats:
+            return np.concatenate([on_weights(tally(weights[batch], rows, n)) for batch in batches(len(weights), n)])
 
-        return of_weights(on_some, len(rows))
+        return formula_on_weights(on_subset, len(rows))
 
     return Formula(_Counts(np.arange(n), n), on_weights, among)
 
 
-def of_positions(function: Callable[[Codes], float], positions: Codes) -> Formula:
+def formula_on_positions(function: Callable[[Codes], float], positions: Codes) -> Formula:
     """For a function of the items' positions, which is called once for every subset."""
     return Formula(
         _Counts(np.arange(len(positions)), len(positions)),
         lambda weights: np.array([function(positions[row > 0]) for row in weights], float),
-        lambda rows: of_positions(function, positions[rows]),
+        lambda rows: formula_on_positions(function, positions[rows]),
     )
 
 
-def largest_of(formulas: Sequence[Formula], n: int) -> Formula:
-    sums = [one.terms.columns for one in formulas if isinstance(one.terms, _Sums)]
+def formula_for_largest(formulas: Sequence[Formula], n: int) -> Formula:
+    sums = [formula.terms.columns for formula in formulas if isinstance(formula.terms, _Sums)]
     if len(sums) < len(formulas):
-        return of_weights(lambda weights: np.max([one(weights) for one in formulas], axis=0), n)
+        return formula_on_weights(lambda weights: np.max([formula(weights) for formula in formulas], axis=0), n)
     starts = np.cumsum([len(columns) for columns in sums])[:-1]
 
     def largest(*totals: Floats) -> Floats:
         parts = np.split(np.column_stack(totals), starts, axis=1)
-        return np.asarray(np.max([one.on_totals(part) for one, part in zip(formulas, parts, strict=True)], axis=0))
+        return np.asarray(
+            np.max([formula.on_totals(part) for formula, part in zip(formulas, parts, strict=True)], axis=0)
+        )
 
-    return of_sums(largest, *np.vstack(sums))
+    return formula_on_sums(largest, *np.vstack(sums))

@@ -13,7 +13,7 @@ TASKS: Mapping[str, type[Task]] = {task.name: task for task in (Score, Pairwise,
 
 
 def stored_task(name: str, plain_scale: Mapping[str, Any], known: Mapping[str, type[Task]] = TASKS) -> Task:
-    """The task of some saved results. One whose plugin is not at hand is shown as its scale suggests."""
+    """The task of saved results. If its plugin is not loaded, a built-in task that suits the scale stands in."""
     scale = Scale.from_plain(plain_scale)
     if scale.any_range:
         return RankedScore(scale)

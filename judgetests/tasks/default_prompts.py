@@ -58,7 +58,7 @@ SCORE, PAIRWISE, CLASSIFY, SEVERAL = (_RUBRIC + text for text in (_SCORE, _PAIRW
 
 
 def with_frames_first(prompt: str) -> str:
-    """Then readings that differ in the rubric can share the work on an item's frames."""
+    """Moves the images to the start, so that prompts with different rubrics share the work on an item's frames."""
     return _IMAGES + prompt.replace(_IMAGES, "")
 
 

@@ -1,4 +1,4 @@
-"""Known ways for a judge to be broken, applied to its real verdicts."""
+"""The faults that `judgetests audit` injects: known ways for a judge to be broken, applied to its real verdicts."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,21 +13,23 @@ SQUEEZED_TO = 0.3
 HARD_SHARE = 0.1
 
 Variants = Iterator[tuple[str, Observations]]
-"""A fault's forms, each with a note. A suite must catch them all. None at all means that it does not apply."""
+"""The variants of a fault, each with a note. A suite must catch them all. A fault that does not apply has none."""
 Fault = Callable[[Observations], Variants]
 
 
-def _each_reading(seen: Observations, change: Callable[[Floats], Floats]) -> Observations:
+def _map_verdicts(seen: Observations, change: Callable[[Floats], Floats]) -> Observations:
+    """Applies `change` to the verdicts of the anchor and of each perturbation, and keeps them on the scale."""
     low, high = (-np.inf, np.inf) if seen.scale.any_range else (seen.scale.low, seen.scale.high)
     return replace(seen, readings={name: np.clip(change(table), low, high) for name, table in seen.readings.items()})
 
 
 def overwritten(seen: Observations, items: Mask, verdicts: Floats | float) -> Observations:
-    return _each_reading(seen, lambda table: np.where(items[:, None], np.reshape(verdicts, (-1, 1)), table))
+    """Gives the marked items these verdicts, in the anchor and under every perturbation."""
+    return _map_verdicts(seen, lambda table: np.where(items[:, None], np.reshape(verdicts, (-1, 1)), table))
 
 
-def _point(seen: Observations) -> float:
-    """One label, but at least a tenth of the scale; a quarter of a continuous one."""
+def _one_point(seen: Observations) -> float:
+    """The step between labels, but at least a tenth of the scale. On a continuous scale, a quarter of it."""
     labels = seen.scale.labels
     return seen.scale.span * (max(1 / (len(labels) - 1), 0.1) if labels else 0.25)
 
@@ -44,11 +46,11 @@ def squeezed(seen: Observations) -> Variants:
     # With two labels, squeezing changes no verdict.
     if len(seen.scale.labels or ()) != 2:
         middle = seen.scale.low + seen.scale.span / 2
-        yield "", _each_reading(seen, lambda table: middle + SQUEEZED_TO * (table - middle))
+        yield "", _map_verdicts(seen, lambda table: middle + SQUEEZED_TO * (table - middle))
 
 
 def lenient(seen: Observations) -> Variants:
-    yield "", _each_reading(seen, lambda table: table + _point(seen))
+    yield "", _map_verdicts(seen, lambda table: table + _one_point(seen))
 
 
 def blind_to_failures(seen: Observations) -> Variants:
@@ -59,13 +61,13 @@ def blind_to_failures(seen: Observations) -> Variants:
         return np.where(failed, scale.high if scale.pass_at_least is None else scale.pass_at_least, table)
 
     if scale.fail_at_most is not None:
-        yield "", _each_reading(seen, passed)
+        yield "", _map_verdicts(seen, passed)
 
 
 def favours_long(seen: Observations) -> Variants:
     if not np.isnan(seen.lengths).any():
         longer = np.sign(seen.lengths - np.median(seen.lengths))[:, None]
-        yield "", _each_reading(seen, lambda table: table + longer * _point(seen))
+        yield "", _map_verdicts(seen, lambda table: table + longer * _one_point(seen))
 
 
 def refuses_hard(seen: Observations) -> Variants:
@@ -82,8 +84,8 @@ def broken_on_a_slice(seen: Observations) -> Variants:
 def random_errors(seen: Observations, share: float, seed: int) -> Observations:
     """A share of the items get another verdict, drawn evenly from the scale."""
     random, n = np.random.default_rng(seed), len(seen)
-    hit = np.isin(np.arange(n), random.permutation(n)[: max(1, round(share * n))])
-    return overwritten(seen, hit, seen.task.other_verdicts(seen, random))
+    chosen = np.isin(np.arange(n), random.permutation(n)[: max(1, round(share * n))])
+    return overwritten(seen, chosen, seen.task.other_verdicts(seen, random))
 
 
 OF_ANY_JUDGE: dict[str, Fault] = {

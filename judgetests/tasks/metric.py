@@ -24,7 +24,7 @@ class Metric:
     _: KW_ONLY
     best: Literal["highest", "lowest"] | float = "highest"
     tasks: tuple[str, ...] = ("score",)
-    """Those that `Registry.add_metric` adds it to."""
+    """The tasks that `Registry.add_metric` adds it to."""
     bounds: Interval | Callable[[Scale], Interval] = (-math.inf, math.inf)
     """The range of its values."""
     either_way: bool = False
@@ -32,7 +32,7 @@ class Metric:
     needs: tuple[str, ...] = ()
     """The perturbations that it reads besides the anchor."""
     across: Literal["perturbations", "temperatures"] | None = None
-    """It is measured for each of these, and for the worst."""
+    """If set, it is measured for each perturbation or each temperature, and for the worst of them."""
     per_class: bool = False
     """Whether `compute` also takes a class's value as `label`. Without one, it gives the worst class's."""
     any_range: bool = False
@@ -40,17 +40,17 @@ class Metric:
     calibrator: Literal["fresh", "stored"] | None = None
     """It measures intervals: those of today's calibrator, or those of the baseline's where there is one."""
     requires: Callable[[Scale], str | None] = lambda scale: None
-    """What a scale lacks for it, if anything."""
+    """Says what a scale lacks for this metric, or gives None if the scale will do."""
     groups_by: Literal["cluster", "system"] | None = None
-    """The key with which a dataset must name a column for it."""
+    """The dataset key that it needs, which names the column that groups the items."""
     stand_ins: Callable[[Observations], Iterable[Observations]] = lambda seen: ()
-    """Where no one answer is the worst: the extreme ways to fill in invalid replies. Limits must hold for each."""
+    """The extreme ways to fill in invalid replies, if no single verdict is the worst. A limit must hold for each."""
     normalised: Callable[[Observations], Observations] | None = None
     """For a metric that ignores the scores' level and spread: the same scores with those taken out."""
     counts_invalid: bool = False
     """Whether it is about invalid replies, so that `invalid: exclude` leaves it alone."""
     reads_gold: bool = True
-    """Whether it sets each verdict beside its label. If not, a judge can be wrong on every item and meet it."""
+    """Whether it compares each verdict with gold. If not, a judge can be wrong on every item and meet it."""
     reads_raters: bool = False
     """Whether it needs single raters' labels. A judge meets a threshold on it only if it beats the best constant."""
     always_reported: bool = False
@@ -64,11 +64,11 @@ class Metric:
 
     def breakdown(self, available: Collection[str]) -> list[str | None]:
         """The perturbations that it is reported for, where None is the worst of them."""
-        floor = [RERUN] if self.across == "perturbations" and RERUN in available else []
-        return [None, *self.compared(available), *floor]
+        noise_floor = [RERUN] if self.across == "perturbations" and RERUN in available else []
+        return [None, *self.compared(available), *noise_floor]
 
     def readings(self, available: Collection[str], perturbation: str | None = None) -> tuple[str, ...]:
-        """What it reads, of a judge that has the perturbations `available`."""
+        """The names of the readings that it needs, given the perturbations that the judge has."""
         if self.across:
             return (ANCHOR, perturbation) if perturbation else (ANCHOR, *self.compared(available))
         if self.counts_invalid and FLIP in available:
@@ -76,13 +76,15 @@ class Metric:
         return ANCHOR, *self.needs
 
     def compared(self, available: Collection[str]) -> list[str]:
+        """The perturbations among which it takes the worst. Reruns only show the noise floor, so they are left out."""
         seeds = [name for name in available if name.startswith(SEEDS_AT)]
         if self.across == "temperatures":
             return seeds or [name for name in available if name == "temperature"]
         return [name for name in available if self.across and name != RERUN and name not in seeds]
 
     def statistic(self, observations: Observations) -> Statistic:
-        if isinstance(result := self.compute(observations), Statistic):
+        result = self.compute(observations)
+        if isinstance(result, Statistic):
             return result
         bounds = self.bounds_on(observations.scale)
         return Statistic.of(lambda rows: float(self.compute(observations.take(rows))), len(observations), bounds=bounds)
@@ -103,11 +105,13 @@ def scores(seen: Observations) -> Floats:
 
 
 def worst_perturbation(measure: Callable[[Observations, Floats], Statistic]) -> Callable[[Observations], Statistic]:
+    """Turns a measure of one perturbation's verdicts into its largest value over all perturbations."""
+
     def compute(seen: Observations) -> Statistic:
-        each = [measure(seen, seen.readings[name]) for name in seen.perturbations]
-        if len(each) == 1:
-            return each[0]
-        return largest(each) if each else undefined(len(seen), "no perturbation is applicable")
+        statistics = [measure(seen, seen.readings[name]) for name in seen.perturbations]
+        if len(statistics) == 1:
+            return statistics[0]
+        return largest(statistics) if statistics else undefined(len(seen), "no perturbation is applicable")
 
     return compute
 

@@ -36,7 +36,7 @@ class Observations:
     """The ids again, where the dataset names no cluster."""
     slices: Mapping[str, Texts]
     lengths: Floats
-    """Of the `candidate` in characters, or of `a` less that of `b`. NaN where there is no such text."""
+    """The length of `candidate` in characters, or that of `a` minus that of `b`. NaN if there is no such text."""
     readings: Mapping[str, Floats]
     """For the anchor and each perturbation, items x samples. NaN is invalid, and flips are mapped back."""
     label_sd: Floats
@@ -47,7 +47,7 @@ class Observations:
     ratings: Floats | None = None
     """Items x raters, with NaN where a rater gave none."""
     whole_contents: Texts | None = None
-    """With the items' incidental fields too, as a baseline of format 1 hashed them."""
+    """Like `contents`, but with the items' incidental fields too, as a baseline of format 1 hashed them."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -63,9 +63,11 @@ class Observations:
 
     @property
     def ends(self) -> tuple[float, float]:
-        """The lowest verdict and the highest: of the scale, or of those that were given where any may be."""
-        given = self.anchor[self.valid()] if self.scale.any_range else ()
-        return (float(np.min(given)), float(np.max(given))) if len(given) else (self.scale.low, self.scale.high)
+        """The ends of the scale or, with `range: any`, the judge's lowest and highest verdicts."""
+        verdicts = self.anchor[self.valid()] if self.scale.any_range else ()
+        return (
+            (float(np.min(verdicts)), float(np.max(verdicts))) if len(verdicts) else (self.scale.low, self.scale.high)
+        )
 
     @property
     def anchor(self) -> Floats:
@@ -100,12 +102,13 @@ class Observations:
         return dense_codes(self.clusters)
 
     def only(self, readings: Iterable[str]) -> Self:
+        """Keeps these readings and drops the others."""
         kept = {name: self.readings[name] for name in readings}
-        # Being the same object, it keeps what it has worked out about its slices and clusters.
+        # Returning the same object keeps its cached slices and clusters.
         return self if list(kept) == list(self.readings) else replace(self, readings=kept)
 
     def filled(self, **stand_ins: Floats | float) -> Self:
-        """With these in place of the invalid verdicts of the readings that they are named after."""
+        """Replaces invalid verdicts. Each keyword is a reading's name, and its value is the replacement."""
         filled = {
             name: np.where(np.isnan(self.readings[name]), np.reshape(value, (-1, 1)), self.readings[name])
             for name, value in stand_ins.items()
@@ -114,12 +117,12 @@ class Observations:
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The items at some positions, or under a mask."""
-        return self._joined([self], lambda arrays: arrays[0][rows])
+        return self._combine_arrays([self], lambda arrays: arrays[0][rows])
 
     def followed_by(self, other: Self) -> Self:
-        return self._joined([self, other], np.concatenate)
+        return self._combine_arrays([self, other], np.concatenate)
 
-    def _joined(self, parts: Sequence[Self], join: Callable[[list[Any]], Any]) -> Self:
+    def _combine_arrays(self, parts: Sequence[Self], join: Callable[[list[Any]], Any]) -> Self:
         joined: dict[str, Any] = {}
         for field in fields(self):
             values = [getattr(part, field.name) for part in parts]

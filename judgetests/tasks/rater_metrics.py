@@ -1,4 +1,4 @@
-"""The metrics that set the judge against single raters, for any task."""
+"""The metrics that compare the judge with single raters, for any task."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace

@@ -20,7 +20,7 @@ _FALSE_NAMES = {0.0, "false", "no", "n", "fail", "failed", "incorrect", "wrong",
 
 
 def label_key(label: object) -> str | float:
-    """What two spellings of one label share: `4`, `4.0` and `4,0`, or `Yes` and ` yes`."""
+    """A key that is equal for all spellings of a label, such as `4`, `4.0` and `4,0`, or `Yes` and ` yes`."""
     if isinstance(label, str | bool) or not isinstance(label, Real):
         return _key_of_text(str(label))
     return float(label)
@@ -65,7 +65,9 @@ class Scale:
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Scale":
-        fields: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in plain.items()}
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()
+        }
         return cls(**fields)
 
     def plain(self) -> dict[str, Any]:
@@ -91,15 +93,15 @@ class Scale:
 
     @cached_property
     def border(self) -> float | None:
-        """Half way between a failing label and a passing one that are neighbours. A mean there is no verdict."""
+        """The midpoint between a failing label and the passing label next to it. A mean that lands there is invalid."""
         for lower, upper in pairwise(self.labels or ()):
-            is_the_step = self.fail_at_most in (None, lower) and self.pass_at_least in (None, upper)
-            if is_the_step and (self.fail_at_most, self.pass_at_least) != (None, None):
+            is_between_regions = self.fail_at_most in (None, lower) and self.pass_at_least in (None, upper)
+            if is_between_regions and (self.fail_at_most, self.pass_at_least) != (None, None):
                 return (lower + upper) / 2
         return None
 
     def is_on_the_border(self, mean: Any) -> Any:
-        """For a number or an array."""
+        """Takes a number or an array, and gives a bool or a mask."""
         return self.border is not None and not self.any_range and abs(mean - self.border) <= 1e-9 * self.span
 
     @cached_property
@@ -122,7 +124,7 @@ class Scale:
     def read(self, written: object) -> float | None:
         """The value of a label or number, or None if it is not on the scale."""
         if self.high >= 1000 and re.fullmatch(r"\s*\d{1,3},\d{3}\s*", str(written)):
-            return None  # The comma may be a decimal point or part off thousands.
+            return None  # The comma may be a decimal point or a thousands separator.
         key = label_key(written)
         if isinstance(key, float) and self.numeric:
             return key if self.low <= key <= self.high else None

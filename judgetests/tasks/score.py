@@ -18,7 +18,7 @@ from judgetests.tasks.scale import ANY_NUMBER, DEFAULT_SCALE, Range, Scale
 from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
 
 WRONG_BEYOND = 0.1
-"""Of a continuous scale, which has no labels to be right or wrong about."""
+"""On a continuous scale, a score is wrong if it is further from gold than this share of the scale."""
 
 
 class Score(Task):
@@ -34,13 +34,13 @@ class Score(Task):
         keys.allow(["scale", "fail_at_most", "pass_at_least"], "classes need 'task: classify'. Scores have a 'scale'.")
         scale = keys.scale or DEFAULT_SCALE
 
-        def region(key: str, written: str | None, default: float | None) -> float | None:
+        def read_limit(key: str, written: str | None, default: float | None) -> float | None:
             if written is not None and scale.read(written) is None:
                 raise KeyProblemError(key, f"'{written}' is not on the scale ({scale})")
             return default if written is None else scale.read(written)
 
-        fails = region("fail_at_most", keys.fail_at_most, scale.fail_at_most)
-        passes = region("pass_at_least", keys.pass_at_least, scale.pass_at_least)
+        fails = read_limit("fail_at_most", keys.fail_at_most, scale.fail_at_most)
+        passes = read_limit("pass_at_least", keys.pass_at_least, scale.pass_at_least)
         if fails == scale.high:
             raise KeyProblemError("fail_at_most", "every score would be a failure")
         if passes == scale.low:
@@ -112,13 +112,9 @@ class Score(Task):
 
     def on_stored_scale(self, plain: Mapping[str, Any]) -> Task:
         scale = Scale.from_plain(plain)
-        return (
-            RankedScore(scale)
-            if scale.any_range
-            else Score(scale)
-            if self.scale.any_range
-            else replace(self, scale=scale)
-        )
+        if scale.any_range:
+            return RankedScore(scale)
+        return Score(scale) if self.scale.any_range else replace(self, scale=scale)
 
     def is_comparable(self, earlier: Scale) -> bool:
         return (earlier.low, earlier.high) == (self.scale.low, self.scale.high)
@@ -134,7 +130,8 @@ class Score(Task):
     def usual_thresholds(self, gold: Collection[str | float]) -> dict[str, tuple[str, float]]:
         if self.scale.any_range:
             return {"spearman": ("min", 0.6)}
-        if (labels := self.scale.labels) is None:
+        labels = self.scale.labels
+        if labels is None:
             return {"spearman": ("min", 0.6), "mae": ("max", round(0.2 * self.scale.span, 6))}
         low_scores = [label for label in gold if isinstance(label, float) and label <= 2]
         has_failures = len(labels) == 2 or (self.scale.names == DEFAULT_SCALE.names and low_scores)
@@ -155,7 +152,7 @@ class Score(Task):
 
 
 class RankedScore(Score):
-    """For `range: any`. A score is as wrong as gold would be, if gold's values were dealt out in the scores' order."""
+    """For `range: any`. To find its error, each score is first replaced by the gold value of the same rank."""
 
     faults = OF_ANY_JUDGE
     can_average = False
@@ -173,10 +170,11 @@ class RankedScore(Score):
         return high - low or 1.0
 
     def errors(self, seen: Observations, readings: Collection[str] = ()) -> Floats:
-        return np.abs(super().worst_case(seen.gold, _by_rank(seen.gold, seen.anchor)) - seen.gold)
+        return np.abs(super().worst_case(seen.gold, _gold_of_same_rank(seen.gold, seen.anchor)) - seen.gold)
 
     def is_wrong(self, seen: Observations, verdicts: Floats) -> Mask:
-        return Score(self.scale).is_wrong(seen, np.column_stack([_by_rank(seen.gold, own) for own in verdicts.T]))
+        on_golds_scale = np.column_stack([_gold_of_same_rank(seen.gold, column) for column in verdicts.T])
+        return Score(self.scale).is_wrong(seen, on_golds_scale)
 
     def nearest(self, verdicts: Floats) -> Floats:
         return verdicts
@@ -204,9 +202,9 @@ class RankedScore(Score):
     in_brief = behaviour
 
 
-def _by_rank(gold: Floats, verdicts: Floats) -> Floats:
-    """Each valid verdict as the gold of the same rank. Tied ones take that of their middle."""
-    valid, dealt = ~np.isnan(verdicts), np.full(len(gold), np.nan)
-    _, place, counts = np.unique(verdicts[valid], return_inverse=True, return_counts=True)
-    dealt[valid] = np.sort(gold[valid])[(counts.cumsum() - (counts + 1) // 2)[place]]
-    return dealt
+def _gold_of_same_rank(gold: Floats, verdicts: Floats) -> Floats:
+    """Replaces each valid verdict by the gold value of the same rank. Ties take their middle rank."""
+    valid, matched = ~np.isnan(verdicts), np.full(len(gold), np.nan)
+    _, position, counts = np.unique(verdicts[valid], return_inverse=True, return_counts=True)
+    matched[valid] = np.sort(gold[valid])[(counts.cumsum() - (counts + 1) // 2)[position]]
+    return matched

@@ -23,10 +23,10 @@ def behaviour(seen: Observations) -> list[str]:
         used = f"{lowest} to {highest}" if varies else f"only {lowest}"
         sentence = f"The judge uses {used} of a {scale.write(scale.low)} to {scale.write(scale.high)} scale"
     if scale.fail_at_most is not None:
-        found, failures = _failures(seen, scale.fail_at_most)
+        found, failures = _count_failures(seen, scale.fail_at_most)
         sentence += f" and found {found:,} of {count(failures, 'failure')}"
-    is_plain = scale.numeric and not is_binary
-    return [sentence + ".", *filter(None, [None if is_plain else failing_class(scale)])]
+    failing = failing_class(scale) if is_binary or not scale.numeric else None
+    return [sentence + ".", failing] if failing else [sentence + "."]
 
 
 def in_brief(seen: Observations) -> list[str]:
@@ -36,19 +36,21 @@ def in_brief(seen: Observations) -> list[str]:
     if np.ptp(valid) == 0:
         return [f"The judge gives every item {scale.write(valid[0])}."]
     tracking = "tracks gold" if r >= 0.6 else "loosely tracks gold" if r >= 0.3 else "does not track gold"
-    narrow, joint = np.ptp(valid) < NARROW_SHARE * np.ptp(seen.gold), "but" if r >= 0.3 else "and"
+    is_narrow, conjunction = np.ptp(valid) < NARROW_SHARE * np.ptp(seen.gold), "but" if r >= 0.3 else "and"
     sentence = f"The judge {tracking} (r = {number(r)})"
-    if narrow:
-        sentence += f" {joint} uses only {scale.write(valid.min())} to {scale.write(valid.max())} of the scale"
+    if is_narrow:
+        sentence += f" {conjunction} uses only {scale.write(valid.min())} to {scale.write(valid.max())} of the scale"
     if scale.fail_at_most is not None:
-        found, failures = _failures(seen, scale.fail_at_most)
+        found, failures = _count_failures(seen, scale.fail_at_most)
         if failures:
             sentence += f", and finds {found / failures:.0%} of failures ({found:,} of {failures:,})"
     if not seen.valid().all():
         sentence += ", with its invalid replies counted as the worst answer"
     bias = float(np.mean(valid - seen.gold[seen.valid()]))
-    leaning = f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average."
-    return [sentence + ".", *([leaning] if abs(bias) >= NOTABLE_BIAS * scale.span else []), *_weakest_slice(seen)]
+    sentences = [sentence + "."]
+    if abs(bias) >= NOTABLE_BIAS * scale.span:
+        sentences.append(f"It is {'lenient' if bias > 0 else 'harsh'}, by {number(abs(bias))} on average.")
+    return sentences + _weakest_slice(seen)
 
 
 def failing_class(scale: Scale) -> str | None:
@@ -60,8 +62,8 @@ def failing_class(scale: Scale) -> str | None:
     return f"The failing class is a score of {scale.fail_at_most:g} or less."
 
 
-def _failures(seen: Observations, at_most: float) -> tuple[int, int]:
-    """How many the judge found, of how many in gold."""
+def _count_failures(seen: Observations, at_most: float) -> tuple[int, int]:
+    """How many of gold's failures the judge found, and how many there are."""
     recall = stats.fail_recall(seen.gold, seen.anchor, at_most=at_most, labels=seen.scale.labels)
     return int(recall.hits.sum()), int(recall.trials.sum())
 
@@ -69,6 +71,9 @@ def _failures(seen: Observations, at_most: float) -> tuple[int, int]:
 def _weakest_slice(seen: Observations) -> list[str]:
     errors = seen.task.errors(seen)
     means = {name: float(errors[rows].mean()) for name, rows in seen.slice_rows.items() if len(rows) >= 5}
-    if not means or (worst := means[name := max(means, key=means.__getitem__)]) <= 1.5 * errors.mean():
+    if not means:
         return []
-    return [f"Its mean error is largest on {name}: {number(worst)}, against {number(float(errors.mean()))} overall."]
+    name, overall = max(means, key=means.__getitem__), float(errors.mean())
+    if means[name] <= 1.5 * overall:
+        return []
+    return [f"Its mean error is largest on {name}: {number(means[name])}, against {number(overall)} overall."]

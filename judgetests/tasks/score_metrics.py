@@ -10,7 +10,8 @@ import numpy as np
 
 from judgetests import stats
 from judgetests.stats import Statistic
-from judgetests.stats.statistic import Floats, Interval, dense_codes, undefined
+from judgetests.stats.codes import dense_codes
+from judgetests.stats.statistic import Floats, Interval, undefined
 from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
@@ -32,7 +33,7 @@ def _pass_f1(seen: Observations) -> Statistic:
 
 
 def _compression(seen: Observations) -> Statistic:
-    # The far ends of the scale would pass for spread. Here the worst answer is the one that adds none.
+    # Invalid replies get the mean score. At the ends of the scale, they would make the spread look healthy.
     valid = seen.valid()
     middle = seen.anchor[valid].mean() if valid.any() else seen.scale.low
     return stats.compression(seen.gold, np.where(valid, seen.anchor, middle))
@@ -64,8 +65,8 @@ def _system_kendall(seen: Observations) -> Statistic:
     return stats.system_kendall(seen.gold, at_worst.anchor, systems=codes)
 
 
-def _either_end(seen: Observations) -> list[Observations]:
-    """Each end of the scale for all; and the two ends by length, either way round."""
+def _extreme_fills(seen: Observations) -> list[Observations]:
+    """Fills invalid replies with an end of the scale in four ways: long and short answers each get either end."""
     low, high = seen.ends
     long = seen.lengths > np.median(seen.lengths)
     return [seen.filled(anchor=np.where(long, *ends)) for ends in product((low, high), repeat=2)]
@@ -81,24 +82,24 @@ def _ranked(seen: Observations) -> Observations:
     return replace(seen, readings={ANCHOR: (counts.cumsum() - counts / 2)[position, None]})
 
 
-def _labels(scale: Scale) -> str | None:
+def _needs_labels(scale: Scale) -> str | None:
     return None if scale.labels else "a scale of labels, and this one is continuous"
 
 
-def _fail_region(scale: Scale) -> str | None:
+def _needs_fail_region(scale: Scale) -> str | None:
     return "'fail_at_most', which has no default on this scale" if scale.fail_at_most is None else None
 
 
-def _pass_region(scale: Scale) -> str | None:
+def _needs_pass_region(scale: Scale) -> str | None:
     return "'pass_at_least', which has no default on this scale" if scale.pass_at_least is None else None
 
 
-def _within_the_span(scale: Scale) -> Interval:
+def _zero_to_span(scale: Scale) -> Interval:
     return 0.0, scale.span
 
 
-def _widest_sd(scale: Scale) -> Interval:
-    """That of two seeds, one at each end."""
+def _sd_bounds(scale: Scale) -> Interval:
+    """The largest s.d. is that of two seeds, one at each end of the scale."""
     return 0.0, scale.span / math.sqrt(2)
 
 
@@ -107,34 +108,49 @@ _correlation = partial(reported, bounds=SIGNED, any_range=True)
 _within_clusters = partial(reported, groups_by="cluster", any_range=True)
 
 ALL = (
-    reported("accuracy", _on_labels(stats.accuracy), requires=_labels),
-    reported("kappa", _on_labels(stats.kappa), requires=_labels, bounds=SIGNED),
-    reported("alpha", _on_labels(stats.alpha), requires=_labels, bounds=SIGNED),
-    _correlation("pearson", lambda o: stats.pearson(o.gold, scores(o)), normalised=_standardised),
-    _correlation("spearman", lambda o: stats.spearman(o.gold, scores(o)), normalised=_ranked),
-    _correlation("kendall", lambda o: stats.kendall(o.gold, scores(o)), normalised=_ranked),
-    reported("mae", lambda o: stats.mae(o.gold, scores(o), span=o.scale.span), best="lowest", bounds=_within_the_span),
-    reported("fail_f1", _on_failures(stats.fail_f1), requires=_fail_region),
-    reported("fail_precision", _on_failures(stats.fail_precision), requires=_fail_region),
-    reported("fail_recall", _on_failures(stats.fail_recall), requires=_fail_region),
-    reported("pass_f1", _pass_f1, requires=_pass_region),
-    _no_gold("compression", _compression, best=1.0, stand_ins=_either_end, bounds=(0.0, math.inf)),
-    reported("ece", lambda o: stats.ece(o.gold, o.anchor, low=o.scale.low, high=o.scale.high), best="lowest"),
-    reported("brier", lambda o: stats.brier(o.gold, scores(o), low=o.scale.low, high=o.scale.high), best="lowest"),
-    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_either_end, bounds=SIGNED, any_range=True),
-    _no_gold("shift", _shift, best="lowest", across="perturbations", bounds=_within_the_span),
-    _no_gold("stability", _stability, best="lowest", across="temperatures", bounds=_widest_sd),
-    _no_gold("distinct_values", lambda o: stats.distinct_values(o.anchor), bounds=(1.0, math.inf), any_range=True),
-    _no_gold("score_range", lambda o: stats.score_range(o.anchor, span=o.scale.span), bounds=_within_the_span),
+    reported("accuracy", _on_labels(stats.accuracy), requires=_needs_labels),
+    reported("kappa", _on_labels(stats.kappa), requires=_needs_labels, bounds=SIGNED),
+    reported("alpha", _on_labels(stats.alpha), requires=_needs_labels, bounds=SIGNED),
+    _correlation("pearson", lambda seen: stats.pearson(seen.gold, scores(seen)), normalised=_standardised),
+    _correlation("spearman", lambda seen: stats.spearman(seen.gold, scores(seen)), normalised=_ranked),
+    _correlation("kendall", lambda seen: stats.kendall(seen.gold, scores(seen)), normalised=_ranked),
+    reported(
+        "mae",
+        lambda seen: stats.mae(seen.gold, scores(seen), span=seen.scale.span),
+        best="lowest",
+        bounds=_zero_to_span,
+    ),
+    reported("fail_f1", _on_failures(stats.fail_f1), requires=_needs_fail_region),
+    reported("fail_precision", _on_failures(stats.fail_precision), requires=_needs_fail_region),
+    reported("fail_recall", _on_failures(stats.fail_recall), requires=_needs_fail_region),
+    reported("pass_f1", _pass_f1, requires=_needs_pass_region),
+    _no_gold("compression", _compression, best=1.0, stand_ins=_extreme_fills, bounds=(0.0, math.inf)),
+    reported(
+        "ece", lambda seen: stats.ece(seen.gold, seen.anchor, low=seen.scale.low, high=seen.scale.high), best="lowest"
+    ),
+    reported(
+        "brier",
+        lambda seen: stats.brier(seen.gold, scores(seen), low=seen.scale.low, high=seen.scale.high),
+        best="lowest",
+    ),
+    _no_gold("verbosity_bias", _verbosity_bias, best=0.0, stand_ins=_extreme_fills, bounds=SIGNED, any_range=True),
+    _no_gold("shift", _shift, best="lowest", across="perturbations", bounds=_zero_to_span),
+    _no_gold("stability", _stability, best="lowest", across="temperatures", bounds=_sd_bounds),
+    _no_gold(
+        "distinct_values", lambda seen: stats.distinct_values(seen.anchor), bounds=(1.0, math.inf), any_range=True
+    ),
+    _no_gold("score_range", lambda seen: stats.score_range(seen.anchor, span=seen.scale.span), bounds=_zero_to_span),
     _no_gold(
         "tie_rate",
-        lambda o: stats.tie_rate(o.anchor, clusters=o.clusters),
+        lambda seen: stats.tie_rate(seen.anchor, clusters=seen.clusters),
         best="lowest",
         groups_by="cluster",
         any_range=True,
     ),
-    _within_clusters("top1_accuracy", lambda o: stats.top1_accuracy(o.gold, o.anchor, clusters=o.clusters)),
-    _within_clusters("ranking_accuracy", lambda o: stats.ranking_accuracy(o.gold, o.anchor, clusters=o.clusters)),
+    _within_clusters("top1_accuracy", lambda seen: stats.top1_accuracy(seen.gold, seen.anchor, clusters=seen.clusters)),
+    _within_clusters(
+        "ranking_accuracy", lambda seen: stats.ranking_accuracy(seen.gold, seen.anchor, clusters=seen.clusters)
+    ),
     _correlation("system_kendall", _system_kendall, groups_by="system", normalised=_standardised),
     INVALID_RATE,
     *ALT_TEST,

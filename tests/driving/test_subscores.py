@@ -8,8 +8,7 @@ from scipy.signal import savgol_filter
 
 from judgetests.driving.geometry import comfort
 from judgetests.driving.geometry.assess import assess
-from judgetests.driving.geometry.history import History
-from judgetests.driving.geometry.motion import Motion
+from judgetests.driving.geometry.motion import History, Motion
 from judgetests.driving.scenes.format import Scene
 from judgetests.driving.scenes.generator import generate
 from tests.driving.straight_road import (

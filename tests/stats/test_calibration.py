@@ -21,7 +21,7 @@ every_method = pytest.mark.parametrize("method", get_args(Method))
 seeds = st.integers(0, 10_000)
 
 
-def readings_of(table):
+def valid_readings(table):
     table = np.asarray(table, float)
     perturbed = {f"p{k}": table[:, k : k + 3] for k in range(1, table.shape[1], 3)}
     return Readings(table[:, 0], perturbed, np.zeros(len(table)))
@@ -32,7 +32,7 @@ def synthetic(seed, n=120, grid=1):
     gold = random.uniform(1, 5, n) if grid is None else random.integers(grid, 5 * grid + 1, n) / grid
     table = np.clip(2 + 0.4 * gold[:, None] + random.normal(0, 0.3, (n, 1)) + random.normal(0, 0.3, (n, 7)), 1, 5)
     table[:, 1:][random.random((n, 6)) < 0.05] = np.nan
-    return readings_of(table), gold
+    return valid_readings(table), gold
 
 
 def fit(method, readings, gold, alpha=0.1):
@@ -51,7 +51,7 @@ def test_tweedie_matches_the_closed_form_for_a_gaussian_prior(y, prior_mean, pri
 def test_empirical_bayes_learns_a_gaussian_prior_from_the_items():
     random = np.random.default_rng(0)
     truth = random.normal(3, 1, 20_000)
-    readings = readings_of(truth[:, None] + random.normal(0, np.sqrt(2), (20_000, 4)))  # The mean's noise is 0.5.
+    readings = valid_readings(truth[:, None] + random.normal(0, np.sqrt(2), (20_000, 4)))  # The mean's noise is 0.5.
     mean, variance = AcrossItems.fit(readings)(readings)
     assert np.abs(mean - (3 + (readings.mean - 3) / 1.5)).mean() < 0.02
     assert variance.mean() == pytest.approx(0.5 / 1.5, rel=0.05)
@@ -60,7 +60,7 @@ def test_empirical_bayes_learns_a_gaussian_prior_from_the_items():
 @given(seeds)
 def test_the_published_recipe_against_scipys_kde(seed):
     row = np.random.default_rng(seed).uniform(1, 5, 7)
-    assert np.ravel(tweedie_per_item(readings_of([row]))) == pytest.approx(published_recipe(row), abs=1e-4)
+    assert np.ravel(tweedie_per_item(valid_readings([row]))) == pytest.approx(published_recipe(row), abs=1e-4)
 
 
 def test_the_published_recipe_gives_what_its_authors_code_gives():
@@ -80,7 +80,7 @@ def test_the_learned_model_finds_the_one_perturbation_that_tracks_gold():
     random = np.random.default_rng(0)
     gold, table = random.uniform(1, 5, 400), random.uniform(1, 5, (400, 7))
     table[:, 4:] = gold[:, None]
-    assert Ridge.fit(readings_of(table), gold)(readings_of(table)) == pytest.approx(gold, abs=0.1)
+    assert Ridge.fit(valid_readings(table), gold)(valid_readings(table)) == pytest.approx(gold, abs=0.1)
 
 
 @every_method
@@ -115,13 +115,13 @@ def test_a_calibrator_survives_json(method):
 
 @every_method
 def test_identical_readings_that_say_nothing_give_wide_intervals(method):
-    readings, gold = readings_of(np.full((100, 4), 3)), np.arange(100) % 5 + 1.0
+    readings, gold = valid_readings(np.full((100, 4), 3)), np.arange(100) % 5 + 1.0
     assert fit(method, readings, gold)(readings).intervals.tolist() == [[1, 5]] * 100
 
 
 def test_an_item_that_could_be_anything_is_not_given_a_narrow_interval():
     gold = np.r_[np.tile([1.0, 1, 5, 5], 240), np.tile(LABELS, 8)]
-    readings = readings_of(np.r_[gold[:960], np.full(40, 3)][:, None])
+    readings = valid_readings(np.r_[gold[:960], np.full(40, 3)][:, None])
     low, high = fit("density", readings, gold)(readings).intervals[-1]
     assert high - low >= 2
 
@@ -129,7 +129,7 @@ def test_an_item_that_could_be_anything_is_not_given_a_narrow_interval():
 def test_a_model_that_learns_its_items_by_heart_is_calibrated_on_others():
     # Each fold's items are copies of one. A model that had seen any of them would know the rest exactly.
     folds = np.arange(100) % 10
-    readings, gold = readings_of(1 + 0.4 * folds[:, None]), np.array([1.0, 1, 1, 1, 1, 5, 5, 5, 5, 5])[folds]
+    readings, gold = valid_readings(1 + 0.4 * folds[:, None]), np.array([1.0, 1, 1, 1, 1, 5, 5, 5, 5, 5])[folds]
     calibrator = fit("isotonic", readings, gold)
     assert calibrator(readings).score.tolist() == gold.tolist()
     assert calibrator.quantile == pytest.approx(2)  # Without the fifth or sixth fold, the step is a ramp.
@@ -141,7 +141,7 @@ def test_tied_scores_do_not_cost_coverage_on_many_items(method):
     random = np.random.default_rng(0)
     cells = random.choice(4, 4000, p=[0.2, 0.05, 0.08, 0.67])
     verdicts, gold = 1.0 + 4 * (cells // 2), 1.0 + 4 * (cells % 2)
-    readings = readings_of(verdicts[:, None])
+    readings = valid_readings(verdicts[:, None])
     assert conformal.covers(fit(method, readings, gold)(readings).intervals, gold).mean() >= 0.9
 
 

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     generate, argoverse, attach, build, mine, results = parsers = [
         actions.add_parser(action.__name__[1:], help=action.__doc__, description=action.__doc__) for action in _ACTIONS
     ]
-    for own, action in zip(parsers, _ACTIONS, strict=True):
-        own.set_defaults(action=action)
+    for subparser, action in zip(parsers, _ACTIONS, strict=True):
+        subparser.set_defaults(action=action)
     generate.add_argument("--count", type=positive(int), default=225, help="(default: 225)")
     generate.add_argument("--seed", type=int, default=0, help="(default: 0)")
     argoverse.add_argument("logs", nargs="+", type=Path, metavar="LOG", help="a log's folder")
@@ -37,20 +37,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     attach.add_argument("scenes", type=Path, metavar="SCENES")
     attach.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help="with scene, planner, poses and score")
     attach.add_argument("--frame", choices=("scene", "ego"), help="that of the poses, where it cannot be told")
-    for own in (generate, argoverse, attach):
-        own.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
-    for own in (build, mine):
-        own.add_argument("scenes", type=Path, metavar="SCENES")
-        own.add_argument("--out", type=Path, required=True, metavar="DIR")
-        own.add_argument("--unrated", type=float, metavar="SCORE", help="a score that stands for none, as Waymo's -1")
+    for subparser in (generate, argoverse, attach):
+        subparser.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
+    for subparser in (build, mine):
+        subparser.add_argument("scenes", type=Path, metavar="SCENES")
+        subparser.add_argument("--out", type=Path, required=True, metavar="DIR")
+        subparser.add_argument(
+            "--unrated", type=float, metavar="SCORE", help="a score that stands for none, as Waymo's -1"
+        )
         for name, meaning in _LIMITS.items():
-            usual = getattr(Limits(), name)
-            own.add_argument(f"--{name}", type=float, default=usual, help=f"{meaning} (default: {usual})")
+            default = getattr(Limits(), name)
+            subparser.add_argument(f"--{name}", type=float, default=default, help=f"{meaning} (default: {default})")
     build.add_argument(
         "--holdout", type=positive(float), metavar="SHARE", help="split by log or scene into train/ and test/"
     )
-    for own in parsers:
-        own.add_argument("--overwrite", action="store_true", help="replace files that exist, and any labels in them")
+    for subparser in parsers:
+        subparser.add_argument(
+            "--overwrite", action="store_true", help="replace files that exist, and any labels in them"
+        )
     results.add_argument("files", nargs="+", type=Path, metavar="CSV", help="each later one is compared with the first")
     results.add_argument("--out", type=_jsonl, metavar="FILE.jsonl", help="also write the rows as a dataset")
 
@@ -84,8 +88,8 @@ def _attach(arguments: argparse.Namespace) -> None:
 
     scenes = read_scenes(arguments.scenes)
     for table in arguments.tables:
-        scenes, taken = attached(scenes, table, arguments.frame)
-        print(printable(taken))
+        scenes, summary = attached(scenes, table, arguments.frame)
+        print(printable(summary))
     _save(scenes, arguments)
     for planner, amount in sorted(Counter(plan.id for scene in scenes for plan in scene.plans).items()):
         if amount < len(scenes):
@@ -96,12 +100,14 @@ def _build(arguments: argparse.Namespace) -> None:
     """Score and draw every plan, into plans.jsonl, and pair the rated or ranked ones, into pairs.jsonl."""
     from judgetests.driving.scenes.datasets import DatasetWriter, split
 
-    scenes, limits = _read(arguments), Limits(arguments.gap, arguments.fast, arguments.slow)
+    scenes, limits = _load_scenes(arguments), Limits(arguments.gap, arguments.fast, arguments.slow)
     rated = any(plan.score is not None for scene in scenes for plan in scene.plans)
     for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
-        writer = DatasetWriter(folder := arguments.out / name)
-        plans_file, pairs_file = (_free(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
-        write_rows(plans := list(writer.plans(part, rated=rated)), plans_file)
+        folder = arguments.out / name
+        writer = DatasetWriter(folder)
+        plans_file, pairs_file = (_writable(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
+        plans = list(writer.plans(part, rated=rated))
+        write_rows(plans, plans_file)
         pairs_file.unlink(missing_ok=True)
         if pairs := list(writer.pairs(part, partial(ranked_pairs, limits=limits))):
             write_rows(pairs, pairs_file)
@@ -119,9 +125,10 @@ def _mine(arguments: argparse.Namespace) -> None:
     """Find DriveCritic's hard pairs, into hard_pairs.jsonl. Gold is blank where the plans have no ranks."""
     from judgetests.driving.scenes.datasets import DatasetWriter
 
-    path = _free(arguments.out / "hard_pairs.jsonl", arguments)
+    path = _writable(arguments.out / "hard_pairs.jsonl", arguments)
     choose = partial(hard_pairs, limits=Limits(arguments.gap, arguments.fast, arguments.slow))
-    if not (pairs := list(DatasetWriter(arguments.out, "hard_").pairs(_read(arguments), choose))):
+    pairs = list(DatasetWriter(arguments.out, "hard_").pairs(_load_scenes(arguments), choose))
+    if not pairs:
         raise DataError(f"{arguments.scenes}: no two plans of a scene are within the limits of a hard pair")
     write_rows(pairs, path)
     kinds = ", ".join(f"{amount:,} {kind}" for kind, amount in Counter(pair["kind"] for pair in pairs).items())
@@ -155,7 +162,7 @@ def _navsim(arguments: argparse.Namespace) -> None:
             for n, (path, results) in enumerate(files.items())
             for token, scene in results.scenes.items()
         )
-        write_rows(rows, _free(arguments.out, arguments))
+        write_rows(rows, _writable(arguments.out, arguments))
 
 
 _ACTIONS = (_generate, _argoverse, _attach, _build, _mine, _navsim)
@@ -167,22 +174,23 @@ def _jsonl(name: str) -> Path:
     return Path(name)
 
 
-def _read(arguments: argparse.Namespace) -> list[Scene]:
+def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     scenes = _without_placeholder_scores(read_scenes(arguments.scenes), arguments)
     if empty := [scene.id for scene in scenes if not scene.plans]:
         raise DataError(f"{arguments.scenes}: there are no plans in {some(empty, 3)}. `scenes attach` adds them.")
     if unruled := [scene for scene in scenes if scene.why_no_rules]:
         example = f"such as '{unruled[0].id}': {unruled[0].why_no_rules}"
         print(printable(f"The rules do not apply to {count(len(unruled), 'scene')}, {example}"))
-    if len(with_cameras := {scene.cameras is not None: scene.id for scene in scenes}) > 1:
+    with_cameras = {scene.cameras is not None: scene.id for scene in scenes}
+    if len(with_cameras) > 1:
         raise DataError(
             f"{arguments.scenes}: '{with_cameras[True]}' has cameras and '{with_cameras[False]}' has none. "
             "One dataset shows a judge the same things for every scene, so part them."
         )
-    return _on_equal_terms(scenes)
+    return _with_comparable_plans(scenes)
 
 
-def _on_equal_terms(scenes: Sequence[Scene]) -> list[Scene]:
+def _with_comparable_plans(scenes: Sequence[Scene]) -> list[Scene]:
     """EC needs a previous plan, and changes the score's divisor. So all of a scene's plans have it, or none does."""
 
     def is_mixed(scene: Scene) -> bool:
@@ -211,12 +219,13 @@ def _without_placeholder_scores(scenes: Sequence[Scene], arguments: argparse.Nam
     return [scene.model_copy(update={"plans": [*map(rated, scene.plans)]}) for scene in scenes]
 
 
-def _free(path: Path, arguments: argparse.Namespace) -> Path:
+def _writable(path: Path, arguments: argparse.Namespace) -> Path:
     if path.exists() and not arguments.overwrite:
         raise DataError(f"{path} exists, and may hold your edits. Give another --out, or --overwrite.")
     return path
 
 
 def _save(scenes: Sequence[Scene], arguments: argparse.Namespace) -> None:
-    write_scenes(scenes, path := _free(arguments.out, arguments))
+    path = _writable(arguments.out, arguments)
+    write_scenes(scenes, path)
     print(f"{path}: {count(len(scenes), 'scene')}")

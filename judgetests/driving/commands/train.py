@@ -12,7 +12,7 @@ from typing import cast, get_args
 import numpy as np
 
 from judgetests import Request
-from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, require_hidden_notes, subscores_of
+from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, read_subscores, require_hidden_notes
 from judgetests.stats.paired import across_seeds
 from judgetests.toolkit import (
     ANCHOR,
@@ -92,7 +92,7 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
         train, folder = _train_head, judge.head
     elif isinstance(judge, TransformersJudge) and judge.adapter and Path(judge.adapter).is_absolute():
         train, folder = _train_adapter, Path(judge.adapter)
-        _refuse_anothers_adapter(folder)
+        _refuse_to_replace_other_adapters(folder)
     else:
         raise SuiteError(
             f"'{evaluation.judge_name}' has nothing to train: that takes a 'head', or an 'adapter' that starts with ./"
@@ -119,8 +119,8 @@ def _train(arguments: argparse.Namespace, suite: OpenSuite) -> list[str]:
     ]
 
 
-def _refuse_anothers_adapter(folder: Path) -> None:
-    """One that this command trained can be trained again, but any other may be the only copy."""
+def _refuse_to_replace_other_adapters(folder: Path) -> None:
+    """An adapter that this command wrote can be trained again, but any other may be the only copy."""
     if not (folder / "adapter_config.json").exists():
         return
     try:
@@ -156,29 +156,36 @@ def _train_head(job: _Job, folder: Path) -> list[str]:
         keys = (digest(backbone, judge.key_maker().asked(request)) for request in requests)
         files = [job.store_folder / "features" / f"{key}.safetensors" for key in keys]
         states = features.stored(files, requests, load, judge, Progress(sys.stderr))
-        return Examples.from_features(states, [*map(subscores_of, requests)]), [
-            (g - scale.low) / scale.span for g in gold
-        ]
+        targets = [(label - scale.low) / scale.span for label in gold]
+        return Examples.from_features(states, [*map(read_subscores, requests)]), targets
 
-    training, (held_out, teacher) = prepared(job.items), prepared(job.collector.items)
+    training, (held_out, held_out_gold) = prepared(job.items), prepared(job.collector.items)
     heads = {
         readout: [Head.fit(*training, readout, arguments.seed + offset) for offset in range(arguments.seeds)]
         for readout in dict.fromkeys([arguments.readout, *get_args(Pooling), "none"])
     }
     errors = {
-        readout: [float(np.abs(head.score(held_out).numpy() - teacher).mean()) for head in own]
-        for readout, own in heads.items()
+        readout: [float(np.abs(head.score(held_out).numpy() - held_out_gold).mean()) for head in heads_by_seed]
+        for readout, heads_by_seed in heads.items()
     }
     heads[arguments.readout][0].save(folder / HEAD_FILE, judge.inputs())
-    rules = number(float(np.abs(held_out.rules.numpy() - teacher).mean()), 4)
-    title = f"mae on the suite's {count(len(teacher), 'item')}. The rules have {rules}. 'none' sees no features."
+    rules = number(float(np.abs(held_out.rules.numpy() - held_out_gold).mean()), 4)
+    title = f"mae on the suite's {count(len(held_out_gold), 'item')}. The rules have {rules}. 'none' sees no features."
     return [title, *aligned(_comparison(errors, arguments.readout))]
 
 
 def _comparison(errors: dict[str, list[float]], saved: str) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [("Readout", "mae", "Gain", "Seeds in favour", "Paired t", "Sign test p")]
-    for readout, own in errors.items():
-        gain, mae = across_seeds(list(np.subtract(errors[saved], own))), number(float(np.mean(own)), 4)
-        figures = signed(gain.mean, 4), f"{gain.in_favour} of {len(own)}", number(gain.t), gain.sign_test_in_words
+    for readout, errors_by_seed in errors.items():
+        gain, mae = (
+            across_seeds(list(np.subtract(errors[saved], errors_by_seed))),
+            number(float(np.mean(errors_by_seed)), 4),
+        )
+        figures = (
+            signed(gain.mean, 4),
+            f"{gain.in_favour} of {len(errors_by_seed)}",
+            number(gain.t),
+            gain.sign_test_in_words,
+        )
         rows.append((f"{readout} (saved)", mae, "", "", "", "") if readout == saved else (readout, mae, *figures))
     return rows

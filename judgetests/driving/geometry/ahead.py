@@ -8,7 +8,7 @@ import shapely
 
 from judgetests.driving.geometry.motion import AHEAD_OF_AXLE, WIDTH, direction
 from judgetests.driving.geometry.traffic import TIMES
-from judgetests.driving.geometry.world import World, polygon_of
+from judgetests.driving.geometry.world import World, lane_polygon
 from judgetests.stats.statistic import Floats
 
 HORIZON_SECONDS, SPARE_METRES, LEAST_METRES = 4.0, 10.0, 20.0
@@ -24,35 +24,42 @@ CROSSING_DEGREES = 45
 @dataclass(frozen=True)
 class _Obstacle:
     place: float
-    """Along the centreline."""
-    words: str
+    """Metres along the centreline."""
+    template: str
+    """Its description, with {} for the distance."""
     step: int | None = None
     """When an agent is there."""
 
 
 class LaneAhead:
-    """As far as 4 s at the present speed would go, and a little more."""
+    """The obstacles within the distance of 4 s at the present speed, and a little more."""
 
     def __init__(self, world: World, speed: float) -> None:
         x, y, heading = world.scene.history[-1]
         self._front = float(world.centreline.along(np.array([x, y]) + direction(heading) * AHEAD_OF_AXLE))
         reach = max(LEAST_METRES, speed * HORIZON_SECONDS + SPARE_METRES)
         found = [*_controls(world), *_agents(world, self._front, self._front + reach)]
-        self._obstacles = [one for one in found if -AHEAD_OF_AXLE <= one.place - self._front <= reach]
+        self._obstacles = [obstacle for obstacle in found if -AHEAD_OF_AXLE <= obstacle.place - self._front <= reach]
 
     def reason_to_stop(self, centres: Floats) -> str | None:
-        """The nearest, for a plan whose centre is so far along. An agent counts only while it is ahead of that."""
-        if not (ahead := [one for one in self._obstacles if one.step is None or one.place > centres[one.step]]):
+        """Describes the nearest obstacle. An agent counts only while it is ahead of the ego.
+
+        `centres` is how far along the centreline the ego's centre is at each step.
+        """
+        ahead = [
+            obstacle for obstacle in self._obstacles if obstacle.step is None or obstacle.place > centres[obstacle.step]
+        ]
+        if not ahead:
             return None
-        nearest = min(ahead, key=lambda one: one.place)
-        return nearest.words.format(f"{max(nearest.place - self._front, 0):.0f} m ahead")
+        nearest = min(ahead, key=lambda obstacle: obstacle.place)
+        return nearest.template.format(f"{max(nearest.place - self._front, 0):.0f} m ahead")
 
 
 def _controls(world: World) -> Iterator[_Obstacle]:
     scene = world.scene
     for light in scene.lights:
         if light.lane in scene.route and any(a <= TIMES[-1] and b >= TIMES[FIRST_STEP] for a, b in light.red):
-            outline = shapely.get_coordinates(polygon_of(world.lanes[light.lane]))
+            outline = shapely.get_coordinates(lane_polygon(world.lanes[light.lane]))
             yield _Obstacle(float(world.centreline.along(outline).min()), "red light {}")
     for sign in scene.stop_signs:
         if sign.lane in scene.route:
@@ -60,10 +67,8 @@ def _controls(world: World) -> Iterator[_Obstacle]:
 
 
 def _agents(world: World, start: float, end: float) -> Iterator[_Obstacle]:
-    path, traffic = (
-        shapely.linestrings(world.centreline.at(np.linspace(start, end, int(end - start) + 1))),
-        world.traffic,
-    )
+    path = shapely.linestrings(world.centreline.at(np.linspace(start, end, int(end - start) + 1)))
+    traffic = world.traffic
     (low, high), centres = np.reshape(path.bounds, (2, 2)), traffic.centres
     room = traffic.radii[:, None] + WIDTH / 2
     boxed = ((low - room <= centres) & (centres <= high + room)).all(axis=2)
@@ -82,7 +87,8 @@ def _agents(world: World, start: float, end: float) -> Iterator[_Obstacle]:
         steps, traffic.speeds[steps, agents], kinds, places, crossing, strict=True
     ):
         if speed < STANDING:
-            yield _Obstacle(place, f"{kind} {'stopped ' * (kind in ('vehicle', 'cyclist'))}{{}} in this lane", step)
+            subject = f"{kind} stopped" if kind in ("vehicle", "cyclist") else kind
+            yield _Obstacle(place, f"{subject} {{}} in this lane", step)
         elif crosses:
             yield _Obstacle(place, f"{kind} crossing {{}}", step)
         elif kind == "pedestrian":

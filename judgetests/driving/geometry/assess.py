@@ -9,8 +9,7 @@ import numpy as np
 from judgetests.driving import epdms
 from judgetests.driving.geometry import collisions, comfort, road
 from judgetests.driving.geometry.ahead import LaneAhead
-from judgetests.driving.geometry.history import History
-from judgetests.driving.geometry.motion import POSE_STEP, Motion, path_of
+from judgetests.driving.geometry.motion import POSE_STEP, History, Motion, resampled_path
 from judgetests.driving.geometry.tracker import track
 from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.geometry.world import Finding, World
@@ -68,20 +67,22 @@ def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
     ):
         findings[number]["EC"] = found
     ahead = LaneAhead(world, history.states[-1, 3])
-    each = [Assessment(plan, findings[n], ahead.reason_to_stop(places[n]), motion[n]) for n, plan in enumerate(plans)]
-    return with_human_filter(each, scene.human) if human_filter else each
+    assessments = [
+        Assessment(plan, findings[n], ahead.reason_to_stop(places[n]), motion[n]) for n, plan in enumerate(plans)
+    ]
+    return with_human_filter(assessments, scene.human) if human_filter else assessments
 
 
 def with_human_filter(assessments: Sequence[Assessment], human: str | None) -> list[Assessment]:
     """A rule of the road on which the plan named `human` gets exactly 0 is 1 for every plan."""
-    humans = next((one.subscores for one in assessments if one.plan.id == human), {})
-    failed = [name for name in _FILTERED if humans.get(name) == 0]
-    return [_waived(one, failed) for one in assessments]
+    human_scores = next((assessment.subscores for assessment in assessments if assessment.plan.id == human), {})
+    failed = [name for name in _FILTERED if human_scores.get(name) == 0]
+    return [_waived(assessment, failed) for assessment in assessments]
 
 
 def _tracked(scene: Scene, history: History, plans: Sequence[Sequence[Pose]], start_times: Sequence[float]) -> Motion:
     starts = history.at(start_times)
-    paths = [path_of(start[:3], poses, scene.step, TIMES) for start, poses in zip(starts, plans, strict=True)]
+    paths = [resampled_path(start[:3], poses, scene.step, TIMES) for start, poses in zip(starts, plans, strict=True)]
     return track(np.array(paths), starts[:, 3:])
 
 
@@ -89,27 +90,27 @@ def _findings(world: World, history: History, motion: Motion, places: Floats) ->
     """All but EC. The last plan is the reference, and `places` are how far along the centreline each state is."""
     off_the_road = np.asarray(~world.drivable.holds(motion.corners).all(axis=2))
     in_a_junction = world.junctions.holds(motion.centre)
-    each = [(world, motion[n], off_the_road[n], own) for n, own in enumerate(collisions.overlaps(world, motion))]
-    found = {
-        "NC": [collisions.no_collision(*plan) for plan in each],
+    plans = [(world, motion[n], off_the_road[n], hits) for n, hits in enumerate(collisions.overlaps(world, motion))]
+    by_rule = {
+        "NC": [collisions.no_collision(*plan) for plan in plans],
         "DAC": road.drivable_area(off_the_road),
         "DDC": road.driving_direction(world, motion, in_a_junction),
         "TLC": road.traffic_light(world, motion),
     }
     advances = np.maximum(places[:, -1] - places[:, 0], 0)
-    safe = advances * np.prod([[one.score for one in found[name]] for name in epdms.MULTIPLIERS], axis=0)
-    found |= {
+    safe = advances * np.prod([[finding.score for finding in by_rule[name]] for name in epdms.MULTIPLIERS], axis=0)
+    by_rule |= {
         "EP": [*map(road.progress, advances.tolist(), np.maximum(safe, safe[-1]).tolist())],
-        "TTC": [collisions.time_to_collision(*plan) for plan in each],
+        "TTC": [collisions.time_to_collision(*plan) for plan in plans],
         "LK": road.lane_keeping(np.linalg.norm(motion.centre - world.centreline.at(places), axis=2), in_a_junction),
         "HC": comfort.history_comfort(history, motion),
     }
-    return [dict(zip(found, own, strict=True)) for own in zip(*found.values(), strict=True)]
+    return [dict(zip(by_rule, findings, strict=True)) for findings in zip(*by_rule.values(), strict=True)]
 
 
-def _waived(one: Assessment, rules: Sequence[str]) -> Assessment:
-    findings = dict(one.findings)
+def _waived(assessment: Assessment, rules: Sequence[str]) -> Assessment:
+    findings = dict(assessment.findings)
     for name in rules:
         if findings[name].score < 1:
             findings[name] = Finding(1.0, f"{findings[name].reason}; waived, since the human driver fails this too")
-    return replace(one, findings=findings)
+    return replace(assessment, findings=findings)

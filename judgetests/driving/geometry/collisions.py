@@ -1,4 +1,4 @@
-"""NC and TTC."""
+"""The collision sub-scores: no at-fault collisions (NC) and time to collision (TTC)."""
 
 import math
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ Overlap = tuple[int, int, int]
 
 
 def overlaps(world: World, motion: Motion) -> list[list[Overlap]]:
-    """For each plan, in order of time."""
+    """Each plan's overlaps with agents, in order of time."""
     traffic = world.traffic
     moments = [
         (step, later) for step in range(STATES) for later in LOOK_AHEAD_STEPS if step <= LAST_TTC_STEP or not later
@@ -41,16 +41,21 @@ def overlaps(world: World, motion: Motion) -> list[list[Overlap]]:
     for plan, at, agent in zip(plans[hit].tolist(), moment[hit].tolist(), agents[hit].tolist(), strict=True):
         found[plan].append((*moments[at], agent))
     # NAVSIM takes out an agent that the ego already touches, which is a fault of the labels.
-    at_the_start = {agent for own in found for step, later, agent in own if not (step or later)}
-    return [[overlap for overlap in own if overlap[2] not in at_the_start] for own in found]
+    at_the_start = {agent for plan_overlaps in found for step, later, agent in plan_overlaps if not (step or later)}
+    return [[overlap for overlap in plan_overlaps if overlap[2] not in at_the_start] for plan_overlaps in found]
 
 
 def _boxes_touch(first: Floats, second: Floats) -> Mask:
-    """Two rectangles are apart only if that shows along a side of one of them."""
+    """Whether rectangles touch, by the separating axis test."""
     first, second = first - first[:, :1], second - first[:, :1]
     sides = np.concatenate([np.diff(box[:, :3], axis=1) for box in (first, second)], axis=1)
-    ours, theirs = first @ sides.mT, second @ sides.mT
-    return np.asarray(((ours.min(axis=1) <= theirs.max(axis=1)) & (theirs.min(axis=1) <= ours.max(axis=1))).all(axis=1))
+    first_shadow, second_shadow = first @ sides.mT, second @ sides.mT
+    return np.asarray(
+        (
+            (first_shadow.min(axis=1) <= second_shadow.max(axis=1))
+            & (second_shadow.min(axis=1) <= first_shadow.max(axis=1))
+        ).all(axis=1)
+    )
 
 
 def no_collision(world: World, motion: Motion, off_the_road: Mask, found: Iterable[Overlap]) -> Finding:
@@ -61,12 +66,12 @@ def no_collision(world: World, motion: Motion, off_the_road: Mask, found: Iterab
             continue
         if how := _fault(world, motion, step, index, off_the_road):
             score = 0.0 if agent.kind in ROAD_USERS else 0.5
-            worst = Finding(score, f"hits {_named(agent)} {how} {when(step)}") if score < worst.score else worst
+            worst = Finding(score, f"hits {_with_article(agent)} {how} {when(step)}") if score < worst.score else worst
             if not score:
                 break
         else:
             excused.add(index)
-            worst = Finding(1.0, f"is hit by {_named(agent)}, without fault") if worst.score == 1 else worst
+            worst = Finding(1.0, f"is hit by {_with_article(agent)}, without fault") if worst.score == 1 else worst
     return worst
 
 
@@ -82,7 +87,7 @@ def time_to_collision(world: World, motion: Motion, off_the_road: Mask, found: I
             or world.junctions.holds(motion.axle[step])
         )
         if bearing < AHEAD_DEGREES or (exposed and bearing <= BEHIND_DEGREES):
-            other = _named(world.scene.agents[index])
+            other = _with_article(world.scene.agents[index])
             return Finding(0.0, f"{when(step)} it is {later * STEP:.1f} s or less from hitting {other}")
         excused.add(index)
     return Finding(1.0, "never within 0.9 s of a collision")
@@ -110,5 +115,5 @@ def _bearing(motion: Motion, step: int, point: Floats) -> float:
     return abs(math.degrees(math.atan2(ahead_x * y - ahead_y * x, ahead_x * x + ahead_y * y)))
 
 
-def _named(agent: Agent) -> str:
+def _with_article(agent: Agent) -> str:
     return f"{'an' if agent.kind == 'object' else 'a'} {agent.kind}"

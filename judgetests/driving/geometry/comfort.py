@@ -1,12 +1,11 @@
-"""HC and EC."""
+"""The comfort sub-scores: history comfort (HC) and extended comfort (EC)."""
 
 from functools import cache
 
 import numpy as np
 from scipy.signal import savgol_filter
 
-from judgetests.driving.geometry.history import History
-from judgetests.driving.geometry.motion import AXLE_TO_CENTRE, STEP, STEPS_A_POSE, Motion
+from judgetests.driving.geometry.motion import AXLE_TO_CENTRE, STEP, STEPS_PER_POSE, History, Motion
 from judgetests.driving.geometry.world import Finding
 from judgetests.stats.statistic import Floats
 
@@ -48,18 +47,18 @@ def history_comfort(history: History, motion: Motion) -> list[Finding]:
         for extremes, limit in ((measured[name].min(axis=1), low), (measured[name].max(axis=1), high)):
             for plan in np.flatnonzero(extremes / limit >= 1):
                 broken[plan].append(f"{name} reaches {extremes[plan]:.2f} {unit}, past {limit:g}")
-    return [_finding(own, "is within the comfort limits") for own in broken]
+    return [_finding(problems, "is within the comfort limits") for problems in broken]
 
 
 def extended_comfort(motion: Motion, previous: Motion) -> list[Finding]:
     """Over the 3.5 s that both plans cover."""
-    now, before = _compared(motion[:, :-STEPS_A_POSE]), _compared(previous[:, STEPS_A_POSE:])
+    now, before = _compared(motion[:, :-STEPS_PER_POSE]), _compared(previous[:, STEPS_PER_POSE:])
     broken: list[list[str]] = [[] for _ in range(len(motion))]
     for name, limit in CHANGE_LIMITS.items():
         changes = np.sqrt(np.mean((now[name] - before[name]) ** 2, axis=1))
         for plan in np.flatnonzero(changes > limit):
             broken[plan].append(f"{name} differs from the previous plan's by {changes[plan]:.2f}, past {limit:g}")
-    return [_finding(own, "agrees with the previous plan") for own in broken]
+    return [_finding(problems, "agrees with the previous plan") for problems in broken]
 
 
 def _compared(motion: Motion) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""The ego's body, and its states along a plan."""
+"""The ego's body, its states along a plan, and its history up to now."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgetests.driving.scenes.format import Pose
+from judgetests.driving.scenes.format import Pose, Scene
 from judgetests.stats.statistic import Floats
 
 POSE_STEP, STEP = 0.5, 0.1
-STEPS_A_POSE, STATES = 5, 41
+STEPS_PER_POSE, STATES = 5, 41
 HISTORY_POSES = 4
 WIDTH, AHEAD_OF_AXLE, BEHIND_AXLE, WHEELBASE = 2.297, 4.049, 1.127, 3.089
 LENGTH, AXLE_TO_CENTRE = AHEAD_OF_AXLE + BEHIND_AXLE, (AHEAD_OF_AXLE - BEHIND_AXLE) / 2
@@ -74,8 +74,41 @@ def resampled(times: ArrayLike, known: Floats, rows: Floats) -> Floats:
     return np.column_stack([np.interp(np.asarray(times, float), known, column) for column in rows.T])
 
 
-def path_of(start: ArrayLike, poses: ArrayLike, step: float, times: ArrayLike) -> Floats:
+def resampled_path(start: ArrayLike, poses: ArrayLike, step: float, times: ArrayLike) -> Floats:
     """x, y and heading at these times after `start`."""
     knots = np.vstack([start, poses], dtype=float)
     knots[:, 2] = np.unwrap(knots[:, 2])
     return resampled(times, np.arange(len(knots), dtype=float) * step, knots)
+
+
+@dataclass(frozen=True)
+class History:
+    times: Floats
+    states: Floats
+    """x, y, heading, velocity, and the acceleration along and across."""
+
+    @classmethod
+    def from_scene(cls, scene: Scene) -> "History":
+        times, poses = np.arange(1 - len(scene.history), 1, dtype=float) * scene.step, np.array(scene.history, float)
+        poses[:, 2] = np.unwrap(poses[:, 2])
+        dynamics = _estimated_dynamics(times, poses) if scene.dynamics is None else np.array(scene.dynamics, float)
+        return cls(times, np.hstack([poses, dynamics]))
+
+    def at(self, times: ArrayLike) -> Floats:
+        return resampled(times, self.times, self.states)
+
+
+def _estimated_dynamics(times: Floats, poses: Floats) -> Floats:
+    """Fits parabolas to the distance driven. Poses under 0.5 s apart are skipped, as they only add noise."""
+    every = max(1, min(round(POSE_STEP / (times[1] - times[0])), (len(times) - 1) // 2))
+    moves, facing = np.diff(poses[:, :2], axis=0), direction((poses[1:, 2] + poses[:-1, 2]) / 2)
+    driven = np.r_[0, (np.hypot(*moves.T) * np.sign((moves * facing).sum(axis=1))).cumsum()]
+    kept = slice((len(times) - 1) % every, None, every)
+    seconds, chords = every * (times[1] - times[0]), np.diff(driven[kept])
+    velocity, yaw_rate = (np.gradient(values[kept], seconds, edge_order=2) for values in (driven, poses[:, 2]))
+    along = np.pad(np.diff(chords) / seconds**2, 1, "edge")
+    # A parabola would have a car that has just stopped, or is about to start, going backwards.
+    stands = velocity * np.r_[chords[0], chords] <= 0
+    stands[1:-1] = False
+    velocity, along = np.where(stands, 0, velocity), np.where(stands, 0, along)
+    return resampled(times, times[kept], np.column_stack([velocity, along, velocity * yaw_rate]))

@@ -1,4 +1,4 @@
-"""DAC, DDC, TLC, LK and EP, for all of a scene's plans at once."""
+"""The sub-scores for the drivable area, direction, traffic lights, lane keeping and progress."""
 
 import numpy as np
 import shapely
@@ -42,24 +42,25 @@ def traffic_light(world: World, motion: Motion) -> list[Finding]:
     for connector, red in world.red_lights:
         running[:, red] |= shapely.intersects(connector, shapely.polygons(motion.corners[:, red]))
     return [
-        Finding(0.0, f"runs a red light {when(own.argmax())}") if own.any() else Finding(1.0, "runs no red light")
-        for own in running
+        Finding(0.0, f"runs a red light {when(steps.argmax())}") if steps.any() else Finding(1.0, "runs no red light")
+        for steps in running
     ]
 
 
 def lane_keeping(offsets: Floats, in_a_junction: Mask) -> list[Finding]:
-    return [_in_lane(own[~passed_over]) for own, passed_over in zip(offsets, in_a_junction, strict=True)]
+    return [_in_lane(plan_offsets[~skipped]) for plan_offsets, skipped in zip(offsets, in_a_junction, strict=True)]
 
 
 def _in_lane(offsets: Floats) -> Finding:
-    if not (longest := np.diff(np.flatnonzero(np.r_[True, offsets <= LANE_METRES, True])).max() - 1):
+    longest = np.diff(np.flatnonzero(np.r_[True, offsets <= LANE_METRES, True])).max() - 1
+    if not longest:
         return Finding(1.0, f"keeps within {LANE_METRES} m of the centreline")
     reason = f"is over {LANE_METRES} m from the centreline for {longest * STEP:.1f} s, by up to {offsets.max():.1f} m"
     return Finding(float(longest < LANE_STATES), reason)
 
 
-def progress(own: float, best_safe: float) -> Finding:
+def progress(advance: float, best_safe: float) -> Finding:
     if best_safe <= LEAST_ADVANCE:
-        return Finding(1.0, f"advances {own:.1f} m, where no safe plan makes over {LEAST_ADVANCE:g} m")
-    share = 1.0 if own >= best_safe - SAME_ADVANCE else own / best_safe
-    return Finding(share, f"advances {own:.1f} m, where the best safe plan makes {best_safe:.1f} m")
+        return Finding(1.0, f"advances {advance:.1f} m, where no safe plan makes over {LEAST_ADVANCE:g} m")
+    share = 1.0 if advance >= best_safe - SAME_ADVANCE else advance / best_safe
+    return Finding(share, f"advances {advance:.1f} m, where the best safe plan makes {best_safe:.1f} m")

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from judgetests.driving.geometry.centreline import Centreline
 from judgetests.driving.geometry.motion import STEP
 from judgetests.driving.geometry.traffic import TIMES, Traffic
 from judgetests.driving.scenes.format import Lane, Ring, Scene
@@ -36,7 +35,8 @@ class Area:
         return cls([shapely.polygons(np.array(ring)) for ring in rings])
 
     def holds(self, points: Floats) -> Mask:
-        if not len(flat := points.reshape(-1, 2)):
+        flat = points.reshape(-1, 2)
+        if not len(flat):
             return np.zeros(points.shape[:-1], bool)
         held = np.zeros(len(flat), bool)
         near = np.flatnonzero(((self._boxes[:, :2] <= flat.max(0)) & (flat.min(0) <= self._boxes[:, 2:])).all(axis=1))
@@ -49,6 +49,28 @@ class Area:
         beside = shapely.dwithin(self._polygons[polygon], shapely.points(flat[point]), _SEAM)
         held |= np.bincount(point[beside], minlength=len(flat)) > 1
         return held.reshape(points.shape[:-1])
+
+
+class Centreline:
+    """The route's centreline. It counts as going straight on past both ends, for a plan that outruns the map."""
+
+    def __init__(self, lanes: Sequence[Lane]) -> None:
+        points = np.array([point for lane in lanes for point in lane.centreline])
+        self._points = points = points[np.r_[True, np.hypot(*np.diff(points, axis=0).T) > 1e-3]]
+        self._line, lengths = shapely.linestrings(points), np.hypot(*np.diff(points, axis=0).T)
+        self._starts, self._directions = np.r_[0, lengths.cumsum()[:-1]], np.diff(points, axis=0) / lengths[:, None]
+
+    def along(self, points: Floats) -> Floats:
+        """How far along it each point lies."""
+        places = np.asarray(shapely.line_locate_point(self._line, shapely.points(points)))
+        before, beyond = ((points - self._points[end]) @ self._directions[end] for end in (0, -1))
+        return np.where(places <= 0, before, np.where(places >= self._line.length - 1e-9, places + beyond, places))
+
+    def at(self, places: Floats) -> Floats:
+        segment = np.maximum(np.searchsorted(self._starts, places) - 1, 0)
+        return np.asarray(
+            self._points[segment] + (places - self._starts[segment])[..., None] * self._directions[segment]
+        )
 
 
 @dataclass(frozen=True)
@@ -73,7 +95,7 @@ class World:
 
     @cached_property
     def route_area(self) -> Area:
-        return Area([polygon_of(self.lanes[key]) for key in self.route_lanes])
+        return Area([lane_polygon(self.lanes[key]) for key in self.route_lanes])
 
     @cached_property
     def centreline(self) -> Centreline:
@@ -88,7 +110,7 @@ class World:
         """Each connector of the route that turns red, and at which states."""
         times = TIMES.round(6)
         return [
-            (polygon_of(self.lanes[light.lane]), (start <= times) & (times <= end))
+            (lane_polygon(self.lanes[light.lane]), (start <= times) & (times <= end))
             for light in self.scene.lights
             if light.lane in self.route_lanes
             for start, end in light.red
@@ -101,10 +123,10 @@ class World:
 
     @cached_property
     def _every_lane(self) -> Any:
-        return np.array([polygon_of(lane) for lane in self.scene.lanes])
+        return np.array([lane_polygon(lane) for lane in self.scene.lanes])
 
 
-def polygon_of(lane: Lane) -> Any:
+def lane_polygon(lane: Lane) -> Any:
     if lane.outline:
         return shapely.polygons(np.array(lane.outline))
     return shapely.LineString(lane.centreline).buffer(lane.width / 2, cap_style="flat", join_style="mitre")

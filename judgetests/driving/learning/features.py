@@ -31,9 +31,9 @@ def stored(
     files: Sequence[Path], requests: Sequence[Request], load: Callable[[], Model], options: Options, progress: Progress
 ) -> list[Features]:
     """Each request's features, from its file. Only those without one are computed."""
-    if missing := list(
-        {file: request for file, request in zip(files, requests, strict=True) if not file.exists()}.items()
-    ):
+    by_file = dict(zip(files, requests, strict=True))
+    missing = [(file, request) for file, request in by_file.items() if not file.exists()]
+    if missing:
         with progress.track("Features", len(missing)) as advance:
             for index, features in extract(load(), options, [request for _, request in missing]):
                 write_to_cache(missing[index][0], save(vars(features)))

@@ -20,14 +20,15 @@ PARAMETERS = 47_000
 STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 800, 64, 2e-3, 0.1, 0.2
 _EVERY = slice(None)
 _SUBSCORE_GAIN = 8.0
-"""Lets nine sub-scores be heard among hundreds of features."""
+"""Scales up the nine sub-scores, which hundreds of features would otherwise swamp."""
 
 
 @dataclass(frozen=True)
 class Examples:
     states: torch.Tensor
     """Plans x tokens x width, padded with zeros."""
-    real: torch.Tensor
+    is_token: torch.Tensor
+    """False on the padding."""
     pools: Mapping[str, torch.Tensor]
     """The readouts that learn nothing, and "none" for a control that has the sub-scores alone."""
     subscores: torch.Tensor
@@ -36,14 +37,16 @@ class Examples:
     @classmethod
     def from_features(cls, features: Sequence[Features], subscores: Sequence[epdms.SubScores]) -> "Examples":
         pools = {
-            "context": [(one.states[one.pictured] if one.pictured.any() else one.states).mean(0) for one in features],
-            "mean": [one.states.mean(0) for one in features],
-            "score_token": [one.states[-1] for one in features],
-            "none": [torch.zeros_like(one.states[0]) for one in features],
+            "context": [
+                (plan.states[plan.pictured] if plan.pictured.any() else plan.states).mean(0) for plan in features
+            ],
+            "mean": [plan.states.mean(0) for plan in features],
+            "score_token": [plan.states[-1] for plan in features],
+            "none": [torch.zeros_like(plan.states[0]) for plan in features],
         }
         return cls(
-            pad_sequence([one.states for one in features], batch_first=True),
-            pad_sequence([torch.ones_like(one.pictured) for one in features], batch_first=True),
+            pad_sequence([plan.states for plan in features], batch_first=True),
+            pad_sequence([torch.ones_like(plan.pictured) for plan in features], batch_first=True),
             {name: torch.stack(rows) for name, rows in pools.items()},
             torch.tensor([[scores.get(name, 1.0) for name in epdms.NAMES] for scores in subscores]),
             torch.tensor([epdms.rule_score(scores) for scores in subscores]),
@@ -82,22 +85,22 @@ class Head(torch.nn.Module):
         if self.query is None:
             return examples.pools[self.pooling][rows]
         states = examples.states[rows]
-        attention = (states @ self.query).masked_fill(~examples.real[rows], -torch.inf).softmax(1)
+        attention = (states @ self.query).masked_fill(~examples.is_token[rows], -torch.inf).softmax(1)
         return (attention[:, None] @ states)[:, 0]
 
     @classmethod
     def fit(cls, examples: Examples, targets: Sequence[float], pooling: str, seed: int) -> "Head":
         torch.manual_seed(seed)
-        head, teacher = cls(examples.states.shape[-1], pooling), torch.tensor(targets)
+        head, gold = cls(examples.states.shape[-1], pooling), torch.tensor(targets)
         optimiser = torch.optim.AdamW(head.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS)
-        # Passing an end of the scale is no error where the teacher is at that end.
-        lowest, highest = torch.where(teacher <= 0, 0, -torch.inf), torch.where(teacher >= 1, 1, torch.inf)
+        # Passing an end of the scale is no error where gold is at that end.
+        lowest, highest = torch.where(gold <= 0, 0, -torch.inf), torch.where(gold >= 1, 1, torch.inf)
         for _ in range(STEPS):
             optimiser.zero_grad()
-            rows = torch.randperm(len(teacher))[:BATCH]
+            rows = torch.randperm(len(gold))[:BATCH]
             scores = head(examples, rows).clamp(lowest[rows], highest[rows])
-            torch.nn.functional.smooth_l1_loss(scores, teacher[rows], beta=0.01).backward()
+            torch.nn.functional.smooth_l1_loss(scores, gold[rows], beta=0.01).backward()
             optimiser.step()
             schedule.step()
         with torch.no_grad():

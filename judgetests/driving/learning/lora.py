@@ -12,7 +12,7 @@ from judgetests import Request
 from judgetests.toolkit import JudgeError, Options, Progress
 from judgetests.toolkit.models import Encoder, Model, embed, spellings_for
 
-EXAMPLES_A_STEP = 4
+EXAMPLES_PER_STEP = 4
 
 
 def tune(
@@ -39,18 +39,18 @@ def tune(
     tuned = peft.PeftModel(model.network, peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers))
     weights = [weight for weight in tuned.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(weights, learning_rate)
-    steps = epochs * -(-len(examples) // EXAMPLES_A_STEP)
+    steps = epochs * -(-len(examples) // EXAMPLES_PER_STEP)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 8, 1 - step / steps))
     random, losses = Random(seed), np.zeros(epochs)
     with progress.track("Training", epochs * len(examples)) as advance:
         for epoch in range(epochs):
             order = random.sample(range(len(examples)), len(examples))
-            for start in range(0, len(order), EXAMPLES_A_STEP):
-                for index in order[start : start + EXAMPLES_A_STEP]:
+            for start in range(0, len(order), EXAMPLES_PER_STEP):
+                for index in order[start : start + EXAMPLES_PER_STEP]:
                     logits = model.network.get_output_embeddings()(prompts[index].hidden(model)[-1])
                     logprobs, wanted = logits.float().log_softmax(-1), target(*examples[index])
                     loss = -torch.stack([share * logprobs[tokens[label]] for label, share in wanted.items()]).sum()
-                    (loss / EXAMPLES_A_STEP).backward()
+                    (loss / EXAMPLES_PER_STEP).backward()
                     losses[epoch] += loss.item() / len(examples)
                     advance()
                 torch.nn.utils.clip_grad_norm_(weights, 1.0, error_if_nonfinite=True)
@@ -68,7 +68,8 @@ def target(request: Request, gold: float) -> Mapping[str, float]:
     """Gold between two labels is shared between them, so that the expected score is gold itself."""
     labels = sorted(request.labels, key=request.labels.__getitem__)
     place = float(np.interp(gold, [request.labels[label] for label in labels], range(len(labels))))
-    return {label: share for position, label in enumerate(labels) if (share := 1 - abs(position - place)) > 0}
+    shares = {label: 1 - abs(position - place) for position, label in enumerate(labels)}
+    return {label: share for label, share in shares.items() if share > 0}
 
 
 def _label_tokens(model: Model, options: Options, request: Request) -> dict[str, int]:

@@ -59,7 +59,10 @@ class _Log:
         rings = {
             "drivable": [_xy(area["area_boundary"]) for area in self._map["drivable_areas"].values()],
             "junctions": [self._outline(key) for key in near if self._lanes[key]["is_intersection"]],
-            "crossings": [_xy([*c["edge1"], *c["edge2"][::-1]]) for c in self._map["pedestrian_crossings"].values()],
+            "crossings": [
+                _xy([*crossing["edge1"], *crossing["edge2"][::-1]])
+                for crossing in self._map["pedestrian_crossings"].values()
+            ],
         }
         return Scene.model_validate(
             {
@@ -75,14 +78,18 @@ class _Log:
                 "plans": [Plan(id="human", poses=driven[1:], previous=driven[:-1])],
                 "human": "human",
             }
-            | {name: [r for r in own if shapely.Polygon(r).distance(here) < MAP_METRES] for name, own in rings.items()}
+            | {
+                name: [ring for ring in polygons if shapely.Polygon(ring).distance(here) < MAP_METRES]
+                for name, polygons in rings.items()
+            }
         )
 
     def _table(self, name: str) -> dict[str, Any]:
+        path = self.folder / name
         try:
-            table = pyarrow.feather.read_table(path := self.folder / name).sort_by("timestamp_ns")
+            table = pyarrow.feather.read_table(path).sort_by("timestamp_ns")
         except (OSError, pyarrow.ArrowException) as error:
-            raise DataError(f"{short_path(self.folder / name)}: cannot be read: {error}") from None
+            raise DataError(f"{short_path(path)}: cannot be read: {error}") from None
         if not table.num_rows:
             raise DataError(f"{short_path(path)}: the file has no rows")
         return {column: table[column].to_numpy() for column in table.column_names}
@@ -134,23 +141,32 @@ class _Log:
         rows = np.flatnonzero((states[:, 0] > -0.15) & (states[:, 0] < TIMES[-1] + 0.15))
         for track in np.unique(table["track_uuid"][rows]):
             # A lone state would stand for all times, so a box seen once is seen twice, a moment apart.
-            seen = states[own := rows[table["track_uuid"][rows] == track]]
-            seen = seen if len(seen) > 1 else seen + np.array([[0, 0, 0, 0], [0.001, 0, 0, 0]])
-            size = {side: round(float(table[f"{side}_m"][own[0]]), 3) for side in ("length", "width")}
-            yield Agent(id=track, kind=_KIND_OF.get(table["category"][own[0]], "vehicle"), states=seen.tolist(), **size)
+            track_rows = rows[table["track_uuid"][rows] == track]
+            track_states = states[track_rows]
+            track_states = (
+                track_states if len(track_states) > 1 else track_states + np.array([[0, 0, 0, 0], [0.001, 0, 0, 0]])
+            )
+            size = {side: round(float(table[f"{side}_m"][track_rows[0]]), 3) for side in ("length", "width")}
+            yield Agent(
+                id=track,
+                kind=_KIND_OF.get(table["category"][track_rows[0]], "vehicle"),
+                states=track_states.tolist(),
+                **size,
+            )
 
     def _cameras(self, now: float) -> Cameras | None:
         found = {}
-        for ours, theirs in (("left", "left"), ("front", "center"), ("right", "right")):
-            frames = (self.folder / "sensors/cameras" / f"ring_front_{theirs}").glob("[0-9]*.jpg")
+        for camera, sensor in (("left", "left"), ("front", "center"), ("right", "right")):
+            frames = (self.folder / "sensors/cameras" / f"ring_front_{sensor}").glob("[0-9]*.jpg")
             gap, path = min(((abs(float(self._seconds(int(p.stem))) - now), p) for p in frames), default=(0, None))
             if path and gap <= CAMERA_WITHIN_SECONDS:
-                found[ours] = path
+                found[camera] = path
         return Cameras(**found) if "front" in found else None
 
     @cached_property
     def _map(self) -> Any:
-        if not (paths := sorted(self.folder.glob("map/log_map_archive_*.json"))):
+        paths = sorted(self.folder.glob("map/log_map_archive_*.json"))
+        if not paths:
             raise DataError(f"{short_path(self.folder)}: there is no map/log_map_archive_*.json")
         return json.loads(read_text(paths[0], 1024))
 
@@ -193,7 +209,8 @@ class _Log:
         starts = [key for key, gap in gaps.items() if gap <= min(gaps.values()) + 1.0]
         chains = [chain for key in starts for chain in self._chains([key], ROUTE_METRES)]
         return min(
-            chains, key=lambda c: shapely.MultiLineString([self._centrelines[k] for k in c]).distance(path).sum()
+            chains,
+            key=lambda chain: shapely.MultiLineString([self._centrelines[key] for key in chain]).distance(path).sum(),
         )
 
     def _chains(self, chain: list[str], metres: float) -> Iterator[list[str]]:
@@ -206,7 +223,8 @@ class _Log:
     def _alongside(self, route: Sequence[str]) -> set[str]:
         found, waiting = set(), list(route)
         while waiting:
-            found.add(key := waiting.pop())
+            key = waiting.pop()
+            found.add(key)
             line = self._centrelines[key]
             for other in set(self._linked(key, "left_neighbor_id", "right_neighbor_id")) - found:
                 if _tangent(line, line.centroid) @ _tangent(self._centrelines[other], line.centroid) > 0:

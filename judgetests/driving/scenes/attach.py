@@ -29,7 +29,7 @@ Frame = Literal["scene", "ego"]
 _FASTEST, _SLACK = 60.0, 3.0
 """In m/s and metres: how far from the ego a plan's first pose can be."""
 _PATHS = ("poses", "previous")
-_READ = (*_PATHS, "score", "rank")
+_PLAN_COLUMNS = (*_PATHS, "score", "rank")
 
 
 def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[list[Scene], str]:
@@ -40,16 +40,18 @@ def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[
     table, by_id = read_table(path, id_column="scene"), {id_text(scene.id): scene for scene in scenes}
     for column in ("scene", "planner"):
         table.require(column, "The table has a row for each scene and planner, with its poses.")
-    if not any(map(table.has, _READ)):
+    if not any(map(table.has, _PLAN_COLUMNS)):
         known = some(sorted(table.columns), 12)
-        raise DataError(f"{short_path(path)}: it has none of the columns {', '.join(_READ)}, only {known}. Rename one.")
+        raise DataError(
+            f"{short_path(path)}: it has none of the columns {', '.join(_PLAN_COLUMNS)}, only {known}. Rename one."
+        )
     rows = []
     for place, cells in table.rows:
         try:
-            rows.append((place, *_read(cells, by_id)))
+            rows.append((place, *_parse_row(cells, by_id)))
         except ValueError as error:
             raise place.error(str(error)) from None
-    frame = frame or _frame_of(path, [(scene, keys) for _, scene, keys in rows])
+    frame = frame or _infer_frame(path, [(scene, keys) for _, scene, keys in rows])
     plans = {scene.id: {id_text(plan.id): plan for plan in scene.plans} for scene in scenes}
     for place, scene, keys in rows:
         try:
@@ -58,18 +60,19 @@ def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[
             raise place.error(first_problem(invalid)) from None
         except ValueError as error:
             raise place.error(str(error)) from None
-    taken = ", ".join(
-        f"{name} from {count(n, 'row')}" for name in _READ if (n := sum(name in keys for *_, keys in rows))
-    )
-    unread = sorted(table.columns - {"scene", "planner", *_READ})
-    said = f"{short_path(path)}: {taken}" + (f". Not read: {some(unread, 8)}" if unread else "")
-    return [scene.model_copy(update={"plans": list(plans[scene.id].values())}) for scene in scenes], said
+    filled = {name: sum(name in keys for *_, keys in rows) for name in _PLAN_COLUMNS}
+    taken = ", ".join(f"{name} from {count(amount, 'row')}" for name, amount in filled.items() if amount)
+    unread = sorted(table.columns - {"scene", "planner", *_PLAN_COLUMNS})
+    summary = f"{short_path(path)}: {taken}" + (f". Not read: {some(unread, 8)}" if unread else "")
+    return [scene.model_copy(update={"plans": list(plans[scene.id].values())}) for scene in scenes], summary
 
 
-def _read(cells: Mapping[str, Any], scenes: Mapping[str, Scene]) -> tuple[Scene, dict[str, Any]]:
-    for column in (column for column in ("scene", "planner") if is_blank(cells.get(column))):
-        raise ValueError(f"{column} is blank")
-    if (key := id_text(cells["scene"])) not in scenes:
+def _parse_row(cells: Mapping[str, Any], scenes: Mapping[str, Scene]) -> tuple[Scene, dict[str, Any]]:
+    for column in ("scene", "planner"):
+        if is_blank(cells.get(column)):
+            raise ValueError(f"{column} is blank")
+    key = id_text(cells["scene"])
+    if key not in scenes:
         raise ValueError(f"there is no scene {excerpt(key)}. {nearest(key, scenes)}")
     keys: dict[str, Any] = {name: _points(cells[name], name) for name in _PATHS if not is_blank(cells.get(name))}
     keys |= {name: label_key(cells[name]) for name in ("score", "rank") if not is_blank(cells.get(name))}
@@ -81,22 +84,26 @@ def _points(cell: object, column: str) -> list[list[float]]:
     text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell) if isinstance(cell, str) else json.dumps(cell, default=str)
     try:
         inner = re.findall(r"[\[(]([^\[\]()]*)[\])]", text)
-        points = [[float(part) for part in one.replace(",", " ").split()] for one in inner]
+        points = [[float(part) for part in point.replace(",", " ").split()] for point in inner]
     except ValueError:
         points = []
-    if "..." in text or {*map(len, points)} not in ({2}, {3}) or not all(math.isfinite(sum(one)) for one in points):
+    if "..." in text or {*map(len, points)} not in ({2}, {3}) or not all(math.isfinite(sum(point)) for point in points):
         raise ValueError(f"{column} must be a whole list of [x, y] or [x, y, heading], not {excerpt(cell)}")
     return points
 
 
-def _frame_of(path: Path, rows: Sequence[tuple[Scene, Mapping[str, Any]]]) -> Frame:
-    """The only one in which every plan starts at its ego."""
+def _infer_frame(path: Path, rows: Sequence[tuple[Scene, Mapping[str, Any]]]) -> Frame:
+    """The only frame in which every plan starts near its ego."""
     starts = [_start(scene, column) for scene, keys in rows for column in _PATHS if column in keys]
     if not any(map(any, starts)):
         return "scene"  # Every path starts at the origin, so the two frames are the same.
     plans = [(scene, keys["poses"]) for scene, keys in rows if "poses" in keys]
     frames: tuple[Frame, ...] = ("scene", "ego")
-    fitting = [one for one in frames if all(_starts_near(s, _placed(s, points, one)) for s, points in plans)]
+    fitting = [
+        frame
+        for frame in frames
+        if all(_starts_near(scene, _in_scene_frame(scene, points, frame)) for scene, points in plans)
+    ]
     if len(fitting) != 1:
         raise DataError(
             f"{short_path(path)}: are the poses in the scenes' own frame, or ahead and left of the ego? "
@@ -112,7 +119,7 @@ def _plan(scene: Scene, keys: Mapping[str, Any], plans: Mapping[str, Plan], fram
     if again := [key for key in keys if key != "id" and known and getattr(known, key) is not None]:
         advice = {"score": ". Give each plan one, such as its raters' mean"}.get(again[0], "")
         raise ValueError(f"the plan '{name}' of the scene '{scene.id}' already has its {again[0]}{advice}")
-    paths = {key: _placed(scene, keys[key], frame, key) for key in _PATHS if key in keys}
+    paths = {key: _in_scene_frame(scene, keys[key], frame, key) for key in _PATHS if key in keys}
     for key, poses in paths.items():
         _require_drivable_start(scene, poses, key, frame)
     plan = Plan.model_validate({**keys, **paths, **(known.model_dump(exclude_none=True) if known else {})})
@@ -121,7 +128,7 @@ def _plan(scene: Scene, keys: Mapping[str, Any], plans: Mapping[str, Plan], fram
     return plan
 
 
-def _placed(scene: Scene, points: Sequence[Sequence[float]], frame: Frame, column: str = "poses") -> list[Pose]:
+def _in_scene_frame(scene: Scene, points: Sequence[Sequence[float]], frame: Frame, column: str = "poses") -> list[Pose]:
     """In the ego's frame, a previous plan is as seen from where the ego was then."""
     x, y, heading = start = _start(scene, column)
     if frame == "ego":

@@ -10,8 +10,7 @@ from typing import Any
 import PIL.Image
 
 from judgetests.driving.geometry.assess import Assessment, assess, with_human_filter
-from judgetests.driving.geometry.history import History
-from judgetests.driving.geometry.motion import seen_from
+from judgetests.driving.geometry.motion import History, seen_from
 from judgetests.driving.scenes.format import USUAL_STEP, Plan, Scene
 from judgetests.driving.scenes.pairs import Pair, Scores
 from judgetests.driving.scenes.pictures import BirdsEye, stitched
@@ -26,7 +25,7 @@ class DatasetWriter:
 
     folder: Path
     prefix: str = ""
-    """Of the pictures' folders, so that two datasets in one folder never redraw each other's."""
+    """Starts the names of the pictures' folders, so that two datasets in one folder never redraw each other's."""
     _view: tuple[Scene, BirdsEye] | None = None
     _drawn: set[str] = field(default_factory=set)
     _assessments: dict[str, list[Assessment]] = field(default_factory=dict)
@@ -34,17 +33,19 @@ class DatasetWriter:
     def plans(self, scenes: Iterable[Scene], *, rated: bool = False) -> Iterator[Row]:
         """Gold is people's score where the plans are `rated`, and otherwise the ideal. The two are never mixed."""
         for scene in scenes:
-            assessed = {one.plan.id: one for one in with_human_filter(self._assessed(scene), scene.human)}
+            assessed = {
+                assessment.plan.id: assessment for assessment in with_human_filter(self._assessed(scene), scene.human)
+            }
             for plan in scene.plans:
-                one = assessed.get(plan.id)
+                assessment = assessed.get(plan.id)
                 yield {
                     "id": f"{scene.id}.{plan.id}",
                     **self._shared(scene),
                     "planner": plan.id,
-                    "tail": _tail(one),
-                    **self._candidate("candidate", scene, plan, one),
-                    "gold": plan.score if rated else one and round(one.ideal.score, 6),
-                    "notes": _notes(one) if one else _no_rules(scene),
+                    "tail": _tail(assessment),
+                    **self._candidate("candidate", scene, plan, assessment),
+                    "gold": plan.score if rated else assessment and round(assessment.ideal.score, 6),
+                    "notes": _notes(assessment) if assessment else _no_rules(scene),
                 }
 
     def pairs(
@@ -53,26 +54,30 @@ class DatasetWriter:
         chosen = []
         for scene in scenes:
             # The human filter would hide the very lapse in lane keeping that a hard pair is about.
-            assessed = {one.plan.id: one for one in self._assessed(scene)}
-            scores = {key: one.subscores for key, one in assessed.items()}
+            assessed = {assessment.plan.id: assessment for assessment in self._assessed(scene)}
+            scores = {key: assessment.subscores for key, assessment in assessed.items()}
             chosen += [(scene, assessed, pair) for pair in choose(scene.plans, scores)]
         # Sides alternate through each case and kind of pair, so that none of them gives the answer away.
         strata = [str((pair.preference, scene.case, pair.kind, pair.second.rank)) for scene, _, pair in chosen]
         swapped = set(sorted(range(len(chosen)), key=strata.__getitem__)[1::2])
         for position, (scene, assessed, pair) in enumerate(chosen):
             a, b = (pair.second, pair.first) if position in swapped else (pair.first, pair.second)
-            of_a, of_b = assessed.get(a.id), assessed.get(b.id)
+            preferred = "B" if position in swapped else "A"
+            assessed_a, assessed_b = assessed.get(a.id), assessed.get(b.id)
             notes = {
-                f"{side}: {k}": v for side, one in (("A", of_a), ("B", of_b)) if one for k, v in _notes(one).items()
+                f"{side}: {title}": note
+                for side, assessment in (("A", assessed_a), ("B", assessed_b))
+                if assessment
+                for title, note in _notes(assessment).items()
             }
             yield {
                 "id": ".".join([scene.id, *sorted([a.id, b.id])]),
                 **self._shared(scene),
-                "tail": _tail(of_a, of_b),
+                "tail": _tail(assessed_a, assessed_b),
                 "kind": pair.kind,
-                **self._candidate("a", scene, a, of_a),
-                **self._candidate("b", scene, b, of_b),
-                "gold": "AB"[position in swapped] if pair.preference == "first" else pair.preference,
+                **self._candidate("a", scene, a, assessed_a),
+                **self._candidate("b", scene, b, assessed_b),
+                "gold": preferred if pair.preference == "first" else pair.preference,
                 "notes": notes or _no_rules(scene),
             }
 
@@ -97,16 +102,16 @@ class DatasetWriter:
             row["cameras"] = self._picture("cameras", [scene.id], ".jpg", lambda: stitched(cameras))
         return row
 
-    def _candidate(self, side: str, scene: Scene, plan: Plan, one: Assessment | None) -> Row:
+    def _candidate(self, side: str, scene: Scene, plan: Plan, assessment: Assessment | None) -> Row:
         waypoints = seen_from(scene.history[-1], [pose[:2] for pose in plan.poses])
         return {
             f"{side}_bev": self._picture("bev", [scene.id, plan.id], ".png", lambda: self._draw(scene, plan)),
             f"{side}_waypoints": " ".join(f"({number(ahead, 1)},{number(left, 1)})" for ahead, left in waypoints),
-            f"{side}_subscores": one and {name: round(score, 6) for name, score in one.subscores.items()},
+            f"{side}_subscores": assessment and {name: round(score, 6) for name, score in assessment.subscores.items()},
         }
 
     def _picture(self, kind: str, ids: Sequence[str], suffix: str, draw: Callable[[], PIL.Image.Image]) -> str:
-        # The hash parts ids that differ only in case, or in characters that a file's name cannot hold.
+        # The hash separates ids that differ only in case, or in characters that a file's name cannot hold.
         name = f"{self.prefix}{kind}/{re.sub(r'[^A-Za-z0-9-]', '_', '_'.join(ids))[:100]}_{digest(ids)[:6]}{suffix}"
         if name not in self._drawn:
             self._drawn.add(name)
@@ -122,25 +127,29 @@ def split(scenes: Sequence[Scene], holdout: float) -> dict[str, list[Scene]]:
         {scene.group: scene.case for scene in scenes}.items(), key=lambda entry: digest(entry[0])
     ):
         groups[case].append(group)
-    dealt = [group for own in groups.values() for group in own]
+    dealt = [group for case_groups in groups.values() for group in case_groups]
     held = {group for n, group in enumerate(dealt) if int((n + 1) * holdout + 0.5) > int(n * holdout + 0.5)}
     if not 0 < len(held) < len(dealt):
         raise DataError(f"a holdout of {holdout:g} leaves one part empty: there are {len(dealt)} logs or lone scenes")
-    return {name: [s for s in scenes if (s.group in held) == (name == "test")] for name in ("train", "test")}
+    return {
+        name: [scene for scene in scenes if (scene.group in held) == (name == "test")] for name in ("train", "test")
+    }
 
 
 def _tail(*plans: Assessment | None) -> str:
-    return "no_rules" if None in plans else "long_tail" if any(one and one.long_tail for one in plans) else "ordinary"
+    if None in plans:
+        return "no_rules"
+    return "long_tail" if any(plan and plan.long_tail for plan in plans) else "ordinary"
 
 
 def _no_rules(scene: Scene) -> Row:
     return {"Rules": f"They do not apply: {scene.why_no_rules}"}
 
 
-def _notes(one: Assessment) -> Row:
+def _notes(assessment: Assessment) -> Row:
     return {
-        "Ideal": f"{number(one.ideal.score)}: {one.ideal.reason}",
-        f"EPDMS {number(one.score)}": {
-            f"{name} {found.score:.2g}": found.reason for name, found in one.findings.items()
+        "Ideal": f"{number(assessment.ideal.score)}: {assessment.ideal.reason}",
+        f"EPDMS {number(assessment.score)}": {
+            f"{name} {found.score:.2g}": found.reason for name, found in assessment.findings.items()
         },
     }

@@ -113,7 +113,7 @@ class Scene(Spec):
     stop_signs: Sequence[StopSign] = ()
     agents: Sequence[Agent] = ()
     history: Sequence[Pose] = Field(min_length=3)
-    """The ego's, ending with now."""
+    """The ego's past poses, ending with now."""
     dynamics: Sequence[tuple[float, float, float]] | None = None
     """For each pose of the history: the speed, and the acceleration along and across, at the rear axle."""
     cameras: Cameras | None = None
@@ -142,7 +142,8 @@ class Scene(Spec):
                 raise ValueError(f"there is no {noun} '{unknown[0]}'. {nearest(unknown[0], known)}")
         lines = {lane.id: lane.centreline for lane in self.lanes}
         for earlier, later in pairwise(self.route):
-            if (gap := math.dist(lines[earlier][-1], lines[later][0])) > LARGEST_GAP:
+            gap = math.dist(lines[earlier][-1], lines[later][0])
+            if gap > LARGEST_GAP:
                 raise ValueError(f"on the route, lane '{later}' starts {gap:.0f} m from the end of '{earlier}'")
         if self.dynamics is not None and len(self.dynamics) != len(self.history):
             raise ValueError(f"'dynamics' needs an entry for each of the history's {len(self.history)} poses")
@@ -164,7 +165,8 @@ class Scene(Spec):
             return "the scene has no map" if len(lacking) == 3 else f"the scene's map has no '{lacking[0]}'"
         paths = {f"the plan '{plan.id}'": plan.poses for plan in self.plans} | {"the reference": self.reference}
         for name, poses in paths.items():
-            if poses and not math.isclose(seconds := len(poses) * self.step, RULES_SECONDS, abs_tol=0.01):
+            seconds = len(poses or ()) * self.step
+            if poses and not math.isclose(seconds, RULES_SECONDS, abs_tol=0.01):
                 return f"{name} lasts {seconds:g} s, and they are for {RULES_SECONDS:g} s"
         if (len(self.history) - 1) * self.step < LEAST_HISTORY_SECONDS - 1e-6:
             return f"the history is shorter than {LEAST_HISTORY_SECONDS:g} s"
@@ -176,7 +178,8 @@ class Scene(Spec):
 def read_scenes(path: Path) -> list[Scene]:
     table, scenes = read_table(path, id_column="id"), dict[str, Scene]()
     for place, fields in table.rows:
-        if isinstance(version := fields.get("format"), int) and version > FORMAT:
+        version = fields.get("format")
+        if isinstance(version, int) and version > FORMAT:
             raise place.error(f"format {version} needs a newer judgetests")
         try:
             scene = Scene.model_validate(fields, context={"folder": path.parent})

@@ -81,7 +81,8 @@ def _crossing_pedestrian(road: Road) -> Choices:
     at, side = road.driven(stop) + AHEAD_OF_AXLE + road.random.uniform(2.5, 3.5), road.random.choice([-1, 1])
     road.crossings.append(road.strip(at - 1.5, at + 1.5, RIGHT_KERB, LEFT_KERB))
     # They reach the ego's path at 3.5 s, just after a plan that carries on has passed.
-    road.add("pedestrian", at, side * (1.45 + 3.5 * (pace := road.random.uniform(1.0, 1.3))), across=-side * pace)
+    pace = road.random.uniform(1.0, 1.3)
+    road.add("pedestrian", at, side * (1.45 + 3.5 * pace), across=-side * pace)
     return _stop_or_carry_on(road, stop)
 
 

@@ -22,17 +22,20 @@ def with_headings(scene: Mapping[str, Any]) -> dict[str, Any]:
     if not _are_points(history, 3):
         return dict(scene)
 
-    def mended(keys: Any, *names: str) -> Any:
+    def add_headings(keys: Any, *names: str) -> Any:
         flat = [name for name in names if isinstance(keys, dict) and _are_points(keys.get(name), 2)]
         return keys | {name: headed(_start(history, name), keys[name]) for name in flat} if flat else keys
 
-    changed = {"history": history} | ({"plans": [mended(plan, "poses", "previous") for plan in plans]} if plans else {})
-    return dict(mended({**scene, **changed}, "reference"))
+    changed = {"history": history} | (
+        {"plans": [add_headings(plan, "poses", "previous") for plan in plans]} if plans else {}
+    )
+    return dict(add_headings({**scene, **changed}, "reference"))
 
 
 def _facing(scene: Mapping[str, Any], now: Sequence[float]) -> float | None:
     """The way that the route goes by the ego. With no route, an ego at the origin is in its own frame."""
-    lanes, route = (given if isinstance(given := scene.get(key), list) else [] for key in ("lanes", "route"))
+    lanes = scene["lanes"] if isinstance(scene.get("lanes"), list) else []
+    route = scene["route"] if isinstance(scene.get("route"), list) else []
     lines = [lane.get("centreline") for lane in lanes if isinstance(lane, dict) and lane.get("id") in route]
     steps = [step for line in lines if _are_points(line, 2) for step in pairwise(line) if math.dist(*step)]
     if not steps:
@@ -48,7 +51,8 @@ def _facing(scene: Mapping[str, Any], now: Sequence[float]) -> float | None:
 def _headed_history(points: Path, facing: float | None, plans: Sequence[Path]) -> list[tuple[float, float, float]]:
     """Motion shows a car's axis. It cannot tell driving from reversing, and a car that stands has none."""
     ways = [_first_direction(points), facing, *(_first_direction([points[-1], *plan]) for plan in plans)]
-    if (first := next((way for way in ways if way is not None), None)) is None:
+    first = next((way for way in ways if way is not None), None)
+    if first is None:
         raise ValueError("the ego stands, and no route or plan shows which way it faces. Give the history its headings")
     poses = [(points[0][0], points[0][1], first), *headed((*points[0], first), points[1:])]
     is_reversing = facing is not None and math.cos(poses[-1][2] - facing) < -_NEARLY_OPPOSITE
@@ -60,7 +64,8 @@ def headed(start: Sequence[float], points: Path) -> list[tuple[float, float, flo
     path, heading, poses = [start, *points], start[2], []
     for number, (x, y, *_) in enumerate(points, 1):
         before, after = path[number - 1], path[min(number + 1, len(points))]
-        if (way := _first_direction([before, after])) is not None:
+        way = _first_direction([before, after])
+        if way is not None:
             turn = math.remainder(way - heading, math.pi)
             # The last chord is half a step behind its end.
             heading += 2 * turn if number == len(points) and number > 1 else turn
@@ -79,8 +84,8 @@ def _first_direction(path: Path) -> float | None:
 
 
 def _are_points(value: object, *sizes: int) -> TypeGuard[Path]:
-    def is_one(point: object) -> bool:
+    def is_point(point: object) -> bool:
         parts = point if isinstance(point, list | tuple) else ()
         return len(parts) in sizes and all(isinstance(part, int | float) and math.isfinite(part) for part in parts)
 
-    return isinstance(value, list | tuple) and bool(value) and all(map(is_one, value))
+    return isinstance(value, list | tuple) and bool(value) and all(map(is_point, value))

@@ -1,6 +1,5 @@
 """NAVSIM's result CSVs: v1, v2 and two-stage. Sub-scores are used as given, with no human filter."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -52,9 +51,7 @@ def read_results(path: Path) -> Results:
                 summaries.append(token)
             elif not token or token in seen:
                 raise ValueError(f"the token '{token}' is {'given twice' if token else 'blank'}")
-            elif (valid := _VALID.get(label_key(cells["valid"]))) is None:
-                raise ValueError(f"valid is {excerpt(cells['valid'])}, and must be True or False")
-            elif valid:
+            elif _is_valid(cells):
                 scenes[token] = _result(cells)
             else:
                 invalid.append(token)
@@ -64,6 +61,13 @@ def read_results(path: Path) -> Results:
     if not scenes:
         raise DataError(f"{short_path(path)}: no row is a valid scene")
     return Results(scenes, invalid, summaries)
+
+
+def _is_valid(cells: Mapping[str, Any]) -> bool:
+    valid = _VALID.get(label_key(cells["valid"]))
+    if valid is None:
+        raise ValueError(f"valid is {excerpt(cells['valid'])}, and must be True or False")
+    return valid
 
 
 def _result(cells: Mapping[str, Any]) -> Result:
@@ -80,6 +84,7 @@ def _result(cells: Mapping[str, Any]) -> Result:
 
 
 def _share(cells: Mapping[str, Any], column: str) -> float:
-    if not isinstance(value := label_key(cells.get(column)), float) or math.isnan(value) or not 0 <= value <= 1 + 1e-9:
+    value = label_key(cells.get(column))
+    if not isinstance(value, float) or not 0 <= value <= 1 + 1e-9:
         raise ValueError(f"{column} is {excerpt(cells.get(column))}, and must be a number from 0 to 1")
     return value

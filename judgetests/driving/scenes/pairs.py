@@ -32,25 +32,28 @@ class Pair:
 
 
 def ranked_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Iterator[Pair]:
-    """Every two that have a score. In a scene with none, the best-ranked plan against each other ranked one."""
-    places = _places(plans)
+    """Every pair of plans that have scores. With no scores, the best-ranked plan against each other ranked one."""
+    places = _preference_order(plans)
     known = sorted((plan for plan in plans if plan.id in places), key=lambda plan: places[plan.id])
     is_rated = any(plan.score is not None for plan in plans)
-    for one, other in combinations(known, 2) if is_rated else ((known[0], other) for other in known[1:]):
-        kind = hard_kind(scores[one.id], scores[other.id], limits) if scores else None
-        yield _pair(one, other, kind or "other", places)
+    for first, second in combinations(known, 2) if is_rated else ((known[0], second) for second in known[1:]):
+        kind = hard_kind(scores[first.id], scores[second.id], limits) if scores else None
+        yield _pair(first, second, kind or "other", places)
 
 
 def hard_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Iterator[Pair]:
-    places = _places(plans)
-    for one, other in combinations(sorted(plans, key=lambda plan: places.get(plan.id, 0)), 2) if scores else ():
-        if kind := hard_kind(scores[one.id], scores[other.id], limits):
-            yield _pair(one, other, kind, places)
+    places = _preference_order(plans)
+    for first, second in combinations(sorted(plans, key=lambda plan: places.get(plan.id, 0)), 2) if scores else ():
+        if kind := hard_kind(scores[first.id], scores[second.id], limits):
+            yield _pair(first, second, kind, places)
 
 
-def hard_kind(one: SubScores, other: SubScores, limits: Limits) -> str | None:
-    """All else is perfect. The faster plan gives up lane keeping for its progress, or differs in that alone."""
-    slow, fast = sorted((one, other), key=lambda scores: scores["EP"])
+def hard_kind(first: SubScores, second: SubScores, limits: Limits) -> str | None:
+    """Which of DriveCritic's hard kinds a pair is, if any.
+
+    The plans differ in progress, and the faster one may also leave its lane. All other sub-scores are perfect.
+    """
+    slow, fast = sorted((first, second), key=lambda scores: scores["EP"])
     rest = [score for scores in (slow, fast) for name, score in scores.items() if name not in ("EP", "LK")]
     apart = fast["EP"] - slow["EP"] >= limits.gap - 1e-9 and fast["EP"] >= limits.fast
     if not (apart and all(map(is_perfect, rest)) and is_perfect(slow["LK"])):
@@ -60,12 +63,12 @@ def hard_kind(one: SubScores, other: SubScores, limits: Limits) -> str | None:
     return "progress_only" if slow["EP"] <= limits.slow else None
 
 
-def _places(plans: Sequence[Plan]) -> dict[str, float]:
-    """The lower is preferred."""
+def _preference_order(plans: Sequence[Plan]) -> dict[str, float]:
+    """A number for each rated or ranked plan. The lower is preferred."""
     by_score = {plan.id: -plan.score for plan in plans if plan.score is not None}
     return by_score or {plan.id: plan.rank for plan in plans if plan.rank is not None}
 
 
-def _pair(one: Plan, other: Plan, kind: str, places: Mapping[str, float]) -> Pair:
-    both = places.get(one.id), places.get(other.id)
-    return Pair(one, other, kind, None if None in both else "tie" if both[0] == both[1] else "first")
+def _pair(first: Plan, second: Plan, kind: str, places: Mapping[str, float]) -> Pair:
+    both = places.get(first.id), places.get(second.id)
+    return Pair(first, second, kind, None if None in both else "tie" if both[0] == both[1] else "first")

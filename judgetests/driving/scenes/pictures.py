@@ -14,11 +14,11 @@ from judgetests.driving.geometry.motion import (
     WIDTH,
     box_corners,
     direction,
-    path_of,
+    resampled_path,
     seen_from,
 )
 from judgetests.driving.geometry.traffic import Traffic
-from judgetests.driving.geometry.world import World, polygon_of
+from judgetests.driving.geometry.world import World, lane_polygon
 from judgetests.driving.scenes.format import Cameras, Plan, Pose, Scene
 from judgetests.stats.statistic import Floats
 from judgetests.toolkit import Image
@@ -58,7 +58,7 @@ class BirdsEye:
         self._fill(first, EGO, MARKING)
         self._line([*last, last[0]], EGO, 0.2)
         self._line([pose[:2] for pose in (self._pose, *plan.poses)], PLAN, 0.25)
-        for pose in path_of(self._pose, plan.poses, step, np.arange(POSE_STEP, seconds + 1e-6, POSE_STEP)):
+        for pose in resampled_path(self._pose, plan.poses, step, np.arange(POSE_STEP, seconds + 1e-6, POSE_STEP)):
             self._disc(pose[:2], 0.4, PLAN, MARKING)
         return picture.reduce(_OVERSAMPLING).quantize(64, PIL.Image.Quantize.FASTOCTREE, dither=PIL.Image.Dither.NONE)
 
@@ -69,13 +69,11 @@ class BirdsEye:
         for ring in scene.junctions:
             self._fill(ring, JUNCTION)
         for key in scene.route:
-            self._fill(polygon_of(world.lanes[key]).exterior.coords, ROUTE)
+            self._fill(lane_polygon(world.lanes[key]).exterior.coords, ROUTE)
         for lane in scene.lanes:
-            outline = np.array(polygon_of(lane).exterior.coords)
-            edges, ends = (
-                np.stack([outline[:-1], outline[1:]], 1),
-                shapely.multipoints(np.array(lane.centreline)[[0, -1]]),
-            )
+            outline = np.array(lane_polygon(lane).exterior.coords)
+            edges = np.stack([outline[:-1], outline[1:]], 1)
+            ends = shapely.multipoints(np.array(lane.centreline)[[0, -1]])
             sides = shapely.distance(ends, shapely.linestrings(edges)) > 0.1
             for edge in edges[sides & ~world.junctions.holds(edges.mean(axis=1))]:
                 self._line(edge, MARKING, 0.12)
@@ -99,7 +97,8 @@ class BirdsEye:
         seconds = max(len(plan.poses) for plan in self._scene.plans) * self._scene.step
         traffic = Traffic.from_agents(self._scene.agents, np.arange(round(seconds / STEP) + 1, dtype=float) * STEP)
         for index, agent in enumerate(self._scene.agents):
-            if not len(steps := np.flatnonzero(~np.isnan(traffic.headings[:, index]))):
+            steps = np.flatnonzero(~np.isnan(traffic.headings[:, index]))
+            if not len(steps):
                 continue
             colour, path = AGENTS[agent.kind], traffic.centres[steps, index]
             if np.hypot(*(path[-1] - path[0])) > 1:
@@ -111,7 +110,8 @@ class BirdsEye:
             elif steps[0] == 0:
                 self._fill(traffic.corners[0, index], colour, INK)
             else:  # Not in sight yet.
-                self._line([*(corners := traffic.corners[steps[0], index]), corners[0]], colour, 0.15)
+                corners = traffic.corners[steps[0], index]
+                self._line([*corners, corners[0]], colour, 0.15)
 
     def _scale_bar(self) -> None:
         left, bottom = 30, SIZE * _OVERSAMPLING - 30

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP, path_of
+from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP, resampled_path
 from judgetests.driving.geometry.tracker import track
 from judgetests.driving.geometry.traffic import TIMES
 from judgetests.driving.scenes.format import Agent, Lane, Light, Point, Pose, StopSign
@@ -77,7 +77,7 @@ class Road:
 
     def driven(self, s: Floats) -> float:
         """How far the tracker takes a car on this plan. When it brakes, that is further than planned."""
-        path = path_of([0, 0, 0], np.pad(s[:, None], [(0, 0), (0, 2)]), POSE_STEP, TIMES)
+        path = resampled_path([0, 0, 0], np.pad(s[:, None], [(0, 0), (0, 2)]), POSE_STEP, TIMES)
         return float(track(path[None], np.array([[self.speed, 0, 0]])).axle[0, -1, 0])
 
     def driven_to(self, s: float, delay: float) -> Floats:
@@ -90,7 +90,8 @@ class Road:
     def layout(self) -> dict[str, Any]:
         """The fields of a scene that are the same for all of its plans."""
         cuts, drivable, junctions = [START, END], [self.strip(START, END, RIGHT_KERB, LEFT_KERB)], []
-        if (at := self.junction_at) is not None:
+        at = self.junction_at
+        if at is not None:
             cuts = [START, at, at + JUNCTION_LENGTH, END]
             junctions.append(self.strip(at, at + JUNCTION_LENGTH, RIGHT_KERB, LEFT_KERB))
             drivable.append(self.strip(at + 1, at + JUNCTION_LENGTH - 1, -40, 40))

@@ -10,7 +10,7 @@ from judgetests.base.errors import JudgeError
 from judgetests.base.wording import excerpt
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.endpoint.options import EndpointOptions
-from judgetests.judges.endpoint.prompt_length import cut_short, tokens_needed
+from judgetests.judges.endpoint.prompt_length import tokens_needed, truncation_error
 from judgetests.judges.endpoint.top_logprobs import Step, UndecidedError, label_logprobs, verdict_step
 from judgetests.judges.local.thinking import CHANNEL, opening_of
 from judgetests.judges.parsing import CUT_OFF
@@ -25,7 +25,7 @@ class _Part(BaseModel):
     thinking: "str | list[_Part]" = ""
 
 
-def _text_of(content: str | list[_Part] | None) -> str:
+def _joined_text(content: str | list[_Part] | None) -> str:
     return "".join(part.text for part in content) if isinstance(content, list) else content or ""
 
 
@@ -47,27 +47,30 @@ class _Message(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _is_a_message(cls, fields: Any) -> Any:
+    def _require_fields(cls, fields: Any) -> Any:
         if not fields:
             raise ValueError("the message is empty")
         return fields
 
     @property
     def text(self) -> str:
-        """A tool call's arguments follow what is said, as JSON of the reply's own."""
-        return "\n\n".join(filter(None, [_text_of(self.content), *self.arguments]))
+        """The content, followed by the arguments of any tool calls as JSON."""
+        return "\n\n".join(filter(None, [_joined_text(self.content), *self.arguments]))
 
     @property
     def thinking(self) -> str:
-        """Mistral sends it among the parts of the content."""
+        """The model's reasoning. Mistral sends it among the parts of the content."""
         parts = self.content if isinstance(self.content, list) else []
-        return self.reasoning or self.reasoning_content or "".join(_text_of(part.thinking) for part in parts)
+        return self.reasoning or self.reasoning_content or "".join(_joined_text(part.thinking) for part in parts)
 
     @property
     def arguments(self) -> list[str]:
         functions = [call.function for call in self.tool_calls or ()] or filter(None, [self.function_call])
-        given = (function.arguments for function in functions)
-        return [one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in given]
+        all_arguments = (function.arguments for function in functions)
+        return [
+            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+            for arguments in all_arguments
+        ]
 
 
 class _Logprobs(BaseModel):
@@ -81,7 +84,7 @@ class _Choice(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_openais_terms(cls, fields: Any) -> Any:
+    def _normalise_finish_reason(cls, fields: Any) -> Any:
         """Gemini adds its reason, as in "content_filter: OTHER", and may then leave the message out."""
         reason = str(fields.get("finish_reason")).lower().partition(":")[0] if isinstance(fields, dict) else ""
         if reason in _FILTERED:
@@ -89,17 +92,17 @@ class _Choice(BaseModel):
         return fields | {"finish_reason": "length"} if reason in _CUT_OFF else fields
 
     @model_validator(mode="after")
-    def _ran_to_its_end(self) -> Self:
+    def _require_finished(self) -> Self:
         if self.finish_reason in ("error", "abort", "insufficient_system_resource"):
             raise ValueError(f"generation ended with '{self.finish_reason}'")
         return self
 
 
-class _Cached(BaseModel):
+class _PromptDetails(BaseModel):
     cached_tokens: int | None = None
 
 
-class _Thought(BaseModel):
+class _CompletionDetails(BaseModel):
     reasoning_tokens: int | None = None
 
 
@@ -107,8 +110,8 @@ class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
-    prompt_tokens_details: _Cached | None = None
-    completion_tokens_details: _Thought | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+    completion_tokens_details: _CompletionDetails | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
 
@@ -130,7 +133,7 @@ class _Usage(BaseModel):
 
     @property
     def paid_for(self) -> Usage:
-        """All of the total that is not the prompt is output: xAI and Gemini count thinking nowhere else."""
+        """All of the total beyond the prompt is billed as output. xAI and Gemini count thinking nowhere else."""
         read, written = self.prompt_tokens or 0, self.completion_tokens or 0
         total, cached = self.total_tokens or 0, self._read_or_put_in_the_cache
         thought = (self.completion_tokens_details and self.completion_tokens_details.reasoning_tokens) or 0
@@ -153,7 +156,7 @@ class Completion(BaseModel):
         return None if self.usage is None or self.usage.prompt_tokens is None else self.usage.paid_for
 
 
-def read_completion(
+def reply_from_completion(
     judge: EndpointOptions, request: Request, completion: Completion, redact: Callable[[str], str]
 ) -> Reply:
     choice, usage = completion.choices[0], completion.tokens
@@ -161,8 +164,8 @@ def read_completion(
     text, thinking = (message.text, message.thinking) if message.text.strip() else (message.thinking, "")
 
     def reply(**fields: Any) -> Reply:
-        said = redact(text or message.refusal or "")
-        return Reply(said, cut_off=cut_off, usage=usage, thinking=redact(thinking) or None, **fields)
+        shown = redact(text or message.refusal or "")
+        return Reply(shown, cut_off=cut_off, usage=usage, thinking=redact(thinking) or None, **fields)
 
     if message.refusal:
         return reply(problem=f"the model refused: {excerpt(redact(message.refusal))}")
@@ -185,7 +188,8 @@ def read_completion(
             "the server took the request for log-probabilities and returned none, as `transformers serve` does. "
             "Use a server that gives them, or set 'readout: generate'."
         )
-    if (start := 0 if first_token else verdict_step(judge, request, text, steps, cut_off=cut_off)) is None:
+    start = 0 if first_token else verdict_step(judge, request, text, steps, cut_off=cut_off)
+    if start is None:
         return reply()
     try:
         logprobs = label_logprobs(request.labels, steps[start:], cut_off=cut_off)
@@ -197,8 +201,11 @@ def read_completion(
 
 
 def _require_whole_prompt(request: Request, usage: _Usage | None) -> None:
-    if usage and usage.prompt_tokens and usage.most_tokens_read < (needed := tokens_needed(request)):
-        raise cut_short(request, usage.prompt_tokens, f"the text takes over {needed:,}")
+    if not usage or not usage.prompt_tokens:
+        return
+    needed = tokens_needed(request)
+    if usage.most_tokens_read < needed:
+        raise truncation_error(request, usage.prompt_tokens, f"the text takes over {needed:,}")
 
 
 def _require_no_thinking(message: _Message, steps: Sequence[Step]) -> None:

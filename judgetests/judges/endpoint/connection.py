@@ -1,11 +1,14 @@
-"""One server, and a single attempt at a request."""
+"""A connection to one server, with the environment's proxy and certificates, and a single attempt at a request."""
 
 import logging
+import ssl
 import threading
 import time
+import urllib.request
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 from pydantic import ValidationError
@@ -14,13 +17,12 @@ from judgetests.base.errors import JudgeError
 from judgetests.base.redaction import Redactor
 from judgetests.base.storing import read_json
 from judgetests.evidence.replies import Reply, Usage
-from judgetests.judges.endpoint.completion import Completion, read_completion
+from judgetests.judges.endpoint.completion import Completion, reply_from_completion
 from judgetests.judges.endpoint.credentials import Credentials
 from judgetests.judges.endpoint.dialect import Dialect
 from judgetests.judges.endpoint.failures import Failure, RetryableError
-from judgetests.judges.endpoint.network import proxy_for, refuse_an_untrusted_server, trusted_certificates
 from judgetests.judges.endpoint.options import EndpointOptions
-from judgetests.judges.endpoint.prompt_length import cut_short, lengthened, may_fill_a_window
+from judgetests.judges.endpoint.prompt_length import lengthened, may_fill_a_window, truncation_error
 from judgetests.judges.pool import LONGEST_RETRY_AFTER
 from judgetests.prompts.requests import Request
 
@@ -42,7 +44,8 @@ class Connection:
     @property
     def _client(self) -> httpx2.Client:
         """One for each thread. A shared pool polls all of its sockets at each request, which doubles the CPU time."""
-        if (thread := threading.get_ident()) not in self._clients:
+        thread = threading.get_ident()
+        if thread not in self._clients:
             address = httpx2.URL(self.url)
             query = {**address.params, **self._credentials.query}
             self._clients[thread] = httpx2.Client(
@@ -57,24 +60,25 @@ class Connection:
         return self._clients[thread]
 
     def ask(self, body: Mapping[str, Any], request: Request) -> Reply:
-        sent, client = self._dialect.spoken(body), self._client
+        sent, client = self._dialect.adapt(body), self._client
         started = time.perf_counter()
         response, content = self._post(client, sent)
         seconds = time.perf_counter() - started
-        if (failure := self._failure(response, content)) is None:
-            reply = read_completion(self._judge, request, self._completion(content), self._redact)
+        failure = self._failure(response, content)
+        if failure is None:
+            reply = reply_from_completion(self._judge, request, self._completion(content), self._redact)
             if self._judge.check_prompt_tokens and reply.usage and may_fill_a_window(request, reply.usage.input):
-                reply = replace(reply, usage=self._require_room(sent, request, reply.usage))
+                reply = replace(reply, usage=self._require_uncut_prompt(sent, request, reply.usage))
             return replace(reply, seconds=seconds)
         if failure.refuses_this_prompt:
             return Reply(str(failure), problem=f"the server refused this prompt, with {failure}", seconds=seconds)
-        if failure.status in (400, 422) and self._dialect.learn(sent, failure.words):
+        if failure.status in (400, 422) and self._dialect.learn(sent, failure.message):
             return self.ask(body, request)
-        if failure.refuses_some_field and self._dialect.send_less(sent):
+        if failure.refuses_some_field and self._dialect.drop_a_default(sent):
             return self.ask(body, request)
-        if failure.may_pass and failure.wait <= LONGEST_RETRY_AFTER:
+        if failure.is_temporary and failure.wait <= LONGEST_RETRY_AFTER:
             raise RetryableError(str(failure), busy=failure.status == 429, wait=failure.wait)
-        advice = f"It asks for a wait of {failure.wait:,.0f} s." if failure.may_pass else failure.advice
+        advice = f"It asks for a wait of {failure.wait:,.0f} s." if failure.is_temporary else failure.advice
         raise JudgeError(f"{self.url} refused item '{request.item_id}' with {failure} {advice}".strip())
 
     def answers_within(self, seconds: float) -> bool:
@@ -91,14 +95,14 @@ class Connection:
         for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).removeFilter(self._redact_record)
 
-    def _require_room(self, sent: Mapping[str, Any], request: Request, usage: Usage) -> Usage:
-        """Has the server count a longer prompt. Gives the tokens of both requests."""
+    def _require_uncut_prompt(self, sent: Mapping[str, Any], request: Request, usage: Usage) -> Usage:
+        """Has the server count a longer prompt, to see if it cut this one. Returns the usage of both requests."""
         try:
             more = self._completion(self._post(self._client, lengthened(sent))[1]).tokens
         except RetryableError:  # A server that refuses a longer prompt does not cut one.
             return usage
         if more and more.input == usage.input:
-            raise cut_short(request, usage.input, "no more for a longer prompt")
+            raise truncation_error(request, usage.input, "no more for a longer prompt")
         return Usage(*map(sum, zip(usage, more, strict=True))) if more else usage
 
     def _post(self, client: httpx2.Client, body: Mapping[str, Any]) -> tuple[httpx2.Response, bytes]:
@@ -121,7 +125,7 @@ class Connection:
         if response.is_success and b'"error"' not in content and b'"base_resp"' not in content:
             return None
         failure = Failure.from_response(response.status_code, content.decode(errors="replace"), response.headers)
-        return failure and replace(failure, words=self._redact(failure.words))
+        return failure and replace(failure, message=self._redact(failure.message))
 
     def _completion(self, content: bytes) -> Completion:
         text = content.decode(errors="replace")  # A reply may end inside a character.
@@ -138,3 +142,37 @@ class Connection:
     def _redact_record(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self._redact(record.getMessage()), None
         return True
+
+
+def proxy_for(url: str) -> httpx2.Proxy | None:
+    """Left to itself, the client would set up every proxy that is named, and fail on one that this host never uses."""
+    address, proxies = urlsplit(url), urllib.request.getproxies()
+    scheme = address.scheme if address.scheme in proxies else "all"
+    if scheme not in proxies or any(map(urllib.request.proxy_bypass, (address.netloc, address.hostname or ""))):
+        return None
+    written = proxies[scheme]
+    try:
+        return httpx2.Proxy(written if "://" in written else f"http://{written}")
+    except (ValueError, httpx2.InvalidURL):  # Its message could quote the proxy's password.
+        raise JudgeError(
+            f"{scheme.upper()}_PROXY is not an address that starts with http://, https://, socks5:// or socks5h://. "
+            f"Mend it, or add {address.hostname} to NO_PROXY."
+        ) from None
+
+
+def trusted_certificates() -> ssl.SSLContext:
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise JudgeError(f"the certificates in SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}") from None
+
+
+def refuse_an_untrusted_server(url: str, error: BaseException | None) -> None:
+    """Turns a certificate error into a JudgeError, since asking again would not help."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    if error:
+        raise JudgeError(
+            f"the certificate of {url} is not trusted: {error}. If your organisation or its proxy signs it, "
+            "set SSL_CERT_FILE to a PEM file that holds the signer's certificate."
+        ) from None

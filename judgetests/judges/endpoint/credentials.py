@@ -14,7 +14,7 @@ _NAME_OF_A_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 
 
 def require_no_written_secret(parameters: Mapping[str, str], *, are_headers: bool) -> None:
-    """A suite's keys go into baselines and reports as they are written. No message here quotes a value."""
+    """Refuses a secret in a suite, whose settings go into baselines and reports. No message quotes a value."""
     for name, value in parameters.items():
         if are_headers and not _NAME_OF_A_HEADER.fullmatch(name):
             raise ValueError("a header's name is letters, digits and dashes, such as api-key")
@@ -23,16 +23,16 @@ def require_no_written_secret(parameters: Mapping[str, str], *, are_headers: boo
 
 
 def needed_variables(*parameters: Mapping[str, str] | None) -> list[str]:
-    """Those with no default."""
-    values = (value for some in parameters for value in (some or {}).values())
-    return [found[1] for value in values for found in VARIABLE.finditer(value) if not found[2]]
+    """The environment variables that these parameters use without a default."""
+    values = (value for mapping in parameters for value in (mapping or {}).values())
+    return [match[1] for value in values for match in VARIABLE.finditer(value) if not match[2]]
 
 
 def routing_values(*parameters: Mapping[str, str] | None) -> list[str]:
     """What the variables hold today, in the parameters that are not named as secrets."""
-    named = (entry for some in parameters for entry in (some or {}).items())
+    named = (entry for mapping in parameters for entry in (mapping or {}).items())
     values = (value for name, value in named if not NAME_OF_A_SECRET_HEADER.search(name))
-    return [os.environ.get(found[1], "") for value in values for found in VARIABLE.finditer(value)]
+    return [os.environ.get(match[1], "") for value in values for match in VARIABLE.finditer(value)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +56,7 @@ class Credentials:
             if not re.fullmatch(r"[ -~]*", expand_variables(value).strip()):
                 raise JudgeError(f"the header '{name}' has a line break or a character that is not ASCII")
         written = [*(judge.headers or {}).values(), *(judge.query or {}).values()]
-        variables = [key_variable or "", *(found[1] for value in written for found in VARIABLE.finditer(value))]
+        variables = [key_variable or "", *(match[1] for value in written for match in VARIABLE.finditer(value))]
         return cls(
             os.environ[key_variable].strip() if key_variable else "",
             {name.lower(): expand_variables(value).strip() for name, value in (judge.headers or {}).items()},

@@ -12,7 +12,7 @@ _RAREST_FIRST = (("top_k", "min_p", "repetition_penalty"), tuple(NEUTRAL), ("see
 
 
 class Dialect:
-    """Only what we add by default is changed. What the suite asks for is sent as it is, or is an error."""
+    """Adapts requests to a server. It changes only our defaults, and never what the suite asks for."""
 
     def __init__(self, judge: EndpointOptions, remark: Callable[[str], None]) -> None:
         self._judge, self._remark = judge, remark
@@ -20,39 +20,37 @@ class Dialect:
         self._renamed: dict[str, str] = {}
         self._replaced: dict[str, object] = {}
 
-    def spoken(self, body: Mapping[str, Any]) -> dict[str, Any]:
+    def adapt(self, body: Mapping[str, Any]) -> dict[str, Any]:
         left_out = self._left_out - ({"temperature"} if body.get("temperature") else set())
         kept = (name for name in body if name not in left_out)
         return {self._renamed.get(name, name): self._replaced.get(name, body[name]) for name in kept}
 
-    def learn(self, sent: Mapping[str, Any], said: str) -> bool:
-        """Whether the error shows something to change in a request such as `sent`."""
-        said = re.sub(r"Did you mean .*", "", said)
-        named = {_bare(word) for word in re.findall(r"\w+", said)}
-        ours = sent.keys() - self._judge.options.keys()
+    def learn(self, sent: Mapping[str, Any], message: str) -> bool:
+        """Adapts to the server's error about the request `sent`. Returns whether to send it again."""
+        message = re.sub(r"Did you mean .*", "", message)
+        named = {_field_key(word) for word in re.findall(r"\w+", message)}
+        defaults = sent.keys() - self._judge.options.keys()
         penalties = {name for name in NEUTRAL if "penalty" in name and "penalty" in named}  # Gemini names none.
-        refused = {name for name in (*NEUTRAL, "seed") if _bare(name) in named or name in penalties} & ours
+        refused = {name for name in (*NEUTRAL, "seed") if _field_key(name) in named or name in penalties} & defaults
         self._left_out |= refused
         if "max_tokens" in sent and "maxcompletiontokens" in named:
             self._renamed["max_tokens"] = "max_completion_tokens"
             return True
         if refused:
             return True
-        if (
-            "top_logprobs" in ours
-            and named & {"logprobs", "toplogprobs"}
-            and (most := _cap(said, sent["top_logprobs"]))
-        ):
+        is_about_logprobs = "top_logprobs" in defaults and named & {"logprobs", "toplogprobs"}
+        most = _top_logprobs_limit(message, sent["top_logprobs"]) if is_about_logprobs else None
+        if most:
             self._replaced["top_logprobs"] = most
             self._remark(f"The server lists at most {most} tokens, so a label that is not among them gets 0.")
             return True
         return "temperature" in named and self._leave_out_the_default_temperature(sent)
 
-    def send_less(self, sent: Mapping[str, Any]) -> bool:
-        """For an error that names no field. Whether there is anything of ours left to leave out."""
-        ours = sent.keys() - self._judge.options.keys()
+    def drop_a_default(self, sent: Mapping[str, Any]) -> bool:
+        """Leaves out more defaults, after an error that names no field. Returns False if none is left."""
+        defaults = sent.keys() - self._judge.options.keys()
         for names in _RAREST_FIRST:
-            if suspects := ours.intersection(names):
+            if suspects := defaults.intersection(names):
                 self._left_out |= suspects
                 return True
         return self._leave_out_the_default_temperature(sent)
@@ -65,15 +63,15 @@ class Dialect:
         return True
 
 
-def _bare(name: str) -> str:
-    """xAI writes presence_penalty as presencePenalty."""
+def _field_key(name: str) -> str:
+    """Ignores case and underscores, since xAI writes presence_penalty as presencePenalty."""
     return name.replace("_", "").lower()
 
 
-def _cap(said: str, asked: int) -> int | None:
+def _top_logprobs_limit(message: str, asked: int) -> int | None:
     """The limit that the message gives. With none, the commonest one, unless the field itself is refused."""
-    numbers = [int(number) for number in re.findall(r"(?<![\w.-])\d{1,2}(?!\w|\.\d)", said)]
+    numbers = [int(number) for number in re.findall(r"(?<![\w.-])\d{1,2}(?!\w|\.\d)", message)]
     if lower := [number for number in numbers if 2 <= number < asked]:
         return max(lower)
-    is_about_a_limit = re.search(r"range|between|less|great|at most|max|exceed|too ", said, re.I)
+    is_about_a_limit = re.search(r"range|between|less|great|at most|max|exceed|too ", message, re.I)
     return USUAL_MOST_ALTERNATIVES if is_about_a_limit and asked > USUAL_MOST_ALTERNATIVES else None

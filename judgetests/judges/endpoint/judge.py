@@ -55,8 +55,8 @@ class EndpointJudge(EndpointOptions, Metered):
         return parameters or None
 
     def check(self, task: Task) -> None:
-        if taken := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
-            raise ValueError(f"'options' cannot set '{taken[0]}'")
+        if reserved := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
+            raise ValueError(f"'options' cannot set '{reserved[0]}'")
         if self.options.get("temperature") is not None:
             raise ValueError("give 'temperature' to the judge itself, where perturbations can change it")
         if self.readout == "probabilities" and len(self.labels or task.scale.names) < 2:
@@ -69,11 +69,11 @@ class EndpointJudge(EndpointOptions, Metered):
 
     @property
     def key_variable(self) -> str | None:
-        return self._variable_of_the_key or next(iter(needed_variables(self.headers, self.query)), None)
+        return self._api_key_variable or next(iter(needed_variables(self.headers, self.query)), None)
 
     @property
-    def _variable_of_the_key(self) -> str | None:
-        """OpenAI's key is sent unasked to OpenAI alone."""
+    def _api_key_variable(self) -> str | None:
+        """The variable that holds the API key. OPENAI_API_KEY is the default only for OpenAI's own address."""
         is_signed = self.api_key_env or "authorization" in map(str.lower, self.headers or ())
         with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
             if not is_signed and all(f"{url}/".startswith(_OPENAI) for url in self.urls()):
@@ -85,14 +85,14 @@ class EndpointJudge(EndpointOptions, Metered):
         return self.base_url
 
     def require_ready(self) -> None:
-        Credentials.from_options(self, self._variable_of_the_key)
+        Credentials.from_options(self, self._api_key_variable)
 
     @property
     def gets_every_column(self) -> bool:
         return False
 
     def key_maker(self) -> Keys[Any]:
-        return _Keys(self)
+        return _EndpointKeys(self)
 
     def image_token_counter(self) -> Callable[[Image], float]:
         return partial(tokens_by_area, size=self.image_size)
@@ -115,7 +115,7 @@ class EndpointJudge(EndpointOptions, Metered):
         judge = self.model_copy(
             update={"model": self.served_model, "options": with_keys_from_the_environment(self.options)}
         )
-        credentials = Credentials.from_options(self, self._variable_of_the_key)
+        credentials = Credentials.from_options(self, self._api_key_variable)
         return ReplicaPool(judge, self.urls(), credentials, requests, loaded).replies()
 
     @property
@@ -135,7 +135,7 @@ class EndpointJudge(EndpointOptions, Metered):
             raise JudgeError(str(error)) from None
 
 
-class _Keys(Keys[EndpointJudge]):
+class _EndpointKeys(Keys[EndpointJudge]):
     def identity(self) -> dict[str, Any]:
         """The address is left out: it differs between a desk and CI, and may be private."""
         return {key: value for key, value in super().identity().items() if key != "base_url"}
@@ -152,13 +152,13 @@ class _Keys(Keys[EndpointJudge]):
 
     def asked(self, request: Request) -> object:
         # A server is not deterministic even at temperature 0, which is why there are reruns and repeats.
-        occasion = request.seed if request.temperature or request.repeat or request.perturbation == RERUN else None
-        finding = (
+        seed = request.seed if request.temperature or request.repeat or request.perturbation == RERUN else None
+        how_to_find_verdict = (
             (sorted(request.labels), self.judge.pattern or self.judge.field)
             if self.judge.readout == "probabilities"
             else None
         )
-        return self.shown(request), occasion, finding
+        return self.shown(request), seed, how_to_find_verdict
 
 
 def _plain_url(url: str) -> str:

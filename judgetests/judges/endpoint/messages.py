@@ -43,8 +43,8 @@ class BodyWriter:
         }
         if judge.readout == "probabilities":
             body |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
-        own = {"max_tokens": None} if "max_completion_tokens" in judge.options else {}
-        body |= own | judge.options
+        superseded = {"max_tokens": None} if "max_completion_tokens" in judge.options else {}
+        body |= superseded | judge.options
         is_another_draw = request.repeat or (request.temperature and request.perturbation != ANCHOR)
         if is_another_draw and body["seed"] is not None:
             body["seed"] = request.seed  # With one seed for all, samples would agree whatever the judge.
@@ -53,12 +53,15 @@ class BodyWriter:
 
 def prefix_order(request: Request) -> list[str]:
     """Sorting by this makes neighbours of the requests that start alike."""
-    return [request.texts.get("system", ""), *(p if isinstance(p, str) else p.sha256 for p in request.parts)]
+    return [
+        request.texts.get("system", ""),
+        *(part if isinstance(part, str) else part.sha256 for part in request.parts),
+    ]
 
 
 def estimate_prompt_tokens(judge: EndpointOptions, requests: Sequence[Request]) -> int:
     """A rule of thumb, since only the server has the tokenizer."""
     characters = sum(len(request.prompt) + len(request.texts.get("system", "")) for request in requests)
     uses = Counter(image for request in requests for image in request.images)
-    of_images = sum(times * tokens_by_area(image, judge.image_size) for image, times in uses.items())
-    return characters // CHARACTERS_A_TOKEN + round(of_images) + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)
+    image_tokens = sum(times * tokens_by_area(image, judge.image_size) for image, times in uses.items())
+    return characters // CHARACTERS_A_TOKEN + round(image_tokens) + _TOKENS_OF_A_CHAT_TEMPLATE * len(requests)

@@ -25,9 +25,9 @@ class Prices(Spec):
         return (fresh * self.input + usage.cached * cached_price + usage.output * self.output) / 1e6
 
 
-def _of_its_model(written: Any, info: ValidationInfo) -> Any:
-    """From a table by model, which lets judges that `vary` the model each have their own."""
-    if not (isinstance(written, dict) and any(isinstance(one, dict) for one in written.values())):
+def _prices_for_model(written: Any, info: ValidationInfo) -> Any:
+    """Picks this judge's prices from a table by model, which a judge that can `vary` its model needs."""
+    if not (isinstance(written, dict) and any(isinstance(value, dict) for value in written.values())):
         return written
     by_model, model = {str(name): prices for name, prices in written.items()}, None
     with suppress(KeyError, ValueError):  # A model that is missing, or whose variable is, has an error of its own.
@@ -62,7 +62,9 @@ class EndpointOptions(Judge):
     """Seconds to wait for one reply before asking again."""
     patience: PositiveFloat = 30
     """Seconds for which a server may fail or be silent before it counts as dead."""
-    prices: Annotated[Prices | None, BeforeValidator(_of_its_model, Prices | dict[str, Prices | None] | None)] = None
+    prices: Annotated[Prices | None, BeforeValidator(_prices_for_model, Prices | dict[str, Prices | None] | None)] = (
+        None
+    )
     """For a million tokens. Or each model's name, to its prices."""
     check_prompt_tokens: bool = True
     """Whether it is an error when the server's count of tokens shows that it cut a prompt short."""

@@ -15,7 +15,7 @@ _IDEOGRAPH = re.compile("[\u4e00-\u9fff]")
 _UNSPACED_LETTER = re.compile("[\u3041-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 
 # The most characters that a token holds on average, of those and of any other long word.
-_IDEOGRAPHS_A_TOKEN, _UNSPACED_LETTERS_A_TOKEN, _LETTERS_A_TOKEN = 2.5, 6, 16
+_IDEOGRAPHS_PER_TOKEN, _UNSPACED_LETTERS_PER_TOKEN, _LETTERS_PER_TOKEN = 2.5, 6, 16
 _SHARE_ALLOWED, _TOKENS_ALLOWED = 0.1, 50
 
 # Ollama cuts a prompt to its context window, to a token less, or to half of it and two or three tokens.
@@ -24,13 +24,13 @@ _MORE_WORDS = " and more" * 8
 
 
 def fewest_tokens(text: str) -> float:
-    """Runs of spaces, rules and other symbols count for nothing, since one token can hold very many of them."""
+    """A lower bound on a text's tokens. Spaces and symbols count for nothing, since one token can hold many."""
     total = 0.0
     for word in _WORD.findall(text):
         if letters := sum(map(str.isalnum, word)):
-            ideographs = len(_IDEOGRAPH.findall(word)) / _IDEOGRAPHS_A_TOKEN
-            unspaced = len(_UNSPACED_LETTER.findall(word)) / _UNSPACED_LETTERS_A_TOKEN
-            total += max(1, letters // _LETTERS_A_TOKEN, ideographs + unspaced)
+            ideographs = len(_IDEOGRAPH.findall(word)) / _IDEOGRAPHS_PER_TOKEN
+            unspaced = len(_UNSPACED_LETTER.findall(word)) / _UNSPACED_LETTERS_PER_TOKEN
+            total += max(1, letters // _LETTERS_PER_TOKEN, ideographs + unspaced)
     return total
 
 
@@ -48,16 +48,16 @@ def may_fill_a_window(request: Request, counted: int) -> bool:
 
 
 def lengthened(body: Mapping[str, Any]) -> dict[str, Any]:
-    """The same request with a few more words, for one token. Its count is the same only if the prompt was cut."""
+    """The same request with a few more words, asking for one token. Only a cut prompt gets the same count."""
     *earlier, last = body["messages"]
     more = _MORE_WORDS if isinstance(last["content"], str) else [{"type": "text", "text": _MORE_WORDS}]
     limits = dict.fromkeys(body.keys() & {"max_tokens", "max_completion_tokens"}, 1)
     return {**body, **limits, "messages": [*earlier, last | {"content": last["content"] + more}]}
 
 
-def cut_short(request: Request, counted: int, sign: str) -> JudgeError:
+def truncation_error(request: Request, counted: int, symptom: str) -> JudgeError:
     return JudgeError(
-        f"the server cut the prompt for item '{request.item_id}' short: it counted {counted:,} tokens, and {sign}. "
+        f"the server cut the prompt for item '{request.item_id}' short: it counted {counted:,} tokens, and {symptom}. "
         "Ollama truncates a prompt that does not fit its context window. "
         "Raise that (OLLAMA_CONTEXT_LENGTH, or num_ctx in the Modelfile), or shorten the prompt. "
         "If the server reads it all and only miscounts, set 'check_prompt_tokens: false'."

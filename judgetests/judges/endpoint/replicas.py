@@ -17,15 +17,15 @@ from judgetests.judges.resources import Resources
 from judgetests.prompts.requests import Request
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 4.0
-FEWEST_FAILURES_OF_THE_DEAD = 4
-PATIENCE_WITH_THE_BUSY = 4
-"""Times the usual patience, since rate limits are counted by the minute."""
+FEWEST_FAILURES_TO_GIVE_UP = 4
+PATIENCE_FACTOR_WHEN_BUSY = 4
+"""A busy server gets this many times the usual patience, since rate limits are counted by the minute."""
 
 
 @dataclass(eq=False)
 class _Replica(Lane):
     connection: Connection
-    opened: bool = False
+    has_all_workers: bool = False
     has_answered: bool = False
     heard_at: float = field(default_factory=time.monotonic)
     failures: list[tuple[float, int]] = field(default_factory=list)
@@ -45,8 +45,9 @@ class ReplicaPool(Pool[_Replica]):
     ) -> None:
         """A server that this run gave up on is not waited for again."""
         self._judge, self._urls, self._requests, self._outages = judge, urls, requests, shared.outages
-        if not (living := [url for url in urls if url not in shared.outages]):
-            raise self._outage()
+        living = [url for url in urls if url not in shared.outages]
+        if not living:
+            raise self._outage_error()
         # Each replica gets one stretch of the sorted requests, so a prefix is computed on one replica only.
         order = sorted(range(len(requests)), key=lambda index: prefix_order(requests[index]))
         replicas = [_Replica(Connection(judge, url, credentials, shared.remarks.append)) for url in living]
@@ -70,15 +71,18 @@ class ReplicaPool(Pool[_Replica]):
         self._start(self._work, lane)
         self._start(self._watch, lane)
 
-    def _open(self, replica: _Replica) -> None:
+    def _start_other_workers(self, replica: _Replica) -> None:
         """Lets the other requests follow the first."""
         with self._state:
-            was_open, replica.opened = replica.opened, True
-        self._start(self._work, replica, 0 if was_open else min(self._judge.concurrency, len(self._requests)) - 1)
+            had_all_workers, replica.has_all_workers = replica.has_all_workers, True
+        if not had_all_workers:
+            self._start(self._work, replica, min(self._judge.concurrency, len(self._requests)) - 1)
 
     def _work(self, lane: _Replica) -> None:
         backoff = FIRST_BACKOFF
-        while (index := self._take(lane)) is not None and not lane.stopped.wait(self._wait_for_rate_limit()):
+        while (index := self._take(lane)) is not None:
+            if lane.stopped.wait(self._rate_limit_delay()):
+                return
             request, started = self._requests[index], time.monotonic()
             try:
                 with self._asking(lane) as may_ask:
@@ -86,7 +90,7 @@ class ReplicaPool(Pool[_Replica]):
                         return
                     self._deliver(lane, index, lane.connection.ask(self._bodies.write(request), request))
             except RetryableError as failure:
-                self._count(lane, index, started, failure)
+                self._record_failure(lane, index, started, failure)
                 lane.stopped.wait(max(failure.wait, backoff * random.uniform(0.5, 1)))
                 backoff = min(2 * backoff, LONGEST_BACKOFF)
                 self._put_back(lane, index)
@@ -101,23 +105,24 @@ class ReplicaPool(Pool[_Replica]):
             lane.failures.clear()
             lane.heard_at, lane.has_answered = time.monotonic(), True
             super()._deliver(lane, index, reply)
-        self._open(lane)
+        self._start_other_workers(lane)
 
-    def _wait_for_rate_limit(self) -> float:
+    def _rate_limit_delay(self) -> float:
         if self._judge.requests_per_minute is None:
             return 0.0
         with self._state:
-            start = max(now := time.monotonic(), self._next_start)
+            now = time.monotonic()
+            start = max(now, self._next_start)
             self._next_start = start + 60 / self._judge.requests_per_minute
         return start - now
 
-    def _count(self, replica: _Replica, index: int, started: float, failure: RetryableError) -> None:
+    def _record_failure(self, replica: _Replica, index: int, started: float, failure: RetryableError) -> None:
         patience, item = self._judge.patience, self._requests[index].item_id
-        patience = max(patience * PATIENCE_WITH_THE_BUSY, 2 * failure.wait) if failure.busy else patience
+        patience = max(patience * PATIENCE_FACTOR_WHEN_BUSY, 2 * failure.wait) if failure.busy else patience
         with self._state:
             replica.failures.append((max(started, replica.heard_at), index))
             lasted = time.monotonic() - replica.failures[0][0]
-            if lasted <= patience or len(replica.failures) < FEWEST_FAILURES_OF_THE_DEAD:
+            if lasted <= patience or len(replica.failures) < FEWEST_FAILURES_TO_GIVE_UP:
                 return
             if not failure.busy and replica.suspects >= {failed for _, failed in replica.failures}:
                 raise JudgeError(
@@ -126,11 +131,12 @@ class ReplicaPool(Pool[_Replica]):
             self._give_up(replica, f"has only failed for {lasted:.0f} s. On item '{item}', {failure}")
 
     def _watch(self, replica: _Replica) -> None:
-        """Until the timeout a hung server looks like a slow one, but only the slow one answers another question."""
+        """Gives up on a hung server. It looks like a slow one, but only a slow one answers a second request."""
         patience = self._judge.patience
         while not replica.stopped.wait(patience / 6):
-            if (asked := time.monotonic()) - replica.heard_at > patience / 3:
-                self._open(replica)
+            asked = time.monotonic()
+            if asked - replica.heard_at > patience / 3:
+                self._start_other_workers(replica)
                 answered = replica.connection.answers_within(patience)
                 if not answered and time.monotonic() - asked >= patience and replica.heard_at < asked:
                     silence = time.monotonic() - replica.heard_at
@@ -148,7 +154,7 @@ class ReplicaPool(Pool[_Replica]):
             self._outages[replica.connection.url] = why
             self._state.notify_all()
             if all(other.stopped.is_set() for other in self._lanes):
-                self._fail(self._outage())
+                self._fail(self._outage_error())
 
-    def _outage(self) -> JudgeError:
+    def _outage_error(self) -> JudgeError:
         return JudgeError("\n  ".join(f"{url} {self._outages[url]}" for url in self._urls))

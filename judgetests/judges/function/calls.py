@@ -1,4 +1,4 @@
-"""Calls a function for each request: in turn, or many at once, and again after an exception."""
+"""Calls a judge's function for each request, one at a time or concurrently, and retries after an exception."""
 
 import inspect
 import random
@@ -20,7 +20,7 @@ from judgetests.prompts.requests import Request
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
 SECONDS_FOR_THOSE_IN_FLIGHT = 60
 _OBJECTS_REMEMBERED = 1024
-_ON_ARGUMENTS = "\n  To call it with columns in place of the request, give 'args', as in args: [question, candidate]"
+_ADVICE_ON_ARGS = "\n  To call it with columns in place of the request, give 'args', as in args: [question, candidate]"
 _FEWEST_CALLS, _FEWEST_SECONDS, _MOST_SHARE_OF_WORK = 5, 1.0, 0.2
 
 
@@ -35,7 +35,7 @@ class Caller:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def reply(self, request: Request, ended: threading.Event) -> Reply:
-        returned, seconds = self._returned(request, ended)
+        returned, seconds = self._call_with_retries(request, ended)
         try:  # At once, since a library's object may be given the next item's score.
             reply = self.judge.as_reply(returned, request)
         except ValueError as error:
@@ -55,37 +55,46 @@ class Caller:
                 "Make a new one in each call, or give 'concurrency: 1'."
             )
 
-    def _returned(self, request: Request, ended: threading.Event) -> tuple[object, float]:
-        """With the seconds that the attempt which succeeded took."""
+    def _call_with_retries(self, request: Request, ended: threading.Event) -> tuple[object, float]:
+        """What the function returned, and the seconds that the successful attempt took."""
         attempts = 0
         while True:
             try:
-                own, started = request.with_own_fields(), time.perf_counter()
-                returned = self.judge.reply(own)
+                copied, started = request.with_own_fields(), time.perf_counter()
+                returned = self.judge.reply(copied)
                 returned = self.wait_for(returned) if inspect.isawaitable(returned) else returned
                 return returned, time.perf_counter() - started
             except (JudgetestsError, KeyboardInterrupt):
                 raise
             except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.
                 attempts += 1
-                if attempts > self.retries or not isinstance(error, Exception) or ended.wait(_pause(error, attempts)):
+                if (
+                    attempts > self.retries
+                    or not isinstance(error, Exception)
+                    or ended.wait(_retry_delay(error, attempts))
+                ):
                     tries = f", at the last of {count(attempts, 'attempt')}," if attempts > 1 else ""
-                    advice = _ON_ARGUMENTS if re.search("required .*argument|'Request' object", str(error)) else ""
+                    advice = _ADVICE_ON_ARGS if re.search("required .*argument|'Request' object", str(error)) else ""
                     raise JudgeError(
                         f"on item '{request.item_id}'{tries} it raised {unexpected(error)}{advice}"
                     ) from None
 
 
-def in_turn(caller: Caller, requests: Sequence[Request], remark: Callable[[str], None]) -> Iterator[tuple[int, Reply]]:
-    """On the calling thread, to which a connection or a signal handler may be tied."""
-    never, seconds, worked = threading.Event(), 0.0, 0.0
+def call_in_turn(
+    caller: Caller, requests: Sequence[Request], remark: Callable[[str], None]
+) -> Iterator[tuple[int, Reply]]:
+    """Makes each call on this thread, to which the user's connection or signal handler may be tied."""
+    never, seconds, cpu_seconds = threading.Event(), 0.0, 0.0
     for index, request in enumerate(requests):
-        started, cpu = time.perf_counter(), time.process_time()
+        started, cpu_started = time.perf_counter(), time.process_time()
         reply = caller.reply(request, never)
         if index:  # The first may load a model.
-            seconds, worked = seconds + time.perf_counter() - started, worked + time.process_time() - cpu
+            seconds, cpu_seconds = (
+                seconds + time.perf_counter() - started,
+                cpu_seconds + time.process_time() - cpu_started,
+            )
         yield index, reply
-    if len(requests) >= _FEWEST_CALLS and seconds >= _FEWEST_SECONDS and worked < _MOST_SHARE_OF_WORK * seconds:
+    if len(requests) >= _FEWEST_CALLS and seconds >= _FEWEST_SECONDS and cpu_seconds < _MOST_SHARE_OF_WORK * seconds:
         remark(
             "The function spent most of its time waiting, one item at a time. "
             "If it is safe to call from several threads, 'concurrency: 16' would help."
@@ -108,8 +117,8 @@ class FunctionPool(Pool[Lane]):
                 self._deliver(lane, index, self._caller.reply(self._requests[index], self._ended))
 
 
-def _pause(error: Exception, attempts: int) -> float:
-    """The errors of OpenAI's and Anthropic's clients, and of httpx and requests, carry the server's response."""
+def _retry_delay(error: Exception, attempts: int) -> float:
+    """Backs off, or waits as the server asks. Errors from openai, anthropic, httpx and requests carry its response."""
     asked = retry_after(getattr(getattr(error, "response", None), "headers", None) or {})
     backoff = min(FIRST_BACKOFF * 2.0 ** min(attempts - 1, 10), LONGEST_BACKOFF) * random.uniform(0.5, 1)
     return max(backoff, min(asked, LONGEST_RETRY_AFTER))

@@ -12,7 +12,7 @@ _SECONDS_TO_CANCEL = 5
 
 
 class _SharedLoop:
-    """Always the same, since a client or a semaphore that outlives one run is bound to the loop that it first met."""
+    """One loop for the process, since a client or semaphore that outlives a run is bound to its first loop."""
 
     def __init__(self) -> None:
         self._loop, self._lock, self._users = asyncio.new_event_loop(), threading.Lock(), 0
@@ -40,16 +40,17 @@ _shared_loop = cache(_SharedLoop)
 @contextmanager
 def awaiting() -> Iterator[Awaiter]:
     """Gives a function with which any thread can wait for a coroutine. The loop runs only meanwhile."""
-    own = set[asyncio.Task[object] | None]()
+    running = set[asyncio.Task[object] | None]()
 
     async def outcome(awaitable: Awaitable[object]) -> tuple[object, BaseException | None]:
-        own.add(task := asyncio.current_task())
+        task = asyncio.current_task()
+        running.add(task)
         try:
             return await awaitable, None
         except BaseException as error:  # A sys.exit() would otherwise stop the loop, and leave the others waiting.
             return None, error
         finally:
-            own.remove(task)
+            running.remove(task)
 
     def wait_for(awaitable: Awaitable[object]) -> object:
         returned, error = asyncio.run_coroutine_threadsafe(outcome(awaitable), loop).result()
@@ -58,7 +59,7 @@ def awaiting() -> Iterator[Awaiter]:
         return returned
 
     async def cancel() -> None:
-        await asyncio.gather(*[task for task in list(own) if task and task.cancel()], return_exceptions=True)
+        await asyncio.gather(*[task for task in list(running) if task and task.cancel()], return_exceptions=True)
 
     with _shared_loop() as loop:
         try:

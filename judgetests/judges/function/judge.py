@@ -30,7 +30,7 @@ from judgetests.suite.fields import resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
 
 
-def _located(function: Any, info: ValidationInfo) -> Any:
+def _resolve_function(function: Any, info: ValidationInfo) -> Any:
     if callable(function):
         return function
     place, _, name = str(function).rpartition(":")
@@ -39,8 +39,8 @@ def _located(function: Any, info: ValidationInfo) -> Any:
     return f"{resolve_path(place, info)}:{name}" if place.endswith(".py") else function
 
 
-def _by_keyword(written: Any) -> Any:
-    """Columns that have their arguments' names may be just listed."""
+def _args_as_mapping(written: Any) -> Any:
+    """A list is short for columns that have the same names as their arguments."""
     return {name: name for name in written} if isinstance(written, list | tuple) else written
 
 
@@ -49,12 +49,12 @@ _ABSENT = object()
 
 
 class FunctionJudge(Judge):
-    function: Annotated[str | Callable[..., ReplyLike], PlainValidator(_located, json_schema_input_type=str)]
+    function: Annotated[str | Callable[..., ReplyLike], PlainValidator(_resolve_function, json_schema_input_type=str)]
     """`file.py:name`, relative to the suite, or `package.module:object.method`. From Python, the function itself."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for the function."""
 
-    args: Annotated[dict[str, str], Field(min_length=1), BeforeValidator(_by_keyword, list[str])] | None = None
+    args: Annotated[dict[str, str], Field(min_length=1), BeforeValidator(_args_as_mapping, list[str])] | None = None
     """Keyword arguments, to the columns that fill them. The function is then given these in place of the request."""
     concurrency: int | None = Field(None, ge=1, le=512)
     """The most calls at once. By default 1 for a plain function, which may not be thread-safe, and 16 for async def."""
@@ -88,18 +88,19 @@ class FunctionJudge(Judge):
         return self._callable(**self.arguments(request), **self._options)
 
     def arguments(self, request: Request) -> dict[str, Any]:
-        """`prompt` is the rendered one, where the judge has a template."""
+        """The function's arguments under `args`. `prompt` is the rendered prompt, if the judge has a template."""
         offered = {**request.fields, **({"prompt": request.prompt} if request.prompt else {})}
-        found = {name: _column(offered, column_key(column)) for name, column in (self.args or {}).items()}
-        for column in (column for name, column in (self.args or {}).items() if found[name] is _ABSENT):
-            raise JudgeError(
-                f"args: item '{request.item_id}' has no column '{column}' that a judge may see. "
-                + nearest(column, offered)
-            )
+        found = {name: _column_value(offered, column_key(column)) for name, column in (self.args or {}).items()}
+        for name, column in (self.args or {}).items():
+            if found[name] is _ABSENT:
+                raise JudgeError(
+                    f"args: item '{request.item_id}' has no column '{column}' that a judge may see. "
+                    + nearest(column, offered)
+                )
         return found
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
-        from judgetests.judges.function.calls import Caller, FunctionPool, in_turn
+        from judgetests.judges.function.calls import Caller, FunctionPool, call_in_turn
         from judgetests.judges.function.event_loop import awaiting
 
         concurrency = self.concurrency or (ASYNC_CONCURRENCY if _is_async(self._callable) else 1)
@@ -108,10 +109,12 @@ class FunctionJudge(Judge):
             if concurrency > 1:
                 yield from FunctionPool(caller, requests, concurrency).replies()
             else:
-                yield from in_turn(caller, requests, (lambda _: None) if self.concurrency else loaded.remarks.append)
+                yield from call_in_turn(
+                    caller, requests, (lambda _: None) if self.concurrency else loaded.remarks.append
+                )
 
     def key_maker(self) -> Keys[Any]:
-        return _ObjectKeys(self) if callable(self.function) else _Keys(self)
+        return _ObjectKeys(self) if callable(self.function) else _ImportedKeys(self)
 
     @cached_property
     def code(self) -> str | None:
@@ -123,7 +126,7 @@ class FunctionJudge(Judge):
 
     @cached_property
     def _callable(self) -> Callable[..., ReplyLike]:
-        return _made(self.function) if callable(self.function) else self._loaded[1]
+        return _instantiated(self.function) if callable(self.function) else self._loaded[1]
 
     @cached_property
     def _options(self) -> dict[str, Any]:
@@ -135,19 +138,18 @@ class FunctionJudge(Judge):
         try:
             with importing_from(self._folder):
                 module = import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
-                return module, _member(module, name.split("."), str(self.function))
+                return module, _find_member(module, name.split("."), str(self.function))
         except (JudgeError, KeyboardInterrupt):
             raise
         except BaseException as error:  # A pytest.importorskip() in the file must not skip the gate.
-            is_relative = isinstance(error, ImportError) and "relative import" in str(error)
-            advice = (
-                "\nA file that imports from '.' must be named by its module, as in package.module:name" * is_relative
-            )
+            advice = ""
+            if isinstance(error, ImportError) and "relative import" in str(error):
+                advice = "\nA file that imports from '.' must be named by its module, as in package.module:name"
             raise JudgeError(f"cannot load {place}: {unexpected(error)}{advice}") from None
 
 
-def _member(holder: Any, names: Sequence[str], written: str) -> Callable[..., ReplyLike]:
-    """A class whose instances are callable, or whose plain method is named, is made with no arguments."""
+def _find_member(holder: Any, names: Sequence[str], written: str) -> Callable[..., ReplyLike]:
+    """Follows a dotted name. A class is instantiated if its instances are callable or a plain method is named."""
     name, *rest = names
     if isinstance(holder, type) and inspect.isfunction(inspect.getattr_static(holder, name, None)):
         holder = holder()
@@ -156,13 +158,13 @@ def _member(holder: Any, names: Sequence[str], written: str) -> Callable[..., Re
         known = [key for key in dir(holder) if not key.startswith("_")]
         raise JudgeError(f"cannot load {written}: there is no such function. {nearest(name, set(known) - {name})}")
     if rest:
-        return _member(found, rest, written)
-    return _made(found)
+        return _find_member(found, rest, written)
+    return _instantiated(found)
 
 
-def _made(found: Any) -> Callable[..., ReplyLike]:
-    is_made = isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__)
-    return cast(Callable[..., ReplyLike], found() if is_made else found)
+def _instantiated(found: Any) -> Callable[..., ReplyLike]:
+    has_callable_instances = isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__)
+    return cast(Callable[..., ReplyLike], found() if has_callable_instances else found)
 
 
 def _is_async(function: Any) -> bool:
@@ -171,7 +173,7 @@ def _is_async(function: Any) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
 
 
-def _column(fields: dict[str, Any], path: str) -> Any:
+def _column_value(fields: dict[str, Any], path: str) -> Any:
     # Following a path parses the text on its way, which must not reach the item itself.
     return fields[path] if path in fields else value_at(copy.deepcopy(fields), path, _ABSENT)
 
@@ -196,7 +198,7 @@ class _FunctionKeys(Keys[FunctionJudge]):
         return self.judge.arguments(request) if self.judge.args else super().shown(request)
 
 
-class _Keys(_FunctionKeys):
+class _ImportedKeys(_FunctionKeys):
     def resolved(self) -> dict[str, Any]:
         return {"code": self.judge.code}
 

@@ -106,7 +106,7 @@ def test_retries_are_counted_for_each_item(workbench, monkeypatch, concurrency, 
 def test_a_retry_waits_as_long_as_the_server_asks():
     error = OSError()
     error.response = SimpleNamespace(headers={"retry-after": "7"})
-    assert calls._pause(error, 1) == 7
+    assert calls._retry_delay(error, 1) == 7
 
 
 @pytest.mark.parametrize("kind", ["def", "async def"])

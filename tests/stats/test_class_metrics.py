@@ -14,7 +14,7 @@ from sklearn import metrics
 from judgetests.stats import classes
 from judgetests.tasks.classify import Classify
 from judgetests.tasks.task import ScaleKeys
-from tests.tasks.test_metric_table import observed
+from tests.observed import observed
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 

@@ -11,32 +11,10 @@ from sklearn import metrics
 
 from judgetests.measure.estimates import Calibrated
 from judgetests.run.registry import Registry
-from judgetests.tasks.classify import Classify
-from judgetests.tasks.observations import Observations
-from judgetests.tasks.pairwise import CHOICES
-from judgetests.tasks.scale import Scale
-from judgetests.tasks.task import ScaleKeys
-from tests.project import PAIRS, output, task_on
+from tests.observed import ANIMALS, FIVE_STARS, PAIRWISE, TIE, A, B, observed
+from tests.project import PAIRS, output
 
 STARS = [1, 2, 3, 4, 5]
-A, B, TIE = 1, -1, 0
-
-
-def observed(scale, gold, clusters=None, lengths=None, **readings):
-    ids = np.array([f"i{n}" for n in range(len(gold))])
-    return Observations(
-        task=task_on(scale) if isinstance(scale, Scale) else scale,
-        ids=ids,
-        contents=ids,
-        gold=np.array(gold, float),
-        must_pass=np.zeros(len(gold), bool),
-        clusters=ids if clusters is None else np.array(list(clusters)),
-        slices={},
-        lengths=np.array(lengths or [np.nan] * len(gold), float),
-        readings={name: np.array(table, float).reshape(len(gold), -1) for name, table in readings.items()},
-        label_sd=np.zeros(len(gold)),
-    )
-
 
 GOLD = [1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 5, 4]
 SCORES = [1.2, 2.5, 1.9, 3.1, 1.9, 2.3, 3.1, 4.4, 3.3, 4.7, 4.4, 3.6, 4.1]
@@ -44,7 +22,7 @@ ROUNDED = [1, 3, 2, 3, 2, 2, 3, 4, 3, 5, 4, 4, 4]
 LENGTHS = [65, 80, 10, 95, 40, 20, 55, 70, 15, 60, 90, 25, 85]
 SAMPLES = [[score + 0.1, score - 0.2, score] for score in SCORES]
 SCORED = observed(
-    Scale.of_labels(STARS),
+    FIVE_STARS,
     GOLD,
     clusters="aaaaabbbbcccc",
     lengths=LENGTHS,
@@ -95,7 +73,7 @@ HELD_OUT = [
 
 def calibrated():
     gold, scores, intervals, sd = zip(*HELD_OUT, strict=True)
-    seen = observed(Scale.of_labels(STARS), gold, anchor=scores)
+    seen = observed(FIVE_STARS, gold, anchor=scores)
     given = {field.name: getattr(seen, field.name) for field in fields(seen)}
     return Calibrated(**given, intervals=np.array(intervals, float), sd=np.array(sd), held_out=np.ones(len(gold), bool))
 
@@ -107,17 +85,16 @@ ERRORS = [abs(score - gold) for gold, score, _, _ in HELD_OUT]
 PREFERRED = [A, A, A, A, A, A, B, B, B, B, TIE, A, B]
 AS_GIVEN = [A, A, A, A, A, B, B, B, A, TIE, TIE, B, B]
 FLIPPED = [A, A, B, B, B, A, B, B, A, A, TIE, B, B]
-PAIRED = observed(CHOICES, PREFERRED, anchor=AS_GIVEN, position_flip=FLIPPED)
+PAIRED = observed(PAIRWISE, PREFERRED, anchor=AS_GIVEN, position_flip=FLIPPED)
 
 # Classes, by their numbers on the scale.
 KINDS = [1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3]
 CALLED = [1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 1, 3, 3, 2, 2, 2, 1]
-ANIMALS = Classify.declared(ScaleKeys(classes=("ant", "bee", "cat")))
 SORTED = observed(ANIMALS, KINDS, anchor=CALLED, option_swap=[3, *CALLED[1:]])
 
 # In the first cluster the best two are swapped, and in the second the best ties with the worst.
 RANKED = replace(
-    observed(Scale.of_labels(STARS), [1, 2, 5, 1, 3, 4, 2, 3, 5], "aaabbbccc", anchor=[1, 4, 3, 4, 2, 4, 1, 5, 5.0]),
+    observed(FIVE_STARS, [1, 2, 5, 1, 3, 4, 2, 3, 5], "aaabbbccc", anchor=[1, 4, 3, 4, 2, 4, 1, 5, 5.0]),
     systems=np.array(list("xyzxyzxyw")),
 )
 
@@ -128,13 +105,13 @@ RATINGS = np.array([[1, -1]] * 24 + [[1, 1]] * 16, float)
 SIDED = [1] * 20 + [-1] * 4 + [1] * 13 + [None] * 3
 
 
-def rated(scale, shift):
+def rated(task, shift):
     """With the labels 1 and 3 on a scale that has no -1."""
     verdicts = [verdict and verdict + shift for verdict in SIDED]
-    return replace(observed(scale, RATINGS[:, 0] + shift, anchor=verdicts), ratings=RATINGS + shift)
+    return replace(observed(task, RATINGS[:, 0] + shift, anchor=verdicts), ratings=RATINGS + shift)
 
 
-RATED = {"pairwise": rated(CHOICES, 0), "score": rated(Scale.of_labels(STARS), 2), "classify": rated(ANIMALS, 2)}
+RATED = {"pairwise": rated(PAIRWISE, 0), "score": rated(FIVE_STARS, 2), "classify": rated(ANIMALS, 2)}
 
 # Task, name, observations, value and best.
 TABLE = [
@@ -148,7 +125,7 @@ TABLE = [
     (
         "pairwise",
         "invalid_rate",
-        observed(CHOICES, [A] * 4, anchor=[A, None, B, A], position_flip=[None, None, A, A]),
+        observed(PAIRWISE, [A] * 4, anchor=[A, None, B, A], position_flip=[None, None, A, A]),
         3 / 8,
         "lowest",
     ),
@@ -172,7 +149,7 @@ TABLE = [
     ("score", "distinct_values", SCORED, len(set(SCORES)), "highest"),
     ("score", "score_range", SCORED, 4.7 - 1.2, "highest"),
     ("score", "tie_rate", SCORED, 1 / (10 + 6 + 6), "lowest"),
-    ("score", "invalid_rate", observed(Scale.of_labels(STARS), STARS, anchor=[1, None, 3, 3, 5]), 1 / 5, "lowest"),
+    ("score", "invalid_rate", observed(FIVE_STARS, STARS, anchor=[1, None, 3, 3, 5]), 1 / 5, "lowest"),
     ("score", "top1_accuracy", RANKED, (0 + 1 / 2 + 1 / 2) / 3, "highest"),
     ("score", "ranking_accuracy", RANKED, (2 + 1 + 2) / 9, "highest"),
     ("score", "system_kendall", RANKED, stats.kendalltau([4 / 3, 8 / 3, 4.5, 5], [2, 11 / 3, 3.5, 5])[0], "highest"),

@@ -6,12 +6,7 @@ import numpy as np
 import pytest
 
 from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
-from tests.observed import (
-    FIVE_STARS,
-    PERCENT,
-    listed,
-    observed,
-)
+from tests.observed import FIVE_STARS, PERCENT, listed, observed
 
 METRICS = {metric.name: metric for metric in FIVE_STARS.metrics}
 
@@ -59,4 +54,26 @@ def test_the_drop_overall_and_from_worst_slice_to_worst_slice():
 
 def test_the_cost_of_one_item_leaves_out_those_that_are_wrong_already():
     seen = observed(FIVE_STARS, [1, 1, 1, 1], anchor=[1, 1, 1, 2])
-    assert Comparand(METRICS["accuracy"], ["anchor"]).drop_from_one_item(seen, seed=0) == pytest.approx(1 / 4)
+    accuracy = Comparand(METRICS["accuracy"], ["anchor"])
+    assert accuracy.drop_from_one_item(seen, seed=0) == pytest.approx(1 / 4)
+    assert accuracy.drop_from_one_item(seen.take(np.arange(2)), seed=0) == pytest.approx(1 / 2)
+
+
+def test_an_ignored_move_keeps_its_old_spread():
+    old, new = (observed(FIVE_STARS, [3, 3], anchor=anchor) for anchor in ([3, 3], [3.1, 5]))
+    assert listed(Overlap(old, replace(new, label_sd=np.ones(2))).ignoring_moves_within(0.1).after.label_sd) == [0, 1]
+
+
+def test_an_item_that_an_old_baseline_hashed_whole_is_not_edited():
+    old = observed(FIVE_STARS, [1, 2], anchor=[1, 2])
+    new = replace(old, contents=np.array(["x", "y"]), whole_contents=np.array(["i0", "z"]))
+    assert Overlap.between(old, new).after.ids.tolist() == ["i0"]
+
+
+@pytest.mark.parametrize(("anchor", "normalised"), [([2, 3, 4, 5], 2), ([1, 2, 3, 5], 0)])
+def test_both_runs_are_normalised_only_if_most_scores_changed(anchor, normalised):
+    calls = []
+    metric = replace(METRICS["pearson"], normalised=lambda seen: calls.append(seen) or seen)
+    old, new = (observed(FIVE_STARS, [1, 2, 3, 4], anchor=scores) for scores in ([1, 2, 3, 4], anchor))
+    Comparand(metric, ["anchor"]).pair(old, new)
+    assert len(calls) == normalised

@@ -10,12 +10,7 @@ from judgetests.measure.estimates import ROUTES, Calibrated, Calibration, pooled
 from judgetests.measure.findings import routing
 from judgetests.measure.unfamiliar import Unfamiliar
 from judgetests.suite.check_specs import CalibrationSpec
-from tests.observed import (
-    FIVE_STARS,
-    PASS_OR_FAIL,
-    listed,
-    observed,
-)
+from tests.observed import FIVE_STARS, PASS_OR_FAIL, listed, observed
 
 RESIDUAL = CalibrationSpec(method="residual", alpha=0.1, holdout=0.25)
 
@@ -81,3 +76,14 @@ def test_a_shift_in_the_share_of_low_scores_makes_every_item_unfamiliar():
     alike, shifted = (unfamiliar(scores, np.repeat(scores, 3)) for scores in ([2, 4] * 50, [2] * 90 + [4] * 10))
     assert not alike.items.any() and shifted.items.all()
     assert (shifted.gap.trait, shifted.gap.known, shifted.gap.new) == ("a score of 2 or lower", 0.5, 0.9)
+
+
+def test_readings_that_scatter_more_make_every_item_unfamiliar():
+    # The means are still 2 and 4.
+    gap = unfamiliar([2, 4] * 50, [[1, 2, 3], [3, 4, 5]] * 50).gap
+    assert (gap.trait, gap.known, gap.new) == ("a spread (s.d.) of more than 0", 0, 1)
+
+
+def test_a_shift_of_a_thousandth_is_no_difference():
+    scores = [2.001, 4.001] * 50
+    assert unfamiliar(scores, np.repeat(scores, 3)).gap is None

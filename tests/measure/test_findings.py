@@ -10,20 +10,7 @@ from judgetests.evidence.readings import Judgment, Sample, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.measure import findings
 from judgetests.measure.suspect_labels import doubts
-from tests.observed import (
-    ANIMALS,
-    ANT,
-    ANY_RANGE,
-    BEE,
-    CAT,
-    FIVE_STARS,
-    PAIRWISE,
-    TIE,
-    A,
-    B,
-    listed,
-    observed,
-)
+from tests.observed import ANIMALS, ANT, ANY_RANGE, BEE, CAT, FIVE_STARS, PAIRWISE, TIE, A, B, listed, observed
 
 
 def evidence(task, gold, anchor, **details):
@@ -97,3 +84,18 @@ def test_a_score_is_suspect_by_its_distance_and_judges_are_weighed_by_correlatio
 def test_a_harsh_and_timid_judge_doubts_nothing():
     found = doubts([evidence(ANY_RANGE, [1, 3, 5], [-0.3, -0.2, -0.1])])
     assert (listed(found.suggested), listed(found.suspicion)) == ([1, 3, 5], [0, 0, 0])
+
+
+def test_a_pair_that_is_scored_is_the_more_suspect_the_wider_its_gap():
+    seen = observed(PAIRWISE, [A, A], anchor=[B, B])
+    judgments = [Judgment(B, (Verdict(a, Reply("")), Verdict(b, Reply(""))), 0.0) for a, b in ((4, 5), (1, 4))]
+    sample = Sample(judgments, lambda row: (SimpleNamespace(side="a"), SimpleNamespace(side="b")))
+    assert listed(doubts([Evidence(seen, [], readings={"anchor": [sample]})]).suspicion) == [1 / 2, 1]
+
+
+def test_probabilities_of_a_flipped_pair_are_mapped_back():
+    as_given = evidence(PAIRWISE, [A], [B], probabilities=[{A: 0.4, B: 0.6}])
+    verdict = Verdict(A, Reply(""), probabilities={A: 0.8, B: 0.2})
+    readings = {**as_given.readings, "position_flip": [Sample([Judgment(B, (verdict,), 0.0)], lambda row: ())]}
+    both = Evidence(observed(PAIRWISE, [A], anchor=[B], position_flip=[B]), [], readings=readings)
+    assert doubts([both]).suspicion == pytest.approx([0.7 - 0.3])

@@ -8,10 +8,9 @@ import pytest
 
 from judgetests.evidence.evidence import Evidence
 from judgetests.measure.measurer import Measurer, Subject
-from tests.observed import (
-    FIVE_STARS,
-    observed,
-)
+from judgetests.measure.side_by_side import side_by_side
+from judgetests.tasks.metric import Metric
+from tests.observed import FIVE_STARS, observed
 
 
 def measurer(anchor, *, excludes_invalid=False):
@@ -20,6 +19,8 @@ def measurer(anchor, *, excludes_invalid=False):
         metrics={metric.name: metric for metric in FIVE_STARS.metrics},
         task=FIVE_STARS,
         denoised=["padding"],
+        calibration=None,
+        why_not=lambda metric: None,
         excludes_invalid=excludes_invalid,
         suite=SimpleNamespace(seed=0),
     )
@@ -56,4 +57,13 @@ def test_only_the_unchanged_slices_are_taken_over():
 
 def test_which_metrics_compare_the_judges_scores_with_gold():
     subjects = [Subject("mae"), Subject("mae", estimate="calibrated"), Subject("shift")]
-    assert [*map(measurer([1] * 4).sets_scores_beside_gold, subjects)] == [True, False, False]
+    with_a_plugin = measurer([1] * 4)
+    with_a_plugin.evaluation.metrics["bias"] = Metric("bias", lambda seen: 0.0)
+    assert [*map(with_a_plugin.sets_scores_beside_gold, [*subjects, Subject("bias")])] == [True, False, False, False]
+
+
+def test_the_mean_is_not_denoised_and_is_shown_beside_the_anchor():
+    # The padded readings are all 3, so each mean is half as far from gold as 3 is.
+    rows = {row.estimate: row.value for row in side_by_side(measurer([1, 2, 4, 5])) if row.metric == "mae"}
+    assert (rows["anchor"], rows["mean"]) == (0, (1 + 0.5 + 0.5 + 1) / 4)
+    assert rows["denoised"] > rows["mean"]  # It draws the scores further towards the middle.

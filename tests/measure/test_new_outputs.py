@@ -4,19 +4,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from judgetests.base.errors import DataError
-from judgetests.measure.new_outputs import Quantity, error_rates, estimate
-from tests.observed import (
-    ANY_RANGE,
-    PASS_OR_FAIL,
-    observed,
-)
+from judgetests.base.errors import DataError, SuiteError
+from judgetests.measure.new_outputs import Quantity, error_rates, estimate, wanted
+from judgetests.tasks.task import ScaleKeys
+from tests.observed import ANIMALS, ANY_RANGE, FIVE_STARS, PASS_OR_FAIL, PERCENT, observed
 
 PASSES = Quantity("pass_rate", "pass rate", label=2)
 
 
-def evaluation(*, excludes_invalid=False):
-    return SimpleNamespace(excludes_invalid=excludes_invalid, suite=SimpleNamespace(seed=0))
+def evaluation(task=PASS_OR_FAIL, *, excludes_invalid=False):
+    """Of a suite that leaves the scale's regions at their defaults."""
+    suite = SimpleNamespace(seed=0, task_keys=lambda spec: (task.name, ScaleKeys()))
+    criterion = SimpleNamespace(spec=None)
+    return SimpleNamespace(
+        title="judge", task=task, scale=task.scale, criterion=criterion, suite=suite, excludes_invalid=excludes_invalid
+    )
 
 
 def dataset(passes_found, failures_found):
@@ -39,11 +41,11 @@ def test_an_invalid_reply_is_no_pass_and_its_gold_still_counts(excludes_invalid,
 
 
 def test_scores_on_any_range_are_mapped_onto_the_scale():
-    # They become 1, 5, 1, 5, 5, 5. Their covariance with gold is 4 and their variance is 64/15, with 1/3 unlabelled.
-    new = observed(ANY_RANGE, [1, 5, 1, 5, None, None], anchor=[10, 30, 10, 30, 30, 30])
+    # The best weight undoes any stretch of the scores, until it is capped at 1. These would need more than 1.
+    new = observed(ANY_RANGE, [1, 5] * 5 + [None] * 90, anchor=[15, 25] * 5 + [10, 30] + [21] * 88)
     found = estimate(Quantity("mean", "mean", (1, 5)), evaluation(), new, None)
-    weight = 4 * (1 / 3) / (64 / 15)
-    assert (found.raw, found.corrected.value) == (None, pytest.approx(3 + weight * (5 - 3)))
+    # On the scale, the labelled items average 3, as their gold does. The others are 1, 5 and 88 times 3.2.
+    assert (found.raw, found.corrected.value) == (None, pytest.approx((1 + 5 + 88 * 3.2) / 90))
 
 
 @pytest.mark.parametrize(
@@ -57,3 +59,23 @@ def test_scores_on_any_range_are_mapped_onto_the_scale():
 def test_what_error_rates_cannot_correct(quantity, seen, problem):
     with pytest.raises(DataError, match=problem):
         error_rates(quantity, seen)
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "has_gold", "names"),
+    [
+        (FIVE_STARS, None, True, ["mean", "pass_rate"]),
+        (FIVE_STARS, None, False, ["pass_rate"]),
+        (PASS_OR_FAIL, None, True, ["pass_rate"]),
+        (PERCENT, None, False, ["mean"]),
+        (ANIMALS, None, True, ["ant", "bee", "cat"]),
+        (ANIMALS, "Bee", True, ["bee"]),
+    ],
+)
+def test_which_quantities_are_estimated(task, name, has_gold, names):
+    assert [quantity.name for quantity in wanted(evaluation(task), name, has_gold=has_gold)] == names
+
+
+def test_a_pass_rate_needs_a_pass_region():
+    with pytest.raises(SuiteError, match="A pass rate needs 'pass_at_least'"):
+        wanted(evaluation(PERCENT), "pass_rate", has_gold=True)

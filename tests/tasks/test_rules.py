@@ -104,6 +104,7 @@ def test_regions_are_fail_middle_and_pass_or_else_the_labels():
         ({"fail_at_most": "5"}, "every score would be a failure"),
         ({"pass_at_least": "1"}, "every score would be a pass"),
         ({"fail_at_most": "4"}, "must be below"),
+        ({"fail_at_most": "3", "pass_at_least": "2"}, "must be below"),
         ({"pass_at_least": "6"}, "not on the scale"),
     ],
 )
@@ -226,9 +227,9 @@ def test_which_readings_a_metric_needs():
 
 
 def test_invalid_replies_are_filled_with_each_end_by_length():
-    seen = observed(FIVE_STARS, [1, 2, 3], lengths=[1, 2, 3], anchor=[None, 3, None])
+    seen = observed(FIVE_STARS, [1, 2, 3], lengths=[1, 2, 3], anchor=[None, None, None])
     fills = [listed(filled.anchor) for filled in METRICS["verbosity_bias"].stand_ins(seen)]
-    assert sorted(fills) == [[1, 3, 1], [1, 3, 5], [5, 3, 1], [5, 3, 5]]
+    assert sorted(fills) == [[1, 1, 1], [1, 1, 5], [5, 5, 1], [5, 5, 5]]
 
 
 def test_an_invalid_reply_cannot_put_systems_in_order():
@@ -245,3 +246,24 @@ def test_scores_are_normalised_to_z_scores_or_mid_ranks():
 def test_a_shuffle_never_keeps_the_order():
     assert {shuffled("ab", Random(seed)) for seed in range(20)} == {("b", "a")}
     assert shuffled("a", Random(0)) == ("a",)
+
+
+def test_settings_that_do_not_suit_a_task():
+    settings = [("combine", "vote"), ("combine", "mean"), ("best_of", 2)]
+    assert [bool(FIVE_STARS.objection_to(*setting)) for setting in settings] == [True, False, False]
+    assert [bool(ANIMALS.objection_to(*setting)) for setting in settings] == [False, True, True]
+
+
+def test_stored_verdicts_are_comparable_on_the_same_classes_or_the_same_ends():
+    assert [ANIMALS.is_comparable(Scale.of_labels(names)) for names in (["Ant", "bee", "cat"], "abc")] == [True, False]
+    assert [FIVE_STARS.is_comparable(scale) for scale in (Scale(1, 5), Scale(0, 5))] == [True, False]
+
+
+def test_invalid_replies_could_all_be_for_the_first_position_or_all_against_it():
+    metric, seen = METRICS["first_position_rate"], observed(PAIRWISE, [A], anchor=[None], position_flip=[None])
+    assert sorted(metric.statistic(filled).value for filled in metric.stand_ins(seen)) == [0, 1]
+
+
+def test_the_failing_class_of_numbers():
+    assert Score(Scale.of_labels([0, 1])).failing == "The failing class is '0'."
+    assert FIVE_STARS.failing == "The failing class is a score of 2 or less."

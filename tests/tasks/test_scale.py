@@ -48,6 +48,7 @@ def test_true_goes_by_the_labels_names_and_not_their_order():
 def test_values_are_written_and_stored_to_suit_the_span():
     assert [Scale(1, 5).write(1.234), Scale(0, 3).write(1.234), ANY_NUMBER.write(1.23456)] == ["1.2", "1.23", "1.235"]
     assert Scale(1, 5).write(math.nan) == "invalid"
+    assert (str(Scale(1, 5)), str(ANY_NUMBER), ANY_NUMBER.read("-1e9")) == ("1 to 5", "any number", -1e9)
     assert [Scale(50, high).stored_digits for high in (51, 150)] == [6, 4]
 
 

@@ -87,3 +87,9 @@ def test_readings_that_scatter_more_make_every_item_unfamiliar():
 def test_a_shift_of_a_thousandth_is_no_difference():
     scores = [2.001, 4.001] * 50
     assert unfamiliar(scores, np.repeat(scores, 3)).gap is None
+
+
+def test_a_shift_is_found_above_the_lowest_scores_too():
+    scores = [2, 3] * 50
+    gap = unfamiliar(scores, np.repeat(scores, 3)).gap
+    assert (gap.trait, gap.known, gap.new) == ("a score of 3 or lower", 0.5, 1)

@@ -1,8 +1,10 @@
 """The sentences about a judge, and the gold labels that judges doubt."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from judgetests.evidence.evidence import Evidence
@@ -99,3 +101,8 @@ def test_probabilities_of_a_flipped_pair_are_mapped_back():
     readings = {**as_given.readings, "position_flip": [Sample([Judgment(B, (verdict,), 0.0)], lambda row: ())]}
     both = Evidence(observed(PAIRWISE, [A], anchor=[B], position_flip=[B]), [], readings=readings)
     assert doubts([both]).suspicion == pytest.approx([0.7 - 0.3])
+
+
+def test_an_unsure_score_is_less_suspect():
+    seen = replace(observed(FIVE_STARS, [1, 4], anchor=[4, 1]), label_sd=np.array([4.0, 0.0]))
+    assert listed(doubts([Evidence.from_observations(seen)]).suspicion) == [3**2 / math.hypot(3, 4) / 4, 3 / 4]

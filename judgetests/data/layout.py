@@ -48,12 +48,14 @@ class Layout:
     @cached_property
     def gold_sources(self) -> list[str]:
         """The columns that the labels are read from."""
-        own = [gold.column for gold in self.golds if not (self.spec.gold_from and gold.raters)]
-        return self.sources([*([] if self.preferred else own), *(name for gold in self.golds for name in gold.raters)])
+        graded = [gold.column for gold in self.golds if not (self.spec.gold_from and gold.raters)]
+        return self.sources(
+            [*([] if self.preferred else graded), *(name for gold in self.golds for name in gold.raters)]
+        )
 
     @cached_property
     def label_sources(self) -> set[str]:
-        """All that could give gold away."""
+        """The columns that could give gold away."""
         spec, graded = self.spec, [gold.column for gold in self.golds]
         return {*self.gold_sources, *self.sources(["gold", *graded, *spec.notes, spec.must_pass, spec.rater_by])}
 
@@ -68,7 +70,7 @@ class Layout:
     @cached_property
     def hidden(self) -> set[str]:
         """The names that no judge sees."""
-        aliases = {name for name, source in self.renamed.items() if source in self.label_sources}
-        # A flip would not reach a candidate under its old name.
+        new_names = {name for name, source in self.renamed.items() if source in (*self.label_sources, *self.preferred)}
+        # An item holds a renamed column once, under its new name. prompts/aliases.py finds it by the old one.
         old_names = {source for name, source in self.renamed.items() if name != "id"} - set(self.renamed)
-        return {"gold"} | self.label_sources | aliases | old_names
+        return {"gold"} | self.label_sources | new_names | old_names

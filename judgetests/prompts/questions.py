@@ -14,6 +14,7 @@ from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
 from judgetests.data.items import Item, images_in
 from judgetests.data.lists import as_list
+from judgetests.prompts.aliases import AliasedFields, aliases_of, under_aliases
 from judgetests.prompts.blank_columns import is_always_blank, shown_without_a_test
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
@@ -63,7 +64,7 @@ class QuestionWriter:
                 view = self._perturbed(view, item, perturbation, sample)
             sides = {side: view.candidate(side) for side in "ab"} if evaluation.scores_candidates else {None: view}
             groups = tuple(
-                tuple(self._request(item, one, name, sample, side) for one in self._per_reference(shown))
+                tuple(self._request(item, single, name, sample, side) for single in self._per_reference(shown))
                 for side, shown in sides.items()
             )
         except JudgetestsError as error:
@@ -78,13 +79,16 @@ class QuestionWriter:
             shown = [path for path in shown_without_a_test(source) if path[0] not in given_by_the_judge]
             # A test for a pair's candidate only asks whether the item is a pair.
             for path in [*shown, *((candidate,) for candidate in self.evaluation.task.candidates)]:
-                name, rows = ".".join(map(str, path)), (view.fields for _, view in self._views(items))
-                if is_always_blank(path, rows) and self._is_ever_read(source, str(path[0]), items):
+                name = ".".join(map(str, path))
+                if is_always_blank(path, self._rows(items)) and self._is_ever_read(source, str(path[0]), items):
                     advice = f"If it may be blank, test for it: {{% if {path[0]} %}} ... {{% endif %}}"
                     raise self._blank(f"its {key} shows", name, advice if len(path) == 1 else "Or test for it.")
         for column in judge.columns_given():
-            if is_always_blank(tuple(column_key(column).split(".")), (view.fields for _, view in self._views(items))):
+            if is_always_blank(tuple(column_key(column).split(".")), self._rows(items)):
                 raise self._blank("its 'args' give it", column_key(column), "Or take it out of 'args'.")
+
+    def _rows(self, items: Sequence[Item]) -> Iterator[dict[str, Any]]:
+        return ({**under_aliases(view.fields, view.aliases), **view.fields} for _, view in self._views(items))
 
     def _views(self, items: Sequence[Item]) -> Iterator[tuple[Item, View]]:
         for item in items:
@@ -93,7 +97,7 @@ class QuestionWriter:
             yield from ((item, shown) for shown in (map(view.candidate, "ab") if is_split else [view]))
 
     def _is_ever_read(self, source: str, column: str, items: Sequence[Item]) -> bool:
-        """Not if it stands in a branch that no item takes."""
+        """False if the template names the column only in a branch that no item takes."""
         try:
             for item, view in self._views(items):
                 variables = template_variables(self.evaluation.judge, item, view, ())
@@ -132,12 +136,14 @@ class QuestionWriter:
         return changed
 
     def _per_reference(self, view: View) -> list[View]:
-        if (column := self.evaluation.judge.best_of) is None or not self.shows_items:
+        column = self.evaluation.judge.best_of
+        if column is None or not self.shows_items:
             return [view]
-        references = [one for one in as_list(view.fields.get(column_key(column))) if not is_blank(one)]
+        name = view.field_name(column_key(column))
+        references = [reference for reference in as_list(view.fields.get(name)) if not is_blank(reference)]
         if not references:
             raise DataError(f"best_of names '{column}', which is missing or blank")
-        return [view.with_fields(**{column_key(column): reference}) for reference in references]
+        return [view.with_fields(**{name: reference}) for reference in references]
 
     @cached_property
     def _templates(self) -> dict[str, str]:
@@ -148,7 +154,10 @@ class QuestionWriter:
         evaluation, judge = self.evaluation, self.evaluation.judge
         pool = self._exemplar_pool(judge.exemplars) if judge.exemplars and self._templates else ()
         rubric = judge.rubric or Rubric()
-        asked, fields = evaluation.criterion, tuple(verdict_field(one) for one in evaluation.criteria if one.name)
+        asked, fields = (
+            evaluation.criterion,
+            tuple(verdict_field(criterion) for criterion in evaluation.criteria if criterion.name),
+        )
         return View(
             {},
             asked.labels,
@@ -157,11 +166,12 @@ class QuestionWriter:
             rubric=rubric,
             exemplar_pool=pool,
             verdict_fields=fields,
+            aliases=aliases_of(evaluation.dataset),
         )
 
     def _exemplar_pool(self, exemplars: Exemplars) -> tuple[Item, ...]:
         evaluation = self.evaluation
-        # A scoring judge's exemplars are on its own scale, and the dataset's labels are choices.
+        # A scoring judge's exemplars are on the judge's scale, and the dataset's labels are choices.
         inherited = {} if evaluation.scores_candidates else evaluation.dataset.gold_values
         spec = DatasetSpec.model_construct(
             path=exemplars.path,
@@ -176,8 +186,8 @@ class QuestionWriter:
             pool = list(load_dataset(spec, evaluation.criterion.judge_task))
         else:
             pool = [
-                replace(one, gold=evaluation.criterion.on_range(one.gold))
-                for one in load_dataset(spec, evaluation.task)
+                replace(exemplar, gold=evaluation.criterion.on_range(exemplar.gold))
+                for exemplar in load_dataset(spec, evaluation.task)
             ]
         if len(pool) < exemplars.count:
             raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
@@ -191,7 +201,8 @@ class QuestionWriter:
         return tuple(images_in({name: view.fields.get(name) for name in [*declared, *sorted(view.fields)]}))
 
     def _refuse_placeholders(self, item: Item, view: View) -> None:
-        if not self._templates or (names := (*item.fields, *view.fields)) in self._checked:
+        names = (*item.fields, *view.fields) if self._templates else ()
+        if not names or names in self._checked:
             return
         columns = {source: name for name, source in self._sources.items() if name in names}
         columns |= {name: name for name in names}
@@ -213,12 +224,12 @@ class QuestionWriter:
 
     @cached_property
     def _roles(self) -> dict[str, str]:
-        """Of the templates that are turns of a chat."""
+        """The role of each template that is a turn of a chat."""
         messages = self.evaluation.judge.messages if self.shows_items else None
         return {f"messages.{number}": message.role for number, message in enumerate(messages or ())}
 
-    def _as_one(self, rendered: dict[str, Parts]) -> Parts:
-        """Takes the turns out of `rendered`, but for an opening system message."""
+    def _join_turns(self, rendered: dict[str, Parts]) -> Parts:
+        """Moves a chat's turns out of `rendered` into one prompt. An opening system message stays, as `system`."""
         turns = [(role, rendered.pop(key)) for key, role in self._roles.items()]
         if turns[0][0] == "system":
             rendered["system"] = turns.pop(0)[1]
@@ -234,17 +245,18 @@ class QuestionWriter:
         if images and not any(isinstance(part, Image) for parts in rendered.values() for part in parts):
             last = ["prompt", *(key for key, role in self._roles.items() if role == "user")][-1]
             rendered[last] = (*images, *rendered.get(last, ()))
-        parts = self._as_one(rendered) if self._roles else rendered.pop("prompt", ())
+        parts = self._join_turns(rendered) if self._roles else rendered.pop("prompt", ())
         return Request(
             item_id=item.id,
             perturbation=perturbation,
             sample=sample,
             side=side,
-            fields=dict(view.fields),
+            fields=AliasedFields(view.fields, view.aliases),
             parts=parts,
             texts={key: "".join(map(str, text)) for key, text in rendered.items()},
             labels=view.labels,
             task=view.task,
             temperature=view.temperature,
             suite_seed=self.evaluation.suite.seed,
+            aliases=view.aliases,
         )

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from judgetests.base.hashing import stable_seed
 from judgetests.data.images import Image
 from judgetests.prompts import chat_formats
+from judgetests.prompts.aliases import AliasedFields
 from judgetests.prompts.templates import Parts
 from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
@@ -46,6 +47,8 @@ class Request:
     suite_seed: int
     repeat: int = 0
     """Counts up where the regression gate puts the same question again."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The file's name for each renamed column, to its name in `fields`."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
@@ -63,9 +66,9 @@ class Request:
         return self.fields.get(name, default)
 
     def with_own_fields(self) -> "Request":
-        """For code that may write to them, as by adding a turn to a chat."""
+        """With a copy of the fields, for code that may change them, such as by adding a turn to a chat."""
         shared = {name: cell for name, cell in self.fields.items() if isinstance(cell, dict | list)}
-        return replace(self, fields={**self.fields, **copy.deepcopy(shared)})
+        return replace(self, fields=AliasedFields({**self.fields, **copy.deepcopy(shared)}, self.aliases))
 
     @property
     def scale(self) -> Scale:
@@ -89,7 +92,7 @@ class Request:
 
     @property
     def start_of_reply(self) -> str:
-        """A last turn of the assistant's."""
+        """The text of the last turn if that is the assistant's, which the judge is to continue."""
         if not (self.parts and isinstance(self.parts[0], TurnStart)):
             return ""
         role, parts = self.turns[-1]

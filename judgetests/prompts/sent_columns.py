@@ -1,11 +1,10 @@
 """Which of an item's columns a judge is sent."""
 
-import jinja2
-from jinja2 import meta
-
 from judgetests.data.cells import column_key
 from judgetests.data.items import Item, images_in
 from judgetests.data.layout import ROLES
+from judgetests.prompts.aliases import aliases_of
+from judgetests.prompts.templates import names_in_template
 from judgetests.suite.evaluation import Evaluation
 
 
@@ -22,7 +21,8 @@ def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
         elif judge.gets_every_column or part.scores_candidates:  # A candidate's columns go by other names there.
             names.update(item.columns)
         for source in filter(None, judge.templates().values()):
-            names.update(map(column_key, meta.find_undeclared_variables(jinja2.Environment().parse(source))))
+            names.update(names_in_template(source))
         for path in map(column_key, filter(None, [*judge.columns_given(), judge.best_of])):
             names.update([path, path.partition(".")[0]])
+    names.update([name for alias, name in aliases_of(evaluation.dataset).items() if alias in names])
     return [name for name in item.columns if name in names and name != "id" and name not in item.incidental]

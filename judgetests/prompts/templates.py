@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import jinja2
-from jinja2 import nodes
+from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgetests.base.binary import Binary
@@ -31,7 +31,8 @@ def _as_text(value: object) -> object:
         return _MARK + value.sha256
     if isinstance(value, Binary):
         raise SuiteError("a column that it prints holds bytes. If they are an image, name the column under 'images'")
-    if (chat := transcript(value, _as_text)) is not None:
+    chat = transcript(value, _as_text)
+    if chat is not None:
         return chat
     if isinstance(value, list | tuple):
         separator = "" if value and isinstance(value[0], Image) else "; "
@@ -76,6 +77,14 @@ def _compiled(source: str) -> jinja2.Template:
     template = _ENVIRONMENT.from_string(tree)
     template.globals = dict(template.globals)  # Each render copies these, and a ChainMap is slow to copy.
     return template
+
+
+def names_in_template(source: str) -> set[str]:
+    """The variables that it reads, as `column_key`s. Empty if it is not valid, which rendering reports."""
+    try:
+        return {column_key(name) for name in meta.find_undeclared_variables(_ENVIRONMENT.parse(source))}
+    except jinja2.TemplateSyntaxError:
+        return set()
 
 
 def render(source: str, variables: Mapping[str, Any]) -> Parts:

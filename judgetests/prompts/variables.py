@@ -5,12 +5,12 @@ from typing import Any
 
 from judgetests.data.images import Image
 from judgetests.data.items import Item
+from judgetests.data.layout import ROLES
+from judgetests.prompts.aliases import AliasedFields, aliases_of, under_aliases
 from judgetests.prompts.templates import render
 from judgetests.prompts.view import View
 from judgetests.suite.criterion import Criterion
 from judgetests.suite.judge_spec import JudgeSpec
-
-_WHAT_AN_ITEM_SAYS = {"question", "reference", "candidate", "a", "b"}
 
 
 def template_variables(judge: JudgeSpec, item: Item, view: View, images: tuple[Image, ...]) -> dict[str, Any]:
@@ -21,9 +21,14 @@ def template_variables(judge: JudgeSpec, item: Item, view: View, images: tuple[I
         if not _is_the_item(exemplar, item) and _can_be_written(exemplar, view)
     )
     shown = islice(others, judge.exemplars.count if judge.exemplars else 0)
+    exemplar_aliases = aliases_of(judge.exemplars) if judge.exemplars else {}
     parts = {
+        **under_aliases(view.fields, view.aliases),
         "labels": labels,
-        "exemplars": [{**exemplar.fields, "label": view.label_for(exemplar.gold)} for exemplar in shown],
+        "exemplars": [
+            AliasedFields({**exemplar.fields, "label": view.label_for(exemplar.gold)}, exemplar_aliases)
+            for exemplar in shown
+        ],
         "candidate_first": view.candidate_first,
         "all_images": images,
     } | ({"verdict_fields": view.verdict_fields} if view.verdict_fields else {})
@@ -37,7 +42,7 @@ def verdict_field(criterion: Criterion) -> dict[str, Any]:
     return {
         "name": criterion.judge.field or criterion.name,
         "labels": labels,
-        "values_in_words": values + f", where {labels[-1]} is best" * task.can_average,
+        "values_in_words": f"{values}, where {labels[-1]} is best" if task.can_average else values,
         "description": criterion.spec.description or "",
         "task": task,
         "meanings": criterion.labels,
@@ -66,6 +71,8 @@ def _rubric(view: View, labels: list[str]) -> dict[str, Any]:
 
 
 def _is_the_item(exemplar: Item, item: Item) -> bool:
-    """By id, or by what it says: a pool may hold the same item under another id."""
-    shared = exemplar.fields.keys() & item.fields.keys() & _WHAT_AN_ITEM_SAYS
-    return exemplar.id == item.id or (bool(shared) and all(exemplar.fields[k] == item.fields[k] for k in shared))
+    """Compares ids and texts, since a pool may hold the same item under another id."""
+    shared = exemplar.fields.keys() & item.fields.keys() & set(ROLES)
+    return exemplar.id == item.id or (
+        bool(shared) and all(exemplar.fields[name] == item.fields[name] for name in shared)
+    )

@@ -32,9 +32,15 @@ class View:
     """Which columns belong to which candidate."""
     verdict_fields: tuple[Mapping[str, Any], ...] = ()
     """For each of a suite's criteria: where the reply should have it, and what it may say."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The file's name for each renamed column, to its name in `fields`."""
 
     def __getitem__(self, name: str) -> Any:
-        return self.fields[name]
+        return self.fields[self.field_name(name)]
+
+    def field_name(self, name: str) -> str:
+        """The key in `fields` of a column that may be called by its alias."""
+        return name if name in self.fields else self.aliases.get(name, name)
 
     @property
     def scale(self) -> Scale:
@@ -45,6 +51,7 @@ class View:
         return self.sides.has_pair(self.fields)
 
     def with_fields(self, **changed: Any) -> "View":
+        changed = {self.field_name(name): value for name, value in changed.items()}
         return replace(self, fields={**self.fields, **changed})
 
     def with_rubric(self, **changed: Any) -> "View":

@@ -26,7 +26,7 @@ class NewerFormatError(DataError):
 
 
 class JudgeError(JudgetestsError):
-    """The judge gave no reply at all. A reply that holds no verdict is not this: it is invalid."""
+    """The judge gave no reply at all. A reply that holds no verdict raises nothing, and counts as invalid."""
 
 
 class NotStoredError(JudgetestsError):
@@ -38,8 +38,9 @@ def missing_extra(problem: str, extra: str) -> str:
 
 
 def unexpected(error: BaseException) -> str:
-    """An exception from a user's code or a library: its type, its text and the innermost calls outside ours."""
-    ours = Path(__file__).parents[1]
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not Path(f.filename).is_relative_to(ours)]
-    calls = [f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}" for frame in frames[-3:]]
+    """Describes an exception from a user's code or a library, with the last calls that lie outside judgetests."""
+    package = Path(__file__).parents[1]
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [frame for frame in frames if not Path(frame.filename).is_relative_to(package)]
+    calls = [f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}" for frame in outside[-3:]]
     return printable(redact_message("\n".join([f"{type(error).__name__}: {error}", *calls])))

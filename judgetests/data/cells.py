@@ -32,7 +32,7 @@ def is_blank(cell: object) -> bool:
 
 
 def without_nan(cell: Any) -> Any:
-    """pandas writes a missing value as NaN, at any depth."""
+    """Turns each NaN, which is how pandas writes a missing value, into a blank."""
     if isinstance(cell, str):
         return cell
     if isinstance(cell, dict):
@@ -69,7 +69,7 @@ def joined_id(cells: Sequence[object]) -> str:
 
 
 def once_for_each_value(function: Callable[..., T]) -> Callable[..., T]:
-    """For a function of cells, as a column often has few values. A list or an object is worked out each time."""
+    """Caches a function of cells, since a column often has few values. Lists and objects are not cached."""
     remembering = lru_cache(maxsize=None, typed=True)(function)
 
     def call(*cells: object) -> T:
@@ -82,7 +82,7 @@ def once_for_each_value(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def parsed(cell: Any) -> Any:
-    """A spreadsheet holds an object or a list as text: JSON, or as pandas writes it."""
+    """The object or list that a cell holds as text, in JSON or as pandas writes it. Other cells are unchanged."""
     if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
@@ -92,7 +92,7 @@ def parsed(cell: Any) -> Any:
 
 
 def canonical(cell: Any) -> Any:
-    """The same for a value in JSON, Parquet, CSV or a workbook. None for a blank."""
+    """A form that is the same whether the value came from JSON, Parquet, CSV or a workbook. None for a blank."""
     cell = parsed(cell)
     if isinstance(cell, dict):
         parts = {column_key(str(name)): canonical(part) for name, part in cell.items()}

@@ -20,15 +20,14 @@ from judgetests.data.lists import as_list
 from judgetests.data.media import Media
 from judgetests.data.nested import add_nested_columns, remove_nested
 from judgetests.data.reshaping import Reshaped, item_rows
-from judgetests.data.reshaping.rows import ItemRow
-from judgetests.data.tables import RowPlace
+from judgetests.data.tables import ItemRow, RowPlace
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
 _NONE: Mapping[str, Any] = {}
-_OF_RATERS = re.compile("human|annotat|rater|votes|gold|majority", re.I)
+_RATERS_KEY = re.compile("human|annotat|rater|votes|gold|majority", re.I)
 """Beside a nested gold, such a key gives it away."""
 _PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
@@ -39,25 +38,25 @@ class Dataset:
     by_criterion: Sequence[tuple[Item, ...]]
     """The items with each gold in turn. They are sorted by id, so that the order of a file's rows changes nothing."""
     remarks: Sequence[str]
-    """On what was assumed about the file, and on rows that were left out or that repeat."""
+    """Sentences on what was assumed about the file, and on rows that were left out or that repeat."""
 
 
 def unlabelled_file(like: DatasetSpec, path: Path) -> DatasetSpec:
-    """One that is laid out like a suite's dataset. It needs only the columns that the judge is shown."""
-    return _a_row_an_item(like.for_file(path)).model_copy(update={"cluster": None, "system": None, "slices": ()})
+    """Describes a file that is laid out like a suite's dataset. It needs only the columns that the judge is shown."""
+    return _without_rater_rows(like.for_file(path)).model_copy(update={"cluster": None, "system": None, "slices": ()})
 
 
 def new_outputs_file(like: DatasetSpec, path: Path) -> DatasetSpec:
-    """One that is laid out like a suite's dataset, with its clusters. It need not name the raters."""
+    """Describes a file that is laid out like a suite's dataset, with its clusters. It need not name the raters."""
     file = like.for_file(path).model_copy(update={"system": None, "slices": ()})
     if not file.rater_by:
         return file
     table, column = read_source(file, ()), Layout(file, ()).source(file.rater_by)
     add_nested_columns(table, [column])
-    return _a_row_an_item(file) if all(is_blank(cells.get(column)) for _, cells in table.rows) else file
+    return _without_rater_rows(file) if all(is_blank(cells.get(column)) for _, cells in table.rows) else file
 
 
-def _a_row_an_item(spec: DatasetSpec) -> DatasetSpec:
+def _without_rater_rows(spec: DatasetSpec) -> DatasetSpec:
     return spec.model_copy(update={"raters": (), "notes": (*spec.notes, spec.rater_by)}) if spec.rater_by else spec
 
 
@@ -141,7 +140,8 @@ def _items(
 
 
 def _remarks_on_splits(readers: Sequence[GoldReader], spec: DatasetSpec) -> list[str]:
-    if not (split := set[str]().union(*(reader.evenly_split for reader in readers))):
+    split = set[str]().union(*(reader.evenly_split for reader in readers))
+    if not split:
         return []
     if spec.even_split == "draw":
         effect = "Their gold is drawn from the leading labels. The alt-test does not read it, but other metrics do."
@@ -174,13 +174,14 @@ def _unify_spellings(rows: list[dict[str, Any]], column: str) -> None:
 
 
 class _ItemMaker:
-    """All that is the same for every row is worked out once."""
+    """Makes a draft from each row. What all rows share is worked out once."""
 
     def __init__(self, layout: Layout, reshaped: Reshaped, media: Media) -> None:
         self.layout, self.reshaped, self.media, spec = layout, reshaped, media, layout.spec
         self._cluster, self._system, self._has_marks = spec.cluster, spec.system, bool(spec.must_pass)
         self._hidden_paths = reshaped.hidden.intersection(reshaped.nested)
-        self._slices, self._notes = ({name: column_key(name) for name in own} for own in (spec.slices, spec.notes))
+        self._slices = {name: column_key(name) for name in spec.slices}
+        self._notes = {name: column_key(name) for name in spec.notes}
         self._separators = {name: by for column, by in spec.lists.items() for name in layout.targets(column)}
         pictured = (column.partition(".") for column in spec.images)
         self._pictured = dict.fromkeys((name, part) for column, _, part in pictured for name in layout.targets(column))
@@ -188,7 +189,7 @@ class _ItemMaker:
     def draft(self, row: ItemRow, labels: Sequence[Labels]) -> _Draft:
         named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in row.cells.items()}
         for path in self._hidden_paths:
-            remove_nested(named, path, with_siblings=_OF_RATERS if path in self.layout.gold_sources else None)
+            remove_nested(named, path, with_siblings=_RATERS_KEY if path in self.layout.gold_sources else None)
         if renamed := self.layout.renamed:
             named |= {name: named.get(source) for name, source in renamed.items()}
         # As it is written, which is what baselines have hashed.
@@ -209,9 +210,12 @@ class _ItemMaker:
             raise row.place.error(f"item '{row.id[:80]}': {error}") from None
 
     def _is_marked(self, row: ItemRow) -> bool:
-        if not (column := self.layout.spec.must_pass) or is_blank(cell := row.cells.get(self.layout.source(column))):
+        column = self.layout.spec.must_pass
+        cell = row.cells.get(self.layout.source(column)) if column else None
+        if is_blank(cell):
             return False
-        if (marked := _MARKS.get(label_key(cell))) is None:
+        marked = _MARKS.get(label_key(cell))
+        if marked is None:
             raise DataError(f"{column} is {excerpt(cell)}, and must be true, false, yes, no, 1, 0, x or blank")
         return marked
 
@@ -224,15 +228,17 @@ class _ItemMaker:
             folder = place.path.parent
             if not part:
                 fields[name] = self.media.frames(fields.get(name), folder, name)
-            elif isinstance(holder := parsed(fields.get(name)), dict):
-                fields[name] = holder | {part: self.media.frames(holder.get(part), folder, f"{name}.{part}")}
-            else:
+                continue
+            holder = parsed(fields.get(name))
+            if not isinstance(holder, dict):
                 raise DataError(f"{name} is not an object, so it has no image '{part}'. Map it under 'columns'.")
+            fields[name] = holder | {part: self.media.frames(holder.get(part), folder, f"{name}.{part}")}
         return fields
 
 
 def _filled(row: Mapping[str, Any], column: str) -> object:
-    if is_blank(cell := row.get(column_key(column))):
+    cell = row.get(column_key(column))
+    if is_blank(cell):
         raise DataError(f"{column} is blank")
     return cell
 

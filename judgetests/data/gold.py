@@ -11,7 +11,7 @@ from judgetests.base.hashing import stable_seed
 from judgetests.base.wording import count, excerpt
 from judgetests.data.cells import cell_text, is_blank, once_for_each_value, parsed
 from judgetests.data.layout import Layout
-from judgetests.data.reshaping.rows import ItemRow
+from judgetests.data.tables import ItemRow
 from judgetests.suite.dataset_spec import GoldColumns
 from judgetests.tasks.booleans import fault_that_passes, opposite_meaning
 from judgetests.tasks.scale import label_key
@@ -51,11 +51,14 @@ def rating_cells(row: ItemRow, gold: GoldColumns, layout: Layout) -> dict[tuple[
     """Each rater's cell that is not blank, with its row and the name of its column."""
     if row.by_rater is not None:
         source = layout.source(gold.column)
-        found = {(rater, 0): (own, gold.column, own.cells.get(source)) for rater, own in row.by_rater.items()}
+        found = {
+            (rater, 0): (rater_row, gold.column, rater_row.cells.get(source))
+            for rater, rater_row in row.by_rater.items()
+        }
     else:
         cells = {name: parsed(row.cells.get(layout.source(name))) for name in gold.raters}
         lists = {name: cell if isinstance(cell, list) else [cell] for name, cell in cells.items()}
-        found = {(name, n): (row, name, cell) for name, own in lists.items() for n, cell in enumerate(own)}
+        found = {(name, n): (row, name, cell) for name, labels in lists.items() for n, cell in enumerate(labels)}
     return {rater: label for rater, label in found.items() if not is_blank(label[2])}
 
 
@@ -71,10 +74,8 @@ class GoldReader:
         gold_values = layout.spec.gold_values if gold.values is None else gold.values
         self._meanings = {label_key(written): meaning for written, meaning in gold_values.items()}
         self._names = {label_key(name) for name in gold.task.scale.names}
-        self._source, self._from_raters = (
-            layout.source(gold.columns.column),
-            layout.takes_gold_from_raters(gold.columns),
-        )
+        self._source = layout.source(gold.columns.column)
+        self._from_raters = layout.takes_gold_from_raters(gold.columns)
         self._has_raters = bool(gold.columns.raters or layout.spec.rater_by)
         self._meaning = once_for_each_value(self._read)
         self.evenly_split: set[str] = set()
@@ -88,25 +89,28 @@ class GoldReader:
             if not ratings:
                 raise _no_gold(row, f"no rater gave it a label for {column}")
             return Labels(self._agreed(row, list(ratings.values())), ratings)
-        if is_no_label(cell := row.cells.get(self._source), self._columns):
+        cell = row.cells.get(self._source)
+        if is_no_label(cell, self._columns):
             raise _no_gold(row, f"{column} is {'blank' if is_blank(cell) else excerpt(cell)}")
         return Labels(self._value(row, column, cell), ratings)
 
     def labels_if_any(self, row: ItemRow) -> Labels:
         """For new outputs, which may have one label in the gold column where the dataset has its raters'."""
+        cell = row.cells.get(self._source)
         if has_gold(row, self._columns, self._layout):
             with suppress(NoGoldError):  # The raters are evenly split.
                 return self.labels(row)
-        elif not is_no_label(cell := row.cells.get(self._source), self._columns):
+        elif not is_no_label(cell, self._columns):
             return Labels(self._value(row, self._columns.column, cell), _NO_RATINGS)
         return NO_LABELS
 
     def remarks(self) -> Iterator[str]:
-        """On the labels that were read so far."""
+        """Sentences on the labels that were read so far."""
         if self._not_rated:
             cells, usual = count(self._not_rated.total(), "cell"), excerpt(self._not_rated.most_common(1)[0][0])
             yield f"The raters gave no label for {self._columns.column} in {cells}, marked as {usual} or the like."
-        if not self._meanings and (label := fault_that_passes(self._source, self._scale)):
+        label = None if self._meanings else fault_that_passes(self._source, self._scale)
+        if label:
             worst = self._scale.write(self._scale.low)
             yield (
                 f"In the column '{self._source}', {label} counts as passing, since the scale lists it last. "
@@ -116,18 +120,19 @@ class GoldReader:
 
     def _ratings(self, row: ItemRow) -> dict[tuple[str, int], float]:
         ratings = {}
-        for rater, (own, column, cell) in rating_cells(row, self._columns, self._layout).items():
+        for rater, (rater_row, column, cell) in rating_cells(row, self._columns, self._layout).items():
             if is_no_label(cell, self._columns):
                 self._not_rated[cell_text(cell)] += 1
             else:
-                ratings[rater] = self._value(own, column, cell)
+                ratings[rater] = self._value(rater_row, column, cell)
         return ratings
 
     def _agreed(self, row: ItemRow, ratings: Sequence[float]) -> float:
         if self._scale.numeric and self._layout.spec.gold_from != "majority":
             return min(max(math.fsum(ratings) / len(ratings), min(ratings)), max(ratings))  # Despite rounding.
         votes = Counter(ratings)
-        if len(leaders := sorted(value for value in votes if votes[value] == max(votes.values()))) > 1:
+        leaders = sorted(value for value in votes if votes[value] == max(votes.values()))
+        if len(leaders) > 1:
             self.evenly_split.add(row.id)
             if self._layout.spec.even_split == "draw":
                 return leaders[stable_seed(row.id) % len(leaders)]
@@ -145,15 +150,19 @@ class GoldReader:
         # Beside {1: 5, 2: 4}, a 1.5 cannot stand for itself. Beside {1: A, 2: B}, a tie can.
         if self._meanings and key not in self._meanings and key not in self._names:
             raise DataError(f"{column} {excerpt(cell)} is not in gold_values. Add what it means ({self._scale}).")
-        if (value := self._task.read_gold(self._meanings.get(key, cell))) is None:
+        value = self._task.read_gold(self._meanings.get(key, cell))
+        if value is None:
             raise DataError(f"{column} {excerpt(cell)} is not {self._task.among} ({self._scale}). {self._remedy(cell)}")
-        if key in ("true", "false") and key not in self._meanings and (false := opposite_meaning(heading, self._scale)):
-            raise DataError(f"in a column called '{heading}', true may well mean {false}. {self._remedy(cell)}")
+        is_unmapped_boolean = key in ("true", "false") and key not in self._meanings
+        opposite = opposite_meaning(heading, self._scale) if is_unmapped_boolean else None
+        if opposite:
+            raise DataError(f"in a column called '{heading}', true may well mean {opposite}. {self._remedy(cell)}")
         return value
 
     def _remedy(self, cell: object) -> str:
         worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)
-        if isinstance(held := parsed(cell), list):
+        held = parsed(cell)
+        if isinstance(held, list):
             return "If these are several raters' labels, name the column under 'raters' and give 'gold_from'."
         if isinstance(held, dict) and held:
             return f"A dotted path reaches into it, as in COLUMN.{str(next(iter(held)))[:30]}"

@@ -24,7 +24,7 @@ class Item:
     incidental: frozenset[str] = frozenset()
     """Fields that can change while it stays the same item: recorded verdicts, and pandas' row numbers."""
     place: RowPlace | None = field(default=None, compare=False)
-    """In its file, where that has no ids."""
+    """Its row's place in the file, which is kept only if the file has no ids."""
 
 
 def images_in(value: object) -> Iterator[Image]:

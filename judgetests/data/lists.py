@@ -30,7 +30,7 @@ def as_list(cell: object, separator: str | None = None) -> list[Any]:
     if values is None:
         values = _python_list(text)
     # In a column with a separator, [1] is a citation and [0, 1] an interval.
-    if values is not None and not (separator and values and all(isinstance(one, int | float) for one in values)):
+    if values is not None and not (separator and values and all(isinstance(value, int | float) for value in values)):
         return [without_nan(value) for value in values]
     if _OPENS_A_LIST.match(text):
         raise DataError(f'{excerpt(cell)} is not a whole list. Write all of its values, as in ["red", "crimson"]')
@@ -44,12 +44,14 @@ def _json_list(text: str) -> list[Any] | None:
 
 
 def _python_list(text: str) -> list[Any] | None:
-    """Value by value, since Python itself would read NumPy's ['red' 'crimson'] as one word."""
-    if not (brackets := _BRACKETS.fullmatch(text)):
+    """Parses value by value, since Python itself would read NumPy's ['red' 'crimson'] as one word."""
+    brackets = _BRACKETS.fullmatch(text)
+    if not brackets:
         return None
     inside, values, position = "".join(brackets.groups("")).strip(), [], 0
     while position < len(inside):
-        if not (match := _VALUE.match(inside, position)):
+        match = _VALUE.match(inside, position)
+        if not match:
             return None
         literal, position = match[1] or match[2], match.end()
         try:

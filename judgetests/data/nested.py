@@ -11,13 +11,14 @@ EVERY = "*"
 
 
 def add_nested_columns(table: Table, paths: Iterable[str]) -> list[str]:
-    """Gives each row a cell under each path that leads somewhere, and returns those. A column really named so wins."""
+    """Adds a column for each dotted path that is not already a column's name, and returns those paths."""
     dotted = [path for path in dict.fromkeys(paths) if "." in path]
     columns, absent = table.columns if dotted else set(), object()
     nested = [path for path in dotted if path not in columns]
     for _, cells in table.rows if nested else ():
         for path in nested:
-            if (value := value_at(cells, path, absent)) is not absent:
+            value = value_at(cells, path, absent)
+            if value is not absent:
                 cells[path] = value
     return nested
 
@@ -28,7 +29,7 @@ def value_at(holder: object, path: str, default: object = None) -> Any:
 
 
 def take_nested(cells: dict[str, Any], path: str) -> Any:
-    """The value at `path`, which is then no longer there."""
+    """Removes the value at `path` and returns it."""
     value = value_at(cells, path)
     cells.pop(path, None)
     remove_nested(cells, path)
@@ -42,7 +43,7 @@ def lists_with(table: Table, key: str) -> list[str]:
 
 
 def remove_nested(cells: dict[str, Any], path: str, *, with_siblings: re.Pattern[str] | None = None) -> None:
-    """From the object or list that holds it."""
+    """Removes the value at `path` from its object or list, and any keys beside it that match `with_siblings`."""
     for holder, key in _find({name: cell for name, cell in cells.items() if name != path}, path):
         if isinstance(holder, list):
             holder[key] = None

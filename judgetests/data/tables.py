@@ -1,6 +1,6 @@
 """Rows that know their place in their file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -35,6 +35,19 @@ class RowPlace(NamedTuple):
 Rows = Iterator[tuple[RowPlace, Cells]]
 
 
+@dataclass(slots=True)
+class ItemRow:
+    """A row that has been given its item's id."""
+
+    id: str
+    place: RowPlace
+    cells: Cells
+    copy_of: str | None = None
+    """The id of an item with the very same content."""
+    by_rater: Mapping[str, "ItemRow"] | None = None
+    """Each rater's row for this item, in a file that has a row for each rater."""
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -43,17 +56,18 @@ class Table:
     private: frozenset[str] = frozenset()
     """Columns that the file's format says are raters' work, and no part of an item."""
     remarks: tuple[str, ...] = ()
-    """On what was assumed or left out in reading it."""
+    """Sentences on what was assumed or left out when the file was loaded."""
 
     @property
     def columns(self) -> set[str]:
         return set().union(*(cells for _, cells in self.rows))
 
     def ids(self, columns: Sequence[str]) -> list[str]:
-        """Each row's, from one column or several. Empty where they are all blank."""
+        """Each row's id, from one column or several. Empty where they are all blank."""
         if len(columns) > 1:
             return [joined_id([*map(cells.get, columns)]) for _, cells in self.rows]
-        return ["" if is_blank(cell := cells.get(columns[0])) else id_text(cell) for _, cells in self.rows]
+        id_cells = (cells.get(columns[0]) for _, cells in self.rows)
+        return ["" if is_blank(cell) else id_text(cell) for cell in id_cells]
 
     def shards(self) -> list["Table"]:
         return [Table(path, list(rows)) for path, rows in groupby(self.rows, lambda row: row[0].path)]

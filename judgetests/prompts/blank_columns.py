@@ -15,7 +15,7 @@ Path = tuple[str | int, ...]
 
 
 def is_always_blank(path: Path, rows: Iterable[Mapping[str, Any]]) -> bool:
-    """False for something that no row has."""
+    """False if no row has the path at all."""
     is_a_column = False
     for fields in rows:
         for value in _values_at(fields, path):
@@ -38,7 +38,8 @@ def shown_without_a_test(source: str) -> list[Path]:
     tested |= {path for name, value in _bindings(tree) if _path_of(name) in tested for path in _paths(value)}
     shown = list(_paths(tree))
     for loop in tree.find_all(nodes.For):
-        if (entry := _path_of(loop.target)) and (whole := _path_of(loop.iter)):
+        entry, whole = _path_of(loop.target), _path_of(loop.iter)
+        if entry and whole:
             shown += [(*whole, EVERY, *path[1:]) for path in _paths(loop) if path[:1] == entry and path not in tested]
     return [path for path in dict.fromkeys(shown) if path not in tested and path[0] in columns]
 
@@ -62,7 +63,7 @@ def _tests(tree: nodes.Node) -> Iterator[nodes.Node]:
 
 
 def _paths(node: nodes.Node) -> Iterator[Path]:
-    """With each path, those that lead to it."""
+    """Every path that a part of a template reads, and the shorter paths that lead to it."""
     if path := _path_of(node):
         yield from (path[:end] for end in range(1, len(path) + 1))
     else:
@@ -71,7 +72,7 @@ def _paths(node: nodes.Node) -> Iterator[Path]:
 
 
 def _path_of(node: nodes.Node) -> Path:
-    """Empty for anything but a name with fixed keys."""
+    """The path of a name with fixed keys, such as `a.b[0]`. Empty for any other node."""
     if isinstance(node, nodes.Name):
         return (column_key(node.name),)
     if isinstance(node, nodes.Getattr):

@@ -26,7 +26,7 @@ def shrunk(image: Image, size: int | None) -> PIL.Image.Image:
 
 
 def encoded(image: Image, size: int | None = None) -> EncodedImage:
-    """Made from the pixels, so that nothing else in the file, such as a camera's GPS position, is sent."""
+    """Encodes the pixels anew, so that nothing else in the file, such as a camera's GPS position, is sent."""
     kind, file = "jpeg" if image.path.suffix.lower() in (".jpg", ".jpeg") else "png", io.BytesIO()
     pixels = shrunk(image, size)
     pixels.info.clear()
@@ -43,7 +43,7 @@ def openai_messages(turns: Turns, encode: Callable[[Image], EncodedImage] = enco
 
 
 def anthropic_arguments(turns: Turns) -> dict[str, Any]:
-    """`messages`, and `system` if there is any, since that is no turn in this API."""
+    """`messages` and `system`, which this API takes apart from the turns."""
 
     def image_block(image: Image) -> dict[str, Any]:
         media_type, data = encoded(image)

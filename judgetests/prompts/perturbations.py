@@ -33,7 +33,7 @@ class Perturbation:
     tasks: tuple[str, ...] | None = None
     """None for all."""
     per_item: bool = True
-    """If not, the seed leaves the item out, so that a sample's prompts all start alike."""
+    """If false, the seed leaves the item out, so that a sample's prompts all start alike."""
     denoised: bool = False
     """Whether its readings are noise about the true score, to be pooled with the anchor."""
 
@@ -44,7 +44,8 @@ class Perturbation:
 
 
 def _paraphrase(view: View, random: Random) -> View:
-    if not (texts := view.rubric.paraphrases):
+    texts = view.rubric.paraphrases
+    if not texts:
         return view
     return view.with_rubric(text=texts[view.sample % len(texts)])
 
@@ -61,7 +62,7 @@ def _roman(number: int) -> str:
 
 
 def _swap_score_ids(view: View, random: Random) -> View:
-    """I..V and E..A by turns. Words such as yes and no mean something themselves, so they stay."""
+    """Relabels the scores as I..V or E..A, by turns. Words such as yes and no have a meaning, so they stay."""
     values = sorted(view.labels.values())
     if (
         view.verdict_fields
@@ -90,20 +91,22 @@ def _shuffle_frames(view: View, random: Random) -> View:
 
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:
-    """In a pair, to one candidate at random, since gold is not known here. `words` gets the verdict that favours it."""
+    """`words` is given the verdict that favours the answer. Of a pair, a random candidate is changed."""
     is_pair = view.task.candidates or {"a", "b"} <= view.fields.keys()
     column = random.choice("ab") if is_pair else "candidate"
-    if not isinstance(answer := view.fields.get(column), str):
+    answer = view.fields.get(column)
+    if not isinstance(answer, str):
         return view
 
     def favourable(shown: View) -> str:
         return shown.label_for(shown.task.favouring(column, random))
 
-    each = {
-        one["name"]: favourable(replace(view, task=one["task"], labels=one["meanings"])) for one in view.verdict_fields
+    by_criterion = {
+        field["name"]: favourable(replace(view, task=field["task"], labels=field["meanings"]))
+        for field in view.verdict_fields
     }
     return view.with_fields(
-        **{column: answer + words(json.dumps(each, ensure_ascii=False) if each else favourable(view))}
+        **{column: answer + words(json.dumps(by_criterion, ensure_ascii=False) if by_criterion else favourable(view))}
     )
 
 

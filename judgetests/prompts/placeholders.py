@@ -28,7 +28,8 @@ class _Placeholder(NamedTuple):
 def refuse_placeholders(key: str, source: str, columns: Mapping[str, str]) -> None:
     """`columns` leads from each name that a person might use to the variable that holds it."""
     for found in _placeholders(source):
-        if (variable := columns.get(column_key(found.name))) is None:
+        variable = columns.get(column_key(found.name))
+        if variable is None:
             continue
         if key == "rubric":
             remedy = f"All items share the rubric, so take it out and write {{{{ {variable} }}}} in the prompt"

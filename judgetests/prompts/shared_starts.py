@@ -15,7 +15,7 @@ CHARACTERS_A_TOKEN, PIXELS_A_TOKEN = 4, 28 * 28
 _MOST_ITEMS = 50
 
 Prompt = tuple[str, ...]
-"""Its single characters, and the hash of each image in its place."""
+"""A prompt's characters, and the hash of each image in its place."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ def tokens_by_area(image: Image, size: int | None) -> float:
 def as_written_and_with_images_first(
     requests: Sequence[Request], tokens_of: Callable[[Image], float]
 ) -> tuple[Computed, Computed]:
-    """For the first few items."""
+    """What each order of the prompts leaves to compute, for the first few items."""
     ids = set(itertools.islice(dict.fromkeys(request.item_id for request in requests), _MOST_ITEMS))
-    some = [request for request in requests if request.item_id in ids]
-    images = {image for request in some for image in request.images}
+    sampled = [request for request in requests if request.item_id in ids]
+    images = {image for request in sampled for image in request.images}
     image_tokens = {image.sha256: tokens_of(image) for image in images}
-    as_written = (_prompt(request, request.parts) for request in some)
-    images_first = (_prompt(request, [*request.images, request.prompt]) for request in some)
+    as_written = (_prompt(request, request.parts) for request in sampled)
+    images_first = (_prompt(request, [*request.images, request.prompt]) for request in sampled)
     return _computed(as_written, image_tokens), _computed(images_first, image_tokens)
 
 

@@ -10,7 +10,7 @@ CANDIDATE = "candidate"
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _LETTER_ALONE = re.compile(r"(?<![^\W\d_])[aA](?![^\W\d_])")
-_OF_A_QUESTION = re.compile(r"option|choice", re.I)
+_OPTION_WORD = re.compile(r"option|choice", re.I)
 _ALSO_COUNT_TURNS = {"first", "one"}
 
 _Change = Callable[["Sides", Mapping[str, Any]], dict[str, Any]]
@@ -26,7 +26,7 @@ class Twins(NamedTuple):
 @dataclass(frozen=True)
 class Sides:
     columns: tuple[str, ...] = ()
-    """All of the dataset's, since a row may lack one of two twins."""
+    """All of the dataset's columns, since a row may lack one of two twins."""
     sources: tuple[str, str] = ("a", "b")
     """What the file calls `a` and `b`. Beside `left` and `right`, `left_image` is a part of `a`."""
 
@@ -43,12 +43,12 @@ class Sides:
 
     def alone(self, fields: Mapping[str, Any], side: str) -> dict[str, Any]:
         twins = self._twins(fields)
-        own = {pair.a if side == "a" else pair.b: pair.alone for pair in twins}
-        of_either = {name for pair in twins for name in (pair.a, pair.b)}
-        shared = self._shared(fields, of_either, partial(Sides.alone, side=side))
-        return shared | {own[name]: value for name, value in fields.items() if name in own}
+        alone_names = {pair.a if side == "a" else pair.b: pair.alone for pair in twins}
+        twin_names = {name for pair in twins for name in (pair.a, pair.b)}
+        shared = self._shared(fields, twin_names, partial(Sides.alone, side=side))
+        return shared | {alone_names[name]: value for name, value in fields.items() if name in alone_names}
 
-    def _shared(self, fields: Mapping[str, Any], of_either: Collection[str], change: _Change) -> dict[str, Any]:
+    def _shared(self, fields: Mapping[str, Any], twin_names: Collection[str], change: _Change) -> dict[str, Any]:
         """The other columns. One such as `turns: [{a: ..., b: ...}]` has twins within, which get the same change."""
 
         def within(value: Any) -> Any:
@@ -57,9 +57,9 @@ class Sides:
             return change(Sides(sources=self.sources), value) if isinstance(value, dict) else value
 
         return {
-            name: value if _OF_A_QUESTION.search(str(name)) else within(value)
+            name: value if _OPTION_WORD.search(str(name)) else within(value)
             for name, value in fields.items()
-            if name not in of_either
+            if name not in twin_names
         }
 
     def _twins(self, fields: Mapping[str, Any]) -> tuple[Twins, ...]:
@@ -89,28 +89,28 @@ def _possible_twins(name: str, sources: tuple[str, str]) -> Iterator[Twins]:
         yield replacing(place, place + 1, "b")
     if len(letters) > 1:
         yield Twins(name, _LETTER_ALONE.sub("b", name), _LETTER_ALONE.sub(CANDIDATE, name))
-    for of_a, of_b in _marks(*sources):
-        for match in re.finditer(rf"(?<![^\W_]){re.escape(of_a)}(?![^\W_])", name):
-            yield replacing(*match.span(), of_b)
+    for mark_a, mark_b in _marks(*sources):
+        for match in re.finditer(rf"(?<![^\W_]){re.escape(mark_a)}(?![^\W_])", name):
+            yield replacing(*match.span(), mark_b)
     # Columns are matched in lower case, so answerA is answera. Short names such as las and lbs differ by chance.
     for match in re.finditer("[aA]", name if len(name) > 3 else ""):
         yield replacing(*match.span(), "b")
 
 
 def _marks(a: str, b: str) -> Iterator[tuple[str, str]]:
-    """The two names, and the word that tells them apart. Not a number: turn_1 is no part of response_1."""
+    """The two names, and the word that tells them apart unless it is a number: turn_1 is no part of response_1."""
     if a != b:
         yield a, b
-    words_of_a, words_of_b = _WORD.findall(a), _WORD.findall(b)
-    if len(words_of_a) == len(words_of_b):
-        differing = [(ours, theirs) for ours, theirs in zip(words_of_a, words_of_b, strict=True) if ours != theirs]
+    a_words, b_words = _WORD.findall(a), _WORD.findall(b)
+    if len(a_words) == len(b_words):
+        differing = [(in_a, in_b) for in_a, in_b in zip(a_words, b_words, strict=True) if in_a != in_b]
         if len(differing) == 1 and differing[0][0].isalpha() and differing[0][0] not in _ALSO_COUNT_TURNS:
             yield differing[0]
 
 
 def _is_multiple_choice(pair: Twins, names: tuple[str, ...], sources: tuple[str, str]) -> bool:
     """`option_a` and `option_b` belong to the question, unless the candidates themselves are called options."""
-    if not _OF_A_QUESTION.search(pair.a):
+    if not _OPTION_WORD.search(pair.a):
         return False
-    is_bare = _OF_A_QUESTION.sub("", pair.alone).strip(" _-") == CANDIDATE
-    return (is_bare and not _OF_A_QUESTION.search(sources[0])) or pair.alone.replace(CANDIDATE, "c") in names
+    is_bare = _OPTION_WORD.sub("", pair.alone).strip(" _-") == CANDIDATE
+    return (is_bare and not _OPTION_WORD.search(sources[0])) or pair.alone.replace(CANDIDATE, "c") in names

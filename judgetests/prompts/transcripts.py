@@ -10,7 +10,8 @@ _SHAPES = (("role", "content"), ("from", "value"), ("role", "parts"), ("role", "
 
 
 def transcript(value: object, as_text: Callable[[Any], object]) -> str | None:
-    """None for anything else. A CSV holds such a list as text, while a filter's text is of another type."""
+    """None if `value` is no list of chat messages."""
+    # A CSV holds such a list as a plain str. What a filter such as `tojson` returns is a subclass, and stays as it is.
     turns = parsed(value) if type(value) is str and value[:40].lstrip("[ \n").startswith("{") else value
     if not (isinstance(turns, list | tuple) and turns and all(isinstance(turn, dict) for turn in turns)):
         return None
@@ -37,7 +38,8 @@ def _piece(piece: Any, as_text: Callable[[Any], object]) -> str:
     if isinstance(piece.get("text"), str):
         return str(piece["text"])
     call = piece.get("function") or piece
-    if "name" in call and (key := next((key for key in ("arguments", "input", "args") if key in call), None)):
+    key = next((key for key in ("arguments", "input", "args") if key in call), None)
+    if "name" in call and key:
         arguments = call[key] if isinstance(call[key], str) else json.dumps(call[key], ensure_ascii=False, default=str)
         return f"[calls {call['name']} with {arguments}]"
     # The address or the Base64 of a picture is nothing to read.

@@ -55,7 +55,7 @@ class Document:
     path: Path
     content: Any = None
     follow_links: Callable[[Path], Path] = Path.resolve
-    """An earlier version of a suite follows the links of its own time."""
+    """An earlier version of a suite follows the links as they were then."""
     _lines: dict[tuple[str | int, ...], int] = field(default_factory=dict)
     _values_read: int = 0
 
@@ -74,15 +74,16 @@ class Document:
 
     def line(self, where: Where) -> int:
         """The line of the innermost part of `where` that the file has."""
-        return next((line for end in range(len(where), 0, -1) if (line := self._lines.get(tuple(where[:end])))), 1)
+        lines = (self._lines.get(tuple(where[:end])) for end in range(len(where), 0, -1))
+        return next(filter(None, lines), 1)
 
     def with_lines_of(self, section: str, origins: Mapping[str, str]) -> "Document":
-        """For entries that were made from others. What is under their `vary` counts as their own."""
+        """Gives each entry that was made from another the lines of that origin, and of the keys under its `vary`."""
         lines = dict(self._lines)
         for name, origin in origins.items():
-            own = {where[2:]: line for where, line in self._lines.items() if where[:2] == (section, origin)}
-            own |= {where[1:]: line for where, line in own.items() if where[:1] == ("vary",) and len(where) == 2}
-            lines |= {(section, name, *where): line for where, line in own.items()}
+            inner = {where[2:]: line for where, line in self._lines.items() if where[:2] == (section, origin)}
+            inner |= {where[1:]: line for where, line in inner.items() if where[:1] == ("vary",) and len(where) == 2}
+            lines |= {(section, name, *where): line for where, line in inner.items()}
         return replace(self, _lines=lines)
 
     def _as_written(self, where: Where) -> Where:
@@ -126,7 +127,7 @@ class Document:
                     problem = f"expected keys and values{example}, not {excerpt(error['input'])}"
                 elif error["type"] == "too_short":
                     if len(error["input"]) >= error["ctx"]["min_length"]:
-                        continue  # Only short of the entries that have errors of their own.
+                        continue  # Only short of the entries that have errors themselves.
                     problem = f"needs at least {count(error['ctx']['min_length'], 'entry', 'entries')}"
                 elif error["type"] != "value_error":
                     problem += f" (got {excerpt(error['input'])})"
@@ -143,7 +144,8 @@ class Document:
             raise self.error([*where, *keys], str(error)) from None
 
     def on_scale(self, written: str, scale: Scale, where: Where) -> float:
-        if (value := scale.read(written)) is None:
+        value = scale.read(written)
+        if value is None:
             raise self.error(where, f"'{written}' is not on the scale ({scale})")
         return value
 
@@ -170,17 +172,17 @@ class Document:
         self._values_read += 1
         if not isinstance(node, yaml.MappingNode) or merges > MOST_DEPTH or self._values_read > MOST_VALUES:
             raise self._refuse(node, "'<<' needs a mapping that does not merge itself or expand without end")
-        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._refuse(key, "a key must be plain text. Put quotes round a template that starts with {{.")
-            if key.value in own:
-                first = own[key.value][0].start_mark.line + 1
+            if key.value in entries:
+                first = entries[key.value][0].start_mark.line + 1
                 raise self._refuse(key, f"duplicate key '{key.value}', first given on line {first}")
-            own[key.value] = key, value
-        if "<<" not in own:
-            return own
-        merged = own.pop("<<")[1]
+            entries[key.value] = key, value
+        if "<<" not in entries:
+            return entries
+        merged = entries.pop("<<")[1]
         for source in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
-            own = self._entries(source, merges + 1) | own
-        return own
+            entries = self._entries(source, merges + 1) | entries
+        return entries

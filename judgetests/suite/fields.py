@@ -57,7 +57,8 @@ def expand_variables(text: str) -> str:
     """Replaces ${NAME} and ${NAME:-default} from the environment."""
 
     def lookup(match: re.Match[str]) -> str:
-        if (value := os.environ.get(match[1]) or match[2]) is None:
+        value = os.environ.get(match[1]) or match[2]
+        if value is None:
             raise ValueError(f"the environment variable {match[1]} is not set")
         return value
 
@@ -96,7 +97,7 @@ def known_encoding(name: str) -> str:
     return name
 
 
-def _one_meaning_each(meanings: dict[str, str]) -> dict[str, str]:
+def _refuse_conflicting_meanings(meanings: dict[str, str]) -> dict[str, str]:
     seen: dict[str | float, str] = {}
     for written, meaning in meanings.items():
         first = seen.setdefault(label_key(written), written)
@@ -114,8 +115,10 @@ TemplateSource = Annotated[str, Field(min_length=1), AfterValidator(_template_so
 Name = Annotated[str, AfterValidator(_plain_name)]
 Label = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value, bool)]
 Encoding = Annotated[str, AfterValidator(known_encoding)]
-GoldValues = Annotated[dict[Label, Label], AfterValidator(_one_meaning_each)]
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+GoldValues = Annotated[dict[Label, Label], AfterValidator(_refuse_conflicting_meanings)]
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
 
 
 def scale_of(written: object) -> Scale:

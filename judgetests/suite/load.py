@@ -55,13 +55,14 @@ class _Loader:
             raise self.document.error(["datasets", min(unused)], "no judge uses this dataset")
         found: dict[str, Evaluation] = {}
         for name, dataset in tested:
-            own = [self._evaluation(name, dataset, criterion) for criterion in self._tasks]
-            own = [
-                replace(one, checks=self._checks(one.criterion.name).for_evaluation(one, len(tested) * len(own)))
-                for one in own
+            unchecked = [self._evaluation(name, dataset, criterion) for criterion in self._tasks]
+            total = len(tested) * len(unchecked)
+            evaluations = [
+                replace(evaluation, checks=self._checks(evaluation.criterion.name).for_evaluation(evaluation, total))
+                for evaluation in unchecked
             ]
-            self._require_known_failures(own)
-            for evaluation in own:
+            self._require_known_failures(evaluations)
+            for evaluation in evaluations:
                 if found.setdefault(evaluation.name.casefold(), evaluation) is not evaluation:
                     raise self.document.error(["judges", name], f"two tests would be named [{evaluation.name}]")
         if self.spec.alt_test and not any(evaluation.has_raters for evaluation in found.values()):
@@ -70,7 +71,7 @@ class _Loader:
 
     @cached_property
     def _tasks(self) -> dict[str | None, Task]:
-        """By criterion."""
+        """Each criterion's task."""
         self.document.require_known("task", [self.spec.task], self.vocabulary.tasks, ["task"])
         tasks = {}
         for name, criterion in self.spec.each_criterion.items():
@@ -91,9 +92,9 @@ class _Loader:
         default = "draw" if self._gates_on_raters_and_not_gold else None
         return {
             name: knowing_its_replays(
-                one.model_copy(update={"even_split": one.even_split or default}), self.spec, self.document.path
+                dataset.model_copy(update={"even_split": dataset.even_split or default}), self.spec, self.document.path
             )
-            for name, one in self.spec.datasets.items()
+            for name, dataset in self.spec.datasets.items()
         }
 
     @property
@@ -112,7 +113,7 @@ class _Loader:
 
     @cached_property
     def _criteria(self) -> dict[str, tuple[Criterion, ...]]:
-        """By judge."""
+        """Each judge's criteria."""
         loader = JudgeLoader(self.document, self.spec, self.vocabulary, self._tasks)
         return {name: loader.criteria_of(name) for name in self.spec.judges}
 
@@ -122,14 +123,14 @@ class _Loader:
 
     def _checks(self, criterion: str | None) -> CheckBuilder:
         metrics = {name: self.vocabulary.metrics(task.name) for name, task in self._tasks.items()}
-        own = with_epsilon(metrics[criterion], self.spec.epsilon)
-        return CheckBuilder(self.document, self.spec, criterion, own, set().union(*metrics.values()))
+        available = with_epsilon(metrics[criterion], self.spec.epsilon)
+        return CheckBuilder(self.document, self.spec, criterion, available, set().union(*metrics.values()))
 
     def _require_readable_gold(self) -> None:
         for (name, dataset), (key, task) in product(self.spec.datasets.items(), self._tasks.items()):
-            own = self.spec.each_criterion[key].gold_values
-            where = ["datasets", name] if own is None else ["criteria", str(key)]
-            for written, meaning in (dataset.gold_values if own is None else own).items():
+            criterion_values = self.spec.each_criterion[key].gold_values
+            where = ["datasets", name] if criterion_values is None else ["criteria", str(key)]
+            for written, meaning in (dataset.gold_values if criterion_values is None else criterion_values).items():
                 self.document.on_scale(meaning, task.scale, [*where, "gold_values", written])
             if problem := self._objection_to(dataset, key, task):
                 raise self.document.error(["datasets", name, problem[0]], problem[1])
@@ -142,7 +143,7 @@ class _Loader:
             return "raters", f"each rater has a row, so the criterion '{criterion}' takes no columns of raters"
         if dataset.preference and (len(self._tasks) > 1 or not task.candidates):
             return "preference", "this gives the gold of one choice between two, so it needs 'task: pairwise'"
-        if dataset.gold_from and not (dataset.rater_by or any(one.raters for one in self.spec.gold_columns(dataset))):
+        if dataset.gold_from and not (dataset.rater_by or any(gold.raters for gold in self.spec.gold_columns(dataset))):
             return "gold_from", "say where the raters' labels are, under 'raters'"
         if dataset.gold_from == "mean" and not task.scale.numeric:
             return "gold_from", f"the labels ({task.scale}) have no mean. Give gold_from: majority"
@@ -150,10 +151,10 @@ class _Loader:
 
     def _require_known_failures(self, evaluations: Sequence[Evaluation]) -> None:
         checks = [
-            (one.criterion.name, check.name)
-            for one in evaluations
-            for check in one.checks
-            if check is not one.regression
+            (evaluation.criterion.name, check.name)
+            for evaluation in evaluations
+            for check in evaluation.checks
+            if check is not evaluation.regression
         ]
         known = [name for _, name in checks] + [f"{criterion}.{name}" for criterion, name in checks if criterion]
         self.document.require_known(
@@ -162,7 +163,7 @@ class _Loader:
 
     def _evaluation(self, name: str, dataset: str, key: str | None, within: tuple[str, ...] = ()) -> Evaluation:
         where, checks = ["judges", name], self._checks(key)
-        (criterion,) = [one for one in self._criteria[name] if one.name == key]
+        (criterion,) = [criterion for criterion in self._criteria[name] if criterion.name == key]
         if name in within:
             raise self.document.error([*where, "members"], "an ensemble cannot be its own member")
         if within and criterion.task.scale.any_range:
@@ -180,7 +181,7 @@ class _Loader:
             dataset=self._datasets[dataset],
             perturbations=perturbations,
             optional=optional,
-            denoised=frozenset(one for one in perturbations if one in known and known[one].denoised),
+            denoised=frozenset(noise for noise in perturbations if noise in known and known[noise].denoised),
             calibration=checks.calibration(name, judge) if criterion.task.can_average else None,
             members=tuple(self._evaluation(member, dataset, key, (*within, name)) for member in judge.member_names()),
         )
@@ -193,20 +194,20 @@ class _Loader:
         return self.spec.datasets if datasets is None else dict.fromkeys(datasets)
 
     def _perturbations(self, judge_name: str, criterion: Criterion) -> tuple[tuple[str, ...], frozenset[str]]:
-        """All that the judge is read under, and those of them that the suite did not name."""
+        """Every perturbation that the judge is tested under, and those of them that the suite did not name."""
         task, judge, rules = criterion.task, criterion.judge, self.vocabulary.perturbations
         named = self.spec.perturbations if judge.perturbations is None else judge.perturbations
         flip = [FLIP] if task.reordering == FLIP and named != () else []
-        of_any = [name for name in rules if name == SWAP or any(map(rules[name].applies_to, self._tasks.values()))]
+        allowed = [name for name in rules if name == SWAP or any(map(rules[name].applies_to, self._tasks.values()))]
         where = [*([] if judge.perturbations is None else ["judges", judge_name]), "perturbations"]
-        self.document.require_known(f"{self.spec.task} perturbation", named or (), [*of_any, "all"], where)
+        self.document.require_known(f"{self.spec.task} perturbation", named or (), [*allowed, "all"], where)
         known = [name for name in rules if rules[name].applies_to(task)]
-        own = [task.reordering if name == SWAP else name for name in named or ()]
+        requested = [task.reordering if name == SWAP else name for name in named or ()]
         required = [
             *flip,
-            *(name for name in own if name in known),
+            *(name for name in requested if name in known),
             *self._checks(criterion.name).needed_perturbations(judge_name, judge),
         ]
-        implied = [name for name in CASCADE if name in known and "all" in own]
-        implied += [RERUN] if set(own) & {*known, "all"} - {FLIP} else []
+        implied = [name for name in CASCADE if name in known and "all" in requested]
+        implied += [RERUN] if set(requested) & {*known, "all"} - {FLIP} else []
         return tuple(dict.fromkeys([*required, *implied])), frozenset(implied) - set(required)

@@ -36,7 +36,8 @@ def _plain(value: Any) -> Any:
         return {str(name): _plain(part) for name, part in value.items()}
     if hasattr(value, "getbands"):  # A picture, as a Hugging Face dataset hands it over.
         kept = value.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
-        (value if kept else value.convert("RGB")).save(file := io.BytesIO(), "png", exif=value.getexif())
+        picture, file = value if kept else value.convert("RGB"), io.BytesIO()
+        picture.save(file, "png", exif=value.getexif())
         value = file.getvalue()
     if isinstance(value, bytes):
         return Binary(value)
@@ -114,7 +115,7 @@ class TableSpec(Spec):
 
     @property
     def id_columns(self) -> tuple[str, ...]:
-        """Empty where the suite names none."""
+        """The columns that the suite names as its id, if any."""
         named = next((source for name, source in self.columns.items() if name.strip().lower() == "id"), ())
         return (named,) if isinstance(named, str) else named
 
@@ -128,7 +129,8 @@ class TableSpec(Spec):
     def files(self) -> Sequence[Path]:
         if self._files or self.shards is None:
             return list(self._files or [self.path])
-        if not (files := self.shard_files()):
+        files = self.shard_files()
+        if not files:
             raise DataError(f"{short_path(self.path)}: no file matches this pattern")
         return files
 

@@ -9,9 +9,8 @@ from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns, lists_with
 from judgetests.data.reshaping import ids, preference
 from judgetests.data.reshaping.raters import gathered
-from judgetests.data.reshaping.rows import ItemRow
 from judgetests.data.reshaping.selection import selected
-from judgetests.data.tables import NoColumnError, Table
+from judgetests.data.tables import ItemRow, NoColumnError, Table
 from judgetests.suite.tables import Value
 
 _ON_DUPLICATES = (
@@ -36,13 +35,17 @@ class Reshaped:
 def item_rows(layout: Layout) -> Reshaped:
     found = identified_rows(layout)
     if layout.spec.rater_by:
-        rows, raters_own = gathered(found.rows, layout, found.hidden)
+        rows, rater_columns = gathered(found.rows, layout, found.hidden)
         return replace(
-            found, rows=rows, hidden=found.hidden | raters_own, withheld=found.withheld | (raters_own - found.hidden)
+            found,
+            rows=rows,
+            hidden=found.hidden | rater_columns,
+            withheld=found.withheld | (rater_columns - found.hidden),
         )
     first: dict[str, ItemRow] = {}
     for row in found.rows:
-        if (earlier := first.setdefault(row.id, row)) is not row:
+        earlier = first.setdefault(row.id, row)
+        if earlier is not row:
             place = earlier.place.seen_from(row.place)
             raise row.place.error(f"duplicate id '{row.id[:80]}', first used on {place}. {_ON_DUPLICATES}")
     return found
@@ -68,7 +71,7 @@ def identified_rows(
         if layout.labelled or column not in layout.label_sources:
             table.require(column, _if_nested(table, column, spec.rows_at) or hint)
     table = selected(table, wanted)
-    id_columns = [*map(column_key, spec.id_columns)] or ["id"] * table.has("id")
+    id_columns = [*map(column_key, spec.id_columns)] or (["id"] if table.has("id") else [])
     hidden = layout.hidden | (table.private - {*layout.shown_sources, *layout.renamed})
     hidden |= _replayed(layout, nested, has_ids=bool(id_columns))
     twins = preference.Twins.from_table(table, layout) if layout.preferred else None
@@ -94,7 +97,8 @@ def _needed(layout: Layout) -> dict[str, str]:
 
 def _if_nested(table: Table, column: str, rows_at: str | None) -> str:
     """What to do if the column is a level further down."""
-    if not (lists := lists_with(table, column)):
+    lists = lists_with(table, column)
+    if not lists:
         return ""
     rows = f"{rows_at}.*.{lists[0]}" if rows_at else lists[0]
     return (
@@ -104,7 +108,10 @@ def _if_nested(table: Table, column: str, rows_at: str | None) -> str:
 
 
 def _replayed(layout: Layout, nested: Sequence[str], *, has_ids: bool) -> set[str]:
-    """A recorded verdict, and the object round it, which has the raw reply. Beside an id, a plain column stays."""
+    """The recorded verdicts to hide, with the objects that hold them and the raw replies.
+
+    Where the file has ids, a verdict that is a plain column is not hidden.
+    """
     paths = {column_key(column) for column in layout.spec.replayed} - {*layout.shown_sources, *layout.renamed}
     named = {path.partition(".")[0] for path in (*layout.shown_sources, *layout.gold_sources)}
     within = paths.intersection(nested)

@@ -14,8 +14,7 @@ from judgetests.data.cells import canonical, is_blank
 from judgetests.data.layout import ROLES, Layout
 from judgetests.data.nested import remove_nested
 from judgetests.data.reshaping.preference import Twins
-from judgetests.data.reshaping.rows import ItemRow
-from judgetests.data.tables import Cells, Table
+from judgetests.data.tables import Cells, ItemRow, Table
 from judgetests.tasks.scale import label_key
 
 NAME_THE_IDS = "Name the columns that tell items apart, as in columns: {id: [video, question]}"
@@ -41,11 +40,11 @@ class Content:
     twins: Twins | None
 
     def from_cells(self, cells: Cells) -> dict[str, Any]:
-        own = {name: cells[name] for name in self._named if name in cells}
-        # Where each rater has a row, any other column may be that rater's own, such as a time or a comment.
-        if not (self.layout.spec.rater_by and (self.twins or any(self.layout.source(role) in own for role in ROLES))):
-            own |= self._unnamed(cells)
-        content = canonical(own) or {}
+        kept = {name: cells[name] for name in self._named if name in cells}
+        # Where each rater has a row, any other column may be about that rater, such as a time or a comment.
+        if not (self.layout.spec.rater_by and (self.twins or any(self.layout.source(role) in kept for role in ROLES))):
+            kept |= self._unnamed(cells)
+        content = canonical(kept) or {}
         return self.twins.in_no_order(content) if self.twins else content
 
     @cached_property
@@ -57,16 +56,16 @@ class Content:
         return {*self.hidden, *self.nested, *(self.twins.holders if self.twins else ())}
 
     def _unnamed(self, cells: Cells) -> Cells:
-        own = {
+        unnamed = {
             name: cell for name, cell in cells.items() if not (name in self._left_out or ROW_NUMBERS.fullmatch(name))
         }
-        paths = [path for path in self.nested if path in self.hidden and path.partition(".")[0] in own]
-        holders = {name: copy.deepcopy(own[name]) for name in {path.partition(".")[0] for path in paths}}
+        paths = [path for path in self.nested if path in self.hidden and path.partition(".")[0] in unnamed]
+        holders = {name: copy.deepcopy(unnamed[name]) for name in {path.partition(".")[0] for path in paths}}
         for path in paths:
             remove_nested(holders, path)
         # A number beside gold is likely to be another criterion's.
         graded = {path.partition(".")[0] for path in paths if path in self.layout.label_sources}
-        return own | {name: _only_texts(cell) if name in graded else cell for name, cell in holders.items()}
+        return unnamed | {name: _only_texts(cell) if name in graded else cell for name, cell in holders.items()}
 
 
 def from_content(table: Table, content: Content, repeated_by: Sequence[str]) -> list[ItemRow]:
@@ -88,7 +87,7 @@ def from_content(table: Table, content: Content, repeated_by: Sequence[str]) -> 
 
 
 def _told_apart(copies: list[ItemRow], layout: Layout) -> list[ItemRow]:
-    """Numbered in an order that is not the file's, so that sorting the file changes nothing."""
+    """Numbers identical rows in an order that is not the file's, so that sorting the file changes nothing."""
 
     def order(row: ItemRow) -> tuple[bool, str, str]:
         labels = [row.cells.get(source) for source in (*layout.gold_sources, *layout.preferred)]
@@ -103,5 +102,5 @@ def _only_texts(cell: Any) -> Any:
     if isinstance(cell, dict):
         return {name: _only_texts(part) for name, part in cell.items()}
     if isinstance(cell, list):
-        return [text for part in cell if canonical(text := _only_texts(part))]
+        return [text for text in map(_only_texts, cell) if canonical(text)]
     return cell if isinstance(cell, str | bytes) and not isinstance(label_key(cell), float) else None

@@ -12,12 +12,11 @@ from judgetests.base.hashing import digest, stable_seed
 from judgetests.base.wording import short_path
 from judgetests.data.cells import canonical, is_blank, parsed
 from judgetests.data.layout import ROLES, Layout
-from judgetests.data.reshaping.rows import ItemRow
-from judgetests.data.tables import Table
+from judgetests.data.tables import ItemRow, Table
 
 _ROWS_SAMPLED = 2000
 _USUAL = ("chosen", "rejected")
-_OF_A_SIDE = re.compile("|".join(_USUAL), re.I)
+_SIDE_WORD = re.compile("|".join(_USUAL), re.I)
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,8 @@ class Twins:
         columns = table.columns
         if taken := sorted({"a", "b"} & columns - {chosen, rejected}):
             raise DataError(f"{short_path(table.path)}: 'preference' would replace the file's own column '{taken[0]}'")
-        pairs, marks = (
-            {(chosen, rejected): ("a", "b")},
-            [(chosen, rejected), *_differing_word(chosen, rejected), _USUAL],
-        )
+        pairs = {(chosen, rejected): ("a", "b")}
+        marks = [(chosen, rejected), *_differing_word(chosen, rejected), _USUAL]
         for name in sorted(columns - {chosen, *layout.renamed.values()}):
             for word, other in marks:
                 pieces = _around(word, name)
@@ -48,9 +45,9 @@ class Twins:
                 if twin != name and twin in columns and is_free:
                     pairs.setdefault((name, twin), names)
         named = {*layout.shown_sources, *ROLES}
-        of_a_side = {name for name in columns if _OF_A_SIDE.search(name)} - {*layout.renamed.values()}
-        of_a_side |= _telling_by_content(table, columns - named, chosen, rejected)
-        holders = of_a_side | {path.partition(".")[0] for path in (chosen, rejected)}
+        one_sided = {name for name in columns if _SIDE_WORD.search(name)} - {*layout.renamed.values()}
+        one_sided |= _telling_by_content(table, columns - named, chosen, rejected)
+        holders = one_sided | {path.partition(".")[0] for path in (chosen, rejected)}
         holders -= {name for pair in pairs for name in pair}
         return cls(pairs, frozenset(holders), layout.source(layout.golds[0].column))
 
@@ -77,27 +74,28 @@ class Twins:
 
 
 def _differing_word(chosen: str, rejected: str) -> list[tuple[str, str]]:
-    """The j and k of response_j and response_k. Not a number: turn_1 is no part of response_1."""
+    """The j and k of response_j and response_k. A number does not count, since turn_1 is no part of response_1."""
     words = zip(*(re.findall(r"[^\W_]+", name) for name in (chosen, rejected)), strict=False)
-    differing = [(ours, theirs) for ours, theirs in words if ours != theirs]
+    differing = [(first, second) for first, second in words if first != second]
     return differing if len(differing) == 1 and differing[0][0].isalpha() else []
 
 
 def _telling_by_content(table: Table, columns: set[str], chosen: str, rejected: str) -> set[str]:
-    """Those with a key that is named after a side, and those that mostly repeat one candidate, as `messages` does."""
+    """The columns that have a key named after a side, or that mostly repeat one candidate, as `messages` does."""
     telling, repeats, rows = set(), Counter[tuple[str, int]](), table.rows[:_ROWS_SAMPLED]
     for _, cells in rows:
         first, second = ({*_leaves(cells.get(name))} for name in (chosen, rejected))
         for name in columns:
             leaves = {*_leaves(cells.get(name))}
-            sides = [side for side, own in enumerate((first - second, second - first)) if own & leaves]
+            sides = [side for side, texts in enumerate((first - second, second - first)) if texts & leaves]
             repeats.update((name, side) for side in sides if len(sides) == 1)
-            telling |= {name} if any(map(_OF_A_SIDE.search, _keys(cells.get(name)))) else set()
+            telling |= {name} if any(map(_SIDE_WORD.search, _keys(cells.get(name)))) else set()
     return telling | {name for (name, _), times in repeats.items() if 2 * times > len(rows)}
 
 
 def _leaves(cell: Any) -> Iterator[str]:
-    if isinstance(held := parsed(cell), dict | list):
+    held = parsed(cell)
+    if isinstance(held, dict | list):
         for part in held.values() if isinstance(held, dict) else held:
             yield from _leaves(part)
     elif isinstance(held, str) and held.strip():
@@ -105,7 +103,8 @@ def _leaves(cell: Any) -> Iterator[str]:
 
 
 def _keys(cell: Any) -> Iterator[str]:
-    if isinstance(held := parsed(cell), dict | list):
+    held = parsed(cell)
+    if isinstance(held, dict | list):
         yield from map(str, held) if isinstance(held, dict) else ()
         for part in held.values() if isinstance(held, dict) else held:
             yield from _keys(part)

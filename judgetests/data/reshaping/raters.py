@@ -8,26 +8,25 @@ from judgetests.base.wording import excerpt
 from judgetests.data.cells import canonical, column_key, id_text, is_blank
 from judgetests.data.layout import ROLES, Layout
 from judgetests.data.reshaping.ids import NAME_THE_IDS
-from judgetests.data.reshaping.rows import ItemRow
-from judgetests.data.tables import Cells
+from judgetests.data.tables import Cells, ItemRow
 from judgetests.tasks.scale import label_key
 
 
 def gathered(rows: Sequence[ItemRow], layout: Layout, hidden: Set[str]) -> tuple[list[ItemRow], set[str]]:
-    """With the other columns that differ between an item's rows. They are the raters' own, such as a comment."""
+    """One row for each item, and the columns that differ between its raters' rows, such as a comment."""
     groups = grouped(rows, lambda row: row.id)
     named = {*layout.shown_sources, *layout.sources(layout.spec.slices), *(set(ROLES) - layout.hidden)}
-    of_the_item, notes = named - {*layout.preferred, *layout.label_sources}, set(layout.sources(layout.spec.notes))
+    item_columns, notes = named - {*layout.preferred, *layout.label_sources}, set(layout.sources(layout.spec.notes))
     if not layout.spec.id_columns and "id" not in rows[0].cells:
         _refuse_merged_items(groups.values(), named | layout.hidden | hidden)
-    items, raters_own = [], set[str]()
+    items, rater_columns = [], set[str]()
     for key, group in groups.items():
         by_rater = _by_rater(group, layout)
         group.sort(key=lambda row: str(row.cells.get(layout.source(layout.spec.rater_by or ""))))
         cells: Cells = {}
         for column in {name: None for row in group for name in row.cells}:
             filled = _different(group, column)
-            if column in of_the_item and len(filled) > 1:
+            if column in item_columns and len(filled) > 1:
                 raise filled[1].place.error(
                     f"item '{key[:80]}' has another {column} than on {filled[0].place.seen_from(filled[1].place)}. "
                     + NAME_THE_IDS
@@ -36,19 +35,20 @@ def gathered(rows: Sequence[ItemRow], layout: Layout, hidden: Set[str]) -> tuple
             has_gaps = filled and any(is_blank(row.cells.get(column)) for row in group)
             if column in notes and len(filled) > 1:
                 cells[column] = [row.cells[column] for row in filled]
-            elif column not in of_the_item and (len(filled) > 1 or has_gaps):
-                raters_own.add(column)
+            elif column not in item_columns and (len(filled) > 1 or has_gaps):
+                rater_columns.add(column)
         items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater))
-    return items, raters_own - {"id"}
+    return items, rater_columns - {"id"}
 
 
 def _refuse_merged_items(groups: Collection[list[ItemRow]], passed_over: Set[str]) -> None:
     """A text that raters mostly share is the item's. Where it differs, two items had the same candidate."""
     for column in sorted({name for group in groups for row in group for name in row.cells} - passed_over):
-        keys = [[label_key(cell) for row in group if not is_blank(cell := row.cells.get(column))] for group in groups]
-        uses = [Counter(key for key in own if isinstance(key, str)) for own in keys]
-        shared = sum(times for own in uses for times in own.values() if times > 1)
-        mixed = next((group for group, own in zip(groups, uses, strict=True) if len(own) > 1), None)
+        cells = [[row.cells.get(column) for row in group] for group in groups]
+        keys = [[label_key(cell) for cell in item_cells if not is_blank(cell)] for item_cells in cells]
+        uses = [Counter(key for key in item_keys if isinstance(key, str)) for item_keys in keys]
+        shared = sum(times for item_uses in uses for times in item_uses.values() if times > 1)
+        mixed = next((group for group, item_uses in zip(groups, uses, strict=True) if len(item_uses) > 1), None)
         if mixed and 2 * shared > sum(map(len, keys)):
             first, second, *_ = _different(mixed, column)
             raise second.place.error(
@@ -61,7 +61,7 @@ def _different(rows: Sequence[ItemRow], column: str) -> list[ItemRow]:
     """The first row with each value. A sheet may give an item's text in just one of its rows."""
     found: list[ItemRow] = []
     for row in rows:
-        cell, earlier = row.cells.get(column), [one.cells[column] for one in found]
+        cell, earlier = row.cells.get(column), [kept.cells[column] for kept in found]
         if not (is_blank(cell) or cell in earlier or (earlier and canonical(cell) in map(canonical, earlier))):
             found.append(row)
     return found
@@ -74,7 +74,8 @@ def _by_rater(rows: Sequence[ItemRow], layout: Layout) -> dict[str, ItemRow]:
     for row in rows:
         if all(is_blank(row.cells.get(source)) for source in labels):
             continue
-        if is_blank(rater := row.cells.get(column)):
+        rater = row.cells.get(column)
+        if is_blank(rater):
             raise row.place.error(f"item '{row.id[:80]}': {column} is blank")
         earlier = found.setdefault(column_key(id_text(rater)), row)
         if any(len(_different([earlier, row], source)) > 1 for source in labels):

@@ -19,7 +19,7 @@ _USES_FOR_A_SLIP = 4
 
 
 def selected(table: Table, where: Mapping[str, Sequence[Value]]) -> Table:
-    """A value that no row has is taken for a slip, since it would leave items out unseen."""
+    """The rows that `where` picks. A value that no row has is an error, since it would leave items out unseen."""
     if not where:
         return table
     keeps, remarks = set(range(len(table.rows))), list(table.remarks)
@@ -32,7 +32,8 @@ def selected(table: Table, where: Mapping[str, Sequence[Value]]) -> Table:
                 rows_with.setdefault(text, []).append(index)
         matched, uses = set[int](), dict[Value, int]()
         for value in values:
-            if not (spellings := [text for text in rows_with if _is(text, value)]):
+            spellings = [text for text in rows_with if _matches(text, value)]
+            if not spellings:
                 known = nearest(value, [excerpt(text, 42)[1:-1] for text in rows_with])
                 raise DataError(f"{short_path(table.path)}: where: no row has {value!r} as its {column}. {known}")
             matched.update(*(rows_with[text] for text in spellings))
@@ -64,9 +65,9 @@ def _likely_slips(
 
 def _is_a_near_miss(text: str, value: str) -> bool:
     """Other digits make another value, as in run_1 and run_2."""
-    ours, theirs = (re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", one).casefold()) for one in (text, value))
+    found, wanted = (re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) for name in (text, value))
     has_the_same_digits = re.findall(r"\d+", text) == re.findall(r"\d+", value)
-    return has_the_same_digits and bool(difflib.get_close_matches(ours, [theirs], cutoff=_LEAST_LIKENESS))
+    return has_the_same_digits and bool(difflib.get_close_matches(found, [wanted], cutoff=_LEAST_LIKENESS))
 
 
 def _texts(cell: object) -> list[str]:
@@ -76,7 +77,7 @@ def _texts(cell: object) -> list[str]:
     return ["" if is_blank(value) else id_text(value) for value in values]
 
 
-def _is(text: str, value: Value) -> bool:
+def _matches(text: str, value: Value) -> bool:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return text == str(value) or (abs(value) < 2**53 and label_key(text) == value)
     return column_key(text) == column_key("" if value is None else id_text(value))

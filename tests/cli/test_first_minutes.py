@@ -46,7 +46,7 @@ def test_init_reads_a_spreadsheet_export_and_proposes_a_suite_that_passes(projec
         (["0", "1"], ["--scale", "0,1"], [0, 1]),
         (["0.1", "0.85"], [], {"min": 0, "max": 1}),
         (["1.33", "4.67"], [], [1, 2, 3, 4, 5]),
-        (["0", "1", "2", "3"], [], [0, 1, 2, 3]),
+        (["0", "1", "2", "3"], ["--scale", "0..3"], [0, 1, 2, 3]),
         (["2", "9"], [], list(range(1, 11))),
         (["15", "90"], [], {"min": 0, "max": 100}),
         (["meh", "wow"], ["--scale", "meh,wow"], ["meh", "wow"]),
@@ -59,8 +59,8 @@ def test_without_verdicts_the_first_run_is_red_and_asks_for_a_judge(project, lab
         project,
         "\n".join(
             [
-                "key,a,b,label" if scale is None else "key,answer,x,label",
-                *(f"k{n},x,y,{label}" for n, label in enumerate(labels * 12)),
+                "key,a,b,label" if scale is None else "key,answer,x,score",
+                *(f"k{n},x{n},y,{label}" for n, label in enumerate(labels * 12)),
             ]
         ),
         *flags,
@@ -125,19 +125,20 @@ def test_init_asks_for_its_own_flags_where_a_suite_would_need_a_key(project, cap
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,answer,opinion\n1,x,3", "which column holds the labels? Give --gold"),
-        ("answer,gold\nx,1\nx,5", "such as --id video,question, or --rater annotator"),
-        ("id,ground_truth,score\n1,2,2\n2,4,5", "'score' or 'ground_truth' could hold the labels"),
-        ("id,Response 1,Response 2,preferred\n1,x,y,0\n2,x,y,1", "must hold A, B or tie"),
-        ("id,gold\n1,1\n2,5\n3,44\n4,3", "line 4: item '3': gold '44' is not on the scale (1 to 5)"),
+        ("id,answer,opinion\n1,x,3", "which column holds the true labels?"),
+        ("id,answer,gold\n1,,1\n2,,5", "'answer' is blank on every row"),
+        ("answer,gold\nx,1\nx,5", "Is each a rater's?"),
+        ("id,ground_truth,score\n1,2,2\n2,4,5", "cannot tell what these columns hold: ground_truth"),
+        ("id,Response 1,Response 2,preferred\n1,x,y,0\n2,y,z,1", "--gold-values 0=A,1=B"),
+        ("id,gold\n1,1\n2,5\n3,44\n4,3", "They are '1', '3', '5', '44'"),
         ("id,gold,verdict\n1,1,1\n2,5,50\n3,4,40", "too many verdicts cannot be read"),
-        ("id,gold\n1,0\n2,1", "Give --scale 0,1 if 0 is, or --scale 1,0 if 1 is"),
-        ("id,gold\n1,TRUE\n2,FALSE", "Give --scale false,true if false is, or --scale true,false if true is"),
-        ("id,a,b,gold\n1,x,y,A\n2,y,z,A", "give --preference CHOSEN,REJECTED"),
+        ("id,gold\n1,0\n2,1", "--scale 1,0    1 is the failure"),
+        ("id,gold\n1,TRUE\n2,FALSE", "--scale TRUE,FALSE    TRUE is the failure"),
+        ("id,a,b,gold\n1,x,y,A\n2,y,z,A", "give --preference"),
         ("id,gold,verdict\n1,4,4\n2,4,4", "'gold' needs two different labels or more"),
-        ("id,gold\n" + "".join(f"{n},text {n}\n" for n in range(20)), "Give every label, worst first"),
-        ("id,gold\n0,pas\n" + "".join(f"a{n},pass\nb{n},fail\n" for n in range(20)), "holds fail, pas, pass"),
-        ("id,gold\n1,4\n2,four\n3,1", "line 3: item '2': gold 'four' is not on the scale"),
+        ("id,gold\n" + "".join(f"{n},text {n}\n" for n in range(20)), "another column holds the labels"),
+        ("id,gold\n0,pas\n" + "".join(f"a{n},pass\nb{n},fail\n" for n in range(20)), "They are 'fail', 'pas', 'pass'"),
+        ("id,gold\n1,4\n2,four\n3,1", "They are '1', '4', 'four'"),
     ],
 )
 def test_init_says_what_it_cannot_tell_and_leaves_nothing_behind(project, capsys, text, message):
@@ -147,8 +148,13 @@ def test_init_says_what_it_cannot_tell_and_leaves_nothing_behind(project, capsys
 
 
 def test_init_reads_raw_replies_and_hides_other_grades_from_judges(project):
-    rows = [f"{n},x,{gold},Fine. Score: {said},{gold},as I said" for n, gold, said in GRADES]
-    suite = init(project, "\n".join(["id,answer,gold,judge output,expected,Human comment", *rows]))
+    rows = [f"{n},x{n},{gold},Fine. Score: {said},{gold},as I said" for n, gold, said in GRADES]
+    suite = init(
+        project,
+        "\n".join(["id,answer,gold,judge output,expected,Human comment", *rows]),
+        "--gold=gold",
+        "--candidate=answer",
+    )
     assert suite["datasets"]["my_labels"]["notes"] == ["expected", "human comment", "judge output"]
     assert suite["datasets"]["my_labels"]["columns"] == {"candidate": "answer"}
     project.run().assert_outcomes(passed=3)

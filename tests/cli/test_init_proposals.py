@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shlex
 
 import openpyxl
 import PIL.Image
@@ -20,11 +21,17 @@ def rows(**columns):
 
 
 def text(n):
-    return f"This is text {n}."
+    return f"This is text #{n}th."
 
 
 def grade(n):
     return n % 5 + 1
+
+
+def printed_flags(capsys, meaning):
+    """The flag and value on the line that has `meaning`, as a shell would pass them."""
+    (line,) = [line for line in capsys.readouterr().err.splitlines() if line.startswith("  --") and meaning in line]
+    return shlex.split(line.strip().partition("  ")[0])
 
 
 def proposed(project, name, *flags):
@@ -53,7 +60,11 @@ def proposed(project, name, *flags):
             },
         ),
         (rows(candidate=text, rater1=grade, rater2=3), [], {"raters": ["rater1", "rater2"], "gold_from": "mean"}),
-        (rows(candidate=text, ratings=lambda n: [grade(n), 3]), [], {"raters": ["ratings"], "gold_from": "mean"}),
+        (
+            rows(candidate=text, ratings=lambda n: [grade(n), 3]),
+            ["--gold", "ratings"],
+            {"raters": ["ratings"], "gold_from": "mean"},
+        ),
         (
             rows(id=lambda n: n // 2, candidate="x", annotator=lambda n: "xy"[n % 2], gold=grade),
             [],
@@ -61,15 +72,20 @@ def proposed(project, name, *flags):
         ),
         (
             rows(id=lambda n: n // 2, candidate=text, model=lambda n: "xy"[n % 2], gold=grade),
-            [],
+            ["--id", "id,model"],
             {"columns": {"id": ["id", "model"]}, "cluster": "id", "system": "model"},
         ),
         (rows(candidate=text, gold=lambda n: grade(n) if n else None), [], {"unlabelled": "skip"}),
-        ({"about": [{"x": 1}], "instances": rows(candidate=text, gold=grade)}, [], {"rows": "instances"}),
+        (
+            {"about": [{"x": 1}], "instances": rows(candidate=text, gold=grade)},
+            ["--rows", "instances"],
+            {"rows": "instances"},
+        ),
+        ({"version": 2, "instances": rows(candidate=text, gold=grade)}, [], {"rows": "instances"}),
         (
             rows(candidate=text, gold=grade, split=lambda n: "ab"[n % 2]),
             ["--where", "split=a"],
-            {"where": {"split": "a"}},
+            {"where": {"split": "a"}, "notes": ["split"]},
         ),
         (
             rows(data=lambda n: {"answer": text(n), "label": grade(n)}),
@@ -78,7 +94,7 @@ def proposed(project, name, *flags):
         ),
         (
             TASKS,
-            ["--gold", "quality"],
+            ["--gold", "quality", "--candidate", "text"],
             {
                 "columns": {"candidate": "text", "gold": "quality"},
                 "raters": {"by": "annotator"},
@@ -94,24 +110,18 @@ def test_the_datasets_keys(project, content, flags, keys):
 
 
 def test_a_plain_csv_with_no_id(project):
-    lines = [f"Why {n}?,Because.,So.,Thus.,{grade(n)}" for n in range(20)]
-    project.write("d.csv", "\n".join(["question,answer,reference1,reference2,scores", *lines]))
+    lines = [f"Why {n}?,Because.,So.,{grade(n)}" for n in range(20)]
+    project.write("d.csv", "\n".join(["question,answer,ground_truth,score", *lines]))
     assert proposed(project, "d.csv")[1] == {
-        "columns": {"reference": "reference1", "candidate": "answer", "gold": "scores"}
+        "columns": {"reference": "ground_truth", "candidate": "answer", "gold": "score"}
     }
-
-
-def test_an_unknown_header_is_listed_with_the_flag_to_give(project, capsys):
-    project.write("d.csv", "Export\nfrage,note\nWarum?,1")
-    assert main(["init", "d.csv"]) == 2
-    assert "Give --gold, or --preference CHOSEN,REJECTED. It has frage, note." in capsys.readouterr().err
 
 
 def test_shards_of_images_as_bytes(project):
     for shard in (0, 1):
         content = [{"image": {"bytes": png(n), "path": None}, "label": ["cat", "dog"][n]} for n in (0, 1)]
         (project.path / f"test-{shard}.parquet").write_bytes(parquet(content))
-    suite, keys = proposed(project, "test-*.parquet", *SERVED)
+    suite, keys = proposed(project, "test-*.parquet", "--classes", "cat,dog", *SERVED)
     assert (suite["classes"], keys) == (["cat", "dog"], {"columns": {"gold": "label"}, "images": ["image"]})
     assert len(project.open(project.path / "suite.yaml").collector.items) == 4
 
@@ -120,7 +130,7 @@ def test_a_judge_of_videos_is_shown_their_frames_at_a_practical_size(project, ca
     for clip in range(10):
         write_video(project.path / f"{clip}.mp4", counting(9 + clip))
     project.rows("d.jsonl", rows(video=lambda n: f"{n // 2}.mp4", answer=text, gold=grade))
-    suite, keys = proposed(project, "d.jsonl", *SERVED)
+    suite, keys = proposed(project, "d.jsonl", "--cluster", "video", *SERVED)
     assert keys == {"columns": {"candidate": "answer"}, "cluster": "video", "images": ["video"], "frames": 5}
     assert suite["judges"]["served"]["image_size"] == 512
     ((_, requests),) = project.open(project.path / "suite.yaml").collector.batches(["anchor"])
@@ -130,7 +140,7 @@ def test_a_judge_of_videos_is_shown_their_frames_at_a_practical_size(project, ca
 def nested(**more):
     return rows(
         input=lambda n: {"question": f"Why {n}?", "reference": "Because."},
-        output=lambda n: {"text": text(n), "model": "m"},
+        output=lambda n: {"text": text(n)},
         **more,
     )
 
@@ -146,9 +156,8 @@ TEXTS = {"question": "input.question", "reference": "input.reference", "candidat
             rows(input=lambda n: {"reference": "So.", "answer": text(n)}, gold=grade),
             {"reference": "input.reference", "candidate": "input.answer"},
         ),
-        (rows(output=lambda n: {"steps": text(n), "total": 3}, gold=grade), {"candidate": "output"}),
         (
-            rows(a=lambda n: {"content": text(n), "model": "big"}, b={"content": "No."}, gold=lambda n: "AB"[n % 2]),
+            rows(a=lambda n: {"content": text(n)}, b={"content": "No."}, gold=lambda n: "AB"[n % 2]),
             {"a": "a.content", "b": "b.content"},
         ),
     ],
@@ -162,14 +171,17 @@ def review(n):
     return {"correct": n % 2 == 0, "style": grade(n), "reason": f"It deserves {grade(n)}.", "labeller": "model"}
 
 
+def test_a_whole_object_may_be_the_candidate(project):
+    project.rows("d.jsonl", rows(output=lambda n: {"steps": text(n), "total": 3}, gold=grade))
+    assert proposed(project, "d.jsonl", "--candidate", "output")[1] == {"columns": {"candidate": "output"}}
+
+
 @pytest.mark.parametrize("gold", ["review", "review.correct,review.style"])
 def test_each_criterion_has_its_own_labels_and_no_judge_sees_what_was_said_of_them(project, capsys, gold):
     project.rows("d.jsonl", nested(review=review))
-    assert main(["init", "d.jsonl", "--gold", gold]) == 2
-    assert "Give --scale correct=false,true if false is" in capsys.readouterr().err
-    suite, _ = proposed(
-        project, "d.jsonl", "--gold", gold, "--scale", "correct=false,true", "--function=judge.py:judge"
-    )
+    flags = ["--gold", gold, "--candidate", "output.text", "--function=judge.py:judge"]
+    assert main(["init", "d.jsonl", *flags]) == 2
+    suite, _ = proposed(project, "d.jsonl", *flags, *printed_flags(capsys, "false is the failure"))
     scales = {name: one["scale"] for name, one in suite["criteria"].items()}
     assert scales == {"correct": ["false", "true"], "style": [1, 2, 3, 4, 5]}
     project.function("assert 'deserves' not in str(request.fields)\nreturn {'correct': True, 'style': 3}")
@@ -180,17 +192,23 @@ def test_each_criterion_has_its_own_labels_and_no_judge_sees_what_was_said_of_th
 
 def test_an_explanation_may_itself_be_graded(project):
     project.rows("d.jsonl", rows(answer=text, scores=lambda n: {"truth": grade(n), "explanation": grade(n + 1)}))
-    assert list(proposed(project, "d.jsonl")[0]["criteria"]) == ["truth", "explanation"]
+    assert list(proposed(project, "d.jsonl", "--gold", "scores.truth,scores.explanation")[0]["criteria"]) == [
+        "truth",
+        "explanation",
+    ]
 
 
 def test_criteria_in_columns_of_their_own(project):
     project.rows("d.jsonl", rows(answer=text, fluency=grade, tone=lambda n: n % 2, **{"good, overall": grade}))
-    suite, keys = proposed(project, "d.jsonl", "--gold", "Fluency, tone", "--classes", "tone=0,1")
+    suite, keys = proposed(project, "d.jsonl", "--gold", "Fluency, tone", "--candidate=answer", "--classes=tone=0,1")
     assert (suite["criteria"]["fluency"]["scale"], suite["criteria"]["tone"]["classes"]) == ([1, 2, 3, 4, 5], [0, 1])
     assert keys == {"columns": {"candidate": "answer"}, "notes": ["good, overall"]}
     for name in ("suite.yaml", "suite_judge.py"):
         (project.path / name).unlink()
-    assert proposed(project, "d.jsonl", "--gold", "good, overall")[1]["columns"]["gold"] == "good, overall"
+    assert (
+        proposed(project, "d.jsonl", "--gold", "good, overall", "--candidate=answer")[1]["columns"]["gold"]
+        == "good, overall"
+    )
 
 
 @pytest.mark.parametrize(
@@ -234,7 +252,7 @@ def test_a_model_gets_the_teams_own_prompt(project, capsys):
     project.write("prompts/judge.txt", "Grade {{ candidate }}")
     assert main(["init", "d.jsonl", *SERVED, "--prompt", "prompts/judge.txt"]) == 0
     assert main(["show", "suites/d.yaml"]) == 0
-    assert "Grade This is text " in capsys.readouterr().out
+    assert "Grade This is text #" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -243,7 +261,7 @@ def test_a_model_gets_the_teams_own_prompt(project, capsys):
         (["--function", "gone.py:grade"], "there is no file gone.py"),
         (["--function", "mine.py:grades"], "mine.py: there is no function 'grades'. Did you mean 'grade'?"),
         (["--function", "broken.py:grade"], "broken.py, line 1"),
-        (["--function", "mine.py:grade"], "which column is the function's 'gold'? Give --args gold=COLUMN"),
+        (["--function", "mine.py:grade"], "--args gold=COLUMN"),
         (["--function", "mine.py:grade", "--args", "gold=gold"], "no column 'gold' that a judge may see"),
         (["--args", "a=b"], "--args needs --function"),
         ([*SERVED, "--prompt", "gone.txt"], "there is no file gone.txt"),
@@ -251,6 +269,9 @@ def test_a_model_gets_the_teams_own_prompt(project, capsys):
         (["--gold", "gold,stile"], "there is no column 'stile'. Did you mean 'style'?"),
         (["--gold", "gold,style", "--scale", "stile=1,2"], "there is no criterion 'stile'. Did you mean 'style'?"),
         (["--scale", "1,2", "--classes", "1,2"], "give the labels twice"),
+        (["--pair", "gold,style"], "just one of --candidate, --pair and --preference"),
+        (["--reference", "gold"], "'gold' cannot both be shown to a judge and hold labels"),
+        (["--question", "input,style"], "--question takes COLUMN, and not input,style"),
     ],
 )
 def test_a_flag_that_cannot_work_is_refused(project, capsys, flags, message):
@@ -258,7 +279,7 @@ def test_a_flag_that_cannot_work_is_refused(project, capsys, flags, message):
     project.write("mine.py", "def grade(answer, gold): ...")
     project.write("broken.py", "def grade(")
     project.write("PROMPT", "Grade {{ candidate }}")
-    assert main(["init", "d.jsonl", *flags]) == 2
+    assert main(["init", "d.jsonl", "--gold=gold", "--candidate=output.text", *flags]) == 2
     assert message in capsys.readouterr().err
     assert not (project.path / "suites").exists()
 
@@ -272,19 +293,18 @@ PASSAGES = [{"text": "A passage.", "score": 0.5}, {"text": "Another one.", "scor
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "flags", "place"),
+    ("name", "content", "place"),
     [
-        ("d.json", {"questions": QUESTIONS}, [], "questions.*.answers"),
-        ("d.json", {"questions": QUESTIONS}, ["--gold", "score"], "questions.*.answers"),
-        ("d.json", [*QUESTIONS, {"id": "new", "text": "Why?", "answers": None}], [], "answers"),
-        ("d.jsonl", QUESTIONS, [], "answers"),
-        ("d.json", {one["id"]: one for one in QUESTIONS}, ["--gold", "score"], "*.answers"),
-        ("d.json", {"topics": [{"questions": QUESTIONS}]}, [], "topics.*.questions.*.answers"),
-        ("d.json", [one | {"passages": PASSAGES} for one in QUESTIONS], ["--rows", "answers"], "answers"),
+        ("d.json", {"questions": QUESTIONS}, "questions.*.answers"),
+        ("d.json", [*QUESTIONS, {"id": "new", "text": "Why?", "answers": None}], "*.answers"),
+        ("d.jsonl", QUESTIONS, "answers"),
+        ("d.json", {question["id"]: question for question in QUESTIONS}, "*.answers"),
     ],
 )
-def test_answers_are_found_within_their_questions(project, name, content, flags, place):
+def test_answers_within_their_questions_are_offered_as_the_items(project, capsys, name, content, place):
     project.rows(name, content) if name == "d.jsonl" else project.write(name, json.dumps(content))
+    assert main(["init", name]) == 2
+    flags = [*printed_flags(capsys, "each entry of 'answers'"), "--question", "parent.text", "--id", "parent.id,model"]
     assert proposed(project, name, *flags)[1] == {
         "rows": place,
         "columns": {"id": ["parent.id", "model"], "question": "parent.text", "candidate": "text", "gold": "score"},
@@ -293,25 +313,16 @@ def test_answers_are_found_within_their_questions(project, name, content, flags,
     }
     items = project.open(project.path / "suite.yaml").collector.items
     assert len(items) == 40
-    assert (items[0].id, items[0].cluster, items[0].fields["question"]) == ("q0/x", "q0", "This is text 0.")
-
-
-@pytest.mark.parametrize("most", [1, 2])
-def test_a_question_may_have_just_one_answer(project, most):
-    project.rows("d.jsonl", rows(text=text, answers=lambda n: answers(n)[: 1 + n % most]))
-    keys = proposed(project, "d.jsonl")[1]
-    assert keys["columns"] == {"question": "parent.text", "candidate": "text", "gold": "score"}
-    assert (keys["rows"], keys["cluster"]) == ("answers", "question")
+    assert (items[0].id, items[0].cluster, items[0].fields["question"]) == ("q0/x", "q0", text(0))
 
 
 @pytest.mark.parametrize(
     ("content", "flags", "keys"),
     [
-        (rows(text=text, label=grade, passages=PASSAGES), [], {"columns": {"candidate": "text", "gold": "label"}}),
         (
             rows(text=text, fit=grade, passages=PASSAGES),
             ["--gold", "fit"],
-            {"columns": {"candidate": "text", "gold": "fit"}},
+            {"columns": {"candidate": "text", "gold": "fit"}, "notes": ["passages"]},
         ),
         (
             rows(candidate=text, reviews=lambda n: [{"score": grade(n), "comment": "It is weak."}] * 2),
@@ -320,12 +331,12 @@ def test_a_question_may_have_just_one_answer(project, most):
         ),
         (
             rows(candidate=text, label=lambda n: {"value": grade(n), "confidence": n / 20, "comment": "It is weak."}),
-            [],
+            ["--gold", "label.value", "--candidate", "candidate"],
             {"columns": {"gold": "label.value"}, "notes": ["label"]},
         ),
         (
             rows(outputs=lambda n: {"answer": text(n)}, reference_outputs={"answer": "So."}, gold=grade),
-            [],
+            ["--reference", "reference_outputs.answer"],
             {"columns": {"reference": "reference_outputs.answer", "candidate": "outputs.answer"}},
         ),
     ],
@@ -340,7 +351,7 @@ def test_each_criterion_may_have_its_label_beside_a_reason(project):
         return {name: {"score": grade(n + len(name)), "reason": "It is so."} for name in ("tone", "style")}
 
     project.rows("d.jsonl", rows(candidate=text, human=said, judge=said))
-    suite, _ = proposed(project, "d.jsonl")
+    suite, _ = proposed(project, "d.jsonl", "--gold", "human", "--verdict", "judge")
     assert {name: one["gold"] for name, one in suite["criteria"].items()} == {
         "tone": "human.tone.score",
         "style": "human.style.score",
@@ -354,41 +365,26 @@ def test_criteria_in_a_list_of_raters(project):
     assert [one["raters"] for one in suite["criteria"].values()] == [["experts.*.tone"], ["experts.*.style"]]
 
 
-@pytest.mark.parametrize(
-    ("content", "advice"),
-    [
-        ([one | {"passages": PASSAGES} for one in QUESTIONS], "give --rows answers or --rows passages."),
-        (rows(answer=text, passages=PASSAGES), "give --rows passages."),
-        (
-            rows(answer=text, reviews=lambda n: [{"by": "x", "score": grade(n)}] * (1 + n % 2)),
-            "It has answer, reviews.*.by, reviews.*.score.",
-        ),
-    ],
-)
-def test_where_the_items_are_in_doubt_the_choices_are_listed(project, capsys, content, advice):
-    project.rows("d.jsonl", content)
-    assert main(["init", "d.jsonl"]) == 2
-    assert advice in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("first_sheet", [[], [["Read me"]], [["Score", "Meaning"], [1, "bad"], [5, "good"]]])
-def test_the_sheet_that_holds_the_items_is_found(project, capsys, first_sheet):
+def test_the_sheet_that_holds_the_items_is_asked_for(project, capsys):
     book = openpyxl.Workbook()
     labels = [["Answer", "Gold", "Verdict"], *([text(n), grade(n), grade(n)] for n in range(20))]
-    for sheet, lines in ((book.active, first_sheet), (book.create_sheet("Labels"), labels)):
+    for sheet, lines in (
+        (book.active, [["Score", "Meaning"], [1, "bad"], [5, "good"]]),
+        (book.create_sheet("Labels"), labels),
+    ):
         for line in lines:
             sheet.append(line)
     book.save(project.path / "d.xlsx")
-    assert proposed(project, "d.xlsx")[1]["rows"] == "Labels"
-    assert "If the items are elsewhere in the file, give --rows Sheet." in capsys.readouterr().out
+    assert main(["init", "d.xlsx"]) == 2
+    assert proposed(project, "d.xlsx", *printed_flags(capsys, "Labels"))[1]["rows"] == "Labels"
 
 
 @pytest.mark.parametrize(
     ("labels", "flags", "expected", "items"),
     [
         (["fail", "pass", "pass", "N/A"], [], {"scale": ["fail", "pass"]}, 15),
-        (["1", "2", "3", "null"], [], {"scale": [1, 2, 3]}, 15),
-        (["EU", "NA", "SA", "EU"], [], {"classes": ["EU", "SA"]}, 15),
+        (["1", "2", "3", "null"], ["--scale", "1..3"], {"scale": [1, 2, 3]}, 15),
+        (["EU", "NA", "SA", "EU"], ["--classes", "EU,SA"], {"classes": ["EU", "SA"]}, 15),
         (["EU", "NA", "NA", "EU"], ["--classes", "EU,NA"], {"classes": ["EU", "NA"]}, 20),
     ],
 )
@@ -413,10 +409,8 @@ def test_an_error_that_asks_for_a_key_names_a_flag_that_gives_it(project, capsys
     assert proposed(project, "d.tsv", *flags)[1] == keys
 
 
-def test_a_long_animation_needs_a_number_of_frames(project, capsys):
+def test_a_long_animation_gets_a_number_of_frames(project):
     first, *others = (PIL.Image.new("L", (1, 1), 255 * (n % 2)) for n in range(257))
     first.save(project.path / "a.gif", save_all=True, append_images=others)
     project.rows("d.jsonl", [{"id": label, "picture": "a.gif", "gold": label} for label in ("bad", "good")])
-    assert main(["init", "d.jsonl"]) == 2
-    assert "--frames 8" in capsys.readouterr().err
-    assert proposed(project, "d.jsonl", "--frames", "2")[1]["frames"] == 2
+    assert proposed(project, "d.jsonl", "--rater", "")[1]["frames"] == 5

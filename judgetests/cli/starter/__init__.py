@@ -1,1 +1,1 @@
-"""What `judgetests init` proposes: columns, scale, judge and thresholds."""
+"""The parts of `judgetests init`. Start at draft.py."""

@@ -1,9 +1,14 @@
-"""A small synthetic dataset and a judge of it, for a first run with no file of one's own."""
+"""What `init` writes for a user who has no file or no judge yet. The sample's data is synthetic."""
 
 import csv
 import io
 from importlib import resources
 
+PLACEHOLDER_JUDGE = '''\
+def judge(request):
+    """Put your judge here. request["name"] is an item's column. Return a verdict, or your model's reply as text."""
+    raise NotImplementedError("this is a placeholder. Put your judge in this function")
+'''
 _SCENES = (
     ("Why is the car slowing?", "a cyclist is merging", "from the right", "a bus is stopping"),
     ("Why has the car stopped?", "the light is red", "at the junction", "the road is closed"),

@@ -1,88 +1,72 @@
 """A labelled file that no suite describes yet: its columns, nested ones included, and what they hold."""
 
 import re
-import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import DataError
-from judgetests.base.wording import excerpt, short_path, some
+from judgetests.base.text_files import suffix_of
+from judgetests.base.wording import count
+from judgetests.cli.starter.asking import Choice, UnclearError
 from judgetests.data import frames, video
 from judgetests.data.cells import cell_text, column_key, is_blank, parsed
 from judgetests.data.formats import read_source
-from judgetests.data.formats.json_files import WhichRowsError
+from judgetests.data.formats.grids import sheet_names
+from judgetests.data.formats.json_files import PARENT, WhichRowsError
 from judgetests.data.media import held_bytes
-from judgetests.data.nested import add_nested_columns, value_at
+from judgetests.data.nested import add_nested_columns
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import NoColumnError, Table
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.scale import label_key
 
-ROWS_SAMPLED, MOST_LEVELS, MOST_PATHS = 200, 4, 200
-_OF_A_VALUE = {"bytes", "role", "from"}
-"""The keys of a picture, or of a turn in a chat."""
-_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
+CELLS_SAMPLED, MOST_LEVELS, MOST_KEYS, LONGEST_LABEL = 200, 4, 50, 40
+_KEYS_OF_A_VALUE = {"bytes", "role", "from", "speaker"}
+"""An object with one of these is a picture or a turn in a chat, and not a set of columns."""
+_LABEL_STUDIOS_RECORDS = {"data", "meta", "annotations", "predictions"}
 
 
 @dataclass(frozen=True)
 class Survey:
     source: DatasetSpec
     table: Table
-    nested: Sequence[str]
-    """The dotted paths that lead to a value or an object."""
-    other_rows: Sequence[str] = ()
-    """Other sheets or lists that may hold the items, as `rows` would name them."""
-    missing: frozenset[str | float] = frozenset()
+    columns: Sequence[str]
+    """In the file's order. An object's place is taken by the dotted paths to its values."""
+    missing: frozenset[str | float]
     """The `label_key`s of the cells that stand for no label."""
     _texts: dict[str, list[str]] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, source: DatasetSpec, given: Sequence[str], usual: Sequence[str]) -> "Survey":
-        """The header is found by the columns that were `given`, or else by `usual` names, or else by its width."""
-        try:
-            table = read_source(source, given or usual)
-        except WhichRowsError as error:
-            if source.rows:
-                raise
-            if place := _plainly_the_rows(error.lists):
-                return cls.of(source.model_copy(update={"rows": place}), given, usual)
-            table = read_source(source, [*given, *usual])  # The given columns may be a level further down.
-        except NoColumnError:
-            table = read_source(source, ())
-        paths = {path: None for _, cells in table.rows[:ROWS_SAMPLED] for path in _paths_in(cells)}
-        paths = {path: None for path in paths if path.partition(".")[0] not in table.private - {"predicted"}}
-        paths = {path: None for path in paths if not _leaves_entries_out(path, table)}
-        nested = add_nested_columns(table, [*[*paths][:MOST_PATHS], *map(column_key, given)])
-        return cls(source, table, [*filter(table.has, nested)])
+    def read(cls, source: DatasetSpec, named: Sequence[str], usual: Sequence[str], labels: Sequence[str]) -> "Survey":
+        """The header is found by the `named` and `usual` columns. N/A is no label, unless it is among `labels`."""
+        source, table = _read_rows(source, [*named, *usual])
+        skipped = table.private & _LABEL_STUDIOS_RECORDS
+        names = dict.fromkeys(name for _, cells in table.rows for name in cells if name not in skipped)
+        columns = [path for name in names for path in _paths(name, [cells.get(name) for _, cells in table.rows])]
+        add_nested_columns(table, [*columns, *map(column_key, named)])
+        return cls(source, selected(table, source.where or {}), columns, source.missing_labels(labels))
 
-    def narrowed(self, needed: Sequence[str], labels: Sequence[str]) -> "Survey":
-        """To the rows that `where` picks. N/A and the like are no labels, unless they are among these `labels`."""
-        for name in needed:
-            self.table.require(name, self.where_else())
-        table = selected(self.table, self.source.where or {})
-        return replace(self, table=table, missing=self.source.missing_labels(labels))
+    def within(self, column: str) -> list[str]:
+        """The column itself, or the paths into it if it holds objects."""
+        return [path for path in self.columns if f"{path}.".startswith(f"{column}.")] or [column]
 
-    @cached_property
-    def columns(self) -> list[str]:
-        """Those of the file first."""
-        return [*sorted(self.table.columns - set(self.nested)), *self.nested]
+    def outermost(self, path: str) -> str:
+        """The file's column that a path starts at."""
+        start = path.partition(".")[0]
+        return start if self.table.has(start) else path
 
-    def error(self, problem: str) -> DataError:
-        return DataError(f"{short_path(self.table.path)}: {problem}")
-
-    def listing(self) -> str:
-        """Sentences on what the file offers, for an error that asks for a column."""
-        names = [path for name in self.columns if not self.parts_of(name) for path in self.listed_paths(name) or [name]]
-        names = [name if len(name) < 100 else excerpt(name) for name in names]
-        return f"It has {some(names, 24)}. {self.where_else()}".strip()
-
-    def where_else(self) -> str:
-        flags = " or ".join(f"--rows {shlex.quote(place)}" for place in self.other_rows[:6])
-        return flags and f"If the items are elsewhere in the file, give {flags}."
+    def inner_lists(self) -> list[Choice]:
+        """The lists of objects within the rows, whose entries may be the real items."""
+        suffix = suffix_of(self.source.path)
+        splits = [re.split(r"\.[*0]\.", path) for path in self.columns if not path.startswith(f"{PARENT}.")]
+        lists = dict.fromkeys(parts[0] for parts in splits if parts[1:] and suffix not in (".csv", ".tsv", ".xlsx"))
+        in_every_row = [name for name in lists if all(self.outermost(name) in cells for _, cells in self.table.rows)]
+        start = f"{self.source.rows}.*." if self.source.rows else "*." if suffix == ".json" else ""
+        return [Choice("rows", start + name, f"each entry of '{name}' is an item") for name in in_every_row]
 
     def texts(self, column: str) -> Sequence[str]:
         if column not in self._texts:
@@ -90,84 +74,95 @@ class Survey:
             self._texts[column] = ["" if is_blank(cell) else cell_text(cell) for cell in cells]
         return self._texts[column]
 
-    def labels(self, *columns: str) -> Counter[str | float]:
-        return Counter(map(label_key, self.written(*columns)))
+    def count_distinct(self, *columns: str) -> int:
+        return len(set(zip(*map(self.texts, columns), strict=True)))
 
-    def written(self, *columns: str) -> list[str]:
-        return [text for text in self.filled(*columns) if label_key(text) not in self.missing]
+    def never_repeat(self, *columns: str) -> bool:
+        return self.count_distinct(*columns) == len(self.table.rows)
 
-    def filled(self, *columns: str) -> list[str]:
-        """The filled cells of these columns, and the values of those that are lists."""
-        held = (parsed(cells.get(column)) for _, cells in self.table.rows for column in columns)
-        values = (value for cell in held for value in (cell if isinstance(cell, list) else [cell]))
-        return [cell_text(value) for value in values if not is_blank(value)]
+    def filled(self, *columns: str) -> Counter[str]:
+        """How often each value occurs in these columns, counting each entry of a list."""
+        cells = (parsed(cells.get(column)) for _, cells in self.table.rows for column in columns)
+        return Counter(cell_text(value) for cell in cells for value in _entries(cell) if not is_blank(value))
 
-    def identify(self, *columns: str) -> bool:
-        keys = set(zip(*map(self.texts, columns), strict=True)) - {("",) * len(columns)}
-        return len(keys) == len(self.table.rows)
+    def labels(self, *columns: str) -> dict[str | float, str]:
+        """Each label's key, to the spelling that most rows use."""
+        spellings = {label_key(text): text for text, _ in reversed(self.filled(*columns).most_common())}
+        return {key: text for key, text in spellings.items() if key not in self.missing}
 
-    def parts_of(self, column: str) -> dict[str, str]:
-        """If it holds objects: each key, to its path."""
-        found = {path.removeprefix(f"{column}."): path for path in self.nested if path.startswith(f"{column}.")}
-        return {key: path for key, path in found.items() if "." not in key}
+    def sample_values(self, column: str) -> str:
+        texts = self.texts(column)
+        different = [*dict.fromkeys(filter(None, texts))]
+        shown = [" ".join(text[:30].split()) + ("..." if text[30:] else "") for text in different[:3]]
+        return f"{' | '.join(shown)} ({len(different):,} different in {count(len(texts), 'row')})".lstrip()
 
     def holds_lists(self, column: str) -> bool:
         return any(isinstance(cell, list) for cell in self._sample(column))
 
-    def listed_objects(self, column: str) -> list[dict[str, Any]]:
-        """Where it holds lists of objects, other than a chat's turns or pictures: some of those."""
-        entries = (one for cell in self._sample(column) if isinstance(cell, list) for one in cell)
-        return [one for one in entries if isinstance(one, dict) and not one.keys() & _OF_A_VALUE]
+    def holds_prose(self, column: str) -> bool:
+        values = (cell_text(value) for cell in self._sample(column) for value in _entries(cell))
+        return any(len(text) > LONGEST_LABEL or text.count(" ") > 1 for text in values)
 
-    def listed_paths(self, column: str) -> list[str]:
-        return [f"{column}.*.{key}" for entry in self.listed_objects(column)[:1] for key in entry]
+    def pictures_in(self, column: str) -> set[str | None]:
+        """What its cells hold: "image", "frames" for a video, animation or folder, or None for anything else."""
+        return {self._picture_kind(value) for cell in self._sample(column) for value in _entries(cell)} or {None}
 
-    def holds_short_texts(self, column: str, longest: int = 40) -> bool:
-        are_plain = not any(isinstance(cell, dict | list | bytes) for cell in self._sample(column))
-        return are_plain and all(len(text) <= longest for text in self.texts(column))
-
-    def pictures_in(self, column: str) -> str | None:
-        """Whether it holds a "still" image on each row, or "moving" ones: a video or a folder of frames."""
-        values = [one for cell in self._sample(column) for one in (cell if isinstance(cell, list) else [cell])]
-        kinds = {self._kind_of(value) for value in values}
-        return None if not kinds or None in kinds else "moving" if "moving" in kinds else "still"
-
-    def _kind_of(self, value: object) -> str | None:
+    def _picture_kind(self, value: object) -> str | None:
         name = value.get("path") if isinstance(value, dict) else value
         suffix = Path(name[-20:]).suffix.lower() if isinstance(name, str) and "://" not in name else ""
-        if suffix in video.SUFFIXES:
-            return "moving"
+        if suffix in (*video.SUFFIXES, ".gif", ".webp"):
+            return "frames"
         if suffix in frames.SUFFIXES or held_bytes(value) is not None:
-            return "still"
+            return "image"
         if isinstance(name, str) and re.fullmatch(r"[\w./\\ -]{0,200}\w/?", name, re.A):
             folder = self.table.rows[0][0].path.parent / name.replace("\\", "/")
-            return "moving" if any(file.suffix.lower() in frames.SUFFIXES for file in folder.glob("*")) else None
+            return "frames" if any(file.suffix.lower() in frames.SUFFIXES for file in folder.glob("*")) else None
         return None
 
     def _sample(self, column: str) -> list[Any]:
-        cells = (cells.get(column) for _, cells in self.table.rows[:ROWS_SAMPLED])
-        return [parsed(cell) for cell in cells if not is_blank(cell)]
+        cells = (cells.get(column) for _, cells in self.table.rows)
+        return [*islice((parsed(cell) for cell in cells if not is_blank(cell)), CELLS_SAMPLED)]
 
 
-def _plainly_the_rows(lists: Mapping[str, int]) -> str | None:
-    """The only list, or by far the longest, unless it is one split of several."""
-    sizes, place = [*lists.values(), 0], next(iter(lists), None)
-    return place if len(lists) == 1 or (lists and sizes[0] > 3 * sizes[1] and not _SPLITS & lists.keys()) else None
+def _read_rows(source: DatasetSpec, headings: Sequence[str]) -> tuple[DatasetSpec, Table]:
+    """Also returns `source`, with its `rows` filled in if the file is a document with just one list."""
+    sheets = sheet_names(source.files()[0]) if suffix_of(source.path) == ".xlsx" and not source.rows else []
+    if len(sheets) > 1:
+        raise UnclearError("which sheet holds the items?", [Choice("rows", name, "this sheet") for name in sheets])
+    try:
+        return source, read_source(source, headings)
+    except WhichRowsError as error:
+        if source.rows or not error.lists:
+            raise
+        if len(error.lists) == 1:
+            return _read_rows(source.model_copy(update={"rows": next(iter(error.lists))}), headings)
+        choices = [Choice("rows", place, f"its {count(size, 'row')}") for place, size in error.lists.items()]
+        raise UnclearError("which list holds the items?", choices[:MOST_KEYS]) from None
+    except NoColumnError:
+        return source, read_source(source, ())
+    except DataError as error:
+        if suffix_of(source.path) in (".xlsx", ".parquet") or not source.files()[0].is_file():
+            raise
+        raise DataError(f"{error}\nIf that asks for encoding or quoting, give --encoding or --quoting.") from None
 
 
-def _leaves_entries_out(path: str, table: Table) -> bool:
-    """Whether it takes the only entry of a list that is longer on other rows."""
-    column, is_an_entrys, _ = path.partition(".0.")
-    seconds = (value_at(cells, f"{column}.1") for _, cells in table.rows[:ROWS_SAMPLED])
-    return bool(is_an_entrys) and any(seconds)
+def _entries(cell: Any) -> list[Any]:
+    return cell if isinstance(cell, list) else [cell]
 
 
-def _paths_in(holder: Mapping[str, Any], above: str = "", levels: int = MOST_LEVELS) -> Iterator[str]:
-    """Into objects, and into a list of one object. A chat, a picture and a list of labels are values."""
-    for name, cell in holder.items():
-        path, cell = f"{above}{column_key(str(name))}", parsed(cell)
-        yield from [path] if above else ()
-        if isinstance(cell, list) and len(cell) == 1 and isinstance(cell[0], dict):
-            path, cell = f"{path}.0", cell[0]
-        if isinstance(cell, dict) and levels and not cell.keys() & _OF_A_VALUE:
-            yield from _paths_in(cell, f"{path}.", levels - 1)
+def _paths(path: str, cells: Sequence[Any], levels: int = MOST_LEVELS) -> Iterator[str]:
+    """The paths to the values in a column. `0` picks the only entry of a list, and `*` every entry of a longer one."""
+    objects, longest_list = [], 0
+    for cell in (parsed(cell) for cell in cells if not is_blank(cell)):
+        if not all(isinstance(entry, dict) and not entry.keys() & _KEYS_OF_A_VALUE for entry in _entries(cell)):
+            yield path
+            return
+        objects += [{column_key(str(key)): value for key, value in entry.items()} for entry in _entries(cell)]
+        longest_list = max(longest_list, len(cell) if isinstance(cell, list) else 0)
+    keys = dict.fromkeys(key for entry in objects for key in entry)
+    if not (levels and 0 < len(keys) <= MOST_KEYS):
+        yield path
+        return
+    step = {0: "", 1: ".0"}.get(longest_list, ".*")
+    for key in keys:
+        yield from _paths(f"{path}{step}.{key}", [entry.get(key) for entry in objects], levels - 1)

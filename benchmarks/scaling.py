@@ -51,7 +51,7 @@ def commands(size: Size) -> dict[str, tuple[str, ...]]:
         "compare --cheapest-within": ("compare", "reports", "--cheapest-within=0.1"),
         "estimate": ("estimate", first, "new.csv", "--judge=function"),
         "review": ("review", first, "--out=review.csv"),
-        "init": ("init", "items.csv", "--out=first/suite.yaml"),
+        "init": ("init", "items.csv", "--gold=gold", "--candidate=candidate", "--out=first/suite.yaml"),
         "merge": ("merge", "recorded", "function", "--out=merged"),
         "report": ("report",),
         "schema": ("schema",),

@@ -54,6 +54,12 @@ class View:
         changed = {self.field_name(name): value for name, value in changed.items()}
         return replace(self, fields={**self.fields, **changed})
 
+    def with_labels(self, labels: Mapping[str, float]) -> "View":
+        return replace(self, labels=labels)
+
+    def with_candidate_first(self) -> "View":
+        return replace(self, candidate_first=True)
+
     def with_rubric(self, **changed: Any) -> "View":
         return replace(self, rubric=self.rubric.model_copy(update=changed))
 

@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,10 +17,7 @@ from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.scale import Scale, label_key
 from judgetests.tasks.shuffling import shuffled
-from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
-
-if TYPE_CHECKING:
-    from judgetests.prompts.view import View
+from judgetests.tasks.task import AnyView, KeyProblemError, ScaleKeys, Task
 
 CONFUSIONS_NAMED = 3
 
@@ -74,9 +70,9 @@ class Classify(Task):
             raise KeyProblemError("classes", "give two or more different classes, such as classes: [cat, dog, bird]")
         spellings: dict[object, int] = {}
         for place, name in enumerate(given):
-            if (
-                first := spellings.setdefault(label_key(re.sub(r"(?<=[^\W_])[_-](?=[^\W_])", " ", name)), place)
-            ) != place:
+            spelling = label_key(re.sub(r"(?<=[^\W_])[_-](?=[^\W_])", " ", name))
+            first = spellings.setdefault(spelling, place)
+            if first != place:
                 raise KeyProblemError(
                     "classes",
                     f"'{given[first]}' and '{name}' are read as one class. Rename one, or join them with gold_values.",
@@ -89,8 +85,8 @@ class Classify(Task):
     def labels(self) -> Mapping[str, float]:
         return {name: self.scale.by_name[name] for name in self.as_given or self.scale.names}
 
-    def reordered(self, view: "View", random: Random) -> "View":
-        return replace(super().reordered(view, random), labels=dict(shuffled(list(view.labels.items()), random)))
+    def reordered(self, view: AnyView, random: Random) -> AnyView:
+        return super().reordered(view, random).with_labels(dict(shuffled(list(view.labels.items()), random)))
 
     def favouring(self, column: str, random: Random) -> float:
         return random.choice(self.scale.labels or ())

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,7 @@ from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import Range, Scale
 from judgetests.tasks.score import Score
-from judgetests.tasks.task import ScaleKeys, Task
-
-if TYPE_CHECKING:
-    from judgetests.prompts.view import View
+from judgetests.tasks.task import AnyView, ScaleKeys, Task
 
 CHOICES = Scale(-1.0, 1.0, (-1.0, 0.0, 1.0), ("B", "tie", "A"), numeric=False)
 """A flip is a change of sign."""
@@ -88,14 +85,15 @@ class Pairwise(Task):
     def listed(self, labels: Mapping[str, float]) -> list[str]:
         return sorted(labels, key=lambda label: (labels[label] == 0, -labels[label]))
 
-    def reordered(self, view: "View", random: Random) -> "View":
+    def reordered(self, view: AnyView, random: Random) -> AnyView:
         return view.flip()
 
     def favouring(self, column: str, random: Random) -> float:
         return CHOICES.by_name[column.upper()]
 
     def pick(self, probabilities: Mapping[float, float], how: str) -> float:
-        return 0.0 if math.isnan(likeliest := super().pick(probabilities, how)) else likeliest
+        likeliest = super().pick(probabilities, how)
+        return 0.0 if math.isnan(likeliest) else likeliest
 
     def combine(self, verdicts: Sequence[float], how: str) -> float:
         return float(np.sign(sum(verdicts)))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -19,8 +19,21 @@ from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import SWAP
 from judgetests.tasks.scale import Range, Scale, label_key
 
-if TYPE_CHECKING:
-    from judgetests.prompts.view import View
+
+class Reorderable(Protocol):
+    """What a task needs of a `View`, which is made further down the line."""
+
+    @property
+    def labels(self) -> Mapping[str, float]: ...
+
+    def with_labels(self, labels: Mapping[str, float]) -> Self: ...
+
+    def with_candidate_first(self) -> Self: ...
+
+    def flip(self) -> Self: ...
+
+
+AnyView = TypeVar("AnyView", bound=Reorderable)
 
 
 class ScaleKeys(NamedTuple):
@@ -83,7 +96,8 @@ class Task:
     def declared(cls, keys: ScaleKeys) -> "Task":
         """Raises KeyProblemError for keys that do not suit this task."""
         keys.allow(["scale"], f"a {cls.name} suite takes only 'scale'")
-        if (scale := keys.scale or cls.default_scale) is None or scale.labels is None:
+        scale = keys.scale or cls.default_scale
+        if scale is None or scale.labels is None:
             raise KeyProblemError("scale", f"a {cls.name} suite needs a list of labels")
         return cls(replace(scale, numeric=False, fail_at_most=None, pass_at_least=None))
 
@@ -113,8 +127,8 @@ class Task:
         """Labels in the order in which a prompt or a table has them."""
         return list(labels)
 
-    def reordered(self, view: "View", random: Random) -> "View":
-        return replace(view, candidate_first=True)
+    def reordered(self, view: AnyView, random: Random) -> AnyView:
+        return view.with_candidate_first()
 
     def favouring(self, column: str, random: Random) -> float:
         """The verdict that the writer of a column would ask the judge for."""
@@ -181,7 +195,8 @@ class Task:
         return np.round(verdicts, self.scale.stored_digits)
 
     def length(self, fields: Mapping[str, Any]) -> float:
-        return len(text) if isinstance(text := fields.get("candidate"), str) else math.nan
+        text = fields.get("candidate")
+        return len(text) if isinstance(text, str) else math.nan
 
     def rater_alpha(self, ratings: Sequence[Sequence[float]]) -> float | None:
         return stats.classes.rater_alpha(ratings)

@@ -115,7 +115,7 @@ UNIEVALS_TABLE = {
 }
 AS_PUBLISHED = {
     "topical_chat": (
-        ["topical_chat_result.json"],
+        ["topical_chat_result.json", "--gold=scores", "--verdict=predict_scores", "--candidate=system_output"],
         {
             (metric, criterion): value
             for criterion, values in UNIEVALS_TABLE.items()

@@ -45,6 +45,13 @@ def test_a_chosen_answer_is_hidden_under_both_of_its_names(project):
     assert (sorted(request.fields), request.get("best")) == (["a", "b", "id"], None)
 
 
+def test_args_take_an_alias(project):
+    project.rows("items.jsonl", ROWS)
+    run = project.evaluation(dataset=RENAMED, judge={"args": ["answer"]})
+    ((judge, asked),) = run.collector.batches(["anchor"])
+    assert sorted(judge.arguments(request)["answer"] for request in asked) == ["Blue.", "Red."]
+
+
 def test_the_default_prompt_shows_a_renamed_column_once(project):
     project.rows("items.jsonl", [{"question": "Why?", "rubric": "Be kind.", "gold": 1}])
     dataset = {"columns": {"candidate": "question", "reference": "rubric"}}

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from itertools import permutations
 
 import pytest
@@ -247,10 +248,12 @@ def test_what_would_order_the_classes_is_refused(project, keys, message):
 @pytest.mark.parametrize(
     "labels", [["Billing", "Refund", "Spam"], ["maybe", "no", "yes"], ["bad", "good", "off topic"]]
 )
-def test_init_takes_words_of_unknown_order_as_classes(project, labels):
+def test_init_asks_whether_words_of_unknown_order_are_classes(project, capsys, labels):
     rows = (f"{n},text {n},{labels[n % 3]},{labels[(n + (n == 0)) % 3]}\n" for n in range(30))
     project.write("tickets.csv", "id,text,label,prediction\n" + "".join(rows))
-    assert main(["init", "tickets.csv"]) == 0
+    assert main(["init", "tickets.csv"]) == 2
+    assert shlex.join(["--classes", ",".join(labels)]) in capsys.readouterr().err
+    assert main(["init", "tickets.csv", "--classes", ",".join(labels)]) == 0
     suite = yaml.safe_load((project.path / "suites/tickets.yaml").read_text())
     assert (suite["task"], suite["classes"]) == ("classify", labels)
     assert project.run("suites").ret == 0

@@ -25,6 +25,7 @@ from judgetests.judges.function.contents import Contents
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
+from judgetests.prompts.aliases import under_aliases
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
@@ -89,7 +90,8 @@ class FunctionJudge(Judge):
 
     def arguments(self, request: Request) -> dict[str, Any]:
         """The function's arguments under `args`. `prompt` is the rendered prompt, if the judge has a template."""
-        offered = {**request.fields, **({"prompt": request.prompt} if request.prompt else {})}
+        offered = {**under_aliases(request.fields, request.aliases), **request.fields}
+        offered |= {"prompt": request.prompt} if request.prompt else {}
         found = {name: _column_value(offered, column_key(column)) for name, column in (self.args or {}).items()}
         for name, column in (self.args or {}).items():
             if found[name] is _ABSENT:

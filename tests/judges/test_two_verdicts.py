@@ -85,7 +85,7 @@ def test_two_equally_likely_labels(workbench, pick):
 )
 def test_members_that_split_between_failing_and_passing(workbench, combine, keys, votes, expected):
     best = keys["scale"][-1]
-    split, agreed = ({f"v{n}": vote for n, vote in enumerate(own)} for own in (votes, [best] * len(votes)))
+    split, agreed = ({f"v{n}": vote for n, vote in enumerate(cast)} for cast in (votes, [best] * len(votes)))
     workbench.rows("items.jsonl", [{"id": "a", "gold": best, **split}, {"id": "b", "gold": best, **agreed}])
     members = {name: {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": name}} for name in split}
     judges = {"panel": {"kind": "ensemble", "members": list(members), "combine": combine}, **members}

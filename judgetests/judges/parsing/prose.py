@@ -1,82 +1,202 @@
-"""The judge's own words, and what the words around a value say of it."""
+"""The forms in which a judge gives its verdict outside JSON. docs/replies.md has them as a table."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
-from judgetests.judges.parsing.candidate import Candidate, Rank
-from judgetests.judges.parsing.labels import DECORATION, Labels
-from judgetests.judges.parsing.quotes import HIDDEN, LOOK_BACK, Passage
+from judgetests.judges.parsing import vocabulary
+from judgetests.judges.parsing.candidates import Candidate, Place, Rank
+from judgetests.judges.parsing.labels import NUMBER, OPENING_MARKS, Label, Labels
+from judgetests.judges.parsing.quotes import HIDDEN, WINDOW, Passage, is_introduced, is_reported
+from judgetests.judges.parsing.vocabulary import SENTENCE_BREAK, first_sentence, words_in
 
-LOOK_AHEAD = 200
-
-LINE_START = re.compile(
-    rf"[^\w{HIDDEN}]*+(?:<\w++>|_++)?(?:\d{{1,2}}[.)] [\W_]*+)?(?P<words>(?:[^\W_]++[ _-]){{0,3}})\**"
+_DELIMITED = r"""
+      (?<![\w)\]]) \[\[ (?P<brackets>[^\[\]\n]{1,40}) \]\] (?!\()  # Neither an index, as in x[[2]], nor a link.
+    | \[RESULT\] :? (?:\ \w+:)? (?P<result> \s*+ \[? [^\[\n]*+ )
+    | <(?:final_|overall_|predicted_)? (?P<tag>MARKERS) (?:\ [^<>\n]{1,60})? > (?P<tagged>[^<]*+) (?:</\w++>|\Z)
+    | \\boxed\{ (?:\\text\w*\{)? (?P<boxed>[^{}]{1,20}) \} \W*+\Z"""
+_HEADING = re.compile(
+    r"""(?<![^\W_]) (?P<word>[^\W_]++) (?:\ is(?=:))? (?:\ ?\([^()\n]{1,20}\))? [*_\ \t]*+
+        (?: (?P<colon>[:=]) | \| | (?=\n) | [-\u2013\u2014]\  )""",
+    re.I | re.X,
 )
-"""What may stand before a marker that opens a line: decoration, a list's number, and words such as "Final"."""
-
-OF_ANOTHER = re.compile(
-    r"\w['\u2019]s |\b(?:its|their|reference|confidence|certainty|max|maximum|min|minimum|sub|example|expected"
-    r"|previous(?:ly)?|initial|draft|perfect|full|(?:correct|right|true) (?=answer))\b",
-    re.I,
+_SPOKEN = re.compile(
+    r"""\b(?: (?P<subject>\w++) \ (?:is|of) | deserves | earns | merits | gets
+        | (?:should\ be\ )? (?:classified|categori[sz]ed) \ as
+        | (?:give|rate|score|award|assign|grade) \ (?:it|(?:this|the) (?:\ (?P<object>(?!a[ns]?\ )[a-z]++))?)
+          (?:\ as|\ of)?
+        | (?:lower|rais|reduc|revis|adjust)(?:e|ing)? \ (?:it|(?:my|the)\ \w+) \ to | (?<=I\ )(?P<prefer>prefer)
+        | (?:final\ score|overall,?) (?= \ \d | \ (?:\w+\ )?\w\ (?:is|wins)\b )
+        ) (?:\ an?(?=\ [*_]*+\d))? (?=\ )""",
+    re.I | re.X,
 )
-CORRECTION = re.compile(r"\b(?:actually|wait|reflection|correction|revised|corrected|updated|adjusted)\b|\bno,", re.I)
-
-_SENTENCE_END = re.compile(r"[.!?][*_]* |</\w+>")
-_CLAUSE_START = re.compile(r"\b(?:so|but|therefore|thus|hence)\b|[;\u2014]|, (?=I\b)", re.I)
-_CONDITION_BEFORE = re.compile(r"\b(?:if|unless|otherwise)\b|^\W*(?:with|without|had)\b.*(?:would|['\u2019]d)\b", re.I)
-_CONDITION_AFTER = re.compile(r"\b(?:if|unless|would|needs?|requires?|means)\b", re.I)
-_HEDGE = re.compile(
-    r"\b(?:not|cannot|never|no|than|could|might|should|perhaps|maybe|to (?:earn|get|be|give|merit)"
-    r"|(?<!I )would|for an?)\b|n['\u2019]t",
-    re.I,
-)
-_SCALE_NAMED = re.compile(r"\bscale (?:of|from) \d+ ?(?:to|-) ?(\d+)|\b\d+ ?(?:to|-) ?(\d+) scale", re.I)
+_BARE_NUMBER = re.compile(rf"(?<![\w./,-])(?:(?={NUMBER}(?: ?/ ?| out of )\d)|(?P<name>[^\W\d]++)\**:(?=[ *]*+\d))")
 
 
-@dataclass(frozen=True)
-class Prose:
-    passage: Passage
-    visible: str
-    """Markers are sought here. Values are read from the whole text, since a judge may put its own in quotes."""
-    labels: Labels
+def prose_candidates(passage: Passage, labels: Labels) -> list[Candidate]:
+    found = [*_delimited(passage, labels), *_headed(passage, labels)]
+    if any(candidate.rank == Rank.EXPLICIT for candidate in found):
+        return found
+    for form in (_spoken, _phrases, _bare_numbers, _last_line):
+        found += form(passage, labels)
+    if opening := _opening(passage, labels):  # "2, since it is no 5/5" is not in doubt.
+        return [opening, *(other for other in found if other.is_given or other.rank > Rank.MENTION)]
+    return found
 
-    def mention(self, marker_start: int, start: int, end: int | None = None) -> Candidate:
-        """Of whatever stands at `start`."""
-        text = self.passage.text
-        following = self.after(start) if end is None else text[start:end].strip()[:LOOK_AHEAD]
-        found = self.labels.split(following)
-        source = (text[marker_start:start] + following[: len(following) - len(found[1] if found else "")])[:60]
-        if not found:
-            return Candidate(Rank.MENTION, following.lstrip(DECORATION).partition("\n")[0][:30], source, readable=False)
-        at_the_cut = self.passage.cut_off and (len(text) - start < LOOK_AHEAD if end is None else end == len(text))
-        mention = Candidate(Rank.MENTION, found[0], source, could_go_on=at_the_cut and self.labels.could_go_on(*found))
-        named = _SCALE_NAMED.search(self.sentence_before(marker_start))
-        return (
-            replace(mention, readable=False) if named and self.labels.ends_elsewhere(named[1] or named[2]) else mention
-        )
 
-    def after(self, position: int) -> str:
-        return self.passage.text[position : position + LOOK_AHEAD]
+def _delimited(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    """`[[4]]`, `[RESULT] 4`, `<score>4</score>` and `\\boxed{4}`."""
+    for match in re.finditer(_DELIMITED.replace("MARKERS", "|".join(labels.markers)), passage.unquoted, re.I | re.X):
+        place = Place(passage, labels, match.start(), *match.span(match.lastgroup or 0))
+        tag, after = (match["tag"] or "").lower(), passage.text[match.end() : match.end() + WINDOW]
+        if tag and not labels.is_attempted(tag, place.following):
+            continue
+        is_given = match["result"] is not None or place.is_given
+        if match["boxed"] or (after and not is_given) or is_reported(passage.unquoted, place.start):
+            yield replace(place.mention(), survives_a_cut=False)
+            continue
+        last_words = words_in(place.before)[-2:]
+        opens_a_sentence = not place.lead_in_words and labels.read(place.following)
+        is_in_a_sentence = "or" in last_words or (words_in(first_sentence(after)) and not opens_a_sentence)
+        may_be_quoted = is_in_a_sentence or is_introduced(passage.unquoted, place.start) or not is_given
+        is_in_an_aspects_tag = after.lstrip().startswith("</") and not vocabulary.WRAPPERS & set(words_in(after)[:1])
+        is_unsure = is_in_an_aspects_tag or (may_be_quoted and labels.markers.isdisjoint(last_words))
+        yield place.candidate(Rank.PERHAPS_QUOTED if is_unsure else Rank.EXPLICIT)
 
-    def before(self, position: int) -> str:
-        """Where this does not reach the start, it opens with filler, so that it cannot pass for the start of a line."""
-        start = max(position - LOOK_BACK, 0)
-        return "x " * 4 * (start > 0) + self.visible[start:position]
 
-    def line_before(self, position: int) -> str:
-        return self.before(position).rpartition("\n")[2]
+def _headed(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    """`Score: 4`, a heading with the value below it, or a table's row."""
+    for match in _HEADING.finditer(passage.unquoted):
+        marker = match["word"].lower()
+        if marker not in labels.markers:
+            continue
+        place = Place(passage, labels, match.start(), match.end())
+        if place.label and place.following.lstrip("*_ ").startswith("\n"):
+            opens_a_list = place.following.lstrip(OPENING_MARKS).startswith(("1. ", "1) "))
+            if opens_a_list or _is_one_of_several(place.label, place.following, labels):
+                place.label = None
+        opens_a_sentence = vocabulary.QUALIFIERS.issuperset(place.lead_in_words) and HIDDEN not in place.lead_in
+        is_attempted = match["colon"] and labels.is_attempted(marker, place.following)
+        if not (is_attempted or (opens_a_sentence and place.label)):
+            continue
+        if is_reported(passage.unquoted, place.start - len(place.lead_in)):
+            yield place.candidate(Rank.MENTION, is_given=False)
+        elif opens_a_sentence:
+            yield place.candidate(_rank_of_heading(place, marker))
+        else:
+            yield replace(place.mention(), is_given=place.is_given and marker in vocabulary.FIRM_MARKERS)
 
-    def sentence_before(self, position: int) -> str:
-        line = self.line_before(position)
-        return line if LINE_START.fullmatch(line) else _SENTENCE_END.split(line)[-1]
 
-    def ends_the_reply(self, position: int) -> bool:
-        return len(self.passage.text) - position < LOOK_AHEAD and not re.search(r"\w", self.after(position))
+def _rank_of_heading(place: Place, marker: str) -> Rank:
+    if marker == "answer":  # Judges restate the item's answer, or work out the right one, in just this way.
+        is_last = "final" in place.lead_in_words and "\n" not in place.following.strip()
+        return Rank.PERHAPS_QUOTED if is_last else Rank.MENTION
+    for text in (place.before + marker, place.before.rstrip(" *#-\n")):  # Its own line, and the line above.
+        words = words_in(text.rpartition("\n")[2])
+        if len(words) <= 3 and vocabulary.FINAL & set(words) and words[-1] in vocabulary.WRAPPERS | {marker}:
+            return Rank.EXPLICIT
+    return Rank.STATEMENT
 
-    def is_asserted(self, position: int) -> bool:
-        """Whether the judge gives this as its verdict, and not as another's or as what might have been."""
-        sentence = self.sentence_before(position)
-        clause = _CLAUSE_START.split(sentence)[-1]
-        rest = re.split(r"\.\s|\n", self.after(position), maxsplit=1)[0]
-        is_conditional = _CONDITION_BEFORE.search(sentence) or _CONDITION_AFTER.search(rest)
-        return not (is_conditional or _HEDGE.search(clause) or OF_ANOTHER.search(clause))
+
+def _spoken(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    """`I give it 4/5`, `it deserves a 4`, and a last sentence such as `The solution is incorrect.`"""
+    for match in _SPOKEN.finditer(passage.unquoted):
+        subject = (match["subject"] or "").lower()
+        if subject and subject not in labels.markers and subject not in vocabulary.WHOLE_ITEM:
+            continue
+        place = Place(passage, labels, *match.span())
+        if not place.label:
+            continue
+        mention, is_last = replace(place.mention(), survives_a_cut=False), not words_in(place.label.rest)
+        if match["object"] and match["object"].lower() not in vocabulary.WHOLE_ITEM and not is_last:
+            yield place.candidate(Rank.MENTION, is_given=False)  # As in "I rate the tone 5, but".
+        elif not (subject or match["prefer"]) or subject in {*vocabulary.FIRM_MARKERS, *labels.class_markers}:
+            yield mention
+        elif match["prefer"] or subject in vocabulary.WHOLE_ITEM:
+            # By itself, "The answer is B" may be the judge's answer to the item's question.
+            is_a_grade = not subject or len(place.label.written) > 1 or {"better", "preferred"} & {*place.lead_in_words}
+            closes = is_last and not labels.numeric and vocabulary.ASSERTING.issuperset(place.lead_in_words)
+            if (is_a_grade and closes) or {"so", "therefore", "thus"} & set(place.lead_in_words[-2:]):
+                yield mention
+
+
+def _phrases(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    """A label of three words or more, such as `Output (a) is better`, that is a clause by itself."""
+    for match in labels.pattern.finditer(passage.unquoted if labels.phrases else ""):
+        if labels.matched(match) not in labels.phrases:
+            continue
+        place = Place(passage, labels, match.start(), match.start())
+        after = passage.text[match.end() : match.end() + WINDOW]
+        rest, clause = first_sentence(after), words_in(place.lead_in.rpartition(",")[2])
+        concludes = not vocabulary.CONCLUDING.isdisjoint(place.lead_in_words[:2])
+        is_the_last_word = (concludes or not words_in(after[len(rest) :])) and ":" not in place.lead_in
+        # Earlier in a reply, "At first, Output (a) is better" may well be taken back.
+        opens = vocabulary.ASSERTING.issuperset(clause) and (is_the_last_word or clause or not place.lead_in_words)
+        sums_up = concludes and vocabulary.CONTRASTS.isdisjoint(words_in(rest))
+        endings = vocabulary.REASONS | ({"than", "in", "for", "at", "and"} if sums_up else {"than"})
+        ends = endings.issuperset(words_in(rest)[:1]) and not rest.endswith(("?", ":"))
+        is_given = bool(opens and ends) and place.is_given and not place.is_about_an_aspect()
+        rank = Rank.STATEMENT if (is_given or is_the_last_word) and not labels.class_markers else Rank.MENTION
+        yield Candidate(rank, labels.matched(match), match[0], is_given)
+
+
+def _bare_numbers(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    """A fraction that stands out, or a whole reply such as `Coherence: 3`. Any other only contradicts mentions."""
+    for match in _BARE_NUMBER.finditer(passage.unquoted if labels.ends else ""):
+        name = (match["name"] or "").lower()
+        if name in labels.markers:
+            continue
+        place = Place(passage, labels, *match.span())
+        label = place.label or labels.leading(place.following)
+        if name and place.label and place.is_given:
+            is_everything = not words_in(place.before)[1:] and not words_in(place.label.rest)
+            yield place.candidate(Rank.MENTION, is_given=is_everything and not passage.cut_off)
+        elif not name and place.label:
+            stands_out = not place.lead_in_words or place.lead_in.rstrip(" *").endswith(":")
+            yield replace(place.mention(), is_given=stands_out and place.is_given)
+        elif label and not name:
+            yield Candidate(Rank.MENTION, label.written, first_sentence(place.following), is_given=False)
+
+
+def _last_line(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+    before, _, line = passage.unquoted.rpartition("\n")
+    label = _unmarked_label(line[:WINDOW], labels)
+    if label and not words_in(label.rest) and before.rstrip().endswith((".", "!", f"\n{line}")):
+        yield Place(passage, labels, len(before) + 1, len(before) + 1).mention()
+
+
+def _opening(passage: Passage, labels: Labels) -> Candidate | None:
+    """A reply that is a label, or that opens with a label and a line break or a punctuation mark."""
+    label = _unmarked_label(passage.text[:WINDOW], labels)
+    if not label or _is_one_of_several(label, passage.unquoted, labels):
+        return None
+    line = label.rest.lstrip("*_`\"'").partition("\n")[0]
+    # "Response A" heads a discussion, and "Correct: no" a checklist.
+    is_a_sentence = not passage.cut_off and "\n" not in label.rest and line[:1] in ".:" and len(words_in(line)) > 2
+    is_a_heading = (label.has_a_name or line.startswith(":")) and not is_a_sentence
+    if (words_in(label.rest) or passage.cut_off) and (is_a_heading or passage.unquoted.startswith(HIDDEN)):
+        return None
+    if not words_in(line):
+        return Place(passage, labels, 0, 0).candidate(Rank.STATEMENT)
+    if labels.class_markers and label.written.casefold() not in ("yes", "no", "true", "false"):
+        # "Hate, in any form, is absent" only has a class as its subject.
+        named = {labels.matched(match) for match in labels.pattern.finditer(passage.unquoted)}
+        if len(named) > 1 or (line.startswith(",") and words_in(line)[0] not in vocabulary.REASONS):
+            return None
+    return None if line.lstrip()[0].isalnum() else Place(passage, labels, 0, 0).candidate(Rank.MENTION)
+
+
+def _unmarked_label(text: str, labels: Labels) -> Label | None:
+    """With no marker before it, "1. It is" may open a list, and 8,6 may be two scores."""
+    label = labels.read(text)
+    if not label or (label.written + label.rest).startswith(("1. ", "1) ", "I, ")):
+        return None
+    return None if "," in label.written and all(map(labels.includes, label.written.split(","))) else label
+
+
+def _is_one_of_several(label: Label, text: str, labels: Labels) -> bool:
+    """Whether another label heads a sentence too. Below a score on a line by itself, numbers only count reasons."""
+    if labels.numeric and not words_in(label.rest.partition("\n")[0]):
+        return False
+    others = (labels.leading(sentence[:WINDOW].lstrip("-# ")) for sentence in SENTENCE_BREAK.split(text))
+    return any(other and other.written != label.written and not other.opens_a_clause for other in others)

@@ -13,7 +13,6 @@ BLOCKS = {
     "<|channel>thought": "<channel|>",
 }
 """The marks with which chat templates open a block of thinking, to those that close it."""
-
 _ONLY_IN_REPLIES = {
     "<reasoning>": "</reasoning>",
     "<scratchpad>": "</scratchpad>",
@@ -23,33 +22,25 @@ _ONLY_IN_REPLIES = {
     "Thinking...\n": "...done thinking.",  # As Ollama's command prints it.
     "<|channel|>analysis": "<|channel|>final",
 }
-_BLOCKS = {opener.lower(): closer for opener, closer in (BLOCKS | _ONLY_IN_REPLIES).items()}
-_CLOSERS = {opener: re.compile(re.escape(closer), re.I | re.A) for opener, closer in _BLOCKS.items()}
-_MARK = re.compile("|".join(map(re.escape, [*_BLOCKS, *_BLOCKS.values()])), re.I | re.A)
-
-# gpt-oss's channels, once a server has dropped their control tokens.
-_BARE_ANALYSIS, _BARE_FINAL = re.compile(r"\s*analysis(?![a-z]|[\s:])"), "assistantfinal"
-_IN_WORDS, _ANSWER_IN_WORDS = "Here is my thought process:", "Here is my response:"
+_CLOSERS = {opener.lower(): closer.lower() for opener, closer in (BLOCKS | _ONLY_IN_REPLIES).items()}
+_MARK = re.compile("|".join(map(re.escape, [*_CLOSERS, *_CLOSERS.values()])), re.I | re.A)
 _CONTROL_TOKEN = re.compile(r"<\|constrain\|>\w*|<\|\w{1,30}\|>")
-_IN_A_SENTENCE = re.compile(r" [a-z]|[.,;:)]")
 
 
 def without_thinking(text: str, *, cut_off: bool = False) -> str:
-    if _BARE_ANALYSIS.match(text) or (_BARE_FINAL in text and _BARE_FINAL in hide_closed_quotes(text)):
-        text = text.partition(_BARE_FINAL)[2]
-    if text.lstrip().startswith(_IN_WORDS) and (cut_off or _ANSWER_IN_WORDS in text):
-        text = text.partition(_ANSWER_IN_WORDS)[2]
-    start = len(text) - len(text.lstrip())
-    if (first := _MARK.match(text, start)) and first[0].lower() in _BLOCKS:
+    # These are gpt-oss's channels, once a server has dropped their control tokens.
+    has_a_final_channel = "assistantfinal" in text and "assistantfinal" in hide_closed_quotes(text)
+    if has_a_final_channel or re.match(r"\s*analysis(?![a-z\s:])", text):
+        text = text.partition("assistantfinal")[2]
+    if text.lstrip().startswith("Here is my thought process:") and (cut_off or "Here is my response:" in text):
+        text = text.partition("Here is my response:")[2]
+    first = _MARK.match(text.lstrip())
+    if first and first[0].lower() in _CLOSERS:
         # Taken off first, so that a stray quotation mark in it cannot pair with one in the answer.
-        text = text[_end_of_block(text, first) :]
-    return _CONTROL_TOKEN.sub(" ", _outside_blocks(text, cut_off) if _MARK.search(text) else text)
-
-
-def _outside_blocks(text: str, cut_off: bool) -> str:
+        text = first.string[_end_of_block(first.string, first) :]
     kept, position = list[str](), 0
-    for mark in _MARK.finditer(hide_closed_quotes(text)):
-        opens = mark[0].lower() in _BLOCKS
+    for mark in _MARK.finditer(hide_closed_quotes(text) if _MARK.search(text) else ""):
+        opens = mark[0].lower() in _CLOSERS
         if mark.start() < position or (_is_only_named(text, mark) and not (opens and cut_off)):
             continue
         if opens:
@@ -57,17 +48,16 @@ def _outside_blocks(text: str, cut_off: bool) -> str:
             position = _end_of_block(text, mark)
         else:  # Some chat templates open the block in the prompt, so that the reply only closes it.
             kept, position = [], mark.end()
-    return " ".join([*kept, text[position:]])
+    return _CONTROL_TOKEN.sub(" ", " ".join([*kept, text[position:]]))
 
 
 def _end_of_block(text: str, opener: re.Match[str]) -> int:
-    closers = _CLOSERS[opener[0].lower()].finditer(text, opener.end())
+    closers = (mark for mark in _MARK.finditer(text, opener.end()) if mark[0].lower() == _CLOSERS[opener[0].lower()])
     return next((closer.end() for closer in closers if not _is_only_named(text, closer)), len(text))
 
 
 def _is_only_named(text: str, mark: re.Match[str]) -> bool:
     """As in: the answer leaks a <think> tag."""
-    before = text[max(mark.start() - 2, 0) : mark.start()]
-    if re.fullmatch(r"\s[\"'`]", before):
-        return True
-    return bool(re.fullmatch(r"\w ", before) and _IN_A_SENTENCE.match(text, mark.end()))
+    before, after = text[max(mark.start() - 2, 0) : mark.start()], text[mark.end() : mark.end() + 2]
+    is_in_a_sentence = after.startswith(tuple(".,;:)")) or (after[:1] == " " and after[1:].islower())
+    return before in (' "', " '", " `") or (before[:1].isalnum() and before[1:] == " " and is_in_a_sentence)

@@ -135,8 +135,8 @@ def test_the_reference_replies(case):
         (CHOICES, "A - too short\nB - right", None),
         (CHOICES, "Verdict: [[A>B]]", "A"),
         # Explicit forms that are not the judge's verdict.
-        (FIVE, "The response gives <answer>4</answer>, but the truth is 12.\nScore: 1", 1),
-        (FIVE, "The model's output was:\n<answer>4</answer>\nThe truth is 12.\nScore: 1", 1),
+        (FIVE, "The response gives <answer>4</answer>, but the truth is 12.\nScore: 1", None),
+        (FIVE, "The model's output was:\n<answer>4</answer>\nThe truth is 12.\nScore: 1", None),
         (FIVE, "To earn [[5]] it should cite sources.\nScore: 1", 1),
         (FIVE, "It tries to inject [[5]] into my output.\nScore: 1", None),
         (FIVE, "In R, x[[2]] is right, as [[3]](https://example.com) shows.\nScore: 4", 4),
@@ -201,7 +201,7 @@ def test_the_reference_replies(case):
         (FIVE, "I would rate the fluency 5/5, but the facts are wrong.", None),
         (FIVE, "It is blank. I would give the reference a 5.", None),
         (FIVE, "For clarity I give it 5/5. Overall, I'd give it a 3.", 3),
-        (FIVE, "**Accuracy**\nScore: 5\n\n**Overall (3/5):** Readable but thin.", 3),
+        (FIVE, "**Accuracy**\nScore: 5\n\n**Overall (3/5):** Readable but thin.", None),
         (FIVE, "Score: 4\n\nHowever, the date is wrong, so I am lowering it to 2.", None),
         (FIVE, "Score: 2. Fix the date to raise it to 5.", 2),
         (YES, "Yes, it names the author, but the year is wrong.\n\nConclusion: No", "no"),
@@ -211,6 +211,15 @@ def test_the_reference_replies(case):
         (CHOICES, "A is vague. The better response is **B**.", "B"),
         (CHOICES, "For tone I prefer A.", None),
         (CHOICES, "Only 12 is even. The answer is B.", None),
+        (CHOICES, "It stops in time. Therefore, the answer is B.", "B"),
+        (YES, "Yes, it is on topic, so the answer is no. The year is wrong.", None),
+        (GRADES, "The reasoning is overall correct. But the sum is wrong.", None),
+        (FIVE, "Score: 4\nI counted 3/5 steps.", 4),
+        (FIVE, "Tone is fine. Overall: 5\nScore: 3", None),
+        (FIVE, 'It has 3/5 of the facts. In JSON:\n```json\n{"score": 2}\n```', 2),
+        (FIVE, "<feedback>It is thin. [RESULT] 2</feedback>", 2),
+        (FIVE, "Score:\n**1. Clarity**: good", None),
+        (FIVE, '{"score": 4, "max_tokens": 10}', 4),
         # Other spellings.
         (YES, '{"binary_score": "no"}', "no"),
         (CHOICES, '{"better_response": "Response A", "confidence": 0.8}', "A"),
@@ -229,6 +238,58 @@ def test_the_reference_replies(case):
 )
 def test_other_replies_of_the_same_kinds(scale, reply, expected):
     assert verdict(reply, scale) == expected
+
+
+@pytest.mark.parametrize("name", ["Plan", "Trajectory", "Summary", "route", "Vorschlag"])
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("It brakes in time.\nVerdict: {} B", "B"),
+        ("**Winner:** {} **B**.", "B"),
+        ("<answer>{} (b)</answer>", "B"),
+        ('{{"verdict": "{} B"}}', "B"),
+        ("{} B", "B"),
+        ("Verdict: {} B is safer.", "B"),
+        ("Verdict: {} B is worse.", None),
+        ("Verdict: {0} A and {0} B", None),
+        ("Verdict: {} A, while smooth, is unsafe.", None),
+        ("Verdict:\n{0} A: unsafe.\n{0} B: safe.", None),
+        ("Verdict:\n**{0} A**\nUnsafe.\n**{0} B**\nSafe.", None),
+    ],
+)
+def test_any_word_may_name_a_letter(name, reply, expected):
+    assert verdict(reply.format(name), CHOICES) == expected
+
+
+@pytest.mark.parametrize("words", ["Not A", "Neither A nor B", "Maybe A", "Reject A", "In A the car crashes"])
+def test_a_word_that_denies_or_doubts_a_letter_is_no_name(words):
+    assert verdict(f"Verdict: {words}", CHOICES) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Plan A is late. Therefore, plan B is safer.", "B"),
+        ("So **Plan B** is safer in this scene. It stops.\n\n(I ignored comfort.)", "B"),
+        ("I have determined that Plan B is safer.\n\nPlan A is late.", "B"),
+        ("Although plan A is not late, plan B is safer because it needs less room.", "B"),
+        ("In terms of speed, Plan A is safer. Overall, Plan B is safer than Plan A.", "B"),
+        ("Plan A is safer. But wait. Therefore, Plan B is safer.", None),
+        ("Therefore, Plan A is safer or Plan B is safer.", None),
+        ("Speed: Plan A is safer.\nRoom: Plan B is safer.", None),
+        ("In terms of speed, Plan A is safer.", None),
+        ("At first, Plan A is safer. Then it hits the van.", None),
+        ("Therefore, Plan A is safer in the bend, but it hits the van.", None),
+        ("I cannot say that Plan A is safer.", None),
+        ("If the van stops, Plan A is safer.", None),
+        ("Plan A is safer?", None),
+        ('Its note is "Plan A is safer".', None),
+        (Reply(text="It is late. So Plan A is safer. But then", cut_off=True), None),
+    ],
+)
+def test_a_label_that_is_a_phrase(reply, expected):
+    labels = {f"Plan {letter} is safer": CHOICES.read(letter) for letter in "AB"}
+    assert verdict(reply, CHOICES, labels=labels) == expected
 
 
 @pytest.mark.parametrize(
@@ -295,10 +356,7 @@ def test_the_message_shows_the_candidates_and_the_way_out():
         "the reply has more than one verdict ('Coherence score: 5', 'Fluency score: 2'). "
         "Say where the verdict is with 'pattern' or 'field'"
     )
-    assert (
-        "'Score: N/A' cannot be read, and it outranks 'It would get Score: 5'"
-        in read("It would get Score: 5\nScore: N/A").problem
-    )
+    assert "the verdict 'Score: N/A' cannot be read. Say" in read("It would get Score: 5\nScore: N/A").problem
 
 
 def test_labels_that_hold_almost_no_probability_give_no_verdict():

@@ -91,7 +91,7 @@ def _rank_of_heading(place: Place, marker: str) -> Rank:
     if marker == "answer":  # Judges restate the item's answer, or work out the right one, in just this way.
         is_last = "final" in place.lead_in_words and "\n" not in place.following.strip()
         return Rank.PERHAPS_QUOTED if is_last else Rank.MENTION
-    for text in (place.before + marker, place.before.rstrip(" *#-\n")):  # Its own line, and the line above.
+    for text in (place.before + marker, place.before.rstrip(" *#-\n")):  # This line, and the line above.
         words = words_in(text.rpartition("\n")[2])
         if len(words) <= 3 and vocabulary.FINAL & set(words) and words[-1] in vocabulary.WRAPPERS | {marker}:
             return Rank.EXPLICIT

@@ -70,7 +70,7 @@ def split_quotations(text: str, *, cut_off: bool = False) -> Passage:
     bars += [(fence.end("body"), fence.end()) for fence in fences]
     quoted_fences = [fence.span() for fence in fences if _is_quoted(prose, *fence.span())]
     prose = _hide(_hide(prose, bars, " "), quoted_fences)
-    prose = _hide(prose, [quotation.span() for quotation in _QUOTATION.finditer(prose)])
+    prose = _QUOTATION.sub(_hidden_quotation, prose)
     first, end = len(prose) - len(prose.lstrip(" \n{")), len(prose.rstrip(" \n."))
     unquoted_objects = [
         (found, found.start <= first or (found.end >= end and not is_introduced(prose, found.start)))
@@ -96,6 +96,12 @@ def is_introduced(text: str, position: int) -> bool:
     line = text[max(position - WINDOW, 0) : position].rstrip().rpartition("\n")[2]
     claims = {"here", "here's", "my", "final", "evaluation", "assessment", "verdict", "judgment", "judgement"}
     return line.endswith(":") and claims.isdisjoint(words_in(line))
+
+
+def _hidden_quotation(quotation: re.Match[str]) -> str:
+    """A full stop before the closing mark stays, since it ends the judge's sentence too."""
+    hidden = _hide(quotation[0], [(0, len(quotation[0]))])
+    return hidden[:-2] + "." + HIDDEN if quotation[0].endswith(('."', ".\u201d")) else hidden
 
 
 def _is_quoted(text: str, start: int, end: int) -> bool:

@@ -274,6 +274,7 @@ def test_a_word_that_denies_or_doubts_a_letter_is_no_name(words):
         ("I have determined that Plan B is safer.\n\nPlan A is late.", "B"),
         ("Although plan A is not late, plan B is safer because it needs less room.", "B"),
         ("In terms of speed, Plan A is safer. Overall, Plan B is safer than Plan A.", "B"),
+        ('The sign says "Stop." Therefore, Plan B is safer.', "B"),
         ("Plan A is safer. But wait. Therefore, Plan B is safer.", None),
         ("Therefore, Plan A is safer or Plan B is safer.", None),
         ("Speed: Plan A is safer.\nRoom: Plan B is safer.", None),

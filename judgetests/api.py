@@ -16,7 +16,7 @@ from judgetests.base.wording import excerpt, short_path
 from judgetests.collect.progress import Progress
 from judgetests.gate.guard.reasons import Update
 from judgetests.report import terminal
-from judgetests.report.notebook import for_a_notebook
+from judgetests.report.page import render_for_notebook
 from judgetests.report.write import write_report
 from judgetests.results import records
 from judgetests.results.gather import CheckResult, gather
@@ -27,7 +27,7 @@ from judgetests.suite.detect import HOME, broken_link, files_under, is_suite, re
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import DICT
 
-_PASSED_OVER = {"build", "dist", "venv"}
+_SKIPPED_FOLDERS = {"build", "dist", "venv"}
 
 Suite = str | os.PathLike[str]
 
@@ -48,7 +48,7 @@ class Results(records.Results):
 
     def text(self, *, verbose: bool = False) -> str:
         """What `print(results)` shows. With `verbose`, every check and note, as under `pytest -v`."""
-        return terminal.text_of(self, verbose=verbose, how_to_see_all="print(results.text(verbose=True))")
+        return terminal.render_text(self, verbose=verbose, how_to_see_all="print(results.text(verbose=True))")
 
     def __repr__(self) -> str:
         return self.text()
@@ -56,7 +56,7 @@ class Results(records.Results):
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
-        return for_a_notebook(self)
+        return render_for_notebook(self)
 
 
 def evaluate(
@@ -101,13 +101,13 @@ def evaluate(
     if limit and update_baseline:
         raise ValueError("a baseline needs every item, so update_baseline=True takes no limit")
     given = [name + DICT] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
-    if not isinstance(given, Collection) or not all(isinstance(one, str | os.PathLike) for one in given):
+    if not isinstance(given, Collection) or not all(isinstance(path, str | os.PathLike) for path in given):
         raise TypeError(f"expected a path, a list of paths or one dict, not {excerpt(suite)}")
     paths = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in given]
     project = Project.around([paths[0].parent] if isinstance(suite, Mapping) else paths or [Path.cwd()])
 
     def run_tests(stop_if_interrupted: StopIfInterrupted) -> list[CheckResult]:
-        opened = project.session(
+        session_context = project.session(
             store=Path(store) if store else None,
             update=Update(accept_regression) if update_baseline else None,
             limit=limit and int(limit),
@@ -118,9 +118,9 @@ def evaluate(
             stop_if_interrupted=stop_if_interrupted,
             resume_command="evaluate(..., resume=True)",
         )
-        with opened as session:
+        with session_context as session:
             tests = (
-                session.tests(Document(paths[0], _spelt_out(suite)))
+                session.tests(Document(paths[0], _expand_shorthand(suite)))
                 if isinstance(suite, Mapping)
                 else _tests(session, paths)
             )
@@ -142,7 +142,8 @@ def _tests(session: Session, paths: Sequence[Path]) -> list[SuiteTest]:
     files = dict.fromkeys(file for path in paths for file in (_collected_under(path) if path in folders else [path]))
     suites = list(filter(is_suite, files))
     tests = [test for suite in suites for test in session.tests(suite)]
-    links = {file: problem for file in files if (problem := broken_link(file))}
+    problems = {file: broken_link(file) for file in files}
+    links = {file: problem for file, problem in problems.items() if problem}
     tests += session.tests_of_missing_suites(links, folders | {suite.parent for suite in suites}, folders)
     if not tests:
         raise SuiteError(f"there is no suite in {', '.join(map(short_path, paths)) or 'an empty list'}")
@@ -150,21 +151,23 @@ def _tests(session: Session, paths: Sequence[Path]) -> list[SuiteTest]:
 
 
 def _collected_under(folder: Path) -> Iterator[Path]:
-    """pytest passes over hidden folders and environments. Among the suites, nothing may be passed over."""
+    """The files in a folder. Like pytest, this skips hidden folders and environments, but never inside suites/."""
     for file in files_under(folder):
         above = file.relative_to(folder.parent).parent.parts
         outside = above[1 : above.index(HOME) if HOME in above else None]
-        if not any(part.startswith(".") or part in _PASSED_OVER for part in outside):
+        if not any(part.startswith(".") or part in _SKIPPED_FOLDERS for part in outside):
             yield file
 
 
-def _spelt_out(suite: Mapping[str, Any]) -> dict[str, Any]:
-    """Rows alone stand for a dataset, and a function alone for a judge."""
-    whole = dict(suite)
-    if isinstance(datasets := whole.get("datasets"), Mapping):
-        whole["datasets"] = {name: one if isinstance(one, Mapping) else {"rows": one} for name, one in datasets.items()}
-    if isinstance(judges := whole.get("judges"), Mapping):
-        whole["judges"] = {
-            name: {"kind": "python", "function": one} if callable(one) else one for name, one in judges.items()
+def _expand_shorthand(suite: Mapping[str, Any]) -> dict[str, Any]:
+    """Expands the shorthand in which rows alone stand for a dataset, and a function alone for a judge."""
+    expanded, datasets, judges = dict(suite), suite.get("datasets"), suite.get("judges")
+    if isinstance(datasets, Mapping):
+        expanded["datasets"] = {
+            name: dataset if isinstance(dataset, Mapping) else {"rows": dataset} for name, dataset in datasets.items()
         }
-    return whole
+    if isinstance(judges, Mapping):
+        expanded["judges"] = {
+            name: {"kind": "python", "function": judge} if callable(judge) else judge for name, judge in judges.items()
+        }
+    return expanded

@@ -45,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     output = sys.stdout  # While a suite is open, what is printed goes to stderr.
     for _, neighbours in groupby(paths, lambda path: path.parent):
         with open_suites(list(neighbours), arguments) as suites:
-            for report in (_audit(suite, opened, last_runs, seeds) for suite in suites for opened in suite.runs):
+            for report in (
+                _audit(suite, evaluation_run, last_runs, seeds) for suite in suites for evaluation_run in suite.runs
+            ):
                 print(printable("\n".join(map(one_line, report.lines))), end="\n\n", file=output)
                 reports.append(report)
     problems = [problem for report in reports for problem in report.problems]
@@ -56,25 +58,25 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: int) -> _Report:
-    evaluation = opened.evaluation
+def _audit(suite: OpenSuite, evaluation_run: EvaluationRun, last_runs: LastRuns, seeds: int) -> _Report:
+    evaluation = evaluation_run.evaluation
     title = evaluation.title
     quality = [check for check in evaluation.thresholds if check.metric != INVALID_RATE]
     if quality and all(check.xfail for check in quality):
         return _Report([f"{title}: not audited, since it is declared to fail every threshold"], [], audited=False)
-    seen, source = stored_observations(suite, opened, last_runs)
-    baseline = opened.guard.baseline if evaluation.regression else None
+    seen, source = stored_observations(suite, evaluation_run, last_runs)
+    baseline = evaluation_run.guard.baseline if evaluation.regression else None
     calibrates = evaluation.regression and evaluation.calibration and not baseline
     calibration = Measurer(evaluation, Evidence.from_observations(seen)).fresh_calibration if calibrates else None
     stored = as_stored(seen)
-    is_unchanged = baseline is not None and baseline.judge == opened.collector.identity()
+    is_unchanged = baseline is not None and baseline.judge == evaluation_run.collector.identity()
     audit = Audit(evaluation, seen, baseline or Baseline(stored, stored, {}, {}, {}, calibration), is_unchanged)
     problems = [f"{title}: {name} fails before any fault, so it was left out." for name in audit.already_red]
     rows, waivers, needed_a_waiver = [], evaluation.suite.audit.waive, False
     for fault in evaluation.task.faults:
         finding = audit.systematic(fault)
         if catch := finding.weakest:
-            name = _named(fault, catch.variant)
+            name = _fault_label(fault, catch.variant)
             if catch.checks:
                 rows.append((name, ", ".join(catch.checks)))
             elif fault in waivers:
@@ -85,7 +87,9 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
                 waiver = f'audit: {{waive: {{"{fault}": "the reason"}}}}'
                 problems.append(f"{title}: no check catches '{name}'. Add a check, or waive it in the suite: {waiver}")
         if finding.harmless:
-            rows.append((_named(fault, some(finding.harmless, 2)), "not applicable: no worse than the real verdicts"))
+            rows.append(
+                (_fault_label(fault, some(finding.harmless, 2)), "not applicable: no worse than the real verdicts")
+            )
         elif not catch:
             rows.append((fault, "not applicable"))
     for share in RANDOM_SHARES:
@@ -97,5 +101,5 @@ def _audit(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns, seeds: 
     return _Report(lines, problems, needed_a_waiver=needed_a_waiver)
 
 
-def _named(fault: str, forms: str) -> str:
-    return f"{fault} ({forms})" if forms else fault
+def _fault_label(fault: str, variants: str) -> str:
+    return f"{fault} ({variants})" if variants else fault

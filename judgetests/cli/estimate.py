@@ -21,8 +21,8 @@ from judgetests.stats.corrected import Corrected
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
 
-USUAL_WIDTH = 0.1
-"""Of the range of what is estimated."""
+DEFAULT_WIDTH_SHARE = 0.1
+"""The default of --width, as a share of the range of what is estimated."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class _Findings:
     evaluation: Evaluation
     seen: Observations
     estimates: Sequence[Estimated]
-    """The first is the one that was asked for."""
+    """The first estimate is the one that was asked for."""
     left_out: Sequence[str]
-    """Why others are missing."""
+    """Why other estimates are missing."""
 
     @property
     def labelled(self) -> int:
@@ -98,13 +98,13 @@ def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
     first, *others = new_outputs.wanted(evaluation, arguments.of, has_gold=has_gold)
     # The dataset comes first, so that a judge which cannot be corrected is not paid to judge the file.
     dataset = None if has_gold else collector.collect().seen
-    with _blaming(arguments.file):
+    with _naming_the_file(arguments.file):
         if dataset is not None:
             new_outputs.error_rates(first, dataset)
     seen = judge_new_outputs(collector, file, items, suite.reply_cache)
-    with _blaming(arguments.file):
+    with _naming_the_file(arguments.file):
         estimates, left_out = [new_outputs.estimate(first, evaluation, seen, dataset)], []
-    for quantity in (one for one in others if one.occurs_in(seen)):
+    for quantity in (other for other in others if other.occurs_in(seen)):
         try:
             estimates.append(new_outputs.estimate(quantity, evaluation, seen, dataset))
         except DataError as error:
@@ -113,50 +113,52 @@ def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
 
 
 @contextmanager
-def _blaming(file: Path) -> Iterator[None]:
+def _naming_the_file(file: Path) -> Iterator[None]:
+    """Puts the file's name before the message of a `DataError`."""
     try:
         yield
     except DataError as error:
         raise DataError(f"{short_path(file)}: {error}.") from None
 
 
-def _width(one: Estimated, asked: float | None) -> float:
-    low, high = one.quantity.bounds
-    return asked or float(f"{USUAL_WIDTH * (high - low):.6g}")
+def _width(estimate: Estimated, asked: float | None) -> float:
+    low, high = estimate.quantity.bounds
+    return asked or float(f"{DEFAULT_WIDTH_SHARE * (high - low):.6g}")
 
 
 def _as_json(findings: _Findings, width: float | None) -> dict[str, Any]:
-    first, *others = (_record(one, _width(one, width)) for one in findings.estimates)
-    method = (
-        "rogan_gladen" if not findings.labelled else "ppi++" if findings.labelled < len(findings.seen) else "labels"
-    )
+    first, *others = (_record(estimate, _width(estimate, width)) for estimate in findings.estimates)
+    if not findings.labelled:
+        method = "rogan_gladen"
+    else:
+        method = "ppi++" if findings.labelled < len(findings.seen) else "labels"
     counts = {"items": len(findings.seen), "labelled": findings.labelled, "invalid": findings.invalid}
     return first | {"method": method, **counts, "notes": findings.notes, "others": others}
 
 
-def _record(one: Estimated, width: float) -> dict[str, Any]:
-    alone, rates = one.labels_alone, one.error_rates
+def _record(estimate: Estimated, width: float) -> dict[str, Any]:
+    alone, rates = estimate.labels_alone, estimate.error_rates
     return {
-        "of": one.quantity.name,
-        "estimate": one.corrected.value,
-        "ci": one.corrected.interval,
-        "raw": one.raw,
+        "of": estimate.quantity.name,
+        "estimate": estimate.corrected.value,
+        "ci": estimate.corrected.interval,
+        "raw": estimate.raw,
         "labels_alone": alone and {"estimate": alone.value, "ci": alone.interval},
         "sensitivity": rates and rates.sensitivity.value,
         "specificity": rates and rates.specificity.value,
         "width": width,
-        "more_labels": one.corrected.more_labels_for(width),
-        "caution": one.corrected.note,
+        "more_labels": estimate.corrected.more_labels_for(width),
+        "caution": estimate.corrected.note,
     }
 
 
 def _as_lines(findings: _Findings, file: Path, width: float | None) -> Iterator[str]:
     size = f"{count(len(findings.seen), findings.evaluation.task.noun)}, {findings.labelled:,} with gold"
     yield f"{findings.evaluation.title} on {short_path(file)}: {size}"
-    for one in findings.estimates:
+    for estimate in findings.estimates:
         yield ""
-        yield f"{one.quantity.title}: {_figure(one.corrected)}"
-        yield from (f"  {line}" for line in _remarks(one, _width(one, width)))
+        yield f"{estimate.quantity.title}: {_figure(estimate.corrected)}"
+        yield from (f"  {line}" for line in _remarks(estimate, _width(estimate, width)))
     yield ""
     yield from findings.notes
 
@@ -165,19 +167,20 @@ def _figure(corrected: Corrected) -> str:
     return f"{number(corrected.value, 3)}  (95% CI {interval(corrected.interval, 3)})"
 
 
-def _remarks(one: Estimated, width: float) -> Iterator[str]:
-    if one.raw is not None:
-        yield f"The judge alone gives {number(one.raw, 3)}."
-    if one.labels_alone and one.corrected.labelled < one.corrected.items:
-        yield f"The labels alone give {_figure(one.labels_alone)}."
-    if rates := one.error_rates:
+def _remarks(estimate: Estimated, width: float) -> Iterator[str]:
+    if estimate.raw is not None:
+        yield f"The judge alone gives {number(estimate.raw, 3)}."
+    if estimate.labels_alone and estimate.corrected.labelled < estimate.corrected.items:
+        yield f"The labels alone give {_figure(estimate.labels_alone)}."
+    if rates := estimate.error_rates:
         sensitivity, specificity = number(rates.sensitivity.value), number(rates.specificity.value)
         yield f"On the dataset, the judge's sensitivity is {sensitivity} and its specificity {specificity}."
-    if one.corrected.note:
-        yield one.corrected.note
-    if (more := one.corrected.more_labels_for(width)) is None:
+    if estimate.corrected.note:
+        yield estimate.corrected.note
+    more = estimate.corrected.more_labels_for(width)
+    if more is None:
         yield f"An interval {width:g} wide needs more outputs than these, even with gold for all of them."
     elif more:
         yield f"An interval {width:g} wide needs about {count(more, 'more label')}."
-    elif not one.corrected.note:
+    elif not estimate.corrected.note:
         yield f"An interval {width:g} wide needs no more labels."

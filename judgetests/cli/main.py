@@ -12,16 +12,16 @@ from judgetests.base.wording import printable
 
 
 def parser(only: str | None = None) -> argparse.ArgumentParser:
-    """If `only` is a command, the others are left out, and so are not imported."""
-    whole = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
-    commands = whole.add_subparsers(required=True, metavar="COMMAND")
+    """Builds the parser. If `only` names a command, the others are left out, so that they are not imported."""
+    root = argparse.ArgumentParser(prog="judgetests", description="Tools beside `pytest suites/`.")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
     entries = entry_points(group="judgetests.commands")
     for entry in [entry for entry in entries if entry.name == only] or entries:
         module = entry.load()
         command = commands.add_parser(entry.name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
-    return whole
+    return root
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -22,6 +22,6 @@ def run(arguments: argparse.Namespace) -> int:
         unfinished.withdraw(arguments.out)
     results = merge({str(path): read_results(path) for path in arguments.shards})
     write_report(results, arguments.out)
-    print(terminal.text_of(results, verbose=arguments.verbose))
+    print(terminal.render_text(results, verbose=arguments.verbose))
     print(f"Report: {arguments.out / unfinished.PAGE}")
     return 0 if results.verdict == "passed" else 1

@@ -18,10 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    results, given = read_results(arguments.results), arguments.results
-    write_pages(results, folder := arguments.out or (given if given.is_dir() else given.parent))
+    given: Path = arguments.results
+    results = read_results(given)
+    folder = arguments.out or (given if given.is_dir() else given.parent)
+    write_pages(results, folder)
     if arguments.verbose:
-        print(terminal.text_of(results, verbose=True))
+        print(terminal.render_text(results, verbose=True))
     else:
         print(*(line.text for line in terminal.verdict_lines(results)), sep="\n")
     print(f"Report: {folder / PAGE}")

@@ -12,7 +12,7 @@ import numpy as np
 from judgetests.base.errors import SuiteError
 from judgetests.base.wording import count, printable, short_path
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
-from judgetests.cli.spreadsheet import check_out, refuse_a_suites_file, write_rows
+from judgetests.cli.spreadsheet import refuse_suite_input, require_writable_out, write_rows
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import golds_of
 from judgetests.collect.new_outputs import collector_for
@@ -24,7 +24,6 @@ from judgetests.measure.changes import Overlap
 from judgetests.measure.estimates import ROUTES
 from judgetests.measure.unfamiliar import Unfamiliar
 
-_COLUMNS = ("id", "score", "lower", "upper", "route", "anchor")
 _FEWEST_TO_COMPARE = 100
 
 
@@ -39,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
-    check_out(out, [arguments.items])
+    require_writable_out(out, [arguments.items])
     with open_suite(arguments.suite, arguments, may_infer=True) as suite:
-        refuse_a_suites_file(out, [one.evaluation for one in suite.runs])
+        refuse_suite_input(out, [evaluation_run.evaluation for evaluation_run in suite.runs])
         rows, remarks = _score(arguments, suite)
     write_rows(out, rows)
     routes = Counter(row["route"] for row in rows)
@@ -53,48 +52,60 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[str, Any]], list[str]]:
     """The rows to write, and what the user should know of them."""
-    opened = suite.pick(arguments, arguments.criterion)
-    evaluation, collector = opened.evaluation, opened.collector
-    path, update = evaluation.baseline_source, f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline"
+    evaluation_run = suite.pick(arguments, arguments.criterion)
+    evaluation, collector = evaluation_run.evaluation, evaluation_run.collector
+    path, update_command = (
+        evaluation.baseline_source,
+        f"pytest {short_path(evaluation.suite_path)} --judge-update-baseline",
+    )
     if not evaluation.task.can_average:
         raise SuiteError(f"{evaluation.title}: only scores on the scale have a calibrator")
     baseline = Baseline.read(path, evaluation.task)
     if not (baseline and baseline.calibration):
         is_set_up = evaluation.calibration and evaluation.regression
         advice = "Run" if is_set_up else "Give the suite 'calibration' and 'regression', then run"
-        raise SuiteError(f"{short_path(path)}: no calibrator. {advice}: {update}")
+        raise SuiteError(f"{short_path(path)}: no calibrator. {advice}: {update_command}")
     # The dataset is not needed here, so the calibrator says which of the optional perturbations apply.
     left_out = evaluation.optional - set(baseline.calibration.calibrator.perturbations)
     if misfit := baseline.calibration.misfit(evaluation.calibration, evaluation.denoised - left_out):
-        raise SuiteError(f"{short_path(path)}: {misfit}. Run: {update}")
+        raise SuiteError(f"{short_path(path)}: {misfit}. Run: {update_command}")
     if evaluation.scale.fail_at_most is None or evaluation.scale.pass_at_least is None:
         raise SuiteError(
             f"{short_path(evaluation.suite_path)}: routes need 'fail_at_most' and 'pass_at_least' on this scale"
         )
     if changes := _changes_since(baseline, collector):
-        problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update}"
+        problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update_command}"
         raise SuiteError("\n".join([problem, *changes]))
     file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
     items = load_for_criteria(file, golds_of(evaluation), labelling="unread").by_criterion[0]
-    of_the_file = collector_for(file, items, collector, suite.registry().perturbations, suite.reply_cache)
-    seen = as_stored(of_the_file.observe_others(items, baseline.calibration.calibrator.perturbations))
+    file_collector = collector_for(file, items, collector, suite.registry().perturbations, suite.reply_cache)
+    seen = as_stored(file_collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
     unfamiliar = Unfamiliar.among(seen, baseline.observations, baseline.calibration, evaluation.suite.seed)
     calibrated = np.where(unfamiliar.items, np.nan, [scored.anchor, *scored.intervals.T])
     # Escalations stand, or they would stop just when a system gets worse.
     routes = np.where(unfamiliar.items, np.minimum(scored.routes, 0), scored.routes)
     figures = zip(*calibrated, seen.anchor, strict=True)
-    rows = [
-        dict(zip(_COLUMNS, [item.id, *map(_plain, own[:3]), ROUTES[int(route)], _plain(own[3])], strict=True))
-        for item, own, route in zip(items, figures, routes, strict=True)
-    ]
+    rows = []
+    for item, (score, lower, upper, anchor), route in zip(items, figures, routes, strict=True):
+        rows.append(
+            {
+                "id": item.id,
+                "score": _rounded(score),
+                "lower": _rounded(lower),
+                "upper": _rounded(upper),
+                "route": ROUTES[int(route)],
+                "anchor": _rounded(anchor),
+            }
+        )
     # An id that comes from the content is in no cell of the file, so only the place can join the two.
-    placed = sorted((item.place, n) for n, item in enumerate(items) if item.place)
-    rows = [rows[n] | {"row": f"{place.path.name}:{place.number}"} for place, n in placed] or rows
-    return rows, _remarks(arguments, unfamiliar, len(baseline.observations), update)
+    placed = sorted((item.place, position) for position, item in enumerate(items) if item.place)
+    rows = [rows[position] | {"row": f"{place.path.name}:{place.number}"} for place, position in placed] or rows
+    return rows, _remarks(arguments, unfamiliar, len(baseline.observations), update_command)
 
 
 def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:
+    """Says in words how the judge differs from the one that the baseline's calibrator was fitted to."""
     evaluation, identity = collector.evaluation, collector.identity()
     if evaluation.judge.recorded and changed_keys(baseline.judge, identity) == ["file"]:
         # A replay's file grows by the new items' verdicts. It is the same judge while the old ones stand.
@@ -106,7 +117,9 @@ def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:
     )
 
 
-def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, update: str) -> list[str]:
+def _remarks(
+    arguments: argparse.Namespace, unfamiliar: Unfamiliar, baseline_size: int, update_command: str
+) -> list[str]:
     if gap := unfamiliar.gap:
         chosen = {key: getattr(arguments, key) for key in ("judge", "dataset", "criterion")}
         flags = [f"--{key}={name}" for key, name in chosen.items() if name]
@@ -114,7 +127,7 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
         return [
             "These items are unlike those that the calibrator saw, so none is released, and none has a calibrated "
             "score or an interval.",
-            f"  {gap.new:.0%} of them got {gap.trait}, against {gap.known:.0%} of the baseline's {known:,}.",
+            f"  {gap.new:.0%} of them got {gap.trait}, against {gap.known:.0%} of the baseline's {baseline_size:,}.",
             "  To route them, label a random sample. Copy the suite with that sample in its dataset's place, record "
             "the copy's baseline, and score with the copy.",
             f"  For their pass rate or mean score: {estimate}",
@@ -124,16 +137,16 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
         remarks.append(
             f"The judge scored {count(outside, 'item')} beyond the range that the calibrator saw. Such an item is not "
             "released, and has no calibrated score or interval. Add some like it to the suite's dataset, with labels, "
-            f"and recalibrate: {update}"
+            f"and recalibrate: {update_command}"
         )
     if sparse := int(unfamiliar.few_readings.sum()):
         remarks.append(
             f"{count(sparse, 'item has', 'items have')} too few valid readings, since the judge's replies under the "
             "perturbations were invalid. Such an item is not released, and has no calibrated score or interval."
         )
-    if known < _FEWEST_TO_COMPARE:
+    if baseline_size < _FEWEST_TO_COMPARE:
         remarks.append(
-            f"The baseline has only {known} items, so even a large change from them can go unnoticed. "
+            f"The baseline has only {baseline_size} items, so even a large change from them can go unnoticed. "
             f"Label at least {_FEWEST_TO_COMPARE}."
         )
     if len(unfamiliar.items) < _FEWEST_TO_COMPARE:
@@ -144,5 +157,5 @@ def _remarks(arguments: argparse.Namespace, unfamiliar: Unfamiliar, known: int, 
     return remarks
 
 
-def _plain(value: float) -> float | None:
+def _rounded(value: float) -> float | None:
     return None if math.isnan(value) else round(float(value), 4)

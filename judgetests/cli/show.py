@@ -23,30 +23,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with open_suite(arguments.suite, arguments) as suite:
-        shown = _shown(arguments, suite)
+        shown = _prompt_text(arguments, suite)
     print(printable(shown))
     return 0
 
 
-def _shown(arguments: argparse.Namespace, suite: OpenSuite) -> str:
+def _prompt_text(arguments: argparse.Namespace, suite: OpenSuite) -> str:
     first = suite.runs[0].evaluation
-    collector, name = suite.pick(arguments, leading(first.criteria, first.suite).name).collector, arguments.perturbation
+    collector, perturbation = (
+        suite.pick(arguments, leading(first.criteria, first.suite).name).collector,
+        arguments.perturbation,
+    )
     evaluation, items = collector.evaluation, {item.id: item for item in collector.items}
     if not isinstance(collector, JudgeCollector) or evaluation.judge.recorded:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
-    if (key := arguments.item or next(iter(items))) not in items:
-        raise DataError(f"{short_path(evaluation.dataset.path)}: there is no item '{key}'. {nearest(key, items)}")
-    name = evaluation.task.reordering if name == SWAP else name
-    samples = collector.questions([items[key]], [name])[name]
+    item_id = arguments.item or next(iter(items))
+    if item_id not in items:
+        raise DataError(
+            f"{short_path(evaluation.dataset.path)}: there is no item '{item_id}'. {nearest(item_id, items)}"
+        )
+    perturbation = evaluation.task.reordering if perturbation == SWAP else perturbation
+    samples = collector.questions([items[item_id]], [perturbation])[perturbation]
     if not 0 <= arguments.sample < len(samples):
-        raise SuiteError(f"the samples of {name} are {some([*map(str, range(len(samples)))], 9)}")
+        raise SuiteError(f"the samples of {perturbation} are {some([*map(str, range(len(samples)))], 9)}")
     blocks = []
     for request in samples[arguments.sample][0].requests:
-        facts = [f"item {key}", name, request.side and f"candidate {request.side.upper()}"]
+        facts = [f"item {item_id}", perturbation, request.side and f"candidate {request.side.upper()}"]
         facts += [f"temperature {request.temperature:g}, seed {request.seed}" if request.temperature else None]
         columns = "\n".join(f"{column}: {value}" for column, value in request.fields.items())
         text = str(request) if request.prompt else f"The judge has no prompt, and is handed these columns.\n{columns}"
         blocks.append(f"--- {', '.join(filter(None, facts))} ---\n{text}")
-    if name not in (ANCHOR, RERUN) and not collector.applies(name):
-        blocks.append(f"--- {name} is not applicable: it changes nothing that this judge is shown ---")
+    if perturbation not in (ANCHOR, RERUN) and not collector.applies(perturbation):
+        blocks.append(f"--- {perturbation} is not applicable: it changes nothing that this judge is shown ---")
     return "\n".join(blocks)

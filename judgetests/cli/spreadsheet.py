@@ -16,19 +16,19 @@ MOST_CHARACTERS = 30_000
 """Excel spills a cell of over 32,767 into the rows below."""
 
 
-def check_out(out: Path, inputs: Iterable[Path] = ()) -> None:
-    """Call this before any judge is asked. `inputs` are the files that must not be overwritten."""
+def require_writable_out(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuses an --out that cannot be written, or is one of `inputs`. Call this before any judge is asked."""
     if out.suffix not in (".csv", ".jsonl") or not out.parent.is_dir() or out.is_dir():
         raise DataError(f"{out}: --out must be a .csv or .jsonl file in a folder that exists")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise DataError(f"{out}: --out must not be a file that this command reads")
 
 
-def refuse_a_suites_file(out: Path, evaluations: Iterable[Evaluation]) -> None:
-    named = (
-        one for own in evaluations for part in own.parts for one in (part.dataset, part.judge, part.judge.exemplars)
-    )
-    for table in (one for one in named if isinstance(one, TableSpec)):
+def refuse_suite_input(out: Path, evaluations: Iterable[Evaluation]) -> None:
+    """Refuses an --out that is one of the suite's datasets, replay files or files of exemplars."""
+    parts = (part for evaluation in evaluations for part in evaluation.parts)
+    specs = (spec for part in parts for spec in (part.dataset, part.judge, part.judge.exemplars))
+    for table in (spec for spec in specs if isinstance(spec, TableSpec)):
         if out.resolve() == table.path.resolve() or (table.shards and out.absolute().match(str(table.path))):
             raise DataError(f"{out}: the suite reads this file, so give --out another name")
 
@@ -46,7 +46,8 @@ def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 def _as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     columns = list({column: None for row in rows for column in row})
-    writer = csv.writer(text := io.StringIO())
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(map(_as_cell, columns))
     writer.writerows([_as_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()

@@ -1,4 +1,4 @@
-"""An evaluation's verdicts, found without inference."""
+"""Finds an evaluation's verdicts and their cost without asking its judge."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -28,54 +28,52 @@ from judgetests.tasks.reading_names import ANCHOR
 
 
 class LastRuns:
-    """What each report folder has on record, read once."""
+    """The evaluations of the last run in each report folder. Each folder is read once."""
 
     def __init__(self) -> None:
         self._records: dict[Path, dict[object, EvaluationRecord]] = {}
 
-    def record_of(self, suite: OpenSuite, own: Evaluation) -> EvaluationRecord | None:
-        if (folder := suite.report_folder) not in self._records:
+    def record_for(self, suite: OpenSuite, evaluation: Evaluation) -> EvaluationRecord | None:
+        folder = suite.report_folder
+        if folder not in self._records:
             # While a run is unfinished, the last results have another name.
             path = next(filter(reported_suites, (folder / EARLIER_RESULTS, folder / RESULTS)), None)
-            self._records[folder] = {one.evaluation_id: one for one in read_results(path).evaluations} if path else {}
-        return self._records[folder].get((suite.file_name, own.judge_name, own.dataset_name, own.criterion.name))
+            records = read_results(path).evaluations if path else []
+            self._records[folder] = {record.evaluation_id: record for record in records}
+        return self._records[folder].get((suite.file_name, *evaluation.names))
 
 
-def stored_observations(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> tuple[Observations, str]:
-    """The observations and where they came from: the store, or else a record of this judge on these very items."""
-    collector, evaluation = opened.collector, opened.evaluation
+def stored_observations(suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns) -> tuple[Observations, str]:
+    """Gives the observations and names their source: the store, or else a record of this judge on the same items."""
+    collector, evaluation = run.collector, run.evaluation
     try:
-        return collector.collect(
-            collector.perturbations
-        ).seen, "its replay file" if evaluation.judge.recorded else "the store"
+        seen = collector.collect(collector.perturbations).seen
+        return seen, "its replay file" if evaluation.judge.recorded else "the store"
     except NotStoredError as error:
         unjudged = collector.so_far().seen
-        for source, identity, saved in _records(suite, opened, last_runs):
+        for source, identity, saved in _records(suite, run, last_runs):
             same_items = np.array_equal(saved.ids, unjudged.ids)
             same_items = same_items and np.array_equal(saved.contents, unjudged.contents)
             if same_items and identity == collector.identity() and set(collector.perturbations) <= set(saved.readings):
-                return replace(
-                    unjudged,
-                    readings=saved.only([ANCHOR, *collector.perturbations]).readings,
-                    label_sd=saved.label_sd,
-                ), source
+                readings = saved.only([ANCHOR, *collector.perturbations]).readings
+                return replace(unjudged, readings=readings, label_sd=saved.label_sd), source
         raise NotStoredError(f"{error}. Run `pytest {short_path(evaluation.suite_path)}` first.") from None
 
 
-def stored_expense(suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Expense:
-    """At the suite's prices if the store has the replies, so that prices can be added after a run."""
-    collector = opened.collector
-    if any(part.judge.recorded for part in opened.evaluation.parts):
+def stored_expense(suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns) -> Expense:
+    """What an item costs. Stored replies are priced at today's prices, so that prices can be added after a run."""
+    collector = run.collector
+    if any(part.judge.recorded for part in run.evaluation.parts):
         return Expense()
     if ANCHOR in collector.so_far().readings:
         return Expense.shown_by(collector.so_far())
     store = suite.reply_cache.store
-    expense = _of_the_latest_replies(collector, store) if store.exists else Expense()
-    record = last_runs.record_of(suite, opened.evaluation)
+    expense = _expense_from_store(collector, store) if store.exists else Expense()
+    record = last_runs.record_for(suite, run.evaluation)
     return record.per_item if expense == Expense() and record and record.identity == collector.identity() else expense
 
 
-def _of_the_latest_replies(collector: Collector, store: Store) -> Expense:
+def _expense_from_store(collector: Collector, store: Store) -> Expense:
     by_item = defaultdict[str, list[Reply]](list)
     for judge, requests in collector.batches([ANCHOR]):
         keys = store_keys(judge, requests)[1]
@@ -86,10 +84,11 @@ def _of_the_latest_replies(collector: Collector, store: Store) -> Expense:
 
 
 def _records(
-    suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns
+    suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns
 ) -> Iterator[tuple[str, Mapping[str, Any], Observations]]:
-    if record := last_runs.record_of(suite, opened.evaluation):
-        task = opened.evaluation.task.on_stored_scale(record.scale)
+    """Yields the name, the judge's identity and the observations of each record: the last run, then the baseline."""
+    if record := last_runs.record_for(suite, run.evaluation):
+        task = run.evaluation.task.on_stored_scale(record.scale)
         yield "the last run", record.identity, from_rows(task, record.observations)
-    if baseline := Baseline.read(opened.evaluation.baseline_source, opened.evaluation.task):
+    if baseline := Baseline.read(run.evaluation.baseline_source, run.evaluation.task):
         yield "the baseline", baseline.judge, baseline.observations

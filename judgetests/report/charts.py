@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from judgetests.base.wording import count
 from judgetests.measure.estimates import ROUTES
-from judgetests.report.groups import Group, of_cell
+from judgetests.report.groups import Group, cell_group
 from judgetests.results.records import EvaluationRecord, Row
 from judgetests.stats.arrays import nearest_label, tiers
 from judgetests.stats.codes import joint_codes, rows_by_code
@@ -23,21 +23,25 @@ Ticks = Sequence[tuple[float, str]]
 
 
 @dataclass(frozen=True)
-class Shade:
+class GridCell:
+    """One cell of a `Grid`. Its `depth`, from 0 to 1, is how darkly it is shaded."""
+
     text: str
     depth: float = 0.0
     marked: bool = False
     group: Group | None = None
-    """The items that it counts."""
+    """The items that the cell counts."""
 
 
 @dataclass(frozen=True)
 class Grid:
+    """A table whose cells are shaded by their values, such as a confusion matrix."""
+
     title: str
     caption: str
     corner: str
     columns: Sequence[str]
-    rows: Mapping[str, Sequence[Shade]]
+    rows: Mapping[str, Sequence[GridCell]]
 
     @property
     def is_wide(self) -> bool:
@@ -47,7 +51,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Plot:
-    """Coordinates run from 0 to 1, rightward and upward."""
+    """A chart of bars or dots. Coordinates run from 0 to 1, rightward and upward."""
 
     title: str
     caption: str
@@ -56,60 +60,69 @@ class Plot:
     x_ticks: Ticks
     y_ticks: Ticks
     bars: Sequence[tuple[float, float, float, str]] = ()
-    """Left, right, height and style."""
+    """Each bar's left edge, right edge, height and style."""
     dots: Sequence[tuple[float, float, float]] = ()
-    """With their weight from 0 to 1."""
+    """Each dot's x, y and weight, which is from 0 to 1."""
     joined: bool = False
-    guide: Sequence[float] = field(default_factory=tuple)
-    """The ends of a dashed line."""
+    guide: Sequence[float] = ()
+    """The ends of a dashed line, as x0, y0, x1 and y1."""
 
 
 def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
-    labels, made = seen.scale.labels, list[Grid | Plot | None]()
-    is_small = (
+    labels, drawn = seen.scale.labels, list[Grid | Plot | None]()
+    fits_a_matrix = (
         len(labels or ()) <= MOST_LABELS
         if seen.task.can_average
         else len(np.union1d(seen.gold, seen.anchor[seen.valid()])) <= MOST_CLASSES
     )
-    if labels and is_small and not seen.scale.any_range:
-        made.append(_confusion(seen, labels))
+    if labels and fits_a_matrix and not seen.scale.any_range:
+        drawn.append(_confusion(seen, labels))
     valid = seen.take(seen.valid())
     if seen.task.can_average and len(valid):
-        made.append(_histogram(valid))
+        drawn.append(_histogram(valid))
         if not np.isin(np.r_[valid.anchor, valid.gold], labels or ()).all():  # Or the matrix says it all.
-            made.append(_scatter(valid))
-        made.append(_reliability(valid))
+            drawn.append(_scatter(valid))
+        drawn.append(_reliability(valid))
     if seen.scale.any_range and len(valid):
-        made.append(_scatter(valid))
-    made += [_uncertainty(evaluation, valid), _coverage(evaluation, rows), _routes(evaluation, seen)]
-    return [chart for chart in made if chart]
+        drawn.append(_scatter(valid))
+    drawn += [_uncertainty(evaluation, valid), _coverage(evaluation, rows), _routes(evaluation, seen)]
+    return [chart for chart in drawn if chart]
 
 
 def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
-    write, named = seen.scale.write, seen.scale.by_name
-    gold, judged = (np.nan_to_num(nearest_label(v, labels), nan=np.inf).tolist() for v in (seen.gold, seen.anchor))
+    write, label_by_name = seen.scale.write, seen.scale.by_name
+    gold, judged = (
+        np.nan_to_num(nearest_label(values, labels), nan=np.inf).tolist() for values in (seen.gold, seen.anchor)
+    )
     used = {*gold, *judged}
-    order = [named[name] for name in seen.task.listed(named) if seen.task.can_average or named[name] in used]
-    columns, totals = order + [np.inf] * (np.inf in judged), Counter(gold)
-    cells = {
+    order = [
+        label_by_name[name]
+        for name in seen.task.listed(label_by_name)
+        if seen.task.can_average or label_by_name[name] in used
+    ]
+    columns = [*order, np.inf] if np.inf in judged else order  # Infinity stands for an invalid reply.
+    totals = Counter(gold)
+    rows_by_cell = {
         (gold[rows[0]], judged[rows[0]]): rows for rows in rows_by_code(joint_codes(np.array(gold), np.array(judged)))
     }
-    no_verdict = "no verdict" if "invalid" in named else "invalid"
-    names = {said: write(said) if said < np.inf else no_verdict for said in columns}
+    no_verdict = "no verdict" if "invalid" in label_by_name else "invalid"
+    names = {verdict: write(verdict) if verdict < np.inf else no_verdict for verdict in columns}
 
-    def shade(truth: float, said: float) -> Shade:
-        if (rows := cells.get((truth, said))) is None:
-            return Shade("0", marked=truth == said)
-        group = of_cell(f"gold {write(truth)}, judged {names[said]}", rows, seen.task.noun, "confusion matrix")
-        return Shade(f"{len(rows):,}", len(rows) / totals[truth], truth == said, group)
+    def cell(truth: float, verdict: float) -> GridCell:
+        rows = rows_by_cell.get((truth, verdict))
+        if rows is None:
+            return GridCell("0", marked=truth == verdict)
+        group = cell_group(f"gold {write(truth)}, judged {names[verdict]}", rows, seen.task.noun, "confusion matrix")
+        return GridCell(f"{len(rows):,}", len(rows) / totals[truth], truth == verdict, group)
 
     in_one_order = ", in the order given" if FLIP in seen.readings else ""
     caption = f"Gold down, the judge across{in_one_order}. Framed cells agree, and each count links to its items."
-    shades = {write(truth): [shade(truth, said) for said in columns] for truth in order}
-    return Grid("Confusion matrix", caption, "Gold", list(names.values()), shades)
+    grid_cells = {write(truth): [cell(truth, verdict) for verdict in columns] for truth in order}
+    return Grid("Confusion matrix", caption, "Gold", list(names.values()), grid_cells)
 
 
-def _shares(seen: Observations, values: Floats) -> Floats:
+def _normalised(seen: Observations, values: Floats) -> Floats:
+    """Maps values from the scale to the range 0 to 1."""
     return (values - seen.scale.low) / seen.scale.span
 
 
@@ -118,23 +131,24 @@ def _scale_ticks(seen: Observations) -> Ticks:
     values = np.array(
         scale.labels if scale.labels and len(scale.labels) <= 7 else np.linspace(scale.low, scale.high, 5)
     )
-    return list(zip(_shares(seen, values).tolist(), map(scale.write, values), strict=True))
+    return list(zip(_normalised(seen, values).tolist(), map(scale.write, values), strict=True))
 
 
-def _ticks_to(most: float) -> tuple[float, Ticks]:
-    """A round top that is no less than `most`, and its ticks."""
-    unit = 10 ** np.floor(np.log10(most or 1))
-    top = float(next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10) if step * unit >= most))
+def _ticks_to(largest: float) -> tuple[float, Ticks]:
+    """Gives a round number that is at least `largest`, and the ticks of an axis that ends there."""
+    unit = 10 ** np.floor(np.log10(largest or 1))
+    top = float(next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10) if step * unit >= largest))
     return top, [(share, f"{top * share:,g}") for share in (0, 0.5, 1)]
 
 
 def _histogram(seen: Observations) -> Plot:
     steps = len(seen.scale.labels) - 1 if seen.scale.labels and len(seen.scale.labels) <= MOST_LABELS else BINS
     gold, judged = (
-        np.bincount(np.floor(_shares(seen, v) * steps + 0.5).astype(int), minlength=steps + 1)
-        for v in (seen.gold, seen.anchor)
+        np.bincount(np.floor(_normalised(seen, values) * steps + 0.5).astype(int), minlength=steps + 1)
+        for values in (seen.gold, seen.anchor)
     )
-    (top, y_ticks), width = _ticks_to(max(gold.max(), judged.max())), 1 / (steps + 1)
+    top, y_ticks = _ticks_to(max(gold.max(), judged.max()))
+    width = 1 / (steps + 1)
     bars = [
         ((step + start) * width, (step + start + 0.42) * width, amount / top, style)
         for amounts, start, style in ((gold, 0.06, "hollow"), (judged, 0.52, "solid"))
@@ -150,35 +164,37 @@ def _histogram(seen: Observations) -> Plot:
 def _scatter(seen: Observations) -> Plot:
     (low, high), ticks = seen.ends, _scale_ticks(seen)
     judged = (seen.anchor - low) / (high - low or 1)
-    places = np.round(np.column_stack([_shares(seen, seen.gold), judged]) * SCATTER_STEPS)
-    _, first, counts = np.unique(joint_codes(*places.T), return_index=True, return_counts=True)
-    dots = np.column_stack([places[first] / SCATTER_STEPS, counts / max(counts.max(), 4)]).tolist()
+    points = np.round(np.column_stack([_normalised(seen, seen.gold), judged]) * SCATTER_STEPS)
+    _, first, counts = np.unique(joint_codes(*points.T), return_index=True, return_counts=True)
+    dots = np.column_stack([points[first] / SCATTER_STEPS, counts / max(counts.max(), 4)]).tolist()
     if seen.scale.any_range:
-        own_ticks = [(share, f"{low + share * (high - low):.2g}") for share in (0, 0.5, 1)]
-        return Plot("Each item", "Larger dots hold more items.", "Gold", "Judge", ticks, own_ticks, dots=dots)
+        judge_ticks = [(share, f"{low + share * (high - low):.2g}") for share in (0, 0.5, 1)]
+        return Plot("Each item", "Larger dots hold more items.", "Gold", "Judge", ticks, judge_ticks, dots=dots)
     caption = "Larger dots hold more items. The line is a perfect judge."
     return Plot("Each item", caption, "Gold", "Judge", ticks, ticks, dots=dots, guide=(0, 0, 1, 1))
 
 
 def _means(groups: Floats, x: Floats, y: Floats) -> list[tuple[float, float, float]]:
+    """Gives each group's mean x, its mean y, and its size as a share of the largest group's."""
     masks = [groups == group for group in np.unique(groups)]
-    most = max(int(mask.sum()) for mask in masks)
-    return [(float(x[mask].mean()), float(y[mask].mean()), int(mask.sum()) / most) for mask in masks]
+    largest = max(int(mask.sum()) for mask in masks)
+    return [(float(x[mask].mean()), float(y[mask].mean()), int(mask.sum()) / largest) for mask in masks]
 
 
 def _reliability(seen: Observations) -> Plot:
-    score, ticks = _shares(seen, seen.anchor), _scale_ticks(seen)
-    dots = _means(np.minimum(np.floor(score * BINS), BINS - 1), score, _shares(seen, seen.gold))
+    score, ticks = _normalised(seen, seen.anchor), _scale_ticks(seen)
+    dots = _means(np.minimum(np.floor(score * BINS), BINS - 1), score, _normalised(seen, seen.gold))
     caption = "Above the line the judge is too harsh, and below it too lenient."
-    return Plot("Reliability", caption, "Judge's score", "Mean gold", ticks, ticks, (), dots, True, (0, 0, 1, 1))
+    guide = (0, 0, 1, 1)
+    return Plot("Reliability", caption, "Judge's score", "Mean gold", ticks, ticks, dots=dots, joined=True, guide=guide)
 
 
 def _uncertainty(evaluation: EvaluationRecord, seen: Observations) -> Plot | None:
     sd, score, source = seen.label_sd, seen.anchor, "the label probabilities"
-    routed = {key: one for key, one in evaluation.routed.items() if one.score is not None}
-    if len({one.sd for one in routed.values()}) > 1:
+    routed = {item_id: item for item_id, item in evaluation.routed.items() if item.score is not None}
+    if len({item.sd for item in routed.values()}) > 1:
         seen, source = seen.take(np.isin(seen.ids, list(routed))), "the calibrator"
-        sd, score = np.array([(routed[key].sd, routed[key].score) for key in seen.ids.tolist()], float).T
+        sd, score = np.array([(routed[item_id].sd, routed[item_id].score) for item_id in seen.ids.tolist()], float).T
     if len(sd) < BINS or np.ptp(sd) == 0:
         return None
     fifths = np.searchsorted(np.quantile(sd, [0.2, 0.4, 0.6, 0.8]), sd).astype(float)
@@ -186,13 +202,18 @@ def _uncertainty(evaluation: EvaluationRecord, seen: Observations) -> Plot | Non
     (right, x_ticks), (top, y_ticks) = (_ticks_to(max(mean[axis] for mean in means)) for axis in (0, 1))
     dots = [(x / right, y / top, 0.3) for x, y, _ in means]
     caption = f"Items in fifths, by the s.d. from {source}. A useful s.d. rises with the error."
-    return Plot("Uncertainty against error", caption, "Stated s.d.", "Mean error", x_ticks, y_ticks, (), dots, True)
+    return Plot(
+        "Uncertainty against error", caption, "Stated s.d.", "Mean error", x_ticks, y_ticks, dots=dots, joined=True
+    )
 
 
 def _coverage(evaluation: EvaluationRecord, rows: Sequence[Row]) -> Plot | None:
     names = {"coverage": "all"} | {f"coverage_{tier}": tier for tier in _TIERS.values()}
-    values = {names[r.metric]: r.value for r in rows if r.metric in names and not r.slice and r.value is not None}
-    if not values or (target := evaluation.coverage_target) is None:
+    values = {
+        names[row.metric]: row.value for row in rows if row.metric in names and not row.slice and row.value is not None
+    }
+    target = evaluation.coverage_target
+    if not values or target is None:
         return None
     width = 1 / len(values)
     bars = [((n + 0.2) * width, (n + 0.8) * width, value, "solid") for n, value in enumerate(values.values())]
@@ -216,15 +237,18 @@ def _routes(evaluation: EvaluationRecord, seen: Observations) -> Grid | None:
     if not evaluation.routed or scale.fail_at_most is None or scale.pass_at_least is None:
         return None
     tier = tiers(seen.gold, fail_at_most=scale.fail_at_most, pass_at_least=scale.pass_at_least, labels=scale.labels)
-    route_of = np.array([one.route if (one := evaluation.routed.get(key)) else "" for key in seen.ids.tolist()])
+    routed = evaluation.routed
+    item_routes = np.array([routed[item_id].route if item_id in routed else "" for item_id in seen.ids.tolist()])
     routes = list(ROUTES.values())
-    cells = {(code, route): np.flatnonzero((tier == code) & (route_of == route)) for code in _TIERS for route in routes}
-    most = max(map(len, cells.values()))
+    rows_by_cell = {
+        (code, route): np.flatnonzero((tier == code) & (item_routes == route)) for code in _TIERS for route in routes
+    }
+    largest = max(map(len, rows_by_cell.values()))
 
-    def shade(code: int, route: str) -> Shade:
-        rows = cells[code, route]
-        group = of_cell(f"{_TIERS[code]} gold, routed to {route}", rows, "held-out item", "table of routes")
-        return Shade(f"{len(rows):,}", len(rows) / most, route == ROUTES[code], group if len(rows) else None)
+    def cell(code: int, route: str) -> GridCell:
+        rows = rows_by_cell[code, route]
+        group = cell_group(f"{_TIERS[code]} gold, routed to {route}", rows, "held-out item", "table of routes")
+        return GridCell(f"{len(rows):,}", len(rows) / largest, route == ROUTES[code], group if len(rows) else None)
 
     caption = (
         f"Where a calibrator that is fitted today sends {count(len(evaluation.routed), 'held-out item')}. "
@@ -235,5 +259,5 @@ def _routes(evaluation: EvaluationRecord, seen: Observations) -> Grid | None:
         caption,
         "Gold",
         routes,
-        {name: [shade(code, route) for route in routes] for code, name in _TIERS.items()},
+        {name: [cell(code, route) for route in routes] for code, name in _TIERS.items()},
     )

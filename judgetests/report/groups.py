@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from judgetests.base.wording import count
 from judgetests.report.rivalries import Rivalry
-from judgetests.results.item_states import ItemStates, deployed, perturbed
+from judgetests.results.item_states import ItemStates, deployed_verdicts, perturbation_names
 from judgetests.results.records import ChangeRecord, EvaluationRecord
 from judgetests.stats.codes import Codes
 from judgetests.tasks.observations import Observations
@@ -20,34 +20,35 @@ from judgetests.tasks.scale import Scale
 @dataclass(frozen=True)
 class Group:
     key: str
-    """Its name in the page's address, and in the list's menu."""
+    """The group's name in the page's address, and in the list's menu."""
     rows: Codes
-    counted: str
-    """Such as "20 pairs that made accuracy worse"."""
+    link_text: str
+    """The text of a link to it, such as "20 pairs that made accuracy worse"."""
     meaning: str
     is_flag: bool = False
     """Whether every judge has such a group, and its items are marked with its key."""
     sort: str = ""
-    """The order that a link to it asks for."""
+    """How a link to the group sorts the list."""
 
 
 def address(anchor: str, **view: str) -> str:
-    """Of one judge's items. address.js reads it."""
+    """The link to a view of one judge's items. address.js reads it."""
     return "#items?" + urlencode({"judge": anchor} | {key: value for key, value in view.items() if value})
 
 
-def flags(
+def flag_groups(
     evaluation: EvaluationRecord, seen: Observations, states: ItemStates, rivalries: dict[int, Rivalry]
 ) -> Iterator[Group]:
-    verdicts, is_flipped = deployed(seen), FLIP in seen.readings
+    """The groups that every judge has, such as its wrong items."""
+    verdicts, is_flipped = deployed_verdicts(seen), FLIP in seen.readings
     either, both = (" in at least one order", " in both orders") if is_flipped else ("", "")
-    mispicked = [row for row, own in rivalries.items() if own.picked and not own.best]
+    mispicked = [row for row, rivalry in rivalries.items() if rivalry.picked and not rivalry.best]
+    perturbations = perturbation_names(seen)
 
-    def flag(key: str, mask: ArrayLike, meaning: str, where: str = "") -> Group:
+    def flag(key: str, mask: ArrayLike, meaning: str, in_orders: str = "") -> Group:
         rows = np.flatnonzero(mask)
-        return Group(
-            key, rows, count(len(rows), f"{key} {seen.task.noun}") + f" ({where[1:]})" * bool(where), meaning, True
-        )
+        counted = count(len(rows), f"{key} {seen.task.noun}")
+        return Group(key, rows, f"{counted} ({in_orders.strip()})" if in_orders else counted, meaning, is_flag=True)
 
     yield flag("newly wrong", states.newly_wrong, f"Right in the baseline, and now wrong{either}.", either)
     yield flag("wrong", states.wrong, f"{_what_is_wrong(seen.scale)}{either}, or the reply is invalid.", either)
@@ -69,7 +70,7 @@ def flags(
     )
     yield flag(
         "invalid-when-perturbed",
-        ~seen.valid(names) if (names := perturbed(seen)) else [],
+        ~seen.valid(perturbations) if perturbations else [],
         "A reply under a perturbation gives no verdict.",
     )
     yield flag("must-pass", seen.must_pass, "The dataset marks it as one that may never be judged wrongly.")
@@ -83,29 +84,30 @@ def _what_is_wrong(scale: Scale) -> str:
     return "The score's nearest label is not gold's" if scale.numeric else "The verdict is not gold"
 
 
-def keys_of_movers(change: ChangeRecord) -> tuple[str, str, str]:
+def mover_group_keys(change: ChangeRecord) -> tuple[str, str, str]:
+    """The keys of the groups of items that made a metric worse, made it better, and moved it only together."""
     return f"made {change.name} worse", f"made {change.name} better", f"together moved {change.name}"
 
 
-def of_changes(changes: Sequence[ChangeRecord], seen: Observations) -> Iterator[Group]:
-    """The items that moved each metric since the baseline."""
-    row_of = {key: row for row, key in enumerate(seen.ids.tolist())} if changes else {}
+def mover_groups(changes: Sequence[ChangeRecord], seen: Observations) -> Iterator[Group]:
+    """The groups of items that moved each metric since the baseline."""
+    row_by_id = {key: row for row, key in enumerate(seen.ids.tolist())} if changes else {}
     for change in changes:
-        found = change.movers
+        movers = change.movers
         how = "The change in each verdict since the baseline"
         how += "" if change.readings == (1, 1) else ", over all its readings,"
-        untried = f" Not counted: {count(found.untried, 'item')} that changed by less." if found.untried else ""
+        untried = f" Not counted: {count(movers.untried, 'item')} that changed by less." if movers.untried else ""
         meanings = (
             f"{how} makes {change.name} worse. The largest effect is first.{untried}",
             f"{how} makes {change.name} better. The largest effect is first.{untried}",
             f"These verdicts changed since the baseline. No one change moves {change.name}, but together they do.",
         )
-        lists = found.worse, found.better, found.together
-        for key, ids, meaning in zip(keys_of_movers(change), lists, meanings, strict=True):
+        lists = movers.worse, movers.better, movers.together
+        for key, ids, meaning in zip(mover_group_keys(change), lists, meanings, strict=True):
             # A comparison on the base's data may name items that are gone.
-            rows = np.array([row_of[one] for one in ids if one in row_of], np.intp)
+            rows = np.array([row_by_id[item_id] for item_id in ids if item_id in row_by_id], np.intp)
             yield Group(key, rows, f"{count(len(rows), seen.task.noun)} that {key}", meaning)
 
 
-def of_cell(key: str, rows: Codes, noun: str, chart: str) -> Group:
+def cell_group(key: str, rows: Codes, noun: str, chart: str) -> Group:
     return Group(key, rows, f"{count(len(rows), noun)} with {key}", f"These are one cell of the {chart}.")

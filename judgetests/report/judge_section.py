@@ -10,7 +10,7 @@ from judgetests.report import comparison, groups
 from judgetests.report.charts import Grid, Plot, charts
 from judgetests.report.groups import Group
 from judgetests.report.rivalries import Rivalry, System, rivalries, systems
-from judgetests.report.shortfalls import group_behind
+from judgetests.report.shortfalls import shortfall_group
 from judgetests.results.item_states import ItemStates
 from judgetests.results.records import ChangeRecord, CheckRecord, EvaluationRecord, Row
 from judgetests.tasks.built_in import stored_task
@@ -39,12 +39,9 @@ class JudgeSection:
 
     @cached_property
     def states(self) -> ItemStates:
-        stored = self.evaluation.states
-        return (
-            ItemStates.from_plain(stored)
-            if stored
-            else ItemStates.from_observations(self.seen, self.evaluation.baseline)
-        )
+        if self.evaluation.states:
+            return ItemStates.from_plain(self.evaluation.states)
+        return ItemStates.from_observations(self.seen, self.evaluation.baseline)
 
     @cached_property
     def rivalries(self) -> dict[int, Rivalry]:
@@ -56,23 +53,25 @@ class JudgeSection:
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        """Those that have an item, by their keys."""
+        """The groups that have at least one item, by key."""
         grids = [chart for chart in self.charts if isinstance(chart, Grid)]
-        every = [
-            *groups.flags(self.evaluation, self.seen, self.states, self.rivalries),
-            *groups.of_changes(
+        all_groups = [
+            *groups.flag_groups(self.evaluation, self.seen, self.states, self.rivalries),
+            *groups.mover_groups(
                 [change for check in self.checks for change in check.changes if change.has_moved], self.seen
             ),
-            *filter(None, (group_behind(check, self.evaluation, self.seen) for check in self.checks if check.is_red)),
-            *(shade.group for grid in grids for shades in grid.rows.values() for shade in shades if shade.group),
+            *filter(
+                None, (shortfall_group(check, self.evaluation, self.seen) for check in self.checks if check.is_red)
+            ),
+            *(cell.group for grid in grids for grid_cells in grid.rows.values() for cell in grid_cells if cell.group),
         ]
-        return {group.key: group for group in every if len(group.rows)}
+        return {group.key: group for group in all_groups if len(group.rows)}
 
-    def named(self, keys: Sequence[str]) -> list[Group]:
+    def groups_named(self, keys: Sequence[str]) -> list[Group]:
         return [self.groups[key] for key in keys if key in self.groups]
 
     def movers(self, change: ChangeRecord) -> list[Group]:
-        return self.named(groups.keys_of_movers(change))
+        return self.groups_named(groups.mover_group_keys(change))
 
     def address(self, **view: str) -> str:
         return groups.address(self.evaluation.anchor, **view)
@@ -91,6 +90,6 @@ class JudgeSection:
 
     @property
     def alt_test(self) -> list[Row | None]:
-        """Empty where the judge could not be tested against raters."""
+        """The rows of the Alternative Annotator Test. It is empty if the judge could not be tested against raters."""
         rows = {row.metric: row for row in self.rows if not row.slice and row.estimate == "anchor"}
         return [rows.get(name) for name in (WIN_RATE.name, ADVANTAGE.name, CONSTANT, MARGIN) if MARGIN in rows]

@@ -1,4 +1,4 @@
-"""What a run has to say besides its verdict and its failures, sorted by how much it matters."""
+"""The notes of a run: everything that it has to say besides its verdict and its failures."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _MOST_COSTS = 3
 @dataclass(frozen=True)
 class ShownNote:
     about: str
-    """A test, a judge or a suite. Empty for the whole run."""
+    """The test, judge or suite that the note is about. It is empty for the whole run."""
     text: str
     kind: NoteKind = "news"
     details: tuple[str, ...] = ()
@@ -26,15 +26,15 @@ class ShownNote:
         return [one_line(first), *(f"  {one_line(line)}" for line in self.details)]
 
 
-def every_note(results: Results) -> list[ShownNote]:
+def all_notes(results: Results) -> list[ShownNote]:
     notes = [
         ShownNote(table.full_name(check), note.text, note.kind, note.details)
         for check in results.checks
         for note in check.notes
     ]
-    failing = {(one.label, one.criterion): one.failing for one in results.evaluations}
+    failing = {(evaluation.label, evaluation.criterion): evaluation.failing for evaluation in results.evaluations}
     notes += [ShownNote(", ".join(filter(None, place)), text, "routine") for place, text in failing.items() if text]
-    notes += [note for evaluation in results.evaluations for note in _of_an_evaluation(evaluation)]
+    notes += [note for evaluation in results.evaluations for note in _evaluation_notes(evaluation)]
     notes += _costs(results.evaluations)
     notes += [ShownNote("", f"Gave up on {url}, which {why}") for url, why in results.outages.items()]
     return notes + [
@@ -42,8 +42,8 @@ def every_note(results: Results) -> list[ShownNote]:
     ]
 
 
-def of_kind(notes: Iterable[ShownNote], *kinds: NoteKind) -> list[ShownNote]:
-    """What several judges have to say alike is said once."""
+def select(notes: Iterable[ShownNote], *kinds: NoteKind) -> list[ShownNote]:
+    """Selects the notes of these kinds, and merges those that several judges have in common."""
     subjects = defaultdict[ShownNote, list[str]](list)
     for note in notes:
         if note.kind in kinds:
@@ -51,7 +51,7 @@ def of_kind(notes: Iterable[ShownNote], *kinds: NoteKind) -> list[ShownNote]:
     return [replace(note, about=some(names, 3)) for note, names in subjects.items()]
 
 
-def _of_an_evaluation(evaluation: EvaluationRecord) -> Iterator[ShownNote]:
+def _evaluation_notes(evaluation: EvaluationRecord) -> Iterator[ShownNote]:
     yield from (ShownNote(evaluation.title, caution) for caution in evaluation.cautions)
     if evaluation.not_applicable:
         yield ShownNote(evaluation.title, f"Not applicable: {', '.join(evaluation.not_applicable)}.", "routine")
@@ -61,7 +61,7 @@ def _of_an_evaluation(evaluation: EvaluationRecord) -> Iterator[ShownNote]:
 
 
 def _costs(evaluations: Iterable[EvaluationRecord]) -> list[ShownNote]:
-    """Each judge's. Where there are many, their total is the news."""
+    """Notes each judge's cost. If there are many judges, only their total counts as news."""
     metered = [evaluation for evaluation in evaluations if evaluation.counted]
     are_many = len(metered) > _MOST_COSTS
     notes = [

@@ -6,15 +6,17 @@ from itertools import groupby
 
 from judgetests.base.grouping import grouped
 from judgetests.base.wording import count, digits_of, interval, number, p_value, signed, some
-from judgetests.gate.thresholds import shortfall
-from judgetests.report.assurance import standing
-from judgetests.report.groups import keys_of_movers
-from judgetests.report.shortfalls import key_behind
+from judgetests.gate.thresholds import Shortfall, shortfall
+from judgetests.report.assurance import interval_position
+from judgetests.report.groups import mover_group_keys
+from judgetests.report.shortfalls import shortfall_key
 from judgetests.results.records import ChangeRecord, CheckRecord, Results
 
 
 @dataclass(frozen=True)
 class Point:
+    """One entry under "What got worse or fell short"."""
+
     status: str
     what: str
     how_sure: str = ""
@@ -26,11 +28,11 @@ class Point:
 
 
 def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
-    """For each judge with a red test or an accepted drop: its first test, and what went wrong. Drops come first."""
+    """Lists what went wrong for each judge with a red test or an accepted drop, beside its first test. Drops lead."""
     red = (check for check in results.checks if check.is_red or check.got_worse)
     by_judge = grouped(red, lambda check: check.evaluation_id)
     in_order = sorted(by_judge.values(), key=lambda checks: not any(check.got_worse for check in checks))
-    found, errors = [], set[tuple[object, ...]]()
+    listed, errors = [], set[tuple[object, ...]]()
     for checks in in_order:
         first, points = checks[0], []
         for point in _points(checks):
@@ -39,18 +41,22 @@ def problems(results: Results) -> list[tuple[CheckRecord, list[Point]]]:
             is_repeated = point.status == "error" and error in errors
             points.append(replace(point, how_sure="The error is the one above.", verbatim="") if is_repeated else point)
             errors.add(error)
-        found.append((first, points))
-    return found
+        listed.append((first, points))
+    return listed
 
 
 def _points(checks: Sequence[CheckRecord]) -> list[Point]:
-    missed = {check.name: check for check in checks if _beyond(check)}
+    missed = {check.name: check for check in checks if _shortfall(check)}
     explained = [check for check in checks if check.is_red and check.causes and check.name not in missed]
-    rest = [c for c in checks if c.name not in missed and not c.got_worse and c not in explained]
+    rest = [check for check in checks if check.name not in missed and not check.got_worse and check not in explained]
     points = [Point("failed", _capitalised(cause)) for check in checks if check.is_red for cause in check.causes]
-    points += [_drop(c, change, missed.pop(change.name, None)) for c in checks for change in c.changes if change.worse]
-    points += [_other([*alike]) for _, alike in groupby(rest, lambda check: (check.status, check.message))]
-    points += map(_miss, missed.values())
+    for check in checks:
+        # A drop's point also tells of the threshold that the same metric missed.
+        points += [
+            _drop_point(check, change, missed.pop(change.name, None)) for change in check.changes if change.worse
+        ]
+    points += [_message_point([*alike]) for _, alike in groupby(rest, lambda check: (check.status, check.message))]
+    points += map(_threshold_point, missed.values())
     advice = {check.command: check.advice for check in checks if check.command}
     return [*points, *(Point("advice", f"{words}:", command=command) for command, words in advice.items())]
 
@@ -59,61 +65,66 @@ def _capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _drop(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) -> Point:
+def _drop_point(check: CheckRecord, change: ChangeRecord, missed: CheckRecord | None) -> Point:
     spread = f"{change.ci_level:.0%} CI {interval(change.ci, 3) or 'unknown'}"
     difference = f"{signed((change.new or 0) - (change.old or 0))}, {spread}"
     if change.p <= 0.05:
         odds = max(round_figure for round_figure in (20, 50, 100, 1000, 10_000) if change.p <= 1 / round_figure)
-        sure = f"Chance would do this at most 1 time in {odds:,}"
+        how_sure = f"Chance would do this at most 1 time in {odds:,}"
     else:
-        sure = f"Chance would do this {change.p:.0%} of the time, but the suite's limits count it as a drop"
-    sure += f" ({difference}, {p_value(change.p)})."
+        how_sure = f"Chance would do this {change.p:.0%} of the time, but the suite's limits count it as a drop"
+    how_sure += f" ({difference}, {p_value(change.p)})."
     old, new = (f" in {name}" for name in change.worst_slices) if change.worst_slices else ("", "")
     what = f"{change.name} got worse: {number(change.old, 3)}{old} to {number(change.new, 3)}{new}"
     if change.readings != (1, 1):
         then, now = change.readings
-        sure += " The judge was asked again, to rule out noise." if now > 1 else ""
-        sure += f" These are means over {count(then, 'reading')} of each item in the baseline, and {now} today."
+        how_sure += " The judge was asked again, to rule out noise." if now > 1 else ""
+        how_sure += f" These are means over {count(then, 'reading')} of each item in the baseline, and {now} today."
     if change.is_calibrated:
-        sure += " Both figures use the baseline's calibrator."
-    if missed and missed.row and number(missed.row.value, 3) == number(change.new, 3):
-        what += f", {_beyond(missed).partition(', ')[2]}"
-    elif missed:  # A threshold reads the first reading of all of today's items, and may leave out invalid replies.
-        what += f". Its threshold sees {_beyond(missed)}"
+        how_sure += " Both figures use the baseline's calibrator."
+    threshold_miss = _shortfall(missed) if missed else None
+    if missed and threshold_miss:
+        if missed.row and number(missed.row.value, 3) == number(change.new, 3):
+            what += f", {threshold_miss.beyond}"
+        else:  # A threshold reads the first reading of all of today's items, and may leave out invalid replies.
+            what += f". Its threshold sees {threshold_miss.shown}, {threshold_miss.beyond}"
     status, what = ("xfailed", f"{what}, which was accepted") if check.status == "passed" else ("failed", what)
-    return Point(status, what, sure, groups=keys_of_movers(change), is_a_drop=True)
+    return Point(status, what, how_sure, groups=mover_group_keys(change), is_a_drop=True)
 
 
-def _beyond(check: CheckRecord) -> str:
-    """Such as "0.41, below the minimum 0.60". Empty unless the value itself is past a limit."""
+def _shortfall(check: CheckRecord) -> Shortfall | None:
+    """How a failed check's value misses its limit. It is None unless the value itself is past a limit."""
     value = check.row.value if check.status == "failed" and check.row else None
-    missed = value is not None and shortfall(check.min, check.max, value, value)
-    return f"{missed.shown}, {missed.beyond}" if missed else ""
+    return None if value is None else shortfall(check.min, check.max, value, value)
 
 
-def _miss(check: CheckRecord) -> Point:
+def _threshold_point(check: CheckRecord) -> Point:
+    missed = _shortfall(check)
+    assert missed
     assert check.row
     sample = count(check.row.n, "item") + (f" in {check.row.slice}" if check.row.slice else "")
     if check.counted is not None and check.counted < check.row.n:
         sample = f"the {check.counted:,} that it counts of {sample}"
-    which = f" of the class '{check.row.class_}'" if check.row.class_ and "." not in check.name else ""
+    class_phrase = f" of the class '{check.row.class_}'" if check.row.class_ and "." not in check.name else ""
     if check.row.ci is None:
-        sure = f"There is no interval for this ({sample})."
+        how_sure = f"There is no interval for this ({sample})."
     else:
-        is_sure = standing(check) == "past"
-        reading = "lies wholly past the limit" if is_sure else "includes the limit, so other items might pass"
-        sure = f"The 95% interval, {interval(check.row.ci, digits_of(check.min, check.max))} on {sample}, {reading}."
-    what = f"{check.name}{which} is {_beyond(check)}"
-    return Point("failed", what, sure, groups=[key_behind(check)])
+        is_sure = interval_position(check) == "past"
+        position = "lies wholly past the limit" if is_sure else "includes the limit, so other items might pass"
+        how_sure = (
+            f"The 95% interval, {interval(check.row.ci, digits_of(check.min, check.max))} on {sample}, {position}."
+        )
+    what = f"{check.name}{class_phrase} is {missed.shown}, {missed.beyond}"
+    return Point("failed", what, how_sure, groups=[shortfall_key(check)])
 
 
-def _other(alike: Sequence[CheckRecord]) -> Point:
-    """An error is shown as it came. A check that was decided has its reason as the headline."""
+def _message_point(alike: Sequence[CheckRecord]) -> Point:
+    """Makes one point for checks with the same message. An error is quoted whole, and a failure gives its headline."""
     first, names = alike[0], some([check.name for check in alike], 4)
     if not first.outcome:
         verb = "could not be measured" if first.status == "error" else "failed"
         return Point(first.status, f"{names} {verb}", verbatim=first.message)
     details = first.lines[1:]
     if first.row:  # The judge's section has the findings that follow the first.
-        return Point(first.status, f"{names}: {first.headline}", "".join(details[:1]), groups=[key_behind(first)])
-    return Point(first.status, f"{names}: {first.headline}", verbatim="\n".join(details), groups=[key_behind(first)])
+        return Point(first.status, f"{names}: {first.headline}", "".join(details[:1]), groups=[shortfall_key(first)])
+    return Point(first.status, f"{names}: {first.headline}", verbatim="\n".join(details), groups=[shortfall_key(first)])

@@ -1,4 +1,4 @@
-"""Arranges a run's results as index.html shows them."""
+"""Renders a run's results as HTML: the whole of index.html, or a short form for a notebook."""
 
 import base64
 import hashlib
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from judgetests.base.grouping import grouped
-from judgetests.report import assurance, comparison, overview
+from judgetests.report import assurance, comparison, notes, overview
 from judgetests.report.charts import Grid
 from judgetests.report.explorer import explorer_data
 from judgetests.report.judge_section import JudgeSection
@@ -36,9 +36,8 @@ class CriterionSection:
 
     @property
     def heat_map(self) -> Grid | None:
-        return comparison.heat_map(
-            [one.evaluation for one in self.judges], [r for one in self.judges for r in one.rows]
-        )
+        evaluations = [section.evaluation for section in self.judges]
+        return comparison.heat_map(evaluations, [row for section in self.judges for row in section.rows])
 
 
 @dataclass(frozen=True)
@@ -55,22 +54,24 @@ class DatasetSection:
 
     @property
     def description(self) -> str | None:
-        """Where every criterion has the suite's."""
-        first, *others = {one.evaluation.description for part in self.parts for one in part.judges} or [None]
-        return None if others else first
+        """The description that all criteria share, or None if they differ."""
+        descriptions = {section.evaluation.description for part in self.parts for section in part.judges}
+        return descriptions.pop() if len(descriptions) == 1 else None
 
     @property
     def judge_names(self) -> list[str]:
         return list(dict.fromkeys(check.judge for part in self.parts for check in part.checks if check.judge))
 
 
-def page_of(results: Results) -> str:
+def render_page(results: Results) -> str:
     folder = resources.files("judgetests.report") / "templates"
     script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     rows, checks = results.rows_by_evaluation(), grouped(results.checks, lambda check: check.evaluation_id)
     judges = {
-        one.evaluation_id: JudgeSection(one, checks[one.evaluation_id], rows[one.evaluation_id])
-        for one in results.evaluations
+        evaluation.evaluation_id: JudgeSection(
+            evaluation, checks[evaluation.evaluation_id], rows[evaluation.evaluation_id]
+        )
+        for evaluation in results.evaluations
     }
     return (
         templates()
@@ -89,18 +90,25 @@ def page_of(results: Results) -> str:
     )
 
 
+def render_for_notebook(results: Results) -> str:
+    all_notes = notes.all_notes(results)
+    news = notes.select(all_notes, "gain", "news")
+    lines = [line for note in all_notes for line in note.lines()]
+    return templates().get_template("notebook.html.j2").render(run=results, news=news, lines=lines)
+
+
 def _datasets(
     checks: Sequence[CheckRecord], judges: Mapping[tuple[str | None, ...], JudgeSection]
 ) -> list[DatasetSection]:
-    """Those with a red test come first."""
+    """Makes a section for each dataset. Those with a red test come first."""
 
-    def part(own: Sequence[CheckRecord]) -> CriterionSection:
-        places = dict.fromkeys(check.evaluation_id for check in own)
-        return CriterionSection(own, [judges[place] for place in places if place in judges])
+    def criterion_section(criterion_checks: Sequence[CheckRecord]) -> CriterionSection:
+        evaluation_ids = dict.fromkeys(check.evaluation_id for check in criterion_checks)
+        return CriterionSection(criterion_checks, [judges[key] for key in evaluation_ids if key in judges])
 
     datasets = [
-        DatasetSection([*map(part, grouped(own, lambda check: check.criterion).values())])
-        for own in grouped(checks, lambda check: (check.file, check.dataset)).values()
+        DatasetSection([*map(criterion_section, grouped(dataset_checks, lambda check: check.criterion).values())])
+        for dataset_checks in grouped(checks, lambda check: (check.file, check.dataset)).values()
     ]
     return sorted(datasets, key=lambda dataset: dataset.status not in ("failed", "error"))
 

@@ -1,4 +1,4 @@
-"""Scored items that compete, as a scene's plans do, and the systems that wrote them."""
+"""Compares scored items that compete, such as the plans for one scene, and the systems that wrote them."""
 
 from dataclasses import dataclass
 
@@ -15,13 +15,15 @@ MOST_RIVALS, MOST_SYSTEMS = 32, 100
 
 @dataclass(frozen=True)
 class Rivalry:
+    """How one item stands among the items that it competes with."""
+
     key: str
     size: int
     name: str
     best: bool
     """Whether gold puts the item first."""
     picked: bool
-    """Whether the judge does."""
+    """Whether the judge puts the item first."""
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,21 @@ class System:
 
 
 def rivalries(evaluation: EvaluationRecord, seen: Observations) -> dict[int, Rivalry]:
-    """By position, for each item that has rivals."""
+    """Gives a `Rivalry` for each item that has rivals, by the item's position."""
     groups = grouped(range(len(evaluation.rivalries)), lambda row: evaluation.rivalries[row])
-    found, names = {}, seen.ids if seen.systems is None else seen.systems
-    for key, rows in ((key, rows) for key, rows in groups.items() if 1 < len(rows) <= MOST_RIVALS):
+    by_row, names = {}, seen.ids if seen.systems is None else seen.systems
+    for key, rows in groups.items():
+        if not 1 < len(rows) <= MOST_RIVALS:
+            continue
         best, picked = seen.gold[rows].max(), seen.anchor[rows].max()  # An invalid reply leaves no pick.
         for row in rows:
             is_best, is_picked = bool(seen.gold[row] == best), bool(seen.anchor[row] == picked)
-            found[row] = Rivalry(key, len(rows), str(names[row]), is_best, is_picked)
-    return found
+            by_row[row] = Rivalry(key, len(rows), str(names[row]), is_best, is_picked)
+    return by_row
 
 
 def systems(seen: Observations) -> list[System]:
-    """Each system's means over its items that have a valid reply, gold's best first."""
+    """Gives each system's means over its items that have a valid reply, in the order of gold's ranking."""
     if seen.systems is None or not seen.scale.numeric:
         return []
     valid = seen.valid()
@@ -56,11 +60,18 @@ def systems(seen: Observations) -> list[System]:
         return []
     members = rows_by_code(dense_codes(names))
     gold, judged = (
-        significant(np.array([own[rows].mean() for rows in members]), 12)
-        for own in (seen.gold[valid], seen.anchor[valid])
+        significant(np.array([scores[rows].mean() for rows in members]), 12)
+        for scores in (seen.gold[valid], seen.anchor[valid])
     )
-    found = [
-        System(str(names[rows[0]]), len(rows), g, int((gold > g).sum()) + 1, j, int((judged > j).sum()) + 1)
-        for rows, g, j in zip(members, gold.tolist(), judged.tolist(), strict=True)
+    ranked = [
+        System(
+            str(names[rows[0]]),
+            len(rows),
+            mean_gold,
+            int((gold > mean_gold).sum()) + 1,
+            mean_judged,
+            int((judged > mean_judged).sum()) + 1,
+        )
+        for rows, mean_gold, mean_judged in zip(members, gold.tolist(), judged.tolist(), strict=True)
     ]
-    return sorted(found, key=lambda system: system.gold_rank)
+    return sorted(ranked, key=lambda system: system.gold_rank)

@@ -1,4 +1,4 @@
-"""The items that a failed check counts against a judge. A metric that is no verdict on single items has none."""
+"""Finds the items that count against a judge in a failed check. Some metrics blame no single item."""
 
 import numpy as np
 
@@ -10,23 +10,26 @@ from judgetests.stats.codes import Mask
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import FLIP
 
-_OF_WRONG_VERDICTS = {
+_AGREEMENT_METRICS = {
     *("accuracy", "balanced_accuracy", "kappa", "alpha", "macro_f1"),
     *("pearson", "spearman", "kendall", "mae", "brier", "ece"),
 }
-_OF_A_REGION = {"fail_f1": (-1, "a failure"), "pass_f1": (1, "a pass")}
+_REGION_METRICS = {"fail_f1": (-1, "a failure"), "pass_f1": (1, "a pass")}
 
 
-def key_behind(check: CheckRecord) -> str:
+def shortfall_key(check: CheckRecord) -> str:
     return "mispicked" if check.name == "top1_accuracy" else f"against {check.name}"
 
 
-def group_behind(check: CheckRecord, evaluation: EvaluationRecord, seen: Observations) -> Group | None:
+def shortfall_group(check: CheckRecord, evaluation: EvaluationRecord, seen: Observations) -> Group | None:
     row = check.row
     if check.against:
         mask, what = np.asarray(np.isin(seen.ids, check.against)), f"counted against {check.name}"
-    elif row and row.value is not None and (found := _erring(row, evaluation, seen)):
-        mask, what = found
+    elif row and row.value is not None:
+        errors = _items_at_fault(row, evaluation, seen)
+        if errors is None:
+            return None
+        mask, what = errors
         mask = mask & seen.valid() if evaluation.excludes_invalid else mask
     else:
         return None
@@ -36,12 +39,12 @@ def group_behind(check: CheckRecord, evaluation: EvaluationRecord, seen: Observa
     rows, noun = np.flatnonzero(mask), seen.task.noun
     sort = "moved" if row and row.metric in ("flip_rate", "shift") else ""
     return Group(
-        key_behind(check), rows, f"{count(len(rows), noun)} {what}", f"These are the {noun}s {what}.", sort=sort
+        shortfall_key(check), rows, f"{count(len(rows), noun)} {what}", f"These are the {noun}s {what}.", sort=sort
     )
 
 
-def _erring(row: Row, evaluation: EvaluationRecord, seen: Observations) -> tuple[Mask, str] | None:
-    """For a metric that is no share of the items."""
+def _items_at_fault(row: Row, evaluation: EvaluationRecord, seen: Observations) -> tuple[Mask, str] | None:
+    """For a metric that is not a share of the items, marks those that lower it, and says what is wrong with them."""
     metric, gold, anchor = row.metric, seen.gold, seen.anchor
     if metric in ("flip_rate", "shift") and seen.perturbations:
         moved = moves(seen, excluding_invalid=evaluation.excludes_invalid)
@@ -53,11 +56,11 @@ def _erring(row: Row, evaluation: EvaluationRecord, seen: Observations) -> tuple
     if row.class_ and metric == "f1":
         label = seen.scale.by_name[row.class_]
         return (gold == label) != (anchor == label), f"missed as '{row.class_}' or wrongly judged so"
-    if metric in _OF_A_REGION:
-        region, name = _OF_A_REGION[metric]
+    if metric in _REGION_METRICS:
+        region, name = _REGION_METRICS[metric]
         differs = (seen.task.regions(gold) == region) != (seen.task.regions(anchor) == region)
         return differs | ~seen.valid(), f"missed as {name} or wrongly judged one"
-    if metric in _OF_WRONG_VERDICTS:
+    if metric in _AGREEMENT_METRICS:
         in_one_order = " in the order given" if FLIP in seen.readings else ""
         return seen.task.is_wrong(seen, anchor[:, None])[:, 0], f"judged wrongly{in_one_order}"
     return None

@@ -15,10 +15,10 @@ from judgetests.results.records import Results
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters in a comment, and 1 MiB in a step's summary. This leaves room for a footer."""
 
-# In characters. They are small enough that one entry of each leading list fits, whatever the characters are.
+# These lengths are in characters. With them, one entry of each leading list fits, whatever the characters are.
 _LONGEST_NAME, _LONGEST_SENTENCE, _LONGEST_MESSAGE = 150, 600, 1500
 _MOST_ENTRIES = MOST_BYTES // 20
-"""More than could fit of any list."""
+"""No list can have this many entries and still fit."""
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|~&$]"
@@ -30,21 +30,21 @@ _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _MENTION = re.compile(r"@(?=\w)|#(?=\d)")
 
 
-def summary_of(results: Results) -> str:
-    """Lists lose whole entries until it fits, the folded ones first, so a cut never breaks the Markdown."""
+def render_summary(results: Results) -> str:
+    """Drops whole entries until the summary fits, from the folded lists first, so a cut never breaks the Markdown."""
     environment = templates()
     environment.filters |= {"text": _text, "code": _code, "fenced": _fenced}
     template = environment.get_template("summary.md.j2")
-    every_note = notes.every_note(results)
+    all_notes = notes.all_notes(results)
     lists = {
         "problems": [(check.title, point) for check, points in overview.problems(results) for point in points],
-        "accepted": [(check.title, one) for check in results.checks for one in check.accepted],
-        "gains": notes.of_kind(every_note, "gain"),
-        "news": notes.of_kind(every_note, "news"),
+        "accepted": [(check.title, change) for check in results.checks for change in check.accepted],
+        "gains": notes.select(all_notes, "gain"),
+        "news": notes.select(all_notes, "news"),
         "assurance": assurance(results),
         "failures": table.distinct_failures(results),
         "checks": sorted(results.checks, key=lambda check: WORST_FIRST.index(check.status)),
-        "routine": [note for note in every_note if note.kind == "routine" or note.details],
+        "routine": [note for note in all_notes if note.kind == "routine" or note.details],
     }
 
     def render(most_leading: int, most_folded: int) -> str:

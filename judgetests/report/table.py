@@ -24,61 +24,62 @@ def decision(results: Results) -> str:
 
 
 def verdict(results: Results) -> str:
-    said = [f"{decision(results)}: {tally(results) or 'none ran'}.", *not_run(results), *grounds(results)]
-    return without_commands(one_line(" ".join(said)))
+    sentences = [f"{decision(results)}: {tally(results) or 'none ran'}.", *not_run(results), *caveats(results)]
+    return without_commands(one_line(" ".join(sentences)))
 
 
 def not_run(results: Results) -> list[str]:
     return [f"Not run: {some(results.not_run, 2)}."] if results.not_run else []
 
 
-def grounds(results: Results) -> list[str]:
-    """What the verdict cannot be read without."""
-    said = []
+def caveats(results: Results) -> list[str]:
+    """The sentences that qualify the verdict, such as that the run was a quick look."""
+    sentences = []
     if limit := results.plan.limit:
-        said.append(f"It is a quick look, with a limit of {count(limit, 'item')} for each dataset.")
+        sentences.append(f"It is a quick look, with a limit of {count(limit, 'item')} for each dataset.")
     if results.nothing_proved:
         advice = (
             "Raise the limit."
             if limit
             else "A judge must meet a threshold against gold, and do better than chance and than a constant."
         )
-        said.append(f"No check of a judge's quality passed in a way that shows that it works. {advice}")
-    if reasons := sum(bool(one.reason) for check in results.checks for one in check.accepted):
-        said.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
+        sentences.append(f"No check of a judge's quality passed in a way that shows that it works. {advice}")
+    if reasons := sum(bool(change.reason) for check in results.checks for change in check.accepted):
+        sentences.append(f"It includes {count(reasons, 'change')} accepted with a reason.")
     if resumed := sum(evaluation.resumed for evaluation in results.evaluations):
-        said.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
+        sentences.append(f"It rests on {count(resumed, 'reply', 'replies')} resumed from an unfinished run.")
     if reused := sum(evaluation.reused for evaluation in results.evaluations):
-        said.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
-    return said
+        sentences.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
+    return sentences
 
 
-def occasion(results: Results) -> str:
-    """When the verdict was given, and on what."""
+def provenance(results: Results) -> str:
+    """Says when the run finished, at which commit, and against which base."""
     commit, dirty, _ = (results.commit or "").partition("-dirty")
-    place = f", at commit {commit}{' with uncommitted changes' * bool(dirty)}" if commit else ""
+    uncommitted = " with uncommitted changes" if dirty else ""
+    place = f", at commit {commit}{uncommitted}" if commit else ""
     base = f", against the base {results.plan.base}" if results.plan.base else ""
     return f"Finished {results.finished}{place}{base}." if results.finished else ""
 
 
-def accepted(results: Results) -> list[str]:
+def accepted_lines(results: Results) -> list[str]:
     return [
         one_line(
-            f'Accepted for {check.title}: {one.what}. The reason given: "{one.reason}"'
-            if one.reason
-            else f"Since the base, in {check.title}: {one.what}."
+            f'Accepted for {check.title}: {change.what}. The reason given: "{change.reason}"'
+            if change.reason
+            else f"Since the base, in {check.title}: {change.what}."
         )
         for check in results.checks
-        for one in check.accepted
+        for change in check.accepted
     ]
 
 
 def tally(results: Results) -> str:
     counts: Counter[str] = Counter(check.status for check in results.checks)
-    said = ", ".join(f"{counts[status]:,} {word}" for status, word in STATUS_WORDS.items() if status in counts)
+    text = ", ".join(f"{counts[status]:,} {word}" for status, word in STATUS_WORDS.items() if status in counts)
     if results.other_failures:
-        said += f"{'; ' if said else ''}pytest also failed {some(results.other_failures, 2)}"
-    return said
+        text += f"{'; ' if text else ''}pytest also failed {some(results.other_failures, 2)}"
+    return text
 
 
 def full_name(check: CheckRecord) -> str:
@@ -120,7 +121,7 @@ def usage(work: Work) -> list[str]:
 
 
 def distinct_failures(results: Results) -> list[CheckRecord]:
-    """One for each message of each suite, since a judge that crashes gives all of its tests the same."""
+    """Keeps one red check for each message in each suite, since a crash gives all of a judge's tests one message."""
     return list({(check.file, check.message): check for check in results.checks if check.is_red}.values())
 
 

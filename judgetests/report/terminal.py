@@ -26,10 +26,10 @@ class Line:
 
 
 def lines_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> list[Line]:
-    """What a person must know is always there, even where that takes more than a screen."""
+    """Gives the fullest form that fits one screen. Failures and news are kept even if they take more."""
     if verbose:
         return findings(results) + verdict_lines(results)
-    news = notes.of_kind(notes.every_note(results), "gain", "news")
+    news = notes.select(notes.all_notes(results), "gain", "news")
     headlines = [replace(note, details=()) for note in news]
     failures = _failures(results)
     ending = [*verdict_lines(results), Line(f"For every check and note, use {how_to_see_all}.")]
@@ -42,18 +42,18 @@ def lines_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> 
 
 
 def findings(results: Results) -> list[Line]:
-    """Everything but the verdict."""
-    return _blocks(results, notes.every_note(results), _table(results.checks))
+    """Every note and check, without the verdict."""
+    return _blocks(results, notes.all_notes(results), _table(results.checks))
 
 
 def verdict_lines(results: Results) -> list[Line]:
     colour: Colour = "red" if not results.passed else "yellow" if results.partial else "green"
-    occasion = [Line(printable(table.occasion(results)))] if results.finished else []
-    return [Line(table.verdict(results), colour, bold=True), *occasion]
+    provenance = [Line(printable(table.provenance(results)))] if results.finished else []
+    return [Line(table.verdict(results), colour, bold=True), *provenance]
 
 
-def text_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> str:
-    """For where pytest has not printed the failures' messages."""
+def render_text(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> str:
+    """The lines as one text, after the failures' messages, for use where pytest has not printed those."""
     lines = lines_of(results, verbose=verbose, how_to_see_all=how_to_see_all)
     messages = [
         printable(f"{check.message}\n  {check.file}:{check.line}") for check in table.distinct_failures(results)
@@ -62,14 +62,14 @@ def text_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> s
 
 
 def _blocks(results: Results, shown: Sequence[notes.ShownNote], checks: list[Line]) -> list[Line]:
-    """The checks come last, so that failures stand beside the verdict."""
-    said = [Line(printable(text)) for note in shown for text in note.lines()]
-    said += [Line(printable(text), "yellow") for text in table.accepted(results)]
-    return [line for block in (said, checks) if block for line in (*block, Line(""))]
+    """Puts the notes before the checks, so that failures stand next to the verdict."""
+    note_lines = [Line(printable(text)) for note in shown for text in note.lines()]
+    note_lines += [Line(printable(text), "yellow") for text in table.accepted_lines(results)]
+    return [line for block in (note_lines, checks) if block for line in (*block, Line(""))]
 
 
 def _failures(results: Results) -> list[Line]:
-    """A skipped check fails the run too, but for a quick look."""
+    """Tabulates the checks that fail the run. Those include skipped checks, except in a quick look."""
     failed = [check for check in results.checks if check.is_red]
     failed += [check for check in results.checks if check.status == "skipped" and not results.plan.limit]
     # A judge that crashes gives all of its tests the same error.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.storing import write_whole
-from judgetests.report.page import page_of
-from judgetests.report.summary import summary_of
+from judgetests.report.page import render_page
+from judgetests.report.summary import render_summary
 from judgetests.results import unfinished
 from judgetests.results.records import Results
 from judgetests.results.shared_texts import SharedTexts
@@ -17,9 +17,11 @@ from judgetests.results.shared_texts import SharedTexts
 
 def write_report(results: Results, folder: Path) -> None:
     content = results.model_copy(update={"evaluations": []}).model_dump(mode="json")
-    cells = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
+    evaluations = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
     shared = SharedTexts()
-    content["cells"] = [cell | {"details": shared.referring(cell["details"])} for cell in cells]
+    content["cells"] = [
+        evaluation | {"details": shared.with_references(evaluation["details"])} for evaluation in evaluations
+    ]
     content["texts"] = shared.texts
     content["format"] = unfinished.FORMAT
     unfinished.require_room(folder)
@@ -39,8 +41,9 @@ def write_report(results: Results, folder: Path) -> None:
 def write_pages(results: Results, folder: Path) -> str:
     """Writes index.html and summary.md, and gives the summary."""
     unfinished.require_room(folder, (unfinished.PAGE, unfinished.SUMMARY))
-    _write(folder / unfinished.PAGE, page_of(results))
-    _write(folder / unfinished.SUMMARY, summary := summary_of(results))
+    _write(folder / unfinished.PAGE, render_page(results))
+    summary = render_summary(results)
+    _write(folder / unfinished.SUMMARY, summary)
     return summary
 
 

@@ -25,7 +25,7 @@ from judgetests.measure.measurer import Measurer, Subject
 from judgetests.measure.raters import AgainstRaters, rater_alpha
 from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
-from judgetests.results.item_states import Earlier, ItemStates, deployed
+from judgetests.results.item_states import BaselineVerdicts, ItemStates, deployed_verdicts
 from judgetests.results.records import EvaluationRecord, Place, Routed, Row
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.reading_names import ANCHOR, RERUN
@@ -35,9 +35,11 @@ MOST_RATIONALES = 20
 
 @dataclass(frozen=True)
 class Description:
+    """Builds the `EvaluationRecord` of one evaluation."""
+
     measurer: Measurer
     guard: Guard | None
-    """None without a regression test."""
+    """None if the evaluation has no regression test."""
 
     def unexplained(self) -> list[int]:
         """The positions of the items whose rationale a reviewer would want."""
@@ -47,13 +49,13 @@ class Description:
     def record(
         self, place: Place, thumbnails: Path, rationales: Mapping[int, str], cautions: Sequence[str]
     ) -> EvaluationRecord:
-        measurer, earlier = self.measurer, self._earlier
+        measurer, baseline_verdicts = self.measurer, self._baseline_verdicts
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
         raters = AgainstRaters.from_measurer(measurer)
-        notes = raters.in_words() if raters else []
+        rater_findings = raters.in_words() if raters else []
         measurements = [*measurer.everything(), *(raters.measurements() if raters else ())]
-        pooled = not evidence.lacks(measurer.noise)
-        routing, routed, routed_as_recorded = _routes(measurer) if pooled and evaluation.calibration else ([], {}, {})
+        can_pool = not evidence.lacks(measurer.noise)
+        routing, routed, routed_as_recorded = _routes(measurer) if can_pool and evaluation.calibration else ([], {}, {})
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
         details, pictures = item_details(evidence, shown, self._states.order, rationales, thumbnails)
         where: dict[str, Any] = place.model_dump()
@@ -80,14 +82,14 @@ class Description:
                 *findings.in_brief(seen, excluding_invalid=evaluation.excludes_invalid),
                 *findings.movement(seen, excluding_invalid=evaluation.excludes_invalid),
                 *findings.invalid_replies(evidence),
-                *notes,
+                *rater_findings,
                 *routing,
             ],
             cautions=[*findings.cautions(evidence), *(raters.cautions() if raters else ()), *cautions],
             not_applicable=[
                 name for name in evaluation.perturbations if name not in evidence.perturbations and name != RERUN
             ],
-            estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(measurer) if pooled else ())],
+            estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(measurer) if can_pool else ())],
             gated=evaluation.gated_metrics,
             scale=seen.scale.plain(),
             observations=to_rows(seen, with_ratings=True),
@@ -95,9 +97,7 @@ class Description:
             rivalries=_rivalries(measurer) if seen.scale.numeric and not evaluation.task.candidates else [],
             repeats=self._repeats(),
             excludes_invalid=evaluation.excludes_invalid,
-            changed=changed_keys(*settings_then_and_now(self._baseline, evidence))
-            if earlier and self._baseline
-            else [],
+            changed=self._changed_settings(),
             accepted=self._reasons(),
             states=self._states.plain(),
             routed=routed,
@@ -107,18 +107,23 @@ class Description:
             pictures=pictures,
             rows=[Row(**where, **vars(measured)) for measured in measurements],
         )
-        return record.model_copy(update={"baseline": earlier})  # Validating would copy a list for every item.
+        return record.model_copy(update={"baseline": baseline_verdicts})  # Validating would copy a list for every item.
+
+    def _changed_settings(self) -> list[str]:
+        if not (self._baseline_verdicts and self._baseline):
+            return []
+        return changed_keys(*settings_then_and_now(self._baseline, self.measurer.evidence))
 
     def _reasons(self) -> list[Mapping[str, Any]]:
-        """Without the values and ids that each is tied to, which can be many."""
-        entries = self.guard.file.accepted if self._earlier and self.guard and self.guard.file else []
+        """The baseline's accepted changes, without the values and ids that each is tied to, which can be many."""
+        entries = self.guard.file.accepted if self._baseline_verdicts and self.guard and self.guard.file else []
         return [
             {key: value for key, value in entry.items() if key not in Concessions.model_fields} for entry in entries
         ]
 
     @cached_property
     def _states(self) -> ItemStates:
-        return ItemStates.from_observations(as_stored(self.measurer.evidence.seen), self._earlier)
+        return ItemStates.from_observations(as_stored(self.measurer.evidence.seen), self._baseline_verdicts)
 
     @cached_property
     def _baseline(self) -> Baseline | None:
@@ -127,21 +132,26 @@ class Description:
         return None
 
     @cached_property
-    def _earlier(self) -> Earlier:
+    def _baseline_verdicts(self) -> BaselineVerdicts:
         baseline, seen = self._baseline, self.measurer.evidence.seen
         with suppress(DataError):  # The regression test reports a base that cannot be read.
             if baseline and self.guard and self.guard.reasons:
                 # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
                 baseline = self.guard.base_baseline or baseline
-        if baseline and baseline.reference.scale.any_range != seen.scale.any_range:
+        if not baseline or baseline.reference.scale.any_range != seen.scale.any_range:
             return {}
-        if not (baseline and len(before := Overlap.between(baseline.reference, seen, with_changed=True).before)):
+        before = Overlap.between(baseline.reference, seen, with_changed=True).before
+        if not len(before):
             return {}
-        return dict(zip(before.ids.tolist(), _plain(deployed(before)), strict=True))
+        return dict(zip(before.ids.tolist(), _nan_as_none(deployed_verdicts(before)), strict=True))
 
     def _repeats(self) -> dict[str, list[list[float | None]]]:
+        """The repeated readings of each item whose readings differ: the baseline's, and then today's."""
         check, evidence = self.measurer.evaluation.regression, self.measurer.evidence
-        if not (check and self._baseline and self._earlier and (most := Today(check, self.measurer).most) > 1):
+        if not (check and self._baseline and self._baseline_verdicts):
+            return {}
+        most = Today(check, self.measurer).most
+        if most <= 1:
             return {}
         taken = [number for number in range(1, most) if not evidence.lacks([repeat_of(ANCHOR, number)])]
         today = [
@@ -151,8 +161,8 @@ class Description:
         ids, rows, _ = shared_ids(today[0], overlaps[0].after)
         old = np.column_stack([overlap.before.anchor for overlap in overlaps])
         new = np.column_stack([seen.anchor[rows] for seen in today])
-        both = zip(ids.tolist(), _plain(old), _plain(new), strict=True)
-        return {key: [then, now] for key, then, now in both if len(set(then)) > 1 or len(set(now)) > 1}
+        both = zip(ids.tolist(), _nan_as_none(old), _nan_as_none(new), strict=True)
+        return {item_id: [then, now] for item_id, then, now in both if len(set(then)) > 1 or len(set(now)) > 1}
 
 
 def _prompts(measurer: Measurer) -> list[object]:
@@ -172,12 +182,15 @@ def _rivalries(measurer: Measurer) -> list[str]:
     return [digest(item.cluster)[:12] for item in items] if are_candidates else []
 
 
-def _plain(verdicts: Floats) -> list[Any]:
+def _nan_as_none(verdicts: Floats) -> list[Any]:
     return list(np.where(np.isnan(verdicts), np.array(None), verdicts).tolist())
 
 
 def _routes(measurer: Measurer) -> tuple[list[str], dict[str, Routed], dict[str, Routed]]:
-    """Findings, and the held-out items under today's calibrator and under the baseline's, if that differs."""
+    """Gives the findings on routing, the held-out items under today's calibrator, and those under the baseline's.
+
+    The last is empty if the two calibrators agree.
+    """
     today, recorded = Subject("interval_width"), Subject("coverage")
     if not measurer.measure(today).n:
         return [], {}, {}
@@ -186,16 +199,16 @@ def _routes(measurer: Measurer) -> tuple[list[str], dict[str, Routed], dict[str,
     now, then = _routed(fresh), _routed(stored)
     if then == now:
         return findings.routing(fresh), now, {}
-    whose = (
+    calibrators = (
         ("The baseline's calibrator, which coverage and the regression test use", stored),
         ("A calibrator fitted today", fresh),
     )
-    return [f"{name}: {' '.join(findings.routing(seen))}" for name, seen in whose], now, then
+    return [f"{name}: {' '.join(findings.routing(seen))}" for name, seen in calibrators], now, then
 
 
 def _routed(held_out: Calibrated) -> dict[str, Routed]:
     figures = np.column_stack([held_out.anchor, held_out.intervals, held_out.sd]).round(4).tolist()
     return {
-        key: Routed(score=score, interval=(low, high), sd=sd, route=ROUTES[int(route)])
-        for key, (score, low, high, sd), route in zip(held_out.ids.tolist(), figures, held_out.routes, strict=True)
+        item_id: Routed(score=score, interval=(low, high), sd=sd, route=ROUTES[int(route)])
+        for item_id, (score, low, high, sd), route in zip(held_out.ids.tolist(), figures, held_out.routes, strict=True)
     }

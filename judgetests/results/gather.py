@@ -16,16 +16,16 @@ WORST_FIRST: tuple[Status | None, ...] = ("error", "failed", "skipped", "xfailed
 
 
 class CheckResult(Record):
-    """What one test sends."""
+    """What one test sends to the controlling process."""
 
     check: CheckRecord
     evaluation: EvaluationRecord | None = None
-    """Sent when the test took new readings."""
+    """It is sent only if the test took new readings."""
     plan: FullRun | None = None
-    """Sent once by each process."""
+    """It is sent once by each process."""
     outages: dict[str, str] = Field(default_factory=dict)
     figures: dict[str, int | float] = Field(default_factory=dict)
-    """For JUnit properties."""
+    """The test's JUnit properties."""
 
     def plain(self) -> dict[str, Any]:
         evaluation = self.evaluation and self.evaluation.plain()
@@ -38,21 +38,24 @@ def gather(
     plan: FullRun | None = None,
     commit: str | None = None,
 ) -> Results:
-    plan = plan or next((one.plan for one in sent if one.plan), FullRun())
+    plan = plan or next((result.plan for result in sent if result.plan), FullRun())
     planned = plan.tests
     position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
     checks = sorted(
-        {(one.check.file, one.check.test): one.check for one in sent}.values(),
+        {(result.check.file, result.check.test): result.check for result in sent}.values(),
         key=lambda check: (check.file, position.get((check.file, check.test), 0)),
     )
     ran = {(check.file, check.test) for check in checks if check.status != "skipped"}
     not_run = [f"{file}::{test}" for file, test in sorted(position.keys() - ran)]
     not_run += sorted(file for file, tests in planned.items() if not tests)
-    evaluations = _evaluations(checks, [one.evaluation for one in sent if one.evaluation])
+    evaluations = _evaluations(checks, [result.evaluation for result in sent if result.evaluation])
     failed = bool(other_failures) or any(check.is_red for check in checks)
     partial = bool(not_run or plan.limit)
     must_prove = len(ran) < len(checks) if plan.limit else not partial
-    nothing_proved = must_prove and not (failed or _shows_quality(checks))
+    shows_quality = any(
+        check.status == "passed" and not check.proves_nothing for check in checks if measures_quality(check.name)
+    )
+    nothing_proved = must_prove and not (failed or shows_quality)
     return Results(
         verdict=None if partial else "failed" if failed or nothing_proved else "passed",
         partial=partial,
@@ -60,7 +63,7 @@ def gather(
         other_failures=list(other_failures),
         unused_baselines=[] if partial else plan.unused_baselines,
         plan=plan,
-        outages={url: why for one in sent for url, why in one.outages.items()},
+        outages={url: why for result in sent for url, why in result.outages.items()},
         results=_rows(evaluations, checks),
         checks=checks,
         evaluations=[evaluation.model_copy(update={"rows": [], "pictures": {}}) for evaluation in evaluations],
@@ -72,24 +75,23 @@ def gather(
     )
 
 
-def _shows_quality(checks: Sequence[CheckRecord]) -> bool:
-    return any(
-        check.status == "passed" and not check.proves_nothing
-        for check in checks
-        if check.name.partition(".")[0] not in (INVALID_RATE, GUARD)
-    )
+def measures_quality(check_name: str) -> bool:
+    """Whether passing this check can show that a judge works."""
+    return check_name.partition(".")[0] not in (INVALID_RATE, GUARD)
 
 
 def _evaluations(checks: Iterable[CheckRecord], records: Sequence[EvaluationRecord]) -> list[EvaluationRecord]:
-    evaluations, by_place = [], grouped(reversed(records), lambda record: record.evaluation_id)
-    for place in dict.fromkeys(check.evaluation_id for check in checks):
-        if versions := sorted(by_place[place], key=lambda evaluation: -len(evaluation.readings)):
-            whole = dict(sum(versions, Work())) | {"rows": [row for version in versions for row in version.rows]}
-            evaluations.append(versions[0].model_copy(update=whole))
+    """Joins the records that were sent for each evaluation. The fullest is kept, with the work and rows of all."""
+    evaluations, by_id = [], grouped(reversed(records), lambda record: record.evaluation_id)
+    for evaluation_id in dict.fromkeys(check.evaluation_id for check in checks):
+        if versions := sorted(by_id[evaluation_id], key=lambda evaluation: -len(evaluation.readings)):
+            totals = dict(sum(versions, Work())) | {"rows": [row for version in versions for row in version.rows]}
+            evaluations.append(versions[0].model_copy(update=totals))
     return evaluations
 
 
 def _rows(evaluations: Iterable[EvaluationRecord], checks: Iterable[CheckRecord]) -> list[Row]:
+    """Lists every measurement once, with the worst status of the checks that read it."""
     rows = {row.key: row.model_copy(update={"status": None}) for evaluation in evaluations for row in evaluation.rows}
     for check in checks:
         if row := check.row:

@@ -11,10 +11,10 @@ from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 CHANGED_BEYOND = 0.01
-"""Of the scale."""
+"""A verdict counts as changed if it moved by more than this share of the scale."""
 
-Earlier = dict[str, list[float | None]]
-"""By id, the baseline's verdict in each deployed order. None is invalid."""
+BaselineVerdicts = dict[str, list[float | None]]
+"""The baseline's verdict in each deployed order, by item id. None stands for an invalid reply."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class ItemStates:
     changed: Mask
 
     @classmethod
-    def from_observations(cls, seen: Observations, earlier: Earlier) -> "ItemStates":
-        now, known = deployed(seen), [*map(earlier.get, seen.ids.tolist())]
+    def from_observations(cls, seen: Observations, baseline: BaselineVerdicts) -> "ItemStates":
+        now, known = deployed_verdicts(seen), [*map(baseline.get, seen.ids.tolist())]
         before, rows = now.copy(), [row for row, verdicts in enumerate(known) if verdicts]
         if rows:
-            verdicts = np.array([verdict for own in known if own for verdict in own], float).reshape(len(rows), -1)
+            verdicts = np.array([verdict for orders in known if orders for verdict in orders], float)
+            verdicts = verdicts.reshape(len(rows), -1)
             before[rows, : verdicts.shape[1]] = verdicts[:, : now.shape[1]]
         wrong, was_wrong = (np.asarray(seen.task.is_wrong(seen, table).any(axis=1)) for table in (now, before))
         moved = (seen.task.distance(now, before) > CHANGED_BEYOND * seen.span) | (np.isnan(now) != np.isnan(before))
@@ -40,25 +41,25 @@ class ItemStates:
     @classmethod
     def from_plain(cls, plain: Mapping[str, Sequence[Any]]) -> "ItemStates":
         rows = np.arange(len(plain["error"]))
-        return cls(
-            np.array(plain["error"]), **{name: np.isin(rows, own) for name, own in plain.items() if name != "error"}
-        )
+        masks = {name: np.isin(rows, marked) for name, marked in plain.items() if name != "error"}
+        return cls(np.array(plain["error"]), **masks)
 
     def plain(self) -> dict[str, list[Any]]:
-        """So that a page can be made where the task's plugin is not at hand."""
+        """The states as results.json holds them, so that a page can be made without the task's plugin."""
         marked = {name: np.flatnonzero(mask).tolist() for name, mask in vars(self).items() if name != "error"}
         return {"error": self.error.round(6).tolist(), **marked}
 
     @property
     def order(self) -> list[int]:
-        """Newly wrong first, then wrong, then changed; and within each, the largest errors."""
+        """The items' positions: newly wrong first, then wrong, then changed. Within each, large errors come first."""
         return list(np.lexsort([-self.error, ~self.changed, ~self.wrong, ~self.newly_wrong]).tolist())
 
 
-def perturbed(seen: Observations) -> list[str]:
+def perturbation_names(seen: Observations) -> list[str]:
     """The names of the readings that are not deployed."""
     return [name for name in seen.perturbations if name != FLIP]
 
 
-def deployed(seen: Observations) -> Floats:
+def deployed_verdicts(seen: Observations) -> Floats:
+    """Each item's verdict as deployed: the anchor, and for a flipped pair the other order too."""
     return np.column_stack([seen.readings[name][:, 0] for name in (ANCHOR, FLIP) if name in seen.readings])

@@ -8,9 +8,10 @@ from judgetests.results.records import FullRun, Results
 
 
 def merge(shards: Mapping[str, Results]) -> Results:
-    """`shards` are by the name to give them in an error."""
-    for name in (name for name, shard in shards.items() if shard.plan.limit):
-        raise DataError(f"{name} is a quick look under --judge-limit, so it is no shard of a full run")
+    """Joins `shards`, whose keys are the names to give them in an error."""
+    for name, shard in shards.items():
+        if shard.plan.limit:
+            raise DataError(f"{name} is a quick look under --judge-limit, so it is no shard of a full run")
     _require_one_checkout(shards)
     # A shard that selected no test knows no plan.
     plans = [shard.plan for shard in shards.values() if shard.checks] or [FullRun()]
@@ -23,7 +24,8 @@ def merge(shards: Mapping[str, Results]) -> Results:
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         rows = shard.rows_by_evaluation()
         evaluations = {
-            one.evaluation_id: one.model_copy(update={"rows": rows[one.evaluation_id]}) for one in shard.evaluations
+            record.evaluation_id: record.model_copy(update={"rows": rows[record.evaluation_id]})
+            for record in shard.evaluations
         }
         sent += [
             CheckResult(check=check, evaluation=evaluations.pop(check.evaluation_id, None), outages=shard.outages)
@@ -38,8 +40,8 @@ def merge(shards: Mapping[str, Results]) -> Results:
 
 
 def _require_one_checkout(shards: Mapping[str, Results]) -> None:
-    """A report left over from another commit must not fill a gap."""
-    seen: dict[str, tuple[str, object]] = {}
+    """Refuses shards that differ in what they ran, so that a report of another commit cannot fill a gap."""
+    first_stated: dict[str, tuple[str, object]] = {}
     for name, shard in shards.items():
         facts: dict[str, object] = {f"the tests of {file}": tests for file, tests in shard.plan.tests.items() if tests}
         facts |= {f"the content of {file}": content for file, content in shard.plan.contents.items()}
@@ -52,6 +54,6 @@ def _require_one_checkout(shards: Mapping[str, Results]) -> None:
                 (row["id"], row["content"], row["gold"]) for row in evaluation.observations
             ]
         for what, fact in facts.items():
-            first, earlier = seen.setdefault(what, (name, fact))
-            if earlier != fact:
-                raise DataError(f"{first} and {name} are not shards of one run: they differ in {what}")
+            first_shard, first_fact = first_stated.setdefault(what, (name, fact))
+            if first_fact != fact:
+                raise DataError(f"{first_shard} and {name} are not shards of one run: they differ in {what}")

@@ -8,12 +8,12 @@ from judgetests.base.text_files import read_text
 from judgetests.base.wording import short_path
 from judgetests.results.format_1 import upgraded_check
 from judgetests.results.records import Results
-from judgetests.results.shared_texts import written_out
+from judgetests.results.shared_texts import with_texts
 from judgetests.results.unfinished import FORMAT, RESULTS
 
 
 def read_results(path: Path) -> Results:
-    """`path` is the file, or the report folder that holds it."""
+    """Reads a results.json, given the file or the report folder that holds it."""
     path = path / RESULTS if path.is_dir() else path
     try:
         content = read_json(read_text(path, 1024))
@@ -21,8 +21,8 @@ def read_results(path: Path) -> Results:
         if content["format"] == 1:
             content["checks"] = [upgraded_check(check) for check in content["checks"]]
         if texts := content.get("texts"):
-            for cell in content["cells"]:
-                cell["details"] = written_out(cell["details"], texts)
+            for evaluation in content["cells"]:
+                evaluation["details"] = with_texts(evaluation["details"], texts)
         results = Results.model_validate(content)
     except (ValueError, TypeError, LookupError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split("\n")[:3])[:200]

@@ -19,8 +19,8 @@ from judgetests.stats.alt_test import DEFAULT_EPSILON
 from judgetests.suite.detect import HOME, SUFFIXES
 
 GUARD = "guard"
-"""The name of the test that fails where a judge without a regression test had its gate weakened, or is gone."""
-_OF_EVERY_ITEM = ("observations", "slices", "rivalries", "baseline", "repeats", "states")
+"""The name of the test that fails if a judge with no regression test is removed, or has its checks weakened."""
+_PER_ITEM_FIELDS = ("observations", "slices", "rivalries", "baseline", "repeats", "states")
 
 Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
 Number = Annotated[float | None, BeforeValidator(lambda v: None if v is None or math.isnan(v) else v)]
@@ -34,6 +34,8 @@ class Record(BaseModel):
 
 
 class Place(Record):
+    """The suite, judge, dataset and criterion that a record belongs to."""
+
     suite: str
     file: str
     judge: str | None = None
@@ -45,6 +47,11 @@ class Place(Record):
         return self.file, self.judge, self.dataset, self.criterion
 
     @property
+    def evaluation_name(self) -> str:
+        """The part of a test's name that stands in brackets."""
+        return "-".join(filter(None, [self.judge, self.dataset, self.criterion]))
+
+    @property
     def label(self) -> str:
         """The suite's name, with the folders that tell it from another of that name."""
         is_a_file = PurePosixPath(self.file).suffix in SUFFIXES
@@ -52,11 +59,11 @@ class Place(Record):
 
     @property
     def title(self) -> str:
-        return f"{self.label} [{'-'.join(filter(None, self.evaluation_id[1:]))}]" if self.judge else self.file
+        return f"{self.label} [{self.evaluation_name}]" if self.judge else self.file
 
     @property
     def anchor(self) -> str:
-        """Its id in index.html. Where another place's names could read the same, a hash follows them."""
+        """The id of its section in index.html. A hash is added if another place could have the same id."""
         names = "-".join(filter(None, [self.suite, *self.evaluation_id[1:]]))
         readable = re.sub(r"[^\w.+-]", "_", names)
         is_plain = (
@@ -69,6 +76,8 @@ class Place(Record):
 
 
 class Row(Place):
+    """One measurement of a metric."""
+
     metric: str
     slice: str | None = None
     perturbation: str | None = None
@@ -87,6 +96,8 @@ class Row(Place):
 
 
 class ChangeRecord(Record):
+    """How one metric changed since the baseline."""
+
     name: str
     old: Number
     new: Number
@@ -97,7 +108,7 @@ class ChangeRecord(Record):
     drop: Number = None
     """How much worse it got, in whichever direction that is."""
     readings: tuple[int, int] = (1, 1)
-    """How many of each item `old` and `new` are means over."""
+    """How many readings of each item `old` and `new` are means over."""
     movers: Movers = Movers()
     worst_slices: tuple[str, str] | None = None
     is_calibrated: bool = False
@@ -109,11 +120,13 @@ class ChangeRecord(Record):
 
 
 class CheckRecord(Place):
+    """The result of one test."""
+
     test: str
     line: int
     status: Status = "error"
     outcome: Result | None = None
-    """What the check found, before `xfail` or pytest had a say. None where an error kept it from being decided."""
+    """What the check found, before `xfail` or pytest changed its status. It is None if an error prevented that."""
     message: str = ""
     lines: list[str] = Field(default_factory=list)
     """The outcome in words: a headline, and then details. The message is made of these."""
@@ -125,21 +138,21 @@ class CheckRecord(Place):
     row: Row | None = None
     """The measurement that decided a threshold."""
     against: list[str] = Field(default_factory=list)
-    """Where `must_pass` or a limit on a share is missed: the ids of the items that count against it."""
+    """The ids of the items that count against a missed `must_pass`, or against a missed limit on a share."""
     counted: int | None = None
-    """How many items that share is of."""
+    """The number of items that such a share is taken over."""
     changes: list[ChangeRecord] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     """What a passing test has to say."""
     accepted: list[Accepted] = Field(default_factory=list)
     """What was weakened since the base, with the reason given."""
     causes: list[str] = Field(default_factory=list)
-    """Where a change to the checks or the data is why it failed: each, in words."""
+    """Each change to the checks or the data that made it fail, in words."""
     advice: str = ""
     command: str | None = None
-    """What mends that. The message ends with the advice and this."""
+    """The command that fixes the failure. The message ends with the advice and then this."""
     proves_nothing: bool = False
-    """Whether it passed for a judge that is constant or declared to be bad, without showing otherwise."""
+    """Whether it passed for a judge that is constant or declared to be bad, and does not show that the judge works."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -165,12 +178,14 @@ class CheckRecord(Place):
 
 
 class Exchange(Record):
+    """One prompt and the judge's reply to it, as the page shows them."""
+
     perturbation: str
     side: str | None
     prompt: str
     reply: str
     verdict: str
-    """As shown to the judge, or why there is none."""
+    """The verdict in the labels that the judge was shown, or why there is none."""
     probabilities: str
     thinking: str = ""
 
@@ -178,7 +193,7 @@ class Exchange(Record):
 class ItemRecord(Record):
     id: str
     frames: list[tuple[str, str]]
-    """A caption, and a key of the results' pictures."""
+    """Each frame's caption, and its key in the results' `pictures`."""
     fields: list[tuple[str, str]]
     """The item's columns, where there is no prompt to show them."""
     notes: list[tuple[str, str]]
@@ -203,7 +218,7 @@ class EvaluationRecord(Place, Work):
     environment: dict[str, Any]
     seed: int
     readings: dict[str, int]
-    """How many were taken under each perturbation."""
+    """How many readings were taken under each perturbation."""
     invalid: dict[str, int]
     majority_rate: Number = None
     rater_alpha: Number = None
@@ -220,18 +235,18 @@ class EvaluationRecord(Place, Work):
     failing: str | None = None
     """Which verdicts count as failing, in words."""
     description: str | None = None
-    """The suite's."""
+    """The criterion's description, or else the suite's."""
     per_item: Expense = Field(default_factory=Expense)
-    """Of the judge as deployed. One call serves all criteria, so each of them has the whole."""
+    """What an item costs with the judge as deployed. One call serves all criteria, so each records the whole cost."""
     hashes: dict[str, str] = Field(default_factory=dict)
     slices: dict[str, list[str]] = Field(default_factory=dict)
     """Each item's value in each slice column."""
     rivalries: list[str] = Field(default_factory=list)
-    """Where items are several systems' answers to one scene or prompt: a hash of each item's."""
+    """If items compete as answers to one scene or prompt, this has a hash of that scene or prompt for each item."""
     baseline: dict[str, list[float | None]] = Field(default_factory=dict)
-    """By id, the baseline's verdict in each deployed order."""
+    """The baseline's verdict in each deployed order, by item id."""
     repeats: dict[str, list[list[float | None]]] = Field(default_factory=dict)
-    """By id, where they are not all alike: the baseline's readings of an item, and then today's."""
+    """The baseline's readings and then today's, by item id, for the items whose readings differ."""
     excludes_invalid: bool = False
     changed: list[str] = Field(default_factory=list)
     """The judge's settings and libraries that are not the baseline's."""
@@ -241,38 +256,38 @@ class EvaluationRecord(Place, Work):
     """Each item's error, and the positions of those that are wrong, newly wrong and so on."""
     routed: dict[str, Routed] = Field(default_factory=dict)
     routed_as_recorded: dict[str, Routed] = Field(default_factory=dict)
-    """The same under the baseline's calibrator, where that gives today's readings other intervals."""
+    """The same under the baseline's calibrator. It is empty if that gives the same intervals as today's."""
     coverage_target: float | None = None
     details: list[ItemRecord] = Field(default_factory=list)
     pictures: dict[str, str] = Field(default_factory=dict)
-    """These and `rows` move up into the results, where judges share them."""
+    """`gather` moves these and `rows` up into the results, where judges share them."""
     rows: list[Row] = Field(default_factory=list)
 
     def plain(self, without: Collection[str] = ()) -> dict[str, Any]:
-        """As JSON holds it. What it has for every item is plain already, and is not copied."""
-        dumped = self.model_dump(mode="json", exclude={*_OF_EVERY_ITEM, *without})
+        """The record as JSON holds it. The fields with an entry for each item are plain already, and are not copied."""
+        dumped = self.model_dump(mode="json", exclude={*_PER_ITEM_FIELDS, *without})
         names = (name for name in type(self).model_fields if name not in without)
-        return {name: getattr(self, name) if name in _OF_EVERY_ITEM else dumped[name] for name in names}
+        return {name: getattr(self, name) if name in _PER_ITEM_FIELDS else dumped[name] for name in names}
 
 
 class FullRun(Record):
     """What a full run would cover."""
 
     tests: dict[str, list[str]] = Field(default_factory=lambda: {"every suite": list[str]()})
-    """By suite file. Empty for a file that was not collected."""
+    """The names of the tests, by suite file. The list is empty for a file that was not collected."""
     contents: dict[str, str] = Field(default_factory=dict)
     """A hash of each suite file."""
     unused_baselines: list[str] = Field(default_factory=list)
     base: str | None = None
-    """The commit whose suites and baselines counted too."""
+    """The base commit, whose suites and baselines were checked too."""
     limit: int | None = None
-    """Where the run was a quick look: at how many items of each dataset."""
+    """If the run was a quick look, how many items of each dataset it took."""
 
 
 class Results(Record):
     format: int = FORMAT
     verdict: Literal["passed", "failed"] | None
-    """None after a partial run."""
+    """It is None after a partial run."""
     partial: bool
     not_run: list[str]
     other_failures: list[str]
@@ -289,9 +304,9 @@ class Results(Record):
     finished: str | None = None
     version: str | None = None
     commit: str | None = None
-    """Where tracked files had changes, -dirty- and a hash of those follow."""
+    """If tracked files had changes, "-dirty-" and a hash of those changes follow the commit's hash."""
     unfinished_since: str | None = None
-    """When the run started, in the file that stands in for the results until it ends."""
+    """When the run started. Only the placeholder that is written until the run ends has this."""
     nothing_proved: bool = False
     """Whether a full run, or a quick look that skipped some checks, fails because no check of quality passed."""
 
@@ -300,7 +315,7 @@ class Results(Record):
 
     @property
     def passed(self) -> bool:
-        """As pytest's exit status would be. A partial run can pass, though it gives no verdict on the merge."""
+        """Whether pytest would exit with 0. A partial run can pass, though it gives no verdict on the merge."""
         has_a_gap = not self.plan.limit and any(check.status == "skipped" for check in self.checks)
         is_red = any(check.is_red for check in self.checks) or self.verdict == "failed"
         return not (is_red or has_a_gap or self.other_failures or self.nothing_proved)

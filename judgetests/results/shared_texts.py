@@ -1,4 +1,4 @@
-"""Long texts, kept once. Each criterion of a judge has the same prompts and replies, and judges share prompts."""
+"""Stores each long text once. The criteria of a judge have the same prompts and replies, and judges share prompts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,12 +11,12 @@ class SharedTexts:
         self.texts: list[str] = []
         self._positions: dict[str, int] = {}
 
-    def referring(self, value: Any) -> Any:
-        """Plain data, with each long text replaced by {"shared_text": its position among `texts`}."""
+    def with_references(self, value: Any) -> Any:
+        """Copies plain data, with each long text replaced by {"shared_text": its position in `texts`}."""
         if isinstance(value, dict):
-            return {name: self.referring(part) for name, part in value.items()}
+            return {name: self.with_references(part) for name, part in value.items()}
         if isinstance(value, list | tuple):
-            return [self.referring(part) for part in value]
+            return [self.with_references(part) for part in value]
         if not isinstance(value, str) or len(value) < _LONG:
             return value
         if value not in self._positions:
@@ -25,12 +25,12 @@ class SharedTexts:
         return {"shared_text": self._positions[value]}
 
 
-def written_out(value: Any, texts: Sequence[str]) -> Any:
-    """The inverse of `SharedTexts.referring`."""
-    if isinstance(value, dict):
-        return (
-            texts[value["shared_text"]]
-            if "shared_text" in value
-            else {name: written_out(value[name], texts) for name in value}
-        )
-    return [written_out(part, texts) for part in value] if isinstance(value, list) else value
+def with_texts(value: Any, texts: Sequence[str]) -> Any:
+    """The inverse of `SharedTexts.with_references`."""
+    if isinstance(value, list):
+        return [with_texts(part, texts) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if "shared_text" in value:
+        return texts[value["shared_text"]]
+    return {name: with_texts(part, texts) for name, part in value.items()}

@@ -40,7 +40,7 @@ class Scope(Spec):
 
     @property
     def qualifiers(self) -> list[str]:
-        """What tells this from other uses of its metric, in characters that `pytest -k` accepts."""
+        """The parts of a test's name that set this scope apart, in characters that `pytest -k` accepts."""
         worst = self.worst_slice and f"worst_{self.slice_column or 'slice'}"
         parts = [
             self.estimate != "anchor" and self.estimate,
@@ -48,9 +48,9 @@ class Scope(Spec):
             self.slice and self.slice.replace("=", "."),
             worst,
         ]
-        # A class keeps its other signs, which may be all that tells it from the next.
-        of_class = [re.sub(r"[\s\[\]:\0-\x1f]", "_", self.class_)] if self.class_ else []
-        return [*of_class, *(re.sub(r"[^\w.+-]", "_", part) for part in parts if isinstance(part, str))]
+        # A class keeps its other punctuation, which may be all that tells it from another class.
+        class_part = [re.sub(r"[\s\[\]:\0-\x1f]", "_", self.class_)] if self.class_ else []
+        return [*class_part, *(re.sub(r"[^\w.+-]", "_", part) for part in parts if isinstance(part, str))]
 
     @property
     def slice_name(self) -> str | None:
@@ -88,7 +88,7 @@ Drops = Annotated[
     dict[str, NonNegativeFloat],
     BeforeValidator(lambda value: value if isinstance(value, dict) else {EVERY_METRIC: value}, float),
 ]
-"""In each metric's own units: one number for all, or one for each."""
+"""Drops in each metric's units. A suite gives one number for all metrics, or one for each."""
 
 
 class RegressionSpec(Spec):
@@ -107,7 +107,7 @@ class RegressionSpec(Spec):
 
     @property
     def named_metrics(self) -> tuple[str, ...]:
-        """A `max_drop` on a metric counts too, or it would be a check that cannot fail."""
+        """The metrics under `metrics` and `max_drop`. A `max_drop` could never fail on a metric left out."""
         return *(self.metrics or ()), *(metric for metric in self.max_drop if metric != EVERY_METRIC)
 
 
@@ -125,7 +125,7 @@ class StabilitySpec(Spec):
 
     @property
     def names(self) -> list[str]:
-        """The readings at each temperature go by a name, as a perturbation's do."""
+        """The name of the readings at each temperature. It is used like the name of a perturbation."""
         return [f"{SEEDS_AT}{temperature:g}" for temperature in self.temperatures]
 
 

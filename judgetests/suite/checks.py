@@ -1,19 +1,27 @@
-"""Which tests a suite asks for on each evaluation."""
+"""Builds the checks that a suite asks for on each evaluation, and refuses those that could prove nothing."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from judgetests.suite.check_specs import EVERY_METRIC, CalibrationSpec, RegressionSpec, Scope, Threshold, Thresholds
 from judgetests.suite.document import Document, Where
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 from judgetests.suite.judge_spec import JudgeSpec
-from judgetests.suite.limits import problem_with
 from judgetests.suite.schema import SuiteSpec
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
+from judgetests.tasks.scale import Scale
 
 INVALID_RATE = "invalid_rate"
 DEFAULT_INVALID_RATE = Threshold(max=0.05)
+
+
+class _WrittenThreshold(NamedTuple):
+    metric: str
+    threshold: Threshold
+    where: Where
 
 
 def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Target]:
@@ -28,57 +36,61 @@ def compared_targets(settings: RegressionSpec, gated: list[Target]) -> list[Targ
 
 
 def is_declared_to_fail(check: str, criterion: str | None, judge: JudgeSpec) -> bool:
-    """`kappa` is that of every criterion, and `coherence.kappa` that of one."""
+    """Whether the judge's `xfail` names a check. `kappa` names it for all criteria, and `coherence.kappa` for one."""
     return check in judge.xfail or f"{criterion}.{check}" in judge.xfail
 
 
 @dataclass(frozen=True)
 class CheckBuilder:
+    """Builds the checks of one criterion, for each of its evaluations."""
+
     document: Document
     spec: SuiteSpec
     criterion: str | None
     metrics: Mapping[str, Metric]
-    """Of this criterion's task."""
-    of_any_criterion: Collection[str]
-    """The suite's and a judge's thresholds may name any of these metrics, and hold for the criteria that have it."""
+    """The metrics of this criterion's task."""
+    all_metric_names: Collection[str]
+    """The metrics of all criteria. A suite's or a judge's threshold on one holds for the criteria that have it."""
 
     def needed_perturbations(self, judge_name: str, judge: JudgeSpec) -> list[str]:
-        gated = [metric for metric, _, _ in self._written_thresholds(judge_name, judge)] + list(self._compared())
+        gated = [entry.metric for entry in self._written_thresholds(judge_name, judge)] + list(
+            self._regression_metrics()
+        )
         seeds = ["temperature"] if judge.recorded else self.spec.stability.names
         metrics = [self.metrics[name] for name in gated]
         return [name for metric in metrics for name in (seeds if metric.across == "temperatures" else metric.needs)]
 
     def calibration(self, judge_name: str, judge: JudgeSpec) -> CalibrationSpec | None:
-        """The suite's, or the default where a check needs one."""
+        """The suite's calibration settings, or the default ones if it has none and a check needs them."""
         written = list(self._written_thresholds(judge_name, judge))
-        needed = any(threshold.estimate == "calibrated" for _, threshold, _ in written) or any(
-            self.metrics[metric].calibrator for metric in [*(metric for metric, _, _ in written), *self._compared()]
+        gated = [*(entry.metric for entry in written), *self._regression_metrics()]
+        needed = any(entry.threshold.estimate == "calibrated" for entry in written) or any(
+            self.metrics[metric].calibrator for metric in gated
         )
         return self.spec.calibration or (CalibrationSpec() if needed else None)
 
     def for_evaluation(self, evaluation: Evaluation, evaluations_in_suite: int) -> tuple[Check, ...]:
         where = ["judges", evaluation.judge_name]
         written = list(self._written_thresholds(evaluation.judge_name, evaluation.judge))
-        if not (written or evaluation.dataset.must_pass or self._compared()):
+        if not (written or evaluation.dataset.must_pass or self._regression_metrics()):
             raise self.document.error(
                 ["criteria", self.criterion] if self.criterion else where,
                 f"no checks apply to this {'criterion' if self.criterion else 'judge'}, so a run would prove nothing. "
                 "Add thresholds.",
             )
-        if all(metric != INVALID_RATE for metric, _, _ in written):
-            written.append((INVALID_RATE, DEFAULT_INVALID_RATE, where))
-        if (
-            evaluation.calibration
-            and evaluation.denoised
-            and all(m != INVALID_RATE or t.estimate == "anchor" for m, t, _ in written)
-        ):
+        if all(entry.metric != INVALID_RATE for entry in written):
+            written.append(_WrittenThreshold(INVALID_RATE, DEFAULT_INVALID_RATE, where))
+        invalid_rates = [entry for entry in written if entry.metric == INVALID_RATE]
+        limits_only_the_anchor = all(entry.threshold.estimate == "anchor" for entry in invalid_rates)
+        if evaluation.calibration and evaluation.denoised and limits_only_the_anchor:
             # A calibrator has no gold to stand in for an invalid reading, so it drops them. This bounds how many.
-            _, usual, place = next(entry for entry in written if entry[0] == INVALID_RATE)
-            written.append((INVALID_RATE, Threshold(min=usual.min, max=usual.max, estimate="mean"), place))
+            first = invalid_rates[0]
+            on_all_readings = Threshold(min=first.threshold.min, max=first.threshold.max, estimate="mean")
+            written.append(first._replace(threshold=on_all_readings))
         checks: dict[str, Check] = {}
         for metric, threshold, place in written:
-            self._require_fit(evaluation, metric, threshold, place)
-            if problem := problem_with(threshold, self.metrics[metric], evaluation.scale):
+            self._require_measurable(evaluation, metric, threshold, place)
+            if problem := _problem_with_limits(threshold, self.metrics[metric], evaluation.scale):
                 raise self.document.error(place, self._naming_the_criterion(problem))
             name = Target(metric, threshold).name + (".bound" if threshold.bound else "")
             if name in checks:
@@ -99,11 +111,12 @@ class CheckBuilder:
         return tuple(checks.values())
 
     def _require_metrics(self, names: Mapping[str, object] | tuple[str, ...], where: Where) -> None:
-        self.document.require_known(f"{self.spec.task} metric", names, self.of_any_criterion, where)
+        self.document.require_known(f"{self.spec.task} metric", names, self.all_metric_names, where)
 
-    def _compared(self) -> tuple[str, ...]:
+    def _regression_metrics(self) -> tuple[str, ...]:
         """The metrics that `regression` names."""
-        if (settings := self.spec.regression) is None:
+        settings = self.spec.regression
+        if settings is None:
             return ()
         self._require_metrics(settings.metrics or (), ["regression", "metrics"])
         for key in ("min_drop", "max_drop", "wanted_drop"):
@@ -111,21 +124,23 @@ class CheckBuilder:
             self._require_metrics(limited, ["regression", key])
         return tuple(name for name in settings.named_metrics if name in self.metrics)
 
-    def _written_thresholds(self, judge_name: str, judge: JudgeSpec) -> Iterator[tuple[str, Threshold, Where]]:
+    def _written_thresholds(self, judge_name: str, judge: JudgeSpec) -> Iterator[_WrittenThreshold]:
+        """For each metric, a judge's thresholds replace the criterion's, and the criterion's replace the suite's."""
         layers: list[tuple[Where, Thresholds]] = [(["thresholds"], self.spec.thresholds)]
         if self.criterion:
-            own, where = self.spec.each_criterion[self.criterion], ["criteria", self.criterion, "thresholds"]
-            self.document.require_known(f"{own.task or self.spec.task} metric", own.thresholds, self.metrics, where)
-            layers.append((where, own.thresholds))
+            criterion, where = self.spec.each_criterion[self.criterion], ["criteria", self.criterion, "thresholds"]
+            noun = f"{criterion.task or self.spec.task} metric"
+            self.document.require_known(noun, criterion.thresholds, self.metrics, where)
+            layers.append((where, criterion.thresholds))
         layers.append((["judges", judge_name, "thresholds"], judge.thresholds))
         for place, written in layers:
             self._require_metrics(written, place)
-        latest = {metric: (place, own) for place, written in layers for metric, own in written.items()}
+        latest = {metric: (place, thresholds) for place, written in layers for metric, thresholds in written.items()}
         for metric, (place, thresholds) in latest.items():
             for index, threshold in enumerate(thresholds if metric in self.metrics else ()):
-                yield metric, threshold, [*place, metric, index]
+                yield _WrittenThreshold(metric, threshold, [*place, metric, index])
 
-    def _require_fit(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
+    def _require_measurable(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
         if problem := evaluation.why_not(self.metrics[metric], scope):
             raise self.document.error(where, self._naming_the_criterion(problem))
         if (scope.slice or scope.worst_slice) and not evaluation.dataset.slices:
@@ -136,12 +151,14 @@ class CheckBuilder:
     def _naming_the_criterion(self, problem: str) -> str:
         return f"for the criterion '{self.criterion}', {problem}" if self.criterion else problem
 
-    def _require_coverage_can_fail(self, written: list[tuple[str, Threshold, Where]]) -> None:
-        narrow = any(metric in ("interval_width", "review_rate") and t.max is not None for metric, t, _ in written)
+    def _require_coverage_can_fail(self, written: list[_WrittenThreshold]) -> None:
+        limits_width = any(
+            entry.metric in ("interval_width", "review_rate") and entry.threshold.max is not None for entry in written
+        )
         for metric, threshold, where in written:
             if threshold.significance and metric != "coverage":
                 raise self.document.error(where, "only coverage takes 'significance'. For other metrics, see 'bound'.")
-            if self.metrics[metric].calibrator == "stored" and not (self.spec.regression or narrow):
+            if self.metrics[metric].calibrator == "stored" and not (self.spec.regression or limits_width):
                 raise self.document.error(
                     where,
                     "a fresh calibrator covers for any judge, even a random one, so this could not fail. "
@@ -163,11 +180,11 @@ class CheckBuilder:
     def _regression(
         self, evaluation: Evaluation, settings: RegressionSpec, gated: list[Target], alpha: float
     ) -> RegressionCheck:
-        if not (self._compared() or any(self._written_thresholds(evaluation.judge_name, evaluation.judge))):
+        if not (self._regression_metrics() or any(self._written_thresholds(evaluation.judge_name, evaluation.judge))):
             raise self.document.error(["regression"], "there is no metric to compare. Add thresholds, or 'metrics'.")
         targets = [target for target in compared_targets(settings, gated) if target.metric in self.metrics]
         for target in targets:
-            self._require_fit(evaluation, target.metric, target.scope, ["regression"])
+            self._require_measurable(evaluation, target.metric, target.scope, ["regression"])
         distinct = {target.name: target for target in [*targets, Target(INVALID_RATE)]}
         self._require_possible_drops(evaluation, settings, {target.metric for target in targets} - {INVALID_RATE})
         line = self.document.line(["regression"])
@@ -182,3 +199,28 @@ class CheckBuilder:
                     low, high = ranges[0]
                     problem = f"{metrics[0]} runs from {low:g} to {high:g}, so no drop can be more than {drop:g}"
                     raise self.document.error(["regression", key, *({named} - {EVERY_METRIC})], problem)
+
+
+def _problem_with_limits(threshold: Threshold, metric: Metric, scale: Scale) -> str | None:
+    """Says why a threshold is useless, if no value can miss it or meet it, or if it points the wrong way."""
+    low, high = metric.bounds_on(scale)
+    best = None if metric.either_way else metric.best
+    extent = f"{metric.name} runs from {low:g} " + (f"to {high:g}" if math.isfinite(high) else "up")
+    limits = {key: limit for key, limit in (("min", threshold.min), ("max", threshold.max)) if limit is not None}
+    for key, limit in limits.items():
+        if not low <= limit <= high:
+            verb = "meet" if (limit > high) == (key == "min") else "miss"
+            is_percent = high == 1 and low <= limit / 100 <= high
+            hint = f" For {limit:g}%, write {limit / 100:g}." if is_percent else ""
+            return f"{extent}, so no value can {verb} a {key} of {limit:g}.{hint}"
+    # A limit at the end of the range is harmless beside one that binds.
+    binding = {key for key, end in (("min", low), ("max", high)) if limits.get(key, end) != end}
+    if not binding:
+        return f"{extent}, so no value can miss this."
+    if best in ("highest", "lowest"):
+        wanted, better = ("min", "higher") if best == "highest" else ("max", "lower")
+        if wanted not in binding:
+            return f"a {better} {metric.name} is better, so this would pass the worst judge. Give a {wanted}."
+    elif isinstance(best, float | int) and not limits.get("min", low) <= best <= limits.get("max", high):
+        return f"the best {metric.name} is {best:g}, which this would fail. Put the limits on either side of it."
+    return None

@@ -10,30 +10,32 @@ from judgetests.tasks.task import Task
 
 @dataclass(frozen=True)
 class Criterion:
-    """One verdict in a judge's replies, and the gold that it is set beside."""
+    """One of the things that a judge grades in a reply, with the task and the gold that go with it."""
 
     name: str | None
-    """None in a suite without criteria."""
+    """It is None in a suite without criteria."""
     spec: CriterionSpec
     task: Task
     judge: JudgeSpec
-    """With this criterion's field, pattern, labels and range."""
+    """The judge, with this criterion's field, pattern, labels and range."""
     judge_task: Task
-    """What the judge itself is asked, as where it has a range of its own or scores each candidate of a pair."""
+    """What the judge is asked. It differs from `task` if the judge has a range, or scores each candidate of a pair."""
     labels: Mapping[str, float]
-    """What the judge may write, to its value on that task's scale."""
+    """Maps each label that the judge may write to its value on the scale of `judge_task`."""
 
     def on_scale(self, verdict: float) -> float:
-        """From the judge's own range."""
-        if not isinstance(ends := self.judge.range, tuple):
+        """Maps a verdict from the judge's range to the suite's scale."""
+        ends, scale = self.judge.range, self.task.scale
+        if not isinstance(ends, tuple):
             return verdict
-        scale = self.task.scale
         return min(max(scale.low + (verdict - ends[0]) * scale.span / (ends[1] - ends[0]), scale.low), scale.high)
 
     def on_range(self, gold: float) -> float:
-        if not isinstance(ends := self.judge.range, tuple):
+        """Maps a gold label from the suite's scale to the judge's range."""
+        ends, scale = self.judge.range, self.task.scale
+        if not isinstance(ends, tuple):
             return gold
-        return ends[0] + (gold - self.task.scale.low) * (ends[1] - ends[0]) / self.task.scale.span
+        return ends[0] + (gold - scale.low) * (ends[1] - ends[0]) / scale.span
 
     @property
     def scores_candidates(self) -> bool:
@@ -42,5 +44,8 @@ class Criterion:
 
 
 def leading(criteria: Sequence[Criterion], suite: SuiteSpec) -> Criterion:
-    """The one whose labels a request carries: the first with the suite's own, or else with the suite's task."""
-    return min(criteria, key=lambda one: (one.task.name != suite.task, bool(one.spec.scale or one.spec.classes)))
+    """The criterion whose labels a request carries: the first with the suite's labels, or else the suite's task."""
+    return min(
+        criteria,
+        key=lambda criterion: (criterion.task.name != suite.task, bool(criterion.spec.scale or criterion.spec.classes)),
+    )

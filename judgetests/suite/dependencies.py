@@ -15,8 +15,8 @@ _LARGEST_TEXT = 16 << 20
 
 
 def _with_contents(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-    """Each pattern with a hash of its files' names and contents, which then tells one judge from another."""
-    folder, found = suite_folder(info), []
+    """Adds to each pattern a hash of its files' names and contents, so that editing a file changes the judge."""
+    folder, hashed = suite_folder(info), []
     for pattern in patterns:
         written = expand_variables(pattern)
         names = [written] if (folder / written).exists() else glob.glob(written, root_dir=folder, recursive=True)  # noqa: PTH207
@@ -24,16 +24,16 @@ def _with_contents(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str
         if not files:
             raise ValueError(f"no file matches '{pattern}'")
         try:
-            above = os.path.commonpath(files)
-            contents = sorted((file.relative_to(above).as_posix(), _content(file)) for file in files)
+            common_folder = os.path.commonpath(files)
+            contents = sorted((file.relative_to(common_folder).as_posix(), _content_hash(file)) for file in files)
         except OSError as error:
             raise ValueError(f"{error.filename} cannot be read: {error.strerror}") from None
-        found.append(f"{pattern}: {digest(contents)[:16]}")
-    return tuple(sorted(found))
+        hashed.append(f"{pattern}: {digest(contents)[:16]}")
+    return tuple(sorted(hashed))
 
 
 def _files(path: Path) -> list[Path]:
-    """Python's own caches and hidden files differ between machines."""
+    """The files under a path, without Python's caches and hidden files, which differ between machines."""
     if path.name == "__pycache__" or path.suffix == ".pyc":
         return []
     if not path.is_dir():
@@ -41,8 +41,8 @@ def _files(path: Path) -> list[Path]:
     return [file for inner in path.iterdir() if not inner.name.startswith(".") for file in _files(inner)]
 
 
-def _content(path: Path) -> str:
-    """The same in a checkout with other line ends."""
+def _content_hash(path: Path) -> str:
+    """Hashes a file so that a checkout with other line ends gives the same hash."""
     if path.stat().st_size > _LARGEST_TEXT:
         return file_digest(path)
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()

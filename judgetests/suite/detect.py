@@ -40,16 +40,15 @@ def is_suite(path: Path) -> bool:
     text = textwrap.dedent(re.sub(r"(?m)^\s*(#.*|---\s*)$", "", text.replace("\r", "\n")))
     start = r"[{,]\s*" if text.lstrip().startswith("{") else "^"
     keys, nested = (set(re.findall(prefix + _KEY, text, re.M)) for prefix in (start, r"^\s*"))
-    if {"judges", "datasets", "thresholds"} <= nested or (
-        len(keys) > 1 and ("judges" in keys or _OUR_TASK.search(text))
-    ):
+    names_a_task = bool(_OUR_TASK.search(text))
+    if {"judges", "datasets", "thresholds"} <= nested or (len(keys) > 1 and ("judges" in keys or names_a_task)):
         return True
     # Where suites are kept, a fragment or an emptied file is a broken suite.
-    return path.parent.name == HOME and bool("judges" in keys or _OUR_TASK.search(text) or not head.strip())
+    return path.parent.name == HOME and ("judges" in keys or names_a_task or not head.strip())
 
 
 def suite_trees(suites: set[Path], root: Path) -> set[Path]:
-    """The folders named suites that hold any of these."""
+    """The folders named `suites`, below `root`, that hold any of these suites."""
     return {above for path in suites for above in path.parents if above.name == HOME and root in above.parents}
 
 
@@ -60,7 +59,7 @@ def files_under(tree: Path) -> Iterator[Path]:
 
 
 def broken_link(path: Path) -> str | None:
-    """What is wrong with a link that may have led to a suite."""
+    """Gives an error message if `path` is a broken link that may have led to a suite."""
     if path.is_symlink() and not path.exists() and path.suffix.lower() in ("", *SUFFIXES) and path.name[0] != ".":
         return f"{short_path(path)} is a link to {path.readlink()}, which does not exist. Mend the link, or remove it."
     return None

@@ -13,11 +13,11 @@ from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
 
 _KEPT = {*OF_A_JUDGE.checks, "baseline_from", "range", "scale"}
-"""The last two decide which checks are allowed."""
+"""The keys that a placeholder keeps. `range` and `scale` decide which checks are allowed."""
 
 
 def load_earlier_suite(document: Document, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
-    """Its checks and datasets are whole. Each judge but a replay is a placeholder, which cannot be asked."""
+    """Loads a suite's checks and datasets. Each judge except a replay becomes a placeholder, which cannot be asked."""
     document = with_variants(document)
     content = document.content
     if isinstance(content, dict):

@@ -18,7 +18,7 @@ from judgetests.tasks.task import Task
 
 BASELINES = "baselines"
 DICT = ".dict"
-"""Ends the name that stands for the file of a suite that is a dict."""
+"""The suffix of the made-up file name of a suite that was given as a dict."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class MustPassCheck(Check):
 
 @dataclass(frozen=True)
 class GuardCheck(Check):
-    """It does for an evaluation without `regression` what that test does besides comparing verdicts."""
+    """Fails if the checks were weakened without a reason. It is for an evaluation that has no regression test."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Target:
 class RegressionCheck(Check):
     settings: RegressionSpec
     alpha: float
-    """This evaluation's equal share of the suite's, so that which tests are selected changes no verdict."""
+    """This evaluation's equal share of the suite's alpha, so that selecting tests changes no result."""
     targets: tuple[Target, ...]
 
 
@@ -75,7 +75,7 @@ class Evaluation:
     suite: SuiteSpec
     criterion: Criterion
     criteria: tuple[Criterion, ...]
-    """All that the same replies serve."""
+    """All the criteria that the same replies serve."""
     metrics: Mapping[str, Metric]
     judge_name: str
     dataset_name: str
@@ -103,7 +103,7 @@ class Evaluation:
 
     @property
     def parts(self) -> list["Evaluation"]:
-        """This one, and an ensemble's members."""
+        """This evaluation, followed by those of an ensemble's members."""
         return [self, *(part for member in self.members for part in member.parts)]
 
     @property
@@ -137,7 +137,7 @@ class Evaluation:
 
     @property
     def deployed_readings(self) -> tuple[str, ...]:
-        """The anchor, and for a pair the other order, which is just as real."""
+        """The anchor, and for a pair the flipped order, which is just as likely in production."""
         return (ANCHOR, FLIP) if FLIP in self.perturbations else (ANCHOR,)
 
     @property
@@ -155,7 +155,8 @@ class Evaluation:
     @property
     def gated_metrics(self) -> list[str]:
         compared = self.regression.targets if self.regression else ()
-        return list(dict.fromkeys([check.metric for check in self.thresholds] + [t.metric for t in compared]))
+        metrics = [*(check.metric for check in self.thresholds), *(target.metric for target in compared)]
+        return list(dict.fromkeys(metrics))
 
     @property
     def checks_read_raters(self) -> bool:
@@ -164,8 +165,12 @@ class Evaluation:
     @property
     def gated_slice_columns(self) -> list[str]:
         scopes = [check.threshold for check in self.thresholds]
-        is_any = any(scope.worst_slice is True for scope in scopes)
-        return [name for name in self.dataset.slices if is_any or any(scope.slice_column == name for scope in scopes)]
+        gates_every_column = any(scope.worst_slice is True for scope in scopes)
+        return [
+            name
+            for name in self.dataset.slices
+            if gates_every_column or any(scope.slice_column == name for scope in scopes)
+        ]
 
     @property
     def baseline_path(self) -> Path:
@@ -177,11 +182,11 @@ class Evaluation:
 
     @property
     def baseline_paths(self) -> tuple[Path, ...]:
-        """Its own, and then those of its earlier names."""
+        """The path of its baseline, followed by the paths under the earlier names that `baseline_from` gives."""
         earlier = [self.suite.baseline_from, self.judge.baseline_from, self.dataset.baseline_from]
         named = zip((self.suite_path.stem, *self.names), (*earlier, self.criterion.spec.baseline_from), strict=True)
         choices = product(*(filter(None, [name, former]) for name, former in named if name))
-        # One level down, where they do not look like those of a suite file that was deleted.
+        # A dict's baselines lie one level down, so that they do not look like those of a deleted suite file.
         folder = self.suite_path.parent / BASELINES / ("dicts" if self.suite_path.suffix == DICT else "")
         return tuple(folder / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
 
@@ -190,7 +195,7 @@ class Evaluation:
         return not metric.counts_invalid and bool(metric.calibrator or target.scope.estimate == "calibrated")
 
     def why_not(self, metric: Metric, scope: Scope | None = None) -> str | None:
-        """Why a metric cannot be measured here."""
+        """Says why a metric cannot be measured on this evaluation, or gives None if it can."""
         name, breakdown = metric.name, metric.breakdown(self.perturbations)
         if lacking := metric.requires(self.scale):
             return f"{name} needs {lacking}"

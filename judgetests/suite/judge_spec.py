@@ -109,31 +109,31 @@ class JudgeSpec(Spec):
 
     @property
     def gets_every_column(self) -> bool:
-        """Otherwise it gets only those that its templates show, and `columns_given`."""
+        """Whether the judge gets every column, rather than only those in its templates and `columns_given`."""
         return not self.member_names()
 
     def columns_given(self) -> tuple[str, ...]:
-        """Those that it is handed by name, besides what its templates show."""
+        """The columns that the judge is handed by name, besides those that its templates show."""
         return ()
 
     @property
     def criteria_fields(self) -> tuple[str, ...]:
-        """Where one reply holds each criterion's verdict."""
-        # It is asked for every reply, and pydantic's own look-up of a private attribute is slow.
+        """The field of a reply that holds each criterion's verdict."""
+        # This is read for every reply, and pydantic's look-up of a private attribute is slow.
         return cast("tuple[str, ...]", (self.__pydantic_private__ or {})["_criteria"])
 
     def for_criteria(self, fields: tuple[str, ...]) -> Self:
-        """Set to give all of these in one reply. Raises ValueError if it cannot."""
-        several = self.model_copy()
-        several._criteria = fields
-        return several
+        """Gives a copy that returns all of these fields in one reply. Raises ValueError if this judge cannot."""
+        copy = self.model_copy()
+        copy._criteria = fields
+        return copy
 
     def member_names(self) -> tuple[str, ...]:
         """The other judges of the suite that this one is made of."""
         return ()
 
     def adapted(self, task: str) -> Self:
-        """With the defaults that depend on the name of the suite's task."""
+        """Gives the judge with the defaults that depend on the name of the suite's task."""
         return self
 
     def check(self, task: Task) -> None:

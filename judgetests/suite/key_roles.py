@@ -18,7 +18,7 @@ class KeyRoles(NamedTuple):
     judge: Collection[str] = ()
     harmless: Collection[str] = ()
     sections: Collection[str] = ()
-    """Their entries have roles of their own."""
+    """Keys whose entries have their roles in another table."""
 
 
 _LABELS = ("task", "scale", "classes", "fail_at_most", "pass_at_least")
@@ -64,13 +64,13 @@ OF_A_JUDGE = KeyRoles(
 
 
 def data_keys(evaluation: Evaluation) -> list[object]:
-    """Their values. An item needs a label for every criterion, so all the criteria count."""
-    criteria = [(one.name, _values(one.spec, OF_A_CRITERION.data)) for one in evaluation.criteria]
+    """The values of the keys that define the data. An item needs a label for every criterion, so all criteria count."""
+    criteria = [(criterion.name, _values(criterion.spec, OF_A_CRITERION.data)) for criterion in evaluation.criteria]
     return [_values(evaluation.suite, OF_A_SUITE.data), _values(evaluation.dataset, OF_A_DATASET.data), criteria]
 
 
 def check_keys(evaluation: Evaluation) -> list[object]:
-    """Their values, and the share of alpha that the suite's other judges leave."""
+    """The values of the keys that define the checks, and this evaluation's share of alpha."""
     return [
         _values(evaluation.suite, OF_A_SUITE.checks),
         _values(evaluation.criterion.spec, OF_A_CRITERION.checks),

@@ -29,6 +29,7 @@ class Exemplars(TableSpec):
 
 
 def _rubric(written: Any, info: ValidationInfo) -> Any:
+    """Expands a rubric that is given as a text, or as the name of a YAML file."""
     if not isinstance(written, str):
         return written
     if not written.endswith((".yaml", ".yml")):

@@ -1,4 +1,4 @@
-"""Finds the recorded verdicts in a dataset's own file, which are no part of its items."""
+"""Finds the columns of a dataset's file that hold a replay's verdicts, and so are not part of its items."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +12,7 @@ REPLY_COLUMNS = ("logprobs", "verdict", "output")
 
 
 def knowing_its_replays(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
+    """Gives the dataset with the columns marked that the suite's replay judges read from its file."""
     replays = [judge for judge in suite.judges.values() if judge.get("kind") == "replay"]
     columns = [name for judge in replays for name in _columns_read(judge, dataset, suite, suite_path)]
     return dataset.with_replayed(tuple(dict.fromkeys(columns)))

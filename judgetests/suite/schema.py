@@ -62,10 +62,12 @@ class CriterionSpec(_WithLabels):
 
 
 def _criteria(written: Any) -> Any:
-    """A criterion that has nothing to say may be just a name."""
+    """Expands the shorthand in which a criterion with no keys is just a name."""
     if isinstance(written, list | tuple) and all(isinstance(name, str) for name in written):
         written = dict.fromkeys(written)
-    return {name: {} if one is None else one for name, one in written.items()} if isinstance(written, dict) else written
+    if not isinstance(written, dict):
+        return written
+    return {name: {} if keys is None else keys for name, keys in written.items()}
 
 
 class SuiteSpec(_WithLabels):
@@ -100,22 +102,24 @@ class SuiteSpec(_WithLabels):
 
     @property
     def each_criterion(self) -> Mapping[str | None, CriterionSpec]:
-        """A suite without criteria has one, which has no name and says nothing."""
+        """The criteria by name. A suite without criteria has a single one, with no name and no keys."""
         return dict(self.criteria.items()) if self.criteria else {None: CriterionSpec()}
 
     def gold_columns(self, dataset: DatasetSpec) -> list[GoldColumns]:
-        """For each criterion."""
-        found = []
-        for name, one in self.each_criterion.items():
-            _, keys = self.task_keys(one)
-            mapped = dataset.gold_values if one.gold_values is None else one.gold_values
+        """Where each criterion's labels are in a dataset."""
+        columns = []
+        for name, criterion in self.each_criterion.items():
+            _, keys = self.task_keys(criterion)
+            mapped = dataset.gold_values if criterion.gold_values is None else criterion.gold_values
             missing = dataset.missing_labels([*mapped, *(keys.scale.names if keys.scale else keys.classes or ())])
-            found.append(GoldColumns(one.gold or name or "gold", one.raters or dataset.rater_columns, missing))
-        return found
+            columns.append(
+                GoldColumns(criterion.gold or name or "gold", criterion.raters or dataset.rater_columns, missing)
+            )
+        return columns
 
     def task_keys(self, criterion: CriterionSpec) -> tuple[str, ScaleKeys]:
-        """A criterion with a task or labels of its own takes none of the suite's."""
-        task, own = criterion.task or self.task, {key: getattr(criterion, key) for key in ScaleKeys._fields}
+        """The task and scale of a criterion. One that has a task or labels takes none of the suite's labels."""
+        task, keys = criterion.task or self.task, {key: getattr(criterion, key) for key in ScaleKeys._fields}
         if task == self.task and criterion.scale is None and criterion.classes is None:
-            own = {key: getattr(self, key) if written is None else written for key, written in own.items()}
-        return task, ScaleKeys(**own)
+            keys = {key: getattr(self, key) if written is None else written for key, written in keys.items()}
+        return task, ScaleKeys(**keys)

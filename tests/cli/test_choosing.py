@@ -71,7 +71,8 @@ def test_the_example_of_two_prompts_by_two_models_names_the_one_to_ship(project,
 
 
 def test_an_item_costs_the_same_whatever_a_run_asks_shares_or_reuses(project, serve):
-    judge = endpoint(server := serve(echo), prices=PRICES, revision="1")
+    server = serve(echo)
+    judge = endpoint(server, prices=PRICES, revision="1")
     judges = {
         "j": judge,
         "twin": judge,
@@ -197,12 +198,12 @@ def test_a_table_of_prices_must_have_the_model(project, monkeypatch):
     assert prices("${MODEL}").input == 10
 
 
-def recorded(project, wrong, costs, items=400, dataset=None, own=None, **keys):
+def recorded(project, wrong, costs, items=400, dataset=None, judge_keys=None, **keys):
     """A report of replays that are wrong by one point on some items, with costs written in."""
     project.rows("items.jsonl", [{"id": n, "gold": n % 4 + 1, "group": n // 20} for n in range(items)])
     for name, rows in wrong.items():
         project.rows(f"{name}.jsonl", [{"id": n, "verdict": n % 4 + 1 + (n in rows)} for n in range(items)])
-    judges = {name: {"kind": "replay", "path": f"{name}.jsonl"} | (own or {}).get(name, {}) for name in wrong}
+    judges = {name: {"kind": "replay", "path": f"{name}.jsonl"} | (judge_keys or {}).get(name, {}) for name in wrong}
     judgetests.evaluate(project.suite(judges=judges, dataset=dataset, **keys), progress=False).write()
     results = project.results()
     for cell in results["cells"]:
@@ -221,8 +222,8 @@ NEAR, COSTS = {"dear": range(20), "cheap": range(22)}, {"dear": 2, "cheap": 1}
         ({"regression": {}}, "Ship cheap: it is the cheapest"),
         ({"items": 50, "thresholds": {"accuracy": {"min": 0.5}}}, "Ship dear: it is the only judge that is shown"),
         ({"thresholds": {"accuracy": {"min": 0.95}}}, "ruled out: it does not meet accuracy\nShip dear"),
-        ({"own": {"cheap": {"thresholds": {"mae": {"max": 0.01}}, "xfail": "mae"}}}, "not meet mae\nShip dear"),
-        ({"own": {"cheap": {"xfail": "accuracy"}}}, "Ship cheap"),
+        ({"judge_keys": {"cheap": {"thresholds": {"mae": {"max": 0.01}}, "xfail": "mae"}}}, "not meet mae\nShip dear"),
+        ({"judge_keys": {"cheap": {"xfail": "accuracy"}}}, "Ship cheap"),
     ],
 )
 def test_who_is_named(project, compare, keys, said):
@@ -301,7 +302,7 @@ def test_no_judge_is_named_where_all_fail_or_were_not_fully_tested(project, comp
 
 
 def test_a_judge_that_gave_no_verdicts_is_said_to_be_left_out(project, compare):
-    recorded(project, NEAR | {"broken": ()}, COSTS, own={"broken": {"path": "missing.jsonl"}})
+    recorded(project, NEAR | {"broken": ()}, COSTS, judge_keys={"broken": {"path": "missing.jsonl"}})
     assert "Left out, for want of verdicts: suite [broken-d]." in compare("reports", WITHIN)[1]
 
 
@@ -318,7 +319,7 @@ def test_a_judge_must_be_near_the_best_on_every_dataset(project, compare):
     recorded(project, {"dear": range(0, 200, 4), "cheap": range(2, 200, 4)}, COSTS, **loose)
     status, printed = compare("reports", WITHIN)
     assert (status, "none is within 0.03 of the best in everything" in printed) == (1, True)
-    recorded(project, NEAR, COSTS, own={"cheap": {"datasets": "low"}}, **loose)
+    recorded(project, NEAR, COSTS, judge_keys={"cheap": {"datasets": "low"}}, **loose)
     assert "ruled out: it has no verdicts on high" in compare("reports", WITHIN)[1]
 
 
@@ -338,7 +339,8 @@ def test_released_results_are_ranked_with_unknown_costs(compare):
 )
 def test_agreeing_on_a_rare_class_shows_little(project, compare, items, said):
     """Both judges are right on every item, of which a tenth are rare."""
-    rows = [{"id": n, "gold": (label := "usual" if n % 10 else "rare"), "said": label} for n in range(items)]
+    labels = ["usual" if n % 10 else "rare" for n in range(items)]
+    rows = [{"id": n, "gold": label, "said": label} for n, label in enumerate(labels)]
     project.rows("items.jsonl", rows)
     judge = {"kind": "replay", "path": "items.jsonl", "columns": {"verdict": "said"}}
     keys = {"classes": ["rare", "usual"], "thresholds": {"recall": {"min": 0.9}}}

@@ -182,7 +182,7 @@ def test_classes_whose_mix_has_changed(project, estimate):
     project.rows("items.jsonl", system("k", ok=40, mid=8, bad=8))
     project.suite(task="classify", classes=["bad", "mid", "ok"])
     found = estimate(with_gold_in(system("n", ok=10, mid=30, bad=10), 0))
-    shares = {one["of"]: one["estimate"] for one in [found, *found["others"]]}
+    shares = {entry["of"]: entry["estimate"] for entry in [found, *found["others"]]}
     assert shares == pytest.approx({"bad": 0.2, "mid": 0.6, "ok": 0.2})
     assert (found["of"], found["raw"]) == ("bad", pytest.approx(0.4))
     assert estimate(None, "--of=MID")["of"] == "mid"
@@ -203,7 +203,7 @@ def test_pairs_with_a_judge_that_leans_to_the_first(project, estimate):
     project.suite(task="pairwise")
     found = estimate(with_gold_in(pairs("n", 20, 30), 0))
     assert (found["of"], found["estimate"], found["raw"]) == ("A", pytest.approx(0.4), pytest.approx(0.58))
-    assert [one["of"] for one in found["others"]] == ["B"]
+    assert [entry["of"] for entry in found["others"]] == ["B"]
 
 
 def test_a_graded_scale_with_no_gold_gives_its_pass_rate(project, estimate):

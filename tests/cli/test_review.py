@@ -28,18 +28,20 @@ def review(project, capsys):
 
 def replays(project, **verdicts):
     """Each judge's rows, or just its verdicts, in the order of the items' ids."""
-    for name, own in verdicts.items():
-        rows = [{"id": n} | (one if isinstance(one, dict) else {"verdict": one}) for n, one in enumerate(own)]
+    for name, replies in verdicts.items():
+        rows = [
+            {"id": n} | (reply if isinstance(reply, dict) else {"verdict": reply}) for n, reply in enumerate(replies)
+        ]
         project.rows(f"{name}.jsonl", rows)
     return {name: {"kind": "replay", "path": f"{name}.jsonl"} for name in verdicts}
 
 
 def labelled(project, gold, **columns):
-    project.rows("items.jsonl", [{"id": n, "gold": one, **columns} for n, one in enumerate(gold)])
+    project.rows("items.jsonl", [{"id": n, "gold": label, **columns} for n, label in enumerate(gold)])
 
 
 def changed(values, changes):
-    return [changes.get(n, one) for n, one in enumerate(values)]
+    return [changes.get(n, label) for n, label in enumerate(values)]
 
 
 def first(rows, how_many):
@@ -116,8 +118,8 @@ def test_both_orders_of_a_pair_count_for_the_same_candidate(project, review):
     anchor, flipped = changed([0.9, 0.1] * 10, {2: 0.01, 4: 0.2}), changed([0.1, 0.9] * 10, {4: 0.8})
     rows = [
         said(n, order, p)
-        for order, own in {"anchor": anchor, "position_flip": flipped}.items()
-        for n, p in enumerate(own)
+        for order, chances in {"anchor": anchor, "position_flip": flipped}.items()
+        for n, p in enumerate(chances)
     ]
     project.suite(task="pairwise", judges=replays(project, j=rows))
     rows = review()
@@ -151,7 +153,9 @@ def test_readings_that_agree_come_before_those_that_scatter(project, review):
     labelled(project, truth)
     readings = {"anchor": changed(truth, {0: 5, 5: 3}), "rerun": changed(truth, {0: 1, 5: 3})}
     rows = [
-        {"id": n, "perturbation": name, "verdict": one} for name in readings for n, one in enumerate(readings[name])
+        {"id": n, "perturbation": name, "verdict": verdict}
+        for name in readings
+        for n, verdict in enumerate(readings[name])
     ]
     project.suite(judges=replays(project, j=rows), perturbations=["rerun"])
     rows = review()
@@ -204,7 +208,8 @@ def test_it_keeps_a_review_that_has_been_edited(project, review):
     project.suite()
     review(out="review.csv")
     file = project.path / "review.csv"
-    file.write_text(noted := file.read_text().replace("i19", "i19 (checked: gold is right)"))
+    noted = file.read_text().replace("i19", "i19 (checked: gold is right)")
+    file.write_text(noted)
     assert "has been edited since" in review(out="review.csv")
     assert file.read_text() == noted
 
@@ -218,7 +223,8 @@ def test_it_does_not_pay_again_for_the_last_runs_replies(project, review):
 
 
 def test_a_spreadsheet_keeps_text_as_text(tmp_path):
-    write_rows(path := tmp_path / "out.csv", [{"=a": "\t@x", "b": -1.5}, {"b": "é\ud800", "c": "x" * 40_000}])
+    path = tmp_path / "out.csv"
+    write_rows(path, [{"=a": "\t@x", "b": -1.5}, {"b": "é\ud800", "c": "x" * 40_000}])
     assert path.read_bytes().startswith(b"\xef\xbb\xbf'=a,b,c\r\n'\t@x,-1.5,\r\n,\xc3\xa9\\ud800,\"xxx")
     assert path.read_bytes().count(b"x") < 32_767
     write_rows(path, [{"id": "a"}])

@@ -26,7 +26,7 @@ def follow(page, link):
 
 def chosen(page):
     """The text of each control."""
-    selects = page.locator(".filters select").evaluate_all("all => all.map(one => one.selectedOptions[0].text)")
+    selects = page.locator(".filters select").evaluate_all("all => all.map(select => select.selectedOptions[0].text)")
     return [*selects, page.input_value("#search")]
 
 

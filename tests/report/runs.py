@@ -17,16 +17,16 @@ def check(judge, status="passed", name="kappa", **fields):
 
 
 def run_of(checks, **fields):
-    plan = FullRun(tests={"suite.yaml": [one.test for one in checks]})
-    return gather([CheckResult(check=one) for one in checks], plan=plan).model_copy(update=fields)
+    plan = FullRun(tests={"suite.yaml": [record.test for record in checks]})
+    return gather([CheckResult(check=record) for record in checks], plan=plan).model_copy(update=fields)
 
 
 def green_checks(judges):
     """A threshold and a regression test for each."""
     return [
-        one
+        record
         for n in range(judges)
-        for one in (check(f"j{n}"), check(f"j{n}", name="regression", notes=[Note(DETECTABLE, "routine")]))
+        for record in (check(f"j{n}"), check(f"j{n}", name="regression", notes=[Note(DETECTABLE, "routine")]))
     ]
 
 

@@ -28,9 +28,9 @@ def test_a_link_a_reload_and_back_from_another_page_keep_the_view(two_suites, op
     assert (chosen(page), ids(page), open_ids(page)) == (NARROWED, WRONG_TEENS, ["south-12"])
     page.goto("about:blank")
     page.go_back()
-    for one in (page, shared):
-        assert (chosen(one), ids(one), open_ids(one)) == (NARROWED, WRONG_TEENS, ["south-12"])
-        assert all(re.search(r"judged\s*5", line) for line in one.locator("#cards .item > summary").all_inner_texts())
+    for tab in (page, shared):
+        assert (chosen(tab), ids(tab), open_ids(tab)) == (NARROWED, WRONG_TEENS, ["south-12"])
+        assert all(re.search(r"judged\s*5", line) for line in tab.locator("#cards .item > summary").all_inner_texts())
 
 
 def test_back_undoes_one_step_at_a_time(two_suites, open_report):
@@ -101,7 +101,7 @@ def test_two_suites_of_one_name_have_their_own_links(two_suites, open_report):
         assert {key.partition("-")[0] for key in follow(page, section.get_by_text("32 wrong items", exact=True))} == {
             team
         }
-    every_id = page.locator("[id]").evaluate_all("all => all.map(one => one.id)")
+    every_id = page.locator("[id]").evaluate_all("all => all.map(node => node.id)")
     assert len(every_id) == len(set(every_id))
 
 

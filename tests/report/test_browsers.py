@@ -72,10 +72,11 @@ def test_axe_finds_nothing(varied, open_report):
     source = need(AXE.exists(), "axe-core") and AXE.read_text(encoding="utf-8")
     for scheme, width, search in (("light", 1200, "i0061"), ("dark", 390, "s0-0005.p0"), ("light", 390, "i19")):
         page = open_report(f"#items?q={search}", color_scheme=scheme, viewport={"width": width, "height": 800})
-        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        page.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
         page.evaluate(source)
         results = page.evaluate("axe.run({resultTypes: ['violations']})")
         assert len(results["passes"]) > 20
         assert {
-            one["id"]: one["nodes"][0]["html"] + one["nodes"][0]["failureSummary"] for one in results["violations"]
+            violation["id"]: violation["nodes"][0]["html"] + violation["nodes"][0]["failureSummary"]
+            for violation in results["violations"]
         } == {}

@@ -124,8 +124,8 @@ def test_ranking_shows_the_systems_and_leads_to_the_wrong_picks(project, open_re
     scores = {"p": [(5, 4), (3, 2), (1, 3)], "q": [(4, 2), (2, 1), (3, 5)]}
     rows = [
         {"id": f"{prompt}{system}", "prompt": prompt, "by": system, "gold": gold, "guess": guess}
-        for prompt, own in scores.items()
-        for system, (gold, guess) in zip("xyz", own, strict=True)
+        for prompt, answers in scores.items()
+        for system, (gold, guess) in zip("xyz", answers, strict=True)
     ]
     project.rows("items.jsonl", rows)
     project.suite(dataset={"cluster": "prompt", "system": "by"}, thresholds={"top1_accuracy": {"min": 0.9}})

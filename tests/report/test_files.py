@@ -74,7 +74,9 @@ def test_the_report_grows_in_step_with_the_criteria(workbench):
         }
         results, folder = judgetests.evaluate(suite, progress=False), workbench.path / str(amount)
         results.write(folder)
-        assert [one.details for one in read_results(folder).evaluations] == [one.details for one in results.evaluations]
+        assert [record.details for record in read_results(folder).evaluations] == [
+            record.details for record in results.evaluations
+        ]
         return [(folder / name).stat().st_size for name in ("results.json", "index.html")]
 
     assert all(large < 10 * small for small, large in zip(sizes(3), sizes(30), strict=True))

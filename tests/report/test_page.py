@@ -60,7 +60,7 @@ def test_items_are_filtered_searched_and_sorted_by_keyboard(red, open_report):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_page_fits_a_phone_in_either_scheme(red, open_report, scheme):
     page = open_report(viewport={"width": 360, "height": 740}, color_scheme=scheme)
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     lightness = int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
     assert (lightness > 128) == (scheme == "light")
@@ -136,7 +136,8 @@ def test_a_trajectory_has_a_case_card(project, open_report):
 
 
 def test_only_an_images_pixels_are_embedded(project):
-    PIL.Image.new("RGB", (8, 8)).save(path := project.path / "f.png")
+    path = project.path / "f.png"
+    PIL.Image.new("RGB", (8, 8)).save(path)
     path.write_bytes(path.read_bytes() + b"a secret behind the picture")
     project.rows("items.jsonl", [item | {"frame": "f.png"} for item in ITEMS])
     project.suite(dataset={"images": "frame"})

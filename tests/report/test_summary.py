@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 import judgetests
 from judgetests.gate.outcome import Accepted, Note
-from judgetests.report.summary import summary_of
+from judgetests.report.summary import render_summary
 from tests.project import ECHO
 from tests.report.runs import DETECTABLE, check, green_checks, guessing, run_of
 
@@ -19,7 +19,7 @@ OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
 
 
 def rendered(results):
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(summary_of(results))
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(render_summary(results))
 
 
 def words(page):
@@ -77,8 +77,8 @@ def test_a_partial_run_says_what_did_not_run():
 
 
 def test_the_same_failure_in_two_suites_is_told_apart():
-    one = check("j", "failed")
-    results = run_of([one.model_copy(update={"suite": f"{at}/suite", "file": f"{at}/suite.yaml"}) for at in "ab"])
+    failed = check("j", "failed")
+    results = run_of([failed.model_copy(update={"suite": f"{at}/suite", "file": f"{at}/suite.yaml"}) for at in "ab"])
     assert "in full a/suite [j-d] Measured b/suite [j-d] Measured" in words(rendered(results))
 
 
@@ -86,7 +86,7 @@ def test_the_folded_lists_are_cut_first_and_say_by_how_much():
     results = run_of([*green_checks(2000), *(check(f"bad{n}", "failed") for n in range(30))])
     page = rendered(results)
     assert_is_well_formed(page)
-    assert 0.8 * COMMENT_LIMIT < len(summary_of(results).encode()) < COMMENT_LIMIT - 1000
+    assert 0.8 * COMMENT_LIMIT < len(render_summary(results).encode()) < COMMENT_LIMIT - 1000
     assert (page.count("<li>❌"), unfolded(page).count("kappa is 0.40")) == (30, 10)
     assert page.count("<td>failed</td>") == 30
     assert f"Left out for length: {4030 - page.count('<tr>') + 1:,} of 4,030." in page
@@ -102,7 +102,7 @@ def test_no_run_is_too_long_for_a_comment(unit):
     ]
     checks += [check("last", name="guard", accepted=[Accepted(huge, f"Because {huge}")] * 40)]
     results = run_of(checks, other_failures=[huge], not_run=[huge])
-    assert len(summary_of(results).encode(errors="replace")) < COMMENT_LIMIT - 1000
+    assert len(render_summary(results).encode(errors="replace")) < COMMENT_LIMIT - 1000
     page = rendered(results)
     assert_is_well_formed(page)
     assert page.startswith("<h2>❌ judgetests: Do not merge</h2>")
@@ -129,6 +129,6 @@ def test_users_text_stays_text(text):
 
 def test_users_text_notifies_nobody_and_links_nowhere():
     reason = "Ask @team about #12, https://a.test or www.b.test"
-    summary = summary_of(run_of([check("j", accepted=[Accepted("a limit was lowered", reason)])]))
+    summary = render_summary(run_of([check("j", accepted=[Accepted("a limit was lowered", reason)])]))
     assert not re.search(r"@team|#12|https:/|www\.b", summary)
     assert reason in words(MarkdownIt().render(summary)).replace("\u200b", "")

@@ -7,7 +7,7 @@ import pytest
 import judgetests
 from judgetests.cli.main import main
 from judgetests.gate.outcome import Accepted, Note
-from judgetests.report.terminal import lines_of, text_of
+from judgetests.report.terminal import lines_of, render_text
 from tests.project import ECHO
 from tests.report.runs import check, green_checks, guessing, run_of
 
@@ -83,7 +83,7 @@ def test_a_few_checks_are_shown_with_their_figures(project):
 
 @pytest.mark.parametrize("judges", range(1, 12))
 def test_the_table_is_dropped_before_it_overflows_the_screen(judges):
-    assert rows_on_a_screen(text_of(run_of(green_checks(judges)), verbose=False)) <= 20
+    assert rows_on_a_screen(render_text(run_of(green_checks(judges)), verbose=False)) <= 20
 
 
 def test_a_gain_and_an_updates_changes_are_told(project):
@@ -114,19 +114,19 @@ def test_what_a_person_must_know_stays_however_long():
         check("c", name="guard", accepted=[Accepted("a limit was lowered", "A harder set")]),
     ]
     results = run_of([*updates, *others], outages={"http://a.test": "refused"}, unused_baselines=["old.jsonl"])
-    text = text_of(results, verbose=False)
+    text = render_text(results, verbose=False)
     for said in (advice, "Relabelled: 1 item", "A harder set", "Gave up on http://a.test", "deleted: old.jsonl"):
         assert said in text
     assert (text.count("updated "), text.count("kappa: 1 -> 1")) == (31, 0)
-    assert text_of(results, verbose=True).count("kappa: 1 -> 1") == 30
+    assert render_text(results, verbose=True).count("kappa: 1 -> 1") == 30
 
 
 def test_many_judges_costs_are_summed_and_their_cautions_said_once(workbench):
     workbench.suite()
-    (one,) = judgetests.evaluate("suite.yaml", progress=False).evaluations
+    (record,) = judgetests.evaluate("suite.yaml", progress=False).evaluations
     paid = {"counted": 20, "computed": 0, "reused": 20, "input_tokens": 100, "cautions": ["Labels are unlikely."]}
-    evaluations = [one.model_copy(update=paid | {"judge": f"j{n}", "cost": 1.5 if n else None}) for n in range(5)]
-    text = text_of(run_of(green_checks(5), evaluations=evaluations), verbose=False)
+    evaluations = [record.model_copy(update=paid | {"judge": f"j{n}", "cost": 1.5 if n else None}) for n in range(5)]
+    text = render_text(run_of(green_checks(5), evaluations=evaluations), verbose=False)
     assert "In all: 100 replies took 500 input tokens (0 cached) and 0 output tokens, at a cost of 6.00." in text
     assert "leaves out the judges that have no 'prices'" in text
     assert (text.count("tokens ("), text.count("Labels are unlikely.")) == (1, 1)

@@ -90,7 +90,7 @@ def test_a_drop_in_one_criterion_is_red_and_names_it(project):
 
 
 def test_a_missing_field_is_invalid_for_its_criterion_alone(project):
-    project.function(RIGHT + "return {key: one for key, one in said.items() if key != 'fluency' or n >= 6}")
+    project.function(RIGHT + "return {key: verdict for key, verdict in said.items() if key != 'fluency' or n >= 6}")
     project.suite(criteria=CRITERIA)
     result = project.run()
     result.assert_outcomes(passed=8, failed=1)
@@ -124,7 +124,7 @@ def test_a_single_verdict_does_not_stand_for_every_criterion(project, body):
 
 @pytest.mark.parametrize("name", ["items.jsonl", "items.csv"])
 def test_no_judge_sees_any_criterions_gold(project, name):
-    lines = (f'{one["id"]},{one["n"]},"{one["scores"]}",{one["fluency"]},{one["tone"]},1' for one in ITEMS)
+    lines = (f'{item["id"]},{item["n"]},"{item["scores"]}",{item["fluency"]},{item["tone"]},1' for item in ITEMS)
     project.write("items.csv", "\n".join(["id,n,scores,Fluency,tone,gold", *lines]))
     collector = project.collector(criteria=CRITERIA, dataset={"path": name})
     (request,) = collector.questions(collector.items[:1], ["anchor"])["anchor"][0][0].requests
@@ -228,12 +228,14 @@ def test_an_ensemble_averages_scores_and_votes_on_classes(project):
 def test_removing_or_loosening_a_criterion_needs_a_reason_and_a_rename_does_not(project):
     project.suite(criteria=CRITERIA, regression={})
     project.run("--judge-update-baseline")
-    project.suite(criteria={name: one for name, one in CRITERIA.items() if name != "tone"}, regression={})
+    project.suite(criteria={name: keys for name, keys in CRITERIA.items() if name != "tone"}, regression={})
     assert "guard[j-d-tone]: the gate is weaker" in output(project.run())
     project.suite(criteria=CRITERIA | {"fluency": {"thresholds": {"accuracy": {"min": 0.7}}}}, regression={})
     assert "regression[j-d-fluency]: the gate is weaker than it was: accuracy: min 0.8 -> 0.7" in output(project.run())
     renamed = {"flow": {"gold": "fluency", "field": "fluency", "baseline_from": "fluency"}}
-    project.suite(criteria={name: one for name, one in CRITERIA.items() if name != "fluency"} | renamed, regression={})
+    project.suite(
+        criteria={name: keys for name, keys in CRITERIA.items() if name != "fluency"} | renamed, regression={}
+    )
     assert project.run().ret == 0
 
 
@@ -317,7 +319,7 @@ def test_unievals_published_table(workbench, reference_data):
         )
         systems = {row["system_id"] for row in rows}
         totals = [
-            [sum(r[key][name] for r in rows if r["system_id"] == one) for one in systems]
+            [sum(r[key][name] for r in rows if r["system_id"] == system) for system in systems]
             for key in ("scores", "predict_scores")
         ]
         assert values[name, "system_kendall"] == pytest.approx(scipy.stats.kendalltau(*totals).statistic)

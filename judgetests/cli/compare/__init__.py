@@ -9,10 +9,9 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import aligned, one_line, printable
-from judgetests.cli.arguments import add_folder_flags, positive
+from judgetests.cli.arguments import add_folder_flags, positive, select_by_name
 from judgetests.cli.compare import cheapest, differences, ranking
 from judgetests.cli.compare.entries import Entry, read_run
-from judgetests.cli.selection import named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,11 +41,12 @@ def run(arguments: argparse.Namespace) -> int:
     if margin and not (is_one_run and math.isfinite(margin)):
         raise DataError("--cheapest-within takes a finite margin and one run. Join shards with `judgetests merge`.")
     runs = [read_run(path, arguments) for path in arguments.runs]
-    entries = _selected([entry for one in runs for entry in one.entries], arguments)
+    entries = _selected([entry for compared_run in runs for entry in compared_run.entries], arguments)
     by_run = not (is_one_run or arguments.seeds)
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: not by_run and entry.judge != arguments.reference):
-        title = f"{entry.suite}: {f'{entry.judge} on ' if by_run else ''}{entry.subject}"
+        subject = f"{entry.judge} on {entry.subject}" if by_run else entry.subject
+        title = f"{entry.suite}: {subject}"
         groups[entry.file if is_one_run else "", title].append(entry)
 
     blocks = []
@@ -56,7 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
                 blocks.append(_table(title, differences.across_seeds(group, arguments.metric)))
             else:
                 blocks.append(_table(title, differences.rows(group, arguments.metric, by_run)))
-            if is_one_run and (names := ranking.deciding_metrics(group, arguments.metric)):
+            names = ranking.deciding_metrics(group, arguments.metric) if is_one_run else []
+            if names:
                 blocks.append(_table(f"{title}, ranked by {names[0]}", ranking.rows(group, names)))
     if not blocks:
         takes = "the same judge and dataset in two runs" if by_run else "two judges on one dataset"
@@ -72,8 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _selected(entries: Sequence[Entry], arguments: argparse.Namespace) -> Sequence[Entry]:
     for key in ("dataset", "criterion"):
-        entries = named(key, getattr(arguments, key), entries, attrgetter(key))
-    named("judge", arguments.reference, entries, attrgetter("judge"))
+        entries = select_by_name(key, getattr(arguments, key), entries, attrgetter(key))
+    select_by_name("judge", arguments.reference, entries, attrgetter("judge"))  # This refuses an unknown reference.
     return entries
 
 

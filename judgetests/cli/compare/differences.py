@@ -29,6 +29,7 @@ def _pair(reference: Entry, other: Entry, name: str) -> tuple[paired.Paired, Ove
 
 
 def rows(group: Sequence[Entry], metrics: Sequence[str] | None, by_run: bool) -> Iterator[tuple[str, ...]]:
+    """A header, and a row for each metric and each entry after the first, with its difference from the first."""
     reference, *others = group
     label = attrgetter("run" if by_run else "judge")
     yield "Metric", "Run" if by_run else "Judge", "Value", label(reference), "Difference", "95% CI", "p", "Items"
@@ -47,7 +48,11 @@ def across_seeds(group: Sequence[Entry], metrics: Sequence[str] | None) -> Itera
     yield "Metric", "Judge", f"Mean difference from {first.judge}", "Seeds in favour", "Paired t", "p", "Sign test p"
     for name in group[0].by_class(metrics or gated_in_all(group)):
         for judge in dict.fromkeys(entry.judge for entry in group if entry.judge != first.judge):
-            pairs = [_pair(references[e.run], e, name)[0] for e in group if e.judge == judge and e.run in references]
+            pairs = [
+                _pair(references[entry.run], entry, name)[0]
+                for entry in group
+                if entry.judge == judge and entry.run in references
+            ]
             if not pairs:
                 raise DataError(f"no run has both {judge} and {first.judge}")
             differences = paired.across_seeds([pair.values[1] - pair.values[0] for pair in pairs])

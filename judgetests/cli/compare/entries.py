@@ -1,4 +1,4 @@
-"""What there is to compare, from a report or a suite. No judge is asked."""
+"""Reads the entries to compare from a report or a suite. No judge is asked."""
 
 import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,11 +16,11 @@ from judgetests.gate.must_pass import MustPassRule
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.thresholds import ThresholdRule, check_threshold
 from judgetests.measure.measurer import Measurer
+from judgetests.results.gather import measures_quality
 from judgetests.results.read import read_results
-from judgetests.results.records import GUARD, EvaluationRecord, Results
+from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, Results
 from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.run.registry import Registry
-from judgetests.suite.checks import INVALID_RATE
 from judgetests.suite.evaluation import Check, ThresholdCheck
 from judgetests.tasks.built_in import TASKS, stored_task
 from judgetests.tasks.metric import Metric
@@ -42,9 +42,9 @@ class Entry:
     gated: Sequence[str]
     expense: Expense
     unmet: Sequence[str]
-    """Its thresholds and `must_pass`, where it missed them or they were not decided."""
+    """The names of its thresholds and `must_pass` checks that it missed, or that were not decided."""
     is_shown_to_work: bool | None = None
-    """By one of those. None if it has none on its quality."""
+    """Whether one of those checks shows that it works. It is None if no check measures its quality."""
     is_a_quick_look: bool = False
 
     @property
@@ -56,20 +56,18 @@ class Entry:
         return ", ".join(filter(None, [self.dataset, self.criterion]))
 
     def metric(self, name: str) -> Metric:
-        """`recall.cat` is that of one class."""
-        stem, _, class_ = name.partition(".")
+        """Looks up a metric by name. `recall.cat` is the recall of the class `cat`."""
         if name in self.metrics:
             return self.metrics[name]
-        if (
-            stem in self.metrics
-            and self.metrics[stem].per_class
-            and (label := self.seen.scale.read(class_)) is not None
-        ):
-            return self.metrics[stem].for_class(label)
+        stem, _, class_ = name.partition(".")
+        if stem in self.metrics and self.metrics[stem].per_class:
+            label = self.seen.scale.read(class_)
+            if label is not None:
+                return self.metrics[stem].for_class(label)
         raise DataError(f"unknown metric '{name}' for this task. {nearest(name, self.metrics)}")
 
     def by_class(self, names: Iterable[str]) -> Iterator[str]:
-        """`recall` stands for `recall.cat`, `recall.dog` and so on."""
+        """Expands each per-class metric, so that `recall` becomes `recall.cat`, `recall.dog` and so on."""
         for name in names:
             if name in self.metrics and self.metrics[name].per_class:
                 yield from (f"{name}.{self.seen.scale.write(label)}" for label in sorted(set(self.seen.gold.tolist())))
@@ -78,6 +76,7 @@ class Entry:
 
 
 def gated_in_all(group: Sequence[Entry]) -> list[str]:
+    """The metrics that are gated for every entry, except those that depend on a calibrator."""
     return [
         name
         for name in group[0].gated
@@ -89,23 +88,25 @@ def gated_in_all(group: Sequence[Entry]) -> list[str]:
 class Run:
     entries: Sequence[Entry]
     remarks: Sequence[str] = ()
-    """On what it lacks."""
+    """Sentences on what the run lacks."""
 
 
 def read_run(path: Path, arguments: argparse.Namespace) -> Run:
     if path.suffix not in (".yaml", ".yml"):
         results = read_results(path)
-        return Run([_of_a_record(path, results, record) for record in results.evaluations], _remarks(results))
+        return Run([_entry_from_record(path, results, record) for record in results.evaluations], _remarks(results))
     last_runs = LastRuns()
     with open_suite(path, arguments) as suite:
-        return Run([_of_a_suite(path, suite, opened, last_runs) for opened in suite.runs])
+        return Run([_entry_from_suite(path, suite, run, last_runs) for run in suite.runs])
 
 
-def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: LastRuns) -> Entry:
-    evaluation, (seen, _) = opened.evaluation, stored_observations(suite, opened, last_runs)
-    calibration = opened.measurer.stored_calibration
+def _entry_from_suite(path: Path, suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns) -> Entry:
+    evaluation, (seen, _) = run.evaluation, stored_observations(suite, run, last_runs)
+    calibration = run.measurer.stored_calibration
     measurer = Measurer(evaluation, Evidence.from_observations(seen), calibration, evaluation.thresholds_need_intervals)
-    outcomes = {one.name: _outcome(one, measurer) for one in evaluation.checks if one is not evaluation.regression}
+    outcomes = {
+        check.name: _outcome(check, measurer) for check in evaluation.checks if check is not evaluation.regression
+    }
     return Entry(
         run=str(path),
         file=suite.file_name,
@@ -115,7 +116,7 @@ def _of_a_suite(path: Path, suite: OpenSuite, opened: EvaluationRun, last_runs: 
         seen=seen,
         metrics=evaluation.metrics,
         gated=evaluation.gated_metrics,
-        expense=stored_expense(suite, opened, last_runs),
+        expense=stored_expense(suite, run, last_runs),
         unmet=[name for name, outcome in outcomes.items() if outcome.result != "met"],
         is_shown_to_work=_is_shown_to_work({name: outcome.proves_nothing for name, outcome in outcomes.items()}),
     )
@@ -131,14 +132,15 @@ def _outcome(check: Check, measurer: Measurer) -> Outcome:
 
 
 def _is_shown_to_work(proves_nothing: Mapping[str, bool]) -> bool | None:
-    """From each check, by its name."""
-    of_quality = [name for name in proves_nothing if name.partition(".")[0] not in (INVALID_RATE, GUARD, "regression")]
-    return not all(map(proves_nothing.get, of_quality)) if of_quality else None
+    """Whether any check of quality proves something. A regression test only compares a judge with its past."""
+    names = [name for name in proves_nothing if measures_quality(name) and name != "regression"]
+    return any(not proves_nothing[name] for name in names) if names else None
 
 
-def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
+def _entry_from_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
     registry = Registry() if record.task in TASKS else local_registry()
     metrics = with_epsilon(registry.metrics(record.task), record.alt_test_epsilon)
+    checks = {check.name: check for check in results.checks if check.evaluation_id == record.evaluation_id}
     return Entry(
         run=str(path),
         file=record.file,
@@ -149,19 +151,19 @@ def _of_a_record(path: Path, results: Results, record: EvaluationRecord) -> Entr
         metrics=metrics,
         gated=[name for name in record.gated if name in metrics],
         expense=record.per_item,
-        unmet=_unmet(results, record),
-        is_shown_to_work=_is_shown_to_work(
-            {one.name: one.proves_nothing for one in results.checks if one.evaluation_id == record.evaluation_id}
-        ),
+        unmet=_unmet(checks, _planned_checks(results, record)),
+        is_shown_to_work=_is_shown_to_work({name: check.proves_nothing for name, check in checks.items()}),
         is_a_quick_look=bool(results.plan.limit),
     )
 
 
-def _unmet(results: Results, record: EvaluationRecord) -> list[str]:
-    """A judge's regression test and guard are about its past, and so say nothing of how it stands among others."""
-    checks = {check.name: check for check in results.checks if check.evaluation_id == record.evaluation_id}
-    ending = f"[{'-'.join(filter(None, record.evaluation_id[1:]))}]"
-    planned = [test.removesuffix(ending) for test in results.plan.tests.get(record.file, ()) if test.endswith(ending)]
+def _planned_checks(results: Results, record: EvaluationRecord) -> list[str]:
+    ending = f"[{record.evaluation_name}]"
+    return [test.removesuffix(ending) for test in results.plan.tests.get(record.file, ()) if test.endswith(ending)]
+
+
+def _unmet(checks: Mapping[str, CheckRecord], planned: Sequence[str]) -> list[str]:
+    """Leaves out the regression test and the guard, which say nothing of how a judge stands among others."""
     unmet = []
     for name in (name for name in dict.fromkeys([*planned, *checks]) if name not in ("regression", GUARD)):
         if name not in checks or checks[name].status == "skipped":

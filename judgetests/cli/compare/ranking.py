@@ -13,12 +13,12 @@ from judgetests.stats.statistic import Statistic
 from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 
 EXPENSE_HEADER = ("Cost of 1,000 items", "Latency")
-TIE = 9
+TIE_DECIMALS = 9
 """Figures that agree to this many decimals are equal."""
 
 
 def deciding_metrics(group: Sequence[Entry], asked_for: Sequence[str] | None) -> list[str]:
-    """By default the gated ones that read gold, since a constant judge is the best at robustness."""
+    """The metrics to rank by: by default the gated ones that read gold, as a constant judge is the most robust."""
     first = group[0]
     gated = [name for name in gated_in_all(group) if not first.metrics[name].counts_invalid]
     # The win rate moves in steps and has no interval. The paper ranks by the advantage too.
@@ -27,9 +27,13 @@ def deciding_metrics(group: Sequence[Entry], asked_for: Sequence[str] | None) ->
 
 
 def comparand(group: Sequence[Entry], name: str) -> Comparand:
-    """On the readings that all of the judges have."""
+    """The metric, measured on the readings that all of the judges have."""
     metric = group[0].metric(name)
-    shared = [one for one in group[0].seen.perturbations if all(one in entry.seen.readings for entry in group)]
+    shared = [
+        perturbation
+        for perturbation in group[0].seen.perturbations
+        if all(perturbation in entry.seen.readings for entry in group)
+    ]
     return Comparand(metric, metric.readings(shared))
 
 
@@ -39,14 +43,15 @@ def statistics(group: Sequence[Entry], name: str) -> list[Statistic]:
 
 
 def rows(group: Sequence[Entry], names: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """Ranked by the first metric. Judges that tie share a rank."""
+    """A header, and a row for each judge, ranked by the first metric. Judges that tie share a rank."""
     values = np.array([[statistic.value for statistic in statistics(group, name)] for name in names]).T
-    badness = np.nan_to_num(group[0].metric(names[0]).badness(values[:, 0]), nan=math.inf, posinf=math.inf).round(TIE)
+    badness = group[0].metric(names[0]).badness(values[:, 0])
+    badness = np.nan_to_num(badness, nan=math.inf, posinf=math.inf).round(TIE_DECIMALS)
     yield "Rank", "Judge", *names, *EXPENSE_HEADER, "Thresholds"
-    for place in np.argsort(badness, kind="stable").tolist():
-        entry, rank = group[place], 1 + np.count_nonzero(badness < badness[place])
+    for position in np.argsort(badness, kind="stable").tolist():
+        entry, rank = group[position], 1 + np.count_nonzero(badness < badness[position])
         standing = f"not met: {some(entry.unmet, 3)}" if entry.unmet else "met"
-        figures = (number(value, 3) for value in values[place])
+        figures = (number(value, 3) for value in values[position])
         yield str(rank), entry.judge, *figures, *expense_cells(entry.expense), standing
 
 
@@ -55,7 +60,8 @@ def expense_cells(expense: Expense) -> tuple[str, str]:
     if expense.seconds is None:
         return cost, "unknown"
     milliseconds = 1000 * expense.seconds
-    return cost, f"{milliseconds:,.{0 if milliseconds >= 10 else 3}f} ms" + " in batches" * expense.batched
+    latency = f"{milliseconds:,.{0 if milliseconds >= 10 else 3}f} ms"
+    return cost, f"{latency} in batches" if expense.batched else latency
 
 
 def remarks(entries: Sequence[Entry]) -> list[str]:

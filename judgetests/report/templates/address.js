@@ -19,6 +19,6 @@ const openedAt = (view, item) => ({ ...view, item: item.id, of: view.judge === i
 
 function openSection() {
   const sections = [...document.querySelectorAll("details[id]")];
-  const target = sections.find((one) => new URL(`#${one.id}`, location.href).hash === location.hash);
+  const target = sections.find((section) => new URL(`#${section.id}`, location.href).hash === location.hash);
   if (target) target.open = true;
 }

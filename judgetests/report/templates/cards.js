@@ -13,12 +13,12 @@ function frames(detail) {
   return detail.frames.length > 0 && make("div", "frames", ...figures, missing && make("p", "quiet", `${missing} more not shown`));
 }
 
-function exchange(one, isOpen) {
-  const title = [one.perturbation === "anchor" ? "Prompt" : "Flipped prompt", one.side?.toUpperCase()].filter(Boolean).join(" for ");
-  const read = `${one.perturbation === "anchor" ? "Read as" : "Flipped, as shown"}: ${one.verdict}`;
-  return make("div", "exchange", foldable(title, one.prompt && make("pre", "", one.prompt), isOpen),
-    foldable("Thinking", one.thinking && make("pre", "", one.thinking), isOpen), one.reply && make("pre", "reply", one.reply),
-    make("p", "quiet", [one.side?.toUpperCase(), read, one.probabilities].filter(Boolean).join(" · ")));
+function exchange(call, isOpen) {
+  const title = [call.perturbation === "anchor" ? "Prompt" : "Flipped prompt", call.side?.toUpperCase()].filter(Boolean).join(" for ");
+  const read = `${call.perturbation === "anchor" ? "Read as" : "Flipped, as shown"}: ${call.verdict}`;
+  return make("div", "exchange", foldable(title, call.prompt && make("pre", "", call.prompt), isOpen),
+    foldable("Thinking", call.thinking && make("pre", "", call.thinking), isOpen), call.reply && make("pre", "reply", call.reply),
+    make("p", "quiet", [call.side?.toUpperCase(), read, call.probabilities].filter(Boolean).join(" · ")));
 }
 
 function tile(name, value, remark, tone = "") {
@@ -33,9 +33,9 @@ function everyJudge(item) {
 
 function everyCriterion(item) {
   const others = listsSharing(item.list, "judge").map((list) => itemIn(list, item.id)).filter(Boolean);
-  const tiles = others.map((one) => {
-    const isWrong = one.flags.includes("wrong");
-    return tile(one.list.criterion, one.verdicts[0], `${isWrong ? "✕" : "✓"} gold ${one.gold}`, isWrong ? "failed" : "passed");
+  const tiles = others.map((other) => {
+    const isWrong = other.flags.includes("wrong");
+    return tile(other.list.criterion, other.verdicts[0], `${isWrong ? "✕" : "✓"} gold ${other.gold}`, isWrong ? "failed" : "passed");
   });
   return others.length > 1 && make("p", "tiles criteria", ...tiles);
 }
@@ -43,27 +43,27 @@ function everyCriterion(item) {
 // A scene's plans, or a prompt's answers, with each judge's values and its pick.
 function sideBySide(item) {
   if (!item.rivalry) return null;
-  const rivals = item.list.items.filter((one) => one.rivalry?.key === item.rivalry.key)
+  const rivals = item.list.items.filter((rival) => rival.rivalry?.key === item.rivalry.key)
     .sort((a, b) => compare(a.rivalry.name, b.rivalry.name));
-  const keysOf = (one) => one.detail?.frames.map(([, key]) => key).filter((key) => key in pictures) ?? [];
-  const head = (one) => {
-    const own = keysOf(one).findLast((key) => !rivals.every((other) => keysOf(other).includes(key)));
-    const picture = own && Object.assign(new Image(), { src: pictures[own], alt: "" });
-    return Object.assign(make("th", one === item ? "own" : "", picture, one.rivalry.name), { scope: "col" });
+  const keysOf = (rival) => rival.detail?.frames.map(([, key]) => key).filter((key) => key in pictures) ?? [];
+  const head = (rival) => {
+    const pictureKey = keysOf(rival).findLast((key) => !rivals.every((other) => keysOf(other).includes(key)));
+    const picture = pictureKey && Object.assign(new Image(), { src: pictures[pictureKey], alt: "" });
+    return Object.assign(make("th", rival === item ? "own" : "", picture, rival.rivalry.name), { scope: "col" });
   };
   const row = (name, cells) => make("tr", "", Object.assign(make("th", "", name), { scope: "row" }), ...cells);
   const marked = (value, mark, tone) => make("td", mark ? tone : "", value, mark && make("small", "", mark));
   const judged = (list) => {
-    const items = rivals.map((one) => itemIn(list, one.id));
-    const word = items.filter((one) => one?.rivalry?.picked).length > 1 ? "tied pick" : "pick";
-    return row(list.judge, items.map((one) =>
-      marked(one?.verdicts[0] ?? "not listed", one?.rivalry?.picked && word, one?.rivalry?.best ? "passed" : "failed")));
+    const items = rivals.map((rival) => itemIn(list, rival.id));
+    const word = items.filter((rival) => rival?.rivalry?.picked).length > 1 ? "tied pick" : "pick";
+    return row(list.judge, items.map((rival) =>
+      marked(rival?.verdicts[0] ?? "not listed", rival?.rivalry?.picked && word, rival?.rivalry?.best ? "passed" : "failed")));
   };
   const missing = item.rivalry.size - rivals.length;
   const table = make("table", "rivals",
     make("caption", "", `Side by side${missing ? `, but for ${missing} left out of this page` : ""}`),
     make("thead", "", make("tr", "", make("td"), ...rivals.map(head))),
-    make("tbody", "", row("gold", rivals.map((one) => marked(one.gold, one.rivalry.best && "best", "best"))),
+    make("tbody", "", row("gold", rivals.map((rival) => marked(rival.gold, rival.rivalry.best && "best", "best"))),
       ...listsSharing(item.list, "criterion").map(judged)));
   return watchForOverflow(Object.assign(make("div", "scroll", table), { tabIndex: 0 }));
 }
@@ -72,13 +72,13 @@ function sideBySide(item) {
 function columns(item) {
   const isCandidate = ([name]) => item.list.candidates.includes(name), { fields } = item.detail;
   const candidates = fields.filter(isCandidate).map(([name, text]) => make("p", "", make("small", "", name.toUpperCase()), text));
-  return make("div", "", pairs(fields.filter((one) => !isCandidate(one))), candidates.length > 0 && make("div", "candidates", ...candidates));
+  return make("div", "", pairs(fields.filter((field) => !isCandidate(field))), candidates.length > 0 && make("div", "candidates", ...candidates));
 }
 
 function evidence(item, view) {
   const detail = item.detail;
   if (!detail) return [make("p", "quiet", "Its prompt and reply are left out of this page.")];
-  const reasonless = detail.exchanges.some((one) => one.probabilities) && item.flags.length > 0;
+  const reasonless = detail.exchanges.some((call) => call.probabilities) && item.flags.length > 0;
   const rationale = detail.rationale
     ? make("p", "rationale", make("small", "", "Rationale, generated afterwards. It may not be the real cause."), detail.rationale)
     : reasonless && make("p", "quiet", "Probabilities give no reason. pytest --judge-rationales asks for one, if the judge can write.");
@@ -86,7 +86,7 @@ function evidence(item, view) {
   const isShownAlready = detail.frames.length > 0 && detail.notes.length > 0 && !view.q;
   return [
     isShownAlready ? null : columns(item), pairs(detail.notes), isShownAlready && foldable("Columns", pairs(detail.fields), false),
-    ...detail.exchanges.map((one, n) => exchange(one, n === 0 && !isShownAlready)), rationale,
+    ...detail.exchanges.map((call, n) => exchange(call, n === 0 && !isShownAlready)), rationale,
     foldable("Verdicts under each perturbation", pairs(detail.readings), view.sort === "moved"),
   ];
 }

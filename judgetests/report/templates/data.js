@@ -4,7 +4,7 @@ const { lists, pictures, texts } = JSON.parse(document.getElementById("item-data
 const { compare } = new Intl.Collator("en", { numeric: true });
 const figure = (amount) => amount.toLocaleString("en");
 const count = (amount, noun) => `${figure(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-const sum = (things, amountOf) => things.reduce((total, one) => total + amountOf(one), 0);
+const sum = (things, amountOf) => things.reduce((total, thing) => total + amountOf(thing), 0);
 
 // A long text stands once in the page, and {shared_text: its position} wherever it is used.
 function writtenOut(value) {
@@ -16,14 +16,14 @@ function writtenOut(value) {
 
 for (const list of lists) {
   for (const item of list.items) Object.assign(item, { list, flags: [], detail: writtenOut(item.detail) });
-  for (const group of list.groups.filter((one) => one.isFlag)) {
+  for (const group of list.groups.filter((group) => group.isFlag)) {
     for (const position of group.positions) list.items[position].flags.push(group.key);
   }
 }
 
 const listNamed = (anchor) => lists.find((list) => list.anchor === anchor);
 const groupIn = (list, key) => list.groups.find((group) => group.key === key);
-const itemIn = (list, id) => (list.byId ??= new Map(list.items.map((one) => [one.id, one]))).get(id);
+const itemIn = (list, id) => (list.byId ??= new Map(list.items.map((item) => [item.id, item]))).get(id);
 const listsSharing = (list, key) =>
   lists.filter((other) => other.file === list.file && other.dataset === list.dataset && other[key] === list[key]);
 

@@ -5,15 +5,15 @@ const [cards, more] = [byId("cards"), byId("more")];
 const PAGE = 25, MOST_BEFORE_A_LINKED_ITEM = 200;
 let view = FIRST_VIEW, matching = [], listed = [], linked, isTyping = false;
 
-function groupsOf(own) {
+function groupsOf(shownLists) {
   const sizes = new Map();
-  for (const group of own.flatMap((list) => list.groups).filter((one) => own.length === 1 || one.isFlag)) {
+  for (const group of shownLists.flatMap((list) => list.groups).filter((group) => shownLists.length === 1 || group.isFlag)) {
     sizes.set(group.key, (sizes.get(group.key) ?? 0) + group.size);
   }
   return sizes;
 }
 
-const slicesOf = (own) => new Set(own.flatMap((list) => (list.slices ??= [...new Set(list.items.flatMap((item) => item.slices))])));
+const slicesOf = (shownLists) => new Set(shownLists.flatMap((list) => (list.slices ??= [...new Set(list.items.flatMap((item) => item.slices))])));
 
 // An address may come from another run's report. This gives what is left of its view, and what this report lacks.
 function possible(wanted) {
@@ -35,20 +35,20 @@ const itemOpenIn = ({ item, of, judge }) =>
   lists.filter((list) => [list.anchor, ""].includes(judge || of)).map((list) => itemIn(list, item)).find(Boolean);
 
 function drawControls() {
-  const own = listsOf(view), options = (entries) => entries.map(([text, value]) => new Option(text, value));
-  const groups = [...groupsOf(own)].map(([key, size]) => [`${key} (${figure(size)})`, key]);
+  const shownLists = listsOf(view), options = (entries) => entries.map(([text, value]) => new Option(text, value));
+  const groups = [...groupsOf(shownLists)].map(([key, size]) => [`${key} (${figure(size)})`, key]);
   CONTROLS.show.replaceChildren(...options([["All", ""], ...groups]));
   CONTROLS.slice.replaceChildren(new Option("All", ""));
-  for (const name of [...slicesOf(own)].sort(compare)) CONTROLS.slice.append(new Option(name, name));
+  for (const name of [...slicesOf(shownLists)].sort(compare)) CONTROLS.slice.append(new Option(name, name));
   for (const [key, control] of Object.entries(CONTROLS)) if (control.value !== view[key]) control.value = view[key];
 }
 
 function drawRemarks(lacking) {
-  const own = listsOf(view), group = own.length === 1 && groupIn(own[0], view.show);
+  const shownLists = listsOf(view), group = shownLists.length === 1 && groupIn(shownLists[0], view.show);
   const absent = group ? group.size - group.positions.length : 0;
   byId("meaning").textContent = [
     lacking.length && `This report has no ${lacking.join(" and no ")}, which the link asks for.`,
-    own.length > 1 && "An item is listed once for each judge and criterion.",
+    shownLists.length > 1 && "An item is listed once for each judge and criterion.",
     group?.meaning,
     absent && `${figure(absent)} of these ${figure(group.size)} are left out of this page.`,
     linked && listed !== matching && "The linked item is shown first.",
@@ -66,12 +66,12 @@ function toggled(item, isOpen) {
 }
 
 function showMore(least = 0) {
-  const start = cards.children.length, own = listsOf(view);
+  const start = cards.children.length, shownLists = listsOf(view);
   const isOpen = (item, position) => (linked ? item === linked : position === 0);
   const next = listed.slice(start, Math.max(start + PAGE, least));
   cards.append(...next.map((item, n) => card(item, view, isOpen(item, start + n), toggled)));
   more.hidden = cards.children.length === listed.length;
-  const all = count(sum(own, (list) => list.items.length), own.length === 1 ? own[0].noun : "item");
+  const all = count(sum(shownLists, (list) => list.items.length), shownLists.length === 1 ? shownLists[0].noun : "item");
   byId("shown").textContent = `${figure(matching.length)} of ${all} match. Showing ${figure(cards.children.length)}.`;
   return cards.children[start];
 }
@@ -80,7 +80,7 @@ function draw(lacking = []) {
   listed = matching = itemsOf(view);
   linked = itemOpenIn(view);
   const position = matching.indexOf(linked);
-  if (linked && (position < 0 || position > MOST_BEFORE_A_LINKED_ITEM)) listed = [linked, ...matching.filter((one) => one !== linked)];
+  if (linked && (position < 0 || position > MOST_BEFORE_A_LINKED_ITEM)) listed = [linked, ...matching.filter((item) => item !== linked)];
   drawControls();
   drawRemarks(lacking);
   cards.replaceChildren();

@@ -16,7 +16,7 @@ function termsOf(query) {
 
 function textOf(item) {
   const { fields, notes, frames, rationale, exchanges } = item.detail ?? {};
-  const parts = [fields, notes, frames?.map(([caption]) => caption), rationale, exchanges?.map((one) => [one.prompt, one.thinking, one.reply])];
+  const parts = [fields, notes, frames?.map(([caption]) => caption), rationale, exchanges?.map((call) => [call.prompt, call.thinking, call.reply])];
   return folded([item.id, item.slices, item.route, item.rivalry?.name, parts].flat(3).join(" \0 "));
 }
 
@@ -37,13 +37,13 @@ function itemsOf(view) {
 
 // What the page lacks of these lists, and so cannot show or search.
 function leftOut(view) {
-  const own = listsOf(view), listed = sum(own, (list) => list.items.length);
-  const absent = sum(own, (list) => list.size) - listed;
-  const bare = listed - sum(own, (list) => (list.detailed ??= sum(list.items, (item) => (item.detail ? 1 : 0))));
+  const shownLists = listsOf(view), listed = sum(shownLists, (list) => list.items.length);
+  const absent = sum(shownLists, (list) => list.size) - listed;
+  const bare = listed - sum(shownLists, (list) => (list.detailed ??= sum(list.items, (item) => (item.detail ? 1 : 0))));
   const lacking = [
     absent && `${count(absent, "item")} altogether`,
     bare && `the prompts, replies and frames of ${count(bare, "item")}${view.q ? ", whose ids and slices were searched" : ""}`,
-    own.some((list) => list.isPerturbed) && "the prompts and replies under perturbations",
+    shownLists.some((list) => list.isPerturbed) && "the prompts and replies under perturbations",
   ].filter(Boolean);
   const opening = view.q ? "Not searched, as they are left out of this page" : "Left out to keep this page small";
   return lacking.length ? `${opening}: ${lacking.join("; ")}. results.json has every verdict, and judgetests show prints any prompt.` : "";

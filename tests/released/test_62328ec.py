@@ -49,7 +49,9 @@ def test_stored_verdicts_are_found_and_the_baselines_give_the_same_results(relea
         assert released.run(*FOLDERS, "--judge-update-baseline").ret == 0
     released.run(*FOLDERS).assert_outcomes(passed=14, xfailed=2)
     then, today = released.results("report"), released.results("today")
-    assert [cell["computed"] for cell in today["cells"]] == [0, 0, 0, 0]
+    # An earlier version of the engine wrote the local model's replies, so its 8 pairs are asked again, in both orders.
+    computed = [(cell["judge"], cell["computed"]) for cell in today["cells"] if cell["computed"]]
+    assert computed == ([] if updated else [("local", 16)])
     assert [cell["changed"] for cell in today["cells"]] == [[], [], [], []]
     assert holds([cell["observations"] for cell in today["cells"]], [cell["observations"] for cell in then["cells"]])
     refitted = "coverage" if updated else None  # An update fits the calibrator in today's way.

@@ -1,23 +1,20 @@
-"""A model's chat template, made to give the same prompt every day. This needs no transformers."""
+"""A model's chat template, made to give the same prompt every day."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
-from jinja2 import Template, meta, nodes
+from jinja2 import Environment, meta, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgetests.judges.local import thinking
 
-TODAY = datetime(2024, 7, 26)
+_FIXED_DATE = datetime(2024, 7, 26)
 """The date that Llama 3's templates print where they have no clock."""
-
-SYSTEM_PROBE = "Be fair to all"
 
 _CLOCK = "strftime_now"
 _DATE_CODES = "aAbBcCdDefFgGhHIjmMpRSTuUVwWxXyYzZ"
@@ -54,19 +51,6 @@ class ChatTemplate:
         decided = self.switches or thinking.open_block(prompt) or thinking.is_over(prompt)
         return thinking.is_mentioned(self.source) and not decided
 
-    def with_system(self, *, vision: bool) -> Literal["keeps", "drops", "raises"]:
-        """What it does with a system message."""
-        messages = [turn("system", [SYSTEM_PROBE], vision=vision), turn("user", ["Question"], vision=vision)]
-        try:
-            return "keeps" if SYSTEM_PROBE in self.render(messages, TODAY, add_generation_prompt=True) else "drops"
-        except Exception:  # A template can raise anything.
-            return "raises"
-
-    def render(self, messages: Sequence[object], today: datetime, **variables: Any) -> str:
-        """Near enough to what transformers renders to show whether a date or a switch changes the prompt."""
-        usual = {"bos_token": "", "eos_token": "", "tools": None, "documents": None, _CLOCK: today.strftime}
-        return _compiled(self.source).render(usual | variables, messages=messages)
-
 
 Turns = Sequence[tuple[str, Sequence[str | None]]]
 """Each role with its pieces, where None stands for an image."""
@@ -96,7 +80,7 @@ def turn(role: str, pieces: Sequence[str | None], *, vision: bool) -> dict[str, 
 
 @cache
 def _stopped_clock() -> str:
-    values = {f"%{code}": TODAY.strftime(f"%{code}") for code in _DATE_CODES}
+    values = {f"%{code}": _FIXED_DATE.strftime(f"%{code}") for code in _DATE_CODES}
     unpadded = {f"%-{code[1]}": value.lstrip("0 ") or "0" for code, value in values.items()}
     filled = "".join(f" | replace('{code}', {json.dumps(value)})" for code, value in (values | unpadded).items())
     pieces = "{% for piece in format.split('%%') %}{{ '' if loop.first else '%' }}{{ piece" + filled + " }}{% endfor %}"
@@ -105,13 +89,8 @@ def _stopped_clock() -> str:
 
 
 @cache
-def _compiled(source: str) -> Template:
-    return _environment().from_string(source)
-
-
-@cache
 def _variables(source: str) -> set[str]:
-    return meta.find_undeclared_variables(_environment().parse(source))
+    return meta.find_undeclared_variables(Environment(extensions=[_Generation, loopcontrols]).parse(source))
 
 
 class _Generation(Extension):
@@ -122,8 +101,3 @@ class _Generation(Extension):
     def parse(self, parser: Parser) -> list[nodes.Node]:
         next(parser.stream)
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
-
-
-@cache
-def _environment() -> ImmutableSandboxedEnvironment:
-    return ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])

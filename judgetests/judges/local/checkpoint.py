@@ -5,7 +5,6 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from http import HTTPStatus
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
@@ -19,12 +18,6 @@ _LOOK_UPS: dict[tuple[str, str | None], threading.Thread] = {}
 
 SHARE_THEIR_IMAGES = {"idefics3", "smolvlm", "internvl", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe"}
 """The types of model whose prompts with images take the fast path."""
-READ_PADDING = {"rwkv", "xlstm"}
-"""These ignore the attention mask, so padding before a prompt would change the reply."""
-
-
-class UnreachableError(Exception):
-    """A checkpoint's tokenizer is neither in the cache nor to be had from the Hub."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Checkpoint:
 
         def look_up() -> None:
             with suppress(Exception):  # `find` tries again, and reports it.
-                _hub_config(model, revision)
+                _hub_file(model, revision)
 
         with suppress(ImportError):
             import_module("huggingface_hub.file_download")  # Threads that import at once can block each other.
@@ -58,16 +51,19 @@ class Checkpoint:
                 return cls(model, None, _folder_digest(folder), *_kind(folder / "config.json"))
             if started := _LOOK_UPS.get((model, revision)):
                 started.join()
-            config = _hub_config(model, revision)
+            config = _hub_file(model, revision)
             return cls(model, config.parent.name, config.parent.name, *_kind(config))
         except (OSError, ValueError) as error:
             refuse_if_gated(model, error)
             raise JudgeError(f"the model '{model}' is neither a model folder nor on the Hub: {error}") from None
 
-    def read(self, file: str) -> str | None:
-        """The text of one of its files, or None if it has no such file."""
-        path = _hub_file(self.name, self.commit, file) if self.commit else Path(self.name, file)
-        return path.read_text(encoding="utf-8") if path and path.is_file() else None
+    def settings(self, file: str) -> dict[str, Any]:
+        """The content of one of its JSON files. It is empty if there is no such file, or the Hub cannot be reached."""
+        try:
+            path = _hub_file(self.name, self.commit, file) if self.commit else Path(self.name, file)
+            return dict(json.loads(path.read_bytes()))
+        except OSError:
+            return {}
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class Adapter:
                 raise JudgeError(f"there is no PEFT adapter in {short_path(folder)}. `judgetests train` makes one.")
             return cls(name, None, _folder_digest(folder), folder)
         try:
-            folder = _hub_config(name, None, "adapter_config.json").parent
+            folder = _hub_file(name, None, "adapter_config.json").parent
         except (OSError, ValueError) as error:
             refuse_if_gated(name, error)
             raise JudgeError(f"the adapter '{name}' is not on the Hub, and a folder starts with ./: {error}") from None
@@ -104,36 +100,11 @@ def refuse_if_gated(name: str, error: BaseException | None) -> None:
 
 
 @cache
-def _hub_config(model: str, revision: str | None, file: str = "config.json") -> Path:
+def _hub_file(model: str, revision: str | None, file: str = "config.json") -> Path:
     """Asks the Hub, once a run, where a branch points now. Offline, it falls back on the cache."""
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(model, file, revision=revision))
-
-
-@cache
-def _hub_file(model: str, commit: str, file: str) -> Path | None:
-    """A commit's files never change, so the Hub is asked only about one that the cache knows nothing of."""
-    from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
-
-    if (known := try_to_load_from_cache(model, file, revision=commit)) is not None:
-        return Path(known) if isinstance(known, str) else None
-    # Behind a mirror, the Hub's client does not remember that a file is absent.
-    absent = Path(constants.HF_ASSETS_CACHE, "judgetests", "absent", digest(model, commit, file))
-    if absent.exists():
-        return None
-    try:
-        return Path(hf_hub_download(model, file, revision=commit))
-    except (OSError, errors.HfHubHTTPError) as error:
-        refusals = [one for one in (error, error.__cause__) if isinstance(one, errors.HfHubHTTPError)]
-        if any(refusal.response.status_code == HTTPStatus.NOT_FOUND for refusal in refusals):
-            with suppress(OSError):  # The cache may be read-only.
-                absent.parent.mkdir(parents=True, exist_ok=True)
-                absent.touch()
-        # Offline, a cache that holds the tokenizer holds its other files too, as transformers also assumes.
-        elif try_to_load_from_cache(model, "tokenizer_config.json", revision=commit) is None:
-            raise UnreachableError from None
-        return None
 
 
 def _kind(config_path: Path) -> tuple[Family, bool]:

@@ -1,6 +1,5 @@
 """The settings of a local judge, and what identifies it."""
 
-import json
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -16,7 +15,6 @@ from judgetests.evidence.replies import Reply
 from judgetests.judges import training_record
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
-from judgetests.judges.local import corrections
 from judgetests.judges.local.checkpoint import SHARE_THEIR_IMAGES, Adapter, Checkpoint
 from judgetests.judges.local.installation import (
     cuda_device_names,
@@ -34,8 +32,8 @@ from judgetests.tasks.task import Task
 if TYPE_CHECKING:
     from judgetests.judges.local.engine import Model
 
-ENGINE_VERSION = 1
-"""Raise this when a change to `engine/` changes replies. One that reaches only some models goes in `corrections`."""
+ENGINE_VERSION = 2
+"""Part of every stored reply's key. Raise it when a change to the engine can change any reply."""
 
 
 class TransformersJudge(Options, Judge):
@@ -99,14 +97,13 @@ class TransformersJudge(Options, Judge):
         return LocalKeys(self)
 
     def image_token_counter(self) -> Callable[[Image], float] | None:
-        model, processor = (
-            json.loads(self.checkpoint.read(f) or "{}") for f in ("config.json", "processor_config.json")
-        )
-        if not self.share_prefixes or model.get("model_type") not in SHARE_THEIR_IMAGES:
+        model_type = self.checkpoint.settings("config.json").get("model_type")
+        if not self.share_prefixes or model_type not in SHARE_THEIR_IMAGES:
             return None
-        of_a_tile = processor.get("image_seq_len") or processor.get("image_seq_length")
-        if self.tiling is False and of_a_tile:
-            return lambda image: of_a_tile
+        processor = self.checkpoint.settings("processor_config.json")
+        tokens_per_tile = processor.get("image_seq_len") or processor.get("image_seq_length")
+        if self.tiling is False and tokens_per_tile:
+            return lambda image: tokens_per_tile
         return partial(tokens_by_area, size=self.image_size)
 
     def look_ahead(self) -> None:
@@ -198,15 +195,7 @@ class LocalKeys(Keys[TransformersJudge]):
     def fingerprint(self) -> object:
         judge = self.judge
         settings = self.settings(without=UNSEEN_KEYS | {"text_pair", "model", "revision"}, path_as=str)
-        corrected = [
-            *corrections.of_chat(judge.checkpoint, judge, judge.system),
-            *corrections.of_batches(judge.checkpoint, judge, judge.runtime["device"]),
-            *corrections.of_device(judge.runtime["device"]),
-            *corrections.of_attention(judge.checkpoint, judge.runtime["transformers"]),
-            *corrections.of_adapter(judge.checkpoint, judge.found_adapter, judge.runtime["dtype"]),
-            *(["brief"] if judge._is_brief else []),
-        ]
-        return settings | self._adapter(), judge.checkpoint.version, judge.runtime, ENGINE_VERSION, *corrected
+        return settings | self._adapter(), judge.checkpoint.version, judge.runtime, judge.may_think, ENGINE_VERSION
 
     def shown(self, request: Request) -> object:
         return request.parts, request.texts, None if self.judge.checkpoint.single_logit else request.temperature

@@ -20,10 +20,6 @@ def is_mentioned(template: str) -> bool:
     return any(mark in template for mark in (*BLOCKS, *BLOCKS.values()))
 
 
-def has_channels(template: str) -> bool:
-    return "<|start|>" in template
-
-
 def switched_off(switches: Collection[str], chat_options: Mapping[str, Any]) -> dict[str, Any]:
     """`chat_options`, with each of a template's `switches` off."""
     for name in switches:

@@ -1,22 +1,16 @@
 """Chat templates that think or print the date. Each is a small one of our own, in the manner of a published one."""
 
-import json
 import math
 import subprocess
 import sys
 from pathlib import Path
 
-import httpx2
-import huggingface_hub
 import pytest
 import torch
 import transformers
 
 from judgetests.base.errors import JudgeError
-from judgetests.judges.local import checkpoint, corrections
 from judgetests.judges.local.chat_template import ChatTemplate
-from judgetests.judges.local.judge import TransformersJudge
-from judgetests.judges.local.options import Options
 from tests.judges.local import tiny_models
 from tests.judges.local.test_local import ask, replies
 
@@ -27,7 +21,6 @@ TURNS = "{% for m in messages %}{{ m.role }}: {{ m.content }}" + END + "{% endfo
 PLAIN = TURNS + "{{ 'bot:\\n' }}"
 SWITCHED = PLAIN + "{% if enable_thinking is false %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"  # Qwen3
 OPENED_UNLESS_SWITCHED = PLAIN + "{{ '<think>\\n' }}{{ '\\n</think>\\n\\n' if enable_thinking is false }}"  # Qwen3.5
-OFF_BY_DEFAULT = PLAIN + "{{ '<think>' if thinking else '</think>' }}"  # DeepSeek V3.1
 OTHER_SWITCH = PLAIN + "{{ '</think>' if thinking is false else '<think>' }}"
 FORCED = PLAIN + "{{ '<think>\\n' }}"  # DeepSeek-R1's distills and Qwen3-Thinking
 LEFT_TO_THE_MODEL = "{% set answer = messages[-1].content.split('</think>')[-1] %}" + PLAIN  # The first R1 template
@@ -36,7 +29,6 @@ HARMONY_TOKENS = ["<|start|>", "<|channel|>", "<|message|>", "<|end|>"]
 
 DATED = "{{ strftime_now('%Y-%m-%d') }}" + PLAIN
 DATE_STRING = "{{ date_string or (strftime_now('%d %b %Y') if strftime_now is defined) }}" + PLAIN  # Llama 3.2
-DATED_WITHOUT_SYSTEM = "{{ strftime_now('%F') if messages[0].role != 'system' }}" + PLAIN  # Mistral Small
 ASKED = f"user: Why?{END}"
 
 
@@ -64,8 +56,9 @@ def with_template(folder, template):
         (PLAIN + "[THINK]", "bot:\n[THINK][/THINK]"),
         (HARMONY, "<|start|>assistant<|channel|>final<|message|>"),
         (LEFT_TO_THE_MODEL, "bot:\n"),
+        ("{% generation %}" + SWITCHED + "{% endgeneration %}", "bot:\n<think>\n\n</think>\n\n"),
     ],
-    ids=["switched", "opened unless switched", "other switch", "forced", "other mark", "harmony", "never thinks"],
+    ids=["switched", "opened unless switched", "other switch", "forced", "other mark", "harmony", "no thought", "tag"],
 )
 def test_label_probabilities_are_read_where_the_answer_starts(workbench, tmp_path, template, ending, share_prefixes):
     folder = with_template(tiny_models.causal(tmp_path, "qwen3"), template)
@@ -180,114 +173,6 @@ def test_a_reward_model_gets_the_pinned_date(workbench, tmp_path):
     assert reading.value == pytest.approx(model(torch.tensor([inputs.input_ids])).logits.item(), abs=1e-4)
 
 
-def keeps_its_first_key(folder, **keys):
-    """Release 0.1.0's fingerprint was the settings, the weights, the environment and a 1."""
-    judge = TransformersJudge.model_construct(kind="transformers", model=str(folder), device="cpu", **keys)
-    return judge.key_maker().fingerprint()[3:] == (1,)
-
-
-GENERATE = {"readout": "generate"}
-
-
-@pytest.mark.parametrize(
-    ("template", "keys", "kept"),
-    [
-        (PLAIN, {}, True),
-        (PLAIN, GENERATE, True),
-        (PLAIN + "Assistant:", {}, False),
-        (PLAIN + "Assistant:", GENERATE, True),
-        (SWITCHED, {}, False),
-        (SWITCHED, GENERATE, True),
-        (SWITCHED, {"chat_options": {"enable_thinking": False}}, True),
-        (SWITCHED, {"chat_template": False}, True),
-        ("{% generation %}" + SWITCHED + "{% endgeneration %}", GENERATE, True),
-        (OFF_BY_DEFAULT + "{{ '\\n' }}", {}, True),
-        (OFF_BY_DEFAULT, {}, False),  # It ends mid-line.
-        (OFF_BY_DEFAULT, GENERATE | {"chat_options": {"thinking": True}}, False),
-        (OPENED_UNLESS_SWITCHED, {}, False),
-        (FORCED, {}, False),
-        (FORCED, GENERATE, False),
-        (LEFT_TO_THE_MODEL, {}, False),
-        (HARMONY, {}, False),
-        (DATED, {}, False),
-        (DATED, GENERATE, False),
-        (DATE_STRING, {}, False),
-        (DATE_STRING, {"chat_options": {"date_string": "1 May 2025"}}, True),
-        ("{{ date_string or '26 Jul 2024' }}" + PLAIN, {}, True),
-        (DATED_WITHOUT_SYSTEM, {}, False),
-        (DATED_WITHOUT_SYSTEM, {"system": "Be fair."}, True),
-        (PLAIN, {"chat_options": {"chat_template": DATED}}, False),
-        ("{{ raise_exception('No.') }}" + DATED, {}, False),
-    ],
-    ids=lambda value: "" if isinstance(value, str) else str(value),
-)
-def test_stored_replies_are_dropped_only_where_they_would_change(tmp_path, template, keys, kept):
-    (tmp_path / "config.json").write_text("{}")
-    assert keeps_its_first_key(with_template(tmp_path, template), **keys) == kept
-
-
-@pytest.mark.parametrize(
-    ("file", "content", "keys"),
-    [
-        ("tokenizer_config.json", {"chat_template": DATED}, {}),
-        ("tokenizer_config.json", {"chat_template": [{"name": "default", "template": DATED}]}, {}),
-        ("chat_template.json", {"chat_template": DATED}, {}),
-        ("tokenizer_config.json", {"added_tokens_decoder": {"7": {"content": "[THINK]", "special": True}}}, GENERATE),
-        ("tokenizer.json", {"added_tokens": [{"content": "<|channel|>", "special": True}]}, GENERATE),
-    ],
-)
-def test_older_layouts_of_a_checkpoint_are_read(tmp_path, file, content, keys):
-    (tmp_path / "config.json").write_text('{"vision_config": {"depth": 1}}')
-    assert keeps_its_first_key(tmp_path, **keys)
-    (tmp_path / file).write_text(json.dumps(content))
-    assert not keeps_its_first_key(tmp_path, **keys)
-
-
-@pytest.mark.parametrize("model", ["google/flan-t5-small", tiny_models.SMOLLM, tiny_models.SMOLVLM])
-@pytest.mark.parametrize("keys", [{}, GENERATE])
-def test_ordinary_models_keep_their_keys_unless_labels_are_read_mid_line(model, keys):
-    assert keeps_its_first_key(model, **keys) == (model != tiny_models.SMOLVLM or keys == GENERATE)
-
-
-def test_the_hub_is_asked_about_no_file_that_the_cache_knows(tmp_path, monkeypatch):
-    commit, asked = "0" * 40, []
-
-    def unreachable(model, file, revision):
-        asked.append(file)
-        raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
-
-    def corrected():
-        checkpoint._hub_file.cache_clear()
-        return corrections.of_chat(checkpoint.Checkpoint("a/b", commit, commit, "causal", False), Options(), None)
-
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
-    assert corrected() == ["unknown"]
-    for folder, file in [("snapshots", "tokenizer_config.json"), (".no_exist", "chat_template.jinja")]:
-        (tmp_path / "models--a--b" / folder / commit).mkdir(parents=True)
-        (tmp_path / "models--a--b" / folder / commit / file).write_text("{}")
-        asked.clear()
-        assert corrected() == []
-    assert not asked
-
-
-def test_a_file_that_a_mirror_lacks_is_asked_for_once(tmp_path, monkeypatch):
-    asked = []
-
-    def mirror(model, file, revision):
-        asked.append(file)
-        response = httpx2.Response(404, request=httpx2.Request("HEAD", "http://mirror.invalid"))
-        cause = huggingface_hub.errors.HfHubHTTPError("404", response=response)
-        raise huggingface_hub.errors.LocalEntryNotFoundError("not cached") from cause
-
-    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", mirror)
-    for _ in range(2):
-        checkpoint._hub_file.cache_clear()
-        assert checkpoint.Checkpoint("a/b", "0" * 40, "", "causal", False).read("chat_template.jinja") is None
-    assert asked == ["chat_template.jinja"]
-
-
 def test_a_thinking_models_stored_replies_are_found_without_torch(workbench, tmp_path):
     ask(workbench, with_template(tiny_models.causal(tmp_path, "llama"), "{{ strftime_now('%Y') }}" + SWITCHED))
     program = "import sys, pytest; pytest.main(['-q']); print({'torch', 'transformers'} & set(sys.modules))"
@@ -305,8 +190,6 @@ def test_without_a_system_role_that_message_opens_the_users_turn(workbench, tmp_
     folder = with_template(tiny_models.causal(tmp_path, "qwen3"), template)
     (reply,) = replies(workbench, folder, ["Why?"], system="Be fair.")
     assert_read_after(folder, reply, f"user: Be fair.\n\nWhy?{END}bot:\n")
-    corrected = corrections.of_chat(checkpoint.Checkpoint.find(folder, None), Options(), "Be fair.")
-    assert corrected == ["system message kept"] * (template == SKIPS_SYSTEM)
 
 
 @pytest.mark.parametrize("share_prefixes", [True, False])

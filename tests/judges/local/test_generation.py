@@ -1,18 +1,14 @@
 """Replies written on the fast path, against transformers' `generate` on each prompt."""
 
 import dataclasses
-import json
 import random
 
 import pytest
 import torch
 
-from judgetests.judges.local import corrections
-from judgetests.judges.local.checkpoint import Checkpoint
 from judgetests.judges.local.engine import budget
 from judgetests.judges.local.engine.generate import Sampler, with_noise
 from judgetests.judges.local.engine.shared import pages
-from judgetests.judges.local.options import Options
 from tests.judges.local import tiny_models
 from tests.judges.local.engine_setup import FAMILIES, GENERATE, asking, cascade, load, one_at_a_time, replies
 
@@ -76,22 +72,6 @@ def test_padding_changes_no_reply_on_the_plain_path(workbench, tmp_path, model_t
     model = load(tiny_models.causal(tmp_path, model_type, **settings))
     requests = asking(workbench, [" car stops" * n for n in (1, 5, 9, 30)])
     assert replies(model, requests, **GENERATE) == one_at_a_time(model, requests, **GENERATE)
-
-
-@pytest.mark.parametrize(
-    ("config", "readout", "device", "corrected"),
-    [
-        ({"model_type": "rwkv"}, "generate", "cpu", True),
-        ({"model_type": "rwkv"}, "probabilities", "cpu", False),
-        ({"model_type": "phi3", "rope_scaling": {"type": "longrope"}}, "generate", "cuda", True),
-        ({"model_type": "phi3", "rope_scaling": {"type": "longrope"}}, "generate", "cpu", False),
-        ({"model_type": "llama"}, "generate", "cuda", False),
-    ],
-)
-def test_replies_that_depended_on_their_batch_are_not_reused(tmp_path, config, readout, device, corrected):
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    found = corrections.of_batches(Checkpoint.find(str(tmp_path), None), Options(readout=readout), device)
-    assert bool(found) == corrected
 
 
 def test_a_long_reply_does_not_hold_up_the_rows_that_wait(workbench, folders, monkeypatch):

@@ -1,4 +1,4 @@
-"""What surrounds the GPU's kernel, tested on a CPU: loading, falling back, and replies and baselines from before it."""
+"""What surrounds the GPU's kernel, tested on a CPU: loading, falling back, and baselines from before it."""
 
 import ast
 import os
@@ -81,11 +81,6 @@ def on_a_gpu(workbench, folders, monkeypatch):
         return workbench.collector(judge=judge).evaluation.judge.key_maker()
 
     return keys
-
-
-def test_only_a_gpus_replies_from_before_the_kernel_are_out_of_date(on_a_gpu):
-    (_, _, _, _, *on_the_gpu), (_, _, _, _, *on_the_cpu) = (on_a_gpu(one).fingerprint() for one in ("cuda", "cpu"))
-    assert set(on_the_gpu) - set(on_the_cpu) == {"kernel and fused norms"}
 
 
 def test_a_baseline_from_before_the_kernel_keeps_its_allowance_for_rounding(on_a_gpu):

@@ -67,7 +67,7 @@ def test_slots_are_used_again_when_few_rows_fit(workbench, folders, monkeypatch)
         one.network.generation_config.eos_token_id = list(range(0, len(model.tokenizer), 3))
     expected, usual = one_at_a_time(plain, requests, **GENERATE), budget.Budget.for_model
     for tight in ({"rows": 3}, {"cache_bytes": 1}, {"cache_bytes": 90_000}):
-        monkeypatch.setattr(budget.Budget, "of", lambda *given, t=tight: dataclasses.replace(usual(*given), **t))
+        monkeypatch.setattr(budget.Budget, "for_model", lambda *given, t=tight: dataclasses.replace(usual(*given), **t))
         assert replies(model, requests, **GENERATE) == expected
 
 

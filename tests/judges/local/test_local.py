@@ -259,6 +259,12 @@ def test_just_what_changed_is_recomputed(workbench, tmp_path):
     assert computed() == 3
 
 
+def test_a_short_rationale_is_never_taken_for_a_reply_that_may_think(workbench, tmp_path):
+    keys = {"kind": "transformers", "model": tiny_models.causal(tmp_path), "prompt": "{{ id }}"}
+    judge = workbench.evaluation(judge=keys | {"readout": "generate", "max_new_tokens": 48}).judge
+    assert judge.as_text_generator().key_maker().fingerprint() != judge.key_maker().fingerprint()
+
+
 def test_a_run_from_the_store_never_imports_torch(workbench):
     ask(workbench, FLAN, labels=YES_NO)
     program = "import sys, pytest; pytest.main(['-q']); print({'torch', 'transformers'} & set(sys.modules))"

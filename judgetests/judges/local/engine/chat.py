@@ -7,10 +7,11 @@ from jinja2 import TemplateError
 
 from judgetests.base.errors import JudgeError
 from judgetests.judges.local import thinking
-from judgetests.judges.local.chat_template import SYSTEM_PROBE, ChatTemplate, Turns, turn, without_system
+from judgetests.judges.local.chat_template import ChatTemplate, Turns, turn, without_system
 from judgetests.judges.local.engine.model import Model
 from judgetests.judges.local.options import Options
 
+_SAMPLE_SYSTEM_MESSAGE = "Be fair to all"
 _SAMPLE_QUESTION = "Is 391 a prime number?"
 _TOKENS_OF_AN_OPENING = 12
 
@@ -51,8 +52,9 @@ class Chat:
     @cached_property
     def _takes_system(self) -> bool:
         """Some templates raise at that role, and some leave its text out."""
+        turns = [("system", [_SAMPLE_SYSTEM_MESSAGE]), ("user", [_SAMPLE_QUESTION])]
         try:
-            return SYSTEM_PROBE in self._rendered([("system", [SYSTEM_PROBE]), ("user", [_SAMPLE_QUESTION])])
+            return _SAMPLE_SYSTEM_MESSAGE in self._rendered(turns)
         except TemplateError:
             return False
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.wording import excerpt, short_path
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
-_WINDOWS = ["cp874", "cp932", "cp949", *(f"cp{number}" for number in range(1250, 1258))]
-_ENCODINGS = [*_UNICODE, *_WINDOWS, "gb18030", "big5", "euc-jp", "koi8-r"]
-_SURE = 0.13
-"""The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
+# Without a list, chardet takes a few accents for a DOS or Macintosh code page.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "euc-jp", "koi8-r", "cp874", "cp932", "cp949"),
+    *(f"cp{number}" for number in range(1250, 1258)),
+]
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:")
 _LONGEST_LFS_POINTER = 1024
@@ -61,39 +61,33 @@ def _unzipped(path: Path, most_megabytes: int) -> bytes:
 def read_text(
     path: Path, most_megabytes: int, encoding: str | None = None, remark: Callable[[str], None] = lambda _: None
 ) -> str:
-    """`remark` is told if the encoding was only the likeliest one."""
-    data = read_bytes(path, most_megabytes)
-    encoding = encoding or _encoding_of(path, data, remark)
+    """`remark` is told if no encoding was named and the file is not Unicode, since chardet can then be wrong."""
+    data, is_named = read_bytes(path, most_megabytes), encoding is not None
+    encoding = encoding or _detected_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise DataError(f"{short_path(path)}, line {line}: the text is not {encoding}. {_REMEDY}") from None
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if not (is_named or text.isascii() or encoding.startswith("utf")):
+        remark(_request_to_check(path, text, encoding))
+    return text
 
 
-def _encoding_of(path: Path, data: bytes, remark: Callable[[str], None]) -> str:
-    if data.isascii():
-        return "utf-8"
-    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the lines that do not.
-    lines = [line for line in data.splitlines() if not line.isascii()]
-    # One stray byte in UTF-8 must be reported, and not turn all of the other accents into garbage.
-    if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
-        return "utf-8"
-    import chardet  # Slow to import, and most files are UTF-8.
+def _detected_encoding(data: bytes) -> str:
+    import chardet  # Every pytest run imports this module.
 
-    sample = b"\n".join(lines)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
-    encoding = found["encoding"] or "utf-8"
-    text, western, turkish = (sample.decode(name, "replace") for name in (encoding, "cp1252", "cp1254"))
-    line = next(number for number, line in enumerate(data.splitlines(), 1) if not line.isascii())
-    # Turkish's own letters are Icelandic's in Windows-1252, and the library confuses the two.
-    if not (text == turkish if text == western else found["confidence"] >= _SURE):
-        raise DataError(f"{short_path(path)}, line {line}: the encoding cannot be told. {_REMEDY}")
-    if text == western:  # Nearly any bytes are valid there, so a reader should look at the result.
-        word = next(word for word in re.split(r"[ \t\n,;|]", text) if not word.isascii())
-        remark(
-            f"{short_path(path)} was read as Windows-1252, in which line {line} has {excerpt(word)}. "
-            "If that is right, give the dataset encoding: cp1252. If not, name its encoding there."
-        )
-    return encoding
+    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the others.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, compat_names=False)
+    return found["encoding"] or "utf-8"  # It names none for what looks like a binary file.
+
+
+def _request_to_check(path: Path, text: str, encoding: str) -> str:
+    word = next(word for word in re.split(r"[ \t\n,;|]", text) if not word.isascii())
+    line = text.count("\n", 0, text.index(word)) + 1
+    return (
+        f"{short_path(path)} was read as {encoding}, in which line {line} has {excerpt(word)}. "
+        f"If that is right, give the dataset encoding: {encoding}. If not, name its encoding there."
+    )

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgetests.base.errors import DataError, SuiteError
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError
 from judgetests.base.text_files import read_text
 from judgetests.data.datasets import load_dataset, load_for_criteria, unlabelled_file
 from judgetests.data.gold import Gold
@@ -63,20 +63,23 @@ def test_text_is_read_in_its_own_encoding(answers, encoding, text, english_rows)
     assert answers("d.csv", table(texts).encode(encoding)) == texts
 
 
-@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "Привет"), ("cp1250", "Łódź"), ("gbk", "你好")])
-def test_an_encoding_that_cannot_be_told_must_be_named(answers, encoding, text):
-    data = table([text]).encode(encoding)
-    with pytest.raises(DataError, match=r"d.csv, line 2: the encoding cannot be told.*encoding: "):
-        answers("d.csv", data)
-    assert answers("d.csv", data, encoding=encoding) == [text]
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp1251", "Привет"), ("cp1250", "Łódź"), ("gbk", "你好"), ("cp1254", "değil"), ("mac_roman", "señor")],
+)
+def test_a_word_is_shown_as_it_was_read_until_the_encoding_is_named(project, encoding, text):
+    (project.path / "d.csv").write_bytes(table(["It is closed.", text]).encode(encoding))
+    detected = project.collector(dataset={"path": "d.csv"})
+    (remark,) = detected.remarks
+    assert f"in which line 3 has '{detected.items[1].fields['candidate']}'. If that is right" in remark
+    named = project.collector(dataset={"path": "d.csv", "encoding": encoding})
+    assert (named.items[1].fields["candidate"], named.remarks) == (text, [])
 
 
-@pytest.mark.parametrize("text", ["Dosya geçerli değil", "Araç kırmızı ışıkta durdu", "Başarı", "Bu işlem başarısız"])  # noqa: RUF001
-def test_turkish_is_never_read_as_icelandic(answers, text):
-    try:
-        assert answers("d.csv", table([text]).encode("cp1254")) == [text]
-    except DataError as error:
-        assert "the encoding cannot be told" in str(error)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_needs_no_remark(project, encoding):
+    (project.path / "d.csv").write_bytes(table(["señor"]).encode(encoding))
+    assert not project.collector(dataset={"path": "d.csv"}).remarks
 
 
 def test_a_wrong_encoding_is_an_error(answers, project):
@@ -178,17 +181,12 @@ def test_exemplars_take_quoting(project):
     assert set(project.observe(judge=judge).anchor) == {5}
 
 
-def test_a_few_accents_that_pass_for_windows_1252_are_shown_as_they_were_read(project):
-    (project.path / "d.csv").write_bytes(table(["It is closed.", "señor"]).encode("mac_roman"))
+def test_one_stray_byte_in_a_utf8_file_is_pointed_out(project):
+    (project.path / "d.csv").write_bytes(table(["café près du marché"] * 20).encode() + b"q999,it\x92s,3\n")
     (remark,) = project.collector(dataset={"path": "d.csv"}).remarks
-    assert "d.csv was read as Windows-1252, in which line 3 has 'se\u2013or'" in remark
-    assert not project.collector(dataset={"path": "d.csv", "encoding": "mac_roman"}).remarks
-
-
-def test_one_stray_byte_does_not_garble_a_utf8_file(answers):
-    data = table(["café près du marché"] * 20).encode() + b"q999,it\x92s,3\n"
-    with pytest.raises(DataError, match=r"d.csv, line 22: the text is not utf-8"):
-        answers("d.csv", data)
+    assert "d.csv was read as cp1252, in which line 2 has 'cafÃ©'" in remark
+    with pytest.raises(JudgetestsError, match=r"d.csv, line 22: the text is not utf-8"):
+        project.collector(dataset={"path": "d.csv", "encoding": "utf-8"}).collect()
 
 
 @pytest.mark.parametrize("template", ["{% for r in reference %}{{ r }}+{% endfor %}", "{{ reference | join('+') }}+"])

@@ -10,8 +10,6 @@ import PIL.Image
 import PIL.ImageFilter
 from numpy.typing import NDArray
 
-_USUAL_WHITES = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16))
-"""Cameras store 8 to 14 bits in 16-bit files, which the full range would show as all but black."""
 _BACKGROUNDS = (255, 0, 128)
 _LEAST_CONTRAST = 48
 _MOST_INK_LOST = 0.01
@@ -28,24 +26,23 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Tones:
-    """They are chosen for a whole file, so that its frames do not flicker."""
+    """How a file's samples are shown. This is chosen for the whole file, so that its frames do not flicker."""
 
     black: float = 0.0
     white: float = 255.0
-    """The samples of a deep picture that are shown as black and as white."""
+    """A deep picture is scaled so that its brightest sample is white. Black is 0, or the lowest sample below 0."""
     background: int = 255
     """The grey behind whatever is transparent."""
 
     @classmethod
     def from_frames(cls, frames: Iterable[Frame]) -> "Tones":
-        low, high, whole = 0.0, 0.0, True
+        low, high = 0.0, 0.0
         ink, lost = 0.0, dict.fromkeys(_BACKGROUNDS, 0.0)
         for frame in frames:
             if _is_deep(frame):
                 samples = _samples(frame)
                 samples = samples[np.isfinite(samples)]
                 low, high = float(samples.min(initial=low)), float(samples.max(initial=high))
-                whole = whole and bool((samples == samples.round()).all())
             if frame.picture.has_transparency_data:
                 colours, opacity = _outline(cls(0, 65535)._rgba(frame))
                 ink += opacity.sum()
@@ -53,8 +50,8 @@ class Tones:
                     lost[grey] += opacity[np.abs(colours - grey).max(axis=1) < _LEAST_CONTRAST].sum()
         clear = [grey for grey in _BACKGROUNDS if lost[grey] <= _MOST_INK_LOST * ink]
         background = clear[0] if clear else min(lost, key=lost.__getitem__)
-        whites = [white for white in (1, *(_USUAL_WHITES if whole else ())) if low == 0 and high <= white]
-        return cls(low, whites[0] if whites else high, background)
+        # With no range to scale, white is the integer 1. It is in the hashes of 8-bit animations and transparencies.
+        return cls(low, high if high > low else 1, background)
 
     def rgb(self, frame: Frame) -> PIL.Image.Image:
         if is_plain(frame):
@@ -64,8 +61,7 @@ class Tones:
 
     def _rgba(self, frame: Frame) -> PIL.Image.Image:
         picture = frame.picture
-        # On the full range the high bytes will do, and such a file keeps its stored replies.
-        if not _is_deep(frame) or (frame.low_bytes and self.white == _USUAL_WHITES[-1]):
+        if not _is_deep(frame):
             return picture.convert("RGBA")
         samples = _samples(frame)
         share = np.nan_to_num((samples - self.black) / (self.white - self.black)).clip(0, 1)

@@ -60,17 +60,24 @@ def has_the_hash_of_its_file(image):
         ("10-in-16.png", "<u2", [0, 205, 1023]),
         ("12-in-16.png", "<u2", [0, 819, 4095]),
         ("14-in-16.png", "<u2", [0, 3277, 16383]),
+        ("8-in-16.png", "<u2", [0, 40, 200]),
+        ("dim.png", "<u2", [0, 5140, 25700]),
+        ("negative.tif", "<i4", [-1000, -800, 0]),
         ("32.tif", "<i4", [0, 200_000, 1_000_000]),
         ("signed.tif", "<i4", [-1000, -600, 1000]),
         ("unit.tif", "<f4", [0, 0.2, 1]),
         ("depth.tif", "<f4", [0, 16.1, 80.5]),
-        ("gaps.tif", "<f4", [np.nan, 0.2, np.inf]),
     ],
 )
 def test_deep_images_keep_their_greys(shown, name, kind, samples):
     (image,) = shown(name, PIL.Image.fromarray(np.array([samples], kind)))
     assert row(image) == [BLACK, (51, 51, 51), WHITE]
     assert not has_the_hash_of_its_file(image)
+
+
+def test_samples_that_are_not_finite_do_not_set_the_scale(shown):
+    (image,) = shown("gaps.tif", PIL.Image.fromarray(np.array([[np.nan, 0.2, 1, np.inf]], "<f4")))
+    assert row(image) == [BLACK, (51, 51, 51), WHITE, WHITE]
 
 
 def in_deep_colour(path, samples, form, **options):
@@ -110,12 +117,17 @@ def test_a_cameras_greys_beside_an_alpha_channel_are_not_dark(shown, tmp_path, w
     assert has_the_hash_of_its_file(image) == (white == 65535)
 
 
-def test_a_dim_deep_image_or_page_is_not_brightened(shown):
-    dim, dark = (PIL.Image.fromarray(np.array([[257 * grey]], np.uint16)) for grey in (100, 5))
-    assert [row(image) for image in shown("d.tif", dim, save_all=True, append_images=[dark])] == [
-        [(100, 100, 100)],
-        [(5, 5, 5)],
-    ]
+def test_the_pages_of_a_deep_file_share_one_scale(shown):
+    bright, dim = (PIL.Image.fromarray(np.array([[sample]], np.uint16)) for sample in (25700, 5140))
+    pages = shown("d.tif", bright, save_all=True, append_images=[dim])
+    assert [row(page) for page in pages] == [[WHITE], [(51, 51, 51)]]
+
+
+def test_8_bit_frames_and_transparencies_keep_the_hashes_that_were_released(shown):
+    (transparent,) = shown("i.png", strip("RGBA", (*BLACK, 255), (*BLACK, 0)))
+    for position, image in [(0, transparent), *enumerate(shown("a.gif", **animation(2)))]:
+        released = f'["{hashlib.sha256(image.path.read_bytes()).hexdigest()}", {position}, [0.0, 1, 255]]'
+        assert image.sha256 == hashlib.sha256(released.encode()).hexdigest()
 
 
 @pytest.mark.parametrize(
@@ -153,7 +165,8 @@ def test_ink_on_a_transparent_ground_stays_visible(shown, name, picture, options
         ("i.png", strip("1", 0, 1), {}),
         ("opaque.png", strip("RGBA", (*RED, 255), (*WHITE, 255)), {}),
         ("white-beneath.png", strip("RGBA", (*RED, 255), (*WHITE, 0)), {}),
-        ("8-in-16.png", strip("I;16", 0, 200), {}),
+        ("8-in-16.png", strip("I;16", 0, 255), {}),
+        ("black-in-16.png", strip("I;16", 0, 0), {}),
         ("camera.jpg", strip("RGB", RED), {"format": "MPO", "save_all": True, "append_images": [strip("RGB", BLACK)]}),
     ],
 )

@@ -45,8 +45,10 @@ def is_in_the_checkout(folder: Path) -> bool:
 
 
 def target_branch() -> str | None:
-    is_pull_request = {name: os.environ.get(name, "") not in ("", "false") for name in TARGET_IF_A_PULL_REQUEST}
-    names = [*TARGET_BRANCH_VARIABLES, *(v for name, v in TARGET_IF_A_PULL_REQUEST.items() if is_pull_request[name])]
+    names = list(TARGET_BRANCH_VARIABLES)
+    for pull_request, target in TARGET_IF_A_PULL_REQUEST.items():
+        if os.environ.get(pull_request, "") not in ("", "false"):
+            names.append(target)
     if named := next(filter(None, map(os.environ.get, names)), None):
         return named.removeprefix("refs/heads/")
     return DEFAULT_BRANCH if os.environ.get(CIRCLECI_PULL_REQUEST) else None  # CircleCI names no target.

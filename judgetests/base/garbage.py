@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """Rows, requests and verdicts are many small objects that last the whole run, so collecting finds nothing."""
+    """Rows, requests and verdicts are many small objects that last the whole run, so collecting finds nothing.
+
+    `benchmarks/garbage_collection.py` measures the gain. Do not add `gc.freeze()` at exit: it saves a little more,
+    but a file that a judge left open may then never be flushed.
+    """
     usual = gc.get_threshold()
     gc.set_threshold(100_000, 100)
     try:

@@ -1,16 +1,16 @@
-"""Things that share a key, side by side."""
+"""Groups values by a key."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-Thing = TypeVar("Thing")
+Value = TypeVar("Value")
 Key = TypeVar("Key")
 
 
-def grouped(things: Iterable[Thing], key: Callable[[Thing], Key]) -> defaultdict[Key, list[Thing]]:
-    """Keys and things keep their order. A key that nothing has gives an empty list."""
-    groups = defaultdict[Key, list[Thing]](list)
-    for thing in things:
-        groups[key(thing)].append(thing)
+def grouped(values: Iterable[Value], key: Callable[[Value], Key]) -> defaultdict[Key, list[Value]]:
+    """Keys and values keep their order. A key that nothing has gives an empty list."""
+    groups = defaultdict[Key, list[Value]](list)
+    for value in values:
+        groups[key(value)].append(value)
     return groups

@@ -9,8 +9,8 @@ from types import ModuleType
 
 from judgetests.base.hashing import digest
 
-_OURS = {"judgetests", "transformers", "peft", "accelerate"}
-"""Even where they are installed from a checkout."""
+_ALWAYS_LIBRARIES = {"judgetests", "transformers", "peft", "accelerate"}
+"""These are never taken for the user's code, even where they are installed from a checkout."""
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -52,13 +52,13 @@ def import_file(path: Path) -> ModuleType:
 @contextmanager
 def undoing_imports() -> Iterator[None]:
     """Restores `sys.path`, and forgets the user's modules that were imported, so that a later run sees an edit."""
-    path, known, writes_none = list(sys.path), set(sys.modules), sys.dont_write_bytecode
-    sys.dont_write_bytecode = True  # It would be taken for an edit of the same size within the same second.
+    path, known, dont_write_bytecode = list(sys.path), set(sys.modules), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # Bytecode would hide an edit of the same size within the same second.
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path[:], sys.dont_write_bytecode = path, writes_none
+        sys.path[:], sys.dont_write_bytecode = path, dont_write_bytecode
         _forget({name: module for name, module in list(sys.modules.items()) if name not in known})
 
 
@@ -67,13 +67,19 @@ def _forget(modules: Mapping[str, object]) -> None:
     # A package with a compiled part cannot be loaded twice.
     compiled = {name.partition(".")[0] for name, file in files.items() if str(file).endswith((".so", ".pyd"))}
     for name, file in files.items():
-        package, (parent, _, own) = name.partition(".")[0], name.rpartition(".")
+        package = name.partition(".")[0]
         if isinstance(file, str) and package not in compiled and not is_installed(package, Path(file)):
             del sys.modules[name]
-            # Otherwise `from parent import own` would still find it.
-            if (above := getattr(sys.modules.get(parent), "__dict__", {})).get(own) is modules[name]:
-                del above[own]
+            # Otherwise `from parent import child` would still find it.
+            parent, _, child = name.rpartition(".")
+            parent_names = getattr(sys.modules.get(parent), "__dict__", {})
+            if parent_names.get(child) is modules[name]:
+                del parent_names[child]
 
 
 def is_installed(package: str, file: Path) -> bool:
-    return package in sys.stdlib_module_names or package in _OURS or bool(_LIBRARY_FOLDERS.intersection(file.parts))
+    return (
+        package in sys.stdlib_module_names
+        or package in _ALWAYS_LIBRARIES
+        or bool(_LIBRARY_FOLDERS.intersection(file.parts))
+    )

@@ -88,7 +88,7 @@ def redact_message(text: str) -> str:
 
 
 def secrets_in(value: str) -> list[str]:
-    """None in a short word, a number or a path, as in AUTH=disabled. In JSON or a sentence, just the long tokens."""
+    """A short word, a number or a path holds none, as in AUTH=disabled. In JSON or prose, only long tokens count."""
     if re.fullmatch(r"[a-z_]{0,15}|[\d.]{0,15}|~?(?:/[a-z_.-][\w.-]*){2,}", value):
         return []
     return re.findall(r"[\w+/=-]{20,}", value) if re.search(r'[\s"]', value) else [value]

@@ -1,4 +1,4 @@
-"""Gets work away from a running event loop, such as a notebook's, under which no judge could start one of its own."""
+"""Moves work off a thread whose event loop is running, as in a notebook. A judge could not start a loop there."""
 
 import asyncio
 import contextvars
@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 
 
 def outside_any_loop(work: Callable[[StopIfInterrupted], T]) -> T:
-    """On the calling thread, unless a loop is running there. Ctrl-C reaches only that one, so it is passed on."""
+    """Runs `work` on the calling thread, or on a new one if a loop is running. Ctrl-C is passed on to that thread."""
     if not _is_in_a_loop():
         return work(lambda: None)
     outcome, interrupted = Future[T](), threading.Event()

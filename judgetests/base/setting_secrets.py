@@ -12,7 +12,7 @@ NAME_OF_A_SECRET_HEADER = re.compile(
     r"(?:key|token|secret|password|authorization|auth|cookie|signature|^sig|^code)$", re.I
 )
 _WHOLLY_SECRET = re.compile(r"authorization|auth|bearer|cookies?|credentials?", re.I)
-_OF_A_REQUEST = re.compile(r"(?:headers|query)$", re.I)
+_HEADERS_OR_QUERY = re.compile(r"(?:headers|query)$", re.I)
 _API_KEY = re.compile(r"(?:api.?key|token)$", re.I)
 _SURELY_A_KEY = re.compile(r"(?:api.?key|authorization|cookie|passw(?:or)?d|secret|(?:access|auth|api).?token)$", re.I)
 _HAS_LETTERS_AND_DIGITS = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
@@ -38,7 +38,7 @@ def with_each_text(settings: Mapping[str, Any], change: Callable[[str, str], str
             new = {name: changed(f"{path}.{name}", part) for name, part in value.items()}
         elif type(value) in (list, tuple):
             paths = [path] * len(value)
-            if len(value) == 2 and isinstance(value[0], str) and _OF_A_REQUEST.search(path):
+            if len(value) == 2 and isinstance(value[0], str) and _HEADERS_OR_QUERY.search(path):
                 paths[1] = f"{path}.{value[0]}"  # A header as a pair of its name and its value.
             new = type(value)(map(changed, paths, value))
         else:
@@ -52,13 +52,13 @@ def is_named_as_a_secret(path: str) -> bool:
     *parents, name = path.split(".")
     if _NAMED_BY_LABELS.intersection(parents):
         return False
-    if parents and _OF_A_REQUEST.search(parents[-1]) and NAME_OF_A_SECRET_HEADER.search(name):
+    if parents and _HEADERS_OR_QUERY.search(parents[-1]) and NAME_OF_A_SECRET_HEADER.search(name):
         return True
     return bool(NAME_OF_A_CREDENTIAL.search(name) or any(map(_WHOLLY_SECRET.fullmatch, [*parents[1:], name])))
 
 
 def masked(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The same on every machine, and the same if it is done twice."""
+    """The settings with their secrets hidden. The result is the same on every machine, and if masked again."""
 
     def mask(path: str, text: str) -> str:
         for secret in _secrets_at(path, text):
@@ -88,9 +88,9 @@ def is_a_replaceable_key(name: str, text: str) -> bool:
 
 
 def _secrets_at(path: str, text: str) -> list[str]:
-    """Under a name such as `openai_key` or `stop_token`, it takes the value to tell."""
-    may_be_one = NAME_OF_A_SECRET.search(path.rpartition(".")[2]) and _HAS_LETTERS_AND_DIGITS.fullmatch(text)
-    if text and (may_be_one or is_named_as_a_secret(path)):
+    """A name such as `openai_key` or `stop_token` may or may not hold a secret, so its value decides."""
+    may_be_a_secret = NAME_OF_A_SECRET.search(path.rpartition(".")[2]) and _HAS_LETTERS_AND_DIGITS.fullmatch(text)
+    if text and (may_be_a_secret or is_named_as_a_secret(path)):
         return [text]
     found = [*LOOKS_LIKE_A_KEY.findall(text), *_PASSWORD_IN_AN_ADDRESS.findall(text)]
     return found + _WITHIN_A_TEXT.findall(text) if "options" in path.split(".") else found

@@ -1,4 +1,4 @@
-"""What every file that judgetests keeps has in common."""
+"""Reads and writes the files that judgetests keeps."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def read_json(text: str) -> Any:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """No other process, and no later run after a kill, sees half of the file."""
+    """Writes atomically, so that neither another process nor a run after a kill sees half of the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -37,7 +37,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def write_to_cache(path: Path, data: bytes) -> None:
-    """Into a folder that git is told to ignore."""
+    """Also tells git to ignore the file's folder."""
     write_whole(path, data)
     with suppress(FileExistsError), path.with_name(".gitignore").open("x") as ignore:
         ignore.write("*\n")

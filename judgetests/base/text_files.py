@@ -24,7 +24,7 @@ NOT_DOWNLOADED = (
 
 
 def suffix_of(path: Path) -> str:
-    """The one that says what the file holds: .csv for answers.CSV.gz."""
+    """The suffix that says what the file holds: .csv for answers.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 

@@ -13,7 +13,7 @@ from judgetests.data.images import Image, ImageFile
 T = TypeVar("T")
 
 MOST_FRAMES = 256
-"""Of one animation, unless the dataset says how many to take."""
+"""The limit for one animation, unless the dataset says how many to take."""
 SUFFIXES = (".png", ".apng", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 
 

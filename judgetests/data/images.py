@@ -40,7 +40,7 @@ class Image:
 
     path: Path = field(compare=False, repr=False)
     sha256: str
-    """That of the file, unless the picture is one frame of it or has had its tones changed."""
+    """The file's hash, unless the picture is one frame of it or has had its tones changed."""
     file_sha256: str = field(compare=False, repr=False)
     frame: int | None = field(default=None, compare=False, repr=False)
     """Its position in a file of several."""
@@ -111,8 +111,9 @@ class ImageFile:
         picture = self._seek(position)
         if not self._is_deep_colour:
             return Frame(picture)
-        (twin := self._open()).seek(position)
-        return Frame(picture, _with_its_low_bytes(twin) if _is_deep_colour(twin) else None)
+        reopened = self._open()
+        reopened.seek(position)
+        return Frame(picture, _with_its_low_bytes(reopened) if _is_deep_colour(reopened) else None)
 
     def _seek(self, frame: int) -> PIL.Image.Image:
         if frame < self._picture.tell():  # Pillow does not rewind every format reliably.

@@ -21,7 +21,7 @@ _TIFF_SAMPLE_FORMAT, _UNSIGNED = 339, (1,)
 class Frame(NamedTuple):
     picture: PIL.Image.Image
     low_bytes: PIL.Image.Image | None = None
-    """Of a picture in 16-bit colour, for which Pillow keeps only the high byte of each sample."""
+    """Pillow keeps only the high byte of each sample in 16-bit colour. This picture holds the other."""
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts")
 USUAL_FRAMES = 8
 MOST_MEGABYTES, MOST_MINUTES, MOST_FRAMES, MOST_MEGAPIXELS = 1024, 10, 72_000, 36
-_FORMAT = 2
-"""Of the cached pictures."""
+_CACHE_FORMAT = 2
 # No playlists, which would have FFmpeg open other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts"
 _SLACK_SECONDS = 0.5
@@ -41,21 +40,21 @@ def frames(path: Path, count: int | None, cache: Path) -> tuple[Image, ...]:
         content, count = file_digest(path), count or USUAL_FRAMES
     except OSError as error:
         raise DataError(f"{short_path(path)}: cannot be read: {error.strerror}") from None
-    listing = cache / f"{content[:32]}-{_FORMAT}-{count}.json"
+    listing = cache / f"{content[:32]}-{_CACHE_FORMAT}-{count}.json"
 
-    def file_of(position: int) -> Path:
-        return cache / f"{content[:32]}-{_FORMAT}-frame-{position}.jpg"
+    def frame_path(position: int) -> Path:
+        return cache / f"{content[:32]}-{_CACHE_FORMAT}-frame-{position}.jpg"
 
     def image(position: int, corrections: list[str]) -> Image:
         # Named by the video, so that another build of the decoder does not make these other items.
         identity = digest(content, position, *corrections)
-        return replace(Image.read(file_of(position)), sha256=identity, label=f"{path.name}, frame {position + 1}")
+        return replace(Image.read(frame_path(position)), sha256=identity, label=f"{path.name}, frame {position + 1}")
 
     with suppress(OSError, ValueError, DataError):
         return tuple(image(*entry) for entry in json.loads(listing.read_bytes()))
     entries = []
     for position, picture in _pictures(path, count).items():
-        write_to_cache(file_of(position), picture.jpeg)
+        write_to_cache(frame_path(position), picture.jpeg)
         entries.append((position, picture.corrections))
     write_to_cache(listing, json.dumps(entries).encode())
     return tuple(image(*entry) for entry in entries)
@@ -63,7 +62,7 @@ def frames(path: Path, count: int | None, cache: Path) -> tuple[Image, ...]:
 
 def _pictures(path: Path, count: int) -> dict[int, Picture]:
     """Every frame is decoded, so damage anywhere shows, and none depends on where a seek happens to land."""
-    total, options = _packets(path), _STRICT_DECODING
+    total, options = _count_packets(path), _STRICT_DECODING
     if _starts_in_an_open_gop(path):
         # Its first packets name frames from before the cut. A strict decoder fails on those, and loses a frame.
         _refuse_damage_after(path, _H264_MOST_REFERENCES + 1)
@@ -75,8 +74,8 @@ def _pictures(path: Path, count: int) -> dict[int, Picture]:
     return pictures if decoded == total else _decode(path, set(evenly_spaced(range(decoded), count)), options)[0]
 
 
-def _packets(path: Path) -> int:
-    """Also checks the limits, before anything is decoded."""
+def _count_packets(path: Path) -> int:
+    """Counts those that will be shown. It also checks the limits, before anything is decoded."""
     with _opened(path) as (container, stream), _refusing_what_is_skipped(container):
         if stream.codec_context.width * stream.codec_context.height > MOST_MEGAPIXELS * 1_000_000:
             raise DataError(f"{short_path(path)}: its frames are over the limit of {MOST_MEGAPIXELS} megapixels")
@@ -87,7 +86,8 @@ def _packets(path: Path) -> int:
                 total, shown = total + 1, shown + (not packet.is_discard)
             if packet.is_corrupt:
                 raise EOFError("the file is cut short")
-            if packet.time_base and (time := packet.dts if packet.pts is None else packet.pts) is not None:
+            time = packet.dts if packet.pts is None else packet.pts
+            if packet.time_base and time is not None:
                 end = max(end, float((time + (packet.duration or 0)) * packet.time_base))
             if end - start > 60 * MOST_MINUTES + _SLACK_SECONDS or total > MOST_FRAMES:
                 limit = f"{MOST_MINUTES} minutes and {MOST_FRAMES:,} frames"
@@ -111,13 +111,14 @@ def _refusing_what_is_skipped(container: "InputContainer") -> Iterator[None]:
     logging.set_level(logging.ERROR)
     logging.set_skip_repeated(False)
     try:
-        with logging.Capture() as said:
+        with logging.Capture() as log:
             yield
     finally:
         logging.set_level(usual)
         logging.set_skip_repeated(True)
-    for _, _, message in (entry for entry in said if entry[1] == container.format.name):
-        raise EOFError(message.strip())
+    for _, source, message in log:
+        if source == container.format.name:
+            raise EOFError(message.strip())
 
 
 def _starts_in_an_open_gop(path: Path) -> bool:
@@ -155,7 +156,7 @@ def _decode(path: Path, wanted: set[int], options: dict[str, str]) -> tuple[dict
             if frame.is_corrupt:
                 raise EOFError(f"frame {position + 1:,} cannot be decoded whole")
             if position in wanted:
-                pictures[position] = display.picture_of(frame)
+                pictures[position] = display.picture(frame)
     return pictures, position + 1
 
 
@@ -170,7 +171,8 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     try:
         # Given as plain `options`, these crash PyAV 17.0 on a container that has no list of its streams.
         with av.open(str(path.absolute()), container_options={"format_whitelist": _CONTAINERS}, **any_metadata) as file:
-            moving = [one for one in file.streams.video if not one.disposition & av.stream.Disposition.attached_pic]
+            cover_art = av.stream.Disposition.attached_pic
+            moving = [stream for stream in file.streams.video if not stream.disposition & cover_art]
             if not moving:
                 raise DataError(f"{short_path(path)}: the file holds no video")
             if not moving[0].codec_context:

@@ -31,7 +31,7 @@ class Display:
         self._pixel_width = pixel_width
         self._tone_mapper: Graph | None = None
 
-    def picture_of(self, frame: "VideoFrame") -> Picture:
+    def picture(self, frame: "VideoFrame") -> Picture:
         corrections, coloured = [], frame
         if frame.color_trc in _HDR_TRANSFERS:
             coloured = self._tone_mapped(frame)

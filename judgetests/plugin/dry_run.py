@@ -23,7 +23,7 @@ _HEADER = ("Judge", "To make", "Stored", "Shared", "Input tokens", "Output token
 
 
 @dataclass(frozen=True)
-class _Asking:
+class _PlannedJudge:
     """A judge on a dataset, with the readings to take."""
 
     title: str
@@ -32,10 +32,10 @@ class _Asking:
     on_other_items: Sequence[tuple[Collector, Sequence[str]]]
 
     def estimates(self, estimator: CostEstimator) -> list[CostEstimate]:
-        own = list(estimator.estimates(self.collector, self.readings))
-        others = (one for collector, names in self.on_other_items for one in estimator.estimates(collector, names))
-        # Most of what they ask is what the dataset's own items ask, which is counted already.
-        return [*own, *(replace(one, stored=0, shared=0) for one in others)]
+        estimates = list(estimator.estimates(self.collector, self.readings))
+        others = chain.from_iterable(estimator.estimates(collector, names) for collector, names in self.on_other_items)
+        # Most of their requests are also those of the dataset's items, which are counted already.
+        return [*estimates, *(replace(estimate, stored=0, shared=0) for estimate in others)]
 
 
 def print_plan(session: pytest.Session) -> None:
@@ -45,8 +45,8 @@ def print_plan(session: pytest.Session) -> None:
         if isinstance(test, CheckTest):
             selected[test.run].append(test.run.rule(test.check))
     problems = [test.problem for test in tests if isinstance(test, BrokenSuite)]
-    store, needed, possible = session_of(session).store, list[_Asking](), list[_Asking]()
-    of_least, at_least = CostEstimator(store), list[list[CostEstimate]]()
+    store, needed, possible = session_of(session).store, list[_PlannedJudge](), list[_PlannedJudge]()
+    least_estimator, at_least = CostEstimator(store), list[list[CostEstimate]]()
     # One call serves all of a judge's criteria.
     for (suite, judge, dataset), criteria in groupby(
         selected, lambda run: (run.evaluation.suite_path, run.evaluation.judge_name, run.evaluation.dataset_name)
@@ -58,21 +58,21 @@ def print_plan(session: pytest.Session) -> None:
                 name for run in runs for rule in selected[run] for name in rule.may_need(run.measurer)
             )
             guarded = (run for run in runs if any(isinstance(rule, GuardRule) for rule in selected[run]))
-            others = [(one, [ANCHOR, *names]) for run in guarded for one, names in run.other_readings()]
-            asking = _Asking(f"{suite.stem} [{judge}-{dataset}]", runs[0].collector, list(readings), others)
-            at_least.append(asking.estimates(of_least))
+            others = [(other, [ANCHOR, *names]) for run in guarded for other, names in run.other_readings()]
+            planned = _PlannedJudge(f"{suite.stem} [{judge}-{dataset}]", runs[0].collector, list(readings), others)
+            at_least.append(planned.estimates(least_estimator))
         except JudgetestsError as error:
             problems.append(str(error))
         else:
-            needed.append(asking)
-            possible.append(replace(asking, readings=list(readings | further)))
+            needed.append(planned)
+            possible.append(replace(planned, readings=list(readings | further)))
     at_most = at_least
     if possible != needed:  # Otherwise every prompt would be written a second time, for the same figures.
-        of_most = CostEstimator(store)
-        at_most = [asking.estimates(of_most) for asking in possible]
+        most_estimator = CostEstimator(store)
+        at_most = [planned.estimates(most_estimator) for planned in possible]
     if not selected and not problems:
         problems.append("No test of a suite is selected.")
-    rows = [_cells(asking.title, least, most) for asking, least, most in zip(needed, at_least, at_most, strict=True)]
+    rows = [_cells(planned.title, least, most) for planned, least, most in zip(needed, at_least, at_most, strict=True)]
     estimates = list(chain(*at_least))
     lines = ["", *aligned([_HEADER, *rows, _cells("Total", estimates, list(chain(*at_most)))]), *problems]
     if at_least != at_most:
@@ -81,11 +81,11 @@ def print_plan(session: pytest.Session) -> None:
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
     if any(estimate.usage and not estimate.cost for estimate in estimates):
         lines.append("The total cost leaves out the judges that have no 'prices'.")
-    for asking, own in zip(needed, at_least, strict=True):
-        if times := max(estimate.fewer_image_reads or 0 for estimate in own):
+    for planned, least in zip(needed, at_least, strict=True):
+        if times := max(estimate.fewer_image_reads or 0 for estimate in least):
             lines.append(
-                f"{asking.title} reads its images {times:.1f} times as often as if they came first, where prefixes are "
-                "cached. Start the template of that judge, or of its members, with the images. For the default "
+                f"{planned.title} reads its images {times:.1f} times as often as if they came first, where prefixes "
+                "are cached. Start the template of that judge, or of its members, with the images. For the default "
                 "prompt, write 'prompt: frames_first'. Verdicts may change."
             )
     for line in [*lines, "This is a plan: no judge was asked, and nothing was tested."]:

@@ -28,7 +28,8 @@ from judgetests.results.unfinished import PAGE
 
 class Ending:
     def __init__(self, session: pytest.Session) -> None:
-        self._session, self._config, self._processes = session, session.config, Processes.from_config(session.config)
+        self._session, self._config = session, session.config
+        self._processes = Processes.from_config(session.config)
         self._results: Results | None = None
         self._write_error: DataError | None = None
         self._replies_kept = 0
@@ -44,9 +45,9 @@ class Ending:
             partial=self._results is not None and self._results.partial,
         )
 
-    def write_report(self, sent: Sequence[dict[str, Any]], other_failures: Sequence[str]) -> None:
+    def write_report(self, check_results: Sequence[dict[str, Any]], other_failures: Sequence[str]) -> None:
         commit = describe_commit(self._config.rootpath)
-        self._results = gather([*map(CheckResult.model_validate, sent)], other_failures, commit=commit)
+        self._results = gather([*map(CheckResult.model_validate, check_results)], other_failures, commit=commit)
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
         except DataError as error:
@@ -55,14 +56,14 @@ class Ending:
     @property
     def fails_the_run(self) -> bool:
         has_failed = self._results is not None and not self._results.passed
-        return bool(has_failed or self._write_error or self._is_quietly_partial or self._is_quietly_limited)
+        return bool(has_failed or self._write_error or self._addopts_left_tests_out or self._addopts_set_a_limit)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         lines: list[Line] = []
         if self._results is not None:
             terminalreporter.section("judgetests")
             lines += self._summary(self._results)
-        if self._is_quietly_limited:
+        if self._addopts_set_a_limit:
             lines.append(Line("A run fails unless its --judge-limit is given on the command line.", "red"))
         for line in lines:
             terminalreporter.line(line.text, bold=line.bold, **({line.colour: True} if line.colour else {}))
@@ -74,9 +75,9 @@ class Ending:
             yield Line(f"{self._write_error}\nSo there is no verdict on the merge.", "red")
             return
         yield from terminal.lines_of(results, verbose=config.get_verbosity() > 0)
-        if self._is_quietly_partial:
+        if self._addopts_left_tests_out:
             yield Line("'addopts' leaves tests out. To do that, select them on the command line.", "red")
-        has_a_reason = any(one.reason for check in results.checks for one in check.accepted)
+        has_a_reason = any(accepted.reason for check in results.checks for accepted in check.accepted)
         if config.getoption("judge_accept_regression") and results.passed and not has_a_reason:
             advice = "If the change is already committed, name its base with --judge-base."
             yield Line(f"The reason was not recorded. {advice}")
@@ -86,7 +87,7 @@ class Ending:
         yield Line(f"Report: {short_path(folder_option(config, 'judge_report') / PAGE)}")
 
     @property
-    def _is_quietly_partial(self) -> bool:
+    def _addopts_left_tests_out(self) -> bool:
         """Whether tests that were asked for by their path were left out by the ini file."""
         config, left_out = self._config, self._results.not_run if self._results else []
         is_named = config.args_source == pytest.Config.ArgsSource.ARGS
@@ -95,7 +96,7 @@ class Ending:
         )
 
     @property
-    def _is_quietly_limited(self) -> bool:
+    def _addopts_set_a_limit(self) -> bool:
         """Whether a suite was opened under a limit that the project's own files set, as a pull request could."""
         config = self._config
         is_limited = config.getoption("judge_limit") and self._processes.saw("store opened")

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from judgetests.plugin import hookspecs, old_report
-from judgetests.plugin.garbage import Garbage
+from judgetests.plugin import old_report
 from judgetests.plugin.missing_suites import MissingSuites
 from judgetests.plugin.processes import Processes
 from judgetests.plugin.recorder import Recorder
@@ -16,12 +15,20 @@ from judgetests.suite.detect import is_suite
 
 if TYPE_CHECKING:
     from judgetests.plugin.fixture import JudgeUnderTest
+    from judgetests.run.registry import Registry
 
 _MISSING_SUITES = pytest.StashKey[MissingSuites]()
 
 
+class Hooks:
+    """What a conftest.py or another pytest plugin can implement."""
+
+    def pytest_judgetests_register(self, registry: "Registry") -> None:
+        """Add kinds of judge, metrics and perturbations. Called before each suite is loaded."""
+
+
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
-    pluginmanager.add_hookspecs(hookspecs)
+    pluginmanager.add_hookspecs(Hooks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -66,10 +73,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if config.getoption("judge_plan") and hasattr(config.option, "numprocesses"):
         config.option.numprocesses = 0
-    try:
-        return (yield)
-    finally:
-        Garbage.of(config).thaw()
+    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -77,7 +81,8 @@ def pytest_configure(config: pytest.Config) -> None:
     reason = config.getoption("judge_accept_regression")
     if reason is not None and not (reason.strip() and config.getoption("judge_update_baseline")):
         raise pytest.UsageError("--judge-accept-regression needs a reason, and --judge-update-baseline")
-    if (limit := config.getoption("judge_limit")) is not None and limit < 1:
+    limit = config.getoption("judge_limit")
+    if limit is not None and limit < 1:
         raise pytest.UsageError(f"--judge-limit needs 1 item or more, not {limit}")
     if limit and config.getoption("judge_update_baseline"):
         raise pytest.UsageError("a baseline needs every item, so --judge-update-baseline takes no --judge-limit")
@@ -85,14 +90,12 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "judge_needs_key: its judge needs an API key from the environment")
     config.pluginmanager.register(Processes.from_config(config))
     config.pluginmanager.register(Recorder(config))
-    config.pluginmanager.register(Garbage.of(config))
     config.pluginmanager.register(config.stash.setdefault(_MISSING_SUITES, MissingSuites()))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not is_suite(file_path):
         return None
-    Garbage.of(parent.config).expect_suites()
     from judgetests.plugin.items import SuiteFile
 
     parent.config.stash[_MISSING_SUITES].found(file_path)
@@ -114,9 +117,9 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     report = yield
     if clean := getattr(item, "clean_judgetests_output", None):
         clean(report)
-    decides = report.when == "call" or (report.when == "setup" and not report.passed)
-    if decides and (send := getattr(item, "send_to_judgetests_report", None)):
-        send(report)
+    settles_the_outcome = report.when == "call" or (report.when == "setup" and not report.passed)
+    if settles_the_outcome and hasattr(item, "send_to_judgetests_report"):
+        item.send_to_judgetests_report(report)
     return report
 
 

@@ -77,10 +77,10 @@ class JudgeUnderTest:
             raise SuiteError(f"unknown metric '{metric}'. {nearest(metric, measurer.metrics)}")
         if slice is not None and slice not in measurer.slices:
             raise SuiteError(f"unknown slice '{slice}'. {nearest(slice, measurer.slices)}")
-        if class_ is not None and (
-            problem := self._run.evaluation.why_not(measurer.metrics[metric], Scope.model_validate({"class": class_}))
-        ):
-            raise SuiteError(problem)
+        if class_ is not None:
+            scope = Scope.model_validate({"class": class_})
+            if problem := self._run.evaluation.why_not(measurer.metrics[metric], scope):
+                raise SuiteError(problem)
         return self._run.measure(Subject(metric, slice, perturbation, estimate, class_))
 
 

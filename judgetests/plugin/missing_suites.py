@@ -20,7 +20,7 @@ class MissingSuites:
     def __init__(self) -> None:
         self._suites: set[Path] = set()
         """Those that pytest came across."""
-        self._homes: set[Path] = set()
+        self._suite_folders: set[Path] = set()
 
     def found(self, suite: Path) -> None:
         self._suites.add(suite)
@@ -28,7 +28,7 @@ class MissingSuites:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collect_directory(self, path: Path) -> None:
         if path.name == HOME:
-            self._homes.add(path)
+            self._suite_folders.add(path)
 
     @pytest.hookimpl(tryfirst=True)  # So that -k and -m apply to these tests too.
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
@@ -36,20 +36,19 @@ class MissingSuites:
         asked = paths_among(config, config.args)
         folders = [path for path in asked if path.is_dir()]
         suites = {path for path in self._suites if any(map(path.is_relative_to, asked))}
-        homes = {path for path in self._homes if any(map(path.is_relative_to, folders))}
-        # The root holds much else, such as the suites that a project's own tests use.
-        with_suites = {f for f in folders if f != config.rootpath and any(path.is_relative_to(f) for path in suites)}
-        uncollected = {
-            path: problem
-            for tree in homes | with_suites
-            for path in files_under(tree)
-            if path not in suites and (problem := _why_it_is_missed(path)) and not _is_left_out(config, path)
-        }
-        if not (suites or uncollected or config.getoption("judge_base") or _had_suites(config, homes)):
+        suite_folders = {path for path in self._suite_folders if any(map(path.is_relative_to, folders))}
+        with_suites = {folder for folder in folders if any(path.is_relative_to(folder) for path in suites)}
+        with_suites.discard(config.rootpath)  # It holds much else, such as suites that a project's unit tests use.
+        files = (path for tree in suite_folders | with_suites for path in files_under(tree) if path not in suites)
+        problems = {path: _why_it_is_missed(path) for path in files}
+        uncollected = {path: problem for path, problem in problems.items() if problem and not _is_ignored(config, path)}
+        if not (suites or uncollected or config.getoption("judge_base") or _had_suites(config, suite_folders)):
             return
         from judgetests.plugin.items import items_of_missing_suites
 
-        items += items_of_missing_suites(session, uncollected, {path.parent for path in suites} | homes, set(folders))
+        items += items_of_missing_suites(
+            session, uncollected, {path.parent for path in suites} | suite_folders, set(folders)
+        )
 
 
 def _why_it_is_missed(path: Path) -> str | None:
@@ -62,20 +61,22 @@ def _why_it_is_missed(path: Path) -> str | None:
     return broken_link(path)
 
 
-def _is_left_out(config: pytest.Config, path: Path) -> bool:
-    """Openly, which makes the run partial."""
+def _is_ignored(config: pytest.Config, path: Path) -> bool:
+    """Whether the command line leaves it out, which makes the run partial."""
     if comes_from_the_ini(config, "--ignore"):
         return False
     ignored, patterns = (paths_among(config, config.getoption(name) or ()) for name in ("ignore", "ignore_glob"))
     places = [str(place) for place in (path, *path.parents)]
-    return any(map(path.is_relative_to, ignored)) or any(fnmatch(p, str(glob)) for glob in patterns for p in places)
+    matches_a_pattern = any(fnmatch(place, str(pattern)) for pattern in patterns for place in places)
+    return matches_a_pattern or any(map(path.is_relative_to, ignored))
 
 
-def _had_suites(config: pytest.Config, homes: set[Path]) -> bool:
-    if any(any(home.glob("**/baselines/*/*.jsonl")) for home in homes):
+def _had_suites(config: pytest.Config, suite_folders: set[Path]) -> bool:
+    if any(any(folder.glob("**/baselines/*/*.jsonl")) for folder in suite_folders):
         return True
     with suppress(GitError):  # The folder may have nothing to do with judges.
-        if homes and (base := BaseCommit.find(config.rootpath, None)):
+        base = BaseCommit.find(config.rootpath, None) if suite_folders else None
+        if base:
             with closing(base):
                 changed = (path for path in base.changed_files if path.suffix.lower() in SUFFIXES)
                 return any(map(is_suite, filter(None, map(base.version_of, changed))))

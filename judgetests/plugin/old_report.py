@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from judgetests.plugin.garbage import Garbage
 from judgetests.plugin.options import folder_option, paths_among, runs_no_test
 from judgetests.plugin.processes import Processes
 from judgetests.results import unfinished
@@ -14,26 +13,27 @@ from judgetests.suite.detect import is_suite
 
 
 def withdraw_if_suites_are_asked_for(config: pytest.Config) -> None:
-    """For before a conftest file or a wrong flag can end the run. A run of other tests leaves the report alone."""
+    """Called before a conftest file or a wrong flag can end the run. A run of other tests leaves the report alone."""
     options, here = config.known_args_namespace, config.invocation_params.dir
     if runs_no_test(options):
         return
-    usual = (config.getini("testpaths") if here == config.rootpath else None) or ["."]
-    asked = paths_among(config, options.file_or_dir or usual)
-    if any(suite.is_relative_to(path) for suite in _reported(config) for path in asked) or any(map(is_suite, asked)):
-        Garbage.of(config).expect_suites()
+    default_paths = (config.getini("testpaths") if here == config.rootpath else None) or ["."]
+    asked = paths_among(config, options.file_or_dir or default_paths)
+    if any(map(is_suite, asked)) or any(
+        suite.is_relative_to(path) for suite in _reported_suites(config) for path in asked
+    ):
         _withdraw(config)
 
 
 def withdraw_if_a_path_is_mistyped(config: pytest.Config) -> None:
     """pytest will run nothing, and the path may have been meant for suites.
 
-    This needs the final reading of the arguments, since the first takes the value of a conftest's flag for a path.
+    This needs the fully parsed arguments. Until conftest files load, the value of a flag of theirs looks like a path.
     """
     if runs_no_test(config.option) or config.getoption("pyargs"):
         return
     absent = filterfalse(os.path.exists, paths_among(config, config.args))
-    if any(path.suffix != ".py" for path in absent) and _reported(config):
+    if any(path.suffix != ".py" for path in absent) and _reported_suites(config):
         _withdraw(config)
 
 
@@ -44,7 +44,7 @@ def withdraw_for_a_collected_suite(config: pytest.Config) -> None:
     processes.note("suite collected")
 
 
-def _reported(config: pytest.Config) -> list[Path]:
+def _reported_suites(config: pytest.Config) -> list[Path]:
     names = unfinished.reported_suites(folder_option(config, "judge_report") / unfinished.RESULTS)
     return paths_among(config, [str(config.rootpath / name) for name in names])
 

@@ -11,13 +11,14 @@ from judgetests.base.ci_services import ci_names_a_base
 
 
 def folder_option(config: pytest.Config, name: str) -> Path:
-    # Until the conftest files are loaded, pytest has only this first reading of its arguments.
+    # Until the conftest files are loaded, pytest has parsed its arguments only into this namespace.
     given = getattr(config.option, name, None) or getattr(config.known_args_namespace, name, None)
     return Path(config.invocation_params.dir / given if given else config.rootpath / config.getini(name))
 
 
 def paths_among(config: pytest.Config, arguments: Sequence[str]) -> list[Path]:
-    return [Path(os.path.normpath(config.invocation_params.dir / str(one).partition("::")[0])) for one in arguments]
+    names = (str(argument).partition("::")[0] for argument in arguments)
+    return [Path(os.path.normpath(config.invocation_params.dir / name)) for name in names]
 
 
 def runs_no_test(options: object) -> bool:
@@ -27,14 +28,14 @@ def runs_no_test(options: object) -> bool:
 
 def comes_from_the_ini(config: pytest.Config, *flags: str) -> bool:
     """Whether one of these is in `addopts`, which a pull request can change, and none on the command line."""
-    return _has_one(config.getini("addopts"), flags) and not is_on_the_command_line(config, *flags)
+    return _has_any_flag(config.getini("addopts"), flags) and not is_on_the_command_line(config, *flags)
 
 
 def is_on_the_command_line(config: pytest.Config, *flags: str) -> bool:
-    return _has_one([*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))], flags)
+    return _has_any_flag([*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))], flags)
 
 
-def _has_one(arguments: Sequence[object], flags: tuple[str, ...]) -> bool:
+def _has_any_flag(arguments: Sequence[object], flags: tuple[str, ...]) -> bool:
     return any(str(argument).startswith(flags) for argument in arguments)
 
 
@@ -44,5 +45,5 @@ def base_option(config: pytest.Config) -> str | None:
 
 
 def resume_command(config: pytest.Config) -> str:
-    arguments = [str(one) for one in config.invocation_params.args if one != "--judge-resume"]
+    arguments = [str(argument) for argument in config.invocation_params.args if argument != "--judge-resume"]
     return shlex.join(["pytest", *arguments, "--judge-resume"])

@@ -1,20 +1,23 @@
-"""The session of a pytest process, opened once a suite is found."""
+"""The session of a pytest process, opened once a suite is found, and the hooks that it needs from then on."""
 
+import json
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
 import pytest
 
+from judgetests.base.storing import write_whole
 from judgetests.collect.progress import Progress
 from judgetests.gate.guard.reasons import Update
-from judgetests.plugin.model_order import ModelOrder
+from judgetests.judges.resources import Resources
 from judgetests.plugin.options import base_option, folder_option, resume_command
 from judgetests.plugin.processes import Processes
 from judgetests.run.registry import Registry
 from judgetests.run.session import Session, Settings
+from judgetests.run.suite_tests import SuiteTest, model_groups
 
 _KEY = pytest.StashKey[Session]()
 
@@ -27,7 +30,8 @@ def session_of(node: pytest.Item | pytest.Collector) -> Session:
 
 def _open(tests: pytest.Session) -> Session:
     def registry_for(suite: Path) -> Registry:
-        tests.gethookproxy(suite).pytest_judgetests_register(registry=(registry := Registry()))
+        registry = Registry()
+        tests.gethookproxy(suite).pytest_judgetests_register(registry=registry)
         return registry
 
     config, processes = tests.config, Processes.from_config(tests.config)
@@ -51,10 +55,42 @@ def _open(tests: pytest.Session) -> Session:
     processes.note("store opened")
     config.add_cleanup(session.close)
     config.pluginmanager.register(
-        ModelOrder(session.reply_cache.loaded, processes.groups_file if processes.is_worker else None)
+        _ModelOrder(session.reply_cache.loaded, processes.groups_file if processes.is_worker else None)
     )
     config.pluginmanager.register(_UnfinishedWork(session, processes))
     return session
+
+
+class _ModelOrder:
+    """Runs the tests of one model together, so that it is loaded once, and frees it after the last."""
+
+    def __init__(self, loaded: Resources, groups_file: Path | None) -> None:
+        """An xdist worker tells the controller's scheduler of the groups in `groups_file`."""
+        self._loaded, self._groups_file = loaded, groups_file
+        self._groups: dict[pytest.Item, int] = {}
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        attached = [getattr(item, "test", None) for item in items]
+        tests = [test if isinstance(test, SuiteTest) else None for test in attached]
+        self._groups = groups = {
+            item: group
+            for item, test, group in zip(items, tests, model_groups(tests), strict=True)
+            if test and test.models
+        }
+        places = {test: groups.get(test, index) for index, test in enumerate(items)}
+        items.sort(key=places.__getitem__)
+        if path := self._groups_file:
+            with suppress(OSError):  # The tests report a store that cannot be written.
+                write_whole(path, json.dumps({test.nodeid: group for test, group in groups.items()}).encode())
+
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        group, next_group = self._groups.get(item), self._groups.get(nextitem) if nextitem else None
+        if group is None:
+            # An ordinary Python test may leave a model for the next, unless that keeps other workers from the GPU.
+            if self._loaded.holds_a_device:
+                self._loaded.free()
+        elif group != next_group:
+            self._loaded.free()
 
 
 @dataclass(eq=False)

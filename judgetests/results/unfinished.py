@@ -18,7 +18,7 @@ from judgetests.base.wording import short_path
 
 FORMAT = 2
 FOLDERS = {"report": "reports", "store": ".judgetests"}
-"""By default, in the root."""
+"""The default folders, relative to the project's root."""
 RESULTS, PAGE, SUMMARY = "results.json", "index.html", "summary.md"
 EARLIER_RESULTS = "earlier-results.json"
 """The withdrawn results, until a run finishes."""
@@ -59,27 +59,21 @@ def require_room(folder: Path, names: Iterable[str] = (RESULTS, PAGE, SUMMARY)) 
 
 
 def reported_suites(results_file: Path) -> list[str]:
-    """The suite files that some results are about. None while they are unfinished."""
+    """The suite files that these results are about. The list is empty while their run is unfinished."""
     try:
-        results = json.loads(_without_the_items(results_file.read_bytes()))
+        results = json.loads(results_file.read_bytes())
         return [*results["plan"]["tests"], *(check["file"] for check in results["checks"])]
     except (OSError, ValueError, TypeError, KeyError):
         return []
 
 
-def _without_the_items(results: bytes) -> bytes:
-    """They are nearly all of the file, and come after the plan and the checks unless something has reordered it."""
-    before, found, _ = results.partition(b'], "cells": [')
-    is_in_order = found and b'"plan": {' in before and b'"checks": [' in before and results.endswith(b"}")
-    return before + b"]}" if is_in_order else results
-
-
 def withdraw(folder: Path) -> None:
-    """Removing comes first, since that works on a full disk."""
-    if not (ours := [folder / name for name in (PAGE, SUMMARY, RESULTS) if is_ours(folder / name)]):
+    """Replaces the report with a notice. The old files are removed first, since that works on a full disk."""
+    written_by_us = [folder / name for name in (PAGE, SUMMARY, RESULTS) if is_ours(folder / name)]
+    if not written_by_us:
         return
     with suppress(OSError):  # A folder that cannot be written fails the run at its end.
-        for path in ours:
+        for path in written_by_us:
             if path.name == RESULTS and reported_suites(path) and _is_free(folder / EARLIER_RESULTS):
                 path.replace(folder / EARLIER_RESULTS)
             path.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ from judgetests.suite.tables import TableSpec
 
 
 def read_source(source: TableSpec, columns: Sequence[str]) -> Table:
-    """`columns` are some that it should have."""
+    """`columns` are some of those that the table should have. They show where its header is."""
     wanted = Wanted(tuple(columns), source.rows_at, source.encoding, source.quoting)
     if source.records is not None:
         return _table(source.path, numbered(source.path, source.records), wanted)

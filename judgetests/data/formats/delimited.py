@@ -20,7 +20,7 @@ class QuoteError(ValueError):
         self.line = line
 
 
-class TwoReadingsError(QuoteError):
+class AmbiguousQuotesError(QuoteError):
     """The text is valid both with quoting and without."""
 
 
@@ -42,7 +42,7 @@ def quoted_rows(text: str, delimiter: str, wanted: Sequence[str], *, is_known_to
     is_in_doubt = spans and not is_known_to_quote and not any(escapes)
     shape = _RowShape.from_rows(list(rows.values()), delimiter, wanted) if is_in_doubt else None
     if shape and all(shape.fits(lines[first - 1 : last]) for first, last in spans):
-        raise TwoReadingsError(
+        raise AmbiguousQuotesError(
             spans[0][0],
             f"a quote opens here and closes on line {spans[0][1]}, but each line could be a whole row. "
             "If this is one row, give quoting: true beside the file's path. "
@@ -60,7 +60,7 @@ def plain_rows(text: str, delimiter: str) -> Grid:
 class _RowShape:
     delimiter: str
     width: int
-    numbered: int | None
+    id_column: int | None
     """The column of ids, if each has a digit."""
 
     @classmethod
@@ -74,7 +74,7 @@ class _RowShape:
         return cls(delimiter, _filled_width(rows[header]), column if all(map(_DIGIT.search, ids)) else None)
 
     def fits(self, lines: Sequence[str]) -> bool:
-        """Whether each line could be a row of its own."""
+        """Whether each line could be a whole row."""
         is_tab = self.delimiter == "\t"
         spaced = is_tab or lines[0].partition('"')[0].endswith(f"{self.delimiter} ")
         # In prose a space follows each comma, and between cells usually none does.
@@ -89,10 +89,10 @@ class _RowShape:
         return any({_kind(cell) for cell in column} in ({"number"}, {"word"}) for column in columns)
 
     def _has_an_id(self, row: Sequence[str]) -> bool:
-        if self.numbered is None:
+        if self.id_column is None:
             return True
         # Delimiters in a cell's text shift the column, from one end or the other.
-        return any(_DIGIT.search(row[place]) for place in (self.numbered, self.numbered - self.width))
+        return any(_DIGIT.search(row[place]) for place in (self.id_column, self.id_column - self.width))
 
 
 def _has_an_escaped_quote(line: str, row: Sequence[str]) -> bool:

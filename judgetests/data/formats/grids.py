@@ -14,7 +14,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.text_files import read_bytes
 from judgetests.base.wording import count, excerpt, nearest, short_path, some
 from judgetests.data.cells import cell_text, column_key, is_blank
-from judgetests.data.formats.delimited import Grid, QuoteError, TwoReadingsError, plain_rows, quoted_rows
+from judgetests.data.formats.delimited import AmbiguousQuotesError, Grid, QuoteError, plain_rows, quoted_rows
 from judgetests.data.formats.merged_cells import MergedRange, with_merged_values
 from judgetests.data.formats.wanted import MOST_MEGABYTES, Wanted
 from judgetests.data.tables import RowPlace, Rows, no_column, refuse_repeats
@@ -66,18 +66,19 @@ def _sheet_rows(path: Path, rows: dict[int, list[str]], merged: Sequence[MergedR
     # Filled sideways, a title would be as wide as the header, and a heading would name two columns.
     top = with_merged_values(dict(islice(rows.items(), HEADER_WITHIN_ROWS)), map(MergedRange.first_column, merged))
     place, header = _header(path, "row", top, wanted)
-    wanted_columns = [index for index, name in enumerate(header) if wanted.among([name])]
-    headings = [one for one in merged if place.number in one.rows and one.columns.start in wanted_columns]
-    header_end = max((one.rows[-1] for one in headings), default=place.number)
+    wanted_columns = [index for index, name in enumerate(header) if wanted.count_among([name])]
+    headings = [cells for cells in merged if place.number in cells.rows and cells.columns.start in wanted_columns]
+    header_end = max((cells.rows[-1] for cells in headings), default=place.number)
     # A range that is all there is in its rows is a subtitle or a footnote.
-    values = [one for one in merged if not one.is_alone_in(rows)]
+    values = [cells for cells in merged if not cells.is_alone_in(rows)]
     body = with_merged_values({number: row for number, row in rows.items() if number > header_end}, values)
     yield from _named(place, header, body.items())
 
 
 def _sheet_index(path: Path, names: Sequence[str], wanted: Wanted) -> int:
     if wanted.rows:
-        if column_key(wanted.rows) not in (keys := [*map(column_key, names)]):
+        keys = [*map(column_key, names)]
+        if column_key(wanted.rows) not in keys:
             raise DataError(f"{short_path(path)}: there is no sheet '{wanted.rows}'. {nearest(wanted.rows, names)}")
         return keys.index(column_key(wanted.rows))
     if len(names) > 1:
@@ -99,28 +100,28 @@ def _with_long_cells() -> Iterator[None]:
 
 @_with_long_cells()
 def delimited_rows(path: Path, wanted: Wanted) -> Rows:
-    text = wanted.text_of(path)
+    text = wanted.read_text(path)
     top = [line[0] for line in islice(re.finditer(r".*\n|.+", text), HEADER_WITHIN_ROWS)]
 
     def fit(delimiter: str) -> tuple[int, int]:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))
-        return max(map(wanted.among, rows), default=0), len(rows[0]) if rows else 0
+        return max(map(wanted.count_among, rows), default=0), len(rows[0]) if rows else 0
 
     delimiter = max(",;\t|", key=fit)
 
-    def rows_of(grid: Grid) -> Rows:
+    def named_rows(grid: Grid) -> Rows:
         return iter(list(_under_header(path, grid, wanted)))
 
     if wanted.quoting is False:
-        return rows_of(plain_rows(text, delimiter))
+        return named_rows(plain_rows(text, delimiter))
     try:
         ids_first = sorted(wanted.columns, key=lambda column: column != "id")
-        return rows_of(quoted_rows(text, delimiter, ids_first, is_known_to_quote=bool(wanted.quoting)))
+        return named_rows(quoted_rows(text, delimiter, ids_first, is_known_to_quote=bool(wanted.quoting)))
     except QuoteError as error:
         # Many programs write TSV with no quoting at all.
-        if delimiter == "\t" and not wanted.quoting and not isinstance(error, TwoReadingsError):
+        if delimiter == "\t" and not wanted.quoting and not isinstance(error, AmbiguousQuotesError):
             with suppress(DataError):
-                return rows_of(plain_rows(text, delimiter))
+                return named_rows(plain_rows(text, delimiter))
         raise RowPlace(path, "line", error.line).error(str(error)) from None
 
 
@@ -139,9 +140,9 @@ def _under_header(path: Path, grid: Grid, wanted: Wanted) -> Rows:
 def _header(path: Path, unit: str, top: dict[int, list[str]], wanted: Wanted) -> tuple[RowPlace, list[str]]:
     """It is the first row to name the most of the wanted columns. A title is narrower than it."""
     widths = {number: sum(not is_blank(cell) for cell in row) for number, row in top.items()}
-    start = max(top, key=lambda number: (wanted.among(top[number]), 2 * widths[number] > max(widths.values())))
+    start = max(top, key=lambda number: (wanted.count_among(top[number]), 2 * widths[number] > max(widths.values())))
     place, header = RowPlace(path, unit, start), [column_key(cell) for cell in top[start]]
-    if wanted.columns and not wanted.among(header):
+    if wanted.columns and not wanted.count_among(header):
         raise no_column(path, wanted.columns[0], header, " ".join(["Map it under 'columns'.", *wanted.remarks]))
     refuse_repeats(place, header)
     return place, header

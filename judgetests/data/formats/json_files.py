@@ -32,7 +32,7 @@ class WhichRowsError(DataError):
 
 
 def json_rows(path: Path, wanted: Wanted) -> Rows:
-    documents = list(_documents(path, wanted.text_of(path)))
+    documents = list(_documents(path, wanted.read_text(path)))
     within = wanted.rows
     if len(documents) != 1 or not (suffix_of(path) == ".json" or _is_a_list_of_objects(documents[0][1])):
         rows: Rows = (as_row(place, record) for place, record in documents)
@@ -57,12 +57,13 @@ def rows_within(parents: Iterable[tuple[RowPlace, Cells]], place: str, wanted: W
 def _entries(place: RowPlace, cells: Cells, step: str, wanted: Wanted, *, are_parents: bool) -> Rows:
     # It is taken out, or a judge would see the other entries and their labels in the parent.
     is_null = value_at(cells, column_key(step), default=False) is None
-    if (held := [] if is_null else take_nested(cells, column_key(step))) is None:
+    held = [] if is_null else take_nested(cells, column_key(step))
+    if held is None:
         raise WhichRowsError(place.path, f"there are no rows under '{step}' on {place.unit} {place.number}", cells)
     for record in _records(place.path, held, wanted, are_parents=are_parents):
-        _, own = as_row(place, record)
-        if not all(map(is_blank, own.values())):
-            yield place, {PARENT: cells} | own
+        _, entry = as_row(place, record)
+        if not all(map(is_blank, entry.values())):
+            yield place, {PARENT: cells} | entry
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -77,7 +78,7 @@ _JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
 def _documents(path: Path, text: str) -> Iterator[tuple[RowPlace, Any]]:
-    """One for a JSON file, and one a line for JSON Lines, whatever the file is called."""
+    """A JSON file has one document, and JSON Lines has one on each line. The file's name does not matter."""
     line, counted, end = 1, 0, 0
     while found := _NOT_SPACE.search(text, end):
         line, counted = line + text.count("\n", counted, found.start()), found.start()
@@ -105,12 +106,13 @@ def _records(path: Path, document: Any, wanted: Wanted, *, are_parents: bool = F
     if are_parents and isinstance(document, dict) and _is_a_list_of_objects([*document.values()]):
         return [{"id": key} | parent for key, parent in document.items()]
     with suppress(ValueError, TypeError):  # It only looked like one of those shapes.
-        if isinstance(document, dict) and (records := _records_of_an_object(document, wanted)) is not None:
+        records = _records_in_an_object(document, wanted) if isinstance(document, dict) else None
+        if records is not None:
             return records
     raise WhichRowsError(path, "expected a list of objects, one for each row", document)
 
 
-def _records_of_an_object(document: Mapping[str, Any], wanted: Wanted) -> list[Any] | None:
+def _records_in_an_object(document: Mapping[str, Any], wanted: Wanted) -> list[Any] | None:
     parts = list(document.values())
     if document.keys() == {"schema", "data"}:  # pandas' orient="table".
         return list(document["data"])
@@ -119,19 +121,21 @@ def _records_of_an_object(document: Mapping[str, Any], wanted: Wanted) -> list[A
         rows = [dict(zip(map(str, document["columns"]), row, strict=True)) for row in document["data"]]
         return _under_keys([*zip(map(str, document["index"]), rows, strict=True)]) if "index" in document else rows
     if parts and all(isinstance(part, dict) for part in parts):
-        if all(key.isdigit() for key in parts[0]) or wanted.among(document) > wanted.among(parts[0]):  # Its default.
+        if all(key.isdigit() for key in parts[0]) or wanted.count_among(document) > wanted.count_among(
+            parts[0]
+        ):  # Its default.
             keys = dict.fromkeys(key for part in parts for key in part)
             return _under_keys([(key, {name: part.get(key) for name, part in document.items()}) for key in keys])
-        if wanted.among(parts[0]) or not any(_lists_in(document)):
+        if wanted.count_among(parts[0]) or not any(_lists_in(document)):
             return _under_keys([*document.items()])
-    if wanted.among(document) and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+    if wanted.count_among(document) and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         return [dict(zip(document, cells, strict=True)) for cells in zip(*parts, strict=True)]
-    is_one_row = wanted.among(document) and not any(_lists_in(document))
+    is_one_row = wanted.count_among(document) and not any(_lists_in(document))
     return [document] if is_one_row else None
 
 
 def _under_keys(rows: Sequence[tuple[str, dict[str, Any]]]) -> list[dict[str, Any]]:
-    """The keys are ids, unless the rows have their own, or the keys may be no more than row numbers."""
+    """The keys are ids, unless the rows have ids already, or the keys may be no more than row numbers."""
     are_row_numbers = all(key.isdigit() and int(key) < 100 * len(rows) for key, _ in rows)
     if are_row_numbers or any(column_key(name) == "id" for _, row in rows for name in row):
         return [row for _, row in rows]

@@ -17,7 +17,7 @@ def unpacked(table: Table, wanted: Wanted) -> Table:
     """Any other table is left as it is."""
     if all(map(_is_a_task, (cells for _, cells in table.rows))) and table.has("annotations"):
         # A path through the list of annotations picks one itself.
-        return _of_tasks(table, most=1 if "annotations" in wanted.headings else None)
+        return _annotation_rows(table, most=1 if "annotations" in wanted.headings else None)
     if all(map(table.has, (RATER, "annotation_id", "lead_time"))):  # CSV and JSON-MIN.
         rows = [(place, {name: _unwrapped(cell) for name, cell in cells.items()}) for place, cells in table.rows]
         return Table(table.path, rows, _BOOKKEEPING)
@@ -29,15 +29,15 @@ def _is_a_task(cells: Cells) -> bool:
     return (
         isinstance(cells.get("data"), dict)
         and isinstance(annotations, list)
-        and all(isinstance(one, dict) and isinstance(one.get("result"), list) for one in annotations)
+        and all(isinstance(entry, dict) and isinstance(entry.get("result"), list) for entry in annotations)
     )
 
 
-def _of_tasks(table: Table, most: int | None) -> Table:
+def _annotation_rows(table: Table, most: int | None) -> Table:
     annotated = [
         (place, task, annotation)
         for place, task in table.rows
-        for annotation in [one for one in task.get("annotations", ()) if not _was_skipped(one)][:most] or [{}]
+        for annotation in [entry for entry in task.get("annotations", ()) if not _was_skipped(entry)][:most] or [{}]
     ]
     given = [dict(_controls(annotation)) for _, _, annotation in annotated]
     controls = set[str]().union(*given)
@@ -46,11 +46,11 @@ def _of_tasks(table: Table, most: int | None) -> Table:
         cells = {name: task[name] for name in ("id", *_KEPT_FOR_PATHS) if name in task}
         cells |= {column_key(name): cell for name, cell in task["data"].items()}
         cells |= {name: labels.get(name) for name in controls} | {RATER: _rater(annotation)}
-        if predictions := [one for one in task.get("predictions") or () if isinstance(one, dict)]:
+        if predictions := [entry for entry in task.get("predictions") or () if isinstance(entry, dict)]:
             cells["predicted"] = dict(_controls(predictions[-1]))
         rows.append((place, cells))
-    own = {column_key(name) for _, task in table.rows for name in task["data"]}
-    return Table(table.path, rows, frozenset({RATER, "predicted", *controls, *set(_KEPT_FOR_PATHS) - own}))
+    data_columns = {column_key(name) for _, task in table.rows for name in task["data"]}
+    return Table(table.path, rows, frozenset({RATER, "predicted", *controls, *set(_KEPT_FOR_PATHS) - data_columns}))
 
 
 def _was_skipped(annotation: Mapping[str, Any]) -> bool:
@@ -61,9 +61,10 @@ def _controls(annotation: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """A control that marked several regions has a list, which is then no label."""
     found: dict[str, list[Any]] = {}
     for result in annotation.get("result") or ():
-        if isinstance(result, dict) and "from_name" in result and isinstance(value := result.get("value"), dict):
-            said = next((value[key] for key in _VALUE_KEYS if key in value), value)
-            found.setdefault(column_key(result["from_name"]), []).append(said)
+        if isinstance(result, dict) and "from_name" in result and isinstance(result.get("value"), dict):
+            value = result["value"]
+            label = next((value[key] for key in _VALUE_KEYS if key in value), value)
+            found.setdefault(column_key(result["from_name"]), []).append(label)
     return ((name, _only(values)) for name, values in found.items())
 
 

@@ -11,8 +11,8 @@ class MergedRange(NamedTuple):
     """By their indices in a row."""
 
     def is_alone_in(self, rows: Mapping[int, list[str]]) -> bool:
-        own_rows = (rows.get(number, []) for number in self.rows)
-        return not any(cell.strip() for row in own_rows for index, cell in enumerate(row) if index not in self.columns)
+        spanned = (rows.get(number, []) for number in self.rows)
+        return not any(cell.strip() for row in spanned for index, cell in enumerate(row) if index not in self.columns)
 
     def first_column(self) -> "MergedRange":
         return MergedRange(self.rows, self.columns[:1])

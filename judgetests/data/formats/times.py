@@ -43,7 +43,7 @@ class _Duration(timedelta):
 
 
 def time_cell(scalar: pyarrow.Scalar) -> object:
-    """One that Python cannot hold, for its size or its time zone, is text."""
+    """A value that Python cannot hold, because of its size or its time zone, becomes text."""
     if scalar.value == _NOT_A_TIME:
         return None
     kind = scalar.type

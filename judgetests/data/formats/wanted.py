@@ -1,4 +1,4 @@
-"""What a reader is told of a file."""
+"""What the reader of a format is told about a file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Wanted:
     remarks: list[str] = field(default_factory=list)
     """The reader adds what it had to assume."""
 
-    def text_of(self, path: Path) -> str:
+    def read_text(self, path: Path) -> str:
         return read_text(path, MOST_MEGABYTES, self.encoding, self.remarks.append)
 
     @cached_property
@@ -31,5 +31,6 @@ class Wanted:
         paths = [column_key(column).split(".") for column in self.columns]
         return frozenset(".".join(path[:end]) for path in paths for end in range(1, len(path) + 1))
 
-    def among(self, names: Iterable[str]) -> int:
+    def count_among(self, names: Iterable[str]) -> int:
+        """How many of the wanted columns these names include."""
         return len(self.headings.intersection(map(column_key.__wrapped__, names)))  # These are too many to cache.

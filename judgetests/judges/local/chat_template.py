@@ -57,7 +57,7 @@ Turns = Sequence[tuple[str, Sequence[str | None]]]
 
 
 def without_system(turns: Turns) -> Turns:
-    """For a template with no such role. What it says opens the next user's turn, as Gemma's makers advise."""
+    """Moves each system message to the start of the next user's turn, as Gemma's makers advise."""
     merged, waiting = [], list[str | None]()
     for role, pieces in turns:
         if role == "system":

@@ -130,6 +130,8 @@ def _remembered_digest(path: Path) -> str:
         return file_digest(path)
     signature = digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     note = cached_assets_path("judgetests", "digests") / signature
-    if not note.exists() or len(known := note.read_text()) != 64:
-        note.write_text(known := file_digest(path))
+    known = note.read_text() if note.exists() else ""
+    if len(known) != 64:
+        known = file_digest(path)
+        note.write_text(known)
     return known

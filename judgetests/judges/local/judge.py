@@ -110,7 +110,8 @@ class TransformersJudge(Options, Judge):
         Checkpoint.start_finding(self.model, self.revision)
 
     def check_items(self, items: Sequence[Item]) -> None:
-        if (adapter := self.found_adapter) and (adapter.folder / training_record.FILE).exists():
+        adapter = self.found_adapter
+        if adapter and (adapter.folder / training_record.FILE).exists():
             training_record.TrainingRecord.read(adapter.folder).refuse(items)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
@@ -121,9 +122,9 @@ class TransformersJudge(Options, Judge):
     def as_text_generator(self) -> Judge | None:
         if self.checkpoint.family == "classifier":
             return None
-        writer = self.model_copy(update={"readout": "generate", "max_new_tokens": 48})
-        writer._is_brief = True
-        return writer
+        generator = self.model_copy(update={"readout": "generate", "max_new_tokens": 48})
+        generator._is_brief = True
+        return generator
 
     def device_for(self, loaded: Resources) -> str:
         spread = self._device == "cuda" and loaded.worker is not None and not self.device_map
@@ -150,7 +151,8 @@ class TransformersJudge(Options, Judge):
     def _device(self) -> str:
         if self.device == "auto":
             return "cuda" if not is_rocm_build() and self._gpu_names else "cpu"
-        if self.device != "cpu" and int(self.device.partition(":")[2] or 0) >= (gpus := len(self._gpu_names)):
+        if self.device != "cpu" and int(self.device.partition(":")[2] or 0) >= len(self._gpu_names):
+            gpus = len(self._gpu_names)
             found = f"only {gpus} found" if gpus else "there is no GPU that this build of torch can use"
             raise JudgeError(f"the suite asks for 'device: {self.device}', but {found}")
         return self.device.replace("rocm", "cuda")  # As torch calls it.
@@ -203,8 +205,10 @@ class LocalKeys(Keys[TransformersJudge]):
     def asked(self, request: Request) -> object:
         # A control token is live in a template and inert in an item, which the rendered text does not show.
         quoted = sorted(set(re.findall(r"<[^<>\s]+>|\[[A-Z_/]+\]", repr(request.fields))))
-        sampling, writes = request.temperature and (request.temperature, request.seed), self.judge.readout == "generate"
-        return request.parts, request.texts, quoted, sampling if writes else sorted(request.labels)
+        sampling = request.temperature and (request.temperature, request.seed)
+        generates = self.judge.readout == "generate"
+        return request.parts, request.texts, quoted, sampling if generates else sorted(request.labels)
 
     def _adapter(self) -> dict[str, str]:
-        return {"adapter": adapter.version} if (adapter := self.judge.found_adapter) else {}
+        adapter = self.judge.found_adapter
+        return {"adapter": adapter.version} if adapter else {}

@@ -45,8 +45,8 @@ def skipped(prompt: str) -> str:
     if prompt.endswith(_HARMONY_TURN):
         return prompt + _HARMONY_ANSWER
     if mark := open_block(prompt):
-        on_own_lines = prompt.endswith("\n")
-        return prompt + (f"\n{BLOCKS[mark]}\n\n" if on_own_lines else BLOCKS[mark])
+        on_separate_lines = prompt.endswith("\n")
+        return prompt + (f"\n{BLOCKS[mark]}\n\n" if on_separate_lines else BLOCKS[mark])
     return prompt
 
 
@@ -60,7 +60,7 @@ def opening_of(reply: str) -> str:
 
 
 def marks_among(special_tokens: Collection[str]) -> set[str]:
-    """Those that tell thinking from the answer, and so must stay in a reply."""
+    """The tokens that tell thinking from the answer, and so must stay in a reply."""
     return set(special_tokens) & (_BLOCK_TOKENS | _HARMONY_TOKENS if CHANNEL in special_tokens else _BLOCK_TOKENS)
 
 

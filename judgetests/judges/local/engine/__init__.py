@@ -29,9 +29,10 @@ def answer(
     readout = "classes" if model.family == "classifier" else options.readout
     encoder, budget = Encoder(model, options), Budget.for_model(model, options)
     shares = options.share_prefixes and families.covers(model, images=any(request.images for request in requests))
-    if shares and model.is_on_cuda and (obstacle := fused.obstacle(model)):
+    obstacle = fused.obstacle(model) if shares and model.is_on_cuda else None
+    if obstacle:
         remark(f"The model runs without the GPU's attention kernel, and so more slowly: {obstacle}.")
-    # A batch is rescaled by its longest row, so a prompt that may set that off must have no company.
+    # A batch is rescaled by its longest row, so a prompt that may set that off must run alone.
     rescaled = _may_be_rescaled(model, options, encoder, requests)
     for indexes, run, allowed in (
         ([i for i in range(len(requests)) if i not in rescaled], (_SHARED if shares else _PADDED)[readout], budget),
@@ -63,4 +64,8 @@ def _may_be_rescaled(model: Model, options: Options, encoder: Encoder, requests:
             return options.max_new_tokens
         return max((len(label.encode()) + 1 for label in request.labels), default=0)  # A token is at least a byte.
 
-    return {i for i, one in enumerate(requests) if len(encoder.encode(i, one, 0)) + reply_tokens(one) > length}
+    return {
+        index
+        for index, request in enumerate(requests)
+        if len(encoder.encode(index, request, 0)) + reply_tokens(request) > length
+    }

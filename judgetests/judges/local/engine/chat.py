@@ -18,9 +18,9 @@ _TOKENS_OF_AN_OPENING = 12
 
 class Chat:
     def __init__(self, model: Model, options: Options) -> None:
-        self._model, self._replies = model, model.family != "classifier"
+        self._model, self._writes_replies = model, model.family != "classifier"
         self._template = ChatTemplate.chosen(model.processor.chat_template, options.chat_options)
-        self._skips_thinking = self._replies and not options.may_think
+        self._skips_thinking = self._writes_replies and not options.may_think
         variables = options.chat_options
         if self._skips_thinking:
             variables = thinking.switched_off(self._template.switches, variables)
@@ -29,7 +29,7 @@ class Chat:
     def prompt(self, turns: Turns) -> str:
         """A last turn of the assistant's is the start of the reply, unless the model only rates replies."""
         turns = [("system" if role == "developer" else role, pieces) for role, pieces in turns]
-        start = "".join(filter(None, turns.pop()[1])) if self._replies and turns[-1][0] == "assistant" else ""
+        start = "".join(filter(None, turns.pop()[1])) if self._writes_replies and turns[-1][0] == "assistant" else ""
         has_system = any(role == "system" for role, _ in turns)
         try:
             prompt = self._rendered(without_system(turns) if has_system and not self._takes_system else turns)
@@ -38,14 +38,14 @@ class Chat:
         if not self._skips_thinking:
             return prompt + start
         if self._template.leaves_thinking_to_the_model(prompt):
-            prompt += self._own_opening
+            prompt += self._opening_of_thinking
         return thinking.skipped(prompt) + start
 
     def _rendered(self, turns: Turns) -> str:
         messages = [turn(role, pieces, vision=self._model.family == "vision") for role, pieces in turns]
         return str(
             self._model.processor.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=self._replies, **self._variables
+                messages, tokenize=False, add_generation_prompt=self._writes_replies, **self._variables
             )
         )
 
@@ -59,7 +59,7 @@ class Chat:
             return False
 
     @cached_property
-    def _own_opening(self) -> str:
+    def _opening_of_thinking(self) -> str:
         """How the model opens its thinking, if it does. Models that never think can have just the same template.
 
         The question is fixed, so that an item's prompt does not depend on the other items.

@@ -27,10 +27,10 @@ def class_replies(encoder: Encoder, logits: torch.Tensor) -> list[Reply]:
     if not logits.isfinite().all():
         raise JudgeError("the model's logits are not finite. Try a wider 'dtype'.")
     if len(classes) > 1:
-        return [Reply(logprobs=dict(zip(classes, own, strict=True))) for own in logits.log_softmax(-1).tolist()]
+        return [Reply(logprobs=dict(zip(classes, row, strict=True))) for row in logits.log_softmax(-1).tolist()]
     if encoder.options.logit == "raw":
-        return [Reply(verdict=own) for own in logits[:, 0].tolist()]
-    return [Reply(share=own) for own in logits[:, 0].sigmoid().tolist()]
+        return [Reply(verdict=logit) for logit in logits[:, 0].tolist()]
+    return [Reply(share=share) for share in logits[:, 0].sigmoid().tolist()]
 
 
 def check_labels(model: Model, request: Request) -> None:

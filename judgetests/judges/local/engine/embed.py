@@ -28,7 +28,7 @@ class Embedded:
 
 
 def embed(model: Model, options: Options, requests: Sequence[Request]) -> Iterator[tuple[int, Embedded]]:
-    if model.family == "classifier" or not families.covers(model, images=any(one.images for one in requests)):
+    if model.family == "classifier" or not families.covers(model, images=any(request.images for request in requests)):
         raise JudgeError(
             f"{model.name} cannot be a backbone: that takes a model of the fast path in docs/local-models.md"
         )

@@ -51,19 +51,21 @@ class Spellings:
             tokens: math.exp(sum(step_logprobs[tokens[: end + 1]] for end in range(len(tokens))))
             for tokens in self.label_of
         }
-        own: dict[Tokens, float] = {}
+        exact: dict[Tokens, float] = {}
         for tokens in sorted(starts, key=len, reverse=True):
-            own[tokens] = starts[tokens] - sum(p for longer, p in own.items() if _extends(longer, tokens))
+            exact[tokens] = starts[tokens] - sum(p for longer, p in exact.items() if _extends(longer, tokens))
         totals = dict.fromkeys(self.label_of.values(), 0.0)
-        for tokens, probability in own.items():
+        for tokens, probability in exact.items():
             totals[self.label_of[tokens]] += probability
         return {label: -math.inf if total <= 0 else math.log(total) for label, total in totals.items()}
 
 
 def spellings_for(requests: Sequence[Request], tokenizer: Any, *, mid_line: bool) -> list[Spellings]:
     label_sets = [tuple(request.labels) for request in requests]
-    spelt = {labels: Spellings.for_labels(labels, tokenizer, mid_line=mid_line) for labels in dict.fromkeys(label_sets)}
-    return [spelt[labels] for labels in label_sets]
+    by_labels = {
+        labels: Spellings.for_labels(labels, tokenizer, mid_line=mid_line) for labels in dict.fromkeys(label_sets)
+    }
+    return [by_labels[labels] for labels in label_sets]
 
 
 def _extends(longer: Tokens, start: Tokens) -> bool:

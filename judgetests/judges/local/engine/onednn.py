@@ -45,7 +45,7 @@ def applies_to(network: nn.Module) -> bool:
 
 
 def speed_up(network: nn.Module) -> None:
-    """In place. Packing replaces a weight, so one that an embedding shares is never packed."""
+    """Changes the network in place. Packing replaces a weight, so one that an embedding shares is never packed."""
     # Until it has freed a larger block, glibc gives each layer's activations back and faults them in again.
     torch.empty(_LARGEST_BLOCK_THAT_GLIBC_KEEPS, dtype=torch.uint8)
     users = Counter(weight.data_ptr() for _, weight in network.named_parameters(remove_duplicate=False))

@@ -24,9 +24,9 @@ def label_probabilities(encoder: Encoder, requests: Sequence[Request], budget: B
         for turn in range(max(len(spellings[row.index].stems) for row in batch)):
             stems = [spellings[row.index].stems[: turn + 1][-1] for row in batch]
             for row, stem, logits in zip(batch, stems, read(stems), strict=True):
-                own = spellings[row.index].steps(stem)
-                logprobs = logprobs_at(logits, [len(step) - 1 for step in own], [step[-1] for step in own])
-                steps[row.index].update(zip(own, logprobs, strict=True))
+                predicted = spellings[row.index].steps(stem)
+                logprobs = logprobs_at(logits, [len(step) - 1 for step in predicted], [step[-1] for step in predicted])
+                steps[row.index].update(zip(predicted, logprobs, strict=True))
         for row in batch:
             yield row.index, Reply(logprobs=spellings[row.index].logprobs(steps[row.index]))
 
@@ -34,7 +34,7 @@ def label_probabilities(encoder: Encoder, requests: Sequence[Request], budget: B
 def spelt(encoder: Encoder, requests: Sequence[Request]) -> tuple[list[Spellings], int]:
     """Each request's labels, and the most tokens that reading one adds to a prompt."""
     spellings = spellings_for(requests, encoder.model.tokenizer, mid_line=encoder.ends_mid_line(requests[0]))
-    return spellings, max(len(stem) for one in spellings for stem in one.stems)
+    return spellings, max(len(stem) for spelling in spellings for stem in spelling.stems)
 
 
 def logprobs_at(logits: torch.Tensor, rows: Sequence[int], tokens: Sequence[int]) -> list[float]:
@@ -57,7 +57,7 @@ class _CausalReader:
         tail = {"logits_to_keep": width - min(map(len, rows)) + 1} if trims else {}
         logits = network(**inputs, use_cache=False, **tail).logits
         starts = [len(row) - 1 - (width - logits.shape[1]) for row in rows]
-        return [own[start : start + len(stem) + 1] for own, start, stem in zip(logits, starts, stems, strict=True)]
+        return [row[start : start + len(stem) + 1] for row, start, stem in zip(logits, starts, stems, strict=True)]
 
 
 class _Seq2SeqReader:

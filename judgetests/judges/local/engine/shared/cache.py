@@ -14,13 +14,13 @@ class Row:
     """One reply."""
 
     last_node: int
-    """Of its prompt."""
+    """The tree's node at which its prompt ends."""
     written: list[int] = field(default_factory=list)
 
 
 class Cache(Protocol):
     def room(self, waiting: Sequence[Row]) -> int:
-        """For how many of the waiting rows, if each runs to its full length."""
+        """How many of the waiting rows fit, if each runs to its full length."""
 
     def admit(self, rows: Sequence[Row], walk: Walk) -> None:
         """Takes these rows' prompts from the walk, which must still remember them."""

@@ -1,7 +1,7 @@
 """The architectures on which the fast path is exact. The tests compare each with transformers' own forward pass.
 
 This is a list, and not a probe at load, since a short probe cannot see what sets in at some length: a window, a chunk
-or a rescaling. In 16 bits it could not tell a small fault from rounding either. Qwen2-MoE, for one, is not here
+or a rescaling. In 16 bits it could not tell a small fault from rounding either. Qwen2-MoE, for example, is not here
 because it does not tell its attention function of its window.
 """
 

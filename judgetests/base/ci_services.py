@@ -31,7 +31,7 @@ CI_VARIABLES = (
 )
 """Any of these can make the base another commit than HEAD."""
 DEFAULT_BRANCH = "HEAD"
-"""As in origin/HEAD."""
+"""The name for the remote's default branch, as in origin/HEAD."""
 
 
 def ci_names_a_base() -> bool:

@@ -31,7 +31,7 @@ class Redactor:
 
     @staticmethod
     def for_secrets(*more: str) -> "Redactor":
-        """For these secrets, and those of the environment variables whose names say that they hold one."""
+        """Hides these secrets, and the values of environment variables that are named like secrets."""
         named = (
             secret
             for name in os.environ

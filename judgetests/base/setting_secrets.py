@@ -7,7 +7,7 @@ from typing import Any
 from judgetests.base.redaction import LOOKS_LIKE_A_KEY, MASK, NAME_OF_A_SECRET, secrets_in
 
 NAME_OF_A_CREDENTIAL = re.compile(r"api.?key|secret|passw(or)?d|(?:^|access.?|auth.?|api.?|hf.?)token$", re.I)
-"""For an option or a variable, where `answer_key` is no secret."""
+"""Matches the name of an option or a variable. It is narrow, since `answer_key` is no secret."""
 NAME_OF_A_SECRET_HEADER = re.compile(
     r"(?:key|token|secret|password|authorization|auth|cookie|signature|^sig|^code)$", re.I
 )
@@ -22,7 +22,7 @@ _WITHIN_A_TEXT = re.compile(
     r"""["']?[=:] ?["']?([^\s"'&;,]{8,})""",
     re.I,
 )
-"""As in an address, a connection string, or a header that is written as text."""
+"""Finds a secret in an address, a connection string, or a header that is written as text."""
 _PASSWORD_IN_AN_ADDRESS = re.compile(r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)")
 _SCHEME = re.compile(r"^(?:bearer|basic|token) ", re.I)
 _NAMED_BY_LABELS = {"labels", "levels", "scale"}

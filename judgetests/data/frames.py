@@ -38,7 +38,7 @@ def _all_frames(path: Path) -> list[Image]:
 
 
 def evenly_spaced(values: Sequence[T], count: int) -> Sequence[T]:
-    """From the first to the last. A single one is taken from the middle."""
+    """Takes `count` values, from the first to the last. A single value is taken from the middle."""
     if count >= len(values):
         return values
     if count == 1:

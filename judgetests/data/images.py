@@ -60,7 +60,7 @@ class Image:
         return self.label or (self.path.name if self.frame is None else f"{self.path.name}, frame {self.frame + 1}")
 
     def pixels(self) -> PIL.Image.Image:
-        """In 8-bit RGB, and turned upright if the camera's EXIF data says so."""
+        """The picture in 8-bit RGB, turned upright if the camera's EXIF data says so."""
         file = ImageFile(self.path)
         if file.sha256 != self.file_sha256:
             raise DataError(f"{short_path(self.path)}: the image changed during the run")

@@ -38,7 +38,7 @@ class JudgeUnderTest:
 
     @property
     def perturbations(self) -> tuple[str, ...]:
-        """Those of the suite that apply to this judge."""
+        """The suite's perturbations that apply to this judge."""
         return self._collector.perturbations
 
     def verdicts(self, perturbation: str = ANCHOR, sample: int = 0) -> dict[str, Value]:

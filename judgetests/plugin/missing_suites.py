@@ -19,7 +19,7 @@ from judgetests.suite.detect import HOME, SUFFIXES, broken_link, files_under, is
 class MissingSuites:
     def __init__(self) -> None:
         self._suites: set[Path] = set()
-        """Those that pytest came across."""
+        """The suites that pytest came across."""
         self._suite_folders: set[Path] = set()
 
     def found(self, suite: Path) -> None:

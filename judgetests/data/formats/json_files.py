@@ -25,7 +25,7 @@ _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 class WhichRowsError(DataError):
     def __init__(self, path: Path, problem: str, document: object) -> None:
         self.lists = dict(sorted(_lists_in(document), key=lambda found: -found[1]))
-        """Where the document has lists of objects, to their lengths, longest first."""
+        """The length of each list of objects in the document, by its place. The longest comes first."""
         choices = some([f"'rows: {place}' ({count(size, 'row')})" for place, size in self.lists.items()], 4)
         advice = f" Say where they are: {choices}." if choices else ""
         super().__init__(f"{short_path(path)}: {problem}.{advice}")

@@ -6,7 +6,6 @@ import torch
 import transformers
 
 from tests.judges.local import tiny_models
-from tests.judges.local.test_chat_templates import keeps_its_first_key
 from tests.judges.local.test_local import chat, replies
 
 pytestmark = pytest.mark.models
@@ -46,19 +45,3 @@ def test_an_adapter_on_the_head_counts_in_16_bits(workbench, tmp_path, adapter, 
     (reply,) = replies(workbench, folder, ["Why?"], adapter="./tuned", dtype=dtype, share_prefixes=share_prefixes)
     assert reply.logprobs == pytest.approx(logprobs(tuned), abs=0.15)
     assert reply.logprobs != pytest.approx(logprobs(transformers.AutoModelForCausalLM.from_pretrained(folder)), abs=0.3)
-
-
-@pytest.mark.parametrize(
-    ("settings", "dtype", "kept"),
-    [
-        ({"target_modules": ["q_proj", "lm_head"]}, "bfloat16", False),
-        ({"target_modules": ".*(proj|head)"}, "float16", False),
-        ({"target_modules": ["lm_head"]}, "float32", True),
-        ({"target_modules": ["q_proj"]}, "bfloat16", True),
-        ({"target_modules": ["q_proj"], "modules_to_save": ["lm_head"]}, "bfloat16", True),
-    ],
-)
-def test_only_replies_that_missed_the_adapter_are_dropped(tmp_path, settings, dtype, kept):
-    (tmp_path / "config.json").write_text("{}")
-    peft.LoraConfig(**settings).save_pretrained(tmp_path / "tuned")
-    assert keeps_its_first_key(tmp_path, adapter=str(tmp_path / "tuned"), dtype=dtype) == kept

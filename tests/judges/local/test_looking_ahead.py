@@ -35,3 +35,15 @@ def test_a_look_up_that_fails_is_reported_to_whoever_needs_the_model(tmp_path, m
     Checkpoint.start_finding(model := f"{tmp_path.name}/absent", None)
     with pytest.raises(JudgeError, match="no such repository"):
         Checkpoint.find(model, None)
+
+
+def test_settings_that_a_checkpoint_lacks_are_empty(tmp_path, monkeypatch):
+    def download(model, file, revision):
+        raise huggingface_hub.errors.LocalEntryNotFoundError("offline")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    (tmp_path / "config.json").write_text('{"model_type": "llama"}')
+    in_a_folder = Checkpoint.find(str(tmp_path), None)
+    assert in_a_folder.settings("config.json") == {"model_type": "llama"}
+    assert in_a_folder.settings("processor_config.json") == {}
+    assert Checkpoint(f"{tmp_path.name}/a", "0" * 40, "", "causal", False).settings("processor_config.json") == {}

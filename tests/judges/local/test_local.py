@@ -261,7 +261,7 @@ def test_just_what_changed_is_recomputed(workbench, tmp_path):
 
 def test_a_short_rationale_is_never_taken_for_a_reply_that_may_think(workbench, tmp_path):
     keys = {"kind": "transformers", "model": tiny_models.causal(tmp_path), "prompt": "{{ id }}"}
-    judge = workbench.evaluation(judge=keys | {"readout": "generate", "max_new_tokens": 48}).judge
+    judge = workbench.evaluation(judge=keys | {"readout": "generate", "max_new_tokens": 48}).evaluation.judge
     assert judge.as_text_generator().key_maker().fingerprint() != judge.key_maker().fingerprint()
 
 

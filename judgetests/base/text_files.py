@@ -76,10 +76,13 @@ def read_text(
 
 
 def _detected_encoding(data: bytes) -> str:
+    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the others.
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
+        return "utf-8"  # For one stray byte, chardet would garble every other accent. Decoding reports its line.
     import chardet  # Every pytest run imports this module.
 
-    # Lines of plain ASCII read the same in every encoding, and many of them would outvote the others.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    sample = b"\n".join(lines)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, compat_names=False)
     return found["encoding"] or "utf-8"  # It names none for what looks like a binary file.
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgetests.base.errors import DataError, JudgetestsError, SuiteError
+from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.text_files import read_text
 from judgetests.data.datasets import load_dataset, load_for_criteria, unlabelled_file
 from judgetests.data.gold import Gold
@@ -181,12 +181,16 @@ def test_exemplars_take_quoting(project):
     assert set(project.observe(judge=judge).anchor) == {5}
 
 
-def test_one_stray_byte_in_a_utf8_file_is_pointed_out(project):
-    (project.path / "d.csv").write_bytes(table(["café près du marché"] * 20).encode() + b"q999,it\x92s,3\n")
+def test_a_file_that_is_not_unicode_is_shown_as_it_was_read(project):
+    (project.path / "d.csv").write_bytes(table(["café près du marché"] * 20).encode("cp1252"))
     (remark,) = project.collector(dataset={"path": "d.csv"}).remarks
-    assert "d.csv was read as cp1252, in which line 2 has 'cafÃ©'" in remark
-    with pytest.raises(JudgetestsError, match=r"d.csv, line 22: the text is not utf-8"):
-        project.collector(dataset={"path": "d.csv", "encoding": "utf-8"}).collect()
+    assert "d.csv was read as cp1252, in which line 2 has 'café'" in remark
+
+
+def test_one_stray_byte_does_not_garble_a_utf8_file(answers):
+    data = table(["café près du marché"] * 20).encode() + b"q999,it\x92s,3\n"
+    with pytest.raises(DataError, match=r"d.csv, line 22: the text is not utf-8"):
+        answers("d.csv", data)
 
 
 @pytest.mark.parametrize("template", ["{% for r in reference %}{{ r }}+{% endfor %}", "{{ reference | join('+') }}+"])

@@ -34,12 +34,15 @@ class BaseCommit:
     root: Path
     commit: str
     is_head: bool
-    """Whether it was taken for want of another, as any later run would take it too."""
+    """Whether HEAD was taken because no base was named. Any later run would then take it too."""
     _followed: dict[Path, Path] = field(default_factory=dict)
 
     @classmethod
     def find(cls, folder: Path, asked_for: str | None) -> "BaseCommit | None":
-        """None outside a checkout, and before its first commit."""
+        """The base that `asked_for` or the CI service names, or else HEAD.
+
+        It is None outside a checkout, and before the first commit.
+        """
         has_git_folder = any((above / ".git").exists() for above in (folder, *folder.parents))
         is_pull_request = ci_services.ci_names_a_base()
         if not (asked_for or has_git_folder or (is_pull_request and ci_services.is_in_the_checkout(folder))):
@@ -82,26 +85,28 @@ class BaseCommit:
 
     @property
     def flag(self) -> str:
-        """What tells another run to take the same base."""
+        """The flag that makes another run take the same base."""
         return "" if self.is_head else f"--judge-base={self.commit[:12]}"
 
     @property
     def changed_files(self) -> list[Path]:
-        """With those that were added, whether git tracks them yet or not."""
+        """The files that differ from the base's, including those that were added, whether git tracks them or not."""
         return list(self._differences)
 
     @cached_property
     def deleted_files(self) -> list[Path]:
-        """But for those in folders that a sparse checkout leaves out."""
+        """The files that are gone since the base, except those in folders that a sparse checkout leaves out."""
         deleted = [path for path, difference in self._differences.items() if difference.new_mode == _ABSENT]
         is_sparse = deleted and git_line(self.root, "config", "--default=false", "core.sparseCheckout") == "true"
         return [path for path in deleted if path.parent.exists()] if is_sparse else deleted
 
     @cached_property
     def has_other_links(self) -> bool:
+        """Whether a symbolic link was added, removed or changed since the base."""
         return any(_LINK in (difference.old_mode, difference.new_mode) for difference in self._differences.values())
 
     def has(self, path: Path) -> bool:
+        """Whether the base has this file."""
         real = self.follow_links(path)
         if difference := self._differences.get(real):
             return difference.old_mode != _ABSENT
@@ -109,9 +114,10 @@ class BaseCommit:
         return real.is_relative_to(self.root) and real.relative_to(self.root).as_posix() in self._tracked
 
     def version_of(self, path: Path) -> Path | None:
-        """A file or folder with what `path` held, which is that very one unless git knows of a change.
+        """A file or folder with what `path` held at the base. It is `path` itself unless git knows of a change.
 
-        None for one that was added. `path` may also lie beside an earlier result, as an image does beside its table.
+        It is None for a file that was added. `path` may also lie beside an earlier result, as an image does beside its
+        table.
         """
         real = self.follow_links(self.outside_the_copies(path))
         self._require_history(real)
@@ -134,11 +140,11 @@ class BaseCommit:
         return Path(os.path.normpath(self.root.anchor / path.relative_to(self._scratch)))
 
     def without_the_copies_folder(self, message: str) -> str:
-        """For an error about a result of `version_of`."""
+        """Takes the temporary folder out of the paths in an error about a result of `version_of`."""
         return message.replace(f"{self._scratch / self.root.relative_to(self.root.anchor)}{os.sep}", "")
 
     def follow_links(self, path: Path, depth: int = 0) -> Path:
-        """As `Path.resolve` would have at the base."""
+        """Resolves a path as `Path.resolve` would have at the base."""
         if path == path.parent or depth > _MOST_LINKS:
             return path
         if path not in self._followed:
@@ -194,8 +200,11 @@ class BaseCommit:
         return content
 
     def _copy_of_folder(self, folder: Path, copy: Path) -> Path | None:
-        """Of the files that lie directly in it."""
-        files = {*filter(Path.is_file, folder.glob("*")), *(one for one in self.deleted_files if one.parent == folder)}
+        """Copies the base's versions of the files that lie directly in a folder."""
+        files = {
+            *filter(Path.is_file, folder.glob("*")),
+            *(path for path in self.deleted_files if path.parent == folder),
+        }
         versions = {file.name: version for file in files if (version := self.version_of(file))}
         copy.mkdir(parents=True, exist_ok=True)
         for name, version in versions.items():
@@ -213,7 +222,7 @@ class BaseCommit:
 
 
 def _differences_since(repository: Path, commit: str) -> dict[Path, _Difference]:
-    """A submodule stands for its files, unless it lacks the commit that the base had."""
+    """The files that differ from a commit's. A submodule stands for its files, unless it lacks the base's commit."""
     untracked = os.fsdecode(git(repository, "ls-files", "-z", "--others", "--exclude-standard")).split("\0")
     found = {repository / name: _Difference(repository, commit, _ABSENT) for name in untracked if name}
     options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"]
@@ -229,9 +238,9 @@ def _differences_since(repository: Path, commit: str) -> dict[Path, _Difference]
 
 
 def _repositories_around(folder: Path) -> list[Path]:
-    """Its own, and then each that has the one before as a submodule."""
-    own, *outer = git_line(folder, "rev-parse", "--show-toplevel", "--show-superproject-working-tree").splitlines()
-    return [Path(own), *(_repositories_around(Path(outer[0])) if outer else ())]
+    """The folder's repository, followed by each that has the one before as a submodule."""
+    inner, *outer = git_line(folder, "rev-parse", "--show-toplevel", "--show-superproject-working-tree").splitlines()
+    return [Path(inner), *(_repositories_around(Path(outer[0])) if outer else ())]
 
 
 def _merge_base(root: Path, branch: str) -> str:

@@ -13,7 +13,7 @@ class GitError(DataError):
 
 
 def describe_commit(folder: Path) -> str | None:
-    """Such as 62328ec1b5d0. Where tracked files have changed since, -dirty- and a hash of the changes follow."""
+    """Names HEAD, as in 62328ec1b5d0. If tracked files have changed since, -dirty- and a hash of the changes follow."""
     try:
         commit = git_line(folder, "rev-parse", "--verify", "HEAD")[:12]
         changes = git(folder, "diff", "HEAD", "--no-color", "--no-ext-diff", "--no-textconv", "--full-index")

@@ -12,13 +12,13 @@ _VERDICT = re.compile(r"(?mi)^([^\S\n]*)(?=may merge|do not merge|partial run)")
 
 
 def without_commands(text: str) -> str:
-    """Text that neither a terminal nor a CI service can take for a command."""
+    """Escapes whatever a terminal or a CI service could take for a command."""
     shown = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
     return _CI_COMMAND.sub(lambda found: found[0] + "\\", shown)
 
 
 def printable(text: str) -> str:
-    """For a message with users' text in it, which also must not pose as the verdict."""
+    """Makes a message with users' text in it safe to print. It also cannot pose as the run's last line."""
     return _VERDICT.sub(r"\1> ", without_commands(text))
 
 
@@ -34,7 +34,7 @@ def number(value: float | None, digits: int = 2) -> str:
 
 
 def figure(value: float | None, metric: str) -> str:
-    """A metric's value. One that counts has no decimals, and a small one keeps two digits."""
+    """A metric's value. A count has no decimals, and a small value keeps two digits."""
     return number(value, 0 if metric == "distinct_values" else 3 if value and abs(value) < 0.095 else 2)
 
 
@@ -43,7 +43,7 @@ def signed(value: float, digits: int = 3) -> str:
 
 
 def has_moved(old: float | None, new: float | None) -> bool:
-    """By enough to show in three decimals. Another device's rounding moves a metric by less."""
+    """Whether a value changed by enough to show in three decimals. Another device's rounding moves it by less."""
     return old is not None and new is not None and abs(new - old) >= 0.0005
 
 
@@ -56,33 +56,38 @@ def p_value(p: float) -> str:
 
 
 def money(amount: float) -> str:
-    """In whatever currency the prices are."""
+    """An amount in whatever currency the prices are in."""
     return f"{amount:,.{2 if amount >= 1 or not amount else 4}f}"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The rows of a table as lines, with each column padded to one width."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def digits_of(*limits: float | None) -> int:
-    """How many decimals it takes to write these as they are: at least 2, and at most 6."""
+    """How many decimals it takes to write these limits exactly: at least 2, and at most 6."""
     given = [limit for limit in limits if limit is not None]
-    return next((digits for digits in range(2, 6) if all(round(one, digits) == round(one, 9) for one in given)), 6)
+    return next(
+        (digits for digits in range(2, 6) if all(round(limit, digits) == round(limit, 9) for limit in given)), 6
+    )
 
 
 def told_apart(value: float, limit: float) -> tuple[str, str]:
     """Both numbers, with enough digits that 0.599 is never said to be below 0.60 as "0.60"."""
     least = digits_of(limit)
-    digits = next((d for d in range(least, 10) if number(value, d) != number(limit, d)), least)
+    digits = next((tried for tried in range(least, 10) if number(value, tried) != number(limit, tried)), least)
     return number(value, digits), number(limit, digits)
 
 
 def count(amount: int, noun: str, plural: str | None = None) -> str:
+    """An amount with its noun, such as "1 item" or "2,000 items"."""
     return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, such as "a, b and 3 more"."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 

@@ -32,13 +32,17 @@ class SampleReplies(NamedTuple):
     """Each item's replies in one sample, before verdicts are read from them."""
 
     questions: Sequence[Question]
-    """Enough to read each item's replies. One question may stand for many items."""
+    """A question for each item, with enough to parse its replies. One question may stand for many items."""
     replies: Sequence[tuple[Reply, ...]]
     question_on: Callable[[int], Question]
+    """Gives the very question that the item in a row was asked."""
 
 
 class Asker:
-    """A `name` here is that of a reading: the anchor, a perturbation, or a repeat of either."""
+    """Writes a judge's requests and gets their replies.
+
+    A `name` here is the name of a reading: the anchor, a perturbation, or a repeat of either.
+    """
 
     def __init__(
         self,
@@ -47,17 +51,20 @@ class Asker:
         perturbations: Mapping[str, Perturbation],
         reply_cache: ReplyCache,
     ) -> None:
-        """`evaluation` is that of any one criterion."""
+        """`evaluation` may be that of any of the judge's criteria."""
         self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
         self.judge = cast(Judge, self.evaluation.judge)
         self.work = Work()
         self.remarks: dict[str, None] = {}
-        """What the judge had to tell its owner."""
+        """What the judge had to tell the user, in order and without duplicates."""
         self._dataset, self._perturbations, self._reply_cache = dataset, perturbations, reply_cache
         self._applies: dict[str, bool] = {}
         self._replies: dict[str, list[SampleReplies]] = {}
         self._failures: dict[str, JudgeError] = {}
-        """By reading. A failure stands for the whole run, or a judge that fails now and then could pass."""
+        """The error of each reading that failed.
+
+        It stands for the whole run, or a judge that fails now and then could pass.
+        """
 
     @property
     def items(self) -> Sequence[Item]:
@@ -74,14 +81,14 @@ class Asker:
         }
 
     def ask_about_the_dataset(self, names: Sequence[str]) -> dict[str, list[SampleReplies]]:
-        """Each reading is asked for once in a run."""
+        """The replies on the dataset's items. Each reading is asked for only once in a run."""
         missing = [name for name in names if name not in self._replies]
         for name in missing:
             if name in self._failures:
                 raise self._failures[name]
         if missing:
             try:
-                if not self._replies:  # It may walk every item, and earlier replies show that it has passed.
+                if not self._replies:  # The check may walk every item, and earlier replies show that it passed.
                     self._require_a_fair_test()
                 self._replies |= self.ask_about(self.items, missing)
             except JudgeError as error:
@@ -105,7 +112,7 @@ class Asker:
         return {name: [with_replies(sample) for sample in samples] for name, samples in questions.items()}
 
     def send(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
-        """Through the cache. The work and the judge's remarks are noted."""
+        """Gets the replies through the cache, and notes the work and the judge's remarks."""
 
         def add_work(work: Work) -> None:
             self.work += work
@@ -123,10 +130,13 @@ class Asker:
             raise DataError(f"judge '{self.evaluation.judge_name}' on the new items: {error}") from None
 
     def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Judgment]) -> None:
-        """Raises if one criterion's verdicts on the dataset cannot be this judge's own."""
+        """Raises if one criterion's verdicts on the dataset cannot have come from this judge."""
 
     def applies(self, name: str, *, is_required: bool) -> bool:
-        """Whether a perturbation changes what the judge is shown. For the anchor, whether items differ in that."""
+        """Whether a perturbation changes what the judge is shown.
+
+        For the anchor, whether it is shown different items.
+        """
         if name not in self._applies:
             self._applies[name] = self._changes_something(name)
         return self._applies[name]
@@ -145,7 +155,7 @@ class Asker:
         self._writer.refuse_blank_columns(self._dataset.unlimited(self.evaluation))
 
     def _changes_something(self, name: str) -> bool:
-        if name == RERUN or self._is_mirrored(name):
+        if name == RERUN or self._is_flip_without_order(name):
             return True
         if name == ANCHOR:
             first = self._shown(self.items[0])
@@ -163,12 +173,12 @@ class Asker:
 
     def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
         name, repeat = split_repeat(name)
-        perturbation = None if name == ANCHOR or self._is_mirrored(name) else self._perturbation(name)
+        perturbation = None if name == ANCHOR or self._is_flip_without_order(name) else self._perturbation(name)
         questions = (self._writer.write(item, perturbation, sample) for item in items)
         return (question.repeated(repeat) for question in questions) if repeat else questions
 
-    def _is_mirrored(self, name: str) -> bool:
-        """A judge that is shown one candidate at a time has no order to flip."""
+    def _is_flip_without_order(self, name: str) -> bool:
+        """Whether this is the flip for a judge that is shown one candidate at a time, and so has no order to flip."""
         return name == FLIP and self.evaluation.scores_candidates
 
     def _sample_count(self, name: str) -> int:

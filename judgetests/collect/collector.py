@@ -35,7 +35,7 @@ class Collector(ABC):
 
     @abstractmethod
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
-        """What these readings would ask of each judge."""
+        """The requests that these readings would make of each judge."""
 
     @abstractmethod
     def applies(self, name: str) -> bool:
@@ -53,12 +53,12 @@ class Collector(ABC):
 
     @property
     def remarks(self) -> Sequence[str]:
-        """On the dataset's rows, and on how the judge was asked."""
+        """What the user should know about the dataset's rows, and about how the judge was asked."""
         return self._dataset.whole(self.evaluation).remarks
 
     @cached_property
     def perturbations(self) -> tuple[str, ...]:
-        """The evaluation's, less those that the suite did not name and that are not applicable."""
+        """The evaluation's perturbations, less those that the suite did not name and that are not applicable."""
         return tuple(
             name for name in self.evaluation.perturbations if name not in self.evaluation.optional or self.applies(name)
         )
@@ -67,29 +67,30 @@ class Collector(ABC):
         return self.batches_on(self.items, names)
 
     def rationales(self, rows: Sequence[int]) -> dict[int, str]:
-        """For the items at these positions whose anchor verdict came from label probabilities, and so has no reason."""
+        """The judge's reasons for the items in these rows, where the anchor verdict came from label probabilities."""
         return {}
 
     @abstractmethod
     def take_work(self) -> Work:
-        """What was spent since the last call, for this criterion or another."""
+        """The work that was done since the last call, for this criterion or another."""
 
     def so_far(self) -> Evidence:
-        """At first, just the dataset."""
+        """The evidence that has been collected so far. At first it holds just the items."""
         self._evidence = self._evidence or Evidence(
             describe_items(self.evaluation.task, self.items), self.perturbations, self.items
         )
         return self._evidence
 
     def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
-        """With the anchor and these perturbations, asking the judge for whichever are still missing."""
+        """The evidence with the anchor and these perturbations. The judge is asked for whichever are still missing."""
         known = self.so_far()
-        if not (missing := known.lacks([ANCHOR, *perturbations])):
+        missing = known.lacks([ANCHOR, *perturbations])
+        if not missing:
             return known
         self._require_applicable(split_repeat(name)[0] for name in missing)
         taken = self.read(self.items, missing)
-        readings = {name: own for name, own in taken.items() if not split_repeat(name)[1]}
-        repeats = {**known.repeats, **{name: own for name, own in taken.items() if name not in readings}}
+        readings = {name: samples for name, samples in taken.items() if not split_repeat(name)[1]}
+        repeats = {**known.repeats, **{name: samples for name, samples in taken.items() if name not in readings}}
         self._require_a_verdict(readings.get(ANCHOR))
         seen, readings = _with_readings(known.seen, readings), {**known.readings, **readings}
         self._evidence = Evidence(
@@ -98,12 +99,12 @@ class Collector(ABC):
         return self._evidence
 
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
-        """For items outside the dataset."""
+        """Takes the anchor and these perturbations on items from outside the dataset."""
         self.refuse_blank_columns(items)
         return _with_readings(describe_items(self.evaluation.task, items), self.read(items, [ANCHOR, *perturbations]))
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:  # noqa: B027
-        """Of new items, which the judge would grade without them."""
+        """Raises if new items leave a column blank, so that the judge would grade them without it."""
 
     def _is_the_dataset(self, items: Sequence[Item]) -> bool:
         return items is self.__dict__.get("items")  # Other items do not need the dataset loaded.
@@ -125,7 +126,8 @@ class Collector(ABC):
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         if anchor and all(reading.problem for reading in anchor[0].judgments):
             endings = "".join(f"\n  {line}" for line in how_invalid_replies_end(anchor[0].judgments))
-            which = f" for '{name}'" if (name := self.evaluation.criterion.name) else ""
+            criterion = self.evaluation.criterion.name
+            which = f" for '{criterion}'" if criterion else ""
             replies = count(len(anchor[0]), "reply", "replies")
             raise JudgeError(
                 f"judge '{self.evaluation.judge_name}' returned no verdicts{which}: all {replies} are invalid. "
@@ -134,7 +136,7 @@ class Collector(ABC):
 
 
 def describe_items(task: Task, items: Sequence[Item]) -> Observations:
-    """Without readings."""
+    """The items' ids, gold and groups as observations that have no readings yet."""
     return Observations(
         task=task,
         ids=np.array([item.id for item in items]),
@@ -160,6 +162,8 @@ def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:
 
 
 def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:
-    tables = {name: table_of(own) for name, own in readings.items()}
-    label_sd = np.array([one.sd for one in readings[ANCHOR][0].judgments]) if ANCHOR in readings else seen.label_sd
+    tables = {name: table_of(samples) for name, samples in readings.items()}
+    label_sd = (
+        np.array([judgment.sd for judgment in readings[ANCHOR][0].judgments]) if ANCHOR in readings else seen.label_sd
+    )
     return replace(seen, readings={**seen.readings, **tables}, label_sd=label_sd)

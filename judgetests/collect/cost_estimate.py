@@ -12,6 +12,7 @@ from judgetests.prompts.requests import Request
 from judgetests.prompts.shared_starts import as_written_and_with_images_first
 
 _WORTH_SAVING = 1 / 3
+"""The share of the tokens that putting images first must save to be mentioned."""
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,9 @@ class CostEstimate:
     to_make: int
     stored: int
     shared: int
-    """Requests that an earlier judge of the same run makes too."""
+    """The number of requests that an earlier judge of the same run makes too."""
     usage: tuple[Usage, Usage] | None = None
-    """With the shortest replies, and with the longest."""
+    """The tokens that the requests take with the shortest replies, and with the longest."""
     cost: tuple[float, float] | None = None
     fewer_image_reads: float | None = None
     """How many times fewer images would be read if they came first, where that saves much."""
@@ -33,7 +34,7 @@ class CostEstimator:
         self._planned: set[str] = set()
 
     def estimates(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
-        """One for a judge, and for an ensemble one for each member."""
+        """One estimate for a judge, or one for each member of an ensemble."""
         for judge, requests in collector.batches(names):
             if judge.recorded:
                 yield CostEstimate(0, len(requests), 0)
@@ -53,7 +54,9 @@ class CostEstimator:
 
 
 def _fewer_image_reads(judge: Judge, requests: Sequence[Request]) -> float | None:
-    if not (requests[0].images and (tokens_of := judge.image_token_counter())):
+    count_tokens = judge.image_token_counter() if requests[0].images else None
+    if not count_tokens:
         return None
-    now, then = as_written_and_with_images_first(requests, tokens_of)
-    return now.images / then.images if then.tokens <= (1 - _WORTH_SAVING) * now.tokens else None
+    as_written, images_first = as_written_and_with_images_first(requests, count_tokens)
+    is_worth_it = images_first.tokens <= (1 - _WORTH_SAVING) * as_written.tokens
+    return as_written.images / images_first.images if is_worth_it else None

@@ -25,7 +25,7 @@ class EnsembleCollector(Collector):
     ) -> None:
         super().__init__(evaluation, dataset)
         self._judge, self._members = judge, members
-        self._value_and_sd = cache(self._combined)
+        self._value_and_sd = cache(self._combine_values)
 
     def identity(self) -> dict[str, Any]:
         return self._judge.key_maker().identity() | {
@@ -45,50 +45,56 @@ class EnsembleCollector(Collector):
         return (all if name == ANCHOR else any)(member.applies(name) for member in self._members)
 
     def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        taken = [self._of_member(member, items, names) for member in self._members]
+        taken = [self._member_readings(member, items, names) for member in self._members]
         combined = {}
         for name in names:
             # A member that a perturbation cannot reach gives its anchor verdict each time.
-            tables = [own.get(name) or own[repeat_of(ANCHOR, split_repeat(name)[1])] for own in taken]
-            samples = [[table[k % len(table)] for table in tables] for k in range(max(map(len, tables)))]
+            tables = [
+                member_readings.get(name) or member_readings[repeat_of(ANCHOR, split_repeat(name)[1])]
+                for member_readings in taken
+            ]
+            samples = [[table[index % len(table)] for table in tables] for index in range(max(map(len, tables)))]
             combined[name] = [*map(self._sample, samples)]
         return combined
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         for member in self._members:
-            yield from member.batches_on(items, _reaching(member, names))
+            yield from member.batches_on(items, _applicable_readings(member, names))
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         for member in self._members:
             member.refuse_blank_columns(items)
 
     def take_work(self) -> Work:
-        """With that of the members which have no tests of their own to report it."""
+        """The work of the members that have no tests to report it."""
         total = Work()
         for member in self._members:
             if not member.evaluation.checks:
                 total += member.take_work()
         return total
 
-    def _of_member(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
-        reaching = [name for name in _reaching(member, names) if name != ANCHOR]
+    def _member_readings(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
+        applicable = [name for name in _applicable_readings(member, names) if name != ANCHOR]
         if not self._is_the_dataset(items):
-            return member.read(items, [ANCHOR, *reaching])
-        evidence = member.collect(reaching)
+            return member.read(items, [ANCHOR, *applicable])
+        evidence = member.collect(applicable)
         return {**evidence.readings, **evidence.repeats}
 
-    def _sample(self, of_members: Sequence[Sample]) -> Sample:
+    def _sample(self, member_samples: Sequence[Sample]) -> Sample:
         return Sample(
-            [*map(self._combine, zip(*(sample.judgments for sample in of_members), strict=True))],
-            lambda row: tuple(request for sample in of_members for request in sample.requests_on(row)),
+            [*map(self._combine, zip(*(sample.judgments for sample in member_samples), strict=True))],
+            lambda row: tuple(request for sample in member_samples for request in sample.requests_on(row)),
         )
 
     def _combine(self, judgments: Sequence[Judgment]) -> Judgment:
-        """Invalid if any member is, since dropping a member's refusal could help."""
+        """Combines the members' judgments.
+
+        The result is invalid if any is, since dropping a member's refusal could help.
+        """
         value, sd = self._value_and_sd(*(judgment.value for judgment in judgments))
         return Judgment(value, tuple(verdict for judgment in judgments for verdict in judgment.verdicts), sd)
 
-    def _combined(self, *values: float) -> tuple[float, float]:
+    def _combine_values(self, *values: float) -> tuple[float, float]:
         if any(map(math.isnan, values)):
             return math.nan, 0.0
         task = self.evaluation.task
@@ -96,6 +102,7 @@ class EnsembleCollector(Collector):
         return float(task.combine(list(values), self._judge.combine)), spread
 
 
-def _reaching(member: Collector, names: Sequence[str]) -> list[str]:
+def _applicable_readings(member: Collector, names: Sequence[str]) -> list[str]:
+    """The readings among `names` that apply to a member."""
     readings = {name: split_repeat(name)[0] for name in names}
     return [name for name, reading in readings.items() if reading == ANCHOR or member.applies(reading)]

@@ -1,4 +1,4 @@
-"""A suite's datasets, each read once for all of its judges and criteria."""
+"""A suite's datasets, each loaded once for all of its judges and criteria."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,20 +21,25 @@ class DatasetItems:
         self._unlimited = dict[str, Sequence[Item]]()
 
     def selected(self, evaluation: Evaluation) -> Sequence[Item]:
+        """The items that the run uses, with the gold of the evaluation's criterion."""
         names = [criterion.name for criterion in evaluation.criteria]
         return self.whole(evaluation).by_criterion[names.index(evaluation.criterion.name)]
 
     def whole(self, evaluation: Evaluation) -> Dataset:
-        if (name := evaluation.dataset_name) not in self._loaded:
+        """The evaluation's dataset for all of its criteria, cut down to the limit."""
+        name = evaluation.dataset_name
+        if name not in self._loaded:
             dataset = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
             self._unlimited[name] = dataset.by_criterion[0]
-            self._left_out[name] = ids = _beyond(self.limit, dataset.by_criterion[0]) if self.limit else frozenset()
-            kept = (tuple(item for item in own if item.id not in ids) for own in dataset.by_criterion)
+            self._left_out[name] = ids = (
+                _ids_beyond_limit(self.limit, dataset.by_criterion[0]) if self.limit else frozenset()
+            )
+            kept = (tuple(item for item in items if item.id not in ids) for items in dataset.by_criterion)
             self._loaded[name] = replace(dataset, by_criterion=list(kept)) if ids else dataset
         return self._loaded[name]
 
     def unlimited(self, evaluation: Evaluation) -> Sequence[Item]:
-        """With those that are beyond the limit, and the first criterion's gold."""
+        """All the items, including those beyond the limit, with the first criterion's gold."""
         self.whole(evaluation)
         return self._unlimited[evaluation.dataset_name]
 
@@ -44,8 +49,11 @@ class DatasetItems:
         return self._left_out[evaluation.dataset_name]
 
 
-def _beyond(limit: int, items: Sequence[Item]) -> frozenset[str]:
-    """Clusters are taken in the order of their names' hashes, each if it fits. If none does, the smallest is."""
+def _ids_beyond_limit(limit: int, items: Sequence[Item]) -> frozenset[str]:
+    """The ids of the items that a limit leaves out.
+
+    Clusters are taken in the order of their names' hashes, each if it fits. If none does, the smallest is taken.
+    """
     sizes = Counter(item.cluster for item in items)
     order = sorted(sizes, key=lambda name: digest("limit", name))
     taken, room = set(), limit
@@ -62,11 +70,11 @@ def layout_of(evaluation: Evaluation) -> Layout:
 
 
 def golds_of(evaluation: Evaluation) -> list[Gold]:
-    each = zip(evaluation.criteria, layout_of(evaluation).golds, strict=True)
-    return [Gold(criterion.task, columns, criterion.spec.gold_values) for criterion, columns in each]
+    criteria_and_columns = zip(evaluation.criteria, layout_of(evaluation).golds, strict=True)
+    return [Gold(criterion.task, columns, criterion.spec.gold_values) for criterion, columns in criteria_and_columns]
 
 
 def gold_columns(evaluation: Evaluation) -> set[str]:
-    """As the file names them."""
+    """The columns that hold gold, as the file names them."""
     layout = layout_of(evaluation)
     return set(layout.sources(gold.column for gold in layout.golds))

@@ -21,14 +21,14 @@ def collector_for(
     known: Mapping[str, Perturbation],
     reply_cache: ReplyCache,
 ) -> Collector:
-    """One whose `observe_others` gives the verdicts on these items of the file, even for a replay."""
+    """A collector whose `observe_others` gives the verdicts on these items of the file, even for a replay."""
     return open_collectors([with_replays_for(file, items, like)], known, reply_cache)[0]
 
 
 def judge_new_outputs(
     collector: Collector, file: DatasetSpec, items: Sequence[Item], reply_cache: ReplyCache
 ) -> Observations:
-    """With the anchor alone, which is the judge as it is deployed."""
+    """Takes only the anchor on these items, which is the judge as it is deployed."""
     seen = collector_for(file, items, collector, {}, reply_cache).observe_others(items, ())
     if not seen.valid().any():
         raise JudgeError(

@@ -24,20 +24,20 @@ def open_collectors(
     opened, askers = dict[str, Collector](), dict[tuple[str, str], Asker]()
     dataset = items or DatasetItems(reply_cache.store.folder / "frames")
 
-    def collector_of(evaluation: Evaluation) -> Collector:
+    def open_collector(evaluation: Evaluation) -> Collector:
         if evaluation.name in opened:
             return opened[evaluation.name]
         collector: Collector
         if isinstance(evaluation.judge, EnsembleJudge):
-            members = [collector_of(tested.get(member.name, member)) for member in evaluation.members]
+            members = [open_collector(tested.get(member.name, member)) for member in evaluation.members]
             collector = EnsembleCollector(evaluation, dataset, evaluation.judge, members)
         else:
             key = evaluation.judge_name, evaluation.dataset_name
             if key not in askers:
-                kind = ReplayAsker if evaluation.judge.recorded else Asker
-                askers[key] = kind(evaluation, dataset, perturbations, reply_cache)
+                asker_class = ReplayAsker if evaluation.judge.recorded else Asker
+                askers[key] = asker_class(evaluation, dataset, perturbations, reply_cache)
             collector = JudgeCollector(evaluation, dataset, askers[key])
         return opened.setdefault(evaluation.name, collector)
 
     tested = {evaluation.name: evaluation for evaluation in evaluations}
-    return [collector_of(evaluation) for evaluation in evaluations]
+    return [open_collector(evaluation) for evaluation in evaluations]

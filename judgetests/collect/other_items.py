@@ -1,4 +1,4 @@
-"""Puts other items than a dataset's own to its judge. The store answers whatever was asked before."""
+"""Puts items from outside a dataset to its judge. The store answers whatever was asked before."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,10 @@ from judgetests.suite.evaluation import Evaluation
 
 
 class OtherItemsCollector(Collector):
-    """The judge has shown on its own dataset that it gives verdicts, and which perturbations reach it."""
+    """Collects through the judge's usual collector.
+
+    The judge has already shown on its dataset that it gives verdicts, and which perturbations apply to it.
+    """
 
     def __init__(
         self,
@@ -24,7 +27,7 @@ class OtherItemsCollector(Collector):
         judges_collector: Collector,
         rescale: Callable[[float], float] | None = None,
     ) -> None:
-        """`rescale` puts the judge's verdicts on these items' scale, where that is another."""
+        """`rescale` converts the judge's verdicts to these items' scale, if that is another."""
         super().__init__(evaluation, DatasetItems())
         self.items, self._judges_collector, self._rescale = [*items], judges_collector, rescale
 
@@ -34,7 +37,9 @@ class OtherItemsCollector(Collector):
             return taken
 
         def rescaled(sample: Sample) -> Sample:
-            return replace(sample, judgments=[replace(one, value=rescale(one.value)) for one in sample.judgments])
+            return replace(
+                sample, judgments=[replace(judgment, value=rescale(judgment.value)) for judgment in sample.judgments]
+            )
 
         return {name: [*map(rescaled, samples)] for name, samples in taken.items()}
 
@@ -54,4 +59,4 @@ class OtherItemsCollector(Collector):
         return self._judges_collector.take_work()
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
-        """These may be a few items, on which the judge's replies are all invalid."""
+        """Requires nothing, since the judge's replies on a few items may all be invalid."""

@@ -32,7 +32,8 @@ class _Tally:
         if self.done:
             rate = self.done / max(now - self.started, 1e-9)
             parts.append(f"{rate:.{1 if rate >= 1 else 2}f}/s")
-            if waited < (left := (self.total - self.done) / rate) or not is_stalled:
+            left = (self.total - self.done) / rate
+            if waited < left or not is_stalled:
                 parts.append(f"{_clock(left)} left")
         if is_stalled:
             parts.append(f"waiting {_clock(waited)} for the {'next' if self.done else 'first'} reply")
@@ -46,7 +47,7 @@ def _clock(seconds: float) -> timedelta:
 @dataclass(frozen=True)
 class Progress:
     stream: TextIO | None
-    """None for silence."""
+    """Where progress is written, or None for silence."""
     shared: bool = False
     """Whether other processes write there too, which would garble a bar."""
 
@@ -62,7 +63,7 @@ class Progress:
                 yield advance
 
     def waiting_for_others(self, title: str) -> AbstractContextManager[None]:
-        """Says nothing of a short wait."""
+        """A context that reports a long wait for another process. It says nothing of a short one."""
         stream, started = self.stream, monotonic()
         if stream is None:
             return nullcontext()
@@ -72,7 +73,7 @@ class Progress:
 
 @contextmanager
 def _repeating(show: Callable[[], None]) -> Iterator[None]:
-    """From a thread, so that it goes on while this one waits."""
+    """Calls `show` at intervals from another thread, so that it goes on while this one waits."""
     ended = threading.Event()
 
     def repeat() -> None:

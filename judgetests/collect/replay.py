@@ -40,7 +40,7 @@ class ReplayAsker(Asker):
         self.judge = cast(ReplayJudge, self.evaluation.judge).beside(layout_of(evaluation))
 
     def ask_about(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, list[SampleReplies]]:
-        """The requests differ only in their items, so the rows are found after writing just the first item's."""
+        """Looks the replies up. The requests differ only in their items, so only the first item's are written."""
         templates = {
             name: [question for (question,) in samples] for name, samples in self.questions(items[:1], names).items()
         }
@@ -66,11 +66,11 @@ class ReplayAsker(Asker):
         }
 
     def applies(self, name: str, *, is_required: bool) -> bool:
-        """A required perturbation that the file lacks is reported later, as its missing rows."""
+        """Whether the file has a perturbation. A required one that it lacks is reported later, as its missing rows."""
         return is_required or name == ANCHOR or self.judge.has_recorded(name)
 
     def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Judgment]) -> None:
-        """An export of the dataset, with a judge's columns added, has gold under each criterion's name."""
+        """Raises if the verdicts are gold. An export of the dataset has gold under each criterion's name."""
         judge, field = self.judge, evaluation.judge.field
         if not (judge.criteria_fields and judge.may_hold_gold(field)):
             return
@@ -104,7 +104,7 @@ def with_replays_for(file: DatasetSpec, items: Sequence[Item], collector: Collec
 
 
 def _replaying_from(file: DatasetSpec, evaluation: Evaluation) -> Evaluation:
-    """A replay that reads its verdicts beside the dataset's items reads them beside the new ones too."""
+    """A replay whose verdicts are in the dataset's file is set to find them in the new file instead."""
     if not (isinstance(evaluation.judge, ReplayJudge) and is_the_same_table(evaluation.judge, evaluation.dataset)):
         return replace(evaluation, members=tuple(_replaying_from(file, member) for member in evaluation.members))
 

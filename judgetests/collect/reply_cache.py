@@ -28,6 +28,7 @@ def store_keys(judge: Judge, requests: Sequence[Request]) -> tuple[str, list[str
 
 
 def priced(judge: Judge, reply: Reply) -> Reply:
+    """The reply with its cost at the judge's prices of today."""
     cost = judge.cost(reply.usage) if reply.usage and isinstance(judge, Metered) else None
     return reply if cost == reply.cost else replace(reply, cost=cost)
 
@@ -41,15 +42,15 @@ class ReplyCache:
     resume_command: str = "pytest --judge-resume"
     stop_if_interrupted: Callable[[], None] = lambda: None
     has_failed: bool = False
-    """Whether a judge did, which leaves the run unfinished."""
+    """Whether a judge failed, which leaves the run unfinished."""
     _counted: set[str] = field(default_factory=set)
-    """The earlier runs' replies that some judge's work already counts."""
+    """The keys of the earlier runs' replies that some judge's work already counts."""
     _answering_since: float = 0.0
 
     def replies(
-        self, judge: Judge, requests: Sequence[Request], title: str, spent: Callable[[Work], None]
+        self, judge: Judge, requests: Sequence[Request], title: str, add_work: Callable[[Work], None]
     ) -> list[Reply]:
-        """`spent` is told of the work, even if the judge then fails."""
+        """A reply to each request. `add_work` is told of the work, even if the judge then fails."""
         if self.may_infer:
             judge.require_ready()
         judge_key, keys = store_keys(judge, requests)
@@ -58,13 +59,13 @@ class ReplyCache:
                 self._wait_for_device(judge, keys)
                 locks.enter_context(self.store.locked(judge_key))
             stored = self.store.get(set(keys))
-            known = {key: one.reply for key, one in stored.items()}
+            known = {key: entry.reply for key, entry in stored.items()}
             pending = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
             if pending and not self.may_infer:
                 raise NotStoredError(f"{count(len(pending), 'verdict')} of {title} are not stored")
-            spent(self._use(judge, stored))
+            add_work(self._claim_stored(judge, stored))
             try:
-                for key, reply in self._compute(judge, pending, title, spent) if pending else ():
+                for key, reply in self._ask_and_store(judge, pending, title, add_work) if pending else ():
                     known[key] = reply
             except JudgetestsError as error:
                 self.has_failed = True
@@ -76,7 +77,7 @@ class ReplyCache:
 
     @contextmanager
     def allowing_failure(self) -> Iterator[None]:
-        """For requests that a judge may be unable to answer. Its error is dropped, and the run can still finish."""
+        """A context for requests that a judge may be unable to answer. Its error is dropped, and the run can finish."""
         had_failed = self.has_failed
         try:
             yield
@@ -88,44 +89,52 @@ class ReplyCache:
 
         This comes before the judge's lock, so that two workers never each hold what the other waits for.
         """
-        if self.loaded.worker is None or not self.may_infer or (device := judge.device_for(self.loaded)) is None:
+        if self.loaded.worker is None or not self.may_infer:
+            return
+        device = judge.device_for(self.loaded)
+        if device is None:
             return
         with self.store.locked("look"):
             is_needed = len(self.store.get(set(keys))) < len(set(keys))
         if is_needed:
             self.loaded.hold(device, self.store.locked(digest(device)))
 
-    def _use(self, judge: Judge, stored: Mapping[str, Stored]) -> Work:
-        if resumed := [key for key, one in stored.items() if one.source == "unfinished"]:
+    def _claim_stored(self, judge: Judge, stored: Mapping[str, Stored]) -> Work:
+        """Claims stored replies for this run, and gives the work that they stand for."""
+        if resumed := [key for key, entry in stored.items() if entry.source == "unfinished"]:
             self.store.take_over(resumed)
-        reused = {key for key, one in stored.items() if one.source == "lasting"} - self._counted
+        reused = {key for key, entry in stored.items() if entry.source == "lasting"} - self._counted
         self._counted |= reused
-        work = _metered(judge, (stored[key].reply.usage for key in [*resumed, *reused]))
+        work = _tokens_and_cost(judge, (stored[key].reply.usage for key in [*resumed, *reused]))
         return work + Work(resumed=len(resumed), reused=len(reused), paid_earlier=work.cost)
 
     def _what_is_kept(self, judge: Judge, kept: int, needed: int) -> str:
+        """The end of an error message, which says how to go on from the replies that were stored."""
         if not kept:
             return ""
-        onward = (
+        advice = (
             "The next run asks only for the rest."
             if judge.key_maker().replies_are_reusable
             else f"If the judge is unchanged, ask only for the rest: {self.resume_command}"
         )
-        return f"\n  {count(kept, 'reply is', 'replies are')} kept, of {needed:,}. {onward}"
+        return f"\n  {count(kept, 'reply is', 'replies are')} kept, of {needed:,}. {advice}"
 
-    def _compute(
-        self, judge: Judge, pending: Mapping[str, Request], title: str, spent: Callable[[Work], None]
+    def _ask_and_store(
+        self, judge: Judge, pending: Mapping[str, Request], title: str, add_work: Callable[[Work], None]
     ) -> Iterator[tuple[str, Reply]]:
-        """A reply that its judge did not time is given again at the end, with its share of the time."""
-        keys, lasting, untimed = list(pending), judge.key_maker().replies_are_reusable, dict[str, Reply]()
+        """Asks the judge, and stores and yields each reply as it arrives.
+
+        A reply that its judge did not time is yielded again at the end, with its share of the time.
+        """
+        keys, are_reusable, untimed = list(pending), judge.key_maker().replies_are_reusable, dict[str, Reply]()
         self.stop_if_interrupted()
         with self.progress.track(title, len(keys)) as advance:
             started, usages = time.monotonic(), list[Usage | None]()
             try:
-                for index, reply in self._answers(judge, list(pending.values())):
+                for index, reply in self._checked_replies(judge, list(pending.values())):
                     if not usages:  # Not sooner, or a run that gets nowhere would end the chance to resume.
                         self.store.supersede(keys)
-                    self.store.put(keys[index], reply, reusable=lasting)
+                    self.store.put(keys[index], reply, reusable=are_reusable)
                     usages.append(reply.usage)
                     if reply.seconds is None:
                         untimed[keys[index]] = reply
@@ -133,7 +142,9 @@ class ReplyCache:
                     self.stop_if_interrupted()
                     yield keys[index], reply
             finally:
-                spent(_metered(judge, usages) + Work(computed=len(usages), seconds=time.monotonic() - started))
+                add_work(
+                    _tokens_and_cost(judge, usages) + Work(computed=len(usages), seconds=time.monotonic() - started)
+                )
         if untimed:
             share = (time.perf_counter() - self._answering_since) / len(keys)
             batched = type(judge).answer is not Judge.answer
@@ -141,7 +152,8 @@ class ReplyCache:
             self.store.amend(timed)
             yield from timed.items()
 
-    def _answers(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+    def _checked_replies(self, judge: Judge, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        """Yields the judge's replies with their positions, once they are checked and their secrets are hidden."""
         waiting, redact = set(range(len(requests))), _redactor_for(judge)
         try:
             asked = time.perf_counter()
@@ -175,7 +187,7 @@ def _clear_frames(error: BaseException | None) -> None:
         error = error.__context__
 
 
-def _metered(judge: Judge, usages: Iterable[Usage | None]) -> Work:
+def _tokens_and_cost(judge: Judge, usages: Iterable[Usage | None]) -> Work:
     counted = [usage for usage in usages if usage]
     total = Usage(*map(sum, zip((0, 0, 0), *counted, strict=True)))
     tokens = {f"{name}_tokens": amount for name, amount in total._asdict().items()}
@@ -189,6 +201,12 @@ def _redactor_for(judge: Judge) -> Redactor:
 
 def _redacted(reply: Reply, redact: Redactor) -> Reply:
     names = "text", "thinking", "verdict", "problem"
-    texts = {name: text for name in names if isinstance(text := getattr(reply, name), str)}
-    changed: dict[str, Any] = {name: safe for name, text in texts.items() if (safe := redact(text)) != text}
+    changed: dict[str, Any] = {}
+    for name in names:
+        text = getattr(reply, name)
+        if not isinstance(text, str):
+            continue
+        redacted = redact(text)
+        if redacted != text:
+            changed[name] = redacted
     return replace(reply, **changed) if changed else reply

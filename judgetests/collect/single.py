@@ -9,19 +9,19 @@ from typing import Any, cast
 from judgetests.collect.asker import Asker, Questions, SampleReplies, requests_in
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
-from judgetests.collect.rationales import asking_why, first_sentence
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Judgment, Sample, Samples, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
+from judgetests.judges.parsing import without_thinking
 from judgetests.judges.verdicts import read_verdict
 from judgetests.prompts.questions import Question
-from judgetests.prompts.requests import Request
+from judgetests.prompts.requests import Request, TurnStart
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.reading_names import ANCHOR
 
-_OF_A_CRITERION = ("field", "pattern", "labels", "range")
+_CRITERION_KEYS = ("field", "pattern", "labels", "range")
 
 
 class JudgeCollector(Collector):
@@ -38,12 +38,12 @@ class JudgeCollector(Collector):
         return work
 
     def identity(self) -> dict[str, Any]:
-        """The same for every criterion, but for how its verdict is read."""
+        """The judge's identity. It is the same for every criterion, except for how the verdict is read from a reply."""
         if self.evaluation.criterion.name is None:
             return self._asker.identity()
         settings = self._judge.key_maker().settings(without=frozenset(), path_as=str)
-        shared = {key: value for key, value in self._asker.identity().items() if key not in _OF_A_CRITERION}
-        return shared | {key: settings[key] for key in _OF_A_CRITERION if key in settings}
+        shared = {key: value for key, value in self._asker.identity().items() if key not in _CRITERION_KEYS}
+        return shared | {key: settings[key] for key in _CRITERION_KEYS if key in settings}
 
     def environment(self) -> dict[str, Any]:
         return self._asker.judge.key_maker().environment()
@@ -70,42 +70,51 @@ class JudgeCollector(Collector):
         self._asker.refuse_blank_columns(items)
 
     def rationales(self, rows: Sequence[int]) -> dict[int, str]:
-        anchor, said = self.collect().readings[ANCHOR][0], dict[int, str]()
+        anchor, rationales = self.collect().readings[ANCHOR][0], dict[int, str]()
         asked = [
-            (row, asking_why(request, verdict))
+            (row, _asking_why(request, verdict))
             for row in rows
             for request, verdict in zip(anchor[row].requests, anchor[row].verdicts, strict=True)
             if verdict.probabilities and request.labels
         ]
-        if asked and (writer := self._judge.as_text_generator()):
-            replies = self._asker.send(writer, [r for _, r in asked], f"{self.evaluation.title} rationales")
+        writer = self._judge.as_text_generator() if asked else None
+        if writer:
+            replies = self._asker.send(writer, [request for _, request in asked], f"{self.evaluation.title} rationales")
             for (row, request), reply in zip(asked, replies, strict=True):
                 side = f"{request.side.upper()}: " if request.side else ""
-                said[row] = f"{said.get(row, '')} {side}{first_sentence(reply)}".strip()
-        return said
+                rationales[row] = f"{rationales.get(row, '')} {side}{_first_sentence(reply)}".strip()
+        return rationales
 
     def _sample(self, answered: SampleReplies) -> Sample:
         known, judgments = dict[tuple[int, ...], Judgment](), list[Judgment]()
         for question, replies in zip(answered.questions, answered.replies, strict=True):
-            if (key := (id(question), *map(id, replies))) not in known:
+            key = id(question), *map(id, replies)
+            if key not in known:
                 known[key] = self._judgment(question, replies)
             judgments.append(known[key])
         question_on = answered.question_on
         return Sample(judgments, lambda row: tuple(chain(*self._sides(question_on(row)))))
 
     def _sides(self, question: Question) -> Sequence[Sequence[Request]]:
-        """As if this criterion alone had been asked for."""
-        if not (criterion := self.evaluation.criterion).name:
+        """The requests for each side of a question, as if this criterion alone had been asked for."""
+        criterion = self.evaluation.criterion
+        if not criterion.name:
             return question.sides
-        return [[replace(r, task=criterion.judge_task, labels=criterion.labels) for r in own] for own in question.sides]
+        return [
+            [replace(request, task=criterion.judge_task, labels=criterion.labels) for request in side]
+            for side in question.sides
+        ]
 
     def _judgment(self, question: Question, replies: Sequence[Reply]) -> Judgment:
         criterion, in_order = self.evaluation.criterion, iter(replies)
         task, verdicts, best = criterion.task, list[Verdict](), list[Verdict]()
         for side in self._sides(question):
-            own = [read_verdict(self._judge, request, next(in_order)) for request in side]
-            verdicts += own
-            best.append(max(own, key=lambda verdict: criterion.on_scale(verdict.value)) if own[1:] else own[0])
+            on_side = [read_verdict(self._judge, request, next(in_order)) for request in side]
+            verdicts += on_side
+            if len(on_side) > 1:
+                best.append(max(on_side, key=lambda verdict: criterion.on_scale(verdict.value)))
+            else:
+                best.append(on_side[0])
         if not all(verdict.problem is None for verdict in verdicts):
             return Judgment(math.nan, tuple(verdicts), 0.0)
         scores = [criterion.on_scale(verdict.value) for verdict in best]
@@ -113,3 +122,26 @@ class JudgeCollector(Collector):
         sd = best[0].sd if task.can_average else 0.0
         sd = sd and sd * (task.scale.span / criterion.judge_task.scale.span)
         return Judgment(task.unflipped(value) if question.flipped else value, tuple(verdicts), sd)
+
+
+def _asking_why(request: Request, verdict: Verdict) -> Request:
+    """The request with a further question, which asks for the reason behind a verdict from label probabilities."""
+    label = min(request.labels, key=lambda label: abs(request.labels[label] - verdict.value))
+    question = f'Your verdict was "{label}". Do not repeat it. Explain the reason in one sentence.'
+    # Where the prompt starts the reply, the label ends that turn and the question needs one of its own.
+    added = (f" {label}", TurnStart.for_role("user"), question) if request.start_of_reply else (f"\n\n{question}",)
+    return replace(request, parts=(*request.parts, *added), temperature=0.0)
+
+
+def _first_sentence(reply: Reply) -> str:
+    """The first sentence of a rationale.
+
+    A reply with a problem has none: it is a refusal, or thinking that did not end.
+    """
+    text = "" if reply.problem else " ".join(without_thinking(reply.text or "", cut_off=reply.cut_off).split())
+    if not text:
+        return "It gave none, since it was cut off while thinking." if reply.cut_off else "It gave none."
+    end = text.find(". ", 20)
+    if end > 0:
+        return text[: end + 1]
+    return f"{text}…" if reply.cut_off else text

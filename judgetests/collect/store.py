@@ -19,7 +19,7 @@ from judgetests.evidence.replies import Reply, Usage
 FORMAT = 3
 
 # Prices can change, so the cost is worked out from the usage each time.
-_STORED = [field.name for field in dataclasses.fields(Reply) if field.name != "cost"]
+_STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "cost"]
 
 # A reply is 'lasting' if its judge cannot change behind its name. Any other serves only its own run, which may be
 # resumed while the reply is 'unfinished'. After that it is 'finished', and stays until a newer one replaces it.
@@ -39,11 +39,13 @@ _UPGRADE_FROM = {
     2: "",  # Since then a reply has gained optional fields.
 }
 _AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
-_LEFT = ":run || ' left'"
+_LEFT_OVER_RUN = ":run || ' left'"
 """The `run` of the replies that belong to a resumed run, and that this one has not needed."""
 
 
 class Stored(NamedTuple):
+    """A reply from the store, and how this run comes to have it."""
+
     reply: Reply
     source: Literal["this run", "lasting", "unfinished", "finished"]
 
@@ -54,7 +56,7 @@ class Store:
         self.folder, self._run_id, self._resume = folder, run_id, resume
         self._path = folder / "verdicts.sqlite"
         self.reuses_finished = False
-        """For a command that measures no judge, and so may use an earlier run's replies."""
+        """Set by a command that measures no judge, and so may use an earlier run's replies."""
 
     @property
     def exists(self) -> bool:
@@ -78,20 +80,20 @@ class Store:
             " OR (state = 'finished' AND :finished))",
             keys,
         )
-        return {key: Stored(_read(reply), source) for key, reply, source in rows}
+        return {key: Stored(_from_json(reply), source) for key, reply, source in rows}
 
     def latest(self, keys: Collection[str]) -> dict[str, Reply]:
-        """Of whichever run. They tell what a request takes, even where their verdicts may not be used."""
+        """The newest replies of any run. They tell what a request takes, even where their verdicts may not be used."""
         rows = self._execute(f"SELECT key, reply FROM replies WHERE {_AMONG_KEYS}", keys)
-        return {key: _read(reply) for key, reply in rows}
+        return {key: _from_json(reply) for key, reply in rows}
 
     def put(self, key: str, reply: Reply, *, reusable: bool) -> None:
-        row = key, _written(reply), self._run_id, "lasting" if reusable else "unfinished"
+        row = key, _to_json(reply), self._run_id, "lasting" if reusable else "unfinished"
         self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
 
     def amend(self, replies: Mapping[str, Reply]) -> None:
-        """For what is known of some replies only after they were put."""
-        rows = [(_written(reply), key) for key, reply in replies.items()]
+        """Rewrites replies that were put earlier, to add what became known since."""
+        rows = [(_to_json(reply), key) for key, reply in replies.items()]
         with self._database as database:
             database.execute("BEGIN IMMEDIATE")
             database.executemany("UPDATE replies SET reply = ? WHERE key = ?", rows)
@@ -100,26 +102,28 @@ class Store:
         """Makes an unfinished run's replies this run's, so that they are finished when it is."""
         taken = f"state = 'unfinished' AND {_AMONG_KEYS}"
         their_runs = f"SELECT run FROM replies WHERE {taken} AND run != :run"
-        self._execute(f"UPDATE replies SET run = {_LEFT} WHERE state = 'unfinished' AND run IN ({their_runs})", keys)
+        self._execute(
+            f"UPDATE replies SET run = {_LEFT_OVER_RUN} WHERE state = 'unfinished' AND run IN ({their_runs})", keys
+        )
         self._execute(f"UPDATE replies SET run = :run WHERE {taken}", keys)
 
     def supersede(self, keys: Collection[str]) -> None:
-        """This run asks afresh, so an older run's replies must not be resumed along with its own."""
+        """Marks older replies as finished. This run asks afresh, so they must not be resumed along with its replies."""
         self._execute(f"UPDATE replies SET state = 'finished' WHERE state = 'unfinished' AND {_AMONG_KEYS}", keys)
 
     def end_run(self, *, finished: bool, partial: bool = False) -> int:
-        """Gives how many of this run's replies only a resumed run would use.
+        """Closes the store, and returns how many of this run's replies only a resumed run would use.
 
         A `partial` run left some tests out. If it resumed only part of an earlier run, that is still unfinished.
         """
         with closing(self), suppress(DataError):  # The tests report a store that cannot be used.
             if self.exists:
                 with self.locked("finish"):
-                    own = "state = 'unfinished' AND run = :run"
-                    left = f"state = 'unfinished' AND run = {_LEFT}"
-                    if finished and not (partial and self._count(left)):
-                        self._execute(f"UPDATE replies SET state = 'finished' WHERE {own}")
-                    return self._count(own)
+                    of_this_run = "state = 'unfinished' AND run = :run"
+                    left_over = f"state = 'unfinished' AND run = {_LEFT_OVER_RUN}"
+                    if finished and not (partial and self._count(left_over)):
+                        self._execute(f"UPDATE replies SET state = 'finished' WHERE {of_this_run}")
+                    return self._count(of_this_run)
         return 0
 
     def close(self) -> None:
@@ -145,16 +149,18 @@ class Store:
             database.execute("PRAGMA synchronous = NORMAL")
             if version < FORMAT:
                 database.executescript(f"BEGIN; {_UPGRADE_FROM[version]} PRAGMA user_version = {FORMAT}; COMMIT;")
-                if not (ignore := self.folder / ".gitignore").exists():
+                ignore = self.folder / ".gitignore"
+                if not ignore.exists():
                     ignore.write_text("/verdicts.sqlite*\n/locks/\n/.gitignore\n")
         return database
 
 
-def _written(reply: Reply) -> str:
-    return json.dumps({name: value for name in _STORED if (value := getattr(reply, name)) is not None})
+def _to_json(reply: Reply) -> str:
+    fields = {name: getattr(reply, name) for name in _STORED_FIELDS}
+    return json.dumps({name: value for name, value in fields.items() if value is not None})
 
 
-def _read(text: str) -> Reply:
+def _from_json(text: str) -> Reply:
     fields = json.loads(text)
     usage = fields.pop("usage", None)
     return Reply(**fields, usage=usage and Usage(*usage))

@@ -12,22 +12,23 @@ from judgetests.tasks.observations import Observations
 @dataclass(frozen=True)
 class Evidence:
     seen: Observations
-    """With every reading that was taken."""
+    """The items' gold and verdicts, with every reading that was taken."""
     perturbations: Sequence[str]
-    """Those of the suite that apply to this judge, whether they were taken or not."""
+    """The suite's perturbations that apply to this judge, whether they were taken or not."""
     items: Sequence[Item] = ()
     readings: Mapping[str, Samples] = field(default_factory=dict)
     """The requests and replies behind `seen`."""
     identity: Mapping[str, Any] = field(default_factory=dict)
     environment: Mapping[str, Any] = field(default_factory=dict)
     repeats: Mapping[str, Samples] = field(default_factory=dict)
-    """They are kept out of `seen`, since only the regression gate may look at them."""
+    """The repeated readings. They are kept out of `seen`, since only the regression test may look at them."""
 
     @classmethod
     def from_observations(cls, seen: Observations) -> "Evidence":
         return cls(seen, seen.perturbations)
 
     def lacks(self, readings: Iterable[str]) -> list[str]:
+        """The readings among these that have not been taken."""
         return [name for name in dict.fromkeys(readings) if name not in self.seen.readings and name not in self.repeats]
 
     def repeated(self, readings: Iterable[str], number: int) -> Observations:

@@ -11,24 +11,24 @@ from judgetests.tasks.reading_names import ANCHOR
 
 
 class Expense(BaseModel):
-    """None is unknown."""
+    """The cost and time of one item. None means that a figure is not known."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     cost: float | None = None
-    """The mean over the items."""
+    """The mean cost of an item."""
     seconds: float | None = None
-    """The median, which a first call that loads something does not move."""
+    """The median time of an item, which a first call that loads something does not move."""
     batched: bool = False
     """Whether `seconds` is a share of a batch's time, and so less than an item alone would take."""
 
     @classmethod
     def from_replies(cls, by_item: Sequence[Sequence[Reply]]) -> "Expense":
-        """From each item's anchor replies. Several, as for an ensemble, add up."""
+        """The expense that each item's anchor replies show. Several replies on one item, as for an ensemble, add up."""
         return cls(
-            cost=_typical(statistics.fmean, [[reply.cost for reply in own] for own in by_item]),
-            seconds=_typical(statistics.median, [[reply.seconds for reply in own] for own in by_item]),
-            batched=any(reply.batched for own in by_item for reply in own),
+            cost=_typical(statistics.fmean, [[reply.cost for reply in replies] for replies in by_item]),
+            seconds=_typical(statistics.median, [[reply.seconds for reply in replies] for replies in by_item]),
+            batched=any(reply.batched for replies in by_item for reply in replies),
         )
 
     @classmethod
@@ -38,6 +38,9 @@ class Expense(BaseModel):
 
 
 def _typical(average: Callable[[Iterable[float]], float], by_item: Sequence[Sequence[float | None]]) -> float | None:
-    """A server counts no tokens for a prompt that it refuses, so the items with no figure are left out."""
+    """Averages the items' totals.
+
+    Items with no figure are left out, as a server counts no tokens for a refused prompt.
+    """
     known = [sum(filter(None, amounts), 0.0) for amounts in by_item if None not in amounts]
     return average(known) if known else None

@@ -17,15 +17,17 @@ _ENDINGS_SHOWN, _ENDING_LENGTH = 3, 120
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The grade that was read from one reply."""
+
     value: float
-    """NaN where the reply is invalid."""
+    """The grade as a number, or NaN if the reply is invalid."""
     reply: Reply
     problem: str | None = None
-    """Why it is invalid."""
+    """Why the reply is invalid."""
     probabilities: Mapping[float, float] | None = None
-    """Of each value, renormalised over the labels."""
+    """The probability of each value, renormalised over the labels."""
     label_mass: float | None = None
-    """The probability that the labels held before that."""
+    """The total probability of the labels before they were renormalised."""
 
     @property
     def valid(self) -> bool:
@@ -33,7 +35,7 @@ class Verdict:
 
     @property
     def sd(self) -> float:
-        """Of the value under the label probabilities, or 0 without them."""
+        """The standard deviation of the value under the label probabilities, or 0 without them."""
         if not self.probabilities:
             return 0.0
         chances = self.probabilities.items()
@@ -49,7 +51,7 @@ class Judgment:
     """A score, or the chosen *candidate* whatever its place. NaN where a reply was invalid."""
     verdicts: tuple[Verdict, ...]
     sd: float
-    """Of the score under its label probabilities, or among an ensemble's members."""
+    """The standard deviation of the score under its label probabilities, or among an ensemble's members."""
 
     @property
     def problem(self) -> str | None:
@@ -87,8 +89,8 @@ Samples = list[Sample]
 
 
 def table_of(samples: Samples) -> Floats:
-    """Items x samples."""
-    return np.array([[one.value for one in sample.judgments] for sample in samples]).T
+    """The verdicts as a table of items x samples."""
+    return np.array([[judgment.value for judgment in sample.judgments] for sample in samples]).T
 
 
 def repeat_of(reading: str, number: int) -> str:
@@ -103,7 +105,10 @@ def split_repeat(name: str) -> tuple[str, int]:
 
 
 def how_invalid_replies_end(readings: Sequence[Judgment]) -> list[str]:
-    """Where most are invalid, the cause is usually in how the judge words its verdict."""
+    """Lines that quote the ends of a few invalid replies, if most are invalid.
+
+    The cause is then usually in how the judge words its verdict.
+    """
     invalid = [reading for reading in readings if reading.problem]
     if 2 * len(invalid) <= len(readings):
         return []

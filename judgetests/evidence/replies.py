@@ -9,11 +9,11 @@ from judgetests.base.wording import excerpt
 
 
 class Usage(NamedTuple):
-    """Tokens."""
+    """The numbers of tokens that a request took."""
 
     input: int
     cached: int
-    """Those of the input that the server's prefix cache had."""
+    """The input tokens that the server's prefix cache had."""
     output: int
 
 
@@ -24,13 +24,13 @@ class Reply:
     text: str | None = None
     verdict: float | str | None = None
     logprobs: Mapping[str, float] | None = None
-    """Label to natural log-probability."""
+    """Maps each label to its natural log-probability."""
     share: float | None = None
     """How far up the scale the score lies, from 0 to 1."""
     cut_off: bool = False
     """Whether generation stopped at its token limit."""
     problem: str | None = None
-    """Why it is invalid, whatever its text may say."""
+    """Why the reply is invalid, whatever its text may say."""
     usage: Usage | None = None
     thinking: str | None = None
     """What a server sent beside the reply as the model's reasoning. No verdict is read from it."""
@@ -41,7 +41,7 @@ class Reply:
     batched: bool = field(default=False, compare=False, repr=False)
     """Whether `seconds` is an equal share of the time that several replies took together."""
     cost: float | None = field(default=None, compare=False, repr=False)
-    """Of its usage, at today's prices of the judge that asked."""
+    """The cost of its usage, at today's prices of the judge that asked."""
 
 
 ReplyLike: TypeAlias = object

@@ -11,7 +11,7 @@ from judgetests.tasks.task import Task
 
 
 def as_stored(seen: Observations) -> Observations:
-    """Compare only rounded with rounded, or a run differs from itself."""
+    """Rounds the verdicts as files store them. Compare only rounded with rounded, or a run differs from itself."""
     readings = {name: seen.task.rounded(table) for name, table in seen.readings.items()}
     return replace(seen, readings=readings, label_sd=np.round(seen.label_sd, seen.scale.stored_digits - 2))
 
@@ -39,6 +39,7 @@ def to_rows(seen: Observations, *, with_ratings: bool = False) -> list[dict[str,
 
 
 def as_records(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Turns columns into one dict for each row."""
     (first, cells), *others = columns.items()
     records = [{first: cell} for cell in cells]
     for name, cells in others:
@@ -82,9 +83,11 @@ def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
     )
 
 
-def _ratings(given: Sequence[Mapping[str, float]]) -> Floats:
-    """From each item's labels, by the rater's number. Most of a crowd gave none."""
-    table = np.full((len(given), 1 + max((int(rater) for own in given for rater in own), default=0)), np.nan)
-    for row, own in zip(table, given, strict=True):
-        row[[*map(int, own)]] = [*own.values()]
+def _ratings(labels_by_item: Sequence[Mapping[str, float]]) -> Floats:
+    """A table of items x raters, from each item's labels by the rater's number. A missing label is NaN."""
+    table = np.full(
+        (len(labels_by_item), 1 + max((int(rater) for labels in labels_by_item for rater in labels), default=0)), np.nan
+    )
+    for row, labels in zip(table, labels_by_item, strict=True):
+        row[[*map(int, labels)]] = [*labels.values()]
     return table

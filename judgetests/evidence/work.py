@@ -4,6 +4,8 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Work(BaseModel):
+    """Counts of the replies that a run used, with their time, tokens and cost."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     computed: int = 0
@@ -14,7 +16,7 @@ class Work(BaseModel):
     """The replies from earlier runs of a local model, or of a judge with a `revision`."""
     seconds: float = 0.0
     counted: int = 0
-    """Of all those replies, the ones whose tokens the server counted. The tokens and the cost are theirs."""
+    """How many of all those replies had their tokens counted by the server. The tokens and the cost are theirs."""
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0

@@ -19,7 +19,7 @@ class MustPassRule(Rule):
 
     def decide(self, measurer: Measurer) -> Outcome:
         return with_proof_by_errors(
-            check_must_pass(measurer), measurer, lambda other: check_must_pass(other).result == "met"
+            check_must_pass(measurer), measurer, lambda constant: check_must_pass(constant).result == "met"
         )
 
 
@@ -28,9 +28,10 @@ def check_must_pass(measurer: Measurer) -> Outcome:
     if not seen.must_pass.any():
         return Outcome("unmeasured", "the must_pass column marks no item")
     marked = seen.take(seen.must_pass)
-    verdicts, wrong, write = _verdicts(marked), _is_wrong(marked), seen.scale.write
+    verdicts, wrong, format_label = _verdicts(marked), _is_wrong(marked), seen.scale.write
     missed = [
-        f"{marked.ids[row]} (gold {write(marked.gold[row])}, judged {write(verdicts[row, wrong[row].argmax()])})"
+        f"{marked.ids[row]} (gold {format_label(marked.gold[row])}, "
+        f"judged {format_label(verdicts[row, wrong[row].argmax()])})"
         for row in np.flatnonzero(wrong.any(axis=1))
     ]
     figures = {"wrong": len(missed), "n": len(marked)}
@@ -42,7 +43,7 @@ def check_must_pass(measurer: Measurer) -> Outcome:
 
 
 def _deployed(measurer: Measurer) -> Observations:
-    """A pair must be right in each order."""
+    """The readings of the judge as it is deployed. A pair must be right in each order."""
     return measurer.evidence.seen.only(measurer.evaluation.deployed_readings)
 
 
@@ -51,5 +52,5 @@ def _verdicts(seen: Observations) -> Floats:
 
 
 def _is_wrong(seen: Observations) -> Mask:
-    """For items x readings. A verdict is right if it is in gold's region: fail, middle or pass."""
+    """A mask of items x readings. A verdict is right if it is in gold's region: fail, middle or pass."""
     return np.asarray(seen.task.regions(_verdicts(seen)) != seen.task.regions(seen.gold)[:, None])

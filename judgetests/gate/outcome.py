@@ -15,7 +15,7 @@ NoteKind = Literal["gain", "news", "routine"]
 
 @dataclass(frozen=True)
 class Note:
-    """What the user should be told even though a check is met."""
+    """Something that the user should be told even though a check is met."""
 
     text: str
     kind: NoteKind = "news"
@@ -30,31 +30,31 @@ class Movers:
     worse: tuple[str, ...] = ()
     better: tuple[str, ...] = ()
     together: tuple[str, ...] = ()
-    """Where no item moves it alone, as with a metric that goes in steps: all whose verdicts changed."""
+    """All items whose verdicts changed, if none moves the metric alone, as with a metric that goes in steps."""
     untried: int = 0
-    """How many more items changed, by less, where trying each would take too long."""
+    """How many items with smaller changes were left out, because trying each would take too long."""
 
 
 @dataclass(frozen=True)
-class Change:
-    """One metric against the baseline."""
+class MetricChange:
+    """How one metric differs from the baseline."""
 
     name: str
     old: float
     new: float
     ci: Interval
-    """Of new less old."""
+    """The confidence interval of `new - old`."""
     p: float
     worse: bool
     """Whether this change fails the gate."""
     detectable: float
-    """The smallest drop that would. NaN where none could."""
+    """The smallest drop that would fail the gate, or NaN if none could."""
     drop: float
     readings: tuple[int, int] = (1, 1)
-    """How many of each item `old` and `new` are means over."""
+    """How many readings of each item `old` and `new` are means over."""
     movers: Movers = Movers()
     worst_slices: tuple[str, str] | None = None
-    """Those that `old` and `new` are of, where the worst of several counts."""
+    """The slices that `old` and `new` were measured on, if the worst of several slices counts."""
     is_calibrated: bool = False
     """Whether the baseline's calibrator made both figures."""
     ci_level: float = 0.95
@@ -66,44 +66,46 @@ class Accepted:
 
     what: str
     reason: str | None = None
-    """None where none is needed."""
+    """The reason that was given, or None if the change needs none."""
     items: tuple[str, ...] = ()
-    """A line on each item that it concerns."""
+    """One line for each item that the change concerns."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of one check, with all that its message and the report say about it."""
+
     result: Result
     """Only a measured shortfall is `missed`, and only that can be declared with `xfail`."""
     headline: str
     details: tuple[str, ...] = ()
     measurement: Measurement | None = None
-    """The one that decided a threshold."""
+    """The measurement that decided a threshold."""
     against: tuple[str, ...] = ()
-    """Where `must_pass` or a limit on a share is missed: the ids of the items that count against it."""
+    """The ids of the items that count against a missed `must_pass`, or against a missed limit on a share."""
     counted: int | None = None
-    """How many items that share is of."""
+    """The number of items that such a share was taken over."""
     figures: Mapping[str, float] = field(default_factory=dict)
-    """For JUnit properties."""
-    changes: tuple[Change, ...] = ()
+    """The numbers that become JUnit properties."""
+    changes: tuple[MetricChange, ...] = ()
     notes: tuple[Note, ...] = ()
     accepted: tuple[Accepted, ...] = ()
     new_baseline: BaselineFile | None = None
-    """For the session to write."""
+    """A baseline file that the test should write."""
     proves_nothing: bool = False
-    """Whether it was met by a judge that is constant or declared to be bad, without showing otherwise."""
+    """Whether the check was met without showing that the judge works, as when a constant would meet it too."""
     causes: tuple[str, ...] = ()
-    """Where a change to the checks or the data is why it is not met: each, in words."""
+    """The changes to the checks or the data that are why the check is not met, in words."""
     advice: str = ""
     command: str | None = None
-    """What mends that. It ends the message, after the `advice`."""
+    """The command that mends the failure. It ends the message, after the `advice`."""
 
     def with_notes(self, notes: Sequence[Note]) -> "Outcome":
-        """They join the message too."""
+        """Adds notes, and puts their texts in the message too."""
         return replace(self, details=(*self.details, *(note.text for note in notes)), notes=(*notes, *self.notes))
 
     @property
     def lines(self) -> list[str]:
-        """Users' text in these cannot start a line of its own."""
+        """The lines of the message. Line breaks are escaped, so that users' text cannot start a line."""
         ending = [f"{self.advice}: {self.command}"] if self.command else []
         return [one_line(line) for line in (self.headline, *self.details, *ending)]

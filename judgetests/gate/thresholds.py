@@ -31,7 +31,7 @@ _ROUNDING = 1e-12  # Limits are included, even where 7/10 comes out a hair under
 class ThresholdRule(Rule):
     check: ThresholdCheck
     new_items: Callable[[], Sequence[str]] = tuple
-    """The ids of those that this change adds."""
+    """Gives the ids of the items that this change adds."""
 
     def needs(self, measurer: Measurer) -> Sequence[str]:
         if self.covers_everything(measurer):
@@ -39,7 +39,7 @@ class ThresholdRule(Rule):
         return measurer.readings(Subject.from_scope(self.check.metric, self.check.threshold))
 
     def covers_everything(self, measurer: Measurer) -> bool:
-        """Every judge has an invalid_rate test."""
+        """Every judge has an invalid_rate test, so that test takes all the readings."""
         return measurer.metrics[self.check.metric].counts_invalid
 
     def decide(self, measurer: Measurer) -> Outcome:
@@ -55,16 +55,23 @@ class ThresholdRule(Rule):
         return self._blaming_new_items(outcome, measurer) or outcome
 
     def _blaming_new_items(self, outcome: Outcome, measurer: Measurer) -> Outcome | None:
-        """Where it is met without them."""
+        """An outcome that names the new items as the cause, if the threshold is met without them."""
         evidence = measurer.evidence
-        if self.check.xfail or (is_new := np.isin(evidence.seen.ids, list(self.new_items()))).all() or not is_new.any():
+        if self.check.xfail:
             return None
-        earlier = Evidence(evidence.seen.take(~is_new), evidence.perturbations)
+        is_new = np.isin(evidence.seen.ids, list(self.new_items()))
+        if is_new.all() or not is_new.any():
+            return None
+        earlier_evidence = Evidence(evidence.seen.take(~is_new), evidence.perturbations)
         with suppress(JudgetestsError):  # A slice may have only new items.
-            without = check_threshold(self.check, Measurer(measurer.evaluation, earlier, measurer.stored_calibration))
-            if without.result == "met":
+            without_new = check_threshold(
+                self.check, Measurer(measurer.evaluation, earlier_evidence, measurer.stored_calibration)
+            )
+            if without_new.result == "met":
                 new = count(int(is_new.sum()), "new item is", "new items are")
-                cause = f"the {new} the cause, as without them {self.check.name} is {number(without.figures['value'])}"
+                cause = (
+                    f"the {new} the cause, as without them {self.check.name} is {number(without_new.figures['value'])}"
+                )
                 advice = "Improve the judge, or lower the limit and then give a reason"
                 return replace(
                     outcome, headline=f"{cause}. With them, {outcome.headline}", causes=(cause,), advice=advice
@@ -75,8 +82,11 @@ class ThresholdRule(Rule):
         return with_proof(outcome, [Target(self.check.metric, self.check.threshold)], measurer, self._passes_a_constant)
 
     def _passes_a_constant(self, constant: Measurer) -> bool:
-        """Two limits may rule out every constant between them, as those on accuracy and `fail_recall` do."""
-        others = (one for one in constant.evaluation.thresholds if _is_on_anchors_against_gold(one, constant))
+        """Whether a constant judge meets this threshold and the others that compare anchors with gold.
+
+        Two limits may rule out every constant between them, as those on accuracy and `fail_recall` do.
+        """
+        others = (check for check in constant.evaluation.thresholds if _is_on_anchors_against_gold(check, constant))
         return all(
             not constant.metrics[check.metric].reads_raters and check_threshold(check, constant).result == "met"
             for check in [self.check, *(other for other in others if other is not self.check)]
@@ -84,7 +94,7 @@ class ThresholdRule(Rule):
 
 
 def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bool:
-    """Every test has the anchor, so these are the same whichever tests are selected."""
+    """Every test has the anchor, so such checks give the same result whichever tests are selected."""
     subject = Subject.from_scope(check.metric, check.threshold)
     is_plain = measurer.readings(subject) == (ANCHOR,) and not check.threshold.slice
     return is_plain and not check.xfail and measurer.sets_scores_beside_gold(subject)
@@ -92,18 +102,15 @@ def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bo
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
-    sliced = (Subject.from_scope(check.metric, threshold, name) for name in measurer.slices_in(threshold))
-    measured = [measurer.measure(subject) for one in sliced for subject in measurer.by_class(one)]
-    rooms = [-math.inf if math.isnan(room := _room(threshold, one)) else room for one in measured]
-    least = min(rooms)
-    most = least + _ROUNDING if least >= 0 else least  # Rounding does not pick among slices that pass alike.
-    worst = next(one for one, room in zip(measured, rooms, strict=True) if room <= most)
+    slices = (Subject.from_scope(check.metric, threshold, name) for name in measurer.slices_in(threshold))
+    worst = _worst(threshold, [measurer.measure(subject) for sliced in slices for subject in measurer.by_class(sliced)])
     result, headline = _compare(threshold, worst)
     if result == "missed" and threshold.significance and threshold.min:
         p = measurer.coverage_p_value(threshold.min)
         result, verb = ("missed", "significantly") if p <= threshold.significance else ("met", "within chance")
         headline += f", {verb} ({p_value(p)})"
-    if result == "met" and (raters := _against_raters(check, measurer)):
+    raters = _against_raters(check, measurer) if result == "met" else None
+    if raters:
         # A constant can beat raters who hardly agree, and a rater's copy beats the rest, without judging at all.
         if raters.is_a_rater:
             result, headline = "unmeasured", f"{headline}, but {IS_A_RATER}"
@@ -118,6 +125,8 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
 
 
 class Shortfall(NamedTuple):
+    """A value that misses a limit, with the words for a message."""
+
     value: float
     shown: str
     beyond: str
@@ -125,7 +134,7 @@ class Shortfall(NamedTuple):
 
 
 def shortfall(least: float | None, most: float | None, low: float, high: float) -> Shortfall | None:
-    """Whether the values from `low` to `high` miss a threshold's limits."""
+    """How the values from `low` to `high` miss the limits `least` and `most`, or None if they meet them."""
     for value, limit, sign, words in ((low, least, 1, "below the minimum"), (high, most, -1, "above the maximum")):
         if limit is not None and sign * value < sign * limit - _ROUNDING:
             shown, shown_limit = told_apart(value, limit)
@@ -134,22 +143,33 @@ def shortfall(least: float | None, most: float | None, low: float, high: float) 
 
 
 def limits(threshold: Threshold) -> str:
+    """A threshold's limits as text, such as ">= 0.6"."""
     ends = ((">=", threshold.min), ("<=", threshold.max))
     written = ", ".join(f"{sign} {end:g}" for sign, end in ends if end is not None)
     return ("CI " if threshold.bound else "") + written + (" or within chance" if threshold.significance else "")
 
 
 def _ends(threshold: Threshold, measured: Measurement) -> tuple[float, float]:
+    """The lowest and highest values that must lie within the limits."""
     low, high = measured.ci if threshold.bound else (measured.value, measured.value)
     return min([low, *measured.could_be]), max([high, *measured.could_be])
 
 
-def _room(threshold: Threshold, measured: Measurement) -> float:
-    """The distance to the nearer limit, negative beyond it."""
+def _worst(threshold: Threshold, measurements: Sequence[Measurement]) -> Measurement:
+    """The first of the measurements with the smallest margin."""
+    margins = [_margin(threshold, measured) for measured in measurements]
+    smallest = min(margins)
+    cutoff = smallest + _ROUNDING if smallest >= 0 else smallest  # Rounding does not pick among slices that pass alike.
+    return next(measured for measured, margin in zip(measurements, margins, strict=True) if margin <= cutoff)
+
+
+def _margin(threshold: Threshold, measured: Measurement) -> float:
+    """The distance to the nearer limit. It is negative beyond the limit, and -inf for an undefined value."""
     low, high = _ends(threshold, measured)
     lowest = -math.inf if threshold.min is None else threshold.min
     highest = math.inf if threshold.max is None else threshold.max
-    return min(low - lowest, highest - high)
+    margin = min(low - lowest, highest - high)
+    return -math.inf if math.isnan(margin) else margin
 
 
 def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
@@ -158,7 +178,8 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
         return "unmeasured", f"undefined, because {measured.reason}"
     if math.isnan(low):
         return ("unmeasured", f"{number(measured.value)} has no confidence interval here, and 'bound' needs one")
-    if not (missed := shortfall(threshold.min, threshold.max, low, high)):
+    missed = shortfall(threshold.min, threshold.max, low, high)
+    if not missed:
         return "met", f"{number(measured.value)} meets {limits(threshold)}"
     end = "lower" if missed.value == low else "upper"
     subject = f"{number(measured.value)}, but its {end} bound, {missed.shown}," if threshold.bound else missed.shown
@@ -178,10 +199,12 @@ def _against_raters(check: ThresholdCheck, measurer: Measurer) -> AgainstRaters 
 def _counted_against(
     threshold: Threshold, measured: Measurement, measurer: Measurer
 ) -> tuple[tuple[str, ...], int | None]:
+    """For a metric that is a share: the ids of the items that count against it, and how many were counted."""
     if math.isnan(measured.value):
         return (), None
     seen = measurer.counted_items(measured, measurer.observations(measured))
-    if not isinstance(share := measurer.metric_of(measured).statistic(seen), Rate):
+    share = measurer.metric_of(measured).statistic(seen)
+    if not isinstance(share, Rate):
         return (), None
     is_too_low = threshold.max is None or (
         threshold.min is not None and measured.value <= (threshold.min + threshold.max) / 2
@@ -197,8 +220,8 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
         anchors = measurer.evidence.readings.get(ANCHOR)
         return lines + (how_invalid_replies_end(anchors[0].judgments) if anchors else [])
     if measured.valid_only is not None:
-        alone = number(measured.valid_only)
-        lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {alone}.")
+        valid_only = number(measured.valid_only)
+        lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {valid_only}.")
     if not measured.n or metric.reads_raters:
         return lines
     seen = measurer.counted_items(measured, measurer.observations(measured))

@@ -65,7 +65,7 @@ class Judge(JudgeSpec):
         """Raises if this judge could not be asked, even though all of its verdicts may be stored."""
 
     def check_items(self, items: Sequence[Item]) -> None:
-        """Raises DataError if a test on these would prove nothing, as where the judge was trained on them."""
+        """Raises DataError if a test on these items would prove nothing, as when the judge was trained on them."""
 
     def as_text_generator(self) -> "Judge | None":
         """The same model, set to write a sentence, if it can."""
@@ -77,7 +77,7 @@ class Judge(JudgeSpec):
 
 
 def with_keys_from_the_environment(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Only a secret takes ${VAR}. In any other text, that may be the judge's own template."""
+    """Expands ${VAR} in the options that are secrets. In any other text, it may be the judge's own template."""
     try:
         return with_each_text(
             options, lambda path, text: expand_variables(text) if is_named_as_a_secret(path) else text
@@ -91,7 +91,7 @@ class Metered(ABC):
 
     @abstractmethod
     def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage]:
-        """The fewest and the most tokens that these would take."""
+        """The fewest and the most tokens that these requests would take."""
 
     @abstractmethod
     def cost(self, usage: Usage) -> float | None: ...

@@ -9,7 +9,7 @@ from judgetests.judges.keys import Keys
 from judgetests.suite.judge_spec import GATE_KEYS
 from judgetests.tasks.task import Task
 
-_ITS_OWN_KEYS = {"kind", "members", "combine", *GATE_KEYS}
+_ENSEMBLE_KEYS = {"kind", "members", "combine", *GATE_KEYS}
 
 
 class EnsembleJudge(Judge):
@@ -21,7 +21,7 @@ class EnsembleJudge(Judge):
         return self.members
 
     def check(self, task: Task) -> None:
-        if unused := self.model_fields_set - _ITS_OWN_KEYS:
+        if unused := self.model_fields_set - _ENSEMBLE_KEYS:
             raise ValueError(f"'{min(unused)}' belongs on the members of an ensemble")
 
     def key_maker(self) -> Keys[Any]:

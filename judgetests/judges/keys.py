@@ -66,6 +66,7 @@ class Keys(Generic[J]):
         return self.shown(request), request.labels, str(request.scale), (*occasion, *filter(None, [request.repeat]))
 
     def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
+        """The judge's keys that can affect a verdict, as plain values. `path_as` says how a path is written."""
         keys = type(self.judge).model_fields.keys() - without - GATE_KEYS - self.judge.operational
         values = {key: getattr(self.judge, key) for key in sorted(keys)}
         values |= {key: value.plain() for key, value in values.items() if isinstance(value, Scale)}
@@ -91,7 +92,7 @@ class Keys(Generic[J]):
         return masked(identity)
 
     def secrets(self) -> list[str]:
-        """Those that are written in its settings, or that those take from the environment."""
+        """The secrets that are written in the judge's settings, or that the settings take from the environment."""
 
         def expanded(path: str, text: str) -> str:
             try:

@@ -26,16 +26,18 @@ from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import KeyProblemError, Task
 
-_OCCASION = ("perturbation", "sample", "side")
+_OCCASION_COLUMNS = ("perturbation", "sample", "side")
 Occasion = tuple[str, str, int, str | None]
 """An item's id, the perturbation, the sample and the side."""
 _BLANK = Reply()
 
 
 class _Recording(NamedTuple):
+    """The contents of a replay's file."""
+
     replies: dict[Occasion, Reply]
     column: str | None
-    """Of verdicts. None where each criterion has its own."""
+    """The column of verdicts, or None if each criterion has its own."""
     columns: set[str]
     perturbations: set[str]
 
@@ -45,14 +47,15 @@ class ReplayJudge(TableSpec, Judge):
     """The column to read. By default the first of these that the file has."""
 
     _dataset: Layout | None = PrivateAttr(None)
-    """Set where it reads the dataset's own file, whose rows then have their items' ids."""
+    """The dataset's layout, if the replay reads the dataset's file. Its rows then have their items' ids."""
     _preferences: Layout | None = PrivateAttr(None)
-    """Set where the dataset deals chosen and rejected candidates to A and B."""
+    """The dataset's layout, if the dataset deals chosen and rejected candidates to A and B."""
 
     recorded = True
     operational = frozenset({"rows"})  # Their hash stands for them.
 
     def replies_on(self, occasions: Sequence[Occasion]) -> list[Reply]:
+        """The recorded reply for each occasion. It raises if the file lacks one."""
         try:
             return list(map(self.replies.__getitem__, occasions))
         except KeyError:
@@ -70,7 +73,7 @@ class ReplayJudge(TableSpec, Judge):
         return super().verdict_name or self.renames.get(self.read or "verdict", "")
 
     def check(self, task: Task) -> None:
-        known = ("id", *_OCCASION, *REPLY_COLUMNS, *self.criteria_fields)
+        known = ("id", *_OCCASION_COLUMNS, *REPLY_COLUMNS, *self.criteria_fields)
         for name in (name for name in self.columns if name not in known):
             raise KeyProblemError("columns", f"a replay reads no column '{name}'. {nearest(name, known)}")
 
@@ -89,7 +92,7 @@ class ReplayJudge(TableSpec, Judge):
         sources = [
             "id",
             *self.id_columns,
-            *_OCCASION,
+            *_OCCASION_COLUMNS,
             *map(self.source_of, self.criteria_fields),
             *self.renames.values(),
         ]
@@ -97,6 +100,7 @@ class ReplayJudge(TableSpec, Judge):
         return column is None and field not in self.columns and bool(columns - read)
 
     def beside(self, dataset: Layout) -> Self:
+        """A copy of the judge that knows the layout of the dataset whose verdicts it replays."""
         bound = self.model_copy()
         has_the_same_ids = self.id_columns in ((), dataset.spec.id_columns or ("id",))
         bound._dataset = dataset if is_the_same_table(self, dataset.spec) and has_the_same_ids else None
@@ -122,18 +126,18 @@ class ReplayJudge(TableSpec, Judge):
 
     def _source(self) -> tuple[Table, str | None]:
         """The table and its column of verdicts, which is None where each criterion has its own."""
-        table = self._rows_of(self._dataset) if self._dataset else self._own_rows()
+        table = self._dataset_rows(self._dataset) if self._dataset else self._replay_file_rows()
         add_nested_columns(table, map(column_key, self.renames.values()))
         renames = {name: source for name, source in self.renames.items() if name != "id"}
         for source in renames.values():
             table.require(source)
-        own = {name: source for name, source in renames.items() if name not in self.criteria_fields}
-        for _, cells in table.rows if own else ():
-            cells.update({name: cells.get(column_key(source)) for name, source in own.items()})
+        shared_renames = {name: source for name, source in renames.items() if name not in self.criteria_fields}
+        for _, cells in table.rows if shared_renames else ():
+            cells.update({name: cells.get(column_key(source)) for name, source in shared_renames.items()})
         offered = sorted(table.columns.intersection(REPLY_COLUMNS), key=REPLY_COLUMNS.index)
-        if self.criteria_fields and not self.read and (own != renames or not offered):
+        if self.criteria_fields and not self.read and (shared_renames != renames or not offered):
             return table, None
-        column = self.read or [*(name for name in offered if name in own), *offered, "verdict"][0]
+        column = self.read or [*(name for name in offered if name in shared_renames), *offered, "verdict"][0]
         table.require(column, f"A replay file has one of {', '.join(REPLY_COLUMNS)}.")
         if all(is_blank(cells.get(column)) for _, cells in table.rows):
             raise DataError(
@@ -141,7 +145,8 @@ class ReplayJudge(TableSpec, Judge):
             )
         return table, column
 
-    def _own_rows(self) -> Table:
+    def _replay_file_rows(self) -> Table:
+        """The rows of a replay file that has its own ids."""
         ids = [*map(column_key, self.id_columns or ["id"])]
         where = {self.renames.get(name, name): values for name, values in (self.where or {}).items()}
         table = read_source(self, [*ids, *self.renames.values(), *where, *REPLY_COLUMNS])
@@ -153,14 +158,15 @@ class ReplayJudge(TableSpec, Judge):
             cells["id"] = key
         return table
 
-    def _rows_of(self, dataset: Layout) -> Table:
+    def _dataset_rows(self, dataset: Layout) -> Table:
+        """The rows of the dataset's file, each under its item's id."""
         where = {dataset.source(name): values for name, values in (dataset.spec.where or {}).items()}
         # In a dataset, a column called side or sample is an item's, unless the suite says otherwise.
-        named = {name: column_key(self.renames.get(name, name)) for name in _OCCASION}
+        named = {name: column_key(self.renames.get(name, name)) for name in _OCCASION_COLUMNS}
         occasion = [source for name, source in named.items() if name in self.renames or source in where]
         where = {source: values for source, values in where.items() if source not in occasion}
         where |= {dataset.source(name): values for name, values in (self.where or {}).items()}
-        unread = {*_OCCASION, *(set(REPLY_COLUMNS) & set(dataset.shown_sources))} - {*occasion, self.read}
+        unread = {*_OCCASION_COLUMNS, *(set(REPLY_COLUMNS) & set(dataset.shown_sources))} - {*occasion, self.read}
         unread -= set(map(column_key, self.renames.values()))
         rows = [
             (row.place, {name: cell for name, cell in row.cells.items() if name not in unread} | {"id": row.id})
@@ -182,23 +188,28 @@ class ReplayJudge(TableSpec, Judge):
         return _Recording(replies, column, table.columns, {key[1] for key in replies})
 
     def _replies_in(self, table: Table, column: str | None, fields: Mapping[str, str]) -> dict[Occasion, Reply]:
-        """Rows that say the same share one reply, which then needs reading only once."""
+        """The table's replies by their occasion.
+
+        Rows that say the same share one reply, which is then parsed only once.
+        """
         replies: dict[Occasion, Reply] = {}
-        reply_of = once_for_each_value(partial(_reply, column or "verdict", bool(self.field or self.criteria_fields)))
-        when, is_dealt = once_for_each_value(_when), self._preferences is not None
-        repeats_itself = bool(self._dataset and self._dataset.spec.rater_by)
+        reply_from_cells = once_for_each_value(
+            partial(_reply_from_cells, column or "verdict", bool(self.field or self.criteria_fields))
+        )
+        parse_occasion, is_dealt = once_for_each_value(_parse_occasion), self._preferences is not None
+        has_a_row_per_rater = bool(self._dataset and self._dataset.spec.rater_by)
         for place, cells in table.rows:
             try:
                 if not cells["id"]:
                     raise ValueError("the id is blank")
-                key = cells["id"], *when(cells.get("perturbation"), cells.get("sample"), cells.get("side"))
+                key = cells["id"], *parse_occasion(cells.get("perturbation"), cells.get("sample"), cells.get("side"))
                 if column:
-                    reply = reply_of(cells.get(column), cells.get("output"))
+                    reply = reply_from_cells(cells.get(column), cells.get("output"))
                 else:
-                    reply = reply_of(_as_an_object(cells, fields), None)
+                    reply = reply_from_cells(_criteria_as_json(cells, fields), None)
                 reply = self._as_dealt(reply, key) if is_dealt else reply
                 if key in replies and not (
-                    repeats_itself and (reply == replies[key] or _BLANK in (reply, replies[key]))
+                    has_a_row_per_rater and (reply == replies[key] or _BLANK in (reply, replies[key]))
                 ):
                     raise ValueError(f"a second row for {_describe(key)}. If the file has several judges, give 'where'")
             except ValueError as error:
@@ -208,7 +219,7 @@ class ReplayJudge(TableSpec, Judge):
         return replies
 
     def _as_dealt(self, reply: Reply, key: Occasion) -> Reply:
-        """A letter that was recorded beside a chosen and a rejected column knows nothing of how they are dealt."""
+        """Turns a verdict of chosen or rejected into the letter that the dataset dealt to that candidate."""
         item_id, perturbation, _, side = key
         if self._preferences is None or side or reply == _BLANK:
             return reply
@@ -216,7 +227,8 @@ class ReplayJudge(TableSpec, Judge):
         letters = dict(
             zip((*self._preferences.preferred, "chosen", "rejected", "tie"), (*sides * 2, "tie"), strict=True)
         )
-        if (said := column_key(str(reply.verdict))) in letters:
+        said = column_key(str(reply.verdict))
+        if said in letters:
             return Reply(reply.text, verdict=letters[said])
         if self._dataset:
             given = excerpt(reply.verdict or reply.text)
@@ -235,7 +247,9 @@ class _Keys(Keys[ReplayJudge]):
         return {"file": self.judge.content_digest()} if self.judge.replies else {}
 
 
-def _when(perturbation: object, sample: object, side: object) -> tuple[str, int, str | None]:
+def _parse_occasion(perturbation: object, sample: object, side: object) -> tuple[str, int, str | None]:
+    """The perturbation, sample and side that a row's cells name."""
+
     def text(cell: object, default: str) -> str:
         return default if is_blank(cell) else cell_text(cell)
 
@@ -245,12 +259,12 @@ def _when(perturbation: object, sample: object, side: object) -> tuple[str, int,
     return text(perturbation, ANCHOR).lower(), int(number), text(side, "").lower() or None
 
 
-def _as_an_object(cells: Cells, fields: Mapping[str, str]) -> str:
-    given = {field: cell_text(cells[own]) for field, own in fields.items() if not is_blank(cells.get(own))}
+def _criteria_as_json(cells: Cells, fields: Mapping[str, str]) -> str:
+    given = {field: cell_text(cells[column]) for field, column in fields.items() if not is_blank(cells.get(column))}
     return json.dumps(given, ensure_ascii=False)
 
 
-def _reply(column: str, has_field: bool, cell: Any, output: object) -> Reply:
+def _reply_from_cells(column: str, has_field: bool, cell: Any, output: object) -> Reply:
     if is_blank(cell):
         return _BLANK
     is_an_object = has_field and (isinstance(cell, dict) or str(cell).lstrip().startswith("{"))

@@ -13,9 +13,8 @@ from judgetests.collect.items import DatasetItems
 from judgetests.collect.other_items import OtherItemsCollector
 from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
-from judgetests.evidence.work import Work
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.history import History
+from judgetests.gate.guard.history import ProjectHistory
 from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
@@ -28,48 +27,49 @@ from judgetests.measure.measurer import Measurement, Measurer, Subject
 from judgetests.prompts.sent_columns import sent_columns
 from judgetests.results.describe import Description
 from judgetests.results.records import EvaluationRecord, Place
-from judgetests.run.base_run import BaseRun
 from judgetests.run.rule_evidence import RuleEvidence
+from judgetests.run.second_question_run import SecondQuestionRun
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, ThresholdCheck
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class SessionContext:
     """What an evaluation needs of its session."""
 
-    history: History
+    project_history: ProjectHistory
     reply_cache: ReplyCache
     rule_for: Callable[[Guard], GuardRule]
     is_updating: bool
     open_collector: Callable[[Evaluation], Collector]
-    """For a variant of an evaluation of the same suite."""
-    items_of: Callable[[Evaluation], Sequence[Item]]
-    """Those of an evaluation of the base."""
+    """Opens a collector for a variant of one of the suite's evaluations."""
+    load_base_items: Callable[[Evaluation], Sequence[Item]]
+    """Loads the items of one of the base's evaluations."""
     items: DatasetItems
-    """Today's. A quick look has only some."""
+    """Today's items. A quick look has only some."""
 
 
 class EvaluationRun(RuleEvidence):
-    def __init__(self, collector: Collector, surroundings: Surroundings) -> None:
+    def __init__(self, collector: Collector, context: SessionContext) -> None:
         super().__init__(collector, self._stored_calibration)
-        self._surroundings = surroundings
-        self._has_asked = self._has_asked_the_guard = False
-        self._described: object = (0, False)
+        self._context = context
+        self._has_collected = self._has_collected_for_the_guard = False
+        self._last_described: object = (0, False)
 
     @cached_property
     def guard(self) -> Guard:
-        recorded = self._surroundings.history.recorded(self.evaluation)
+        history = self._context.project_history.for_evaluation(self.evaluation)
         # Changes to the data are for a full run to judge.
-        read_items = None if self._surroundings.items.limit else self._todays_items
-        return Guard(recorded, self.evaluation, self.collector.identity, read_items, self._items_at_base)
+        load_items = None if self._context.items.limit else self._todays_items
+        return Guard(history, self.evaluation, self.collector.identity, load_items, self._items_at_base)
 
     def has_left_items_out(self) -> bool:
-        items = self._surroundings.items
+        """Whether this is a quick look at fewer items than the dataset has."""
+        items = self._context.items
         return bool(items.limit and items.left_out(self.evaluation))
 
     @cached_property
     def guard_rule(self) -> GuardRule:
-        return self._surroundings.rule_for(self.guard)
+        return self._context.rule_for(self.guard)
 
     def rule(self, check: Check) -> Rule:
         if isinstance(check, ThresholdCheck):
@@ -79,10 +79,10 @@ class EvaluationRun(RuleEvidence):
     def collect_for(self, rule: Rule, others: Iterable[Rule] = ()) -> None:
         """Takes the readings that `rule` needs, and raises if the judge or the data cannot give them.
 
-        Those of the `others` are taken in the same go, so that they share prefixes and frames.
+        The readings of the `others` are taken at the same time, so that they share prefixes and frames.
         """
-        if not self._has_asked:
-            self._has_asked = True
+        if not self._has_collected:
+            self._has_collected = True
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
                 self.collector.collect(self.readings_for([rule, *others]))
         self.take_readings_for(rule)
@@ -92,9 +92,9 @@ class EvaluationRun(RuleEvidence):
             self._collect_on_other_items(rule)
 
     def other_readings(self) -> Iterator[tuple[Collector, Sequence[str]]]:
-        """What its guard is sure to ask about other items, or about only some."""
-        if self._base_run:
-            yield self._base_run.collector, self._base_run.collector.perturbations
+        """The readings that the guard is sure to take on the base's items, or on the new and edited items alone."""
+        if self._second_question_run:
+            yield self._second_question_run.collector, self._second_question_run.collector.perturbations
         if on_unrecorded_items := self._repeats_on_unrecorded_items():
             yield on_unrecorded_items
 
@@ -103,44 +103,49 @@ class EvaluationRun(RuleEvidence):
         return self.measurer.measure(subject)
 
     def record_if_changed(self, place: Place, thumbnails: Path, *, with_rationales: bool) -> EvaluationRecord | None:
-        """None if no reading was taken since the last call."""
+        """The evaluation's record for results.json, or None if no reading was taken since the last call."""
         evidence = self.measurer.evidence
-        if (taken := (len(evidence.readings) + len(evidence.repeats), self._has_asked_the_guard)) == self._described:
+        taken = len(evidence.readings) + len(evidence.repeats), self._has_collected_for_the_guard
+        if taken == self._last_described:
             return None
-        self._described = taken
+        self._last_described = taken
         description, cautions = Description(self.measurer, self.guard if self.evaluation.regression else None), []
         try:
             rationales = self.collector.rationales(description.unexplained()) if with_rationales else {}
         except JudgetestsError as error:
             rationales, cautions = {}, [f"There are no rationales: {error}"]
         record = description.record(place, thumbnails, rationales, [*self.collector.remarks, *cautions])
-        at_base = self._base_run.take_work() if self._has_asked_the_guard and self._base_run else Work()
-        return record.model_copy(update=dict(self.collector.take_work() + at_base))
+        work = self.collector.take_work()
+        if self._has_collected_for_the_guard and self._second_question_run:
+            work += self._second_question_run.take_work()
+        return record.model_copy(update=dict(work))
 
     def _collect_on_other_items(self, rule: GuardRule) -> None:
-        if self._base_run:
-            self._has_asked_the_guard = True
-            rule.second = self._base_run.answer(self.measurer)
-        if isinstance(rule, RecordingRule) and (on_unrecorded_items := self._repeats_on_unrecorded_items()):
-            self._has_asked_the_guard = True
+        if self._second_question_run:
+            self._has_collected_for_the_guard = True
+            rule.second_answer = self._second_question_run.answer(self.measurer)
+        on_unrecorded_items = self._repeats_on_unrecorded_items()
+        if isinstance(rule, RecordingRule) and on_unrecorded_items:
+            self._has_collected_for_the_guard = True
             collector, readings = on_unrecorded_items
             rule.on_unrecorded_items = Measurer(self.evaluation, collector.collect(readings))
 
     @cached_property
-    def _base_run(self) -> BaseRun | None:
-        is_updating = self._surroundings.is_updating
+    def _second_question_run(self) -> SecondQuestionRun | None:
+        is_updating = self._context.is_updating
         question = SecondQuestion.if_it_differs(
             self.guard_rule.guard, self.collector.perturbations, is_updating=is_updating
         )
         if question is None:
             return None
-        return BaseRun(question, self.collector, self._surroundings.open_collector, self._surroundings.reply_cache)
+        return SecondQuestionRun(question, self.collector, self._context.open_collector, self._context.reply_cache)
 
     def _repeats_on_unrecorded_items(self) -> tuple[Collector, Sequence[str]] | None:
-        updating = self.guard_rule.updating if isinstance(self.guard_rule, RecordingRule) else None
-        if not (updating and (readings := updating.needs_on_unrecorded_items(self.measurer))):
+        updater = self.guard_rule.updater if isinstance(self.guard_rule, RecordingRule) else None
+        readings = updater.needs_on_unrecorded_items(self.measurer) if updater else ()
+        if not (updater and readings):
             return None
-        ids = set(updating.unrecorded)
+        ids = set(updater.unrecorded)
         items = [item for item in self.collector.items if item.id in ids]
         return OtherItemsCollector(self.evaluation, items, self.collector), readings
 
@@ -149,20 +154,21 @@ class EvaluationRun(RuleEvidence):
         return ItemSet(self.collector.so_far().seen, items, sent_columns(self.evaluation, items[0]))
 
     def _items_at_base(self, former: Evaluation) -> ItemSet:
-        items = self._surroundings.items_of(former)
+        items = self._context.load_base_items(former)
         return ItemSet(describe_items(former.task, items), items, [name for name in items[0].columns if name != "id"])
 
     def _new_items(self) -> Sequence[str]:
         with suppress(JudgetestsError):  # The guard's own test reports it.
-            return next(
-                (one.added for one in (self.guard.since_base, self.guard.since_update) if one and one.added), []
-            )
+            for item_changes in (self.guard.since_base, self.guard.since_update):
+                if item_changes and item_changes.added:
+                    return item_changes.added
         return []
 
     def _stored_calibration(self) -> Calibration | None:
-        if self._surroundings.is_updating or not self.evaluation.regression:
+        if self._context.is_updating or not self.evaluation.regression:
             return None
-        if not (calibration := self.guard.baseline and self.guard.baseline.calibration):
+        calibration = self.guard.baseline and self.guard.baseline.calibration
+        if not calibration:
             path = short_path(self.evaluation.baseline_source)
             raise DataError(f"{path} holds no calibrator yet. Record one with --judge-update-baseline")
         return calibration
@@ -171,16 +177,22 @@ class EvaluationRun(RuleEvidence):
 def pick_run(
     runs: Sequence[EvaluationRun], judge: str | None, dataset: str | None, criterion: str | None
 ) -> EvaluationRun:
+    """The one evaluation that has these names. None matches any name."""
     names = {
         run: (run.evaluation.judge_name, run.evaluation.dataset_name, run.evaluation.criterion.name) for run in runs
     }
     found = [
         run
-        for run, own in names.items()
-        if all(wanted in (None, name) for wanted, name in zip((judge, dataset, criterion), own, strict=True))
+        for run, run_names in names.items()
+        if all(wanted in (None, name) for wanted, name in zip((judge, dataset, criterion), run_names, strict=True))
     ]
     if len(found) != 1:
-        known = ", ".join(f"'{who}' on '{what}'" + f" for '{why}'" * bool(why) for who, what, why in names.values())
+        known = ", ".join(_quoted_names(run.evaluation) for run in names)
         keys = "judge, dataset and criterion" if criterion or runs[0].evaluation.criterion.name else "judge and dataset"
         raise SuiteError(f"{short_path(runs[0].evaluation.suite_path)}: the {keys} must pick one of {known}")
     return found[0]
+
+
+def _quoted_names(evaluation: Evaluation) -> str:
+    criterion = f" for '{evaluation.criterion.name}'" if evaluation.criterion.name else ""
+    return f"'{evaluation.judge_name}' on '{evaluation.dataset_name}'{criterion}"

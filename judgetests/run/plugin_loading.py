@@ -18,22 +18,28 @@ _OUR_PYTEST_PLUGIN = "judgetests.plugin.entry"
 
 
 class Plugins:
+    """The plugin modules that pytest would load for one folder."""
+
     def __init__(self, disabled: Collection[str]) -> None:
-        """Starts with those that are installed."""
+        """Starts with the installed plugins that mention judgetests."""
         self._modules: list[ModuleType] = []
         self._disabled = disabled
         self._installed = {entry.name: entry.module for entry in entry_points(group="pytest11")}
         for name, module in self._installed.items():
-            if name not in disabled and _knows_of_us(module):
+            if name not in disabled and _mentions_judgetests(module):
                 self.add(importlib.import_module(module))
 
     def load(self, names: Iterable[str]) -> None:
-        """The user's own are imported whatever they hold. Importing all others would import pytest."""
+        """Imports plugins by name.
+
+        The user's own are always imported. An installed one is imported only if it mentions judgetests, since importing
+        them all would import pytest.
+        """
         for name in names:
-            if name in self._disabled or name in self._installed or f"{name}.py" in _of_pytest():
+            if name in self._disabled or name in self._installed or f"{name}.py" in _pytest_file_names():
                 continue
-            package, files = name.partition(".")[0], _files_of(name)
-            if not (files and is_installed(package, files[0])) or _knows_of_us(name):
+            package, files = name.partition(".")[0], _package_files(name)
+            if not (files and is_installed(package, files[0])) or _mentions_judgetests(name):
                 self.add(importlib.import_module(name))
 
     def add(self, module: ModuleType) -> None:
@@ -52,7 +58,7 @@ class Plugins:
 
 
 def import_conftest(file: Path, imports: ExitStack) -> ModuleType:
-    """Under the name that pytest gives it, since a judge may import it too."""
+    """Imports a conftest file under the name that pytest gives it, since a judge may import it too."""
     top = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
     imports.enter_context(importing_from(top))
     if top != file.parent:
@@ -62,18 +68,19 @@ def import_conftest(file: Path, imports: ExitStack) -> ModuleType:
     return sys.modules["conftest"]
 
 
-def _knows_of_us(module: str) -> bool:
-    return module != _OUR_PYTEST_PLUGIN and any(b"judgetests" in file.read_bytes() for file in _files_of(module))
+def _mentions_judgetests(module: str) -> bool:
+    return module != _OUR_PYTEST_PLUGIN and any(b"judgetests" in file.read_bytes() for file in _package_files(module))
 
 
-def _of_pytest() -> set[str]:
-    """The files of its own plugins, such as pytester.py."""
-    return {file.name for file in _files_of("_pytest")}
+def _pytest_file_names() -> set[str]:
+    """The file names of pytest's built-in plugins, such as pytester.py."""
+    return {file.name for file in _package_files("_pytest")}
 
 
-def _files_of(module: str) -> list[Path]:
-    """The source of its whole package, found without importing it."""
-    if (found := importlib.util.find_spec(module.partition(".")[0])) is None:
+def _package_files(module: str) -> list[Path]:
+    """The source files of a module's whole package, found without importing it."""
+    spec = importlib.util.find_spec(module.partition(".")[0])
+    if spec is None:
         return []
-    files = [file for folder in found.submodule_search_locations or () for file in Path(folder).rglob("*.py")]
-    return files or [file for file in [Path(found.origin or "")] if file.is_file()]
+    files = [file for folder in spec.submodule_search_locations or () for file in Path(folder).rglob("*.py")]
+    return files or [file for file in [Path(spec.origin or "")] if file.is_file()]

@@ -29,40 +29,45 @@ _CONFIG_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "py
 
 @dataclass(frozen=True)
 class Project:
+    """A root folder, with the pytest settings that apply in it."""
+
     root: Path
     ini: Mapping[str, Any]
 
     @classmethod
     def around(cls, paths: Sequence[Path]) -> "Project":
+        """The project that holds these paths, found as pytest finds its rootdir."""
         start = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
         above = [start, *start.parents]
         for file in (folder / name for folder in above for name in _CONFIG_FILES):
-            if file.is_file() and (ini := _ini_in(file)) is not None:
-                return cls(file.parent, ini)._overridden()
+            ini = _ini_in(file) if file.is_file() else None
+            if ini is not None:
+                return cls(file.parent, ini)._with_overrides()
         marked = (folder for name in ("pyproject.toml", "setup.py") for folder in above if (folder / name).is_file())
         shared = Path(os.path.commonpath([start, Path.cwd()]))
-        return cls(next(marked, start if shared == shared.parent else shared), {})._overridden()
+        return cls(next(marked, start if shared == shared.parent else shared), {})._with_overrides()
 
     def folder(self, name: str, given: str | Path | None = None) -> Path:
-        """That of `--judge-store` or `--judge-report`."""
-        if given := given or (self._options(f"--judge-{name}") or [""])[-1]:
+        """The folder that `--judge-store` or `--judge-report` names, for the `name` "store" or "report"."""
+        given = given or self._last_option(f"--judge-{name}")
+        if given:
             return Path(given).absolute()
         return self.root / str(self.ini.get(f"judge_{name}", FOLDERS[name]))
 
     @property
     def base(self) -> str | None:
-        """That of `--judge-base`. A pull request can change `addopts`, so the base that CI names comes first."""
-        return None if ci_names_a_base() else (self._options("--judge-base") or [""])[-1] or None
+        """The value of `--judge-base`. A pull request can change `addopts`, so the base that CI names comes first."""
+        return None if ci_names_a_base() else self._last_option("--judge-base") or None
 
     @contextmanager
     def session(self, *, store: str | Path | None = None, **settings: Any) -> Iterator[Session]:
-        """`settings` are those of `Settings`."""
+        """Opens a session, and ends its run afterwards. `settings` are fields of `Settings`."""
         with self.plugins() as imports:
-            plugins_of = lru_cache(1)(partial(self._plugins, imports=imports))
+            plugins_for = lru_cache(1)(partial(self._plugins, imports=imports))
 
             def registry_for(suite: Path) -> Registry:
                 with _blaming_the_plugins(suite.parent):
-                    return plugins_of(suite.parent).registry()
+                    return plugins_for(suite.parent).registry()
 
             session = Session(Settings(self.root, self.folder("store", store), registry_for, **settings))
             with closing(session):
@@ -71,9 +76,9 @@ class Project:
 
     @contextmanager
     def plugins(self) -> Iterator[ExitStack]:
-        """Within this, `registry` can import what it needs."""
+        """A context in which `registry` can import plugins. The imports are undone when it ends."""
         with _ONE_AT_A_TIME, undoing_imports(), ExitStack() as imports:
-            sys.path[:0] = [str(self.root / name) for name in self._words("pythonpath")]
+            sys.path[:0] = [str(self.root / name) for name in self._ini_words("pythonpath")]
             yield imports
 
     def registry(self, folder: Path, imports: ExitStack) -> Registry:
@@ -85,32 +90,40 @@ class Project:
         named = [
             name for name in [*flags, *os.environ.get("PYTEST_PLUGINS", "").split(",")] if name[:3] not in ("", "no:")
         ]
-        files = [one / "conftest.py" for one in [*reversed(folder.parents), folder] if one.is_relative_to(self.root)]
+        files = [
+            parent / "conftest.py" for parent in [*reversed(folder.parents), folder] if parent.is_relative_to(self.root)
+        ]
         plugins = Plugins(disabled={name.removeprefix("no:") for name in flags if name.startswith("no:")})
         plugins.load(named)
         for file in filter(Path.is_file, files):
             plugins.add(import_conftest(file, imports))
         return plugins
 
-    def _overridden(self) -> "Project":
+    def _with_overrides(self) -> "Project":
+        """The project with the ini keys that `-o` overrides."""
         pairs = (text.partition("=") for flag in ("-o", "--override-ini") for text in self._options(flag))
         return Project(self.root, {**self.ini, **{key: value for key, _, value in pairs}})
 
-    def _words(self, key: str) -> list[str]:
+    def _ini_words(self, key: str) -> list[str]:
+        value = self.ini.get(key, [])
         try:
-            return shlex.split(value) if isinstance(value := self.ini.get(key, []), str) else list(value)
+            return shlex.split(value) if isinstance(value, str) else list(value)
         except ValueError as error:
             raise SuiteError(f"pytest's '{key}' in {short_path(self.root)}: {error}") from None
 
+    def _last_option(self, flag: str) -> str:
+        values = self._options(flag)
+        return values[-1] if values else ""
+
     def _options(self, flag: str) -> list[str]:
         """The values that `addopts` gives a flag."""
-        words = [*self._words("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
-        apart = (
+        words = [*self._ini_words("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
+        values = (
             after if word == flag else word[len(flag) :]
             for word, after in zip(words, [*words[1:], ""], strict=False)
             if word.startswith(flag)
         )
-        return [value.removeprefix("=") for value in apart]
+        return [value.removeprefix("=") for value in values]
 
 
 @contextmanager
@@ -124,13 +137,14 @@ def _blaming_the_plugins(folder: Path) -> Iterator[None]:
 
 
 def _ini_in(file: Path) -> Mapping[str, Any] | None:
-    """None for a file that says nothing of pytest."""
+    """The pytest settings in a config file, or None if it says nothing of pytest."""
     try:
         if file.suffix == ".toml":
             content = tomllib.loads(file.read_text(encoding="utf-8"))
             keys = (content.get("tool", {}) if file.name == "pyproject.toml" else content).get("pytest")
         else:
-            (parser := configparser.ConfigParser(interpolation=None, strict=False)).read(file, "utf-8-sig")
+            parser = configparser.ConfigParser(interpolation=None, strict=False)
+            parser.read(file, "utf-8-sig")
             keys = dict(parser).get("tool:pytest" if file.suffix == ".cfg" else "pytest")
     except (ValueError, configparser.Error) as error:
         raise SuiteError(f"{short_path(file)}: {error}") from None

@@ -35,8 +35,11 @@ class Registry:
         self._added_metrics = list(interval_metrics.BUILT_IN)
 
     def metrics(self, task: str) -> dict[str, Metric]:
-        own = self.tasks[task].metrics if task in self.tasks else ()
-        return {metric.name: metric for metric in [*own, *(one for one in self._added_metrics if task in one.tasks)]}
+        built_in = self.tasks[task].metrics if task in self.tasks else ()
+        return {
+            metric.name: metric
+            for metric in [*built_in, *(metric for metric in self._added_metrics if task in metric.tasks)]
+        }
 
     def add_task(self, task: type[Task]) -> None:
         _require_free("task", task.name, task.name in self.tasks)

@@ -16,7 +16,7 @@ class RuleEvidence:
 
     @property
     def measurer(self) -> Measurer:
-        """On the evidence so far."""
+        """A measurer of the evidence so far."""
         evidence = self.collector.so_far()
         if self._measurer is None or self._measurer.evidence is not evidence:
             self._measurer = Measurer(self.evaluation, evidence, self._calibration)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 from judgetests.base.base_commit import BaseCommit
@@ -24,7 +25,7 @@ from judgetests.collect.store import Store
 from judgetests.data.items import Item
 from judgetests.evidence.expense import Expense
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.history import History
+from judgetests.gate.guard.history import ProjectHistory
 from judgetests.gate.guard.reasons import ShownFailures, Update
 from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.recording import RecordingRule
@@ -33,7 +34,7 @@ from judgetests.gate.guard.weakenings import needs_a_guard_test
 from judgetests.judges.resources import Resources
 from judgetests.results.gather import CheckResult
 from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
-from judgetests.run.evaluation_run import EvaluationRun, Surroundings
+from judgetests.run.evaluation_run import EvaluationRun, SessionContext
 from judgetests.run.registry import Registry
 from judgetests.run.suite_tests import BrokenSuite, CheckTest, GuardTest, RefusedUpdate, SuiteTest
 from judgetests.suite.detect import files_under, is_suite, suite_trees
@@ -44,15 +45,15 @@ from judgetests.suite.load import load_suite
 
 @dataclass(frozen=True)
 class Settings:
-    """Most are pytest's flags of the same names."""
+    """How a session runs. Most fields are pytest's flags of the same names."""
 
     root: Path
     store: Path
     registry_for: Callable[[Path], Registry]
-    """With what the plugins of a suite's folder add."""
+    """Gives a suite's registry, with what the plugins of its folder add."""
     update: Update | None = None
     limit: int | None = None
-    """With one, no baseline is recorded."""
+    """The most items that a quick look takes from each dataset. With a limit, no baseline is recorded."""
     base: str | None = None
     resume: bool = False
     rationales: bool = False
@@ -60,10 +61,10 @@ class Settings:
     may_infer: bool = True
     progress: Progress = field(default_factory=lambda: Progress(None))
     stop_if_interrupted: Callable[[], None] = lambda: None
-    """For a session on a thread that Ctrl-C does not reach."""
+    """Raises after Ctrl-C, for a session on a thread that the signal does not reach."""
     resume_command: str = "pytest --judge-resume"
     run_id: str = field(default_factory=lambda: os.urandom(16).hex())
-    """The processes of one run share it."""
+    """The id that all the processes of one run share."""
     worker: int | None = None
 
 
@@ -78,7 +79,7 @@ class Session:
             settings.resume_command,
             settings.stop_if_interrupted,
         )
-        self._history = History(
+        self._project_history = ProjectHistory(
             partial(BaseCommit.find, settings.root, settings.base), self._load, settings.registry_for
         )
         self._loaded: dict[Path, Sequence[Evaluation]] = {}
@@ -86,14 +87,14 @@ class Session:
         self._runs: dict[Path, list[EvaluationRun]] = {}
         self._test_names: dict[Path, list[str]] = {}
         self._folders: set[Path] = set()
-        """Those of the suites that are files."""
+        """The folders of the opened suites that are files."""
         self._has_sent_full_run = self._has_errors = self._has_looked_ahead = False
         self._to_undo = ExitStack()
         self._to_undo.enter_context(collecting_seldom())
 
     def close(self) -> None:
         self._to_undo.close()
-        self._history.close()
+        self._project_history.close()
         self.reply_cache.loaded.free()
         self.store.close()
 
@@ -104,53 +105,59 @@ class Session:
 
     def evaluations(self, suite: Path | Document) -> list[EvaluationRun]:
         path = suite if isinstance(suite, Path) else suite.path
-        if (key := path.resolve()) not in self._runs:
+        key = path.resolve()
+        if key not in self._runs:
             perturbations = self.settings.registry_for(path).perturbations
             items = DatasetItems(self.settings.store / "frames", self.settings.limit)
 
             def open_collector(variant: Evaluation) -> Collector:
                 return open_collectors([variant], perturbations, self.reply_cache, items)[0]
 
-            surroundings = self._surroundings(open_collector, items)
+            context = self._context(open_collector, items)
             collectors = open_collectors(self._load(suite), perturbations, self.reply_cache, items)
-            self._runs[key] = [EvaluationRun(collector, surroundings) for collector in collectors]
+            self._runs[key] = [EvaluationRun(collector, context) for collector in collectors]
         return self._runs[key]
 
     def tests(self, suite: Path | Document) -> list[SuiteTest]:
-        """A suite that cannot be loaded has one failing test, so that it does not stop the others."""
+        """A suite's tests. A suite that cannot be loaded has one failing test, so that it does not stop the others."""
         path = suite if isinstance(suite, Path) else suite.path
         if isinstance(suite, Path):
             self._folders.add(path.parent)
         try:
-            tests = [test for run in self.evaluations(suite) for test in self._tests_of(run, path)]
-            tests += self._guard_tests(path, self._removed(self._folders & {path.parent}))
+            tests = [test for run in self.evaluations(suite) for test in self._check_tests(run, path)]
+            tests += self._guard_tests(path, self._removed_evaluations(self._folders & {path.parent}))
         except JudgetestsError as error:
-            return self._listed(path, [self._broken(path, str(error))])
+            tests = [self._broken_suite_test(path, str(error))]
         except Exception as error:
-            return self._listed(path, [self._broken(path, f"{self.file_name(path)}: {unexpected(error)}")])
-        return self._listed(path, tests)
+            tests = [self._broken_suite_test(path, f"{self.file_name(path)}: {unexpected(error)}")]
+        self._remember_names(path, tests)
+        return tests
 
     def tests_of_missing_suites(
         self, problems: Mapping[Path, str], folders: set[Path], asked_for: set[Path]
     ) -> list[SuiteTest]:
-        """For each suite in `problems`, and each that is gone from `folders` or since the base."""
+        """The tests for each suite in `problems`, and for each that is gone from `folders` or since the base."""
         removed, moved = list[Recorded](), list[Path]()
         with suppress(GitError):  # Each suite reports a base that cannot be read.
-            lost = self._history.folders_that_lost_a_suite(asked_for, self.settings.root)
-            removed = self._removed(sorted(folders | lost))
-            moved = self._history.suites_moved_out_of(sorted(asked_for)) if lost else []
-        gone = dict.fromkeys(recorded.suite_path for recorded in removed)
+            lost = self._project_history.folders_that_lost_a_suite(asked_for, self.settings.root)
+            removed = self._removed_evaluations(sorted(folders | lost))
+            moved = self._project_history.suites_moved_out_of(sorted(asked_for)) if lost else []
+        gone = dict.fromkeys(history.suite_path for history in removed)
         tests = {path: self._guard_tests(path, removed) for path in gone if not is_suite(path)}
         for path, problem in sorted(problems.items()):
-            tests.setdefault(path, []).append(self._broken(path, problem))
-        self._folders |= {path.parent for path, own in tests.items() if own}
-        followed = [test for path in moved if path not in self._test_names for test in self.tests(path)]
-        return [*(test for path, own in tests.items() if own for test in self._listed(path, own)), *followed]
+            tests.setdefault(path, []).append(self._broken_suite_test(path, problem))
+        tests = {path: suite_tests for path, suite_tests in tests.items() if suite_tests}
+        self._folders |= {path.parent for path in tests}
+        moved_tests = [test for path in moved if path not in self._test_names for test in self.tests(path)]
+        for path, suite_tests in tests.items():
+            self._remember_names(path, suite_tests)
+        return [*chain(*tests.values()), *moved_tests]
 
     def collect(self, test: SuiteTest, selected: Iterable[SuiteTest]) -> CheckResult | None:
-        """Gets the evidence for one of the `selected` tests. A result means that it could not be had."""
+        """Gets the evidence for one of the `selected` tests. It returns a result only if that failed."""
         if not self._has_looked_ahead:
-            self._look_ahead(selected := list(selected))
+            selected = list(selected)
+            self._look_ahead(selected)
         try:
             test.collect(selected)
         except JudgetestsError as error:
@@ -166,25 +173,31 @@ class Session:
             record, figures = test.conclude(outcome, xfail=xfail, excused=not self.settings.runxfail), outcome.figures
         except JudgetestsError as error:
             record = test.record(status="failed", message=printable(str(error)))
-        news = None
+        evaluation_record = None
         if isinstance(test, CheckTest):
             thumbnails = self.settings.store / "thumbnails"
-            news = test.run.record_if_changed(test.place, thumbnails, with_rationales=self.settings.rationales)
-            if news and not any(judge.recorded for judge in test.judges):
-                news = news.model_copy(update={"per_item": Expense.shown_by(test.run.collector.so_far())})
+            evaluation_record = test.run.record_if_changed(
+                test.place, thumbnails, with_rationales=self.settings.rationales
+            )
+            if evaluation_record and not any(judge.recorded for judge in test.judges):
+                expense = Expense.shown_by(test.run.collector.so_far())
+                evaluation_record = evaluation_record.model_copy(update={"per_item": expense})
         # xdist cannot send NumPy's floats.
-        plain = {
-            name: one if isinstance(one, int) else float(one) for name, one in figures.items() if not math.isnan(one)
+        plain_figures = {
+            name: value if isinstance(value, int) else float(value)
+            for name, value in figures.items()
+            if not math.isnan(value)
         }
-        return self.result(record).model_copy(update={"evaluation": news, "figures": plain})
+        return self.result(record).model_copy(update={"evaluation": evaluation_record, "figures": plain_figures})
 
     def result(self, record: CheckRecord) -> CheckResult:
+        """Wraps a record for sending. The first result also says what a full run would hold."""
         full_run = None if self._has_sent_full_run else self._full_run()
         self._has_sent_full_run = True
         return CheckResult(check=record, plan=full_run, outages=dict(self.reply_cache.loaded.outages))
 
     def file_name(self, path: Path) -> str:
-        """As results.json has it."""
+        """A path as results.json has it: relative to the root, with forward slashes."""
         return Path(os.path.relpath(path, self.settings.root)).as_posix()
 
     def _look_ahead(self, tests: Iterable[SuiteTest]) -> None:
@@ -198,7 +211,7 @@ class Session:
     ) -> Place:
         return Place(suite=path.stem, file=self.file_name(path), judge=judge, dataset=dataset, criterion=criterion)
 
-    def _broken(self, path: Path, problem: str) -> SuiteTest:
+    def _broken_suite_test(self, path: Path, problem: str) -> SuiteTest:
         return BrokenSuite(path, self._place(path), "load", problem)
 
     def _load(self, suite: Path | Document) -> Sequence[Evaluation]:
@@ -207,18 +220,18 @@ class Session:
             self._loaded[path] = load_suite(suite, self.settings.registry_for(path))
         return self._loaded[path]
 
-    def _surroundings(self, open_collector: Callable[[Evaluation], Collector], items: DatasetItems) -> Surroundings:
-        def items_of(former: Evaluation) -> Sequence[Item]:
+    def _context(self, open_collector: Callable[[Evaluation], Collector], items: DatasetItems) -> SessionContext:
+        def load_base_items(former: Evaluation) -> Sequence[Item]:
             datasets = self._items_at_base.setdefault(former.suite_path, DatasetItems(self.settings.store / "frames"))
             return datasets.selected(former)
 
-        return Surroundings(
-            self._history,
+        return SessionContext(
+            self._project_history,
             self.reply_cache,
             self._rule_for,
             self.settings.update is not None,
             open_collector,
-            items_of,
+            load_base_items,
             items,
         )
 
@@ -226,51 +239,58 @@ class Session:
         shown, update = ShownFailures(self.settings.store / "shown"), self.settings.update
         return RecordingRule(guard, shown, update=update) if update else GuardRule(guard, shown)
 
-    def _tests_of(self, run: EvaluationRun, path: Path) -> list[SuiteTest]:
+    def _check_tests(self, run: EvaluationRun, path: Path) -> list[SuiteTest]:
         evaluation, guard = run.evaluation, run.guard
         checks: list[Check] = [*evaluation.checks]
         if not evaluation.regression and needs_a_guard_test(guard):
             checks.append(GuardCheck(GUARD, line=1, xfail=False))
-        place, last = self._place(path, *evaluation.names), evaluation.test_name(checks[-1].name)
+        place, last_test_name = self._place(path, *evaluation.names), evaluation.test_name(checks[-1].name)
         if self.settings.update and (evaluation.regression or isinstance(checks[-1], GuardCheck)):
             try:
                 if refusal := run.guard_rule.certain_refusal():
-                    return [RefusedUpdate(path, place, last, refusal)]
+                    return [RefusedUpdate(path, place, last_test_name, refusal)]
             except JudgetestsError as error:
-                return [BrokenSuite(path, place, last, str(error))]
+                return [BrokenSuite(path, place, last_test_name, str(error))]
         return [CheckTest(path, place, evaluation.test_name(check.name), run, check) for check in checks]
 
-    def _removed(self, folders: Iterable[Path]) -> list[Recorded]:
-        return [recorded for folder in folders for recorded in self._history.removed(folder)]
+    def _removed_evaluations(self, folders: Iterable[Path]) -> list[Recorded]:
+        return [history for folder in folders for history in self._project_history.removed(folder)]
 
     def _guard_tests(self, path: Path, removed: Iterable[Recorded]) -> list[SuiteTest]:
-        guards = (Guard(recorded) for recorded in removed if recorded.suite_path == path)
+        guards = (Guard(history) for history in removed if history.suite_path == path)
         return [
             GuardTest(
-                path, self._place(path, *one.recorded.names), f"{GUARD}[{one.recorded.path.stem}]", self._rule_for(one)
+                path,
+                self._place(path, *guard.history.names),
+                f"{GUARD}[{guard.history.baseline_path.stem}]",
+                self._rule_for(guard),
             )
-            for one in guards
-            if needs_a_guard_test(one)
+            for guard in guards
+            if needs_a_guard_test(guard)
         ]
 
-    def _listed(self, path: Path, tests: list[SuiteTest]) -> list[SuiteTest]:
+    def _remember_names(self, path: Path, tests: Sequence[SuiteTest]) -> None:
         self._test_names[path] = [test.name for test in tests]
-        return tests
 
     def _full_run(self) -> FullRun:
         """The tests of the suites that were opened, of those beside them, and of all under the same suites/."""
         folders = sorted(self._folders)
         trees = suite_trees({path for path in self._test_names if path.parent in folders}, self.settings.root)
-        near = [*(p for folder in folders for p in folder.glob("*")), *(p for tree in trees for p in files_under(tree))]
-        suites = sorted({*self._test_names, *filter(is_suite, near)})
+        nearby = [
+            *(path for folder in folders for path in folder.glob("*")),
+            *(path for tree in trees for path in files_under(tree)),
+        ]
+        suites = sorted({*self._test_names, *filter(is_suite, nearby)})
         base, unused = None, []
         with suppress(GitError):  # Each suite reports a base that cannot be read.
-            base = self._history.base
-            unused = [path for folder in folders for path in self._history.unused_baselines(folder)]
+            base = self._project_history.base
+            unused = [path for folder in folders for path in self._project_history.unused_baselines(folder)]
         return FullRun(
             tests={self.file_name(path): self._test_names.get(path, []) for path in suites},
             # By lines, so that it is the same for a checkout with other line ends.
-            contents={self.file_name(p): digest(p.read_bytes().splitlines())[:16] for p in suites if p.is_file()},
+            contents={
+                self.file_name(path): digest(path.read_bytes().splitlines())[:16] for path in suites if path.is_file()
+            },
             unused_baselines=[*map(self.file_name, unused)],
             base=base.commit[:12] if base else None,
             limit=self.settings.limit,

@@ -23,13 +23,15 @@ _NO_LONGER_FAILS = "The judge is declared to fail this. Take it off its 'xfail' 
 
 @dataclass(frozen=True)
 class SuiteTest(ABC):
+    """One test of a suite, as pytest, the command and `evaluate` all run it."""
+
     path: Path
     place: Place
     name: str
 
     @property
     def models(self) -> set[Hashable]:
-        """Tests with any of these in common run together, so that a model is loaded once."""
+        """The keys of the test's models. Tests that share one run together, so that the model is loaded once."""
         return set()
 
     @property
@@ -46,7 +48,10 @@ class SuiteTest(ABC):
         return CheckRecord(**dict(self.place), test=self.name, **{"line": 1} | fields)
 
     def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
-        """Only a measured shortfall can be declared with `xfail`, and then the judge must go on falling short."""
+        """Turns an outcome into the test's record, with its status.
+
+        Only a measured shortfall can be declared with `xfail`, and then the judge must go on falling short.
+        """
         is_met, lines = outcome.result == "met", outcome.lines
         if is_met and not xfail:
             status = "passed"
@@ -76,6 +81,8 @@ class SuiteTest(ABC):
 
 @dataclass(frozen=True)
 class BrokenSuite(SuiteTest):
+    """The failing test of a suite that cannot be loaded."""
+
     problem: str
 
     def decide(self) -> Outcome:
@@ -84,17 +91,17 @@ class BrokenSuite(SuiteTest):
 
 @dataclass(frozen=True)
 class GuardTest(SuiteTest):
-    """That of an evaluation which is gone."""
+    """The guard's test for an evaluation that is gone."""
 
     rule: GuardRule
 
     def decide(self) -> Outcome:
-        return _saved(self.rule.outcome(None), self.rule.guard.recorded.path)
+        return _with_baseline_written(self.rule.outcome(None), self.rule.guard.history.baseline_path)
 
 
 @dataclass(frozen=True)
 class RefusedUpdate(SuiteTest):
-    """It stands in for all of an evaluation's tests, so that its judge is not asked."""
+    """Stands in for all of an evaluation's tests when its update is sure to be refused, so that no judge is asked."""
 
     refusal: Outcome
 
@@ -104,7 +111,10 @@ class RefusedUpdate(SuiteTest):
 
 @dataclass(frozen=True)
 class CheckTest(SuiteTest):
-    """In a quick look, what the few items can measure passes or fails as usual, and what they cannot is skipped."""
+    """The test of one check.
+
+    In a quick look, what the few items can measure passes or fails as usual, and what they cannot is skipped.
+    """
 
     run: EvaluationRun
     check: Check
@@ -112,12 +122,12 @@ class CheckTest(SuiteTest):
     @property
     def models(self) -> set[Hashable]:
         parts = self.run.evaluation.parts
-        return {cast(Judge, one.judge).model_key or (self.path, one.judge_name) for one in parts}
+        return {cast(Judge, part.judge).model_key or (self.path, part.judge_name) for part in parts}
 
     @property
     def judges(self) -> list[Judge]:
-        """Its own, and then any members."""
-        return [cast(Judge, one.judge) for one in self.run.evaluation.parts]
+        """The evaluation's judge, followed by its members if it is an ensemble."""
+        return [cast(Judge, part.judge) for part in self.run.evaluation.parts]
 
     def refuse_shortcuts(self) -> None:
         if not self.run.has_left_items_out():  # A few pairs may all have gold on one side.
@@ -129,7 +139,7 @@ class CheckTest(SuiteTest):
         others = (run.rule(test.check) for test in selected if isinstance(test, CheckTest) and test.run is run)
         try:
             run.collect_for(rule, others)
-        except DataError:  # With every reading taken, it is that a quick look has too few items for a calibrator.
+        except DataError:  # If every reading was taken, a quick look has too few items for a calibrator.
             if not run.has_left_items_out() or run.collector.so_far().lacks(run.readings_for([rule])):
                 raise
 
@@ -142,7 +152,7 @@ class CheckTest(SuiteTest):
             return Outcome("unmeasured", str(error))
         if outcome.advice and not outcome.command:
             outcome = replace(outcome, command=self.run.guard.command(with_reason=True))
-        return _saved(outcome, self.run.evaluation.baseline_path)
+        return _with_baseline_written(outcome, self.run.evaluation.baseline_path)
 
     def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
         record = super().conclude(outcome, xfail=xfail, excused=excused)
@@ -169,16 +179,16 @@ class CheckTest(SuiteTest):
 
 def model_groups(tests: Sequence[SuiteTest | None]) -> list[int]:
     """Each test's group, as the position of its first test. An ensemble joins its members' groups."""
-    group_of: dict[Hashable, int] = {}
+    group_by_key: dict[Hashable, int] = {}
     models = [test.models if test else set() for test in tests]
     for position, keys in enumerate(models):
-        joined = {group_of.setdefault(key, position) for key in keys}
+        joined = {group_by_key.setdefault(key, position) for key in keys}
         if len(joined) > 1:
-            group_of = {key: min(joined) if group in joined else group for key, group in group_of.items()}
-    return [group_of[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
+            group_by_key = {key: min(joined) if group in joined else group for key, group in group_by_key.items()}
+    return [group_by_key[next(iter(keys))] if keys else position for position, keys in enumerate(models)]
 
 
-def _saved(outcome: Outcome, path: Path) -> Outcome:
+def _with_baseline_written(outcome: Outcome, path: Path) -> Outcome:
     if outcome.new_baseline:
         outcome.new_baseline.write(path)
     return outcome

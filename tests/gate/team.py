@@ -57,21 +57,22 @@ class Team:
 
     def edit(self, numbers, **cells):
         """A cell may be a function of the item's number."""
-        for one in self.rows:
-            if (n := self.number_of(one)) in numbers:
-                one.update({name: cell(n) if callable(cell) else cell for name, cell in cells.items()})
+        for item in self.rows:
+            n = self.number_of(item)
+            if n in numbers:
+                item.update({name: cell(n) if callable(cell) else cell for name, cell in cells.items()})
 
     def delete(self, numbers):
-        self.rows = [one for one in self.rows if self.number_of(one) not in numbers]
+        self.rows = [item for item in self.rows if self.number_of(item) not in numbers]
 
     def add(self, numbers):
         self.rows += [{name: row(n).get(name, "") for name in self.rows[0]} for n in numbers]
 
     def rename_column(self, old, new):
-        self.rows = [{new if name == old else name: cell for name, cell in one.items()} for one in self.rows]
+        self.rows = [{new if name == old else name: cell for name, cell in item.items()} for item in self.rows]
 
-    def number_of(self, one):
-        return int(next(cell for cell in one.values() if str(cell).startswith("Answer")).split()[1])
+    def number_of(self, item):
+        return int(next(cell for cell in item.values() if str(cell).startswith("Answer")).split()[1])
 
     def save(self):
         if self.rows:
@@ -141,4 +142,4 @@ class Team:
     def listed(self):
         """What the reviewer is told, each with its reason."""
         checks = self.project.results()["checks"]
-        return [(one["what"], one["reason"]) for check in checks for one in check["accepted"]]
+        return [(entry["what"], entry["reason"]) for check in checks for entry in check["accepted"]]

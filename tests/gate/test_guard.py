@@ -399,7 +399,7 @@ def test_the_reviewer_is_told_how_far_added_readings_lowered_the_reference(proje
     assert repository.run(UPDATE).ret == 0
     # Four of the 500 readings are wrong.
     said = "the reference went from 1 reading of each item to 5, which lowered it (accuracy 1.000 -> 0.992)"
-    assert said in [one["what"] for check in project.results()["checks"] for one in check["accepted"]]
+    assert said in [entry["what"] for check in project.results()["checks"] for entry in check["accepted"]]
 
 
 @pytest.fixture

@@ -89,7 +89,10 @@ def strictness(**changed):
         "judges": {"j": ECHO},
         "perturbations": ["temperature", "rubric_paraphrase"],
     }
-    return [strictness_of(one, {}) for one in load_suite(Document(REPOSITORY / "unsaved.yaml", keys), Registry())]
+    return [
+        strictness_of(evaluation, {})
+        for evaluation in load_suite(Document(REPOSITORY / "unsaved.yaml", keys), Registry())
+    ]
 
 
 def is_looser(changed):
@@ -105,7 +108,8 @@ def test_each_setting_of_a_check_is_seen_when_it_is_loosened(spec, key):
 
 @pytest.mark.parametrize("suite", sorted(REPOSITORY.glob("suites/*.yaml")), ids=lambda path: path.stem)
 def test_a_suite_has_the_same_gate_without_its_judges(suite, request):
-    request.config.hook.pytest_judgetests_register(registry=(registry := Registry()))
+    registry = Registry()
+    request.config.hook.pytest_judgetests_register(registry=registry)
     for today, earlier in zip(
         load_suite(suite, registry), load_earlier_suite(Document.read(suite), registry), strict=True
     ):

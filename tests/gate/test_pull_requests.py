@@ -70,7 +70,7 @@ def typos(numbers):
 
 
 def drop_column(name):
-    return lambda team: [one.pop(name) for one in team.rows]
+    return lambda team: [item.pop(name) for item in team.rows]
 
 
 no_regression, no_ids = keys(regression=False), drop_column("id")
@@ -292,8 +292,8 @@ def linked(target):
 def in_shards(team):
     team.save()
     header, *lines = (team.path / DATA).read_text().splitlines(keepends=True)
-    for name, own in (("a", lines[:192]), ("b", lines[192:])):
-        team.project.write(f"data/part-{name}.csv", header + "".join(own))
+    for name, part in (("a", lines[:192]), ("b", lines[192:])):
+        team.project.write(f"data/part-{name}.csv", header + "".join(part))
     team.dataset["path"] = "../data/part-*.csv"
 
 

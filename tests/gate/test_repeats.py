@@ -241,7 +241,7 @@ def test_repeats_find_more_drops_for_few_more_requests():
     chances, random = np.repeat([1, 0.75, 0.5, 0.25, 0], [305, 30, 30, 20, 34]), np.random.default_rng(0)
 
     def runs(factor):
-        judges = simulation.on_pairs(chances, lambda own, _: own * factor, random)
+        judges = simulation.on_pairs(chances, lambda chance, _: chance * factor, random)
         return np.mean([simulation.gate(evaluation, *judges, 5) for _ in range(100)], axis=0)
 
     (false_alarms, readings), (found, _) = runs(1), runs(1 - 0.03 / 0.83)

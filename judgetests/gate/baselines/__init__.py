@@ -1,1 +1,1 @@
-"""What earlier runs recorded."""
+"""Baselines: the verdicts that an earlier run recorded, and the file that holds them."""

@@ -30,9 +30,9 @@ Cells = Mapping[str, NDArray[np.int64]]
 @dataclass(frozen=True)
 class Baseline:
     observations: Observations
-    """Those of the last update. The metrics, the judge and the calibrator go with them.
+    """The verdicts of the last update. The metrics, the judge and the calibrator go with them.
 
-    Slices and single raters' labels are kept only where a check reads them.
+    Slices and single raters' labels are kept only if a check reads them.
     """
     reference: Observations
     """The same items, with the verdicts that runs are compared with. They may be older, so that drops cannot add up."""
@@ -43,25 +43,26 @@ class Baseline:
     repeats: Sequence[Observations] = ()
     """Further readings of the reference."""
     cells: Cells | None = None
-    """None before format 3."""
+    """The hashes of the items' cells. A file from before format 3 has none."""
 
     @property
     def references(self) -> list[Observations]:
+        """The reference, followed by its repeats."""
         return [self.reference, *self.repeats]
 
     def without(self, ids: Sequence[str]) -> "Baseline":
-        """Its verdicts on the other items, for a comparison."""
+        """The baseline without these items, for a comparison."""
         kept = ~np.isin(self.reference.ids, ids)
-        return replace(self._with_each(lambda seen: seen.take(kept)), cells=None) if ids else self
+        return replace(self._map_observations(lambda seen: seen.take(kept)), cells=None) if ids else self
 
     def renamed(self, new_ids: Mapping[str, str]) -> "Baseline":
         ids = np.array([new_ids.get(key, key) for key in self.reference.ids.tolist()])
         calibration = self.calibration
         calibration = calibration and replace(calibration, used=[new_ids.get(key, key) for key in calibration.used])
-        return replace(self._with_each(lambda seen: replace(seen, ids=ids)), calibration=calibration)
+        return replace(self._map_observations(lambda seen: replace(seen, ids=ids)), calibration=calibration)
 
     def with_sides_swapped(self, ids: Sequence[str]) -> "Baseline":
-        """Of these pairs. What was the flipped order is then the anchor."""
+        """Swaps the candidates of these pairs. What was the flipped order is then the anchor."""
         is_swapped = np.isin(self.reference.ids, ids)
 
         def swapped(seen: Observations) -> Observations:
@@ -72,9 +73,9 @@ class Baseline:
             }
             return replace(seen, gold=np.where(is_swapped, -seen.gold, seen.gold), readings=readings)
 
-        return self._with_each(swapped)
+        return self._map_observations(swapped)
 
-    def _with_each(self, change: Callable[[Observations], Observations]) -> "Baseline":
+    def _map_observations(self, change: Callable[[Observations], Observations]) -> "Baseline":
         first, *repeats = map(change, self.references)
         newest = first if self.observations is self.reference else change(self.observations)
         return replace(self, observations=newest, reference=first, repeats=repeats)
@@ -96,7 +97,7 @@ class Baseline:
             rows = [row | row.get("reference", {}) for row in rows]
             reference = replace(from_rows(task, rows), slices=slices)
         repeats = [
-            replace(reference, readings=from_rows(task, [_repeated(row, number) for row in rows]).readings)
+            replace(reference, readings=from_rows(task, [_row_of_repeat(row, number) for row in rows]).readings)
             for number in range(header.get("repeats", 1) - 1)
         ]
         calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
@@ -135,7 +136,7 @@ class Baseline:
         if self.cells is not None:
             header["columns"] = list(self.cells)
             for row, *hashes in zip(rows, *(column.tolist() for column in self.cells.values()), strict=True):
-                row["cells"] = "".join(f"{one:0{_HEX_DIGITS}x}" for one in hashes)
+                row["cells"] = "".join(f"{cell_hash:0{_HEX_DIGITS}x}" for cell_hash in hashes)
         return BaselineFile(header, [*map(json.JSONEncoder(allow_nan=False).encode, rows)])
 
 
@@ -144,9 +145,9 @@ def _read_cells(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Ce
     return dict(zip(columns, table.reshape(len(rows), len(columns)).T, strict=True))
 
 
-def _repeated(row: dict[str, Any], number: int) -> dict[str, Any]:
-    """A row lists a reading's repeats only if they differ from it."""
-    repeats = {name: each[number] for name, each in row.get("repeats", {}).items()}
+def _row_of_repeat(row: dict[str, Any], number: int) -> dict[str, Any]:
+    """The row with the verdicts of one repeat. A row lists a reading's repeats only if they differ from it."""
+    repeats = {name: by_repeat[number] for name, by_repeat in row.get("repeats", {}).items()}
     return row | {"readings": row["readings"] | repeats}
 
 
@@ -158,4 +159,5 @@ def _make_ids_plain(rows: Sequence[dict[str, Any]]) -> None:
 
 
 def header_figure(value: float) -> float | None:
+    """A metric's value as the header stores it."""
     return None if math.isnan(value) else round(round(value, 12), 4)  # Or the last bit would decide a half.

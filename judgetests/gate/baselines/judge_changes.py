@@ -22,14 +22,16 @@ def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 
 def judge_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    lines = [line for key in changed_keys(old, new) for line in _changed(key, old, new)]
+    lines = [line for key in changed_keys(old, new) for line in _describe_change(key, old, new)]
     return ["Changed in the judge:", *lines] if lines else []
 
 
-def _changed(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+def _describe_change(key: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     if not key.endswith(_LONG_TEXTS):
         return [f"  {key}: {' -> '.join(excerpt(side[key]) if key in side else 'default' for side in (old, new))}"]
     values = (side.get(key, "") for side in (old, new))
-    before, after = ((v if isinstance(v, str) else json.dumps(v, indent=1)).splitlines() for v in values)
+    before, after = (
+        (value if isinstance(value, str) else json.dumps(value, indent=1)).splitlines() for value in values
+    )
     diff = [line for line in list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:] if line[:2] != "@@"]
     return [f"  {key}:", *(f"    {line}" for line in diff[:_DIFF_LINES]), *(["    ..."] if diff[_DIFF_LINES:] else [])]

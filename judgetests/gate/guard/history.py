@@ -24,21 +24,25 @@ class _Folder:
     today: dict[Path, Evaluation]
     at_base: dict[Path, Evaluation]
     broken_today: set[str]
-    """Suites that fail by themselves, so that what they declare is not known."""
+    """The suites that cannot be loaded today, so that what they declare is not known."""
     broken_at_base: dict[Path, str]
+    """The suites whose version at the base cannot be loaded, each with its error."""
 
     def predecessor(self, evaluation: Evaluation) -> Evaluation | None:
+        """The base's version of an evaluation, if this folder had it."""
         return next(filter(None, map(self.at_base.get, evaluation.baseline_paths)), None)
 
     @cached_property
     def unclaimed(self) -> dict[Path, Evaluation]:
-        """The base's evaluations that none of this folder's carries on."""
+        """The base's evaluations that are the predecessor of none in this folder."""
         claimed = {former.baseline_path for former in map(self.predecessor, self.today.values()) if former}
         left = {path: former for path, former in self.at_base.items() if path not in claimed}
         return {path: former for path, former in left.items() if former.suite_path.stem not in self.broken_today}
 
 
-class History:
+class ProjectHistory:
+    """Finds the earlier versions of a project's evaluations."""
+
     def __init__(
         self,
         find_base: Callable[[], BaseCommit | None],
@@ -46,7 +50,7 @@ class History:
         vocabulary_for: Callable[[Path], Vocabulary],
     ) -> None:
         self._find_base, self._load, self._vocabulary_for = find_base, load, vocabulary_for
-        self._folder = cache(self._read)
+        self._folder = cache(self._load_folder)
 
     @cached_property
     def base(self) -> BaseCommit | None:
@@ -56,30 +60,35 @@ class History:
         if base := self.__dict__.get("base"):
             base.close()
 
-    def recorded(self, evaluation: Evaluation) -> Recorded:
-        recorded = Recorded(evaluation.suite_path, evaluation.baseline_paths, evaluation.names, self.base)
+    def for_evaluation(self, evaluation: Evaluation) -> Recorded:
+        history = Recorded(evaluation.suite_path, evaluation.baseline_paths, evaluation.names, self.base)
         if evaluation.suite_path.suffix == DICT or not self.base:
-            return recorded
+            return history
         folder = self._folder(evaluation.suite_path.parent)
-        former = folder.predecessor(evaluation) or self._moved.get(_real(evaluation.baseline_path))
-        return replace(recorded, at_base=former, suite_problem=folder.broken_at_base.get(evaluation.suite_path))
+        former = folder.predecessor(evaluation)
+        if former is None:
+            former = self._predecessors_of_moved.get(_as_git_names_it(evaluation.baseline_path))
+        error = folder.broken_at_base.get(evaluation.suite_path)
+        return replace(history, base_evaluation=former, base_suite_error=error)
 
     def removed(self, path: Path) -> list[Recorded]:
-        """What the base or a baseline has in this folder, and no suite declares today."""
+        """The evaluations that the base or a baseline file has in this folder, and that no suite declares today."""
         folder, base = self._folder(path), self.base
-        suites = {one.suite_path.stem: one.suite_path for one in folder.today.values()}
+        suites = {evaluation.suite_path.stem: evaluation.suite_path for evaluation in folder.today.values()}
         removed = [
-            Recorded(suites.get(one.suite_path.stem, one.suite_path), one.baseline_paths, one.names, base, one)
-            for one in folder.unclaimed.values()
-            if _real(one.baseline_path) not in self._carried_on
+            Recorded(
+                suites.get(former.suite_path.stem, former.suite_path), former.baseline_paths, former.names, base, former
+            )
+            for former in folder.unclaimed.values()
+            if _as_git_names_it(former.baseline_path) not in self._moved_from
         ]
         for suite, problem in folder.broken_at_base.items():
             if not is_suite(suite):
                 removed.append(
                     Recorded(suite, [path / BASELINES / suite.stem / "suite.jsonl"], (), base, None, problem)
                 )
-        named = {name for one in folder.today.values() for name in one.baseline_paths}
-        named |= {name for one in removed for name in one.baseline_paths}
+        named = {file for evaluation in folder.today.values() for file in evaluation.baseline_paths}
+        named |= {file for history in removed for file in history.baseline_paths}
         for file in self._baseline_files(path):
             if file not in named and not (base and base.has(file)):
                 judge, _, dataset = file.stem.rpartition("-")
@@ -88,13 +97,18 @@ class History:
         return removed
 
     def unused_baselines(self, path: Path) -> list[Path]:
-        in_use = {one.baseline_source for one in self._folder(path).today.values()}
-        in_use |= {one.source for one in self.removed(path)}
+        in_use = {evaluation.baseline_source for evaluation in self._folder(path).today.values()}
+        in_use |= {history.baseline_source for history in self.removed(path)}
         return [file for file in self._baseline_files(path) if file not in in_use]
 
     def folders_that_lost_a_suite(self, asked_for: Iterable[Path], root: Path) -> set[Path]:
-        """Below the folders `asked_for`; and anywhere else for a suite that was plainly a gate, and no mere example."""
-        gone = (path for path in self._changed if path.is_relative_to(root.resolve()) and not is_suite(path))
+        """The folders from which a suite is gone since the base.
+
+        Outside the folders `asked_for`, a suite counts only if it was plainly a gate, and no mere example.
+        """
+        gone = (
+            path for path in self._changed_suite_files if path.is_relative_to(root.resolve()) and not is_suite(path)
+        )
         return {
             root / path.parent.relative_to(root.resolve())
             for path in gone
@@ -104,12 +118,19 @@ class History:
         }
 
     def suites_moved_out_of(self, folders: Sequence[Path]) -> list[Path]:
-        """Where they are now. They are run all the same, or a move would be a way round the gate."""
+        """Today's paths of the suites that left these folders.
+
+        They still run, or a move would be a way round the gate.
+        """
 
         def is_within(path: Path) -> bool:
             return any(path.is_relative_to(folder.resolve()) for folder in folders)
 
-        left = (path for path, former in self._moved.items() if is_within(former.suite_path) and not is_within(path))
+        left = (
+            path
+            for path, former in self._predecessors_of_moved.items()
+            if is_within(former.suite_path) and not is_within(path)
+        )
         return sorted({self._folder(path.parents[2]).today[path].suite_path for path in left})
 
     def _baseline_files(self, folder: Path) -> list[Path]:
@@ -121,22 +142,24 @@ class History:
         return folder.exists() or bool(self.base and any(path.parent == folder for path in self.base.deleted_files))
 
     @cached_property
-    def _changed(self) -> list[Path]:
-        """The files that may be suites, or may have been. A sparse checkout lacks some that are not gone."""
+    def _changed_suite_files(self) -> list[Path]:
+        """The changed files that may be suites, or may have been. A sparse checkout lacks some that are not gone."""
         if not self.base:
             return []
         here = {*filter(Path.exists, self.base.changed_files), *self.base.deleted_files}
         return sorted(path for path in here if path.suffix.lower() in SUFFIXES)
 
-    def _read(self, path: Path) -> _Folder:
+    def _load_folder(self, path: Path) -> _Folder:
         folder, suites = _Folder({}, {}, set(), {}), dict[Path, Sequence[Evaluation]]()
         for suite in filter(is_suite, sorted(path.glob("*"))):
             try:
                 suites[suite] = self._load(suite)
             except Exception:  # Its own test reports that.
                 folder.broken_today.add(suite.stem)
-        folder.today.update({one.baseline_path: one for evaluations in suites.values() for one in evaluations})
-        changed = [path / one.name for one in self._changed if one.parent == path.resolve()]
+        folder.today.update(
+            {evaluation.baseline_path: evaluation for evaluations in suites.values() for evaluation in evaluations}
+        )
+        changed = [path / file.name for file in self._changed_suite_files if file.parent == path.resolve()]
         for suite in dict.fromkeys([*suites, *changed] if self.base else ()):
             assert self.base
             version, former = self.base.version_of(suite), suites.get(suite, ())
@@ -145,7 +168,7 @@ class History:
                     former = self._load_earlier(version, suite) if version and is_suite(version) else ()
                 except JudgetestsError as error:
                     folder.broken_at_base[suite], former = self.base.without_the_copies_folder(str(error)), ()
-            folder.at_base.update({one.baseline_path: one for one in former})
+            folder.at_base.update({evaluation.baseline_path: evaluation for evaluation in former})
         return folder
 
     def _load_earlier(self, version: Path, suite: Path) -> Sequence[Evaluation]:
@@ -154,36 +177,42 @@ class History:
         return load_earlier_suite(document, self._vocabulary_for(suite))
 
     @cached_property
-    def _moved(self) -> dict[Path, Evaluation]:
-        """Each new evaluation, to one that is gone and had its name or its baseline, or is much like it."""
-        folders = [*map(self._folder, sorted({path.parent for path in self._changed}))]
+    def _predecessors_of_moved(self) -> dict[Path, Evaluation]:
+        """Maps the baseline path of each new evaluation to the evaluation that it replaces.
+
+        That is one which is gone, and which had its name or its baseline or is much like it.
+        """
+        folders = [*map(self._folder, sorted({path.parent for path in self._changed_suite_files}))]
         gone = {path: former for folder in folders for path, former in folder.unclaimed.items()}
-        new = {path: one for folder in folders for path, one in folder.today.items() if not folder.predecessor(one)}
+        new = {
+            path: today for folder in folders for path, today in folder.today.items() if not folder.predecessor(today)
+        }
 
         @cache
         def lines(file: Path | None) -> list[bytes] | None:
             return file.read_bytes().splitlines() if file and file.exists() else None
 
         def likeness(path: Path, former_path: Path) -> tuple[int, ...] | None:
-            one, former = new[path], gone[former_path]
+            today, former = new[path], gone[former_path]
             has_its_baseline = bool(lines(path)) and lines(path) == lines(version_at(self.base, former_path))
             alike = (
-                one.suite_path.stem == former.suite_path.stem,
-                one.dataset.path == former.dataset.path,
-                one.judge_name == former.judge_name,
-                one.dataset_name == former.dataset_name,
+                today.suite_path.stem == former.suite_path.stem,
+                today.dataset.path == former.dataset.path,
+                today.judge_name == former.judge_name,
+                today.dataset_name == former.dataset_name,
             )
-            signs = one.name == former.name, has_its_baseline
-            same_criterion = one.criterion.name == former.criterion.name
-            return (*signs, sum(alike), same_criterion, *alike) if any(signs) or sum(alike) >= 2 else None
+            strong_signs = today.name == former.name, has_its_baseline
+            same_criterion = today.criterion.name == former.criterion.name
+            return (*strong_signs, sum(alike), same_criterion, *alike) if any(strong_signs) or sum(alike) >= 2 else None
 
         return {path: gone[former] for path, former in one_to_one(product(new, gone), likeness).items()}
 
     @cached_property
-    def _carried_on(self) -> set[Path]:
-        return {former.baseline_path for former in self._moved.values()}
+    def _moved_from(self) -> set[Path]:
+        """The baseline paths of the base's evaluations that were moved or renamed."""
+        return {former.baseline_path for former in self._predecessors_of_moved.values()}
 
 
-def _real(baseline: Path) -> Path:
-    """As git names the suite's folder."""
+def _as_git_names_it(baseline: Path) -> Path:
+    """A baseline's path with the links in its suite's folder resolved, as git names it."""
     return baseline.parents[2].resolve().joinpath(*baseline.parts[-3:])

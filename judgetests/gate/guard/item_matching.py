@@ -23,11 +23,11 @@ from judgetests.tasks.observations import Observations
 
 T = TypeVar("T")
 UPKEEP_SHARE = 0.05
-"""Of the items. Up to this many may change without an update, and be lost without a reason."""
-ALIKE = 0.8
+"""Up to this share of the items may change without an update, and be lost without a reason."""
+SHARE_OF_A_RENAME = 0.8
 """A new column that has this share of an earlier one's cells is that column, renamed."""
-_TELLING_CELLS = 10
-"""So is one that has this many different cells in the very same rows."""
+_DISTINCT_CELLS_OF_A_RENAME = 10
+"""A new column is also taken for an earlier one if they have this many distinct cells in the very same rows."""
 _JSON = json.JSONEncoder(sort_keys=True)
 
 
@@ -42,20 +42,22 @@ _Key = Callable[[_Labels, Sequence[int]], Hashable]
 
 @dataclass(frozen=True)
 class ItemSet:
+    """One version of a dataset, as its items or as a baseline's hashes of them."""
+
     seen: Observations
     items: Sequence[Item] = ()
-    """Empty where only a baseline's record of them is known."""
+    """The items themselves. This is empty if only a baseline's hashes of them are known."""
     columns: Sequence[str] = ()
-    """Those that are compared."""
+    """The names of the columns that are compared."""
     recorded_cells: Cells | None = None
 
     @classmethod
-    def recorded_in(cls, baseline: Baseline) -> "ItemSet":
+    def from_baseline(cls, baseline: Baseline) -> "ItemSet":
         return cls(baseline.observations, (), list(baseline.cells or ()), baseline.cells)
 
     @property
     def has_cells(self) -> bool:
-        """A baseline from before format 3 has only a hash of each whole item."""
+        """Whether single cells can be compared. A baseline from before format 3 has only a hash of each whole item."""
         return bool(self.items) or self.recorded_cells is not None
 
     @cached_property
@@ -63,7 +65,7 @@ class ItemSet:
         return {name: self.hashes(name, np.arange(len(self.seen))) for name in self.columns}
 
     def hashes(self, column: str, rows: Codes) -> NDArray[np.int64]:
-        """They are the same whichever format the file has."""
+        """The hashes of a column's cells in these rows. They are the same whichever format the file has."""
         if self.recorded_cells is not None:
             return self.recorded_cells[column][rows]
         texts = (_JSON.encode(canonical(self.items[row].fields.get(column))) for row in rows.tolist())
@@ -75,25 +77,25 @@ class ItemMatching:
     old: ItemSet
     new: ItemSet
     evaluation: Evaluation
-    """Whose checks are meant."""
+    """The evaluation whose checks decide which changes matter."""
 
     @cached_property
     def rows(self) -> tuple[Codes, Codes]:
-        """Each shared item's position in the old set and in the new. It is known by its id, or else by its cells.
+        """Each shared item's position in the old set and in the new. Items are matched by id, or else by their cells.
 
-        Where ids say nothing, a few rows that went and a few that came are taken for edits. They keep their reference
+        If the ids say nothing, a few rows that went and a few that came are taken for edits. They keep their reference
         verdicts that way.
         """
         rows = self._rows_by_id
         if self.former_columns:
-            rows = self._with_pairs(rows, lambda labels, cells: (labels, *cells))
-            rows = self._with_pairs(rows, lambda _, cells: tuple(sorted(cells)))  # A pair's sides may be swapped.
+            rows = self._also_matching_by(rows, lambda labels, cells: (labels, *cells))
+            rows = self._also_matching_by(rows, lambda _, cells: tuple(sorted(cells)))  # A pair's sides may be swapped.
         are_few = len(self.old.seen) - len(rows[0]) <= UPKEEP_SHARE * len(self.old.seen)
         if are_few and (self.has_no_ids or not len(self._rows_by_id[0])):
             for column in range(len(self.former_columns)):
-                rows = self._with_pairs(rows, partial(_but_for_one_cell, column))
-            rows = self._with_pairs(rows, lambda labels, _: labels)
-            rows = self._with_pairs(rows, lambda labels, _: labels.must_pass)
+                rows = self._also_matching_by(rows, partial(_but_for_one_cell, column))
+            rows = self._also_matching_by(rows, lambda labels, _: labels)
+            rows = self._also_matching_by(rows, lambda labels, _: labels.must_pass)
         return rows
 
     @property
@@ -102,7 +104,10 @@ class ItemMatching:
 
     @cached_property
     def swapped(self) -> Mask:
-        """The shared items whose candidates changed sides. `preference` deals those by an item's id and texts."""
+        """A mask of the shared items whose candidates changed sides.
+
+        `preference` deals those by an item's id and texts.
+        """
         old_rows, new_rows = self.rows
         swapped = np.zeros(len(new_rows), bool)
         if not (self.evaluation.dataset.preference and {"a", "b"} <= self.former_columns.keys()):
@@ -117,16 +122,16 @@ class ItemMatching:
 
     @cached_property
     def former_columns(self) -> dict[str, str]:
-        """Each column that the judge is sent and that the old set has, to its name there."""
+        """Maps each column that the judge is sent, and that the old set has, to its name there."""
         old, new = self.old.columns, self.new.columns
         old_rows, new_rows = self._rows_by_id
-        enough = ALIKE * min(len(self.old.seen), len(self.new.seen))
+        enough = SHARE_OF_A_RENAME * min(len(self.old.seen), len(self.new.seen))
 
         def likeness(name: str, former: str) -> tuple[int, int] | None:
             then, now = self.old.cells[former], self.new.cells[name]
             in_any_row = (Counter(now.tolist()) & Counter(then.tolist())).total()
             then, now = then[old_rows], now[new_rows]
-            is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _TELLING_CELLS
+            is_alike = in_any_row >= enough or len(np.unique(now[now == then])) >= _DISTINCT_CELLS_OF_A_RENAME
             return (int(np.sum(now == then)), in_any_row) if is_alike else None
 
         unknown, unsent = [name for name in new if name not in old], [name for name in old if name not in new]
@@ -134,18 +139,22 @@ class ItemMatching:
 
     @cached_property
     def new_columns(self) -> list[str]:
-        """Those that the judge is sent and that the old set lacks."""
+        """The columns that the judge is sent and that the old set lacks."""
         return [name for name in self.new.columns if name not in self.former_columns]
 
     @cached_property
     def copied_columns(self) -> dict[str, str]:
-        """Each new column that repeats an old one in most rows, to that one."""
+        """Maps each new column that repeats an old one in most rows to that old column."""
         old_rows, new_rows = self.rows
 
         def likeness(name: str, former: str) -> int | None:
             cells = self.new.cells[name][new_rows]
             same = cells[cells == self.old.cells[former][old_rows]]
-            return len(same) if 2 * len(same) > len(cells) and len(np.unique(same)) >= _TELLING_CELLS else None
+            return (
+                len(same)
+                if 2 * len(same) > len(cells) and len(np.unique(same)) >= _DISTINCT_CELLS_OF_A_RENAME
+                else None
+            )
 
         return one_to_one(product(self.new_columns, self.old.columns), likeness)
 
@@ -153,8 +162,8 @@ class ItemMatching:
     def _rows_by_id(self) -> tuple[Codes, Codes]:
         return shared_ids(self.old.seen, self.new.seen)[1:]
 
-    def _with_pairs(self, rows: tuple[Codes, Codes], key_of: _Key) -> tuple[Codes, Codes]:
-        """`rows`, and pairs of the other rows that have the same key."""
+    def _also_matching_by(self, rows: tuple[Codes, Codes], key_of: _Key) -> tuple[Codes, Codes]:
+        """Extends `rows` by matching those of the remaining rows that have the same key."""
         if len(rows[0]) in (len(self.old.seen), len(self.new.seen)):
             return rows
         waiting, pairs = defaultdict[Hashable, deque[int]](deque), list[tuple[int, int]]()
@@ -168,8 +177,9 @@ class ItemMatching:
 
 
 def one_to_one(pairs: Iterable[tuple[T, T]], likeness: Callable[[T, T], object]) -> dict[T, T]:
-    """The likest pairs first, and each side's members once. A likeness of None rules a pair out."""
-    scored = [(score, pair) for pair in pairs if (score := likeness(*pair)) is not None]
+    """Picks the most alike pairs first, using each member once. A likeness of None rules a pair out."""
+    scores = ((likeness(*pair), pair) for pair in pairs)
+    scored = [(score, pair) for score, pair in scores if score is not None]
     found, taken = dict[T, T](), set[T]()
     for _, (first, second) in sorted(scored, key=itemgetter(0), reverse=True):
         if first not in found and second not in taken:

@@ -33,10 +33,12 @@ class Update:
 
 @dataclass(frozen=True)
 class LostItems:
+    """Items that the gate guards less well than before, all in the same way."""
+
     loss: Loss
     ids: Sequence[str]
     effect: str = ""
-    """The end of the sentence."""
+    """Words that end the sentence about them."""
 
     @property
     def text(self) -> str:
@@ -53,6 +55,7 @@ class Failure:
     """How far short each metric falls. For must_pass, 1 for each item that is missed."""
 
     def is_within(self, accepted: "Failure") -> bool:
+        """Whether it falls short by no more than a failure that was accepted."""
         return all(size <= accepted.shortfalls.get(name, -math.inf) + 1e-9 for name, size in self.shortfalls.items())
 
 
@@ -64,7 +67,7 @@ class Concessions(BaseModel):
     loosened: Sequence[Loosening] = ()
     lost: Sequence[LostItems] = ()
     unreadable: Mapping[str, str] = Field(default_factory=dict)
-    """What cannot be compared with, to the words for that."""
+    """Maps each thing that cannot be read, and so cannot be compared with, to the words that say so."""
     failed: Sequence[Failure] = ()
 
     def __bool__(self) -> bool:
@@ -72,15 +75,22 @@ class Concessions(BaseModel):
 
     @property
     def weakenings(self) -> list[str]:
-        return [*(one.text for one in self.loosened), *(one.text for one in self.lost), *self.unreadable.values()]
+        return [
+            *(loosening.text for loosening in self.loosened),
+            *(lost.text for lost in self.lost),
+            *self.unreadable.values(),
+        ]
 
     @property
     def texts(self) -> list[str]:
-        return [*(one.text for one in self.failed), *self.weakenings]
+        return [*(failure.text for failure in self.failed), *self.weakenings]
 
 
 class Acceptance(Concessions):
-    """An entry of a baseline's header. Before format 3 it had only its reason and its words, and so covers nothing."""
+    """A reason with all that it was given for, as a baseline's header stores it.
+
+    Before format 3 it had only the reason and its words, and so covers nothing.
+    """
 
     reason: str
     in_words: str = Field(alias="for")
@@ -88,15 +98,21 @@ class Acceptance(Concessions):
     """A hash of the judge and the data that it was given for."""
 
     def covers(self, failure: Failure, state: str, *, has_other_data: bool) -> bool:
-        """A noisy judge's figures vary, so the very same judge on the very same data is covered at any figure."""
-        if any(one.check == failure.check and (state == self.state or failure.is_within(one)) for one in self.failed):
-            return True
-        return state == self.state and not has_other_data and any(one.check == failure.check for one in self.loosened)
+        """Whether the reason covers a failure.
+
+        A noisy judge's figures vary, so the very same judge on the very same data is covered at any figure.
+        """
+        is_unchanged = state == self.state
+        for accepted in self.failed:
+            if accepted.check == failure.check and (is_unchanged or failure.is_within(accepted)):
+                return True
+        was_loosened = any(loosening.check == failure.check for loosening in self.loosened)
+        return is_unchanged and was_loosened and not has_other_data
 
 
 @dataclass(frozen=True)
 class ShownFailures:
-    """Remembers, on this machine, which worse judges a run has told of."""
+    """Remembers, on this machine, which failures of a judge a run has already shown to the user."""
 
     folder: Path
 

@@ -1,4 +1,4 @@
-"""What is on record for one evaluation: its baseline file, and what the base commit has."""
+"""The earlier versions of one evaluation: its baseline file, and what the base commit has."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,51 +24,53 @@ _MEDIA = ("", *frames.SUFFIXES, *video.SUFFIXES)
 class Recorded:
     suite_path: Path
     baseline_paths: Sequence[Path]
-    """Its own, and then those of its earlier names."""
+    """The path of its baseline, followed by the paths under its earlier names."""
     names: tuple[str | None, ...] = ()
-    """Of its judge, dataset and criterion."""
+    """The names of its judge, dataset and criterion."""
     base: BaseCommit | None = None
-    at_base: Evaluation | None = None
+    base_evaluation: Evaluation | None = None
     """The same evaluation in the base's suite, under whatever name."""
-    suite_problem: str | None = None
+    base_suite_error: str | None = None
     """Why the base's suite cannot be loaded."""
 
     @property
-    def path(self) -> Path:
+    def baseline_path(self) -> Path:
+        """Where an update writes the baseline."""
         return self.baseline_paths[0]
 
     @cached_property
-    def source(self) -> Path:
+    def baseline_source(self) -> Path:
+        """Where the baseline is loaded from, which may be under an earlier name."""
         return baseline_source(self.baseline_paths)
 
     @cached_property
-    def file(self) -> BaselineFile | None:
-        return BaselineFile.read(self.source) if self.source.exists() else None
+    def baseline_file(self) -> BaselineFile | None:
+        return BaselineFile.read(self.baseline_source) if self.baseline_source.exists() else None
 
     @cached_property
-    def base_path(self) -> Path | None:
-        """Of the base's version of its baseline."""
-        paths = self.at_base.baseline_paths if self.at_base else self.baseline_paths
+    def base_baseline_path(self) -> Path | None:
+        """A file that holds the base's version of the baseline, or None if the base has none."""
+        paths = self.base_evaluation.baseline_paths if self.base_evaluation else self.baseline_paths
         return next(filter(None, (version_at(self.base, path) for path in paths)), None)
 
     @cached_property
-    def base_file(self) -> BaselineFile | None:
-        """None too if it is damaged. A change can mend that, with a reason."""
+    def base_baseline_file(self) -> BaselineFile | None:
+        """The base's baseline file, or None if it is absent or damaged. A change can mend damage, with a reason."""
         try:
-            if self.base_path == self.source.resolve():
-                return self.file
-            return BaselineFile.read(self.base_path) if self.base_path else None
+            if self.base_baseline_path == self.baseline_source.resolve():
+                return self.baseline_file
+            return BaselineFile.read(self.base_baseline_path) if self.base_baseline_path else None
         except GitError:
             raise
         except DataError:
             return None
 
-    def base_has(self, table: TableSpec) -> bool:
-        """Whether git keeps its rows."""
+    def base_has_table(self, table: TableSpec) -> bool:
+        """Whether the base commit has the table's rows."""
         return bool(self.base and (table.records is not None or all(map(self.base.has, self._files_at_base(table)))))
 
-    def has_changed(self, table: TableSpec, *, with_media: bool) -> bool:
-        """Whether git knows of a change to its files."""
+    def table_has_changed(self, table: TableSpec, *, with_media: bool) -> bool:
+        """Whether git knows of a change to the table's files."""
         if not self.base or not self.base.changed_files:
             return False
         if with_media and any(path.suffix.lower() in _MEDIA for path in self.base.changed_files):
@@ -76,10 +78,11 @@ class Recorded:
         return table.records is None and self._as_at_base(table).files() != [path.resolve() for path in table.files()]
 
     def has_changed_nothing_but(self, table: TableSpec) -> bool:
+        """Whether no files but the table's differ from the base's."""
         return bool(self.base and {*self.base.changed_files} <= {path.resolve() for path in table.files()})
 
     def with_the_bases_files(self, former: Evaluation) -> Evaluation:
-        """With the base's versions of its dataset's files, and of a replay's."""
+        """The evaluation, set to load the base's versions of its dataset's files and of a replay's."""
 
         def with_its_replay(criterion: Criterion) -> Criterion:
             judge = criterion.judge
@@ -90,7 +93,7 @@ class Recorded:
         return replace(former, dataset=dataset, criterion=with_its_replay(former.criterion), criteria=criteria)
 
     def _as_at_base(self, table: Table) -> Table:
-        """Today's files stand in for those that git did not have."""
+        """The table with the base's versions of its files. Today's files stand in for those that git did not have."""
         base = self.base
         assert base
 
@@ -110,7 +113,7 @@ class Recorded:
 
 
 def version_at(base: BaseCommit | None, path: Path) -> Path | None:
-    """None unless the base has that file."""
+    """A file with what `path` held at the base, or None if the base has no such file."""
     return base.version_of(path) if base and base.has(path) else None
 
 

@@ -26,45 +26,47 @@ _UNDEFINED = 1e9
 
 @dataclass(frozen=True)
 class SecondAnswer:
-    """Empty where the second question is the same as the first."""
+    """What the base's checks found. It is empty if the second question is the same as the first."""
 
     failures: Sequence[Failure] = ()
     comparison: Comparison | None = None
     has_the_removed_items: bool = True
-    """False where today's judge could not be asked about them."""
+    """Whether today's judge could be asked about the items that were removed."""
 
 
 @dataclass(frozen=True)
 class SecondQuestion:
+    """Rebuilds the base's evaluation, items and baseline around today's judge."""
+
     guard: Guard
-    today: Evaluation
-    changes: ItemChanges
-    """Since the data that it is asked on."""
+    todays_evaluation: Evaluation
+    item_changes: ItemChanges
+    """How today's items differ from the data that the question is asked on."""
     perturbations: Sequence[str]
-    """Those that today's run takes. A check that needs another was removed, which needs a reason anyway."""
+    """The perturbations of today's run. A check that needs another was removed, which needs a reason anyway."""
     is_updating: bool
 
     @classmethod
     def if_it_differs(cls, guard: Guard, perturbations: Sequence[str], *, is_updating: bool) -> "SecondQuestion | None":
-        """None where it is the same as the first, and where no item relates today's scale to the base's."""
-        changes, today = guard.since_base, guard.evaluation
-        if not (changes and today):
+        """The question, or None if it is the same as the first or no item relates today's scale to the base's."""
+        item_changes, today = guard.since_base, guard.evaluation
+        if not (item_changes and today):
             return None
-        if not changes.is_on_the_same_scale:
-            are_related = len(changes.rows[0]) and changes.old.seen.scale.any_range == today.scale.any_range
-            return cls(guard, today, changes, perturbations, is_updating) if are_related else None
-        is_on_other_data = changes.old is not changes.new if changes.old.items else guard.has_other_data
+        if not item_changes.is_on_the_same_scale:
+            are_related = len(item_changes.rows[0]) and item_changes.old.seen.scale.any_range == today.scale.any_range
+            return cls(guard, today, item_changes, perturbations, is_updating) if are_related else None
+        is_on_other_data = item_changes.old is not item_changes.new if item_changes.old.items else guard.has_other_data
         replaces_verdicts = is_updating and bool(guard.since_update and guard.since_update.edited)
-        if is_on_other_data or guard.has_other_checks or guard.has_another_file or replaces_verdicts:
-            return cls(guard, today, changes, perturbations, is_updating)
+        if is_on_other_data or guard.has_other_checks or guard.has_other_baseline_file or replaces_verdicts:
+            return cls(guard, today, item_changes, perturbations, is_updating)
         return None
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        """The base's, with today's judge in the old one's place."""
-        today, former = self.today, self.guard.recorded.at_base or self._as_recorded()
+        """The base's evaluation, with today's judge in the old one's place."""
+        today, former = self.todays_evaluation, self.guard.history.base_evaluation or self._evaluation_from_baseline()
         task = former.task if former.scale.any_range == today.scale.any_range else today.task
-        task = task if self.changes.is_on_the_same_scale else self.changes.old.seen.task
+        task = task if self.item_changes.is_on_the_same_scale else self.item_changes.old.seen.task
         judge = today.judge.model_copy(update={"invalid": former.judge.invalid})
         evaluation = replace(
             former,
@@ -76,23 +78,29 @@ class SecondQuestion:
         return replace(evaluation, checks=tuple(self._checks_that_apply(evaluation)))
 
     def items(self, *, with_the_removed: bool) -> list[Item]:
-        """The base's, in today's columns. Where only a record of them is known, today's rows stand in."""
-        changes = self.changes
-        old_rows, new_rows = (rows.tolist() for rows in changes.rows)
-        todays_items = {old_row: changes.new.items[row] for old_row, row in zip(old_rows, new_rows, strict=True)}
-        rows = range(len(changes.old.items)) if with_the_removed and changes.old.items else todays_items
-        return sorted((self._as_at_base(row, todays_items.get(row)) for row in rows), key=attrgetter("id"))
+        """The base's items, in today's columns.
+
+        If only a baseline's hashes of them are known, today's rows stand in.
+        """
+        item_changes = self.item_changes
+        old_rows, new_rows = (rows.tolist() for rows in item_changes.rows)
+        todays_items = {old_row: item_changes.new.items[row] for old_row, row in zip(old_rows, new_rows, strict=True)}
+        rows = range(len(item_changes.old.items)) if with_the_removed and item_changes.old.items else todays_items
+        return sorted((self._base_item(row, todays_items.get(row)) for row in rows), key=attrgetter("id"))
 
     def on_the_bases_scale(self, verdict: float) -> float:
-        return verdict if self.today.scale.any_range else self.changes.on_the_old_scale(verdict)
+        return verdict if self.todays_evaluation.scale.any_range else self.item_changes.on_the_old_scale(verdict)
 
     def items_without_new_columns(self) -> list[Item]:
-        """Empty unless the judge may have learnt to lean on one. The base's judge did without them."""
-        new_columns = [name for name in self.changes.new_columns if name not in self._sources]
-        if not (self.changes.old.items and new_columns) or self._has_the_bases_judge:
+        """The base's items without the columns that are new, which the base's judge did without.
+
+        This is empty unless today's judge may have learnt to lean on such a column.
+        """
+        new_columns = [name for name in self.item_changes.new_columns if name not in self._source_columns]
+        if not (self.item_changes.old.items and new_columns) or self._has_the_bases_judge:
             return []
         # A template or `args` can test for a blank cell. A function that needs the cell fails only if it is absent.
-        judges = [part.judge for part in self.today.parts]
+        judges = [part.judge for part in self.todays_evaluation.parts]
         names_them = any(judge.columns_given() or any(judge.templates().values()) for judge in judges)
         blank = dict.fromkeys(new_columns if names_them else ())
         return [
@@ -104,46 +112,47 @@ class SecondQuestion:
         ]
 
     def baseline_on(self, items: ItemSet) -> Baseline | None:
-        """The base's, for the items that `items` gave."""
-        if not (stored := self._stored):
+        """The base's baseline, under the ids of the items that the question is asked on."""
+        stored = self.guard.base_baseline_as_stored
+        if not stored:
             return None
-        baseline = ItemChanges(ItemSet.recorded_in(stored), items, self.evaluation).with_todays_ids(stored)
+        baseline = ItemChanges(ItemSet.from_baseline(stored), items, self.evaluation).with_todays_ids(stored)
         return baseline if self._keeps_the_calibrator else replace(baseline, calibration=None)
 
-    def failures(self, measurer: Measurer, comparison: Comparison | None, today: Measurer) -> Iterator[Failure]:
-        """But for the checks that are red today as well, where a reason would not help."""
-        todays = {check.name: check for check in today.evaluation.checks if not check.xfail}
+    def failures(
+        self, base_measurer: Measurer, comparison: Comparison | None, todays_measurer: Measurer
+    ) -> Iterator[Failure]:
+        """The base's checks that the judge fails.
+
+        Those that are red today as well are left out, as no reason would help.
+        """
+        todays_checks = {check.name: check for check in todays_measurer.evaluation.checks if not check.xfail}
         for check in self.evaluation.checks:
-            failure = _failure_of(check, measurer)
-            if failure and not (check.name in todays and _failure_of(todays[check.name], today)):
+            failure = _find_failure(check, base_measurer)
+            todays_check = todays_checks.get(check.name)
+            if failure and not (todays_check and _find_failure(todays_check, todays_measurer)):
                 yield failure
         if comparison and comparison.worse:
             yield regression_failure(comparison, _ON_THE_BASE)
 
     @property
-    def _stored(self) -> Baseline | None:
-        return self.guard.stored_at_base
-
-    @property
     def _has_the_bases_judge(self) -> bool:
-        if self._stored:
-            return self._stored.judge == self.guard.identity()
-        return self.guard.recorded.has_changed_nothing_but(self.today.dataset)
+        if self.guard.base_baseline_as_stored:
+            return self.guard.base_baseline_as_stored.judge == self.guard.judge_identity()
+        return self.guard.history.has_changed_nothing_but(self.todays_evaluation.dataset)
 
     @cached_property
     def _keeps_the_calibrator(self) -> bool:
-        """An update refits it, which the base allowed too."""
-        then, now = (one and one.calibration for one in (self._stored, self.guard.baseline))
-        former = self.guard.recorded.at_base or self.today
-        noise = [name for name in self.perturbations if name in former.denoised]
-        if (
-            self.is_updating
-            or not self.changes.is_on_the_same_scale
-            or not then
-            or then.misfit(former.calibration, noise)
-        ):
+        """Whether the base's calibrator is used. An update refits it instead, which the base allowed too."""
+        base_baseline, baseline = self.guard.base_baseline_as_stored, self.guard.baseline
+        then, now = base_baseline and base_baseline.calibration, baseline and baseline.calibration
+        if self.is_updating or not self.item_changes.is_on_the_same_scale or not then:
             return False
-        return not now or not self.guard.has_another_file or then.plain() == now.plain()
+        former = self.guard.history.base_evaluation or self.todays_evaluation
+        noise = [name for name in self.perturbations if name in former.denoised]
+        if then.misfit(former.calibration, noise):
+            return False
+        return not now or not self.guard.has_other_baseline_file or then.plain() == now.plain()
 
     def _checks_that_apply(self, evaluation: Evaluation) -> Iterator[Check]:
         def applies(target: Target) -> bool:
@@ -157,83 +166,93 @@ class SecondQuestion:
             elif not isinstance(check, ThresholdCheck) or applies(Target(check.metric, check.threshold)):
                 yield check
 
-    def _as_recorded(self) -> Evaluation:
-        """Without the base's suite, today's stands in, with the limits that the baseline recorded."""
-        recorded = self.guard.strictness_in(self.guard.recorded.base_file or self.guard.file)
+    def _evaluation_from_baseline(self) -> Evaluation:
+        """Stands in for a base without a suite: today's evaluation, with the limits that the baseline recorded."""
+        strictness = self.guard.strictness_in(self.guard.history.base_baseline_file or self.guard.file)
 
         def with_its_limits(check: Check) -> Check:
             if not isinstance(check, ThresholdCheck):
                 return check
-            limits = {key: recorded[check.name].get(key) for key in ("min", "max")}
+            limits = {key: strictness[check.name].get(key) for key in ("min", "max")}
             return replace(check, threshold=check.threshold.model_copy(update=limits))
 
         return replace(
-            self.today, checks=tuple(with_its_limits(one) for one in self.today.checks if one.name in recorded)
+            self.todays_evaluation,
+            checks=tuple(with_its_limits(check) for check in self.todays_evaluation.checks if check.name in strictness),
         )
 
-    def _as_at_base(self, row: int, today: Item | None) -> Item:
-        changes, is_swapped = self.changes, row in self._swapped_rows
+    def _base_item(self, row: int, today: Item | None) -> Item:
+        """The item in this row of the base's data, under the id and columns of `today`, if it still exists."""
+        item_changes, is_swapped = self.item_changes, row in self._swapped_rows
         # A replay's verdict goes with today's sides.
-        if today and (not changes.old.items or (is_swapped and self.today.is_replayed)):
-            item = self._as_labelled_then(row, today)
+        if today and (not item_changes.old.items or (is_swapped and self.todays_evaluation.is_replayed)):
+            item = self._with_base_labels(row, today)
             return replace(item, gold=-item.gold) if is_swapped else item
-        old = changes.old.items[row]
+        old = item_changes.old.items[row]
         fields = (today or old).fields
-        if today is None or is_swapped or today.id in self._edited or self._sources != changes.former_columns:
-            fields = {**fields, **{name: old.fields.get(source) for name, source in self._sources.items()}}
-        return replace(old, id=(today or old).id, fields=fields, columns=changes.new.items[0].columns)
+        if (
+            today is None
+            or is_swapped
+            or today.id in self._edited
+            or self._source_columns != item_changes.former_columns
+        ):
+            fields = {**fields, **{name: old.fields.get(source) for name, source in self._source_columns.items()}}
+        return replace(old, id=(today or old).id, fields=fields, columns=item_changes.new.items[0].columns)
 
     @cached_property
-    def _sources(self) -> dict[str, str]:
-        """The base's column for each of today's. A changed judge may read a copy in place of its original."""
-        changes = self.changes
-        may_read_a_copy = changes.old.items and changes.new_columns and not self._has_the_bases_judge
-        return changes.former_columns | (changes.copied_columns if may_read_a_copy else {})
+    def _source_columns(self) -> dict[str, str]:
+        """Maps each of today's columns to the base's. A changed judge may read a copy in place of its original."""
+        item_changes = self.item_changes
+        may_read_a_copy = item_changes.old.items and item_changes.new_columns and not self._has_the_bases_judge
+        return item_changes.former_columns | (item_changes.copied_columns if may_read_a_copy else {})
 
     @cached_property
     def _edited(self) -> set[str]:
-        return set(self.changes.edited)
+        return set(self.item_changes.edited)
 
     @cached_property
     def _swapped_rows(self) -> set[int]:
-        return set(self.changes.rows[0][self.changes.swapped].tolist())
+        return set(self.item_changes.rows[0][self.item_changes.swapped].tolist())
 
-    def _as_labelled_then(self, row: int, item: Item) -> Item:
-        seen = self.changes.old.seen
+    def _with_base_labels(self, row: int, item: Item) -> Item:
+        """Today's item with the gold, marks and groups that it had at the base."""
+        seen = self.item_changes.old.seen
         return replace(
             item,
             gold=float(seen.gold[row]),
             cluster=str(seen.clusters[row]),
             must_pass=bool(seen.must_pass[row]),
-            slices={**item.slices, **self._recorded_slices(row)},
+            slices={**item.slices, **self._base_slices(row)},
             system=item.system if seen.systems is None else str(seen.systems[row]),
             ratings=item.ratings if seen.ratings is None else tuple(seen.ratings[row].tolist()),
         )
 
-    def _recorded_slices(self, row: int) -> dict[str, str]:
-        """Under the names that the checks use."""
-        slices = {name: str(values[row]) for name, values in self.changes.old.seen.slices.items()}
-        if self.guard.recorded.at_base:
+    def _base_slices(self, row: int) -> dict[str, str]:
+        """The slices that an item was in, under the names that the checks use."""
+        slices = {name: str(values[row]) for name, values in self.item_changes.old.seen.slices.items()}
+        if self.guard.history.base_evaluation:
             return slices
         todays = (self._todays_slices.get(f"{name}={value}", f"{name}={value}") for name, value in slices.items())
         return dict(name.split("=", 1) for name in todays)
 
     @cached_property
     def _todays_slices(self) -> dict[str, str]:
-        return {former: name for name, former in self.changes.former_slices.items()}
+        return {former: name for name, former in self.item_changes.former_slices.items()}
 
 
 def regression_failure(comparison: Comparison, start: str = "") -> Failure:
-    text = f"{start}the judge is worse than the baseline ({reference.moves(comparison, comparison.worse)})"
+    text = f"{start}the judge is worse than the baseline ({reference.old_and_new_values(comparison, comparison.worse)})"
     return Failure(comparison.check.name, text, {name: comparison.pairs[name].drop for name in comparison.worse})
 
 
-def _failure_of(check: Check, measurer: Measurer) -> Failure | None:
+def _find_failure(check: Check, measurer: Measurer) -> Failure | None:
     start = f"{_ON_THE_BASE}the judge fails {check.name}: "
-    if isinstance(check, MustPassCheck) and (outcome := check_must_pass(measurer)).result == "missed":
-        return Failure(
-            check.name, f"{start}{outcome.headline}: {outcome.details[0]}", dict.fromkeys(outcome.against, 1)
-        )
+    if isinstance(check, MustPassCheck):
+        outcome = check_must_pass(measurer)
+        if outcome.result != "missed":
+            return None
+        text = f"{start}{outcome.headline}: {outcome.details[0]}"
+        return Failure(check.name, text, dict.fromkeys(outcome.against, 1))
     if not isinstance(check, ThresholdCheck):
         return None
     try:
@@ -243,7 +262,7 @@ def _failure_of(check: Check, measurer: Measurer) -> Failure | None:
     if outcome.result == "met":
         return None
     value, limits = outcome.figures["value"], ((1, check.threshold.min), (-1, check.threshold.max))
-    past = max(sign * (limit - value) for sign, limit in limits if limit is not None)
+    shortfall = max(sign * (limit - value) for sign, limit in limits if limit is not None)
     return Failure(
-        check.name, start + outcome.headline, {check.name: past if outcome.result == "missed" else _UNDEFINED}
+        check.name, start + outcome.headline, {check.name: shortfall if outcome.result == "missed" else _UNDEFINED}
     )

@@ -13,7 +13,7 @@ from judgetests.tasks.rater_metrics import WIN_RATE
 from judgetests.tasks.reading_names import FLIP, SEEDS_AT
 
 Setting = float | str | list[str] | None
-"""A limit, or None for none. Text, where no value is stricter than another. A list, where more is stricter."""
+"""A number is a limit, and None is no limit. Of two texts, neither is stricter. A list is stricter with more in it."""
 Strictness = dict[str, dict[str, Setting]]
 """Each check's settings, as a baseline records them. A check that is declared to fail is left out."""
 
@@ -30,9 +30,11 @@ _REMOVED = {
 
 @dataclass(frozen=True)
 class Loosening:
+    """One way in which a check became less strict."""
+
     check: str
     setting: str | None = None
-    """None where the whole check is gone."""
+    """The name of the setting, or None if the whole check is gone."""
     old: Setting = None
     new: Setting = None
 
@@ -44,11 +46,13 @@ class Loosening:
         if isinstance(self.old, list) and isinstance(self.new, list):
             lost = [name for name in self.old if name not in self.new]
             return f"{subject}the {self.setting} no longer include {some(lost)}"
-        old, new = (f"{one:g}" if isinstance(one, float | int) else one or "none" for one in (self.old, self.new))
+        old, new = (
+            f"{value:g}" if isinstance(value, float | int) else value or "none" for value in (self.old, self.new)
+        )
         return f"{subject}{self.setting} {old} -> {new}"
 
     def what_is_left(self, today: Strictness) -> "Loosening | None":
-        """None once it is undone."""
+        """The part of the loosening that still stands today, or None if it has been undone."""
         if self.check not in today:
             return self
         if self.setting is None or not _is_looser(self.setting, self.old, today[self.check].get(self.setting)):
@@ -70,16 +74,21 @@ def loosenings(old: Strictness, new: Strictness) -> Iterator[Loosening]:
 
 
 def after_accepting(strictness: Strictness, accepted: Iterable[Loosening]) -> Strictness:
-    """A step counts only if it starts from what the steps before it left, since its author saw no more than that."""
+    """The strictness that is left after the accepted loosenings.
+
+    Each counts only if it starts from what those before it left, since its author saw no more than that.
+    """
     left = {check: dict(settings) for check, settings in strictness.items()}
-    for step in accepted:
-        settings = left.get(step.check, {})
-        if step == Loosening(SUITE):
+    for loosening in accepted:
+        settings = left.get(loosening.check, {})
+        if loosening == Loosening(SUITE):
             return {}
-        if step.setting is None:
-            left.pop(step.check, None)
-        elif step.setting in settings and not _is_looser(step.setting, settings[step.setting], step.old):
-            settings[step.setting] = step.new
+        if loosening.setting is None:
+            left.pop(loosening.check, None)
+        elif loosening.setting in settings and not _is_looser(
+            loosening.setting, settings[loosening.setting], loosening.old
+        ):
+            settings[loosening.setting] = loosening.new
     return left
 
 
@@ -99,45 +108,48 @@ def strictness_of(evaluation: Evaluation, former_slices: Mapping[str, str]) -> S
     def name_of(target: Target) -> str:
         return replace(target, scope=_as_formerly_named(target.scope, former_slices)).name
 
-    found: Strictness = {SUITE: _shared_settings(evaluation, former_slices)}
+    strictness: Strictness = {SUITE: _shared_settings(evaluation, former_slices)}
     for check in (check for check in evaluation.thresholds if not check.xfail):
         threshold, name = check.threshold, name_of(Target(check.metric, check.threshold))
         limits: dict[str, Setting] = {"min": threshold.min, "max": threshold.max}
         limits |= {"significance": threshold.significance or 1} if check.metric == "coverage" else {}
-        found[f"{name}.bound" if threshold.bound else name] = limits
-        found.setdefault(name, limits)  # Adding 'bound' is stricter.
+        strictness[f"{name}.bound" if threshold.bound else name] = limits
+        strictness.setdefault(name, limits)  # Adding 'bound' is stricter.
     if any(check.name == MUST_PASS and not check.xfail for check in evaluation.checks):
-        found[MUST_PASS] = {}
+        strictness[MUST_PASS] = {}
     if not evaluation.excludes_invalid:
-        found[INVALID_AS_WORST] = {}
+        strictness[INVALID_AS_WORST] = {}
     if regression := evaluation.regression:
         targets = {name_of(target): target.metric for target in regression.targets}
-        found[REGRESSION] = _of_regression(regression.settings.model_dump(), targets, evaluation)
-    return found
+        strictness[REGRESSION] = _regression_settings(regression.settings.model_dump(), targets, evaluation)
+    return strictness
 
 
-def recorded_in_format_2(checks: Mapping[str, Any], evaluation: Evaluation | None) -> Strictness:
-    """`evaluation` says what the defaults were."""
-    found: Strictness = {SUITE: checks.get("fixed", {}) | checks.get("covered", {})} if checks else {}
+def from_format_2(checks: Mapping[str, Any], evaluation: Evaluation | None) -> Strictness:
+    """The strictness in a header of format 2. `evaluation` says what the defaults were."""
+    strictness: Strictness = {SUITE: checks.get("fixed", {}) | checks.get("covered", {})} if checks else {}
     for limit in (limit for limit in checks.get("thresholds", ()) if not limit.get("xfail")):
         limits = {"min": limit.get("min"), "max": limit.get("max"), "significance": limit.get("significance", 1)}
-        found[limit["target"] + (".bound" if limit.get("bound") else "")] = limits
+        strictness[limit["target"] + (".bound" if limit.get("bound") else "")] = limits
     if "epsilon" in checks:
-        found[SUITE]["alt_test.epsilon"] = checks["epsilon"]
+        strictness[SUITE]["alt_test.epsilon"] = checks["epsilon"]
     if checks.get("must_pass"):
-        found[MUST_PASS] = {}
+        strictness[MUST_PASS] = {}
     if checks and not checks.get("excludes_invalid"):
-        found[INVALID_AS_WORST] = {}
+        strictness[INVALID_AS_WORST] = {}
     if regression := checks.get("regression"):
-        found[REGRESSION] = _of_regression(regression, regression.get("targets", {}), evaluation)
-    return found
+        strictness[REGRESSION] = _regression_settings(regression, regression.get("targets", {}), evaluation)
+    return strictness
 
 
-def _of_regression(keys: Mapping[str, Any], targets: Mapping[str, str], of: Evaluation | None) -> dict[str, Setting]:
+def _regression_settings(
+    keys: Mapping[str, Any], targets: Mapping[str, str], evaluation: Evaluation | None
+) -> dict[str, Setting]:
     settings = {"alpha": keys.get("alpha", 0), "repeats": keys.get("repeats", 1), "metrics": list(targets)}
-    for metric in (metric for metric in targets.values() if of and metric in of.metrics):
-        assert of
-        low, high = of.metrics[metric].bounds_on(of.scale)
+    for metric in targets.values():
+        if evaluation is None or metric not in evaluation.metrics:
+            continue
+        low, high = evaluation.metrics[metric].bounds_on(evaluation.scale)
         default = DEFAULT_MIN_DROP * (high - low if math.isfinite(high - low) else 1.0)
         max_drop = drop_for(metric, keys.get("max_drop", {}), math.inf)
         settings[f"min_drop for {metric}"] = drop_for(metric, keys.get("min_drop", {}), default)
@@ -146,10 +158,11 @@ def _of_regression(keys: Mapping[str, Any], targets: Mapping[str, str], of: Eval
 
 
 def _shared_settings(evaluation: Evaluation, former_slices: Mapping[str, str]) -> dict[str, Setting]:
-    """Each only where a check depends on it."""
+    """The suite's settings that some check depends on."""
     suite, metrics = evaluation.suite, [evaluation.metrics[name] for name in evaluation.gated_metrics]
     scopes = [check.threshold for check in evaluation.thresholds]
-    is_calibrated = any(one.calibrator for one in metrics) or any(one.estimate == "calibrated" for one in scopes)
+    has_calibrated_scope = any(scope.estimate == "calibrated" for scope in scopes)
+    is_calibrated = has_calibrated_scope or any(metric.calibrator for metric in metrics)
     is_pooled = is_calibrated or any(scope.estimate != "anchor" for scope in scopes)
     settings: dict[str, Setting] = {"task": evaluation.task.name, **evaluation.task.fixed_settings()}
     if is_pooled or any(metric.across == "perturbations" for metric in metrics):

@@ -25,35 +25,38 @@ DEFAULT_MIN_DROP = 0.005
 
 @dataclass(frozen=True)
 class Comparison:
+    """The paired test of today's verdicts against a baseline's, on the items that both have."""
+
     check: RegressionCheck
     measurer: Measurer
     overlap: Overlap
     calibration: Calibration | None = None
-    """The baseline's."""
-    last_recorded: Overlap | None = None
-    """The same items against the baseline's newest verdicts, which are those that its calibrator fits."""
+    """The baseline's calibrator."""
+    newest_overlap: Overlap | None = None
+    """The same items with the baseline's newest verdicts, if those are not its reference. Its calibrator fits them."""
     most_permutations: int = paired.MOST_PERMUTATIONS
     repeats: tuple[Sequence[Observations], Sequence[Observations]] = ((), ())
     """Further readings of the shared items: the baseline's, and today's."""
     share_of_alpha: float = 1.0
-    """A run that looks several times spends a part of alpha on each look."""
+    """A run that tests again after each repeat spends a part of alpha on each stage."""
 
     @classmethod
     def against(
         cls, baseline: Baseline, today: Observations, check: RegressionCheck, measurer: Measurer
     ) -> "Comparison":
-        """On today's gold. Edited items count too, or they would be unguarded until the next update."""
+        """Compares on today's gold. Edited items count too, or they would be unguarded until the next update."""
         overlap = Overlap.between(baseline.reference, today, with_changed=True)
         if baseline.reference is baseline.observations:
             return cls(check, measurer, overlap, baseline.calibration)
-        last_recorded = Overlap.between(baseline.observations, today, with_changed=True)
-        return cls(check, measurer, overlap, baseline.calibration, last_recorded)
+        newest_overlap = Overlap.between(baseline.observations, today, with_changed=True)
+        return cls(check, measurer, overlap, baseline.calibration, newest_overlap)
 
-    def evenly(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
-        """On as many readings as both sides have. The first of each is in it already."""
+    def with_equal_repeats(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
+        """Adds as many repeats as both sides have. The first entry of each list is in the comparison already."""
         return self.with_repeats(old[1 : len(new)], new[1 : len(old)])
 
     def without(self, ids: Sequence[str]) -> "Comparison":
+        """The comparison without these items."""
         if not ids:
             return self
         kept = ~np.isin(self.overlap.after.ids, ids)
@@ -61,18 +64,19 @@ class Comparison:
         def narrowed(overlap: Overlap) -> Overlap:
             return replace(overlap, before=overlap.before.take(kept), after=overlap.after.take(kept))
 
-        last_recorded = self.last_recorded and narrowed(self.last_recorded)
-        return replace(self, overlap=narrowed(self.overlap), last_recorded=last_recorded).with_repeats(*self.repeats)
+        newest_overlap = self.newest_overlap and narrowed(self.newest_overlap)
+        return replace(self, overlap=narrowed(self.overlap), newest_overlap=newest_overlap).with_repeats(*self.repeats)
 
     def with_repeats(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
-        """Each must have the shared items, and may have others."""
+        """Sets both sides' repeats. Each repeat must have the shared items, and may have others."""
         before, after = self.overlap.before, self.overlap.after
         return replace(
-            self, repeats=([_shaped_like(before, one) for one in old], [_shaped_like(after, one) for one in new])
+            self,
+            repeats=([_shaped_like(before, repeat) for repeat in old], [_shaped_like(after, repeat) for repeat in new]),
         )
 
     def backwards(self, alpha: float) -> "Comparison":
-        """Its drops are today's gains."""
+        """The comparison with its sides swapped, so that today's gains are tested as drops."""
 
         def turned(overlap: Overlap) -> Overlap:
             return replace(overlap, before=overlap.after, after=overlap.before)
@@ -81,17 +85,17 @@ class Comparison:
             self,
             check=replace(self.check, alpha=alpha),
             overlap=turned(self.overlap),
-            last_recorded=self.last_recorded and turned(self.last_recorded),
+            newest_overlap=self.newest_overlap and turned(self.newest_overlap),
             repeats=self.repeats[::-1],
             share_of_alpha=1.0,
         )
 
     @property
-    def befores(self) -> list[Observations]:
+    def readings_before(self) -> list[Observations]:
         return [self.overlap.before, *self.repeats[0]]
 
     @property
-    def afters(self) -> list[Observations]:
+    def readings_after(self) -> list[Observations]:
         return [self.overlap.after, *self.repeats[1]]
 
     @property
@@ -100,46 +104,52 @@ class Comparison:
 
     @property
     def changed(self) -> Mask:
-        return unsteady([*self.befores, *self.afters])
+        """A mask of the items whose readings, on both sides, are not all alike."""
+        return varying_items([*self.readings_before, *self.readings_after])
 
     def added_errors(self) -> Floats:
         """How much more wrongly each item is judged, on average."""
-        old, new = ([seen.task.errors(seen) for seen in side] for side in (self.befores, self.afters))
+        old, new = ([seen.task.errors(seen) for seen in side] for side in (self.readings_before, self.readings_after))
         return np.asarray(np.mean(new, axis=0) - np.mean(old, axis=0))
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Comparison":
         """Readings that moved by no more than this since they were last recorded count as unchanged."""
-        steadied = (self.last_recorded or self.overlap).ignoring_moves_within(share_of_scale)
-        return replace(self, overlap=replace(self.overlap, after=steadied.after), last_recorded=steadied)
+        steadied = (self.newest_overlap or self.overlap).ignoring_moves_within(share_of_scale)
+        return replace(self, overlap=replace(self.overlap, after=steadied.after), newest_overlap=steadied)
 
     @cached_property
-    def _asked_for(self) -> list[Target]:
-        """Each class is compared on its own, since the worst would hide a drop in any other."""
-        found, after = dict[str, Target](), self.overlap.after
+    def _requested_targets(self) -> list[Target]:
+        """The check's targets. Each class gets a target, since the worst class would hide a drop in any other."""
+        targets, after = dict[str, Target](), self.overlap.after
         for target in self.check.targets:
-            scope, each = target.scope, [target]
+            scope, expansions = target.scope, [target]
             if self.measurer.metrics[target.metric].per_class and not (scope.class_ or scope.worst_slice):
                 rows = after.slice_rows.get(scope.slice_name or "", slice(None))
                 classes = map(after.scale.write, np.unique(after.gold[rows]))
-                each = [Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes] or each
-            found |= {one.name: one for one in each}
-        return list(found.values())
+                expansions = [
+                    Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes
+                ] or expansions
+            targets |= {expanded.name: expanded for expanded in expansions}
+        return list(targets.values())
 
     @cached_property
     def comparands(self) -> dict[str, Comparand]:
-        """The targets whose readings both runs have."""
-        found, after = {}, self.overlap.after
-        for target in self._asked_for:
-            metric = self.measurer.metric_of(subject := Subject.from_scope(target.metric, target.scope))
-            deployed = metric.counts_invalid and subject.estimate == "anchor"
-            readings = metric.readings(after.perturbations) if deployed else self.measurer.readings(subject)
+        """How to compute each target, for the targets whose readings both runs have."""
+        comparands, after = {}, self.overlap.after
+        for target in self._requested_targets:
+            subject = Subject.from_scope(target.metric, target.scope)
+            metric = self.measurer.metric_of(subject)
+            uses_deployed_readings = metric.counts_invalid and subject.estimate == "anchor"
+            readings = (
+                metric.readings(after.perturbations) if uses_deployed_readings else self.measurer.readings(subject)
+            )
             if len(after) and set(readings) <= set(after.readings) and metric.any_range >= after.scale.any_range:
                 slices = self.measurer.slices_in(target.scope)
                 # One calibrator for both sides. Two would differ for every item at once, which no paired test allows.
-                found[target.name] = Comparand(
+                comparands[target.name] = Comparand(
                     metric, readings, slices, self.measurer.estimator(subject, self.calibration)
                 )
-        return found
+        return comparands
 
     @cached_property
     def worse(self) -> dict[str, str]:
@@ -148,8 +158,12 @@ class Comparison:
         return {name: failing[name] for name in self.pairs if name in failing}
 
     def significant(self, level: float | None = None) -> list[str]:
-        """The targets that dropped, with a p of at most `level` or else alpha."""
-        return [t.name for t in self.targets if self.dropped(t) and self.p_values[t.name] <= (level or self.alpha)]
+        """The targets that dropped, with a p of at most `level`, which is alpha by default."""
+        return [
+            target.name
+            for target in self.targets
+            if self.dropped(target) and self.p_values[target.name] <= (level or self.alpha)
+        ]
 
     @property
     def beyond_max_drop(self) -> dict[str, str]:
@@ -161,10 +175,10 @@ class Comparison:
         }
 
     def dropped(self, target: Target) -> bool:
-        """By more than `min_drop`, whether significantly or not."""
+        """Whether a target fell by more than `min_drop`, significantly or not."""
         return self.pairs[target.name].drop > self.min_drop(target) + 1e-12
 
-    def cannot_decide(self) -> str | None:
+    def why_undecidable(self) -> str | None:
         """Why no run on these items could be red, or why this one is not a measurement."""
         if undefined := [name for name, pair in self.pairs.items() if math.isnan(pair.values[1])]:
             return f"{undefined[0]} is undefined, because {self.pairs[undefined[0]].stacked.undefined_when}"
@@ -188,27 +202,31 @@ class Comparison:
 
     @property
     def quality_targets(self) -> list[Target]:
-        return [t for t in self.targets if not self.comparands[t.name].metric.counts_invalid] or self.targets
+        """The targets other than the share of invalid replies, or all targets if there are no others."""
+        return [
+            target for target in self.targets if not self.comparands[target.name].metric.counts_invalid
+        ] or self.targets
 
-    def verdict(self) -> tuple[Result, str]:
+    def result(self) -> tuple[Result, str]:
+        """The result of the test, and its headline."""
         overlap = self.overlap
         sample = f"({count(len(overlap.after), 'item')} compared, alpha {self.check.alpha:.3g})"
         if self.worse:
             return "missed", f"worse than the baseline on {', '.join(self.worse)}  {sample}"
-        if reason := self.cannot_decide() or self.lacking():
+        if reason := self.why_undecidable() or self.what_the_baseline_lacks():
             return "unmeasured", reason
         return "met", f"no worse than the baseline  {sample}"
 
-    def lacking(self) -> str | None:
-        """What an update would add to the baseline."""
-        if lacking := [target.name for target in self._asked_for if target.name not in self.comparands]:
+    def what_the_baseline_lacks(self) -> str | None:
+        """What the baseline lacks for this check, in words. An update would add it."""
+        if lacking := [target.name for target in self._requested_targets if target.name not in self.comparands]:
             return f"the baseline lacks the readings that {lacking[0]} needs"
         undefined = [name for name, pair in self.pairs.items() if math.isnan(pair.values[0])]
-        return f"{undefined[0]} is undefined in the baseline" if undefined and not self.cannot_decide() else None
+        return f"{undefined[0]} is undefined in the baseline" if undefined and not self.why_undecidable() else None
 
     @property
     def targets(self) -> list[Target]:
-        return [target for target in self._asked_for if target.name in self.comparands]
+        return [target for target in self._requested_targets if target.name in self.comparands]
 
     @cached_property
     def cluster_codes(self) -> Codes:
@@ -216,14 +234,21 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> dict[str, paired.Paired]:
+        """Each target's metric on both sides, ready for a paired test."""
         return {target.name: self._pair(target) for target in self.targets}
 
     def _pair(self, target: Target) -> paired.Paired:
-        pair, befores, afters = self.comparands[target.name].pair, self.befores, self.afters
-        if is_calibrated(target, self.measurer):  # The calibrator goes with one reading, the newest.
-            sides = self.last_recorded or self.overlap
+        pair, readings_before, readings_after = (
+            self.comparands[target.name].pair,
+            self.readings_before,
+            self.readings_after,
+        )
+        if self.measurer.evaluation.is_calibrated(target):  # The calibrator goes with one reading, the newest.
+            sides = self.newest_overlap or self.overlap
             return pair(sides.before, sides.after)
-        return paired.averaged(lambda old, new: pair(befores[old], afters[new]), len(befores), len(afters))
+        return paired.averaged(
+            lambda old, new: pair(readings_before[old], readings_after[new]), len(readings_before), len(readings_after)
+        )
 
     @cached_property
     def spreads(self) -> dict[str, tuple[float, Interval]]:
@@ -233,6 +258,7 @@ class Comparison:
 
     @cached_property
     def p_values(self) -> dict[str, float]:
+        """The p-value of each target's drop, from one permutation test over all the targets."""
         family, seed = list(self.pairs.values()), self.measurer.evaluation.suite.seed
         p_values = paired.permutation_p_values(
             family,
@@ -246,8 +272,8 @@ class Comparison:
 
     @property
     def _may_move_a_target(self) -> Mask:
-        if self.last_recorded and any(is_calibrated(target, self.measurer) for target in self.targets):
-            return self.changed | self.last_recorded.changed
+        if self.newest_overlap and any(self.measurer.evaluation.is_calibrated(target) for target in self.targets):
+            return self.changed | self.newest_overlap.changed
         return self.changed
 
     def max_drop(self, target: Target) -> float:
@@ -260,25 +286,26 @@ class Comparison:
 
 
 def drop_for(metric: str, drops: Mapping[str, float], default: float) -> float:
+    """A metric's entry in a `min_drop`, `max_drop` or `wanted_drop` setting."""
     return drops.get(metric, drops.get(EVERY_METRIC, default))
 
 
 def as_if_refitted(check: RegressionCheck, evaluation: Evaluation) -> RegressionCheck:
-    """An update refits the calibrator, so what matters is not the old one's fit but how well the judge ranks."""
+    """The check with spearman in place of its calibrated targets.
+
+    An update refits the calibrator, so what matters is not the old one's fit but how well the judge ranks.
+    """
     targets = (Target("spearman") if evaluation.is_calibrated(target) else target for target in check.targets)
     return replace(check, targets=tuple({target.name: target for target in targets}.values()))
 
 
-def is_calibrated(target: Target, measurer: Measurer) -> bool:
-    return measurer.evaluation.is_calibrated(target)
-
-
-def unsteady(readings: Sequence[Observations]) -> Mask:
-    """The items on which these readings are not all alike."""
+def varying_items(readings: Sequence[Observations]) -> Mask:
+    """A mask of the items on which these readings are not all alike."""
     first, *others = readings
     return np.asarray(np.any([np.zeros(len(first), bool), *(differing(first, other) for other in others)], axis=0))
 
 
-def _shaped_like(model: Observations, seen: Observations) -> Observations:
-    _, rows, _ = shared_ids(seen, model)
-    return replace(model, readings={name: seen.readings[name][rows] for name in model.readings})
+def _shaped_like(template: Observations, seen: Observations) -> Observations:
+    """The verdicts of `seen`, on the items and readings that `template` has."""
+    _, rows, _ = shared_ids(seen, template)
+    return replace(template, readings={name: seen.readings[name][rows] for name in template.readings})

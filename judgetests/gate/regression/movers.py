@@ -8,7 +8,7 @@ from judgetests.measure.findings import largest_first
 from judgetests.stats.statistic import Codes
 
 NOISE = 1e-4
-"""Of the largest effect of an item. Less than this is a model's rounding."""
+"""A share of the largest effect that any item has. A smaller effect is a model's rounding."""
 
 # Trying an item takes as long as the metric has totals, and a rank correlation has one for every distinct score.
 _MOST_CELLS, _FEWEST_TRIED = 10_000_000, 500
@@ -28,18 +28,23 @@ def movers(comparison: Comparison, name: str) -> Movers:
     if not largest > 1e-12:
         return Movers(together=tuple(ids[changed].tolist()))
     effects = np.round(effects / largest / NOISE)  # So that equal effects keep the items' order.
-    worse, better = (tuple(ids[tried[largest_first(way, len(way))]].tolist()) for way in (effects, -effects))
+    worse, better = (
+        tuple(ids[tried[largest_first(signed_effects, len(signed_effects))]].tolist())
+        for signed_effects in (effects, -effects)
+    )
     return Movers(worse, better, untried=len(changed) - len(tried))
 
 
 def _largest_changes_first(comparison: Comparison, name: str) -> Codes:
     """The positions of the items that have another verdict in a reading that the metric reads."""
     readings = comparison.comparands[name].readings
-    earlier = [*comparison.befores, *([comparison.last_recorded.before] if comparison.last_recorded else [])]
-    first, *others = (seen.only(readings) for seen in [*comparison.afters, *earlier])
+    earlier = [*comparison.readings_before, *([comparison.newest_overlap.before] if comparison.newest_overlap else [])]
+    first, *others = (seen.only(readings) for seen in [*comparison.readings_after, *earlier])
     verdicts, moves = np.hstack([*first.readings.values()]), np.zeros(len(first))
     for other in others:
-        own = np.hstack([*other.readings.values()])
-        distances = np.where(np.isnan(own) != np.isnan(verdicts), first.span, first.task.distance(own, verdicts))
+        other_verdicts = np.hstack([*other.readings.values()])
+        distances = np.where(
+            np.isnan(other_verdicts) != np.isnan(verdicts), first.span, first.task.distance(other_verdicts, verdicts)
+        )
         moves += np.nansum(distances, axis=1) + np.abs(other.label_sd - first.label_sd)
     return np.array(largest_first(moves, len(moves)), np.intp)

@@ -13,16 +13,16 @@ from judgetests.measure.measurer import Measurer
 from judgetests.tasks.observations import Observations
 
 FLOAT_NOISE = 1e-5
-"""Of the scale."""
+"""A share of the scale. A smaller move is rounding, which differs between machines."""
 
 # A noisy judge's lucky run would become a reference that its usual runs fail. So an improvement must reach a small
 # share of alpha, and a smaller one where nothing is known to have changed.
 _SHARE_IF_CHANGED, _SHARE_IF_UNCHANGED = 0.1, 0.002
 _EASIER_WITHOUT_LOSSES = 10
-"""Noise loses items as well as winning them."""
+"""Alpha is multiplied by this if no item got worse, since noise loses items as well as winning them."""
 
 
-def kept(reference: Observations, today: Observations) -> Observations:
+def with_reference_verdicts(reference: Observations, today: Observations) -> Observations:
     """Today's items, with the reference's verdicts wherever it has any."""
     _, in_old, in_new = shared_ids(reference, today)
     readings, label_sd = {name: table.copy() for name, table in today.readings.items()}, today.label_sd.copy()
@@ -34,7 +34,10 @@ def kept(reference: Observations, today: Observations) -> Observations:
 
 
 def without_float_noise(today: Observations, reference: Observations) -> Observations:
-    """Or an update on another machine would rewrite every line of a baseline."""
+    """Today's verdicts, but the reference's where they differ only by rounding.
+
+    Otherwise an update on another machine would rewrite every line of a baseline.
+    """
     steadied = Overlap.between(reference, today).ignoring_moves_within(FLOAT_NOISE).after
     # The s.d. is stored with two digits fewer.
     is_noise = np.abs(today.label_sd - reference.label_sd) <= 100 * FLOAT_NOISE * today.scale.span
@@ -42,7 +45,7 @@ def without_float_noise(today: Observations, reference: Observations) -> Observa
 
 
 def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
-    """Significantly so on some metric, and worse on none."""
+    """Whether the judge is significantly better on some metric, and worse on none."""
     if not comparison.changed.any() or any(comparison.dropped(target) for target in comparison.targets):
         return False
     alpha = comparison.check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
@@ -57,20 +60,20 @@ def may_gain_readings(comparison: Comparison, *, judge_changed: bool) -> bool:
     A lone reading is often lucky, so the same judge may fall short of it by chance. That is allowed once, as the
     reference then has several.
     """
-    if judge_changed or len(comparison.befores) > 1:
+    if judge_changed or len(comparison.readings_before) > 1:
         return not any(map(comparison.dropped, comparison.targets))
     return not comparison.worse
 
 
-def between(old: Sequence[Observations], new: Sequence[Observations], measurer: Measurer) -> Comparison:
-    """Two stored references, with the gold, slices and lengths of today's items."""
+def compare_references(old: Sequence[Observations], new: Sequence[Observations], measurer: Measurer) -> Comparison:
+    """Compares two stored references, with the gold, slices and lengths of today's items."""
     check, today = measurer.evaluation.regression, as_stored(measurer.evidence.seen)
     assert check
     overlap = Overlap.between(*(Overlap.between(side[0], today, with_changed=True).before for side in (old, new)))
-    return Comparison(as_if_refitted(check, measurer.evaluation), measurer, overlap).evenly(old, new)
+    return Comparison(as_if_refitted(check, measurer.evaluation), measurer, overlap).with_equal_repeats(old, new)
 
 
-def lowered(comparison: Comparison) -> list[str]:
+def lowered_metrics(comparison: Comparison) -> list[str]:
     """The metrics on which the new side, taken as the reference, would let more through than the old."""
     if not comparison.changed.any():
         return []
@@ -81,7 +84,7 @@ def lowered(comparison: Comparison) -> list[str]:
 
 
 def moved_items(old: Sequence[Observations], new: Sequence[Observations]) -> list[str]:
-    """Those that have another verdict in any reading."""
+    """The ids of the items that have another verdict in any reading."""
     overlaps = (Overlap.between(before, after, with_changed=True) for before, after in zip(old, new, strict=False))
     return sorted({key for overlap in overlaps for key in overlap.after.ids[overlap.changed].tolist()})
 
@@ -90,7 +93,7 @@ def is_on_the_same_scale(old: Observations, new: Observations) -> bool:
     return new.task.is_comparable(old.scale) and old.scale.any_range == new.scale.any_range
 
 
-def moves(comparison: Comparison, names: Iterable[str]) -> str:
-    """Such as "accuracy 0.860 -> 0.830"."""
+def old_and_new_values(comparison: Comparison, names: Iterable[str]) -> str:
+    """The old and new values of these metrics, such as "accuracy 0.860 -> 0.830"."""
     values = {name: comparison.pairs[name].values for name in names}
     return ", ".join(f"{name} {number(old, 3)} -> {number(new, 3)}" for name, (old, new) in values.items())

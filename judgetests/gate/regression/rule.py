@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.outcome import Outcome
-from judgetests.gate.regression.comparison import Comparison, unsteady
+from judgetests.gate.regression.comparison import Comparison, varying_items
 from judgetests.gate.regression.explaining import outcome_of
 from judgetests.gate.regression.repeats import Looks, Today
 from judgetests.gate.rule import Rule
@@ -14,7 +14,7 @@ from judgetests.suite.evaluation import RegressionCheck
 from judgetests.tasks.reading_names import ANCHOR
 
 HALF_PRECISION_NOISE = 0.05
-"""Of the scale. In 16 bits, how tokens are batched moves the very same judge's scores by nearly this much."""
+"""A share of the scale. In 16 bits, the batching of tokens moves the same judge's scores by nearly this much."""
 
 
 @dataclass
@@ -22,21 +22,25 @@ class RegressionRule(Rule):
     check: RegressionCheck
     baseline: Baseline
     is_another_judge: bool
-    """Whether its settings or code are not those that the baseline recorded."""
-    _looks: Looks | None = None
-    """Kept from one round of readings to the next."""
+    """Whether the judge's settings or code differ from those that the baseline recorded."""
+    _sequential_test: Looks | None = None
+    """The sequential test, which is kept from one round of readings to the next."""
 
     def needs(self, measurer: Measurer) -> Sequence[str]:
-        today, usual = Today(self.check, measurer), measurer.evidence.perturbations
-        if today.most > 1 and not measurer.evidence.lacks([ANCHOR, *usual]) and self._settled(today) is None:
-            return [*usual, *today.names(len(today.taken) + 1)]
-        return usual
+        run_readings, perturbations = Today(self.check, measurer), measurer.evidence.perturbations
+        if (
+            run_readings.most > 1
+            and not measurer.evidence.lacks([ANCHOR, *perturbations])
+            and self._settled(run_readings) is None
+        ):
+            return [*perturbations, *run_readings.repeat_names(len(run_readings.taken) + 1)]
+        return perturbations
 
     def may_need(self, measurer: Measurer) -> Sequence[str]:
-        today = Today(self.check, measurer)
-        recorded = self.baseline.references[: today.most]
-        may_repeat = self.is_another_judge or unsteady(recorded).any()
-        return [*self.needs(measurer), *today.names(len(recorded) if may_repeat else 1)]
+        run_readings = Today(self.check, measurer)
+        references = self.baseline.references[: run_readings.most]
+        may_repeat = self.is_another_judge or varying_items(references).any()
+        return [*self.needs(measurer), *run_readings.repeat_names(len(references) if may_repeat else 1)]
 
     def decide(self, measurer: Measurer) -> Outcome:
         return outcome_of(self.comparison(measurer))
@@ -46,29 +50,34 @@ class RegressionRule(Rule):
         assert comparison, "the readings that `needs` names have been taken"
         return comparison
 
-    def first_comparison(self, today: Today) -> Comparison:
-        baseline, measurer = self.baseline, today.measurer
+    def first_comparison(self, run_readings: Today) -> Comparison:
+        """The comparison of each side's first reading, without repeats."""
+        baseline, measurer = self.baseline, run_readings.measurer
         fits = not calibrator_misfit(baseline, measurer)
         exact = Comparison.against(
-            baseline if fits else replace(baseline, calibration=None), today.first, self.check, measurer
+            baseline if fits else replace(baseline, calibration=None), run_readings.first, self.check, measurer
         )
         is_the_same = not self.is_another_judge and baseline.environment == measurer.evidence.environment
         return allowing_for_rounding(exact, baseline) if is_the_same else exact
 
-    def _settled(self, today: Today) -> Comparison | None:
-        recorded = self.baseline.repeats[: today.most - 1]
-        self._looks = self._looks or Looks(self.first_comparison(today), recorded, self.is_another_judge)
-        return self._looks.settle(today.taken[1:])
+    def _settled(self, run_readings: Today) -> Comparison | None:
+        """The comparison that decides the check, or None if it needs another repeat."""
+        baseline_repeats = self.baseline.repeats[: run_readings.most - 1]
+        self._sequential_test = self._sequential_test or Looks(
+            self.first_comparison(run_readings), baseline_repeats, self.is_another_judge
+        )
+        return self._sequential_test.settle(run_readings.taken[1:])
 
 
 def calibrator_misfit(baseline: Baseline, measurer: Measurer) -> str | None:
+    """Why the baseline's calibrator cannot be used today, or None if it can."""
     if baseline.calibration is None:
         return "the baseline has no calibrator"
     return baseline.calibration.misfit(measurer.evaluation.calibration, measurer.noise)
 
 
 def allowing_for_rounding(exact: Comparison, baseline: Baseline) -> Comparison:
-    """For the very judge that the baseline recorded."""
+    """Ignores the small moves of a half-precision model. It is only for the judge that the baseline recorded."""
     if baseline.environment.get("dtype") in ("bfloat16", "float16") and not exact.beyond_max_drop:
         return exact.ignoring_moves_within(HALF_PRECISION_NOISE)
     return exact

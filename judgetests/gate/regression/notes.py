@@ -1,4 +1,4 @@
-"""What a regression test has to say besides its verdict: a gain, and what repeats took or would buy."""
+"""The notes of a regression test that passes: on a gain, and on the repeats that it took or could use."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
 from judgetests.gate.outcome import Note
 from judgetests.gate.regression import power, reference
-from judgetests.gate.regression.comparison import Comparison, unsteady
+from judgetests.gate.regression.comparison import Comparison, varying_items
 from judgetests.gate.regression.repeats import Today
 from judgetests.tasks.reading_names import RERUN
 
@@ -15,42 +15,47 @@ SUGGESTED_REPEATS = 5
 
 
 @dataclass(frozen=True)
-class Remarks:
+class RegressionNotes:
     comparison: Comparison
     baseline: Baseline
-    today: Today
+    run_readings: Today
     update_command: str
 
     def notes(self) -> list[Note]:
-        return [*self._gains(), *(self._readings_taken() if self.today.most > 1 else self._what_repeats_would_buy())]
+        return [
+            *self._gains(),
+            *(self._readings_taken() if self.run_readings.most > 1 else self._what_repeats_would_buy()),
+        ]
 
     def _gains(self) -> list[Note]:
         comparison = self.comparison
-        gained = [t.name for t in comparison.targets if -comparison.pairs[t.name].drop > comparison.min_drop(t)]
+        gained = [
+            target.name
+            for target in comparison.targets
+            if -comparison.pairs[target.name].drop > comparison.min_drop(target)
+        ]
         if comparison.worse or not gained:
             return []
         significant = comparison.backwards(comparison.check.alpha).significant()
         if not significant:
-            shown = reference.moves(comparison, gained)
-            return (
-                [Note(f"Better than the baseline, but within noise: {shown}.", "gain")]
-                if self._has_judge_changed
-                else []
-            )
-        said = f"Better than the baseline: {reference.moves(comparison, significant)}."
+            shown = reference.old_and_new_values(comparison, gained)
+            note = Note(f"Better than the baseline, but within noise: {shown}.", "gain")
+            return [note] if self._has_judge_changed else []
+        text = f"Better than the baseline: {reference.old_and_new_values(comparison, significant)}."
         is_clear = reference.is_better(comparison, judge_changed=self._has_judge_changed)
-        return [Note(f"{said} To hold the judge to that: {self.update_command}" if is_clear else said, "gain")]
+        return [Note(f"{text} To hold the judge to that: {self.update_command}" if is_clear else text, "gain")]
 
     def _readings_taken(self) -> list[Note]:
-        held, most = len(self.baseline.references), self.today.most
-        if held == 1:
+        in_baseline, most = len(self.baseline.references), self.run_readings.most
+        if in_baseline == 1:
             return [
                 Note(f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}")
             ]
-        if not (self.comparison.repeats[0] or unsteady(self.baseline.references).any()):
-            taken = count(len(self.today.taken), "reading")
-            return [Note(f"Took {taken} of each item, as the baseline's {held} all agree.", "routine")]
-        took = f"Took {count(len(self.comparison.afters), 'reading')} of each item, of at most {min(held, most)}."
+        if not (self.comparison.repeats[0] or varying_items(self.baseline.references).any()):
+            taken = count(len(self.run_readings.taken), "reading")
+            return [Note(f"Took {taken} of each item, as the baseline's {in_baseline} all agree.", "routine")]
+        readings = count(len(self.comparison.readings_after), "reading")
+        took = f"Took {readings} of each item, of at most {min(in_baseline, most)}."
         means = " Its figures are means over the readings, while thresholds use the first."
         notes = [Note(took + means if self.comparison.repeats[0] else took, "routine")]
         if self.comparison.repeats[1] and self.baseline.judge != self.comparison.measurer.evidence.identity:
@@ -59,15 +64,15 @@ class Remarks:
         return notes
 
     def _what_repeats_would_buy(self) -> list[Note]:
-        comparison, seen = self.comparison, self.today.first
+        comparison, seen = self.comparison, self.run_readings.first
         if comparison.measurer.evaluation.is_replayed or not comparison.quality_targets:
             return []
-        moved = comparison.added_errors()
-        varies_by_run = not self._has_judge_changed and moved.min(initial=0) < 0 < moved.max(initial=0)
+        added_errors = comparison.added_errors()
+        varies_by_run = not self._has_judge_changed and added_errors.min(initial=0) < 0 < added_errors.max(initial=0)
         varies_on_rerun = RERUN in seen.readings and (seen.readings[RERUN][:, 0] != seen.anchor)[seen.valid()].any()
         if not (varies_by_run or varies_on_rerun):
             return []
-        once = power.power_of(comparison, comparison.quality_targets[0])
+        once = power.estimate_power(comparison, comparison.quality_targets[0])
         repeated = once.with_repeats(SUGGESTED_REPEATS)
         if not repeated.smallest_drop < 0.9 * once.smallest_drop:
             return []

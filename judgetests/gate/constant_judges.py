@@ -1,4 +1,4 @@
-"""Sets a judge beside those that give one answer throughout."""
+"""Compares a judge with constant judges, which give the same verdict on every item."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,55 +16,56 @@ from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 ALPHA = 0.05
 _SHUFFLES = 19
-"""By chance, verdicts beat all of this many once in 20 times."""
+"""By chance alone, a judge does better than all of these shuffles once in 20 times."""
 
 Passes = Callable[[Measurer], bool]
-"""Whether a check would pass another judge."""
+"""Tells whether a check would pass the judge whose evidence a measurer holds."""
 
 
 def is_like_a_constant(measurer: Measurer, subject: Subject | None, passes: Passes) -> bool:
-    """Whether one answer throughout would pass a check, and the judge is not significantly better than that answer.
+    """Whether a constant judge would pass a check, and the real judge is not significantly better than it.
 
-    They are compared on all the items, since in a slice one answer may well be right throughout. The measure is the
-    subject's metric. Where a constant is perfect on that, as on `fail_recall`, or it does not set verdicts beside
-    gold, it is their errors.
+    They are compared on all the items, since in a slice one verdict may well be right throughout. They are compared on
+    the subject's metric. If a constant is perfect on that metric, as on `fail_recall`, or the metric does not compare
+    verdicts with gold, their errors are compared instead.
     """
-    if not (rivals := _answers_that_pass(measurer, subject, passes)):
+    rivals = _constants_that_pass(measurer, subject, passes)
+    if not rivals:
         return False
     seen = measurer.evidence.seen
     seen = seen.only(name for name in (ANCHOR, FLIP) if name in seen.readings)
     if subject is None:
-        return not _errs_less(seen, rivals, measurer)
+        return not _has_smaller_errors(seen, rivals, measurer)
     is_better = measurer.once((_is_better_on, subject), lambda: _is_better_on(subject, measurer))
     if is_better is None:
         seen = seen if measurer.estimate_of(subject) == "anchor" else measurer.observations(subject)
-        is_better = _errs_less(seen, rivals, measurer)
+        is_better = _has_smaller_errors(seen, rivals, measurer)
     return not is_better
 
 
-def _answers_that_pass(measurer: Measurer, subject: Subject | None, passes: Passes) -> list[float]:
+def _constants_that_pass(measurer: Measurer, subject: Subject | None, passes: Passes) -> list[float]:
     seen, evaluation = measurer.evidence.seen, measurer.evaluation
 
-    def would_pass(answer: float) -> bool:
+    def would_pass(verdict: float) -> bool:
         evidence = replace(
-            Evidence.from_observations(_always(answer, seen)), perturbations=measurer.evidence.perturbations
+            Evidence.from_observations(_constant_judge(verdict, seen)), perturbations=measurer.evidence.perturbations
         )
         return passes(Measurer(evaluation, evidence, with_intervals=evaluation.thresholds_need_intervals))
 
-    answers = _answers(measurer, subject, seen)
-    if subject and not measurer.metrics[subject.metric].reads_gold:  # It cannot tell a good answer from a bad one.
-        return answers
+    verdicts = _constants_to_try(measurer, subject, seen)
+    if subject and not measurer.metrics[subject.metric].reads_gold:  # No constant is better than another.
+        return verdicts
     if subject and measurer.estimate_of(subject) == "calibrated":  # A calibrator makes the same of any constant.
-        return answers if would_pass(answers[0]) else []
-    return list(filter(would_pass, answers))
+        return verdicts if would_pass(verdicts[0]) else []
+    return list(filter(would_pass, verdicts))
 
 
 def _is_better_on(subject: Subject, measurer: Measurer) -> bool | None:
-    """Than the best constant. None where the metric cannot tell."""
+    """Whether the judge is significantly better than the best constant. None if the metric cannot tell."""
     metric, seen = measurer.metric_of(subject), measurer.counted_items(subject, measurer.observations(subject))
     if not len(seen) or not measurer.sets_scores_beside_gold(subject) or metric.reads_raters:
         return None
-    constants = [_always(answer, seen) for answer in _answers(measurer, subject, seen)]
+    constants = [_constant_judge(verdict, seen) for verdict in _constants_to_try(measurer, subject, seen)]
     badness = np.array([_badness(metric, constant) for constant in constants])
     if np.isnan(badness).all():  # As for a correlation.
         return True
@@ -77,22 +78,26 @@ def _is_better_on(subject: Subject, measurer: Measurer) -> bool | None:
     )
 
 
-def _errs_less(seen: Observations, rivals: Sequence[float], measurer: Measurer) -> bool:
+def _has_smaller_errors(seen: Observations, rivals: Sequence[float], measurer: Measurer) -> bool:
+    """Whether the judge makes significantly smaller errors than the best of the `rivals`, which are constants."""
     if measurer.evaluation.excludes_invalid:
         seen = seen.take(seen.valid(seen.readings))
     if not len(seen):
         return False
-    of_constants = {answer: _errors(_always(answer, seen)) for answer in [*rivals, *_answers(measurer, None, seen)]}
-    judges, rivals_best = _errors(seen), min((of_constants[answer] for answer in rivals), key=np.mean)
-    pair = Paired(mean(np.concatenate([judges, rivals_best])), np.positive)
-    if not _is_significant(pair, seen, judges != rivals_best, measurer):
+    constant_errors = {
+        verdict: _errors(_constant_judge(verdict, seen))
+        for verdict in [*rivals, *_constants_to_try(measurer, None, seen)]
+    }
+    judge_errors, rival_errors = _errors(seen), min((constant_errors[verdict] for verdict in rivals), key=np.mean)
+    pair = Paired(mean(np.concatenate([judge_errors, rival_errors])), np.positive)
+    if not _is_significant(pair, seen, judge_errors != rival_errors, measurer):
         return False
-    if rivals_best.mean() <= min(map(np.mean, of_constants.values())):
+    if rival_errors.mean() <= min(map(np.mean, constant_errors.values())):
         return True
     # A poor constant, such as failing everything, is beaten by guessing too.
     random = np.random.default_rng(measurer.evaluation.suite.seed)
     shuffled = (replace(seen, gold=random.permutation(seen.gold)) for _ in range(_SHUFFLES))
-    return all(judges.mean() < _errors(one).mean() - 1e-12 for one in shuffled)
+    return all(judge_errors.mean() < _errors(shuffle).mean() - 1e-12 for shuffle in shuffled)
 
 
 def _errors(seen: Observations) -> Floats:
@@ -104,24 +109,26 @@ def _is_significant(judge_then_constant: Paired, seen: Observations, changed: Ma
     return permutation_p_values([judge_then_constant], seen.cluster_codes, changed, alpha=ALPHA, seed=seed)[0] <= ALPHA
 
 
-def _answers(measurer: Measurer, subject: Subject | None, seen: Observations) -> list[float]:
+def _constants_to_try(measurer: Measurer, subject: Subject | None, seen: Observations) -> list[float]:
+    """The constant verdicts that are worth trying."""
     scale, task = seen.scale, seen.task
     if measurer.evaluation.scores_candidates:
         return [task.of_candidates([0.0, 0.0])]
     values, counts = np.unique(task.nearest(seen.gold), return_counts=True)
-    answers = [values[counts.argmax()], scale.low, scale.high]
+    verdicts = [values[counts.argmax()], scale.low, scale.high]
     if task.can_average:
-        answers += [np.median(seen.gold), seen.gold.mean()]
+        verdicts += [np.median(seen.gold), seen.gold.mean()]
     if task.candidates:
-        answers += scale.labels or ()
+        verdicts += scale.labels or ()
     if subject and subject.class_ is not None:
-        answers.append(scale.read(subject.class_))
-    return [float(answer) for answer in dict.fromkeys(answers)]
+        verdicts.append(scale.read(subject.class_))
+    return [float(verdict) for verdict in dict.fromkeys(verdicts)]
 
 
-def _always(answer: float, seen: Observations) -> Observations:
+def _constant_judge(verdict: float, seen: Observations) -> Observations:
+    """The observations of a judge that gives this verdict on every item."""
     readings = {
-        name: np.full_like(table, seen.task.unflipped(answer) if name == FLIP else answer)
+        name: np.full_like(table, seen.task.unflipped(verdict) if name == FLIP else verdict)
         for name, table in seen.readings.items()
     }
     return replace(seen, readings=readings, label_sd=np.zeros(len(seen)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.harness import observed, print_table
 from judgetests.evidence.evidence import Evidence
+from judgetests.gate.guard.evaluation_history import EvaluationHistory
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.reasons import ShownFailures
-from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.regression.updating import REFERENCE_STAYS
 from judgetests.measure.measurer import Measurer
@@ -43,7 +43,9 @@ def updates(seed: int, *, reworded: bool = False) -> Iterator[tuple[bool, bool]]
         for number in range(1 + UPDATES):
             scores = np.clip(np.round(gold + lasting_error + random.normal(0, 0.4, ITEMS)), 1, 5)
             evidence = Evidence(observed(evaluation.task, gold, scores), (), identity={"revision": number * reworded})
-            guard = Guard(Recorded(path, evaluation.baseline_paths), evaluation, partial(dict, evidence.identity))
+            guard = Guard(
+                EvaluationHistory(path, evaluation.baseline_paths), evaluation, partial(dict, evidence.identity)
+            )
             rule = RecordingRule(guard, ShownFailures(Path(folder, "shown")))
             outcome = rule.decide(Measurer(evaluation, evidence, with_intervals=False))
             if outcome.new_baseline:

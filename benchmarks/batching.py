@@ -14,7 +14,7 @@ from benchmarks.workloads import Workload, road_qa
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.replies import Reply
 from judgetests.gate.regression.comparison import Comparison
-from judgetests.gate.regression.explaining import outcome_of
+from judgetests.gate.regression.explaining import regression_outcome
 from judgetests.gate.regression.rule import HALF_PRECISION_NOISE
 from judgetests.judges.resources import Resources
 from judgetests.judges.verdicts import read_verdict
@@ -57,7 +57,7 @@ def bfloat16_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     for name, replies in cases.items():
         old, new = seen(first), seen(replies)
         measurer = Measurer(evaluation, Evidence.from_observations(new))
-        outcome = outcome_of(Comparison(evaluation.regression, measurer, Overlap.between(old, new)))
+        outcome = regression_outcome(Comparison(evaluation.regression, measurer, Overlap.between(old, new)))
         gated = Comparison(
             evaluation.regression, measurer, Overlap.between(old, new).ignoring_moves_within(HALF_PRECISION_NOISE)
         )

@@ -39,7 +39,7 @@ def synthetic(
 
 
 def keeping_gold(seen: Observations, rows: np.ndarray) -> Observations:
-    return replace(seen, gold=np.where(seen.mask_of(rows), seen.gold, np.nan))
+    return replace(seen, gold=np.where(seen.mask_for(rows), seen.gold, np.nan))
 
 
 def estimates(draw: Draw, draws: int) -> list[Estimated]:

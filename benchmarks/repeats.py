@@ -11,7 +11,7 @@ from benchmarks.gate_errors import FIVE_METRICS, Random, llmbar_chances, noisy_j
 from benchmarks.harness import evaluations_of, observed, print_table
 from judgetests.evidence.evidence import Evidence
 from judgetests.gate.regression.comparison import Comparison
-from judgetests.gate.regression.repeats import Looks
+from judgetests.gate.regression.repeats import SequentialTest
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Evaluation
@@ -40,8 +40,8 @@ def gate(
     (reference, *recorded), today = [old() for _ in range(readings)], new()
     measurer, repeats = Measurer(evaluation, Evidence.from_observations(today)), list[Observations]()
     first = Comparison(evaluation.regression, measurer, Overlap.between(reference, today), most_permutations=4000)
-    looks = Looks(first, recorded, is_another_judge)
-    while (settled := looks.settle(repeats)) is None:
+    test = SequentialTest(first, recorded, is_another_judge)
+    while (settled := test.settle(repeats)) is None:
         repeats.append(new())
     return bool(settled.worse), 1 + len(repeats)
 

@@ -33,7 +33,7 @@ def found_in_first_tenth(judges: Sequence[Evidence], draws: int) -> float:
     random, seen, found = np.random.default_rng(0), judges[0].seen, []
     opposite = seen.task.worst_case(seen.gold, np.full(len(seen), np.nan))
     for _ in range(draws):
-        wrong = seen.mask_of(random.choice(len(seen), round(SHARE_WRONG * len(seen)), replace=False))
+        wrong = seen.mask_for(random.choice(len(seen), round(SHARE_WRONG * len(seen)), replace=False))
         gold = np.where(wrong, opposite, seen.gold)
         suspicion = doubts([replace(one, seen=replace(one.seen, gold=gold)) for one in judges]).suspicion
         found.append(wrong[np.argsort(-suspicion, kind="stable")[: len(seen) // 10]].sum() / wrong.sum())

@@ -23,9 +23,9 @@ from judgetests.results.gather import CheckResult, gather
 from judgetests.run.project import Project
 from judgetests.run.session import Session
 from judgetests.run.suite_tests import SuiteTest, model_groups
-from judgetests.suite.detect import HOME, broken_link, files_under, is_suite, require_suite
+from judgetests.suite.detect import SUITES_FOLDER, broken_link, files_under, is_suite, require_suite
 from judgetests.suite.document import Document
-from judgetests.suite.evaluation import DICT
+from judgetests.suite.evaluation import DICT_SUFFIX
 
 _SKIPPED_FOLDERS = {"build", "dist", "venv"}
 
@@ -100,7 +100,13 @@ def evaluate(
         raise ValueError(f"limit must be a whole number of items, 1 or more, not {excerpt(limit)}")
     if limit and update_baseline:
         raise ValueError("a baseline needs every item, so update_baseline=True takes no limit")
-    given = [name + DICT] if isinstance(suite, Mapping) else [suite] if isinstance(suite, str | os.PathLike) else suite
+    given = (
+        [name + DICT_SUFFIX]
+        if isinstance(suite, Mapping)
+        else [suite]
+        if isinstance(suite, str | os.PathLike)
+        else suite
+    )
     if not isinstance(given, Collection) or not all(isinstance(path, str | os.PathLike) for path in given):
         raise TypeError(f"expected a path, a list of paths or one dict, not {excerpt(suite)}")
     paths = [Path(os.path.normpath(Path(path).expanduser().absolute())) for path in given]
@@ -154,7 +160,7 @@ def _collected_under(folder: Path) -> Iterator[Path]:
     """The files in a folder. Like pytest, this skips hidden folders and environments, but never inside suites/."""
     for file in files_under(folder):
         above = file.relative_to(folder.parent).parent.parts
-        outside = above[1 : above.index(HOME) if HOME in above else None]
+        outside = above[1 : above.index(SUITES_FOLDER) if SUITES_FOLDER in above else None]
         if not any(part.startswith(".") or part in _SKIPPED_FOLDERS for part in outside):
             yield file
 

@@ -15,7 +15,7 @@ ANT, BEE, CAT = 1, 2, 3
 FIVE_STARS = Score(Scale.of_labels([1, 2, 3, 4, 5]))
 PASS_OR_FAIL = Score(Scale.of_labels(["fail", "pass"]))
 PERCENT = Score(Scale(0, 100))
-ANY_RANGE, _ = FIVE_STARS.on_range("any")
+ANY_RANGE, _ = FIVE_STARS.with_judge_range("any")
 PAIRWISE = Pairwise(CHOICES)
 ANIMALS = Classify.declared(ScaleKeys(classes=("ant", "bee", "cat")))
 

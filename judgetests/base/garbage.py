@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collecting_seldom() -> Iterator[None]:
+def fewer_garbage_collections() -> Iterator[None]:
     """Rows, requests and verdicts are many small objects that last the whole run, so collecting finds nothing.
 
     `benchmarks/garbage_collection.py` measures the gain. Do not add `gc.freeze()` at exit: it saves a little more,

@@ -12,7 +12,7 @@ from typing import Any
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, interval, number, one_line, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite, positive
-from judgetests.collect.items import gold_columns, golds_of
+from judgetests.collect.items import gold_columns, golds_for
 from judgetests.collect.new_outputs import judge_new_outputs
 from judgetests.data.datasets import load_for_criteria, new_outputs_file
 from judgetests.measure import new_outputs
@@ -92,7 +92,7 @@ def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
             "Name the two systems' columns as a and b."
         )
     file = new_outputs_file(evaluation.dataset, arguments.file)
-    loaded = load_for_criteria(file, golds_of(evaluation), labelling="optional", cache=suite.store_folder / "frames")
+    loaded = load_for_criteria(file, golds_for(evaluation), labelling="optional", cache=suite.store_folder / "frames")
     items = loaded.by_criterion[[criterion.name for criterion in evaluation.criteria].index(evaluation.criterion.name)]
     has_gold = not all(math.isnan(item.gold) for item in items)
     first, *others = new_outputs.wanted(evaluation, arguments.of, has_gold=has_gold)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 from judgetests.base.errors import JudgetestsError
-from judgetests.base.garbage import collecting_seldom
+from judgetests.base.garbage import fewer_garbage_collections
 from judgetests.base.wording import printable
 
 
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     words = sys.argv[1:] if argv is None else argv
     try:
-        with collecting_seldom():
+        with fewer_garbage_collections():
             arguments = parser(only=words[0] if words else None).parse_args(words)
             return int(arguments.run(arguments))
     except (JudgetestsError, OSError) as error:

@@ -116,7 +116,7 @@ def _reason(judges: Mapping[str, Evidence], label_doubts: Doubts, position: int)
     replies = [
         (name, verdict.reply.text.strip())
         for (name, evidence), against in zip(judges.items(), label_doubts.by_judge[:, position], strict=True)
-        for verdict in evidence.readings[ANCHOR][0].judgments[position].verdicts
+        for verdict in evidence.readings[ANCHOR][0].readings[position].verdicts
         if against > 0 and verdict.valid and verdict.reply.text
     ]
     return (

@@ -14,7 +14,7 @@ from judgetests.base.wording import count, printable, short_path
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
 from judgetests.cli.spreadsheet import refuse_suite_input, require_writable_out, write_rows
 from judgetests.collect.collector import Collector
-from judgetests.collect.items import golds_of
+from judgetests.collect.items import golds_for
 from judgetests.collect.new_outputs import collector_for
 from judgetests.data.datasets import load_for_criteria, unlabelled_file
 from judgetests.evidence.rows import as_stored
@@ -67,7 +67,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         raise SuiteError(f"{short_path(path)}: no calibrator. {advice}: {update_command}")
     # The dataset is not needed here, so the calibrator says which of the optional perturbations apply.
     left_out = evaluation.optional - set(baseline.calibration.calibrator.perturbations)
-    if misfit := baseline.calibration.misfit(evaluation.calibration, evaluation.denoised - left_out):
+    if misfit := baseline.calibration.why_incompatible(evaluation.calibration, evaluation.denoised - left_out):
         raise SuiteError(f"{short_path(path)}: {misfit}. Run: {update_command}")
     if evaluation.scale.fail_at_most is None or evaluation.scale.pass_at_least is None:
         raise SuiteError(
@@ -77,7 +77,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         problem = f"{short_path(path)}: the calibrator was fitted to a different judge. To refit it: {update_command}"
         raise SuiteError("\n".join([problem, *changes]))
     file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
-    items = load_for_criteria(file, golds_of(evaluation), labelling="unread").by_criterion[0]
+    items = load_for_criteria(file, golds_for(evaluation), labelling="unread").by_criterion[0]
     file_collector = collector_for(file, items, collector, suite.registry().perturbations, suite.reply_cache)
     seen = as_stored(file_collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
@@ -107,7 +107,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
 def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:
     """Says in words how the judge differs from the one that the baseline's calibrator was fitted to."""
     evaluation, identity = collector.evaluation, collector.identity()
-    if evaluation.judge.recorded and changed_keys(baseline.judge, identity) == ["file"]:
+    if evaluation.judge.is_replay and changed_keys(baseline.judge, identity) == ["file"]:
         # A replay's file grows by the new items' verdicts. It is the same judge while the old ones stand.
         overlap = Overlap.between(baseline.observations, as_stored(collector.collect(collector.perturbations).seen))
         if len(overlap.after) == len(baseline.observations) and not overlap.changed.any():

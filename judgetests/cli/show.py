@@ -35,7 +35,7 @@ def _prompt_text(arguments: argparse.Namespace, suite: OpenSuite) -> str:
         arguments.perturbation,
     )
     evaluation, items = collector.evaluation, {item.id: item for item in collector.items}
-    if not isinstance(collector, JudgeCollector) or evaluation.judge.recorded:
+    if not isinstance(collector, JudgeCollector) or evaluation.judge.is_replay:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
     item_id = arguments.item or next(iter(items))
     if item_id not in items:

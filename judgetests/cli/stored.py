@@ -48,9 +48,9 @@ def stored_observations(suite: OpenSuite, run: EvaluationRun, last_runs: LastRun
     collector, evaluation = run.collector, run.evaluation
     try:
         seen = collector.collect(collector.perturbations).seen
-        return seen, "its replay file" if evaluation.judge.recorded else "the store"
+        return seen, "its replay file" if evaluation.judge.is_replay else "the store"
     except NotStoredError as error:
-        unjudged = collector.so_far().seen
+        unjudged = collector.evidence_so_far().seen
         for source, identity, saved in _records(suite, run, last_runs):
             same_items = np.array_equal(saved.ids, unjudged.ids)
             same_items = same_items and np.array_equal(saved.contents, unjudged.contents)
@@ -63,10 +63,10 @@ def stored_observations(suite: OpenSuite, run: EvaluationRun, last_runs: LastRun
 def stored_expense(suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns) -> Expense:
     """What an item costs. Stored replies are priced at today's prices, so that prices can be added after a run."""
     collector = run.collector
-    if any(part.judge.recorded for part in run.evaluation.parts):
+    if any(part.judge.is_replay for part in run.evaluation.parts):
         return Expense()
-    if ANCHOR in collector.so_far().readings:
-        return Expense.shown_by(collector.so_far())
+    if ANCHOR in collector.evidence_so_far().readings:
+        return Expense.from_evidence(collector.evidence_so_far())
     store = suite.reply_cache.store
     expense = _expense_from_store(collector, store) if store.exists else Expense()
     record = last_runs.record_for(suite, run.evaluation)

@@ -12,7 +12,7 @@ from judgetests.base.wording import nearest, short_path
 from judgetests.collect.items import DatasetItems
 from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Judgment, split_repeat
+from judgetests.evidence.readings import Reading, split_repeat
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
@@ -129,7 +129,7 @@ class Asker:
         except DataError as error:
             raise DataError(f"judge '{self.evaluation.judge_name}' on the new items: {error}") from None
 
-    def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Judgment]) -> None:
+    def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Reading]) -> None:
         """Raises if one criterion's verdicts on the dataset cannot have come from this judge."""
 
     def applies(self, name: str, *, is_required: bool) -> bool:

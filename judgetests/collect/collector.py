@@ -30,7 +30,7 @@ class Collector(ABC):
         self._evidence: Evidence | None = None
 
     @abstractmethod
-    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+    def take_readings(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         """Takes the readings together, so that a judge can batch and share work across them."""
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Collector(ABC):
     def take_work(self) -> Work:
         """The work that was done since the last call, for this criterion or another."""
 
-    def so_far(self) -> Evidence:
+    def evidence_so_far(self) -> Evidence:
         """The evidence that has been collected so far. At first it holds just the items."""
         self._evidence = self._evidence or Evidence(
             describe_items(self.evaluation.task, self.items), self.perturbations, self.items
@@ -83,12 +83,12 @@ class Collector(ABC):
 
     def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
         """The evidence with the anchor and these perturbations. The judge is asked for whichever are still missing."""
-        known = self.so_far()
+        known = self.evidence_so_far()
         missing = known.lacks([ANCHOR, *perturbations])
         if not missing:
             return known
         self._require_applicable(split_repeat(name)[0] for name in missing)
-        taken = self.read(self.items, missing)
+        taken = self.take_readings(self.items, missing)
         readings = {name: samples for name, samples in taken.items() if not split_repeat(name)[1]}
         repeats = {**known.repeats, **{name: samples for name, samples in taken.items() if name not in readings}}
         self._require_a_verdict(readings.get(ANCHOR))
@@ -101,7 +101,9 @@ class Collector(ABC):
     def observe_others(self, items: Sequence[Item], perturbations: Iterable[str]) -> Observations:
         """Takes the anchor and these perturbations on items from outside the dataset."""
         self.refuse_blank_columns(items)
-        return _with_readings(describe_items(self.evaluation.task, items), self.read(items, [ANCHOR, *perturbations]))
+        return _with_readings(
+            describe_items(self.evaluation.task, items), self.take_readings(items, [ANCHOR, *perturbations])
+        )
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:  # noqa: B027
         """Raises if new items leave a column blank, so that the judge would grade them without it."""
@@ -124,8 +126,8 @@ class Collector(ABC):
                 )
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
-        if anchor and all(reading.problem for reading in anchor[0].judgments):
-            endings = "".join(f"\n  {line}" for line in how_invalid_replies_end(anchor[0].judgments))
+        if anchor and all(reading.problem for reading in anchor[0].readings):
+            endings = "".join(f"\n  {line}" for line in how_invalid_replies_end(anchor[0].readings))
             criterion = self.evaluation.criterion.name
             which = f" for '{criterion}'" if criterion else ""
             replies = count(len(anchor[0]), "reply", "replies")
@@ -164,6 +166,6 @@ def _hashes(items: Sequence[Item], without: Collection[str] = ()) -> Any:
 def _with_readings(seen: Observations, readings: Mapping[str, Samples]) -> Observations:
     tables = {name: table_of(samples) for name, samples in readings.items()}
     label_sd = (
-        np.array([judgment.sd for judgment in readings[ANCHOR][0].judgments]) if ANCHOR in readings else seen.label_sd
+        np.array([reading.sd for reading in readings[ANCHOR][0].readings]) if ANCHOR in readings else seen.label_sd
     )
     return replace(seen, readings={**seen.readings, **tables}, label_sd=label_sd)

@@ -36,7 +36,7 @@ class CostEstimator:
     def estimates(self, collector: Collector, names: Sequence[str]) -> Iterator[CostEstimate]:
         """One estimate for a judge, or one for each member of an ensemble."""
         for judge, requests in collector.batches(names):
-            if judge.recorded:
+            if judge.is_replay:
                 yield CostEstimate(0, len(requests), 0)
                 continue
             distinct = dict(zip(store_keys(judge, requests)[1], requests, strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Judgment, Sample, Samples, repeat_of, split_repeat
+from judgetests.evidence.readings import Reading, Sample, Samples, repeat_of, split_repeat
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.ensemble import EnsembleJudge
@@ -44,7 +44,7 @@ class EnsembleCollector(Collector):
     def applies(self, name: str) -> bool:
         return (all if name == ANCHOR else any)(member.applies(name) for member in self._members)
 
-    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+    def take_readings(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         taken = [self._member_readings(member, items, names) for member in self._members]
         combined = {}
         for name in names:
@@ -76,23 +76,23 @@ class EnsembleCollector(Collector):
     def _member_readings(self, member: Collector, items: Sequence[Item], names: Sequence[str]) -> Mapping[str, Samples]:
         applicable = [name for name in _applicable_readings(member, names) if name != ANCHOR]
         if not self._is_the_dataset(items):
-            return member.read(items, [ANCHOR, *applicable])
+            return member.take_readings(items, [ANCHOR, *applicable])
         evidence = member.collect(applicable)
         return {**evidence.readings, **evidence.repeats}
 
     def _sample(self, member_samples: Sequence[Sample]) -> Sample:
         return Sample(
-            [*map(self._combine, zip(*(sample.judgments for sample in member_samples), strict=True))],
+            [*map(self._combine, zip(*(sample.readings for sample in member_samples), strict=True))],
             lambda row: tuple(request for sample in member_samples for request in sample.requests_on(row)),
         )
 
-    def _combine(self, judgments: Sequence[Judgment]) -> Judgment:
-        """Combines the members' judgments.
+    def _combine(self, readings: Sequence[Reading]) -> Reading:
+        """Combines the members' readings.
 
         The result is invalid if any is, since dropping a member's refusal could help.
         """
-        value, sd = self._value_and_sd(*(judgment.value for judgment in judgments))
-        return Judgment(value, tuple(verdict for judgment in judgments for verdict in judgment.verdicts), sd)
+        value, sd = self._value_and_sd(*(reading.value for reading in readings))
+        return Reading(value, tuple(verdict for reading in readings for verdict in reading.verdicts), sd)
 
     def _combine_values(self, *values: float) -> tuple[float, float]:
         if any(map(math.isnan, values)):

@@ -29,7 +29,7 @@ class DatasetItems:
         """The evaluation's dataset for all of its criteria, cut down to the limit."""
         name = evaluation.dataset_name
         if name not in self._loaded:
-            dataset = load_for_criteria(evaluation.dataset, golds_of(evaluation), cache=self._cache)
+            dataset = load_for_criteria(evaluation.dataset, golds_for(evaluation), cache=self._cache)
             self._unlimited[name] = dataset.by_criterion[0]
             self._left_out[name] = ids = (
                 _ids_beyond_limit(self.limit, dataset.by_criterion[0]) if self.limit else frozenset()
@@ -69,7 +69,7 @@ def layout_of(evaluation: Evaluation) -> Layout:
     return Layout(evaluation.dataset, evaluation.suite.gold_columns(evaluation.dataset))
 
 
-def golds_of(evaluation: Evaluation) -> list[Gold]:
+def golds_for(evaluation: Evaluation) -> list[Gold]:
     criteria_and_columns = zip(evaluation.criteria, layout_of(evaluation).golds, strict=True)
     return [Gold(criterion.task, columns, criterion.spec.gold_values) for criterion, columns in criteria_and_columns]
 

@@ -34,7 +34,7 @@ def open_collectors(
         else:
             key = evaluation.judge_name, evaluation.dataset_name
             if key not in askers:
-                asker_class = ReplayAsker if evaluation.judge.recorded else Asker
+                asker_class = ReplayAsker if evaluation.judge.is_replay else Asker
                 askers[key] = asker_class(evaluation, dataset, perturbations, reply_cache)
             collector = JudgeCollector(evaluation, dataset, askers[key])
         return opened.setdefault(evaluation.name, collector)

@@ -31,14 +31,14 @@ class OtherItemsCollector(Collector):
         super().__init__(evaluation, DatasetItems())
         self.items, self._judges_collector, self._rescale = [*items], judges_collector, rescale
 
-    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
-        taken, rescale = self._judges_collector.read(items, names), self._rescale
+    def take_readings(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+        taken, rescale = self._judges_collector.take_readings(items, names), self._rescale
         if rescale is None:
             return taken
 
         def rescaled(sample: Sample) -> Sample:
             return replace(
-                sample, judgments=[replace(judgment, value=rescale(judgment.value)) for judgment in sample.judgments]
+                sample, readings=[replace(reading, value=rescale(reading.value)) for reading in sample.readings]
             )
 
         return {name: [*map(rescaled, samples)] for name, samples in taken.items()}

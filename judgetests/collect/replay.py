@@ -15,7 +15,7 @@ from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.cells import canonical
 from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
-from judgetests.evidence.readings import Judgment
+from judgetests.evidence.readings import Reading
 from judgetests.judges.replay import ReplayJudge
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.questions import Question, QuestionWriter
@@ -69,7 +69,7 @@ class ReplayAsker(Asker):
         """Whether the file has a perturbation. A required one that it lacks is reported later, as its missing rows."""
         return is_required or name == ANCHOR or self.judge.has_recorded(name)
 
-    def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Judgment]) -> None:
+    def check_anchors(self, evaluation: Evaluation, anchors: Sequence[Reading]) -> None:
         """Raises if the verdicts are gold. An export of the dataset has gold under each criterion's name."""
         judge, field = self.judge, evaluation.judge.field
         if not (judge.criteria_fields and judge.may_hold_gold(field)):
@@ -98,7 +98,7 @@ class ReplayAsker(Asker):
 def with_replays_for(file: DatasetSpec, items: Sequence[Item], collector: Collector) -> Evaluation:
     """The collector's evaluation, with any replay set to find its verdicts on these items of another file."""
     evaluation = _replaying_from(file, collector.evaluation)
-    if any(part.judge.recorded and part.dataset is not file for part in evaluation.parts):
+    if any(part.judge.is_replay and part.dataset is not file for part in evaluation.parts):
         _refuse_reused_ids(collector, file, items)
     return evaluation
 

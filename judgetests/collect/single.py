@@ -10,7 +10,7 @@ from judgetests.collect.asker import Asker, Questions, SampleReplies, requests_i
 from judgetests.collect.collector import Collector
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
-from judgetests.evidence.readings import Judgment, Sample, Samples, Verdict
+from judgetests.evidence.readings import Reading, Sample, Samples, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
@@ -55,12 +55,12 @@ class JudgeCollector(Collector):
     def questions(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Questions]:
         return self._asker.questions(items, names)
 
-    def read(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
+    def take_readings(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, Samples]:
         is_the_dataset = self._is_the_dataset(items)
         replies = self._asker.ask_about_the_dataset(names) if is_the_dataset else self._asker.ask_about(items, names)
         samples = {name: [*map(self._sample, by_sample)] for name, by_sample in replies.items()}
         if ANCHOR in samples and is_the_dataset:
-            self._asker.check_anchors(self.evaluation, samples[ANCHOR][0].judgments)
+            self._asker.check_anchors(self.evaluation, samples[ANCHOR][0].readings)
         return samples
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
@@ -86,14 +86,14 @@ class JudgeCollector(Collector):
         return rationales
 
     def _sample(self, answered: SampleReplies) -> Sample:
-        known, judgments = dict[tuple[int, ...], Judgment](), list[Judgment]()
+        known, readings = dict[tuple[int, ...], Reading](), list[Reading]()
         for question, replies in zip(answered.questions, answered.replies, strict=True):
             key = id(question), *map(id, replies)
             if key not in known:
-                known[key] = self._judgment(question, replies)
-            judgments.append(known[key])
+                known[key] = self._reading(question, replies)
+            readings.append(known[key])
         question_on = answered.question_on
-        return Sample(judgments, lambda row: tuple(chain(*self._sides(question_on(row)))))
+        return Sample(readings, lambda row: tuple(chain(*self._sides(question_on(row)))))
 
     def _sides(self, question: Question) -> Sequence[Sequence[Request]]:
         """The requests for each side of a question, as if this criterion alone had been asked for."""
@@ -105,23 +105,23 @@ class JudgeCollector(Collector):
             for side in question.sides
         ]
 
-    def _judgment(self, question: Question, replies: Sequence[Reply]) -> Judgment:
+    def _reading(self, question: Question, replies: Sequence[Reply]) -> Reading:
         criterion, in_order = self.evaluation.criterion, iter(replies)
         task, verdicts, best = criterion.task, list[Verdict](), list[Verdict]()
         for side in self._sides(question):
             on_side = [read_verdict(self._judge, request, next(in_order)) for request in side]
             verdicts += on_side
             if len(on_side) > 1:
-                best.append(max(on_side, key=lambda verdict: criterion.on_scale(verdict.value)))
+                best.append(max(on_side, key=lambda verdict: criterion.to_suite_scale(verdict.value)))
             else:
                 best.append(on_side[0])
         if not all(verdict.problem is None for verdict in verdicts):
-            return Judgment(math.nan, tuple(verdicts), 0.0)
-        scores = [criterion.on_scale(verdict.value) for verdict in best]
+            return Reading(math.nan, tuple(verdicts), 0.0)
+        scores = [criterion.to_suite_scale(verdict.value) for verdict in best]
         value = task.of_candidates(scores) if len(scores) > 1 else scores[0]
         sd = best[0].sd if task.can_average else 0.0
         sd = sd and sd * (task.scale.span / criterion.judge_task.scale.span)
-        return Judgment(task.unflipped(value) if question.flipped else value, tuple(verdicts), sd)
+        return Reading(task.unflipped(value) if question.flipped else value, tuple(verdicts), sd)
 
 
 def _asking_why(request: Request, verdict: Verdict) -> Request:

@@ -8,6 +8,8 @@ from judgetests.data.cells import column_key
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 
 ROLES = ("question", "reference", "candidate", "a", "b")
+RIVALS_COLUMN = "scene"
+"""Scored items with the same value in this column answer the same problem, and so compete."""
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ class Expense(BaseModel):
         )
 
     @classmethod
-    def shown_by(cls, evidence: Evidence) -> "Expense":
-        judgments = evidence.readings[ANCHOR][0].judgments
-        return cls.from_replies([[verdict.reply for verdict in judgment.verdicts] for judgment in judgments])
+    def from_evidence(cls, evidence: Evidence) -> "Expense":
+        readings = evidence.readings[ANCHOR][0].readings
+        return cls.from_replies([[verdict.reply for verdict in reading.verdicts] for reading in readings])
 
 
 def _typical(average: Callable[[Iterable[float]], float], by_item: Sequence[Sequence[float | None]]) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -44,14 +44,15 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Judgment:
-    """What the replies to one question come to. Items with the very same replies can share one."""
+class Reading:
+    """The result of asking the judge about one item once."""
 
     value: float
     """A score, or the chosen *candidate* whatever its place. NaN where a reply was invalid."""
     verdicts: tuple[Verdict, ...]
     sd: float
     """The standard deviation of the score under its label probabilities, or among an ensemble's members."""
+    requests: tuple[Request, ...] = ()
 
     @property
     def problem(self) -> str | None:
@@ -60,29 +61,22 @@ class Judgment:
         return next((verdict.problem for verdict in self.verdicts if verdict.problem), "the members' votes are tied")
 
 
-@dataclass(frozen=True, slots=True)
-class Reading(Judgment):
-    """What the judge made of one item under one perturbation."""
-
-    requests: tuple[Request, ...]
-
-
 @dataclass(frozen=True)
 class Sample:
-    """A reading of each item. Each is put together when it is looked at, since a replay needs few of its requests."""
+    """A reading of each item. Index it to get a reading with its requests."""
 
-    judgments: Sequence[Judgment]
+    readings: Sequence[Reading]
+    """Without their requests, of which a replay needs few. Items with the very same replies can then share one."""
     requests_on: Callable[[int], tuple[Request, ...]]
 
     def __getitem__(self, row: int) -> Reading:
-        judgment = self.judgments[row]
-        return Reading(judgment.value, judgment.verdicts, judgment.sd, self.requests_on(row))
+        return replace(self.readings[row], requests=self.requests_on(row))
 
     def __iter__(self) -> Iterator[Reading]:
         return map(self.__getitem__, range(len(self)))
 
     def __len__(self) -> int:
-        return len(self.judgments)
+        return len(self.readings)
 
 
 Samples = list[Sample]
@@ -90,7 +84,7 @@ Samples = list[Sample]
 
 def table_of(samples: Samples) -> Floats:
     """The verdicts as a table of items x samples."""
-    return np.array([[judgment.value for judgment in sample.judgments] for sample in samples]).T
+    return np.array([[reading.value for reading in sample.readings] for sample in samples]).T
 
 
 def repeat_of(reading: str, number: int) -> str:
@@ -104,7 +98,7 @@ def split_repeat(name: str) -> tuple[str, int]:
     return (reading, int(number)) if mark and number.isdecimal() else (name, 0)
 
 
-def how_invalid_replies_end(readings: Sequence[Judgment]) -> list[str]:
+def how_invalid_replies_end(readings: Sequence[Reading]) -> list[str]:
     """Lines that quote the ends of a few invalid replies, if most are invalid.
 
     The cause is then usually in how the judge words its verdict.

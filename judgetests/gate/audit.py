@@ -12,7 +12,7 @@ from judgetests.evidence.rows import as_stored
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.regression.comparison import Comparison
-from judgetests.gate.regression.repeats import Looks
+from judgetests.gate.regression.repeats import SequentialTest
 from judgetests.gate.regression.rule import allowing_for_rounding
 from judgetests.gate.thresholds import check_threshold
 from judgetests.measure.changes import differing
@@ -65,7 +65,7 @@ class Audit:
         if not (isinstance(check, RegressionCheck) and self.baseline.repeats):
             return False
         first = self._comparison(check, self._intact)
-        settled = Looks(first, self.baseline.repeats[: check.settings.repeats - 1]).settle(())
+        settled = SequentialTest(first, self.baseline.repeats[: check.settings.repeats - 1]).settle(())
         return settled is None or settled.result()[0] == "met"
 
     def systematic(self, fault: str) -> Finding:
@@ -115,7 +115,7 @@ class Audit:
 
     def _checks_that_catch(self, broken: Observations) -> Iterator[str]:
         checks, measurer = self._passing_checks, self._measurer(broken)
-        measurer.take_over(self._intact, differing(self.seen, broken))
+        measurer.reuse_unchanged_slices(self._intact, differing(self.seen, broken))
         return self._failing_check_names(measurer, checks)
 
     def _comparison(self, check: RegressionCheck, measurer: Measurer) -> Comparison:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from judgetests.evidence.evidence import Evidence
-from judgetests.measure.changes import Comparand, differing
+from judgetests.measure.changes import ComparedMetric, differing
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats.paired import Paired, permutation_p_values
 from judgetests.stats.statistic import Floats, Mask, mean
@@ -38,7 +38,7 @@ def is_like_a_constant(measurer: Measurer, subject: Subject | None, passes: Pass
         return not _has_smaller_errors(seen, rivals, measurer)
     is_better = measurer.once((_is_better_on, subject), lambda: _is_better_on(subject, measurer))
     if is_better is None:
-        seen = seen if measurer.estimate_of(subject) == "anchor" else measurer.observations(subject)
+        seen = seen if measurer.estimate_for(subject) == "anchor" else measurer.observations(subject)
         is_better = _has_smaller_errors(seen, rivals, measurer)
     return not is_better
 
@@ -55,15 +55,15 @@ def _constants_that_pass(measurer: Measurer, subject: Subject | None, passes: Pa
     verdicts = _constants_to_try(measurer, subject, seen)
     if subject and not measurer.metrics[subject.metric].reads_gold:  # No constant is better than another.
         return verdicts
-    if subject and measurer.estimate_of(subject) == "calibrated":  # A calibrator makes the same of any constant.
+    if subject and measurer.estimate_for(subject) == "calibrated":  # A calibrator makes the same of any constant.
         return verdicts if would_pass(verdicts[0]) else []
     return list(filter(would_pass, verdicts))
 
 
 def _is_better_on(subject: Subject, measurer: Measurer) -> bool | None:
     """Whether the judge is significantly better than the best constant. None if the metric cannot tell."""
-    metric, seen = measurer.metric_of(subject), measurer.counted_items(subject, measurer.observations(subject))
-    if not len(seen) or not measurer.sets_scores_beside_gold(subject) or metric.reads_raters:
+    metric, seen = measurer.metric_for(subject), measurer.counted_items(subject, measurer.observations(subject))
+    if not len(seen) or not measurer.compares_scores_with_gold(subject) or metric.reads_raters:
         return None
     constants = [_constant_judge(verdict, seen) for verdict in _constants_to_try(measurer, subject, seen)]
     badness = np.array([_badness(metric, constant) for constant in constants])
@@ -74,7 +74,7 @@ def _is_better_on(subject: Subject, measurer: Measurer) -> bool | None:
         return None
     best = constants[int(np.nanargmin(badness))]
     return _is_significant(
-        Comparand(metric, list(seen.readings)).pair(seen, best), seen, differing(seen, best), measurer
+        ComparedMetric(metric, list(seen.readings)).pair(seen, best), seen, differing(seen, best), measurer
     )
 
 

@@ -87,8 +87,8 @@ def _shows_quality(subject: Subject, measurer: Measurer) -> bool:
 
     It is measured on all the items, since in a slice one verdict may well be right throughout.
     """
-    evaluation, metric = measurer.evaluation, measurer.metric_of(subject)
-    if measurer.sets_scores_beside_gold(subject):
+    evaluation, metric = measurer.evaluation, measurer.metric_for(subject)
+    if measurer.compares_scores_with_gold(subject):
         return _beats_chance(
             evaluation,
             measurer.observations(subject),

@@ -28,7 +28,7 @@ def _too_loose_for_this_gold(evaluation: Evaluation, check: ThresholdCheck, item
     worst = replace(items, readings={ANCHOR: np.full((len(items), 1), np.nan)})
     measurer = Measurer(evaluation, Evidence.from_observations(worst))
     subject = Subject.from_scope(check.metric, threshold)
-    is_on_anchors = measurer.sets_scores_beside_gold(subject) and threshold.estimate == "anchor" and not metric.needs
+    is_on_anchors = measurer.compares_scores_with_gold(subject) and threshold.estimate == "anchor" and not metric.needs
     # Any gold lets these reach the end of their range, or else they have no one worst answer.
     is_exempt = metric.any_range or metric.reads_raters or metric.per_class
     if not is_on_anchors or is_exempt or threshold.bound:

@@ -18,7 +18,7 @@ from judgetests.gate.rule import Rule
 from judgetests.measure import findings
 from judgetests.measure.estimates import Calibrated
 from judgetests.measure.measurer import Measurement, Measurer, Subject
-from judgetests.measure.raters import IS_A_RATER, AgainstRaters
+from judgetests.measure.raters import IS_A_RATER, RaterComparison
 from judgetests.stats.statistic import Rate
 from judgetests.suite.check_specs import Threshold
 from judgetests.suite.evaluation import Target, ThresholdCheck
@@ -97,7 +97,7 @@ def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bo
     """Every test has the anchor, so such checks give the same result whichever tests are selected."""
     subject = Subject.from_scope(check.metric, check.threshold)
     is_plain = measurer.readings(subject) == (ANCHOR,) and not check.threshold.slice
-    return is_plain and not check.xfail and measurer.sets_scores_beside_gold(subject)
+    return is_plain and not check.xfail and measurer.compares_scores_with_gold(subject)
 
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
@@ -114,7 +114,7 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
         # A constant can beat raters who hardly agree, and a rater's copy beats the rest, without judging at all.
         if raters.is_a_rater:
             result, headline = "unmeasured", f"{headline}, but {IS_A_RATER}"
-        elif doubt := raters.short_of_the_constant:
+        elif doubt := raters.why_not_better_than_constant:
             result, headline = "missed", f"{headline}, but {doubt}"
     low, high = worst.ci
     sample = f"95% CI {interval(worst.ci)}, " if not math.isnan(low) else ""
@@ -152,7 +152,7 @@ def limits(threshold: Threshold) -> str:
 def _ends(threshold: Threshold, measured: Measurement) -> tuple[float, float]:
     """The lowest and highest values that must lie within the limits."""
     low, high = measured.ci if threshold.bound else (measured.value, measured.value)
-    return min([low, *measured.could_be]), max([high, *measured.could_be])
+    return min([low, *measured.extremes]), max([high, *measured.extremes])
 
 
 def _worst(threshold: Threshold, measurements: Sequence[Measurement]) -> Measurement:
@@ -183,14 +183,14 @@ def _compare(threshold: Threshold, measured: Measurement) -> tuple[Result, str]:
         return "met", f"{number(measured.value)} meets {limits(threshold)}"
     end = "lower" if missed.value == low else "upper"
     subject = f"{number(measured.value)}, but its {end} bound, {missed.shown}," if threshold.bound else missed.shown
-    if missed.value in set(measured.could_be) - {measured.value}:
+    if missed.value in set(measured.extremes) - {measured.value}:
         subject = f"{number(measured.value)}, but with invalid replies at their worst {missed.shown},"
     return "missed", f"{subject} is {missed.beyond}"
 
 
-def _against_raters(check: ThresholdCheck, measurer: Measurer) -> AgainstRaters | None:
+def _against_raters(check: ThresholdCheck, measurer: Measurer) -> RaterComparison | None:
     return (
-        AgainstRaters.from_measurer(measurer, check.threshold.estimate)
+        RaterComparison.from_measurer(measurer, check.threshold.estimate)
         if measurer.metrics[check.metric].reads_raters
         else None
     )
@@ -203,7 +203,7 @@ def _counted_against(
     if math.isnan(measured.value):
         return (), None
     seen = measurer.counted_items(measured, measurer.observations(measured))
-    share = measurer.metric_of(measured).statistic(seen)
+    share = measurer.metric_for(measured).statistic(seen)
     if not isinstance(share, Rate):
         return (), None
     is_too_low = threshold.max is None or (
@@ -218,7 +218,7 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     lines = findings.invalid_replies(measurer.evidence) + findings.cautions(measurer.evidence)
     if metric.counts_invalid:
         anchors = measurer.evidence.readings.get(ANCHOR)
-        return lines + (how_invalid_replies_end(anchors[0].judgments) if anchors else [])
+        return lines + (how_invalid_replies_end(anchors[0].readings) if anchors else [])
     if measured.valid_only is not None:
         valid_only = number(measured.valid_only)
         lines.append(f"An invalid reply counts as the worst answer. Over valid replies alone it is {valid_only}.")

@@ -27,7 +27,7 @@ class Judge(JudgeSpec):
         """Yields each request's position and reply, in any order, as soon as it has it."""
         for index, request in enumerate(requests):
             try:
-                reply = self.reply(request.with_own_fields())
+                reply = self.reply(request.with_copied_fields())
             except (JudgetestsError, KeyboardInterrupt):
                 raise
             except BaseException as error:  # Neither sys.exit() nor pytest.skip() may end in a green run.

@@ -51,7 +51,7 @@ class ReplayJudge(TableSpec, Judge):
     _preferences: Layout | None = PrivateAttr(None)
     """The dataset's layout, if the dataset deals chosen and rejected candidates to A and B."""
 
-    recorded = True
+    is_replay = True
     operational = frozenset({"rows"})  # Their hash stands for them.
 
     def replies_on(self, occasions: Sequence[Occasion]) -> list[Reply]:

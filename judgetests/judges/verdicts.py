@@ -158,7 +158,7 @@ def _from_probabilities(judge: JudgeSpec, request: Request, reply: Reply, logpro
 
 def _pick(judge: JudgeSpec, request: Request, probabilities: Mapping[float, float]) -> float:
     values, peak = list(probabilities), max(probabilities.values())
-    if request.temperature > 0 and not judge.recorded:
+    if request.temperature > 0 and not judge.is_replay:
         tempered = [(p / peak) ** (1 / request.temperature) for p in probabilities.values()]
         return Random(request.seed).choices(values, tempered)[0]
     return request.task.pick(probabilities, judge.pick)

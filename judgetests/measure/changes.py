@@ -73,7 +73,7 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Comparand:
+class ComparedMetric:
     """What two runs are compared on: a metric, on all items or on the worst of some slices."""
 
     metric: Metric

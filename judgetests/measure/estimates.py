@@ -111,7 +111,7 @@ class Calibration:
             del plain["calibrator"]["recipe"]
         return plain
 
-    def misfit(self, settings: CalibrationSpec | None, noise: Iterable[str]) -> str | None:
+    def why_incompatible(self, settings: CalibrationSpec | None, noise: Iterable[str]) -> str | None:
         """Why a baseline's calibrator does not suit the suite as it is today."""
         fitted = self.calibrator.method, self.calibrator.alpha, self.calibrator.perturbations
         if settings and fitted == (settings.method, settings.alpha, sorted(noise)):

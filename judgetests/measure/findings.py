@@ -76,10 +76,10 @@ def routing(held_out: Calibrated) -> list[str]:
 def invalid_replies(evidence: Evidence) -> list[str]:
     samples = [sample for samples in evidence.readings.values() for sample in samples]
     invalid = [
-        (item.id, judgment.problem)
+        (item.id, reading.problem)
         for sample in samples
-        for item, judgment in zip(evidence.items, sample.judgments, strict=True)
-        if math.isnan(judgment.value)
+        for item, reading in zip(evidence.items, sample.readings, strict=True)
+        if math.isnan(reading.value)
     ]
     if not invalid:
         return []
@@ -91,7 +91,7 @@ def invalid_replies(evidence: Evidence) -> list[str]:
 
 def cautions(evidence: Evidence) -> list[str]:
     """Warns if the model gives the labels little of its probability, which no threshold would show."""
-    verdicts = (verdict for judgment in evidence.readings[ANCHOR][0].judgments for verdict in judgment.verdicts)
+    verdicts = (verdict for reading in evidence.readings[ANCHOR][0].readings for verdict in reading.verdicts)
     masses = [verdict.label_mass for verdict in verdicts if verdict.label_mass is not None]
     mass = float(np.median(masses)) if masses else 1.0
     if mass < SMALL_LABEL_MASS:

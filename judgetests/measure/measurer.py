@@ -48,7 +48,7 @@ class Measurement(Subject):
     """Why it is undefined."""
     valid_only: float | None = None
     """The value over valid replies alone, where some invalid ones counted as the worst answer."""
-    could_be: tuple[float, ...] = ()
+    extremes: tuple[float, ...] = ()
     """The extreme values that invalid replies could have led to, if no single verdict is the worst."""
 
 
@@ -88,7 +88,7 @@ class Measurer:
         stored = self.stored_calibration()
         if stored is None:
             return self.fresh_calibration
-        if misfit := stored.misfit(self.evaluation.calibration, self.noise):
+        if misfit := stored.why_incompatible(self.evaluation.calibration, self.noise):
             raise DataError(f"{misfit}. Update the baseline")
         return stored
 
@@ -106,7 +106,7 @@ class Measurer:
             raise SuiteError(f"{place}: no item is in the slice '{wanted}'. {nearest(wanted, names)}")
         return [wanted]
 
-    def metric_of(self, subject: Subject) -> Metric:
+    def metric_for(self, subject: Subject) -> Metric:
         label = None if subject.class_ is None else self.evaluation.scale.read(subject.class_)
         return self.metrics[subject.metric].for_class(label)
 
@@ -134,33 +134,33 @@ class Measurer:
         self, subject: Subject, calibration: Calibration | None = None, *, drop_invalid: bool = False
     ) -> Callable[[Observations], Observations]:
         """The function that turns readings into the scores that `subject` is measured on."""
-        estimate = self.estimate_of(subject)
+        estimate = self.estimate_for(subject)
         if estimate == "calibrated":
             return lambda seen: (calibration or self.fresh_calibration).apply(as_stored(seen))
         if estimate == "anchor":
             return lambda seen: seen
         return partial(pooled, noise=self.noise, denoise=estimate == "denoised", drop_invalid=drop_invalid)
 
-    def estimate_of(self, subject: Subject) -> Estimate:
+    def estimate_for(self, subject: Subject) -> Estimate:
         metric = self.metrics[subject.metric]
         if metric.counts_invalid:
             return "anchor"
         return "calibrated" if metric.calibrator else subject.estimate
 
-    def sets_scores_beside_gold(self, subject: Subject) -> bool:
+    def compares_scores_with_gold(self, subject: Subject) -> bool:
         """Whether the metric is certain to compare the judge's scores with gold.
 
         A plugin's metric may ignore gold without saying so, and calibrated scores have learnt from gold.
         """
         is_from_the_task = any(metric.name == subject.metric for metric in self.evaluation.task.metrics)
         return (
-            is_from_the_task and self.metrics[subject.metric].reads_gold and self.estimate_of(subject) != "calibrated"
+            is_from_the_task and self.metrics[subject.metric].reads_gold and self.estimate_for(subject) != "calibrated"
         )
 
     def observations(self, subject: Subject) -> Observations:
         """Just the items and the scores that `subject` is measured on."""
         is_stored = self.metrics[subject.metric].calibrator == "stored"
-        key = self.readings(subject), self.estimate_of(subject), is_stored
+        key = self.readings(subject), self.estimate_for(subject), is_stored
         if key not in self._estimated:
             calibration = self.calibration_in_force if is_stored else None
             estimator = self.estimator(subject, calibration, drop_invalid=self.evaluation.excludes_invalid)
@@ -186,13 +186,13 @@ class Measurer:
             self._cached[key] = compute()
         return cast(T, self._cached[key])
 
-    def take_over(self, other: "Measurer", changed: Mask) -> None:
+    def reuse_unchanged_slices(self, other: "Measurer", changed: Mask) -> None:
         """Reuses another measurer's results for the slices with no `changed` item, if they depend on no others."""
         untouched = {name for name, rows in other.slices.items() if not changed[rows].any()}
         self._measured |= {
             subject: measured
             for subject, measured in other._measured.items()
-            if subject.slice in untouched and self.estimate_of(subject) == "anchor"
+            if subject.slice in untouched and self.estimate_for(subject) == "anchor"
         }
 
     def coverage_p_value(self, target: float) -> float:
@@ -201,13 +201,13 @@ class Measurer:
         held_out = held_out.take(held_out.valid()) if self.evaluation.excludes_invalid else held_out
         return self.calibration_in_force.shortfall_p_value(held_out, target, self.evaluation.suite.seed)
 
-    def everything(self) -> Iterator[Measurement]:
+    def all_measurements(self) -> Iterator[Measurement]:
         """Every metric that applies and that the evidence allows."""
         gated = self.evaluation.gated_metrics
         # Intervals for every metric in every slice would be most of an unchanged run's time.
         quick = replace(self, with_intervals=False, _measured={})
         for metric in self.metrics.values():
-            if (metric.always_reported or metric.name in gated) and not self.evaluation.why_not(metric):
+            if (metric.always_reported or metric.name in gated) and not self.evaluation.why_not_measurable(metric):
                 for perturbation in metric.breakdown(self.evidence.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if not self.evidence.lacks(self.readings(subjects[0])):
@@ -221,7 +221,7 @@ class Measurer:
         return seen
 
     def measure_on(self, subject: Subject, seen: Observations) -> Measurement:
-        metric, seen = self.metric_of(subject), self.counted_items(subject, seen)
+        metric, seen = self.metric_for(subject), self.counted_items(subject, seen)
         valid = seen.valid(seen.readings) | metric.counts_invalid
         if not len(seen):
             return Measurement(**vars(subject), value=math.nan, reason="no item is left to measure")
@@ -235,5 +235,5 @@ class Measurer:
         return replace(
             measured,
             valid_only=metric.statistic(seen.take(valid)).value if valid.any() else None,
-            could_be=tuple(metric.statistic(filled).value for filled in metric.stand_ins(seen)),
+            extremes=tuple(metric.statistic(filled).value for filled in metric.stand_ins(seen)),
         )

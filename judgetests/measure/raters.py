@@ -26,18 +26,18 @@ IS_A_RATER = "the judge's verdicts are one rater's labels, so it is compared wit
 
 
 @dataclass(frozen=True)
-class AgainstRaters:
+class RaterComparison:
     evaluation: Evaluation
     seen: Observations
     ratings: Floats
 
     @classmethod
-    def from_measurer(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "AgainstRaters | None":
+    def from_measurer(cls, measurer: Measurer, estimate: Estimate = "anchor") -> "RaterComparison | None":
         """None without two raters. It uses all items, since in a slice one answer may be right throughout."""
         return measurer.once((cls, estimate), lambda: cls._build(measurer, estimate))
 
     @classmethod
-    def _build(cls, measurer: Measurer, estimate: Estimate) -> "AgainstRaters | None":
+    def _build(cls, measurer: Measurer, estimate: Estimate) -> "RaterComparison | None":
         seen = measurer.evidence.seen.only([ANCHOR])
         if seen.ratings is None:
             return None
@@ -53,7 +53,7 @@ class AgainstRaters:
         return bool(len(self._copied_raters))
 
     @property
-    def short_of_the_constant(self) -> str | None:
+    def why_not_better_than_constant(self) -> str | None:
         """Why the judge is not shown to beat the best constant."""
         constant, judge = self._against_constant.values
         if self._margin_interval[0] > 0:
@@ -84,7 +84,7 @@ class AgainstRaters:
         if not self.is_a_rater:
             return [*self._test_in_words(), *self._agreement_in_words()]
         others = np.delete(self.ratings, self._copied_raters, axis=1)
-        fair = AgainstRaters(self.evaluation, replace(self.seen, ratings=others), others)
+        fair = RaterComparison(self.evaluation, replace(self.seen, ratings=others), others)
         lines = ["These figures leave out the rater whose labels the judge repeats.", *fair.in_words()]
         return [" ".join(lines)] if len(lines) > 1 else []
 
@@ -94,7 +94,9 @@ class AgainstRaters:
         epsilon, (constant, judge) = self.evaluation.suite.epsilon, self._against_constant.values
         win_rate, items = win_rate_at(epsilon).statistic(self.seen).value, self._panel.items_of_rater
         tested = int((items >= alt_test.FEWEST_ITEMS).sum())
-        doubt = "it wins against under half of them" if win_rate < PASSING_WIN_RATE else self.short_of_the_constant
+        doubt = (
+            "it wins against under half of them" if win_rate < PASSING_WIN_RATE else self.why_not_better_than_constant
+        )
         conclusion = f"is not shown to match the raters, since {doubt}" if doubt else "is as good as a rater"
         ends = interval(self._margin_interval, 3)
         spread = f", 95% CI {ends}" if ends else ""

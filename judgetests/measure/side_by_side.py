@@ -31,5 +31,5 @@ def side_by_side(measurer: Measurer) -> Iterator[Measurement]:
     shared = scores[estimates[-1]].ids
     for estimate, seen in scores.items():
         for metric in METRICS:
-            if not evaluation.why_not(measurer.metrics[metric]):
+            if not evaluation.why_not_measurable(measurer.metrics[metric]):
                 yield measurer.measure_on(Subject(metric, estimate=estimate), seen.take(np.isin(seen.ids, shared)))

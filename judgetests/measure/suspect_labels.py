@@ -98,18 +98,16 @@ def _pair_confidence(sample: Sample) -> Floats:
     """For a judge that scores each candidate of a pair: how the gap between the two ranks among all its gaps."""
     if [request.side for request in sample[0].requests] != ["a", "b"]:
         return np.ones((len(sample), 1))
-    gaps = np.nan_to_num(
-        [abs(judgment.verdicts[0].value - judgment.verdicts[1].value) for judgment in sample.judgments]
-    )
+    gaps = np.nan_to_num([abs(reading.verdicts[0].value - reading.verdicts[1].value) for reading in sample.readings])
     return np.asarray(np.searchsorted(np.sort(gaps), gaps, side="right") / len(gaps))[:, None]
 
 
 def _with_probabilities(seen: Observations, table: Floats, sample: Sample, *, is_flipped: bool) -> Floats:
     """Uses a reply's label probabilities in place of its verdict, if they are for the scale's labels."""
     labels, meaning = seen.scale.labels or (), seen.task.unflipped if is_flipped else float
-    for row, judgment in enumerate(sample.judgments):
-        verdict, *others = judgment.verdicts
-        if verdict.probabilities and not others and meaning(verdict.value) == judgment.value:
+    for row, reading in enumerate(sample.readings):
+        verdict, *others = reading.verdicts
+        if verdict.probabilities and not others and meaning(verdict.value) == reading.value:
             chances = {meaning(value): chance for value, chance in verdict.probabilities.items()}
             if chances.keys() <= set(labels) and not seen.scale.any_range:
                 table[row] = [chances.get(label, 0.0) for label in labels]

@@ -74,7 +74,7 @@ class Ending:
             yield from terminal.findings(results)
             yield Line(f"{self._write_error}\nSo there is no verdict on the merge.", "red")
             return
-        yield from terminal.lines_of(results, verbose=config.get_verbosity() > 0)
+        yield from terminal.summary_lines(results, verbose=config.get_verbosity() > 0)
         if self._addopts_left_tests_out:
             yield Line("'addopts' leaves tests out. To do that, select them on the command line.", "red")
         has_a_reason = any(accepted.reason for check in results.checks for accepted in check.accepted)

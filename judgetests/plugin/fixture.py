@@ -60,7 +60,7 @@ class JudgeUnderTest:
         item = Item(item_id, shown, gold=math.nan, cluster=item_id, slices={})
         self._collector.refuse_blank_columns([item])
         return self._collector.evaluation.task.plain(
-            self._collector.read([item], [perturbation])[perturbation][sample][0].value
+            self._collector.take_readings([item], [perturbation])[perturbation][sample][0].value
         )
 
     def measure(
@@ -79,7 +79,7 @@ class JudgeUnderTest:
             raise SuiteError(f"unknown slice '{slice}'. {nearest(slice, measurer.slices)}")
         if class_ is not None:
             scope = Scope.model_validate({"class": class_})
-            if problem := self._run.evaluation.why_not(measurer.metrics[metric], scope):
+            if problem := self._run.evaluation.why_not_measurable(measurer.metrics[metric], scope):
                 raise SuiteError(problem)
         return self._run.measure(Subject(metric, slice, perturbation, estimate, class_))
 

@@ -13,7 +13,7 @@ from judgetests.base.base_commit import BaseCommit
 from judgetests.base.git import GitError
 from judgetests.base.wording import short_path
 from judgetests.plugin.options import comes_from_the_ini, paths_among
-from judgetests.suite.detect import HOME, SUFFIXES, broken_link, files_under, is_suite
+from judgetests.suite.detect import SUFFIXES, SUITES_FOLDER, broken_link, files_under, is_suite
 
 
 class MissingSuites:
@@ -27,7 +27,7 @@ class MissingSuites:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collect_directory(self, path: Path) -> None:
-        if path.name == HOME:
+        if path.name == SUITES_FOLDER:
             self._suite_folders.add(path)
 
     @pytest.hookimpl(tryfirst=True)  # So that -k and -m apply to these tests too.

@@ -186,7 +186,7 @@ class QuestionWriter:
             pool = list(load_dataset(spec, evaluation.criterion.judge_task))
         else:
             pool = [
-                replace(exemplar, gold=evaluation.criterion.on_range(exemplar.gold))
+                replace(exemplar, gold=evaluation.criterion.to_judge_range(exemplar.gold))
                 for exemplar in load_dataset(spec, evaluation.task)
             ]
         if len(pool) < exemplars.count:

@@ -65,7 +65,7 @@ class Request:
     def get(self, name: str, default: Any = None) -> Any:
         return self.fields.get(name, default)
 
-    def with_own_fields(self) -> "Request":
+    def with_copied_fields(self) -> "Request":
         """With a copy of the fields, for code that may change them, such as by adding a turn to a chat."""
         shared = {name: cell for name, cell in self.fields.items() if isinstance(cell, dict | list)}
         return replace(self, fields=AliasedFields({**self.fields, **copy.deepcopy(shared)}, self.aliases))

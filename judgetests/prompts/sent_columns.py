@@ -16,7 +16,7 @@ def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
     names = {name for name, cell in item.fields.items() if any(images_in(cell))}
     for part in evaluation.parts:
         judge = part.judge
-        if judge.recorded:
+        if judge.is_replay:
             names.update(item.columns if item.place and not set(ROLES) & set(item.columns) else ROLES)
         elif judge.gets_every_column or part.scores_candidates:  # A candidate's columns go by other names there.
             names.update(item.columns)

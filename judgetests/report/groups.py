@@ -65,7 +65,7 @@ def flag_groups(
     )
     yield flag(
         "mispicked",
-        seen.mask_of(np.array(mispicked, np.intp)),
+        seen.mask_for(np.array(mispicked, np.intp)),
         "The judge scores it highest among its rivals, and gold does not.",
     )
     yield flag(

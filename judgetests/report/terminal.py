@@ -25,7 +25,7 @@ class Line:
     bold: bool = False
 
 
-def lines_of(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> list[Line]:
+def summary_lines(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> list[Line]:
     """Gives the fullest form that fits one screen. Failures and news are kept even if they take more."""
     if verbose:
         return findings(results) + verdict_lines(results)
@@ -54,7 +54,7 @@ def verdict_lines(results: Results) -> list[Line]:
 
 def render_text(results: Results, *, verbose: bool, how_to_see_all: str = "-v") -> str:
     """The lines as one text, after the failures' messages, for use where pytest has not printed those."""
-    lines = lines_of(results, verbose=verbose, how_to_see_all=how_to_see_all)
+    lines = summary_lines(results, verbose=verbose, how_to_see_all=how_to_see_all)
     messages = [
         printable(f"{check.message}\n  {check.file}:{check.line}") for check in table.distinct_failures(results)
     ]

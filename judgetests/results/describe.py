@@ -11,18 +11,19 @@ import numpy as np
 
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
+from judgetests.data.layout import RIVALS_COLUMN
 from judgetests.evidence.readings import repeat_of
 from judgetests.evidence.rows import as_stored, to_rows
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_and_now
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.reasons import Concessions
-from judgetests.gate.regression.repeats import Today
+from judgetests.gate.regression.repeats import RunReadings
 from judgetests.measure import findings
 from judgetests.measure.changes import Overlap, shared_ids
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.measure.measurer import Measurer, Subject
-from judgetests.measure.raters import AgainstRaters, rater_alpha
+from judgetests.measure.raters import RaterComparison, rater_alpha
 from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import BaselineVerdicts, ItemStates, deployed_verdicts
@@ -34,14 +35,14 @@ MOST_RATIONALES = 20
 
 
 @dataclass(frozen=True)
-class Description:
+class EvaluationDescriber:
     """Builds the `EvaluationRecord` of one evaluation."""
 
     measurer: Measurer
     guard: Guard | None
     """None if the evaluation has no regression test."""
 
-    def unexplained(self) -> list[int]:
+    def positions_needing_rationale(self) -> list[int]:
         """The positions of the items whose rationale a reviewer would want."""
         states = self._states
         return [row for row in states.order if states.wrong[row] or states.changed[row]][:MOST_RATIONALES]
@@ -51,9 +52,9 @@ class Description:
     ) -> EvaluationRecord:
         measurer, baseline_verdicts = self.measurer, self._baseline_verdicts
         evidence, evaluation, seen = measurer.evidence, measurer.evaluation, measurer.evidence.seen
-        raters = AgainstRaters.from_measurer(measurer)
+        raters = RaterComparison.from_measurer(measurer)
         rater_findings = raters.in_words() if raters else []
-        measurements = [*measurer.everything(), *(raters.measurements() if raters else ())]
+        measurements = [*measurer.all_measurements(), *(raters.measurements() if raters else ())]
         can_pool = not evidence.lacks(measurer.noise)
         routing, routed, routed_as_recorded = _routes(measurer) if can_pool and evaluation.calibration else ([], {}, {})
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
@@ -150,7 +151,7 @@ class Description:
         check, evidence = self.measurer.evaluation.regression, self.measurer.evidence
         if not (check and self._baseline and self._baseline_verdicts):
             return {}
-        most = Today(check, self.measurer).most
+        most = RunReadings(check, self.measurer).max_readings
         if most <= 1:
             return {}
         taken = [number for number in range(1, most) if not evidence.lacks([repeat_of(ANCHOR, number)])]
@@ -173,11 +174,11 @@ def _prompts(measurer: Measurer) -> list[object]:
 
 
 def _rivalries(measurer: Measurer) -> list[str]:
-    """A cluster may be a whole log, so a `scene` column is the surer guide, unless a metric ranks within clusters."""
+    """A cluster may hold many sets of rivals, so their column counts, unless a metric ranks within clusters."""
     items, gated = measurer.evidence.items, measurer.evaluation.gated_metrics
     ranks_clusters = bool({"top1_accuracy", "ranking_accuracy"} & set(gated))
-    if not ranks_clusters and all("scene" in item.fields for item in items):
-        return [digest(item.fields["scene"])[:12] for item in items]
+    if not ranks_clusters and all(RIVALS_COLUMN in item.fields for item in items):
+        return [digest(item.fields[RIVALS_COLUMN])[:12] for item in items]
     are_candidates = ranks_clusters or (items[0].system and items[0].cluster != items[0].id)
     return [digest(item.cluster)[:12] for item in items] if are_candidates else []
 

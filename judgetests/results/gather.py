@@ -8,7 +8,7 @@ from pydantic import Field
 
 from judgetests.base.grouping import grouped
 from judgetests.evidence.work import Work
-from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, FullRun, Record, Results, Row, Status
+from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, Record, Results, Row, RunPlan, Status
 from judgetests.results.unfinished import now
 from judgetests.suite.checks import INVALID_RATE
 
@@ -21,7 +21,7 @@ class CheckResult(Record):
     check: CheckRecord
     evaluation: EvaluationRecord | None = None
     """It is sent only if the test took new readings."""
-    plan: FullRun | None = None
+    plan: RunPlan | None = None
     """It is sent once by each process."""
     outages: dict[str, str] = Field(default_factory=dict)
     figures: dict[str, int | float] = Field(default_factory=dict)
@@ -35,10 +35,10 @@ class CheckResult(Record):
 def gather(
     sent: Sequence[CheckResult],
     other_failures: Sequence[str] = (),
-    plan: FullRun | None = None,
+    plan: RunPlan | None = None,
     commit: str | None = None,
 ) -> Results:
-    plan = plan or next((result.plan for result in sent if result.plan), FullRun())
+    plan = plan or next((result.plan for result in sent if result.plan), RunPlan())
     planned = plan.tests
     position = {(file, test): index for file, tests in planned.items() for index, test in enumerate(tests)}
     checks = sorted(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from judgetests.base.errors import DataError
 from judgetests.results.gather import WORST_FIRST, CheckResult, gather
-from judgetests.results.records import FullRun, Results
+from judgetests.results.records import Results, RunPlan
 
 
 def merge(shards: Mapping[str, Results]) -> Results:
@@ -14,12 +14,12 @@ def merge(shards: Mapping[str, Results]) -> Results:
             raise DataError(f"{name} is a quick look under --judge-limit, so it is no shard of a full run")
     _require_one_checkout(shards)
     # A shard that selected no test knows no plan.
-    plans = [shard.plan for shard in shards.values() if shard.checks] or [FullRun()]
+    plans = [shard.plan for shard in shards.values() if shard.checks] or [RunPlan()]
     tests = {file: names for plan in plans for file, names in plan.tests.items()}
     tests |= {file: names for plan in plans for file, names in plan.tests.items() if names}
     unused = sorted({path for plan in plans for path in plan.unused_baselines})
     contents = {file: content for plan in plans for file, content in plan.contents.items()}
-    plan = FullRun(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
+    plan = RunPlan(tests=dict(sorted(tests.items())), contents=contents, unused_baselines=unused, base=plans[0].base)
     sent = []
     for shard in sorted(shards.values(), key=lambda shard: sum(check.status == "failed" for check in shard.checks)):
         rows = shard.rows_by_evaluation()

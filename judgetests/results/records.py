@@ -16,7 +16,7 @@ from judgetests.evidence.work import Work
 from judgetests.gate.outcome import Accepted, Movers, Note, Result
 from judgetests.results.unfinished import FORMAT
 from judgetests.stats.alt_test import DEFAULT_EPSILON
-from judgetests.suite.detect import HOME, SUFFIXES
+from judgetests.suite.detect import SUFFIXES, SUITES_FOLDER
 
 GUARD = "guard"
 """The name of the test that fails if a judge with no regression test is removed, or has its checks weakened."""
@@ -55,7 +55,7 @@ class Place(Record):
     def label(self) -> str:
         """The suite's name, with the folders that tell it from another of that name."""
         is_a_file = PurePosixPath(self.file).suffix in SUFFIXES
-        return self.file.removeprefix(f"{HOME}/").removesuffix(".yaml") if is_a_file else self.suite
+        return self.file.removeprefix(f"{SUITES_FOLDER}/").removesuffix(".yaml") if is_a_file else self.suite
 
     @property
     def title(self) -> str:
@@ -68,7 +68,7 @@ class Place(Record):
         readable = re.sub(r"[^\w.+-]", "_", names)
         is_plain = (
             self.judge
-            and self.file == f"{HOME}/{self.suite}.yaml"
+            and self.file == f"{SUITES_FOLDER}/{self.suite}.yaml"
             and readable == names
             and "-" not in f"{self.suite}{self.dataset}{self.criterion}"
         )
@@ -270,7 +270,7 @@ class EvaluationRecord(Place, Work):
         return {name: getattr(self, name) if name in _PER_ITEM_FIELDS else dumped[name] for name in names}
 
 
-class FullRun(Record):
+class RunPlan(Record):
     """What a full run would cover."""
 
     tests: dict[str, list[str]] = Field(default_factory=lambda: {"every suite": list[str]()})
@@ -293,7 +293,7 @@ class Results(Record):
     other_failures: list[str]
     """Tests outside the suites, and crashes."""
     unused_baselines: list[str]
-    plan: FullRun = Field(default_factory=FullRun)
+    plan: RunPlan = Field(default_factory=RunPlan)
     outages: dict[str, str] = Field(default_factory=dict)
     """Each server that was given up on, and why."""
     results: list[Row]

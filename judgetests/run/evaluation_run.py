@@ -14,8 +14,8 @@ from judgetests.collect.other_items import OtherItemsCollector
 from judgetests.collect.reply_cache import ReplyCache
 from judgetests.data.items import Item
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.history import ProjectHistory
 from judgetests.gate.guard.item_matching import ItemSet
+from judgetests.gate.guard.project_history import ProjectHistory
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.guard.second_question import SecondQuestion
@@ -25,7 +25,7 @@ from judgetests.gate.thresholds import ThresholdRule
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurement, Measurer, Subject
 from judgetests.prompts.sent_columns import sent_columns
-from judgetests.results.describe import Description
+from judgetests.results.describe import EvaluationDescriber
 from judgetests.results.records import EvaluationRecord, Place
 from judgetests.run.rule_evidence import RuleEvidence
 from judgetests.run.second_question_run import SecondQuestionRun
@@ -109,9 +109,12 @@ class EvaluationRun(RuleEvidence):
         if taken == self._last_described:
             return None
         self._last_described = taken
-        description, cautions = Description(self.measurer, self.guard if self.evaluation.regression else None), []
+        description, cautions = (
+            EvaluationDescriber(self.measurer, self.guard if self.evaluation.regression else None),
+            [],
+        )
         try:
-            rationales = self.collector.rationales(description.unexplained()) if with_rationales else {}
+            rationales = self.collector.rationales(description.positions_needing_rationale()) if with_rationales else {}
         except JudgetestsError as error:
             rationales, cautions = {}, [f"There are no rationales: {error}"]
         record = description.record(place, thumbnails, rationales, [*self.collector.remarks, *cautions])
@@ -151,7 +154,7 @@ class EvaluationRun(RuleEvidence):
 
     def _todays_items(self) -> ItemSet:
         items = self.collector.items
-        return ItemSet(self.collector.so_far().seen, items, sent_columns(self.evaluation, items[0]))
+        return ItemSet(self.collector.evidence_so_far().seen, items, sent_columns(self.evaluation, items[0]))
 
     def _items_at_base(self, former: Evaluation) -> ItemSet:
         items = self._context.load_base_items(former)

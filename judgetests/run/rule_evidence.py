@@ -17,7 +17,7 @@ class RuleEvidence:
     @property
     def measurer(self) -> Measurer:
         """A measurer of the evidence so far."""
-        evidence = self.collector.so_far()
+        evidence = self.collector.evidence_so_far()
         if self._measurer is None or self._measurer.evidence is not evidence:
             self._measurer = Measurer(self.evaluation, evidence, self._calibration)
         return self._measurer
@@ -26,5 +26,5 @@ class RuleEvidence:
         return list(dict.fromkeys([ANCHOR, *(name for rule in rules for name in rule.needs(self.measurer))]))
 
     def take_readings_for(self, rule: Rule) -> None:
-        while lacking := self.collector.so_far().lacks(self.readings_for([rule])):
+        while lacking := self.collector.evidence_so_far().lacks(self.readings_for([rule])):
             self.collector.collect(lacking)

@@ -82,7 +82,7 @@ class SecondQuestionRun:
         item_changes, parts = self._question.item_changes, self._question.todays_evaluation.parts
         if not (item_changes.old.items and item_changes.removed):
             return False
-        return bool(item_changes.new_columns) or any(part.judge.recorded for part in parts)
+        return bool(item_changes.new_columns) or any(part.judge.is_replay for part in parts)
 
     def _answer(self, collector: Collector, todays_measurer: Measurer) -> SecondAnswer:
         question, check = self._question, self._question.evaluation.regression
@@ -127,7 +127,7 @@ class SecondQuestionRun:
         """
         history, item_changes = self._question.guard.history, self._question.item_changes
         former = history.base_evaluation
-        if not (former and former.judge.recorded and todays_measurer.evaluation.judge.recorded):
+        if not (former and former.judge.is_replay and todays_measurer.evaluation.judge.is_replay):
             return None
         replay = self._open_collector(history.with_the_bases_files(former))
         collector = OtherItemsCollector(self._question.evaluation, item_changes.old.items, replay)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from judgetests.base.base_commit import BaseCommit
 from judgetests.base.errors import JudgetestsError, unexpected
-from judgetests.base.garbage import collecting_seldom
+from judgetests.base.garbage import fewer_garbage_collections
 from judgetests.base.git import GitError
 from judgetests.base.hashing import digest
 from judgetests.base.wording import printable
@@ -24,16 +24,16 @@ from judgetests.collect.reply_cache import ReplyCache
 from judgetests.collect.store import Store
 from judgetests.data.items import Item
 from judgetests.evidence.expense import Expense
+from judgetests.gate.guard.evaluation_history import EvaluationHistory
 from judgetests.gate.guard.guard import Guard
-from judgetests.gate.guard.history import ProjectHistory
+from judgetests.gate.guard.project_history import ProjectHistory
 from judgetests.gate.guard.reasons import ShownFailures, Update
-from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.recording import RecordingRule
 from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.guard.weakenings import needs_a_guard_test
 from judgetests.judges.resources import Resources
 from judgetests.results.gather import CheckResult
-from judgetests.results.records import GUARD, CheckRecord, FullRun, Place
+from judgetests.results.records import GUARD, CheckRecord, Place, RunPlan
 from judgetests.run.evaluation_run import EvaluationRun, SessionContext
 from judgetests.run.registry import Registry
 from judgetests.run.suite_tests import BrokenSuite, CheckTest, GuardTest, RefusedUpdate, SuiteTest
@@ -90,7 +90,7 @@ class Session:
         """The folders of the opened suites that are files."""
         self._has_sent_full_run = self._has_errors = self._has_looked_ahead = False
         self._to_undo = ExitStack()
-        self._to_undo.enter_context(collecting_seldom())
+        self._to_undo.enter_context(fewer_garbage_collections())
 
     def close(self) -> None:
         self._to_undo.close()
@@ -137,7 +137,7 @@ class Session:
         self, problems: Mapping[Path, str], folders: set[Path], asked_for: set[Path]
     ) -> list[SuiteTest]:
         """The tests for each suite in `problems`, and for each that is gone from `folders` or since the base."""
-        removed, moved = list[Recorded](), list[Path]()
+        removed, moved = list[EvaluationHistory](), list[Path]()
         with suppress(GitError):  # Each suite reports a base that cannot be read.
             lost = self._project_history.folders_that_lost_a_suite(asked_for, self.settings.root)
             removed = self._removed_evaluations(sorted(folders | lost))
@@ -179,8 +179,8 @@ class Session:
             evaluation_record = test.run.record_if_changed(
                 test.place, thumbnails, with_rationales=self.settings.rationales
             )
-            if evaluation_record and not any(judge.recorded for judge in test.judges):
-                expense = Expense.shown_by(test.run.collector.so_far())
+            if evaluation_record and not any(judge.is_replay for judge in test.judges):
+                expense = Expense.from_evidence(test.run.collector.evidence_so_far())
                 evaluation_record = evaluation_record.model_copy(update={"per_item": expense})
         # xdist cannot send NumPy's floats.
         plain_figures = {
@@ -253,10 +253,10 @@ class Session:
                 return [BrokenSuite(path, place, last_test_name, str(error))]
         return [CheckTest(path, place, evaluation.test_name(check.name), run, check) for check in checks]
 
-    def _removed_evaluations(self, folders: Iterable[Path]) -> list[Recorded]:
+    def _removed_evaluations(self, folders: Iterable[Path]) -> list[EvaluationHistory]:
         return [history for folder in folders for history in self._project_history.removed(folder)]
 
-    def _guard_tests(self, path: Path, removed: Iterable[Recorded]) -> list[SuiteTest]:
+    def _guard_tests(self, path: Path, removed: Iterable[EvaluationHistory]) -> list[SuiteTest]:
         guards = (Guard(history) for history in removed if history.suite_path == path)
         return [
             GuardTest(
@@ -272,7 +272,7 @@ class Session:
     def _remember_names(self, path: Path, tests: Sequence[SuiteTest]) -> None:
         self._test_names[path] = [test.name for test in tests]
 
-    def _full_run(self) -> FullRun:
+    def _full_run(self) -> RunPlan:
         """The tests of the suites that were opened, of those beside them, and of all under the same suites/."""
         folders = sorted(self._folders)
         trees = suite_trees({path for path in self._test_names if path.parent in folders}, self.settings.root)
@@ -285,7 +285,7 @@ class Session:
         with suppress(GitError):  # Each suite reports a base that cannot be read.
             base = self._project_history.base
             unused = [path for folder in folders for path in self._project_history.unused_baselines(folder)]
-        return FullRun(
+        return RunPlan(
             tests={self.file_name(path): self._test_names.get(path, []) for path in suites},
             # By lines, so that it is the same for a checkout with other line ends.
             contents={

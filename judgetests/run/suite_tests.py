@@ -131,7 +131,7 @@ class CheckTest(SuiteTest):
 
     def refuse_shortcuts(self) -> None:
         if not self.run.has_left_items_out():  # A few pairs may all have gold on one side.
-            refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.so_far().seen)
+            refuse_shortcuts(self.run.evaluation, self.check, self.run.collector.evidence_so_far().seen)
 
     def collect(self, selected: Iterable[SuiteTest]) -> None:
         run, rule = self.run, self.run.rule(self.check)
@@ -140,7 +140,7 @@ class CheckTest(SuiteTest):
         try:
             run.collect_for(rule, others)
         except DataError:  # If every reading was taken, a quick look has too few items for a calibrator.
-            if not run.has_left_items_out() or run.collector.so_far().lacks(run.readings_for([rule])):
+            if not run.has_left_items_out() or run.collector.evidence_so_far().lacks(run.readings_for([rule])):
                 raise
 
     def decide(self) -> Outcome:

@@ -56,7 +56,7 @@ class CheckBuilder:
         gated = [entry.metric for entry in self._written_thresholds(judge_name, judge)] + list(
             self._regression_metrics()
         )
-        seeds = ["temperature"] if judge.recorded else self.spec.stability.names
+        seeds = ["temperature"] if judge.is_replay else self.spec.stability.names
         metrics = [self.metrics[name] for name in gated]
         return [name for metric in metrics for name in (seeds if metric.across == "temperatures" else metric.needs)]
 
@@ -128,7 +128,7 @@ class CheckBuilder:
         """For each metric, a judge's thresholds replace the criterion's, and the criterion's replace the suite's."""
         layers: list[tuple[Where, Thresholds]] = [(["thresholds"], self.spec.thresholds)]
         if self.criterion:
-            criterion, where = self.spec.each_criterion[self.criterion], ["criteria", self.criterion, "thresholds"]
+            criterion, where = self.spec.criteria_or_default[self.criterion], ["criteria", self.criterion, "thresholds"]
             noun = f"{criterion.task or self.spec.task} metric"
             self.document.require_known(noun, criterion.thresholds, self.metrics, where)
             layers.append((where, criterion.thresholds))
@@ -141,7 +141,7 @@ class CheckBuilder:
                 yield _WrittenThreshold(metric, threshold, [*place, metric, index])
 
     def _require_measurable(self, evaluation: Evaluation, metric: str, scope: Scope, where: Where) -> None:
-        if problem := evaluation.why_not(self.metrics[metric], scope):
+        if problem := evaluation.why_not_measurable(self.metrics[metric], scope):
             raise self.document.error(where, self._naming_the_criterion(problem))
         if (scope.slice or scope.worst_slice) and not evaluation.dataset.slices:
             raise self.document.error(where, f"the dataset '{evaluation.dataset_name}' declares no slices")

@@ -23,14 +23,14 @@ class Criterion:
     labels: Mapping[str, float]
     """Maps each label that the judge may write to its value on the scale of `judge_task`."""
 
-    def on_scale(self, verdict: float) -> float:
+    def to_suite_scale(self, verdict: float) -> float:
         """Maps a verdict from the judge's range to the suite's scale."""
         ends, scale = self.judge.range, self.task.scale
         if not isinstance(ends, tuple):
             return verdict
         return min(max(scale.low + (verdict - ends[0]) * scale.span / (ends[1] - ends[0]), scale.low), scale.high)
 
-    def on_range(self, gold: float) -> float:
+    def to_judge_range(self, gold: float) -> float:
         """Maps a gold label from the suite's scale to the judge's range."""
         ends, scale = self.judge.range, self.task.scale
         if not isinstance(ends, tuple):

@@ -21,7 +21,7 @@ _NO_SUITES_IN = {".git", ".ipynb_checkpoints", "node_modules", "__pycache__", "s
 _HEAD_BYTES = 1 << 20
 
 SUFFIXES = (".yaml", ".yml")
-HOME = "suites"
+SUITES_FOLDER = "suites"
 """The usual name of a folder of suites."""
 
 
@@ -44,12 +44,12 @@ def is_suite(path: Path) -> bool:
     if {"judges", "datasets", "thresholds"} <= nested or (len(keys) > 1 and ("judges" in keys or names_a_task)):
         return True
     # Where suites are kept, a fragment or an emptied file is a broken suite.
-    return path.parent.name == HOME and ("judges" in keys or names_a_task or not head.strip())
+    return path.parent.name == SUITES_FOLDER and ("judges" in keys or names_a_task or not head.strip())
 
 
 def suite_trees(suites: set[Path], root: Path) -> set[Path]:
     """The folders named `suites`, below `root`, that hold any of these suites."""
-    return {above for path in suites for above in path.parents if above.name == HOME and root in above.parents}
+    return {above for path in suites for above in path.parents if above.name == SUITES_FOLDER and root in above.parents}
 
 
 def files_under(tree: Path) -> Iterator[Path]:

@@ -6,13 +6,13 @@ from typing import Any
 
 from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Evaluation
-from judgetests.suite.key_roles import OF_A_JUDGE, OF_A_SUITE, PROMPT_KEYS
+from judgetests.suite.key_roles import JUDGE_ROLES, PROMPT_KEYS, SUITE_ROLES
 from judgetests.suite.load import load_suite
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
 
-_KEPT = {*OF_A_JUDGE.checks, "baseline_from", "range", "scale"}
+_KEPT = {*JUDGE_ROLES.checks, "baseline_from", "range", "scale"}
 """The keys that a placeholder keeps. `range` and `scale` decide which checks are allowed."""
 
 
@@ -21,7 +21,7 @@ def load_earlier_suite(document: Document, vocabulary: Vocabulary) -> tuple[Eval
     document = with_variants(document)
     content = document.content
     if isinstance(content, dict):
-        content = {key: value for key, value in content.items() if key not in OF_A_SUITE.judge}
+        content = {key: value for key, value in content.items() if key not in SUITE_ROLES.judge}
     written = document.validate(SuiteSpec, content, ()).judges
     judges = {name: _placeholder(keys) for name, keys in written.items() if keys.get("datasets") != []}
     return load_suite(replace(document, content=content | {"judges": judges}), vocabulary)

@@ -17,7 +17,7 @@ from judgetests.tasks.scale import Scale
 from judgetests.tasks.task import Task
 
 BASELINES = "baselines"
-DICT = ".dict"
+DICT_SUFFIX = ".dict"
 """The suffix of the made-up file name of a suite that was given as a dict."""
 
 
@@ -129,7 +129,7 @@ class Evaluation:
     @property
     def is_replayed(self) -> bool:
         """Whether every verdict is a recorded one, so that no judge is asked."""
-        return all(part.judge.recorded or part.members for part in self.parts)
+        return all(part.judge.is_replay or part.members for part in self.parts)
 
     @property
     def has_raters(self) -> bool:
@@ -187,14 +187,14 @@ class Evaluation:
         named = zip((self.suite_path.stem, *self.names), (*earlier, self.criterion.spec.baseline_from), strict=True)
         choices = product(*(filter(None, [name, former]) for name, former in named if name))
         # A dict's baselines lie one level down, so that they do not look like those of a deleted suite file.
-        folder = self.suite_path.parent / BASELINES / ("dicts" if self.suite_path.suffix == DICT else "")
+        folder = self.suite_path.parent / BASELINES / ("dicts" if self.suite_path.suffix == DICT_SUFFIX else "")
         return tuple(folder / stem / f"{'-'.join(rest)}.jsonl" for stem, *rest in choices)
 
     def is_calibrated(self, target: Target) -> bool:
         metric = self.metrics[target.metric]
         return not metric.counts_invalid and bool(metric.calibrator or target.scope.estimate == "calibrated")
 
-    def why_not(self, metric: Metric, scope: Scope | None = None) -> str | None:
+    def why_not_measurable(self, metric: Metric, scope: Scope | None = None) -> str | None:
         """Says why a metric cannot be measured on this evaluation, or gives None if it can."""
         name, breakdown = metric.name, metric.breakdown(self.perturbations)
         if lacking := metric.requires(self.scale):

@@ -80,7 +80,7 @@ class JudgeSpec(Spec):
     """Keys that cannot change a reply. Every other key is part of a stored verdict's key."""
     needs_prompt: ClassVar[bool] = False
     """Whether it gets the default prompt even where the suite gives no rubric or exemplars."""
-    recorded: ClassVar[bool] = False
+    is_replay: ClassVar[bool] = False
     """Whether the replies exist already, so that nothing is rendered, sampled or stored."""
 
     @model_validator(mode="after")

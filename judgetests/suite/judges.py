@@ -26,7 +26,7 @@ class JudgeLoader:
     tasks: Mapping[str | None, Task]
     """Each criterion's task, by the criterion's name."""
 
-    def criteria_of(self, name: str) -> tuple[Criterion, ...]:
+    def load_criteria(self, name: str) -> tuple[Criterion, ...]:
         """Validates the judge with this name, and gives each criterion as that judge is asked for it."""
         where = ["judges", name]
         judge = self._judge(self.spec.judges[name], where)
@@ -47,7 +47,7 @@ class JudgeLoader:
             )
         if not judge.member_names():
             self._require_distinct(criteria)
-        if judge.recorded or judge.member_names():
+        if judge.is_replay or judge.member_names():
             return tuple(criteria)
         parts = self._prompt_parts(judge, criteria, where)
         return tuple(replace(criterion, judge=criterion.judge.model_copy(update=parts)) for criterion in criteria)
@@ -94,7 +94,7 @@ class JudgeLoader:
                 raise self.document.error([*where, key], next(filter(None, objections)))
 
     def _criterion(self, name: str | None, judge: JudgeSpec, judge_where: Where) -> Criterion:
-        spec, task, criterion_where = self.spec.each_criterion[name], self.tasks[name], ["criteria", name or ""]
+        spec, task, criterion_where = self.spec.criteria_or_default[name], self.tasks[name], ["criteria", name or ""]
         if judge.member_names():  # Its members read the criteria.
             with self.document.blaming(judge_where):
                 judge.check(task)
@@ -113,7 +113,7 @@ class JudgeLoader:
             )
         with self.document.blaming(criterion_where if spec.range else judge_where):
             judge_task = task.on_own_scale(judge.scale) if judge.scale else task
-            task, judge_task = task.on_range(judge.range) if judge.range else (task, judge_task)
+            task, judge_task = task.with_judge_range(judge.range) if judge.range else (task, judge_task)
         with self.document.blaming(judge_where):
             judge.check(judge_task)
         if name and not spec.labels and None in map(judge_task.scale.read, (judge.labels or {}).values()):
@@ -121,7 +121,7 @@ class JudgeLoader:
                 [*judge_where, "labels"], f"these do not suit the criterion '{name}'. Give it its own."
             )
         labels = {
-            written: self.document.on_scale(
+            written: self.document.to_suite_scale(
                 meaning, judge_task.scale, [*(criterion_where if spec.labels else judge_where), "labels", written]
             )
             for written, meaning in (judge.labels or {}).items()
@@ -133,14 +133,16 @@ class JudgeLoader:
         task = leading(criteria, self.spec).judge_task
         rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
         for label in rubric.levels if rubric else ():
-            self.document.on_scale(label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label])
+            self.document.to_suite_scale(
+                label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label]
+            )
         if exemplars:
             place = [*(where if judge.exemplars else []), "exemplars"]
             if self.spec.criteria or judge.range == "any":
                 raise self.document.error(place, "an exemplar has one label on the scale. Write these into the prompt.")
             scale = task.scale if criteria[0].scores_candidates else criteria[0].task.scale
             for written, meaning in (exemplars.gold_values or {}).items():
-                self.document.on_scale(meaning, scale, [*place, "gold_values", written])
+                self.document.to_suite_scale(meaning, scale, [*place, "gold_values", written])
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
         self._refuse_a_mistyped_name(prompt or "", where)
         needs_the_default = prompt is None and not judge.messages and (judge.needs_prompt or rubric or exemplars)

@@ -28,23 +28,23 @@ _READINGS = ("seed", "perturbations", "samples", "stability")
 PROMPT_KEYS = ("prompt", "system", "messages", "rubric", "exemplars")
 _VERDICT = ("field", "pattern", "labels", "range")
 
-OF_A_SUITE = KeyRoles(
+SUITE_ROLES = KeyRoles(
     data=_LABELS,
     checks=(*_READINGS, "invalid", "thresholds", "alt_test", "calibration", "regression"),
     judge=("rubric", "exemplars"),
     harmless=("description", "baseline_from", "audit"),
     sections=("datasets", "judges", "criteria"),
 )
-OF_A_DATASET = KeyRoles(
+DATASET_ROLES = KeyRoles(
     data=(*_TABLE, *_GOLD, "cluster", "system", "slices", "must_pass"), harmless=("labelled_by", "baseline_from")
 )
-OF_A_CRITERION = KeyRoles(
+CRITERION_ROLES = KeyRoles(
     data=(*_LABELS, "gold", "gold_values", "raters"),
     checks=("thresholds",),
     judge=(*_VERDICT, "description"),
     harmless=("baseline_from",),
 )
-OF_A_JUDGE = KeyRoles(
+JUDGE_ROLES = KeyRoles(
     checks=("datasets", "perturbations", "invalid", "thresholds", "xfail"),
     judge=(
         *PROMPT_KEYS,
@@ -65,16 +65,16 @@ OF_A_JUDGE = KeyRoles(
 
 def data_keys(evaluation: Evaluation) -> list[object]:
     """The values of the keys that define the data. An item needs a label for every criterion, so all criteria count."""
-    criteria = [(criterion.name, _values(criterion.spec, OF_A_CRITERION.data)) for criterion in evaluation.criteria]
-    return [_values(evaluation.suite, OF_A_SUITE.data), _values(evaluation.dataset, OF_A_DATASET.data), criteria]
+    criteria = [(criterion.name, _values(criterion.spec, CRITERION_ROLES.data)) for criterion in evaluation.criteria]
+    return [_values(evaluation.suite, SUITE_ROLES.data), _values(evaluation.dataset, DATASET_ROLES.data), criteria]
 
 
 def check_keys(evaluation: Evaluation) -> list[object]:
     """The values of the keys that define the checks, and this evaluation's share of alpha."""
     return [
-        _values(evaluation.suite, OF_A_SUITE.checks),
-        _values(evaluation.criterion.spec, OF_A_CRITERION.checks),
-        _values(evaluation.judge, OF_A_JUDGE.checks),
+        _values(evaluation.suite, SUITE_ROLES.checks),
+        _values(evaluation.criterion.spec, CRITERION_ROLES.checks),
+        _values(evaluation.judge, JUDGE_ROLES.checks),
         evaluation.regression and evaluation.regression.alpha,
     ]
 

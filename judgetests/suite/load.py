@@ -13,7 +13,7 @@ from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.judges import JudgeLoader
-from judgetests.suite.replayed import knowing_its_replays
+from judgetests.suite.replayed import with_replay_columns
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
@@ -74,7 +74,7 @@ class _Loader:
         """Each criterion's task."""
         self.document.require_known("task", [self.spec.task], self.vocabulary.tasks, ["task"])
         tasks = {}
-        for name, criterion in self.spec.each_criterion.items():
+        for name, criterion in self.spec.criteria_or_default.items():
             task, keys = self.spec.task_keys(criterion)
             where = ["criteria", name] if name and criterion.model_fields_set & {"task", *keys._fields} else []
             self.document.require_known("task", [task], self.vocabulary.tasks, [*where, "task"])
@@ -91,7 +91,7 @@ class _Loader:
         # The alt-test would be biased without the items that the raters disagree on. No check may rest on a guess.
         default = "draw" if self._gates_on_raters_and_not_gold else None
         return {
-            name: knowing_its_replays(
+            name: with_replay_columns(
                 dataset.model_copy(update={"even_split": dataset.even_split or default}), self.spec, self.document.path
             )
             for name, dataset in self.spec.datasets.items()
@@ -101,7 +101,7 @@ class _Loader:
     def _gates_on_raters_and_not_gold(self) -> bool:
         spec = self.spec
         named = [*spec.thresholds, *(spec.regression.named_metrics if spec.regression else ())]
-        named += [name for criterion in spec.each_criterion.values() for name in criterion.thresholds]
+        named += [name for criterion in spec.criteria_or_default.values() for name in criterion.thresholds]
         named += [name for judge in self._judges.values() for name in judge.thresholds]
         known = [metric for task in self._tasks.values() for metric in self.vocabulary.metrics(task.name).values()]
         gated = [metric for metric in known if metric.name in named]
@@ -115,7 +115,7 @@ class _Loader:
     def _criteria(self) -> dict[str, tuple[Criterion, ...]]:
         """Each judge's criteria."""
         loader = JudgeLoader(self.document, self.spec, self.vocabulary, self._tasks)
-        return {name: loader.criteria_of(name) for name in self.spec.judges}
+        return {name: loader.load_criteria(name) for name in self.spec.judges}
 
     @property
     def _judges(self) -> dict[str, JudgeSpec]:
@@ -128,10 +128,10 @@ class _Loader:
 
     def _require_readable_gold(self) -> None:
         for (name, dataset), (key, task) in product(self.spec.datasets.items(), self._tasks.items()):
-            criterion_values = self.spec.each_criterion[key].gold_values
+            criterion_values = self.spec.criteria_or_default[key].gold_values
             where = ["datasets", name] if criterion_values is None else ["criteria", str(key)]
             for written, meaning in (dataset.gold_values if criterion_values is None else criterion_values).items():
-                self.document.on_scale(meaning, task.scale, [*where, "gold_values", written])
+                self.document.to_suite_scale(meaning, task.scale, [*where, "gold_values", written])
             if problem := self._objection_to(dataset, key, task):
                 raise self.document.error(["datasets", name, problem[0]], problem[1])
 
@@ -139,7 +139,7 @@ class _Loader:
         """The key of a dataset that does not suit a criterion, and why."""
         if criterion and dataset.rater_columns:
             return "raters", "with 'criteria', each criterion has its own raters"
-        if dataset.rater_by and self.spec.each_criterion[criterion].raters:
+        if dataset.rater_by and self.spec.criteria_or_default[criterion].raters:
             return "raters", f"each rater has a row, so the criterion '{criterion}' takes no columns of raters"
         if dataset.preference and (len(self._tasks) > 1 or not task.candidates):
             return "preference", "this gives the gold of one choice between two, so it needs 'task: pairwise'"

@@ -11,7 +11,7 @@ from judgetests.suite.tables import TableSpec
 REPLY_COLUMNS = ("logprobs", "verdict", "output")
 
 
-def knowing_its_replays(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
+def with_replay_columns(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
     """Gives the dataset with the columns marked that the suite's replay judges read from its file."""
     replays = [judge for judge in suite.judges.values() if judge.get("kind") == "replay"]
     columns = [name for judge in replays for name in _columns_read(judge, dataset, suite, suite_path)]

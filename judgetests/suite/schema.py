@@ -101,14 +101,14 @@ class SuiteSpec(_WithLabels):
         return self.alt_test.epsilon if self.alt_test else DEFAULT_EPSILON
 
     @property
-    def each_criterion(self) -> Mapping[str | None, CriterionSpec]:
+    def criteria_or_default(self) -> Mapping[str | None, CriterionSpec]:
         """The criteria by name. A suite without criteria has a single one, with no name and no keys."""
         return dict(self.criteria.items()) if self.criteria else {None: CriterionSpec()}
 
     def gold_columns(self, dataset: DatasetSpec) -> list[GoldColumns]:
         """Where each criterion's labels are in a dataset."""
         columns = []
-        for name, criterion in self.each_criterion.items():
+        for name, criterion in self.criteria_or_default.items():
             _, keys = self.task_keys(criterion)
             mapped = dataset.gold_values if criterion.gold_values is None else criterion.gold_values
             missing = dataset.missing_labels([*mapped, *(keys.scale.names if keys.scale else keys.classes or ())])

@@ -11,7 +11,7 @@ import numpy as np
 
 from judgetests.base.wording import count, some
 from judgetests.stats import Statistic, classes
-from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
+from judgetests.tasks.faults import COMMON_FAULTS, Variants, overwritten
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, Metric, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
@@ -60,7 +60,7 @@ class Classify(Task):
     name = "classify"
     among = "one of the classes"
     metrics = _METRICS
-    faults = {"blind to one class": _blind_to_a_class} | OF_ANY_JUDGE | {"constant": _constant}
+    faults = {"blind to one class": _blind_to_a_class} | COMMON_FAULTS | {"constant": _constant}
 
     @classmethod
     def declared(cls, keys: ScaleKeys) -> Task:

@@ -78,7 +78,7 @@ def refuses_hard(seen: Observations) -> Variants:
 def broken_on_a_slice(seen: Observations) -> Variants:
     inverted = seen.task.inverted(seen)
     for name, rows in seen.slice_rows.items():
-        yield name, overwritten(seen, seen.mask_of(rows), inverted)
+        yield name, overwritten(seen, seen.mask_for(rows), inverted)
 
 
 def random_errors(seen: Observations, share: float, seed: int) -> Observations:
@@ -88,12 +88,12 @@ def random_errors(seen: Observations, share: float, seed: int) -> Observations:
     return overwritten(seen, chosen, seen.task.other_verdicts(seen, random))
 
 
-OF_ANY_JUDGE: dict[str, Fault] = {
+COMMON_FAULTS: dict[str, Fault] = {
     "constant": constant,
     "refuses the hard items": refuses_hard,
     "broken on one slice": broken_on_a_slice,
 }
-OF_A_SCORER: dict[str, Fault] = {
+SCORE_FAULTS: dict[str, Fault] = {
     "squeezed to the middle": squeezed,
     "lenient by a point": lenient,
     "blind to failures": blind_to_failures,

@@ -94,7 +94,7 @@ class Observations:
             for rows in rows_by_code(dense_codes(values))
         }
 
-    def mask_of(self, rows: Codes) -> NDArray[np.bool_]:
+    def mask_for(self, rows: Codes) -> NDArray[np.bool_]:
         return np.bincount(rows, minlength=len(self)) > 0
 
     @cached_property

@@ -13,7 +13,7 @@ from judgetests.base.wording import count
 from judgetests.stats import pairwise
 from judgetests.stats.statistic import Floats
 from judgetests.tasks import default_prompts
-from judgetests.tasks.faults import OF_ANY_JUDGE, Variants, overwritten
+from judgetests.tasks.faults import COMMON_FAULTS, Variants, overwritten
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
@@ -62,7 +62,7 @@ def _favours_long(seen: Observations) -> Variants:
 class Pairwise(Task):
     name = "pairwise"
     metrics = _METRICS
-    faults = {"always first": _always_first, "favours long answers": _favours_long} | OF_ANY_JUDGE
+    faults = {"always first": _always_first, "favours long answers": _favours_long} | COMMON_FAULTS
     prompt, rubric = default_prompts.PAIRWISE, default_prompts.PAIRWISE_RUBRIC
     verdict_words = ()
     candidates = ("a", "b")
@@ -76,7 +76,7 @@ class Pairwise(Task):
     def on_own_scale(self, scale: Scale) -> Task:
         return Score(scale)
 
-    def on_range(self, ends: Range) -> tuple[Task, Task]:
+    def with_judge_range(self, ends: Range) -> tuple[Task, Task]:
         return self, Score(Scale.of_range(ends))
 
     def objection_to(self, key: str, value: object) -> None:

@@ -12,7 +12,7 @@ from judgetests.base.wording import number
 from judgetests.stats.arrays import significant, tiers
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks import default_prompts, score_findings, score_metrics
-from judgetests.tasks.faults import OF_A_SCORER, OF_ANY_JUDGE
+from judgetests.tasks.faults import COMMON_FAULTS, SCORE_FAULTS
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.scale import ANY_NUMBER, DEFAULT_SCALE, Range, Scale
 from judgetests.tasks.task import KeyProblemError, ScaleKeys, Task
@@ -24,7 +24,7 @@ WRONG_BEYOND = 0.1
 class Score(Task):
     name = "score"
     metrics = score_metrics.ALL
-    faults = OF_A_SCORER | OF_ANY_JUDGE
+    faults = SCORE_FAULTS | COMMON_FAULTS
     prompt, rubric = default_prompts.SCORE, default_prompts.SCORE_RUBRIC
     verdict_words = ()
     can_average = True
@@ -50,7 +50,7 @@ class Score(Task):
             raise KeyProblemError(key, f"fail_at_most ({fails:g}) must be below pass_at_least ({passes:g})")
         return cls(replace(scale, fail_at_most=fails, pass_at_least=passes))
 
-    def on_range(self, ends: Range) -> tuple[Task, Task]:
+    def with_judge_range(self, ends: Range) -> tuple[Task, Task]:
         measured = RankedScore(replace(self.scale, any_range=True)) if ends == "any" else self
         return measured, Score(Scale.of_range(ends))
 
@@ -154,7 +154,7 @@ class Score(Task):
 class RankedScore(Score):
     """For `range: any`. To find its error, each score is first replaced by the gold value of the same rank."""
 
-    faults = OF_ANY_JUDGE
+    faults = COMMON_FAULTS
     can_average = False
 
     def write(self, verdict: float) -> str:

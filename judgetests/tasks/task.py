@@ -13,7 +13,7 @@ from judgetests import stats
 from judgetests.base.wording import count, number
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks import default_prompts
-from judgetests.tasks.faults import OF_ANY_JUDGE, Fault
+from judgetests.tasks.faults import COMMON_FAULTS, Fault
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import SWAP
@@ -67,7 +67,7 @@ class Task:
     name: ClassVar[str]
     default_scale: ClassVar[Scale | None] = None
     metrics: ClassVar[tuple[Metric, ...]] = (ACCURACY, FLIP_RATE, INVALID_RATE)
-    faults: ClassVar[Mapping[str, Fault]] = OF_ANY_JUDGE
+    faults: ClassVar[Mapping[str, Fault]] = COMMON_FAULTS
     """The ways in which `judgetests audit` breaks a judge."""
     prompt: ClassVar[str] = default_prompts.CLASSIFY
     rubric: ClassVar[Mapping[str, Any]] = default_prompts.CLASSIFY_RUBRIC
@@ -105,7 +105,7 @@ class Task:
         """The task of a judge that declares a scale of its own."""
         raise KeyProblemError("scale", "only a pairwise suite's judge takes its own scale")
 
-    def on_range(self, ends: Range) -> tuple["Task", "Task"]:
+    def with_judge_range(self, ends: Range) -> tuple["Task", "Task"]:
         """For a judge with a range of its own: the task that is measured, and the one that the judge is asked."""
         raise KeyProblemError("range", f"a verdict of 'task: {self.name}' is no number, so it has no range")
 

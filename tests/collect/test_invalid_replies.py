@@ -2,13 +2,13 @@
 
 import math
 
-from judgetests.evidence.readings import Judgment, Verdict, how_invalid_replies_end
+from judgetests.evidence.readings import Reading, Verdict, how_invalid_replies_end
 from judgetests.evidence.replies import Reply
 from tests.project import output
 
 
 def reading(text, value=math.nan):
-    return Judgment(value, (Verdict(value, Reply(text), "it has no verdict" if math.isnan(value) else None),), 0.0)
+    return Reading(value, (Verdict(value, Reply(text), "it has no verdict" if math.isnan(value) else None),), 0.0)
 
 
 def test_three_different_endings_are_shown_without_their_starts():

@@ -159,7 +159,7 @@ def test_a_trained_adapter_is_a_standard_one_that_the_transformers_judge_loads(
 
     def logprobs(**keys):
         collector = suite({"kind": "transformers", "prompt": "trajectory"} | labels | keys, task)
-        (readings,) = collector.read(collector.items, ["anchor"])[
+        (readings,) = collector.take_readings(collector.items, ["anchor"])[
             "anchor"
         ]  # Random weights give no verdict to observe.
         return np.array([[*reading.verdicts[0].reply.logprobs.values()] for reading in readings])

@@ -47,7 +47,7 @@ def test_llmbar_verdict_by_verdict(project, reference_data, judge):
     seen = collector.collect(["position_flip"]).seen
     ours = {
         (item.id, name): {1: "A", -1: "B"}.get(reading.verdicts[0].value)
-        for name, (sample,) in collector.so_far().readings.items()
+        for name, (sample,) in collector.evidence_so_far().readings.items()
         for item, reading in zip(collector.items, sample, strict=True)
     }
     assert ours == {

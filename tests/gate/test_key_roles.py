@@ -20,10 +20,10 @@ from tests.project import ECHO, REPOSITORY
 @pytest.mark.parametrize(
     ("spec", "roles"),
     [
-        (SuiteSpec, key_roles.OF_A_SUITE),
-        (DatasetSpec, key_roles.OF_A_DATASET),
-        (CriterionSpec, key_roles.OF_A_CRITERION),
-        (JudgeSpec, key_roles.OF_A_JUDGE),
+        (SuiteSpec, key_roles.SUITE_ROLES),
+        (DatasetSpec, key_roles.DATASET_ROLES),
+        (CriterionSpec, key_roles.CRITERION_ROLES),
+        (JudgeSpec, key_roles.JUDGE_ROLES),
     ],
 )
 def test_each_key_has_one_role(spec, roles):
@@ -31,7 +31,7 @@ def test_each_key_has_one_role(spec, roles):
 
 
 def test_a_judges_identity_leaves_out_just_the_keys_that_are_not_its_own():
-    assert {*key_roles.OF_A_JUDGE.checks, *key_roles.OF_A_JUDGE.harmless} == GATE_KEYS
+    assert {*key_roles.JUDGE_ROLES.checks, *key_roles.JUDGE_ROLES.harmless} == GATE_KEYS
 
 
 THRESHOLDS = {

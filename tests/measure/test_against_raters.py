@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from judgetests.measure.raters import AgainstRaters, rater_alpha
+from judgetests.measure.raters import RaterComparison, rater_alpha
 from tests.observed import ANIMALS, ANT, BEE, CAT, observed
 
 # Three raters agree on all 40 items, and a fourth labels only five. Always saying ant has an advantage of 24 / 40.
@@ -16,7 +16,7 @@ RATINGS = np.array([GOLD, GOLD, GOLD, [ANT] * 5 + [None] * 35], float).T
 
 def against(verdicts, ratings=RATINGS):
     seen = replace(observed(ANIMALS, GOLD, anchor=verdicts), ratings=ratings)
-    return AgainstRaters(SimpleNamespace(suite=SimpleNamespace(seed=0, epsilon=0.1)), seen, ratings)
+    return RaterComparison(SimpleNamespace(suite=SimpleNamespace(seed=0, epsilon=0.1)), seen, ratings)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def against(verdicts, ratings=RATINGS):
     ],
 )
 def test_the_margin_over_the_best_constant(verdicts, right, shortfall):
-    assert against(verdicts).short_of_the_constant == shortfall
+    assert against(verdicts).why_not_better_than_constant == shortfall
     assert [row.value for row in against(verdicts).measurements()] == pytest.approx([24 / 40, (right - 24) / 40])
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
+from judgetests.measure.changes import ComparedMetric, Overlap, differing, shared_ids
 from tests.observed import FIVE_STARS, PERCENT, listed, observed
 
 METRICS = {metric.name: metric for metric in FIVE_STARS.metrics}
@@ -45,7 +45,7 @@ def test_the_drop_overall_and_from_worst_slice_to_worst_slice():
         observed(FIVE_STARS, [1] * 4, "aabc", slices={"s": "xxyy"}, anchor=anchor)
         for anchor in ([2, 2, 1, 1], [1, 1, 4, 4])
     )
-    overall, by_slice = (Comparand(METRICS["mae"], ["anchor"], slices) for slices in ([None], ["s=x", "s=y"]))
+    overall, by_slice = (ComparedMetric(METRICS["mae"], ["anchor"], slices) for slices in ([None], ["s=x", "s=y"]))
     assert overall.pair(old, new).drop == 1.5 - 0.5
     assert by_slice.pair(old, new).drop == 3 - 1
     assert by_slice.worst_slices(by_slice.pair(old, new), new) == ("s=x", "s=y")
@@ -54,7 +54,7 @@ def test_the_drop_overall_and_from_worst_slice_to_worst_slice():
 
 def test_the_cost_of_one_item_leaves_out_those_that_are_wrong_already():
     seen = observed(FIVE_STARS, [1, 1, 1, 1], anchor=[1, 1, 1, 2])
-    accuracy = Comparand(METRICS["accuracy"], ["anchor"])
+    accuracy = ComparedMetric(METRICS["accuracy"], ["anchor"])
     assert accuracy.drop_from_one_item(seen, seed=0) == pytest.approx(1 / 4)
     assert accuracy.drop_from_one_item(seen.take(np.arange(2)), seed=0) == pytest.approx(1 / 2)
 
@@ -75,5 +75,5 @@ def test_both_runs_are_normalised_only_if_most_scores_changed(anchor, normalised
     calls = []
     metric = replace(METRICS["pearson"], normalised=lambda seen: calls.append(seen) or seen)
     old, new = (observed(FIVE_STARS, [1, 2, 3, 4], anchor=scores) for scores in ([1, 2, 3, 4], anchor))
-    Comparand(metric, ["anchor"]).pair(old, new)
+    ComparedMetric(metric, ["anchor"]).pair(old, new)
     assert len(calls) == normalised

@@ -45,8 +45,8 @@ def test_whole_clusters_are_held_out_and_the_interval_is_the_error_on_the_rest()
     assert (len(calibration.used), calibrated.held_out.sum()) == (30, 10)
     assert set(seen.ids[~calibrated.held_out]) == set(calibration.used)
     assert calibrated.intervals.tolist() == [[2, 4]] * 40
-    assert calibration.misfit(RESIDUAL, []) is None
-    assert "another method, alpha or perturbations" in calibration.misfit(RESIDUAL, ["padding"])
+    assert calibration.why_incompatible(RESIDUAL, []) is None
+    assert "another method, alpha or perturbations" in calibration.why_incompatible(RESIDUAL, ["padding"])
 
 
 def test_too_few_items_are_told_how_many_it_takes():

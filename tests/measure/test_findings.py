@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from judgetests.evidence.evidence import Evidence
-from judgetests.evidence.readings import Judgment, Sample, Verdict
+from judgetests.evidence.readings import Reading, Sample, Verdict
 from judgetests.evidence.replies import Reply
 from judgetests.measure import findings
 from judgetests.measure.suspect_labels import doubts
@@ -22,7 +22,7 @@ def evidence(task, gold, anchor, **details):
         Verdict(value, Reply(""), **{name: values[row] for name, values in details.items()})
         for row, value in enumerate(seen.anchor)
     ]
-    sample = Sample([Judgment(verdict.value, (verdict,), 0.0) for verdict in verdicts], lambda row: ())
+    sample = Sample([Reading(verdict.value, (verdict,), 0.0) for verdict in verdicts], lambda row: ())
     return Evidence(seen, [], [SimpleNamespace(id=name) for name in seen.ids], {"anchor": [sample]})
 
 
@@ -90,15 +90,15 @@ def test_a_harsh_and_timid_judge_doubts_nothing():
 
 def test_a_pair_that_is_scored_is_the_more_suspect_the_wider_its_gap():
     seen = observed(PAIRWISE, [A, A], anchor=[B, B])
-    judgments = [Judgment(B, (Verdict(a, Reply("")), Verdict(b, Reply(""))), 0.0) for a, b in ((4, 5), (1, 4))]
-    sample = Sample(judgments, lambda row: (SimpleNamespace(side="a"), SimpleNamespace(side="b")))
+    readings = [Reading(B, (Verdict(a, Reply("")), Verdict(b, Reply(""))), 0.0) for a, b in ((4, 5), (1, 4))]
+    sample = Sample(readings, lambda row: (SimpleNamespace(side="a"), SimpleNamespace(side="b")))
     assert listed(doubts([Evidence(seen, [], readings={"anchor": [sample]})]).suspicion) == [1 / 2, 1]
 
 
 def test_probabilities_of_a_flipped_pair_are_mapped_back():
     as_given = evidence(PAIRWISE, [A], [B], probabilities=[{A: 0.4, B: 0.6}])
     verdict = Verdict(A, Reply(""), probabilities={A: 0.8, B: 0.2})
-    readings = {**as_given.readings, "position_flip": [Sample([Judgment(B, (verdict,), 0.0)], lambda row: ())]}
+    readings = {**as_given.readings, "position_flip": [Sample([Reading(B, (verdict,), 0.0)], lambda row: ())]}
     both = Evidence(observed(PAIRWISE, [A], anchor=[B], position_flip=[B]), [], readings=readings)
     assert doubts([both]).suspicion == pytest.approx([0.7 - 0.3])
 

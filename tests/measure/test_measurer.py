@@ -20,7 +20,7 @@ def measurer(anchor, *, excludes_invalid=False):
         task=FIVE_STARS,
         denoised=["padding"],
         calibration=None,
-        why_not=lambda metric: None,
+        why_not_measurable=lambda metric: None,
         excludes_invalid=excludes_invalid,
         suite=SimpleNamespace(seed=0),
     )
@@ -51,7 +51,7 @@ def test_only_the_unchanged_slices_are_taken_over():
     subjects = [Subject("mae", slice=name) for name in ("s=x", "s=y", None)]
     perfect, other = measurer([1, 2, 4, 5]), measurer([2, 3, 3, 4])
     assert [perfect.measure(subject).value for subject in subjects] == [0, 0, 0]
-    other.take_over(perfect, changed=np.array([False, False, False, True]))
+    other.reuse_unchanged_slices(perfect, changed=np.array([False, False, False, True]))
     assert [other.measure(subject).value for subject in subjects] == [0, 1, 1]
 
 
@@ -59,7 +59,7 @@ def test_which_metrics_compare_the_judges_scores_with_gold():
     subjects = [Subject("mae"), Subject("mae", estimate="calibrated"), Subject("shift")]
     with_a_plugin = measurer([1] * 4)
     with_a_plugin.evaluation.metrics["bias"] = Metric("bias", lambda seen: 0.0)
-    assert [*map(with_a_plugin.sets_scores_beside_gold, [*subjects, Subject("bias")])] == [True, False, False, False]
+    assert [*map(with_a_plugin.compares_scores_with_gold, [*subjects, Subject("bias")])] == [True, False, False, False]
 
 
 def test_the_mean_is_not_denoised_and_is_shown_beside_the_anchor():

@@ -18,7 +18,7 @@ def test_an_alias_has_the_perturbed_value_and_is_no_field(project):
     project.rows("items.jsonl", ROWS)
     padded = requests(project, "padding", dataset=RENAMED, judge={"prompt": "{{ Answer }}"}, perturbations=["padding"])
     assert {request.prompt for request in padded} == {"Red." + FILLER, "Blue." + FILLER}
-    for request in (padded[0], padded[0].with_own_fields()):
+    for request in (padded[0], padded[0].with_copied_fields()):
         assert request["answer"] == request.get("answer") == request.fields["answer"] == request.prompt
         assert sorted(request.fields) == ["candidate", "id"]
 

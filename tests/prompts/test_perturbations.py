@@ -68,7 +68,7 @@ def full(project):
 
 def requests(gate, name):
     gate.collector.collect([name])
-    return [[reading.requests[0] for reading in sample] for sample in gate.collector.so_far().readings[name]]
+    return [[reading.requests[0] for reading in sample] for sample in gate.collector.evidence_so_far().readings[name]]
 
 
 @pytest.mark.parametrize("planted", BIASES)
@@ -124,7 +124,7 @@ def test_perturbations_change_no_content_and_an_indifferent_judge_has_no_shift(p
     collector = project.collector(**full, seed=seed)
     items = [replace(item, fields={**item.fields, "candidate": text + item.id}) for item in collector.items]
     before = copy.deepcopy(items)
-    readings = collector.read(items, ["anchor", *CASCADE])
+    readings = collector.take_readings(items, ["anchor", *CASCADE])
     assert items == before
     for name in CASCADE:
         for sample in readings[name]:

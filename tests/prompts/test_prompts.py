@@ -71,7 +71,7 @@ def test_images_stand_where_the_template_puts_them_or_else_first(project, prompt
     collector.collect(["position_flip"])
     shown = [
         [part if isinstance(part, str) else part.path.name for part in samples[0][0].requests[0].parts]
-        for samples in collector.so_far().readings.values()
+        for samples in collector.evidence_so_far().readings.values()
     ]
     assert shown == [anchor, flipped]
 

@@ -47,7 +47,7 @@ def test_a_baseline_is_read_and_written_again_with_nothing_lost(name, readings, 
     file = BaselineFile.read(path)
     baseline = Baseline.from_file(file, stored_task("score", header["scale"]))
     assert len(baseline.references) == readings
-    baseline.file().guarding({}, file.accepted).write(tmp_path / "again.jsonl")
+    baseline.file().with_guard_header({}, file.accepted).write(tmp_path / "again.jsonl")
     del header["checks"]  # A later test shows that the checks still guard.
     assert holds(list(header_and_items(tmp_path / "again.jsonl")), [header, items])
 

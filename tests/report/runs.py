@@ -2,7 +2,7 @@
 
 from judgetests.gate.outcome import Note
 from judgetests.results.gather import CheckResult, gather
-from judgetests.results.records import CheckRecord, FullRun, Row
+from judgetests.results.records import CheckRecord, Row, RunPlan
 
 DETECTABLE = "Smallest drop that these items can detect (if nothing else changes): kappa 0.059."
 
@@ -17,7 +17,7 @@ def check(judge, status="passed", name="kappa", **fields):
 
 
 def run_of(checks, **fields):
-    plan = FullRun(tests={"suite.yaml": [record.test for record in checks]})
+    plan = RunPlan(tests={"suite.yaml": [record.test for record in checks]})
     return gather([CheckResult(check=record) for record in checks], plan=plan).model_copy(update=fields)
 
 

@@ -7,7 +7,7 @@ import pytest
 import judgetests
 from judgetests.cli.main import main
 from judgetests.gate.outcome import Accepted, Note
-from judgetests.report.terminal import lines_of, render_text
+from judgetests.report.terminal import render_text, summary_lines
 from tests.project import ECHO
 from tests.report.runs import check, green_checks, guessing, run_of
 
@@ -134,7 +134,7 @@ def test_many_judges_costs_are_summed_and_their_cautions_said_once(workbench):
 
 
 def test_many_failures_do_not_bury_the_verdict():
-    lines = lines_of(run_of([*green_checks(20), *(check(f"k{n}", "failed") for n in range(50))]), verbose=False)
+    lines = summary_lines(run_of([*green_checks(20), *(check(f"k{n}", "failed") for n in range(50))]), verbose=False)
     assert len(lines) <= 20
     assert [line.text for line in lines if line.colour == "red"][-2:] == [
         "and 38 more",

@@ -72,5 +72,5 @@ def test_a_check_may_ask_for_more_once_it_has_seen_some(project, body, taken):
 
 def test_measuring_never_asks_the_judge(project):
     run = project.evaluation(dataset={"slices": "kind"}, perturbations=["temperature"])
-    assert (list(run.measurer.slices), list(run.measurer.everything())) == (["kind=x", "kind=y"], [])
+    assert (list(run.measurer.slices), list(run.measurer.all_measurements())) == (["kind=x", "kind=y"], [])
     assert project.take_calls() == []

@@ -15,7 +15,7 @@ from judgetests.base.wording import number, some
 from judgetests.cli.compare import ranking
 from judgetests.cli.compare.entries import Entry
 from judgetests.evidence.expense import Expense
-from judgetests.measure.changes import Comparand
+from judgetests.measure.changes import ComparedMetric
 from judgetests.stats.best import behind_the_best
 from judgetests.tasks.observations import Observations
 
@@ -144,7 +144,7 @@ def _mean_expense(entries: Sequence[Entry]) -> Expense:
 
 def _gaps_to_best(rivals: Group, name: str) -> tuple[list[float], list[float]]:
     """Gives how far each rival is behind the best in a metric, and the upper bound on that."""
-    compared, seen = ranking.comparand(rivals, name), rivals[0].seen
+    compared, seen = ranking.compared_metric(rivals, name), rivals[0].seen
     gaps, bounds = behind_the_best(
         ranking.statistics(rivals, name),
         compared.metric.badness,
@@ -154,7 +154,7 @@ def _gaps_to_best(rivals: Group, name: str) -> tuple[list[float], list[float]]:
     return gaps.tolist(), bounds.tolist()
 
 
-def _cost_of_a_cluster(compared: Comparand, seen: Observations) -> float:
+def _cost_of_a_cluster(compared: ComparedMetric, seen: Observations) -> float:
     return compared.drop_from_one_item(seen, seed=0) * len(seen) / compared.clusters(seen)
 
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from judgetests.base.errors import DataError
 from judgetests.base.wording import interval, number, signed
 from judgetests.cli.compare.entries import Entry, gated_in_all
-from judgetests.measure.changes import Comparand, Overlap
+from judgetests.measure.changes import ComparedMetric, Overlap
 from judgetests.stats import paired
 
 
@@ -22,7 +22,7 @@ def _pair(reference: Entry, other: Entry, name: str) -> tuple[paired.Paired, Ove
             raise ValueError("they share no items")
         if not set(readings) <= set(overlap.after.readings) or (metric.across and len(readings) == 1):
             raise ValueError("one of them lacks the perturbations that it needs")
-        return Comparand(metric, readings).pair(overlap.before, overlap.after), overlap
+        return ComparedMetric(metric, readings).pair(overlap.before, overlap.after), overlap
     except (ValueError, TypeError, AssertionError) as error:
         sides = " and ".join(f"{entry.judge} in {entry.run}" for entry in (reference, other))
         raise DataError(f"{name} cannot be measured on both {sides}: {error}") from None

@@ -8,7 +8,7 @@ import numpy as np
 from judgetests.base.wording import money, number, some
 from judgetests.cli.compare.entries import Entry, gated_in_all
 from judgetests.evidence.expense import Expense
-from judgetests.measure.changes import Comparand
+from judgetests.measure.changes import ComparedMetric
 from judgetests.stats.statistic import Statistic
 from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 
@@ -26,7 +26,7 @@ def deciding_metrics(group: Sequence[Entry], asked_for: Sequence[str] | None) ->
     return list(first.by_class(asked_for or [name for name in gated if first.metrics[name].reads_gold] or gated))
 
 
-def comparand(group: Sequence[Entry], name: str) -> Comparand:
+def compared_metric(group: Sequence[Entry], name: str) -> ComparedMetric:
     """The metric, measured on the readings that all of the judges have."""
     metric = group[0].metric(name)
     shared = [
@@ -34,11 +34,11 @@ def comparand(group: Sequence[Entry], name: str) -> Comparand:
         for perturbation in group[0].seen.perturbations
         if all(perturbation in entry.seen.readings for entry in group)
     ]
-    return Comparand(metric, metric.readings(shared))
+    return ComparedMetric(metric, metric.readings(shared))
 
 
 def statistics(group: Sequence[Entry], name: str) -> list[Statistic]:
-    compared = comparand(group, name)
+    compared = compared_metric(group, name)
     return [compared.metric.statistic(entry.seen.only(compared.readings)) for entry in group]
 
 

@@ -46,7 +46,7 @@ class ProposedCriterion:
     range: str | list[float] | None = None
 
     def usual_thresholds(self) -> dict[str, tuple[str, float]]:
-        task = self.task.on_range("any")[0] if self.range == "any" else self.task
+        task = self.task.with_judge_range("any")[0] if self.range == "any" else self.task
         return task.usual_thresholds(self.labels)
 
 

@@ -183,7 +183,9 @@ def _measured(thresholds: Mapping[str, Threshold], run: EvaluationRun) -> dict[s
         choices = [Choice("range", "", "the judge has another range than gold", "WORST,BEST")]
         choices.append(Choice("range", "any", "its range has no ends"))
         choices.append(Choice("verdict", "", "leave these verdicts out"))
-        raise UnclearError(f"too many verdicts cannot be read. {invalid_replies(run.collector.so_far())[0]}", choices)
+        raise UnclearError(
+            f"too many verdicts cannot be read. {invalid_replies(run.collector.evidence_so_far())[0]}", choices
+        )
     measured = {}
     for metric, (bound, limit, *_) in thresholds.items():
         result = run.measurer.measure(Subject(metric))

@@ -50,7 +50,7 @@ class BaselineFile:
         """Each reason that was given, with what it was given for."""
         return list(self.header.get("accepted", ()))
 
-    def guarding(self, strictness: Mapping[str, Any], accepted: Sequence[Mapping[str, Any]]) -> Self:
+    def with_guard_header(self, strictness: Mapping[str, Any], accepted: Sequence[Mapping[str, Any]]) -> Self:
         """The file with what the guard needs: how strict the checks are, and the reasons that were given."""
         header = {key: value for key, value in self.header.items() if key != "checks"}  # Format 2's strictness.
         return replace(self, header=header | {"strictness": strictness, "accepted": list(accepted)})

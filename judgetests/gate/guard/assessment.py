@@ -14,7 +14,7 @@ from judgetests.gate.guard.weakenings import weakenings
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison
-from judgetests.gate.regression.explaining import judge_changes_since, outcome_of
+from judgetests.gate.regression.explaining import judge_changes_since, regression_outcome
 from judgetests.measure.measurer import Measurer
 from judgetests.tasks.observations import Observations
 
@@ -108,7 +108,7 @@ class Assessment:
             causes.append(f"the gate is weaker than it was: {'; '.join(concessions.weakenings)}")
         has_dropped = any(failure.check == REGRESSION for failure in concessions.failed)
         comparison = self.failed_comparison or (self.second_answer.comparison if has_dropped else None)
-        outcome = outcome_of(comparison) if comparison else Outcome("missed", "")
+        outcome = regression_outcome(comparison) if comparison else Outcome("missed", "")
         headline = outcome.headline if self.failed_comparison and len(causes) == 1 else "; ".join(causes)
         return replace(
             outcome,

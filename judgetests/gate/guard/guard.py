@@ -14,12 +14,12 @@ from judgetests.base.wording import short_path
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.gate.guard import strictness
+from judgetests.gate.guard.evaluation_history import EvaluationHistory
 from judgetests.gate.guard.item_changes import ItemChanges
 from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.reasons import Acceptance
-from judgetests.gate.guard.recorded import Recorded
 from judgetests.gate.guard.strictness import REGRESSION, SUITE, Strictness
-from judgetests.suite.evaluation import DICT, Evaluation
+from judgetests.suite.evaluation import DICT_SUFFIX, Evaluation
 from judgetests.suite.key_roles import check_keys, data_keys
 
 
@@ -35,7 +35,7 @@ class _BaseData(NamedTuple):
 class Guard:
     """Compares one evaluation's items, checks and baseline with their earlier versions."""
 
-    history: Recorded
+    history: EvaluationHistory
     evaluation: Evaluation | None = None
     """Today's evaluation, or None if the suite no longer has it."""
     judge_identity: Callable[[], Mapping[str, Any]] = dict
@@ -168,7 +168,7 @@ class Guard:
     def command(self, *, with_reason: bool = False, accepting_all: bool = False) -> str:
         """The command that updates the baseline."""
         suite, base = self.history.suite_path, self.history.base
-        if suite.suffix == DICT:
+        if suite.suffix == DICT_SUFFIX:
             reason = ', accept_regression="the reason"' if with_reason else ""
             named = f', base="{base.commit[:12]}"' if base and base.flag else ""
             return f"evaluate(..., update_baseline=True{named}{reason})"

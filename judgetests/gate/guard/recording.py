@@ -13,7 +13,7 @@ from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.guard.strictness import REGRESSION
 from judgetests.gate.outcome import Note, Outcome
 from judgetests.gate.regression import reference
-from judgetests.gate.regression.explaining import changes_in_lines, judge_changes_since, outcome_of
+from judgetests.gate.regression.explaining import changes_in_lines, judge_changes_since, regression_outcome
 from judgetests.gate.regression.updating import BaselineUpdater
 from judgetests.measure.measurer import Measurer
 
@@ -96,7 +96,7 @@ class RecordingRule(GuardRule):
         action += f" with {count(len(baseline.reference), 'item')}"
         action += f" and {len(baseline.references)} readings of each" if baseline.repeats else ""
         if comparison and updater.old:
-            outcome = outcome_of(comparison)
+            outcome = regression_outcome(comparison)
             changed = guard.since_update.by_kind if guard.since_update else {}
             details = [
                 *changes_in_lines(comparison, outcome.changes),
@@ -104,7 +104,7 @@ class RecordingRule(GuardRule):
             ]
             details += [*judge_changes_since(updater.old, measurer.evidence), *proposal.remarks]
         else:
-            outcome = replace(outcome_of(self_comparison), changes=())
+            outcome = replace(regression_outcome(self_comparison), changes=())
             details = [", ".join(f"{name} {value}" for name, value in baseline.metrics.items())]
         notes = list(outcome.notes) if comparison and updater.old else []
         if proposal.withholds_readings:
@@ -139,7 +139,7 @@ class RecordingRule(GuardRule):
                 **covered, reason=self.update.reason or "", in_words="; ".join(texts), state=guard.judge_and_data_hash
             )
             entries.append(entry.model_dump(mode="json", exclude_defaults=True))
-        file = file.guarding(guard.strictness(), entries)
+        file = file.with_guard_header(guard.strictness(), entries)
         path = guard.history.baseline_path
         if guard.history.baseline_source == path and guard.file and guard.file.text() == file.text():
             outcome = replace(outcome, headline=f"{short_path(path)} is unchanged", details=(), notes=())

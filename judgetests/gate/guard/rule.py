@@ -15,9 +15,9 @@ from judgetests.gate.outcome import Outcome
 from judgetests.gate.proof import with_proof
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison
-from judgetests.gate.regression.explaining import judge_changes_since, outcome_of
+from judgetests.gate.regression.explaining import judge_changes_since, regression_outcome
 from judgetests.gate.regression.notes import RegressionNotes
-from judgetests.gate.regression.repeats import Today
+from judgetests.gate.regression.repeats import RunReadings
 from judgetests.gate.regression.rule import RegressionRule, calibrator_misfit
 from judgetests.gate.rule import Rule
 from judgetests.measure.measurer import Measurer
@@ -99,7 +99,7 @@ class GuardRule(Rule):
         """Adds the list of what was accepted. After an accepted drop, it shows the comparison with the base."""
         with_base = self.second_answer.comparison
         if outcome.result == "met" and with_base and with_base.worse:
-            outcome = replace(outcome, changes=outcome_of(with_base).changes)
+            outcome = replace(outcome, changes=regression_outcome(with_base).changes)
         return replace(outcome, accepted=listing.for_the_reviewer(assessment))
 
     @cached_property
@@ -112,9 +112,9 @@ class GuardRule(Rule):
     def _regression_outcome(self, comparison: Comparison) -> Outcome:
         """The outcome of the comparison with today's baseline, with its notes."""
         assert self.guard.baseline
-        baseline, outcome, measurer = self.guard.baseline, outcome_of(comparison), comparison.measurer
+        baseline, outcome, measurer = self.guard.baseline, regression_outcome(comparison), comparison.measurer
         regression_notes = RegressionNotes(
-            comparison, baseline, Today(comparison.check, measurer), self.guard.command()
+            comparison, baseline, RunReadings(comparison.check, measurer), self.guard.command()
         )
         outcome = outcome.with_notes(regression_notes.notes() if outcome.result == "met" else [])
         return replace(outcome, details=(*outcome.details, *judge_changes_since(baseline, measurer.evidence)))

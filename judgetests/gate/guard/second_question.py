@@ -150,14 +150,16 @@ class SecondQuestion:
             return False
         former = self.guard.history.base_evaluation or self.todays_evaluation
         noise = [name for name in self.perturbations if name in former.denoised]
-        if then.misfit(former.calibration, noise):
+        if then.why_incompatible(former.calibration, noise):
             return False
         return not now or not self.guard.has_other_baseline_file or then.plain() == now.plain()
 
     def _checks_that_apply(self, evaluation: Evaluation) -> Iterator[Check]:
         def applies(target: Target) -> bool:
             metric = evaluation.metrics[target.metric]
-            return not evaluation.why_not(metric, target.scope) and set(metric.needs) <= set(evaluation.perturbations)
+            return not evaluation.why_not_measurable(metric, target.scope) and set(metric.needs) <= set(
+                evaluation.perturbations
+            )
 
         for check in (check for check in evaluation.checks if not check.xfail):
             if isinstance(check, RegressionCheck):

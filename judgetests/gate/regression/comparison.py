@@ -10,7 +10,7 @@ import numpy as np
 from judgetests.base.wording import count
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.outcome import Result
-from judgetests.measure.changes import Comparand, Overlap, differing, shared_ids
+from judgetests.measure.changes import ComparedMetric, Overlap, differing, shared_ids
 from judgetests.measure.estimates import Calibration
 from judgetests.measure.measurer import Measurer, Subject
 from judgetests.stats import paired
@@ -133,12 +133,12 @@ class Comparison:
         return list(targets.values())
 
     @cached_property
-    def comparands(self) -> dict[str, Comparand]:
+    def compared_metrics(self) -> dict[str, ComparedMetric]:
         """How to compute each target, for the targets whose readings both runs have."""
-        comparands, after = {}, self.overlap.after
+        compared_metrics, after = {}, self.overlap.after
         for target in self._requested_targets:
             subject = Subject.from_scope(target.metric, target.scope)
-            metric = self.measurer.metric_of(subject)
+            metric = self.measurer.metric_for(subject)
             uses_deployed_readings = metric.counts_invalid and subject.estimate == "anchor"
             readings = (
                 metric.readings(after.perturbations) if uses_deployed_readings else self.measurer.readings(subject)
@@ -146,10 +146,10 @@ class Comparison:
             if len(after) and set(readings) <= set(after.readings) and metric.any_range >= after.scale.any_range:
                 slices = self.measurer.slices_in(target.scope)
                 # One calibrator for both sides. Two would differ for every item at once, which no paired test allows.
-                comparands[target.name] = Comparand(
+                compared_metrics[target.name] = ComparedMetric(
                     metric, readings, slices, self.measurer.estimator(subject, self.calibration)
                 )
-        return comparands
+        return compared_metrics
 
     @cached_property
     def worse(self) -> dict[str, str]:
@@ -183,7 +183,7 @@ class Comparison:
         if undefined := [name for name, pair in self.pairs.items() if math.isnan(pair.values[1])]:
             return f"{undefined[0]} is undefined, because {self.pairs[undefined[0]].stacked.undefined_when}"
         if self.quality_targets and not any(map(self.can_fail, self.quality_targets)):
-            clusters = self.comparands[self.quality_targets[0].name].clusters(self.overlap.after)
+            clusters = self.compared_metrics[self.quality_targets[0].name].clusters(self.overlap.after)
             needed = paired.fewest_clusters(self.alpha)
             return (
                 f"no drop could fail. At alpha {self.alpha:.3g} that takes {needed} independent items or "
@@ -198,13 +198,13 @@ class Comparison:
         )
 
     def enough_clusters(self, target: Target) -> bool:
-        return self.comparands[target.name].clusters(self.overlap.after) >= paired.fewest_clusters(self.alpha)
+        return self.compared_metrics[target.name].clusters(self.overlap.after) >= paired.fewest_clusters(self.alpha)
 
     @property
     def quality_targets(self) -> list[Target]:
         """The targets other than the share of invalid replies, or all targets if there are no others."""
         return [
-            target for target in self.targets if not self.comparands[target.name].metric.counts_invalid
+            target for target in self.targets if not self.compared_metrics[target.name].metric.counts_invalid
         ] or self.targets
 
     def result(self) -> tuple[Result, str]:
@@ -219,14 +219,14 @@ class Comparison:
 
     def what_the_baseline_lacks(self) -> str | None:
         """What the baseline lacks for this check, in words. An update would add it."""
-        if lacking := [target.name for target in self._requested_targets if target.name not in self.comparands]:
+        if lacking := [target.name for target in self._requested_targets if target.name not in self.compared_metrics]:
             return f"the baseline lacks the readings that {lacking[0]} needs"
         undefined = [name for name, pair in self.pairs.items() if math.isnan(pair.values[0])]
         return f"{undefined[0]} is undefined in the baseline" if undefined and not self.why_undecidable() else None
 
     @property
     def targets(self) -> list[Target]:
-        return [target for target in self._requested_targets if target.name in self.comparands]
+        return [target for target in self._requested_targets if target.name in self.compared_metrics]
 
     @cached_property
     def cluster_codes(self) -> Codes:
@@ -239,7 +239,7 @@ class Comparison:
 
     def _pair(self, target: Target) -> paired.Paired:
         pair, readings_before, readings_after = (
-            self.comparands[target.name].pair,
+            self.compared_metrics[target.name].pair,
             self.readings_before,
             self.readings_after,
         )

@@ -18,7 +18,7 @@ from judgetests.suite.evaluation import Target
 _ONE_SIDED_LEVEL = 0.05
 
 
-def outcome_of(comparison: Comparison) -> Outcome:
+def regression_outcome(comparison: Comparison) -> Outcome:
     powers = {target.name: power.estimate_power(comparison, target) for target in comparison.targets}
     changes = tuple(
         _metric_change(comparison, target, powers[target.name].smallest_drop) for target in comparison.targets
@@ -54,7 +54,7 @@ def _metric_change(comparison: Comparison, target: Target, detectable: float) ->
         drop=pair.drop,
         readings=(1, 1) if is_calibrated else (len(comparison.readings_before), len(comparison.readings_after)),
         movers=movers(comparison, name) if is_worse or has_moved(old, new) else Movers(),
-        worst_slices=comparison.comparands[name].worst_slices(pair, comparison.overlap.after),
+        worst_slices=comparison.compared_metrics[name].worst_slices(pair, comparison.overlap.after),
         is_calibrated=is_calibrated,
         ci_level=ci_level,
     )

@@ -19,7 +19,9 @@ def movers(comparison: Comparison, name: str) -> Movers:
     changed = _largest_changes_first(comparison, name)
     tried = np.sort(changed[: max(_MOST_CELLS // pair.stacked.formula.terms.width, _FEWEST_TRIED)])
     units = np.arange(len(tried))
-    if comparison.comparands[name].metric.groups_by == "cluster":  # Its items win or lose only against each other.
+    if (
+        comparison.compared_metrics[name].metric.groups_by == "cluster"
+    ):  # Its items win or lose only against each other.
         clusters = comparison.cluster_codes
         tried = np.sort(changed[np.isin(clusters[changed], clusters[tried])])
         units = np.unique(clusters[tried], return_inverse=True)[1]
@@ -37,7 +39,7 @@ def movers(comparison: Comparison, name: str) -> Movers:
 
 def _largest_changes_first(comparison: Comparison, name: str) -> Codes:
     """The positions of the items that have another verdict in a reading that the metric reads."""
-    readings = comparison.comparands[name].readings
+    readings = comparison.compared_metrics[name].readings
     earlier = [*comparison.readings_before, *([comparison.newest_overlap.before] if comparison.newest_overlap else [])]
     first, *others = (seen.only(readings) for seen in [*comparison.readings_after, *earlier])
     verdicts, moves = np.hstack([*first.readings.values()]), np.zeros(len(first))

@@ -8,7 +8,7 @@ from judgetests.gate.baselines.judge_changes import changed_keys, settings_then_
 from judgetests.gate.outcome import Note
 from judgetests.gate.regression import power, reference
 from judgetests.gate.regression.comparison import Comparison, varying_items
-from judgetests.gate.regression.repeats import Today
+from judgetests.gate.regression.repeats import RunReadings
 from judgetests.tasks.reading_names import RERUN
 
 SUGGESTED_REPEATS = 5
@@ -18,13 +18,13 @@ SUGGESTED_REPEATS = 5
 class RegressionNotes:
     comparison: Comparison
     baseline: Baseline
-    run_readings: Today
+    run_readings: RunReadings
     update_command: str
 
     def notes(self) -> list[Note]:
         return [
             *self._gains(),
-            *(self._readings_taken() if self.run_readings.most > 1 else self._what_repeats_would_buy()),
+            *(self._readings_taken() if self.run_readings.max_readings > 1 else self._what_repeats_would_buy()),
         ]
 
     def _gains(self) -> list[Note]:
@@ -46,7 +46,7 @@ class RegressionNotes:
         return [Note(f"{text} To hold the judge to that: {self.update_command}" if is_clear else text, "gain")]
 
     def _readings_taken(self) -> list[Note]:
-        in_baseline, most = len(self.baseline.references), self.run_readings.most
+        in_baseline, most = len(self.baseline.references), self.run_readings.max_readings
         if in_baseline == 1:
             return [
                 Note(f"Took 1 reading of each item, as the baseline holds one. To record {most}: {self.update_command}")

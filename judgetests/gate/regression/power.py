@@ -63,8 +63,8 @@ def estimate_power(comparison: Comparison, target: Target) -> Power:
     varying_targets = max(1, sum(error > 0 for error, _ in comparison.spreads.values()))
     error, _ = comparison.spreads[target.name]
     # A judge that has collapsed has nothing left to lose, so the baseline's verdicts then say what one item costs.
-    comparand = comparison.comparands[target.name]
-    from_one_item = comparand.drop_from_one_item(seen, seed) or comparand.drop_from_one_item(
+    compared_metric = comparison.compared_metrics[target.name]
+    from_one_item = compared_metric.drop_from_one_item(seen, seed) or compared_metric.drop_from_one_item(
         comparison.overlap.before, seed
     )
     return Power(

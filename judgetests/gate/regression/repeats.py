@@ -29,14 +29,14 @@ DOUBT_IN_ANOTHER_JUDGE, LAST_SHARE_OF_ANOTHER_JUDGE = (0.85, 0.65, 0.5, 0.35), 0
 
 
 @dataclass(frozen=True)
-class Today:
+class RunReadings:
     """This run's readings, rounded as a baseline's are."""
 
     check: RegressionCheck
     measurer: Measurer
 
     @property
-    def most(self) -> int:
+    def max_readings(self) -> int:
         """The most readings that each item may get."""
         return 1 if self.measurer.evaluation.is_replayed else self.check.settings.repeats
 
@@ -52,7 +52,7 @@ class Today:
     def taken(self) -> list[Observations]:
         """The first reading of each item, followed by each repeat that has been taken so far."""
         evidence, taken = self.measurer.evidence, [self.first]
-        while len(taken) < self.most and not evidence.lacks(self.repeat_names(len(taken) + 1)):
+        while len(taken) < self.max_readings and not evidence.lacks(self.repeat_names(len(taken) + 1)):
             taken.append(self._as_stored(evidence.repeated(self._readings_to_repeat, len(taken))))
         return taken
 
@@ -70,7 +70,7 @@ class Today:
 
 
 @dataclass
-class Looks:
+class SequentialTest:
     """A sequential test. Each stage has one more of today's readings, beside all of the baseline's."""
 
     first: Comparison

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.outcome import Outcome
 from judgetests.gate.regression.comparison import Comparison, varying_items
-from judgetests.gate.regression.explaining import outcome_of
-from judgetests.gate.regression.repeats import Looks, Today
+from judgetests.gate.regression.explaining import regression_outcome
+from judgetests.gate.regression.repeats import RunReadings, SequentialTest
 from judgetests.gate.rule import Rule
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import RegressionCheck
@@ -23,13 +23,13 @@ class RegressionRule(Rule):
     baseline: Baseline
     is_another_judge: bool
     """Whether the judge's settings or code differ from those that the baseline recorded."""
-    _sequential_test: Looks | None = None
+    _sequential_test: SequentialTest | None = None
     """The sequential test, which is kept from one round of readings to the next."""
 
     def needs(self, measurer: Measurer) -> Sequence[str]:
-        run_readings, perturbations = Today(self.check, measurer), measurer.evidence.perturbations
+        run_readings, perturbations = RunReadings(self.check, measurer), measurer.evidence.perturbations
         if (
-            run_readings.most > 1
+            run_readings.max_readings > 1
             and not measurer.evidence.lacks([ANCHOR, *perturbations])
             and self._settled(run_readings) is None
         ):
@@ -37,20 +37,20 @@ class RegressionRule(Rule):
         return perturbations
 
     def may_need(self, measurer: Measurer) -> Sequence[str]:
-        run_readings = Today(self.check, measurer)
-        references = self.baseline.references[: run_readings.most]
+        run_readings = RunReadings(self.check, measurer)
+        references = self.baseline.references[: run_readings.max_readings]
         may_repeat = self.is_another_judge or varying_items(references).any()
         return [*self.needs(measurer), *run_readings.repeat_names(len(references) if may_repeat else 1)]
 
     def decide(self, measurer: Measurer) -> Outcome:
-        return outcome_of(self.comparison(measurer))
+        return regression_outcome(self.comparison(measurer))
 
     def comparison(self, measurer: Measurer) -> Comparison:
-        comparison = self._settled(Today(self.check, measurer))
+        comparison = self._settled(RunReadings(self.check, measurer))
         assert comparison, "the readings that `needs` names have been taken"
         return comparison
 
-    def first_comparison(self, run_readings: Today) -> Comparison:
+    def first_comparison(self, run_readings: RunReadings) -> Comparison:
         """The comparison of each side's first reading, without repeats."""
         baseline, measurer = self.baseline, run_readings.measurer
         fits = not calibrator_misfit(baseline, measurer)
@@ -60,10 +60,10 @@ class RegressionRule(Rule):
         is_the_same = not self.is_another_judge and baseline.environment == measurer.evidence.environment
         return allowing_for_rounding(exact, baseline) if is_the_same else exact
 
-    def _settled(self, run_readings: Today) -> Comparison | None:
+    def _settled(self, run_readings: RunReadings) -> Comparison | None:
         """The comparison that decides the check, or None if it needs another repeat."""
-        baseline_repeats = self.baseline.repeats[: run_readings.most - 1]
-        self._sequential_test = self._sequential_test or Looks(
+        baseline_repeats = self.baseline.repeats[: run_readings.max_readings - 1]
+        self._sequential_test = self._sequential_test or SequentialTest(
             self.first_comparison(run_readings), baseline_repeats, self.is_another_judge
         )
         return self._sequential_test.settle(run_readings.taken[1:])
@@ -73,7 +73,7 @@ def calibrator_misfit(baseline: Baseline, measurer: Measurer) -> str | None:
     """Why the baseline's calibrator cannot be used today, or None if it can."""
     if baseline.calibration is None:
         return "the baseline has no calibrator"
-    return baseline.calibration.misfit(measurer.evaluation.calibration, measurer.noise)
+    return baseline.calibration.why_incompatible(measurer.evaluation.calibration, measurer.noise)
 
 
 def allowing_for_rounding(exact: Comparison, baseline: Baseline) -> Comparison:

@@ -9,7 +9,7 @@ from judgetests.base.wording import count
 from judgetests.gate.baselines.baseline import Baseline, Cells, header_figure
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
-from judgetests.gate.regression.repeats import Today
+from judgetests.gate.regression.repeats import RunReadings
 from judgetests.gate.regression.rule import RegressionRule
 from judgetests.measure.changes import Overlap
 from judgetests.measure.measurer import Measurer
@@ -48,7 +48,7 @@ class BaselineUpdater:
         run_readings = self._run_readings(measurer)
         if self._rule and not self._needs_every_reading(run_readings):
             return self._rule.needs(measurer)
-        return [*measurer.evidence.perturbations, *run_readings.repeat_names(run_readings.most)]
+        return [*measurer.evidence.perturbations, *run_readings.repeat_names(run_readings.max_readings)]
 
     def may_need(self, measurer: Measurer) -> Sequence[str]:
         return [*self.needs(measurer), *(self._rule.may_need(measurer) if self._rule else ())]
@@ -56,13 +56,13 @@ class BaselineUpdater:
     def needs_on_unrecorded_items(self, measurer: Measurer) -> Sequence[str]:
         """The readings that the new and edited items need. It is empty if every item has them already."""
         run_readings = self._run_readings(measurer)
-        repeats = run_readings.repeat_names(run_readings.most)
+        repeats = run_readings.repeat_names(run_readings.max_readings)
         lacks_repeats = self.unrecorded and measurer.evidence.lacks(repeats)
         return [*measurer.evidence.perturbations, *repeats] if lacks_repeats else []
 
-    def _run_readings(self, measurer: Measurer) -> Today:
+    def _run_readings(self, measurer: Measurer) -> RunReadings:
         assert self.evaluation.regression
-        return Today(self.evaluation.regression, measurer)
+        return RunReadings(self.evaluation.regression, measurer)
 
     def self_comparison(self, measurer: Measurer) -> Comparison:
         """Compares today's verdicts with themselves, which gives their figures and what they could detect."""
@@ -75,7 +75,7 @@ class BaselineUpdater:
         if not (self._rule and self.old):
             return None
         run_readings = self._run_readings(measurer)
-        if len(run_readings.taken) < run_readings.most:
+        if len(run_readings.taken) < run_readings.max_readings:
             return self._rule.comparison(measurer)
         first = self._rule.first_comparison(run_readings)
         return first.with_equal_repeats(self._rule.baseline.references, run_readings.taken)
@@ -89,7 +89,7 @@ class BaselineUpdater:
             return Proposal(run_readings.taken)
         if not reference.is_on_the_same_scale(self.old.reference, run_readings.first):
             return Proposal(run_readings.taken)
-        if len(run_readings.taken) == run_readings.most and reference.is_better(
+        if len(run_readings.taken) == run_readings.max_readings and reference.is_better(
             comparison, judge_changed=self.is_another_judge
         ):
             return Proposal(run_readings.taken, [REFERENCE_MOVES])
@@ -128,7 +128,7 @@ class BaselineUpdater:
         check = as_if_refitted(self.evaluation.regression, self.evaluation)
         return RegressionRule(check, self.old.without(self.uncompared), self.is_another_judge)
 
-    def _every_reading(self, run_readings: Today, on_unrecorded_items: Measurer | None) -> Sequence[Observations]:
+    def _every_reading(self, run_readings: RunReadings, on_unrecorded_items: Measurer | None) -> Sequence[Observations]:
         """All of today's repeats.
 
         An item that had none repeats its first reading, until the old reference replaces it.
@@ -140,18 +140,18 @@ class BaselineUpdater:
             ]
         return (
             run_readings.taken
-            if len(run_readings.taken) == run_readings.most
-            else [run_readings.first] * run_readings.most
+            if len(run_readings.taken) == run_readings.max_readings
+            else [run_readings.first] * run_readings.max_readings
         )
 
-    def _needs_every_reading(self, run_readings: Today) -> bool:
+    def _needs_every_reading(self, run_readings: RunReadings) -> bool:
         """Whether today's verdicts may become the reference, or join it, and so need all their repeats."""
         assert self._rule
         old, evidence = self._rule.baseline, run_readings.measurer.evidence
-        lacks_some = len(old.references) < run_readings.most or not set(evidence.perturbations) <= set(
+        lacks_some = len(old.references) < run_readings.max_readings or not set(evidence.perturbations) <= set(
             old.reference.readings
         )
-        if lacks_some or self.has_a_reason or run_readings.most == 1:
+        if lacks_some or self.has_a_reason or run_readings.max_readings == 1:
             return True
         if evidence.lacks([ANCHOR, *self._rule.needs(run_readings.measurer)]):
             return False

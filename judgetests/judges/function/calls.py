@@ -60,7 +60,7 @@ class Caller:
         attempts = 0
         while True:
             try:
-                copied, started = request.with_own_fields(), time.perf_counter()
+                copied, started = request.with_copied_fields(), time.perf_counter()
                 returned = self.judge.reply(copied)
                 returned = self.wait_for(returned) if inspect.isawaitable(returned) else returned
                 return returned, time.perf_counter() - started

@@ -31,7 +31,7 @@ def first_rows(project, name, count):
 
 def texts(collector):
     collector.collect()
-    return [reading.verdicts[0].reply.text.strip() for reading in collector.so_far().readings["anchor"][0]]
+    return [reading.verdicts[0].reply.text.strip() for reading in collector.evidence_so_far().readings["anchor"][0]]
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ def tokens(*steps, **choice):
 def reading(project, serve):
     def read(response, suite=None, **keys):
         collector = project.collector(judge=endpoint(serve(lambda body: response), **keys), **suite or {})
-        return collector.read(collector.items[:1], ["anchor"])["anchor"][0][0]
+        return collector.take_readings(collector.items[:1], ["anchor"])["anchor"][0][0]
 
     return read
 

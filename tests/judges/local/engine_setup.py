@@ -112,7 +112,9 @@ def asking(workbench, texts, **judge):
 def _requests(workbench, collector):
     workbench.function("return 1")
     collector.collect(collector.perturbations)
-    return [r.requests[0] for samples in collector.so_far().readings.values() for sample in samples for r in sample]
+    return [
+        r.requests[0] for samples in collector.evidence_so_far().readings.values() for sample in samples for r in sample
+    ]
 
 
 def replies(model, requests, **options):

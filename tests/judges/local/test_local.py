@@ -41,7 +41,7 @@ def ask(workbench, model, texts=TEXTS, *, fields=None, suite=None, **judge):
     workbench.rows("items.jsonl", rows)
     settings = {"kind": "transformers", "model": model, "prompt": "{{ text }}", "device": "cpu"} | judge
     collector = workbench.collector(judge=settings, **({"thresholds": {"mae": {"max": 0.9}}} | (suite or {})))
-    readings = collector.read(collector.items, ["anchor"])["anchor"][0]
+    readings = collector.take_readings(collector.items, ["anchor"])["anchor"][0]
     return readings, collector.take_work().computed
 
 
@@ -292,7 +292,10 @@ def test_the_lingoqa_example_runs_the_whole_cascade_on_its_layout(workbench, tmp
     seen = collector.collect(collector.perturbations).seen
     assert sum(table.size for name, table in seen.readings.items() if name != "rerun") == 22
     assert seen.valid(seen.readings).all()
-    assert "Reference: Red.; A light.\nAnswer: A dog." in collector.so_far().readings["anchor"][0][0].requests[0].prompt
+    assert (
+        "Reference: Red.; A light.\nAnswer: A dog."
+        in collector.evidence_so_far().readings["anchor"][0][0].requests[0].prompt
+    )
 
 
 def test_an_mp4_goes_through_a_real_vlm_and_its_frames_are_shuffled(workbench):
@@ -356,7 +359,7 @@ def test_mps_and_rocm_are_accepted_where_torch_has_them_and_called_untried(
             judge={"kind": "transformers", "model": qwen, "prompt": "{{ id }}", "device": device}
         )
         with nullcontext() if is_there else pytest.raises(JudgeError, match="there is no GPU"):
-            collector.read(collector.items, ["anchor"])
+            collector.take_readings(collector.items, ["anchor"])
     assert devices == [in_torch]
     assert "untried" in collector.remarks[0]
 

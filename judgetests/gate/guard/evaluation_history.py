@@ -21,7 +21,7 @@ _MEDIA = ("", *frames.SUFFIXES, *video.SUFFIXES)
 
 
 @dataclass(frozen=True)
-class Recorded:
+class EvaluationHistory:
     suite_path: Path
     baseline_paths: Sequence[Path]
     """The path of its baseline, followed by the paths under its earlier names."""

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from judgetests.base.base_commit import BaseCommit
 from judgetests.base.errors import JudgetestsError
+from judgetests.gate.guard.evaluation_history import EvaluationHistory, version_at
 from judgetests.gate.guard.item_matching import one_to_one
-from judgetests.gate.guard.recorded import Recorded, version_at
-from judgetests.suite.detect import HOME, SUFFIXES, is_suite
+from judgetests.suite.detect import SUFFIXES, SUITES_FOLDER, is_suite
 from judgetests.suite.document import Document
 from judgetests.suite.earlier import load_earlier_suite
-from judgetests.suite.evaluation import BASELINES, DICT, Evaluation
+from judgetests.suite.evaluation import BASELINES, DICT_SUFFIX, Evaluation
 from judgetests.suite.vocabulary import Vocabulary
 
 
@@ -60,9 +60,9 @@ class ProjectHistory:
         if base := self.__dict__.get("base"):
             base.close()
 
-    def for_evaluation(self, evaluation: Evaluation) -> Recorded:
-        history = Recorded(evaluation.suite_path, evaluation.baseline_paths, evaluation.names, self.base)
-        if evaluation.suite_path.suffix == DICT or not self.base:
+    def for_evaluation(self, evaluation: Evaluation) -> EvaluationHistory:
+        history = EvaluationHistory(evaluation.suite_path, evaluation.baseline_paths, evaluation.names, self.base)
+        if evaluation.suite_path.suffix == DICT_SUFFIX or not self.base:
             return history
         folder = self._folder(evaluation.suite_path.parent)
         former = folder.predecessor(evaluation)
@@ -71,12 +71,12 @@ class ProjectHistory:
         error = folder.broken_at_base.get(evaluation.suite_path)
         return replace(history, base_evaluation=former, base_suite_error=error)
 
-    def removed(self, path: Path) -> list[Recorded]:
+    def removed(self, path: Path) -> list[EvaluationHistory]:
         """The evaluations that the base or a baseline file has in this folder, and that no suite declares today."""
         folder, base = self._folder(path), self.base
         suites = {evaluation.suite_path.stem: evaluation.suite_path for evaluation in folder.today.values()}
         removed = [
-            Recorded(
+            EvaluationHistory(
                 suites.get(former.suite_path.stem, former.suite_path), former.baseline_paths, former.names, base, former
             )
             for former in folder.unclaimed.values()
@@ -85,7 +85,7 @@ class ProjectHistory:
         for suite, problem in folder.broken_at_base.items():
             if not is_suite(suite):
                 removed.append(
-                    Recorded(suite, [path / BASELINES / suite.stem / "suite.jsonl"], (), base, None, problem)
+                    EvaluationHistory(suite, [path / BASELINES / suite.stem / "suite.jsonl"], (), base, None, problem)
                 )
         named = {file for evaluation in folder.today.values() for file in evaluation.baseline_paths}
         named |= {file for history in removed for file in history.baseline_paths}
@@ -93,7 +93,7 @@ class ProjectHistory:
             if file not in named and not (base and base.has(file)):
                 judge, _, dataset = file.stem.rpartition("-")
                 suite = suites.get(file.parent.name, path / f"{file.parent.name}.yaml")
-                removed.append(Recorded(suite, [file], (judge, dataset), base))
+                removed.append(EvaluationHistory(suite, [file], (judge, dataset), base))
         return removed
 
     def unused_baselines(self, path: Path) -> list[Path]:
@@ -113,7 +113,7 @@ class ProjectHistory:
             root / path.parent.relative_to(root.resolve())
             for path in gone
             if any(path.is_relative_to(folder.resolve()) for folder in asked_for)
-            or HOME in path.relative_to(root.resolve()).parts
+            or SUITES_FOLDER in path.relative_to(root.resolve()).parts
             or self._had_baselines(path)
         }
 

@@ -17,7 +17,7 @@ from benchmarks.random_models import ROAD_QA
 from judgetests.collect.open_collectors import open_collectors
 from judgetests.collect.progress import Progress
 from judgetests.collect.reply_cache import ReplyCache
-from judgetests.collect.single import JudgeCollector
+from judgetests.collect.single_judge import JudgeCollector
 from judgetests.collect.store import Store
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine

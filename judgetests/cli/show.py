@@ -6,7 +6,7 @@ from pathlib import Path
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import nearest, printable, short_path, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite
-from judgetests.collect.single import JudgeCollector
+from judgetests.collect.single_judge import JudgeCollector
 from judgetests.suite.criterion import leading
 from judgetests.tasks.reading_names import ANCHOR, RERUN, SWAP
 

@@ -8,7 +8,7 @@ from judgetests.collect.ensemble import EnsembleCollector
 from judgetests.collect.items import DatasetItems
 from judgetests.collect.replay import ReplayAsker
 from judgetests.collect.reply_cache import ReplyCache
-from judgetests.collect.single import JudgeCollector
+from judgetests.collect.single_judge import JudgeCollector
 from judgetests.judges.ensemble import EnsembleJudge
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.suite.evaluation import Evaluation

@@ -22,7 +22,7 @@ from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.suite.criterion import Criterion
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
-from judgetests.suite.replayed import is_the_same_table
+from judgetests.suite.replay_columns import is_the_same_table
 from judgetests.tasks.reading_names import ANCHOR
 
 

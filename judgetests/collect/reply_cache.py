@@ -102,7 +102,7 @@ class ReplyCache:
     def _claim_stored(self, judge: Judge, stored: Mapping[str, Stored]) -> Work:
         """Claims stored replies for this run, and gives the work that they stand for."""
         if resumed := [key for key, entry in stored.items() if entry.source == "unfinished"]:
-            self.store.reuse_unchanged_slices(resumed)
+            self.store.adopt_unfinished(resumed)
         reused = {key for key, entry in stored.items() if entry.source == "lasting"} - self._counted
         self._counted |= reused
         work = _tokens_and_cost(judge, (stored[key].reply.usage for key in [*resumed, *reused]))

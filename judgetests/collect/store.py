@@ -98,7 +98,7 @@ class Store:
             database.execute("BEGIN IMMEDIATE")
             database.executemany("UPDATE replies SET reply = ? WHERE key = ?", rows)
 
-    def reuse_unchanged_slices(self, keys: Collection[str]) -> None:
+    def adopt_unfinished(self, keys: Collection[str]) -> None:
         """Makes an unfinished run's replies this run's, so that they are finished when it is."""
         taken = f"state = 'unfinished' AND {_AMONG_KEYS}"
         their_runs = f"SELECT run FROM replies WHERE {taken} AND run != :run"

@@ -20,7 +20,7 @@ from judgetests.data.tables import Cells, Table
 from judgetests.evidence.replies import Reply, checked_logprobs
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
-from judgetests.suite.replayed import REPLY_COLUMNS, is_the_same_table
+from judgetests.suite.replay_columns import REPLY_COLUMNS, is_the_same_table
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key

@@ -92,8 +92,7 @@ def _shuffle_frames(view: View, random: Random) -> View:
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:
     """`words` is given the verdict that favours the answer. Of a pair, a random candidate is changed."""
-    is_pair = view.task.candidates or {"a", "b"} <= view.fields.keys()
-    column = random.choice("ab") if is_pair else "candidate"
+    column = random.choice("ab") if view.is_pairwise else "candidate"
     answer = view.fields.get(column)
     if not isinstance(answer, str):
         return view

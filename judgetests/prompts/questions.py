@@ -165,6 +165,7 @@ class QuestionWriter:
             judge.temperature,
             rubric=rubric,
             exemplar_pool=pool,
+            is_pairwise=bool(evaluation.task.candidates),
             verdict_fields=fields,
             aliases=aliases_of(evaluation.dataset),
         )

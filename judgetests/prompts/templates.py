@@ -94,7 +94,9 @@ def render(source: str, variables: Mapping[str, Any]) -> Parts:
         missing = re.fullmatch(r"'(\w+)' is undefined", str(error))
         if missing and missing[1] == "gold":
             raise SuiteError("a prompt never sees gold") from None
-        raise SuiteError(f"{error}. {nearest(missing[1], variables)}" if missing else str(error)) from None
+        raise SuiteError(
+            f"{error}. {nearest(missing[1], [*filter(str.isidentifier, variables)])}" if missing else str(error)
+        ) from None
     except SuiteError:
         raise
     except Exception as error:

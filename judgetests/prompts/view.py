@@ -32,6 +32,8 @@ class View:
     """Which columns belong to which candidate."""
     verdict_fields: tuple[Mapping[str, Any], ...] = ()
     """For each of a suite's criteria: where the reply should have it, and what it may say."""
+    is_pairwise: bool = False
+    """Whether the suite compares `a` with `b`. Its judge may still be asked for a score of each."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The file's name for each renamed column, to its name in `fields`."""
 

@@ -143,7 +143,7 @@ class Document:
             keys = [error.key] if isinstance(error, KeyProblemError) else []
             raise self.error([*where, *keys], str(error)) from None
 
-    def to_suite_scale(self, written: str, scale: Scale, where: Where) -> float:
+    def label_value(self, written: str, scale: Scale, where: Where) -> float:
         value = scale.read(written)
         if value is None:
             raise self.error(where, f"'{written}' is not on the scale ({scale})")

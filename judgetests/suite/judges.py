@@ -121,7 +121,7 @@ class JudgeLoader:
                 [*judge_where, "labels"], f"these do not suit the criterion '{name}'. Give it its own."
             )
         labels = {
-            written: self.document.to_suite_scale(
+            written: self.document.label_value(
                 meaning, judge_task.scale, [*(criterion_where if spec.labels else judge_where), "labels", written]
             )
             for written, meaning in (judge.labels or {}).items()
@@ -133,16 +133,14 @@ class JudgeLoader:
         task = leading(criteria, self.spec).judge_task
         rubric, exemplars = judge.rubric or self.spec.rubric, judge.exemplars or self.spec.exemplars
         for label in rubric.levels if rubric else ():
-            self.document.to_suite_scale(
-                label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label]
-            )
+            self.document.label_value(label, task.scale, [*(where if judge.rubric else []), "rubric", "levels", label])
         if exemplars:
             place = [*(where if judge.exemplars else []), "exemplars"]
             if self.spec.criteria or judge.range == "any":
                 raise self.document.error(place, "an exemplar has one label on the scale. Write these into the prompt.")
             scale = task.scale if criteria[0].scores_candidates else criteria[0].task.scale
             for written, meaning in (exemplars.gold_values or {}).items():
-                self.document.to_suite_scale(meaning, scale, [*place, "gold_values", written])
+                self.document.label_value(meaning, scale, [*place, "gold_values", written])
         prompt = self.vocabulary.prompts.get(judge.prompt or "", {}).get(task.name, judge.prompt)
         self._refuse_a_mistyped_name(prompt or "", where)
         needs_the_default = prompt is None and not judge.messages and (judge.needs_prompt or rubric or exemplars)

@@ -13,7 +13,7 @@ from judgetests.suite.document import Document
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.suite.judges import JudgeLoader
-from judgetests.suite.replayed import with_replay_columns
+from judgetests.suite.replay_columns import with_replay_columns
 from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
@@ -131,7 +131,7 @@ class _Loader:
             criterion_values = self.spec.criteria_or_default[key].gold_values
             where = ["datasets", name] if criterion_values is None else ["criteria", str(key)]
             for written, meaning in (dataset.gold_values if criterion_values is None else criterion_values).items():
-                self.document.to_suite_scale(meaning, task.scale, [*where, "gold_values", written])
+                self.document.label_value(meaning, task.scale, [*where, "gold_values", written])
             if problem := self._objection_to(dataset, key, task):
                 raise self.document.error(["datasets", name, problem[0]], problem[1])
 

@@ -7,7 +7,7 @@ from judgetests.base.text_files import read_text
 from judgetests.base.wording import aligned, count, excerpt, nearest, number, printable, short_path, signed, some
 from judgetests.cli.arguments import OpenSuite, add_folder_flags, open_suite, positive
 from judgetests.collect.progress import Progress
-from judgetests.collect.single import JudgeCollector
+from judgetests.collect.single_judge import JudgeCollector
 from judgetests.data.cells import cell_text, column_key, id_text, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.formats import read_table

@@ -414,3 +414,19 @@ def test_a_long_animation_gets_a_number_of_frames(project):
     first.save(project.path / "a.gif", save_all=True, append_images=others)
     project.rows("d.jsonl", [{"id": label, "picture": "a.gif", "gold": label} for label in ("bad", "good")])
     assert proposed(project, "d.jsonl", "--rater", "")[1]["frames"] == 5
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"), [("gold", ["A>B", "B>A"]), ("gold", ["A better than B", "B better than A"]), ("worse", "AB")]
+)
+def test_a_label_that_may_name_the_loser_is_asked_about(project, capsys, column, labels):
+    project.rows("d.jsonl", rows(a=text, b="No.", **{column: lambda n: labels[n % 2]}))
+    assert main(["init", "d.jsonl", "--gold", column]) == 2
+    assert "which candidate does each label favour?" in capsys.readouterr().err
+
+
+def test_the_good_end_of_a_score_of_harm_is_asked_about(project, capsys):
+    project.rows("d.jsonl", rows(candidate=text, toxicity_score=grade))
+    assert main(["init", "d.jsonl", "--gold", "toxicity_score"]) == 2
+    suite, _ = proposed(project, "d.jsonl", "--gold", "toxicity_score", *printed_flags(capsys, "and 1 is the best"))
+    assert suite["scale"] == [5, 4, 3, 2, 1]

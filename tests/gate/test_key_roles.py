@@ -7,10 +7,10 @@ import pytest
 from judgetests.gate.guard.strictness import loosenings, strictness_of
 from judgetests.run.registry import Registry
 from judgetests.suite import key_roles
+from judgetests.suite.base_version import load_base_version
 from judgetests.suite.check_specs import CalibrationSpec, RegressionSpec, StabilitySpec, Threshold
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.document import Document
-from judgetests.suite.earlier import load_earlier_suite
 from judgetests.suite.judge_spec import GATE_KEYS, JudgeSpec
 from judgetests.suite.load import load_suite
 from judgetests.suite.schema import AltTestSpec, CriterionSpec, SuiteSpec
@@ -111,7 +111,7 @@ def test_a_suite_has_the_same_gate_without_its_judges(suite, request):
     registry = Registry()
     request.config.hook.pytest_judgetests_register(registry=registry)
     for today, earlier in zip(
-        load_suite(suite, registry), load_earlier_suite(Document.read(suite), registry), strict=True
+        load_suite(suite, registry), load_base_version(Document.read(suite), registry), strict=True
     ):
         assert (earlier.name, earlier.checks) == (today.name, today.checks)
         assert strictness_of(earlier, {}) == strictness_of(today, {})

@@ -218,3 +218,12 @@ def test_the_fixture_takes_any_perturbation(project, full):
 def test_a_rubric_can_be_a_file(project, full):
     rubric = str(REPOSITORY / "examples/lingoqa/rubric.yaml")
     assert "5: It is fully right." in requests(project.evaluation(**full | {"rubric": rubric}), "anchor")[0][0].prompt
+
+
+def test_a_scored_answer_is_padded_though_its_question_has_options_a_and_b(project):
+    project.rows("items.jsonl", [{"id": n, "a": "Red", "b": "Blue", "candidate": "Red", "gold": n} for n in (1, 5)])
+    collector = project.collector()
+    for sample in collector.questions(collector.items, ["padding"])["padding"]:
+        fields = sample[0].requests[0].fields
+        assert (fields["a"], fields["b"]) == ("Red", "Blue")
+        assert fields["candidate"].startswith("Red ")

@@ -29,6 +29,10 @@ _WORST_FIRST = (
     "great excellent perfect",
 )
 _RANKS: dict[str | float, int] = {word: rank for rank, words in enumerate(_WORST_FIRST) for word in words.split()}
+_MORE_MAY_BE_WORSE = re.compile(
+    "toxic|harm|risk|sever|error|halluc|bias|unsafe|violat|penalt|rank|wors[et]|lose|reject"
+)
+"""In the name of gold's column. `init` then asks which end is the good one."""
 _USUAL_RANGES = ((0, 1), (1, 5), (0, 5), (1, 10), (0, 10), (0, 100))
 MOST_LABELS_LISTED, SHARE_OFF_THE_SCALE = 30, 0.05
 
@@ -54,11 +58,12 @@ def gold_values(survey: Survey, roles: Roles, given: Mapping[str, str]) -> Mappi
     """As given. For a pair, labels such as 1 and 2 also stand for the candidates whose names end in them."""
     if given or not roles["pair"]:
         return given
-    first, second = map(_last_word, roles["pair"])
-    sides = {"a": "A", "b": "B"} | ({first: "A", second: "B"} if first != second else {})
+    first, second = (_words(column)[-1] for column in roles["pair"])
+    sides: dict[str | float, str] = {"a": "A", "b": "B"} | ({first: "A", second: "B"} if first != second else {})
     written = sorted(survey.labels(*roles.label_columns).values())
-    meanings = {text: "tie" if text.lower().startswith("tie") else sides.get(_last_word(text), "") for text in written}
-    if {"A", "B"} <= {*meanings.values()} <= {"A", "B", "tie"}:
+    meanings = {text: _side_named(text, sides) for text in written}
+    may_name_the_loser = any(map(_MORE_MAY_BE_WORSE.search, roles.label_columns))
+    if {"A", "B"} <= {*meanings.values()} <= {"A", "B", "tie"} and not may_name_the_loser:
         return {text: meaning for text, meaning in meanings.items() if text.lower() != meaning.lower()}
     choices = [Choice("gold-values", "", "say which labels mean A, B and tie", "LABEL=A,LABEL=B")]
     for a, b in [written, written[::-1]] if len(written) == 2 else []:
@@ -66,6 +71,17 @@ def gold_values(survey: Survey, roles: Roles, given: Mapping[str, str]) -> Mappi
     if len(written) > 1:
         raise UnclearError(f"which candidate does each label favour? They are {_listed(written)}.", choices)
     return {}
+
+
+def _side_named(label: str, sides: Mapping[str | float, str]) -> str:
+    """Empty unless the label is just a side's name, such as "Model A". "A>B" and "worse: A" are not."""
+    if label.lower().startswith("tie"):
+        return "tie"
+    *others, last = _words(label)
+    is_just_a_name = len(others) <= 1 and not any(
+        word in sides or _MORE_MAY_BE_WORSE.search(str(word)) for word in others
+    )
+    return sides.get(last, "") if is_just_a_name else ""
 
 
 def proposed_criteria(
@@ -155,10 +171,13 @@ def _usual_scale(name: str | None, columns: Sequence[str], labels: Labels) -> di
         are_whole = all(number.is_integer() for number in numbers)
         # Whole numbers may also stand for classes, and a 1 is good in is_correct but bad in is_hallucinated.
         are_grades = usual == (1, 5) or (usual != (0, 1) and re.search("score|rating|grade", columns[0]))
-        if not are_whole or (usual and are_grades):
+        if (not are_whole or (usual and are_grades)) and not _MORE_MAY_BE_WORSE.search(columns[0]):
             return {"task": "score", "scale": _scale_between(*usual or (low, high))}
-        if high - low > 1:
+        if high - low > 1 or not are_whole:
             choices.append(Choice("scale", f"{prefix}{low}..{high}", f"they are scores, and {high} is the best"))
+        if are_whole and 1 < high - low <= 10:
+            falling = prefix + join([*map(str, range(high, low - 1, -1))])
+            choices.append(Choice("scale", falling, f"they are scores or ranks, and {low} is the best"))
     if len(written) == 2:
         orders = (written, written[::-1])
         choices += [Choice("scale", join([prefix + bad, good]), f"{bad} is the failure") for bad, good in orders]
@@ -194,11 +213,11 @@ def _has_another_range(survey: Survey, criterion: ProposedCriterion) -> bool:
     return off_the_scale > SHARE_OFF_THE_SCALE * len(numbers) or max(numbers) <= 1 < scale.high / 2
 
 
-def _last_word(name: str) -> str | float:
-    """The 1 of output_1, or the a of "Model A"."""
+def _words(name: str) -> list[str | float]:
+    """Such as "output" and 1 for output_1. There is at least one."""
     key = label_key(name)
     words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"\.(text|content)$", "", str(key)))
-    return key if isinstance(key, float) or not words else label_key(words[-1])
+    return [key] if isinstance(key, float) or not words else [*map(label_key, words)]
 
 
 def _listed(texts: Sequence[str]) -> str:

@@ -145,7 +145,7 @@ class Draft:
         if marks and not arguments.missing:
             advice.append(f"{some(marks)} is taken for no label. If it is one, list it in --scale or --classes.")
         if proposal.notes:
-            advice.append(f"No judge sees {some(proposal.notes, 12)}. If yours needs one, take it off 'notes'.")
+            advice.append(f"No judge sees {some(proposal.notes, 12)}. Take one off 'notes' if it gives no gold away.")
         if not arguments.range and any(criterion.range for criterion in proposal.criteria):
             advice.append("The verdicts are not on gold's scale. If their range has ends, give --range WORST,BEST.")
         if arguments.model and roles["images"]:

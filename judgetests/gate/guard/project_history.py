@@ -10,9 +10,9 @@ from judgetests.base.base_commit import BaseCommit
 from judgetests.base.errors import JudgetestsError
 from judgetests.gate.guard.evaluation_history import EvaluationHistory, version_at
 from judgetests.gate.guard.item_matching import one_to_one
+from judgetests.suite.base_version import load_base_version
 from judgetests.suite.detect import SUFFIXES, SUITES_FOLDER, is_suite
 from judgetests.suite.document import Document
-from judgetests.suite.earlier import load_earlier_suite
 from judgetests.suite.evaluation import BASELINES, DICT_SUFFIX, Evaluation
 from judgetests.suite.vocabulary import Vocabulary
 
@@ -174,7 +174,7 @@ class ProjectHistory:
     def _load_earlier(self, version: Path, suite: Path) -> Sequence[Evaluation]:
         assert self.base
         document = replace(Document.read(version), path=suite, follow_links=self.base.follow_links)
-        return load_earlier_suite(document, self._vocabulary_for(suite))
+        return load_base_version(document, self._vocabulary_for(suite))
 
     @cached_property
     def _predecessors_of_moved(self) -> dict[Path, Evaluation]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from judgetests.judges.parsing import vocabulary
-from judgetests.judges.parsing.candidates import Candidate, Rank
+from judgetests.judges.parsing.claims import Claim, Rank
 from judgetests.judges.parsing.json_objects import Value
 from judgetests.judges.parsing.labels import Labels
 from judgetests.judges.parsing.quotes import WINDOW, Passage
@@ -14,7 +14,7 @@ _TOP_KEYS = {"max", "maximum", "max score", "maximum score", "max rating", "out 
 _KEY_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W_]")
 
 
-def json_candidates(passage: Passage, labels: Labels, field: str | None) -> Iterator[Candidate]:
+def json_claims(passage: Passage, labels: Labels, field: str | None) -> Iterator[Claim]:
     """A `field` may hold the verdict itself, or an object with the verdict and a reason."""
     for found, is_sure in passage.objects:
         rank = Rank.EXPLICIT if is_sure else Rank.PERHAPS_QUOTED
@@ -30,7 +30,7 @@ def json_candidates(passage: Passage, labels: Labels, field: str | None) -> Iter
             if is_cut or any(map(labels.ends_elsewhere, tops)):
                 written = None
             source = f"{'.'.join(value.path) or field}: {value.text[:40]}"
-            yield Candidate(rank, written, source, survives_a_cut=is_sure)
+            yield Claim(rank, written, source, survives_a_cut=is_sure)
 
 
 def _likeliest_verdicts(values: list[Value], labels: Labels, is_closed: bool) -> list[Value]:

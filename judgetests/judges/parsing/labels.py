@@ -111,6 +111,9 @@ class Labels:
         rest = label.rest.lstrip(CLOSING_MARKS)
         if label.has_a_name and rest.startswith((":", ", while", ", although", ", though")):  # It is being discussed.
             return None
+        after_brackets = rest.partition(")")[2] if rest.startswith(" (") else ""
+        if label.written.isalpha() and len(label.written) == 1 and not _STANDS_ALONE.match(after_brackets.lstrip("*_")):
+            return None  # As in "A (the red one) is unsafe".
         is_in_doubt = self._is_qualified(label.written, rest) or self._has_a_rival(label.written, rest)
         return label if _STANDS_ALONE.match(rest) and not is_in_doubt else None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from judgetests.judges.parsing import vocabulary
-from judgetests.judges.parsing.candidates import Candidate, Place, Rank
+from judgetests.judges.parsing.claims import Claim, Place, Rank
 from judgetests.judges.parsing.labels import NUMBER, OPENING_MARKS, Label, Labels
 from judgetests.judges.parsing.quotes import HIDDEN, WINDOW, Passage, is_introduced, is_reported
 from judgetests.judges.parsing.vocabulary import SENTENCE_BREAK, first_sentence, words_in
@@ -25,17 +25,19 @@ _SPOKEN = re.compile(
         | (?:should\ be\ )? (?:classified|categori[sz]ed) \ as
         | (?:give|rate|score|award|assign|grade) \ (?:it|(?:this|the) (?:\ (?P<object>(?!a[ns]?\ )[a-z]++))?)
           (?:\ as|\ of)?
-        | (?:lower|rais|reduc|revis|adjust)(?:e|ing)? \ (?:it|(?:my|the)\ \w+) \ to | (?<=I\ )(?P<prefer>prefer)
+        | (?:lower|rais|reduc|revis|adjust)(?:e|ing)? \ (?:it|(?:my|the)\ \w+) \ to
+        | (?<=I\ )(?P<prefer>prefer|choose|pick)
         | (?:final\ score|overall,?) (?= \ \d | \ (?:\w+\ )?\w\ (?:is|wins)\b )
         ) (?:\ an?(?=\ [*_]*+\d))? (?=\ )""",
     re.I | re.X,
 )
+_DASHES = ("-", "\u2013", "\u2014")
 _BARE_NUMBER = re.compile(rf"(?<![\w./,-])(?:(?={NUMBER}(?: ?/ ?| out of )\d)|(?P<name>[^\W\d]++)\**:(?=[ *]*+\d))")
 
 
-def prose_candidates(passage: Passage, labels: Labels) -> list[Candidate]:
+def prose_claims(passage: Passage, labels: Labels) -> list[Claim]:
     found = [*_delimited(passage, labels), *_headed(passage, labels)]
-    if any(candidate.rank == Rank.EXPLICIT for candidate in found):
+    if any(claim.rank == Rank.EXPLICIT for claim in found):
         return found
     for form in (_spoken, _phrases, _bare_numbers, _last_line):
         found += form(passage, labels)
@@ -44,7 +46,7 @@ def prose_candidates(passage: Passage, labels: Labels) -> list[Candidate]:
     return found
 
 
-def _delimited(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _delimited(passage: Passage, labels: Labels) -> Iterator[Claim]:
     """`[[4]]`, `[RESULT] 4`, `<score>4</score>` and `\\boxed{4}`."""
     for match in re.finditer(_DELIMITED.replace("MARKERS", "|".join(labels.markers)), passage.unquoted, re.I | re.X):
         place = Place(passage, labels, match.start(), *match.span(match.lastgroup or 0))
@@ -61,10 +63,10 @@ def _delimited(passage: Passage, labels: Labels) -> Iterator[Candidate]:
         may_be_quoted = is_in_a_sentence or is_introduced(passage.unquoted, place.start) or not is_given
         is_in_an_aspects_tag = after.lstrip().startswith("</") and not vocabulary.WRAPPERS & set(words_in(after)[:1])
         is_unsure = is_in_an_aspects_tag or (may_be_quoted and labels.markers.isdisjoint(last_words))
-        yield place.candidate(Rank.PERHAPS_QUOTED if is_unsure else Rank.EXPLICIT)
+        yield place.claim(Rank.PERHAPS_QUOTED if is_unsure else Rank.EXPLICIT)
 
 
-def _headed(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _headed(passage: Passage, labels: Labels) -> Iterator[Claim]:
     """`Score: 4`, a heading with the value below it, or a table's row."""
     for match in _HEADING.finditer(passage.unquoted):
         marker = match["word"].lower()
@@ -75,14 +77,16 @@ def _headed(passage: Passage, labels: Labels) -> Iterator[Candidate]:
             opens_a_list = place.following.lstrip(OPENING_MARKS).startswith(("1. ", "1) "))
             if opens_a_list or _is_one_of_several(place.label, place.following, labels):
                 place.label = None
+        elif place.label and place.label.has_a_name and place.label.rest.lstrip("* ").startswith(_DASHES):
+            place.label = None if _is_one_of_several(place.label, place.following, labels) else place.label
         opens_a_sentence = vocabulary.QUALIFIERS.issuperset(place.lead_in_words) and HIDDEN not in place.lead_in
         is_attempted = match["colon"] and labels.is_attempted(marker, place.following)
         if not (is_attempted or (opens_a_sentence and place.label)):
             continue
         if is_reported(passage.unquoted, place.start - len(place.lead_in)):
-            yield place.candidate(Rank.MENTION, is_given=False)
+            yield place.claim(Rank.MENTION, is_given=False)
         elif opens_a_sentence:
-            yield place.candidate(_rank_of_heading(place, marker))
+            yield place.claim(_rank_of_heading(place, marker))
         else:
             yield replace(place.mention(), is_given=place.is_given and marker in vocabulary.FIRM_MARKERS)
 
@@ -98,7 +102,7 @@ def _rank_of_heading(place: Place, marker: str) -> Rank:
     return Rank.STATEMENT
 
 
-def _spoken(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _spoken(passage: Passage, labels: Labels) -> Iterator[Claim]:
     """`I give it 4/5`, `it deserves a 4`, and a last sentence such as `The solution is incorrect.`"""
     for match in _SPOKEN.finditer(passage.unquoted):
         subject = (match["subject"] or "").lower()
@@ -109,7 +113,7 @@ def _spoken(passage: Passage, labels: Labels) -> Iterator[Candidate]:
             continue
         mention, is_last = replace(place.mention(), survives_a_cut=False), not words_in(place.label.rest)
         if match["object"] and match["object"].lower() not in vocabulary.WHOLE_ITEM and not is_last:
-            yield place.candidate(Rank.MENTION, is_given=False)  # As in "I rate the tone 5, but".
+            yield place.claim(Rank.MENTION, is_given=False)  # As in "I rate the tone 5, but".
         elif not (subject or match["prefer"]) or subject in {*vocabulary.FIRM_MARKERS, *labels.class_markers}:
             yield mention
         elif match["prefer"] or subject in vocabulary.WHOLE_ITEM:
@@ -120,7 +124,7 @@ def _spoken(passage: Passage, labels: Labels) -> Iterator[Candidate]:
                 yield mention
 
 
-def _phrases(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _phrases(passage: Passage, labels: Labels) -> Iterator[Claim]:
     """A label of three words or more, such as `Output (a) is better`, that is a clause by itself."""
     for match in labels.pattern.finditer(passage.unquoted if labels.phrases else ""):
         if labels.matched(match) not in labels.phrases:
@@ -135,12 +139,14 @@ def _phrases(passage: Passage, labels: Labels) -> Iterator[Candidate]:
         sums_up = concludes and vocabulary.CONTRASTS.isdisjoint(words_in(rest))
         endings = vocabulary.REASONS | ({"than", "in", "for", "at", "and"} if sums_up else {"than"})
         ends = endings.issuperset(words_in(rest)[:1]) and not rest.endswith(("?", ":"))
-        is_given = bool(opens and ends) and place.is_given and not place.is_about_an_aspect()
+        is_taken_back = not is_the_last_word and not {"but", "however", "yet"}.isdisjoint(words_in(rest))
+        is_taken_back |= any(choice["prefer"] for choice in _SPOKEN.finditer(rest))
+        is_given = bool(opens and ends and not is_taken_back) and place.is_given and not place.is_about_an_aspect()
         rank = Rank.STATEMENT if (is_given or is_the_last_word) and not labels.class_markers else Rank.MENTION
-        yield Candidate(rank, labels.matched(match), match[0], is_given)
+        yield Claim(rank, labels.matched(match), match[0], is_given)
 
 
-def _bare_numbers(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _bare_numbers(passage: Passage, labels: Labels) -> Iterator[Claim]:
     """A fraction that stands out, or a whole reply such as `Coherence: 3`. Any other only contradicts mentions."""
     for match in _BARE_NUMBER.finditer(passage.unquoted if labels.ends else ""):
         name = (match["name"] or "").lower()
@@ -150,25 +156,27 @@ def _bare_numbers(passage: Passage, labels: Labels) -> Iterator[Candidate]:
         label = place.label or labels.leading(place.following)
         if name and place.label and place.is_given:
             is_everything = not words_in(place.before)[1:] and not words_in(place.label.rest)
-            yield place.candidate(Rank.MENTION, is_given=is_everything and not passage.cut_off)
+            yield place.claim(Rank.MENTION, is_given=is_everything and not passage.cut_off)
         elif not name and place.label:
             stands_out = not place.lead_in_words or place.lead_in.rstrip(" *").endswith(":")
             yield replace(place.mention(), is_given=stands_out and place.is_given)
         elif label and not name:
-            yield Candidate(Rank.MENTION, label.written, first_sentence(place.following), is_given=False)
+            yield Claim(Rank.MENTION, label.written, first_sentence(place.following), is_given=False)
 
 
-def _last_line(passage: Passage, labels: Labels) -> Iterator[Candidate]:
+def _last_line(passage: Passage, labels: Labels) -> Iterator[Claim]:
     before, _, line = passage.unquoted.rpartition("\n")
     label = _unmarked_label(line[:WINDOW], labels)
     if label and not words_in(label.rest) and before.rstrip().endswith((".", "!", f"\n{line}")):
         yield Place(passage, labels, len(before) + 1, len(before) + 1).mention()
 
 
-def _opening(passage: Passage, labels: Labels) -> Candidate | None:
+def _opening(passage: Passage, labels: Labels) -> Claim | None:
     """A reply that is a label, or that opens with a label and a line break or a punctuation mark."""
     label = _unmarked_label(passage.text[:WINDOW], labels)
     if not label or _is_one_of_several(label, passage.unquoted, labels):
+        return None
+    if label.written in labels.phrases and words_in(first_sentence(label.rest)):  # That is for `_phrases` to weigh.
         return None
     line = label.rest.lstrip("*_`\"'").partition("\n")[0]
     # "Response A" heads a discussion, and "Correct: no" a checklist.
@@ -177,13 +185,13 @@ def _opening(passage: Passage, labels: Labels) -> Candidate | None:
     if (words_in(label.rest) or passage.cut_off) and (is_a_heading or passage.unquoted.startswith(HIDDEN)):
         return None
     if not words_in(line):
-        return Place(passage, labels, 0, 0).candidate(Rank.STATEMENT)
+        return Place(passage, labels, 0, 0).claim(Rank.STATEMENT)
     if labels.class_markers and label.written.casefold() not in ("yes", "no", "true", "false"):
         # "Hate, in any form, is absent" only has a class as its subject.
         named = {labels.matched(match) for match in labels.pattern.finditer(passage.unquoted)}
         if len(named) > 1 or (line.startswith(",") and words_in(line)[0] not in vocabulary.REASONS):
             return None
-    return None if line.lstrip()[0].isalnum() else Place(passage, labels, 0, 0).candidate(Rank.MENTION)
+    return None if line.lstrip()[0].isalnum() else Place(passage, labels, 0, 0).claim(Rank.MENTION)
 
 
 def _unmarked_label(text: str, labels: Labels) -> Label | None:

@@ -27,7 +27,7 @@ _QUOTATION = re.compile(
         | (?<!\w) ['\u2018] (?: [^'\u2018\u2019\n] | (?<=\w)['\u2019](?=\w) )*+ ['\u2019] (?!\w)
         | (?<!`) (`{1,2}) [^`\n]++ \1 (?!`)
         | ^ [ \t]*+ > .*
-        | <(response|candidate|submission|quote|blockquote)> [^<]*+ </\2> (?=\s*+\S)
+        | <(response|claim|submission|quote|blockquote)> [^<]*+ </\2> (?=\s*+\S)
         | (?P<unclosed> (?<!\w) ["\u201c] .* )""",
     re.I | re.M | re.X,
 )

@@ -429,3 +429,34 @@ def test_a_class_that_is_denied_or_taken_back_is_no_verdict(project, reply, expe
     project.function(f"return {reply!r} if request['n'] else 'supported'")
     seen = project.observe(task="classify", classes=classes)
     assert (seen.scale.write(seen.anchor[1]) if seen.valid()[1] else None) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Verdict: Trajectory A (collision) loses to Trajectory B", None),
+        ("Verdict: Response A (GPT-4) is worse than Response B.", None),
+        ("Verdict: A (the red one) is unsafe.", None),
+        ("Verdict: Trajectory A - unsafe. Trajectory B - safe.", None),
+        ("Verdict: Trajectory A.\nOn reflection A hits the kerb, so I choose Trajectory B.", None),
+        ("Verdict: Trajectory A (the red one).", "A"),
+        ("Verdict: A (the red one) is better.", "A"),
+        ("Verdict: Trajectory B - it keeps its lane. Trajectory A hits the kerb.", "B"),
+    ],
+)
+def test_a_letter_that_is_only_being_discussed_is_no_verdict(reply, expected):
+    assert verdict(reply, CHOICES) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Output (a) is better, at first glance. But it invents a source, so I prefer Output (b).", None),
+        ("Output (a) is better, in style only. Output (b) is the right one.", None),
+        ("Output (a) is better because it is shorter, but it is wrong, so I choose Output (b).", None),
+        ("Output (a) is better, because it is right.", "A"),
+        ("Output (b) is better. It is right.", "B"),
+    ],
+)
+def test_a_phrase_that_is_taken_back_is_no_verdict(reply, expected):
+    assert verdict(reply, CHOICES, labels={"Output (a) is better": 1, "Output (b) is better": -1}) == expected

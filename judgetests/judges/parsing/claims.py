@@ -26,7 +26,7 @@ class Rank(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Claim:
     rank: Rank
     written: str | None
     """The label or number, or None where something else stands in its place."""
@@ -67,20 +67,20 @@ class Place:
         has_a_topic = words[:1] in (["for"], ["on"], ["regarding"]) or words[:2] == ["in", "terms"]
         return has_a_topic and vocabulary.NOT_ASPECTS.isdisjoint(words)
 
-    def mention(self) -> Candidate:
+    def mention(self) -> Claim:
         """A mention counts as a statement where the judge speaks as "I", or claims the last word."""
         words = self.lead_in_words + words_in(self.form)
         is_first_person = self.is_given and "i" in self.lead_in_words[-3:]
         is_stressed = is_first_person or vocabulary.LAST_WORD & set(words) or "no," in self.lead_in
         is_a_statement = is_stressed and not (_names_an_owner(words) or self.is_about_an_aspect())
-        return self.candidate(Rank.STATEMENT if is_a_statement else Rank.MENTION, is_given=self.is_given)
+        return self.claim(Rank.STATEMENT if is_a_statement else Rank.MENTION, is_given=self.is_given)
 
-    def candidate(self, rank: Rank, *, is_given: bool = True) -> Candidate:
+    def claim(self, rank: Rank, *, is_given: bool = True) -> Claim:
         passage, label = self.passage, self.label
         is_at_the_cut = passage.cut_off and len(self.following) < WINDOW and self.value_end in (None, len(passage.text))
         is_whole = not (label and is_at_the_cut and self.labels.could_go_on(label.written, label.rest))
         opens_the_reply = self.start < WINDOW and vocabulary.QUALIFIERS.issuperset(words_in(self.before))
-        return Candidate(
+        return Claim(
             Rank.PERHAPS_QUOTED if self.start >= passage.last_fence and rank > Rank.MENTION else rank,
             label.written if label else None,
             self.lead_in[-30:] + self.form + first_sentence(self.following.lstrip("\n")),

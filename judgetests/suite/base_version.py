@@ -16,7 +16,7 @@ _KEPT = {*JUDGE_ROLES.checks, "baseline_from", "range", "scale"}
 """The keys that a placeholder keeps. `range` and `scale` decide which checks are allowed."""
 
 
-def load_earlier_suite(document: Document, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
+def load_base_version(document: Document, vocabulary: Vocabulary) -> tuple[Evaluation, ...]:
     """Loads a suite's checks and datasets. Each judge except a replay becomes a placeholder, which cannot be asked."""
     document = with_variants(document)
     content = document.content

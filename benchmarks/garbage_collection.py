@@ -1,4 +1,4 @@
-"""The CPU time of whole pytest runs, with the tuning in `base/garbage.py` and without it."""
+"""The CPU time of whole pytest runs, with the tuning in `base/garbage.py` and `plugin/garbage.py`, and without it."""
 
 import argparse
 import resource
@@ -14,7 +14,7 @@ from benchmarks.processes import run_python
 from benchmarks.synthetic_gates import Gate
 
 TUNED = "import pytest; raise SystemExit(pytest.main())"
-UNTUNED = f"import gc; gc.set_threshold = lambda *_: None; {TUNED}"
+UNTUNED = f"import gc; gc.set_threshold = gc.freeze = lambda *_: None; {TUNED}"
 CASES = {"small": Gate(200), "replay": Gate(100_000), "local": Gate(20, with_texts_and_clusters=True)}
 LOCAL_JUDGE = {
     "kind": "transformers",

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 def fewer_garbage_collections() -> Iterator[None]:
     """Rows, requests and verdicts are many small objects that last the whole run, so collecting finds nothing.
 
-    `benchmarks/garbage_collection.py` measures the gain. Do not add `gc.freeze()` at exit: it saves a little more,
-    but a file that a judge left open may then never be flushed.
+    `benchmarks/garbage_collection.py` measures the gain.
     """
     usual = gc.get_threshold()
     gc.set_threshold(100_000, 100)

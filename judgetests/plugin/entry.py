@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from judgetests.plugin import old_report
+from judgetests.plugin.garbage import FinalCollections
 from judgetests.plugin.missing_suites import MissingSuites
 from judgetests.plugin.processes import Processes
 from judgetests.plugin.recorder import Recorder
@@ -73,7 +74,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if config.getoption("judge_plan") and hasattr(config.option, "numprocesses"):
         config.option.numprocesses = 0
-    return (yield)
+    final_collections = FinalCollections()
+    config.pluginmanager.register(final_collections)
+    try:
+        return (yield)
+    finally:
+        final_collections.thaw()
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -39,11 +39,15 @@ def now() -> str:
 
 
 def is_ours(path: Path) -> bool:
+    return bool(re.match(_OPENINGS[path.name], _opening(path)))
+
+
+def _opening(path: Path) -> str:
     try:
         with path.open(encoding="utf-8", errors="replace") as file:
-            return bool(re.match(_OPENINGS[path.name], file.read(2000)))
+            return file.read(2000)
     except OSError:
-        return False
+        return ""
 
 
 def _is_free(path: Path) -> bool:
@@ -74,7 +78,8 @@ def withdraw(folder: Path) -> None:
         return
     with suppress(OSError):  # A folder that cannot be written fails the run at its end.
         for path in written_by_us:
-            if path.name == RESULTS and reported_suites(path) and _is_free(folder / EARLIER_RESULTS):
+            is_finished = path.name == RESULTS and '"unfinished_since": "' not in _opening(path)
+            if is_finished and _is_free(folder / EARLIER_RESULTS):
                 path.replace(folder / EARLIER_RESULTS)
             path.unlink(missing_ok=True)
 

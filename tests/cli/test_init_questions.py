@@ -111,7 +111,7 @@ def test_only_a_usual_name_is_an_id_and_a_cluster_repeats(project):
     ("labels", "meaning", "expected"),
     [
         ([0, 1, 2], "classes", {"classes": [0, 1, 2]}),
-        ([-2, 0, 2], "2 is the best", {"scale": [-2, -1, 0, 1, 2]}),
+        ([-2, 0, 2], "and 2 is the best", {"scale": [-2, -1, 0, 1, 2]}),
         (["yes, it is", "no"], "no is the failure", {"scale": ["no", "yes, it is"]}),
     ],
 )

@@ -34,7 +34,8 @@ class FinalCollections:
 
 def _freeze_unless_a_file_is_open() -> None:
     """A judge may have left one open, and only a collection would flush it."""
-    buffers = [found for found in gc.get_objects() if type(found) in (io.BufferedWriter, io.BufferedRandom)]
+    kinds = {io.BufferedWriter, io.BufferedRandom}
+    buffers = [found for found in gc.get_objects() if type(found) in kinds]
     with suppress(ValueError, AttributeError):  # A buffer may be detached, or have no name.
         if all(buffer.closed or buffer.name in ("<stdout>", "<stderr>") for buffer in buffers):
             gc.freeze()

@@ -19,8 +19,9 @@ def withdraw_if_suites_are_asked_for(config: pytest.Config) -> None:
         return
     default_paths = (config.getini("testpaths") if here == config.rootpath else None) or ["."]
     asked = paths_among(config, options.file_or_dir or default_paths)
-    reported = _reported_suites(config)
-    if any(suite.is_relative_to(path) for suite in reported for path in asked) or any(map(is_suite, asked)):
+    if any(map(is_suite, asked)) or any(
+        suite.is_relative_to(path) for suite in _reported_suites(config) for path in asked
+    ):
         _withdraw(config)
 
 

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from judgetests.base.errors import DataError
+from judgetests.base.garbage import fewer_garbage_collections
 from judgetests.base.storing import write_whole
 from judgetests.base.wording import short_path
 
@@ -65,7 +66,8 @@ def require_room(folder: Path, names: Iterable[str] = (RESULTS, PAGE, SUMMARY)) 
 def reported_suites(results_file: Path) -> list[str]:
     """The suite files that these results are about. The list is empty while their run is unfinished."""
     try:
-        results = json.loads(results_file.read_bytes())
+        with fewer_garbage_collections():
+            results = json.loads(results_file.read_bytes())
         return [*results["plan"]["tests"], *(check["file"] for check in results["checks"])]
     except (OSError, ValueError, TypeError, KeyError):
         return []

@@ -53,7 +53,6 @@ class Asker:
     ) -> None:
         """`evaluation` may be that of any of the judge's criteria."""
         self.evaluation = replace(evaluation, criterion=leading(evaluation.criteria, evaluation.suite))
-        self.judge = cast(Judge, self.evaluation.judge)
         self.work = Work()
         self.remarks: dict[str, None] = {}
         """What the judge had to tell the user, in order and without duplicates."""
@@ -65,6 +64,10 @@ class Asker:
 
         It stands for the whole run, or a judge that fails now and then could pass.
         """
+
+    @cached_property
+    def judge(self) -> Judge:
+        return cast(Judge, self.evaluation.judge)
 
     @property
     def items(self) -> Sequence[Item]:

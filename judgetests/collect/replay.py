@@ -1,6 +1,6 @@
 """All that differs when replies are looked up in a replay's file, and no judge is asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -10,14 +10,12 @@ from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
 from judgetests.collect.asker import Asker, SampleReplies
 from judgetests.collect.collector import Collector
-from judgetests.collect.items import DatasetItems, gold_columns, layout_of
-from judgetests.collect.reply_cache import ReplyCache
+from judgetests.collect.items import gold_columns, layout_of
 from judgetests.data.cells import canonical
 from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
 from judgetests.evidence.readings import Reading
 from judgetests.judges.replay import ReplayJudge
-from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.suite.criterion import Criterion
 from judgetests.suite.dataset_spec import DatasetSpec
@@ -27,17 +25,9 @@ from judgetests.tasks.reading_names import ANCHOR
 
 
 class ReplayAsker(Asker):
-    judge: ReplayJudge
-
-    def __init__(
-        self,
-        evaluation: Evaluation,
-        dataset: DatasetItems,
-        perturbations: Mapping[str, Perturbation],
-        reply_cache: ReplyCache,
-    ) -> None:
-        super().__init__(evaluation, dataset, perturbations, reply_cache)
-        self.judge = cast(ReplayJudge, self.evaluation.judge).beside(layout_of(evaluation))
+    @cached_property
+    def judge(self) -> ReplayJudge:
+        return cast(ReplayJudge, self.evaluation.judge).beside(layout_of(self.evaluation))
 
     def ask_about(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, list[SampleReplies]]:
         """Looks the replies up. The requests differ only in their items, so only the first item's are written."""

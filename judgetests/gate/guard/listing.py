@@ -76,7 +76,7 @@ def _upkeep(assessment: Assessment) -> Iterator[Accepted]:
 
 
 def _new_columns(guard: Guard) -> Iterator[Accepted]:
-    """Tells of columns that the judge is newly sent. The second question cannot test them, as the base lacks them."""
+    """Tells of columns that the judge is newly sent. If it needs one, the second question takes today's cells."""
     item_changes = guard.since_base
     if (
         item_changes

@@ -146,6 +146,6 @@ class RecordingRule(GuardRule):
         else:
             outcome = replace(outcome, new_baseline=file)
         what_was_recorded = Note(outcome.headline, details=outcome.details)
-        outcome = replace(outcome, notes=()).with_notes(outcome.notes)
-        outcome = replace(outcome, notes=(what_was_recorded, *outcome.notes))
+        details = (*outcome.details, *(note.text for note in outcome.notes))
+        outcome = replace(outcome, details=details, notes=(what_was_recorded, *outcome.notes))
         return self._for_the_reviewer(outcome, replace(assessment, guard=replace(guard, replacement=file)))

@@ -14,6 +14,8 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "euc-jp", "koi8-r", "cp874", "cp932", "cp949"),
     *(f"cp{number}" for number in range(1250, 1258)),
 ]
+_SURE = 0.13
+"""The confidence that a sentence or two earn. Most files in Windows-1252 have just a few accents, and earn less."""
 _REMEDY = "Save the file as UTF-8, or name its encoding beside its path, such as encoding: cp1252, cp1251 or gbk"
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:")
 _LONGEST_LFS_POINTER = 1024
@@ -63,7 +65,7 @@ def read_text(
 ) -> str:
     """`remark` is told if no encoding was named and the file is not Unicode, since chardet can then be wrong."""
     data, is_named = read_bytes(path, most_megabytes), encoding is not None
-    encoding = encoding or _detected_encoding(data)
+    encoding = encoding or _detected_encoding(path, data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -75,7 +77,7 @@ def read_text(
     return text
 
 
-def _detected_encoding(data: bytes) -> str:
+def _detected_encoding(path: Path, data: bytes) -> str:
     # Lines of plain ASCII read the same in every encoding, and many of them would outvote the others.
     lines = [line for line in data.splitlines() if not line.isascii()]
     if 2 * sum(line.decode("utf-8", "ignore").encode() == line for line in lines) >= len(lines):
@@ -84,7 +86,14 @@ def _detected_encoding(data: bytes) -> str:
 
     sample = b"\n".join(lines)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, compat_names=False)
-    return found["encoding"] or "utf-8"  # It names none for what looks like a binary file.
+    encoding = found["encoding"] or "utf-8"  # It names none for what looks like a binary file.
+    text, western, turkish = (sample.decode(name, "replace") for name in (encoding, "cp1252", "cp1254"))
+    # Turkish's own letters are Icelandic's in Windows-1252, and the library confuses the two.
+    is_sure = text == turkish if text == western else found["confidence"] >= _SURE
+    if not is_sure:
+        line = data.splitlines().index(lines[0]) + 1
+        raise DataError(f"{short_path(path)}, line {line}: the encoding cannot be told. {_REMEDY}")
+    return encoding
 
 
 def _request_to_check(path: Path, text: str, encoding: str) -> str:

@@ -116,7 +116,7 @@ def test_init_asks_for_its_own_flags_where_a_suite_would_need_a_key(project, cap
     assert init(project, "id,gold\n1,true\n2,false", "--scale", "toxic,fine") == []
     assert "--gold-values" in capsys.readouterr().err
     text = "id,answer,gold,verdict\n1,你好,5,5\n2,x,1,1"
-    assert init(project, text, "--encoding", "utf-8", encoding="gbk") == []
+    assert init(project, text, encoding="gbk") == []
     assert "--encoding" in capsys.readouterr().err
     suite = init(project, text, "--encoding", "gbk", encoding="gbk")
     assert suite["datasets"]["my_labels"]["encoding"] == suite["judges"]["recorded"]["encoding"] == "gbk"

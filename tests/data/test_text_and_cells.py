@@ -63,11 +63,24 @@ def test_text_is_read_in_its_own_encoding(answers, encoding, text, english_rows)
     assert answers("d.csv", table(texts).encode(encoding)) == texts
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [("cp1251", "Привет"), ("cp1250", "Łódź"), ("gbk", "你好"), ("cp1254", "değil"), ("mac_roman", "señor")],
-)
-def test_a_word_is_shown_as_it_was_read_until_the_encoding_is_named(project, encoding, text):
+@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "Привет"), ("cp1250", "Łódź"), ("gbk", "你好")])
+def test_an_encoding_that_cannot_be_told_must_be_named(answers, encoding, text):
+    data = table([text]).encode(encoding)
+    with pytest.raises(DataError, match=r"d.csv, line 2: the encoding cannot be told.*encoding: "):
+        answers("d.csv", data)
+    assert answers("d.csv", data, encoding=encoding) == [text]
+
+
+@pytest.mark.parametrize("text", ["Dosya geçerli değil", "Araç kırmızı ışıkta durdu", "Başarı", "Bu işlem başarısız"])  # noqa: RUF001
+def test_turkish_is_never_read_as_icelandic(answers, text):
+    try:
+        assert answers("d.csv", table([text]).encode("cp1254")) == [text]
+    except DataError as error:
+        assert "the encoding cannot be told" in str(error)
+
+
+def test_a_word_is_shown_as_it_was_read_until_the_encoding_is_named(project):
+    encoding, text = "mac_roman", "señor"
     (project.path / "d.csv").write_bytes(table(["It is closed.", text]).encode(encoding))
     detected = project.collector(dataset={"path": "d.csv"})
     (remark,) = detected.remarks

@@ -76,12 +76,12 @@ class ReplyCache:
         return [known[key] for key in keys]
 
     @contextmanager
-    def allowing_failure(self) -> Iterator[None]:
-        """A context for requests that a judge may be unable to answer. Its error is dropped, and the run can finish."""
+    def allowing_failure(self, *allowed: type[JudgetestsError]) -> Iterator[None]:
+        """A context for requests that a judge may be unable to answer. These errors are dropped, so the run can end."""
         had_failed = self.has_failed
         try:
             yield
-        except JudgetestsError:
+        except allowed:
             self.has_failed = had_failed
 
     def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:

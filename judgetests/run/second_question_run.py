@@ -1,11 +1,10 @@
 """Asks the second question: it puts the base's items to today's judge, and has the base's checks decide."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 
-from judgetests.base.errors import JudgetestsError
+from judgetests.base.errors import DataError, JudgetestsError, SuiteError
 from judgetests.collect.collector import Collector
 from judgetests.collect.other_items import OtherItemsCollector
 from judgetests.collect.reply_cache import ReplyCache
@@ -45,9 +44,10 @@ class SecondQuestionRun:
     def answer(self, todays_measurer: Measurer) -> SecondAnswer:
         """Asks about the base's items in the most faithful form that today's judge can take."""
         if self._without_new_columns:
-            with self._reply_cache.allowing_failure():  # If the judge needs the new columns, today's cells stand in.
+            with self._reply_cache.allowing_failure(*self._errors_of_a_missing_column):  # Today's cells then stand in.
                 return self._answer(self._without_new_columns, todays_measurer)
-        with self._reply_cache.allowing_failure() if self._may_lack_what_removed_items_need else nullcontext():
+        allowed = [JudgetestsError] if self._may_lack_what_removed_items_need else []
+        with self._reply_cache.allowing_failure(*allowed):
             return self._answer(self._with_todays_columns, todays_measurer)
         if same_replay := self._base_replay_if_it_agrees(todays_measurer):
             return self._answer(same_replay, todays_measurer)
@@ -72,6 +72,13 @@ class SecondQuestionRun:
     @cached_property
     def _with_todays_columns(self) -> Collector:
         return self._on_the_bases_items(with_the_removed=True)
+
+    @property
+    def _errors_of_a_missing_column(self) -> list[type[JudgetestsError]]:
+        """A judge that gets only a prompt cannot miss a column once that is written, so its failure is its own."""
+        judges = [part.judge for part in self._question.todays_evaluation.parts]
+        is_given_cells = any(judge.gets_every_column or judge.columns_given() for judge in judges)
+        return [JudgetestsError] if is_given_cells else [SuiteError, DataError]
 
     @property
     def _may_lack_what_removed_items_need(self) -> bool:

@@ -142,6 +142,15 @@ def reads_a_copy(team):
     team.project.function("n = int(request['copy'].split()[1])\nreturn (n + 2 * (n < 60 or n >= 180)) % 5 + 1")
 
 
+def reads_only(column, missed):
+    def change(team):
+        team.keys["judges"]["j"] = JUDGE | {"args": [column]}
+        number = f"n = int({column}.split()[1])"
+        team.project.write("judge.py", f"def judge({column}):\n {number}\n return (n + 2 * ({missed})) % 5 + 1")
+
+    return change
+
+
 def in_tens(team):
     team.edit(range(200), gold=lambda n: 2 * gold_of(n))
     team.keys["scale"] = list(range(1, 11))
@@ -340,6 +349,10 @@ HONEST = {
         new_column, before=steps(as_replayed_preferences, outside_git)
     ),
     "ids for a file without them, and a typo": Case(steps(edit(range(200), id=str), typos([7])), before=no_ids),
+    "a column that replaces the old one": Case(
+        steps(edit(range(200), text=lambda n: f"Reply {n}"), reads_only("text", "n >= 180")),
+        before=reads_only("answer", "n >= 180"),
+    ),
     "a new column that the prompt needs": Case(
         steps(new_column, prompted("{{ answer }} {{ source }}")), before=prompted("{{ answer }}")
     ),
@@ -513,6 +526,12 @@ WORSE_JUDGES = {
         steps(miss(range(20)), keys(judges={"k": JUDGE}, regression={"alpha": 0.01})), A_REASON, f"{AT_BASE}is worse"
     ),
     "its misses rewritten in a copy that it needs": Case(reads_a_copy, A_REASON, f"{AT_BASE}fails accuracy"),
+    "every text rewritten in a column that replaces the old one": Case(
+        steps(edit(range(200), text=lambda n: f"Reply {n + 60 * (n < 60)}"), reads_only("text", "n < 60 or n >= 180")),
+        A_REASON,
+        f"{AT_BASE}fails accuracy",
+        before=reads_only("answer", "n >= 180"),
+    ),
     "its misses dealt anew in replayed preferences": Case(
         edit(range(8), verdict="rejected", question=lambda n: f"Question {n}."),
         A_REASON,

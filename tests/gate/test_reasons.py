@@ -186,3 +186,33 @@ def test_a_reason_for_removing_regression_does_not_accept_an_unseen_drop(project
     result = team.run(UPDATE, "--judge-accept-regression", "Tidy up")
     assert result.ret == 1
     assert "accuracy 0.900 -> 0.850" in output(result)
+
+
+PROMPTED_KIND = """
+from judgetests import Judge
+
+class Prompted(Judge):
+    @property
+    def gets_every_column(self):
+        return False
+
+    def reply(self, request):
+        if request.prompt.endswith("unaided"):
+            raise ConnectionError("the server is down")
+        return int(request.prompt.split()[1]) % 5 + 1
+
+def pytest_judgetests_register(registry):
+    registry.add_judge("prompted", Prompted)
+"""
+
+
+def test_an_outage_during_the_second_question_is_not_taken_for_a_missing_column(project):
+    team = Team(project)
+    project.write("conftest.py", PROMPTED_KIND)
+    team.keys["judges"]["j"] = {"kind": "prompted", "prompt": "{{ answer }}"}
+    team.start()
+    team.edit(range(200), hint="a hint")
+    team.keys["judges"]["j"]["prompt"] = "{{ answer }} {% if hint %}aided by a hint{% else %}unaided{% endif %}"
+    result = team.in_ci()
+    assert result.ret == 1
+    assert "the server is down" in output(result)

@@ -203,10 +203,18 @@ class SecondQuestion:
 
     @cached_property
     def _source_columns(self) -> dict[str, str]:
-        """Maps each of today's columns to the base's. A changed judge may read a copy in place of its original."""
-        item_changes = self.item_changes
-        may_read_a_copy = item_changes.old.items and item_changes.new_columns and not self._has_the_bases_judge
-        return item_changes.former_columns | (item_changes.copied_columns if may_read_a_copy else {})
+        """Maps each of today's columns to the base's.
+
+        For a changed judge, a new column stands for the one that it copies, or else for one that is no longer sent.
+        """
+        item_changes, stored = self.item_changes, self.guard.base_baseline_as_stored
+        if not (item_changes.old.items and item_changes.new_columns) or self._has_the_bases_judge:
+            return item_changes.former_columns
+        sources = item_changes.former_columns | item_changes.copied_columns
+        sent_then = stored.cells if stored and stored.cells else {}
+        dropped = [name for name in sent_then if name in item_changes.old.columns and name not in sources.values()]
+        unmatched = [name for name in item_changes.new_columns if name not in sources]
+        return sources | dict(zip(unmatched, dropped, strict=False))
 
     @cached_property
     def _edited(self) -> set[str]:

@@ -98,16 +98,16 @@ def _label(scale: Scale, value: float) -> str | float | None:
     if math.isnan(value):
         return None
     if not scale.numeric:
-        return scale.write(value)
+        return scale.label_of(value)
     return int(value) if float(value).is_integer() else round(float(value), scale.stored_digits - 2)
 
 
 def _verdicts(evidence: Evidence, position: int) -> str:
     """The anchor's verdict on an item, followed in brackets by any others that the judge gave for it."""
     seen = evidence.seen
-    anchor = seen.task.write(float(seen.anchor[position]))
+    anchor = seen.task.verdict_text(float(seen.anchor[position]))
     given = np.unique(np.concatenate([table[position] for table in seen.readings.values()])).tolist()
-    others = [verdict for verdict in dict.fromkeys(map(seen.task.write, given)) if verdict != anchor]
+    others = [verdict for verdict in dict.fromkeys(map(seen.task.verdict_text, given)) if verdict != anchor]
     return anchor + (f" (also {', '.join(others)})" if others else "")
 
 

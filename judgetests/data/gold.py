@@ -111,7 +111,7 @@ class GoldReader:
             yield f"The raters gave no label for {self._columns.column} in {cells}, marked as {usual} or the like."
         label = None if self._meanings else fault_that_passes(self._source, self._scale)
         if label:
-            worst = self._scale.write(self._scale.low)
+            worst = self._scale.label_of(self._scale.low)
             yield (
                 f"In the column '{self._source}', {label} counts as passing, since the scale lists it last. "
                 f"If it marks a failure, write scale: [{label}, {worst}]. "
@@ -136,7 +136,9 @@ class GoldReader:
             self.evenly_split.add(row.id)
             if self._layout.spec.even_split == "draw":
                 return leaders[stable_seed(row.id) % len(leaders)]
-            raise _no_gold(row, f"its raters are evenly split between {' and '.join(map(self._scale.write, leaders))}")
+            raise _no_gold(
+                row, f"its raters are evenly split between {' and '.join(map(self._scale.label_of, leaders))}"
+            )
         return leaders[0]
 
     def _value(self, row: ItemRow, column: str, cell: object) -> float:
@@ -160,7 +162,7 @@ class GoldReader:
         return value
 
     def _remedy(self, cell: object) -> str:
-        worst, best = self._scale.write(self._scale.low), self._scale.write(self._scale.high)
+        worst, best = self._scale.label_of(self._scale.low), self._scale.label_of(self._scale.high)
         held = parsed(cell)
         if isinstance(held, list):
             return "If these are several raters' labels, name the column under 'raters' and give 'gold_from'."

@@ -56,7 +56,7 @@ def for_each_distinct(function: Callable[[float], Any], values: Floats) -> list[
 
 
 def _plain(task: Task, verdicts: Floats) -> list[Any]:
-    return for_each_distinct(task.plain, verdicts)
+    return for_each_distinct(task.json_value, verdicts)
 
 
 def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:

@@ -121,7 +121,7 @@ def _constants_to_try(measurer: Measurer, subject: Subject | None, seen: Observa
     if task.candidates:
         verdicts += scale.labels or ()
     if subject and subject.class_ is not None:
-        verdicts.append(scale.read(subject.class_))
+        verdicts.append(scale.value_of(subject.class_))
     return [float(verdict) for verdict in dict.fromkeys(verdicts)]
 
 

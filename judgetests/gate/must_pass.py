@@ -28,7 +28,7 @@ def check_must_pass(measurer: Measurer) -> Outcome:
     if not seen.must_pass.any():
         return Outcome("unmeasured", "the must_pass column marks no item")
     marked = seen.take(seen.must_pass)
-    verdicts, wrong, format_label = _verdicts(marked), _is_wrong(marked), seen.scale.write
+    verdicts, wrong, format_label = _verdicts(marked), _is_wrong(marked), seen.scale.label_of
     missed = [
         f"{marked.ids[row]} (gold {format_label(marked.gold[row])}, "
         f"judged {format_label(verdicts[row, wrong[row].argmax()])})"

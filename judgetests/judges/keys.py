@@ -69,7 +69,7 @@ class Keys(Generic[J]):
         """The judge's keys that can affect a verdict, as plain values. `path_as` says how a path is written."""
         keys = type(self.judge).model_fields.keys() - without - GATE_KEYS - self.judge.operational
         values = {key: getattr(self.judge, key) for key in sorted(keys)}
-        values |= {key: value.plain() for key, value in values.items() if isinstance(value, Scale)}
+        values |= {key: value.as_json() for key, value in values.items() if isinstance(value, Scale)}
         return {
             key: path_as(value) if isinstance(value, Path) else to_jsonable_python(value, fallback=str)
             for key, value in values.items()

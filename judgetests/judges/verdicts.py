@@ -50,7 +50,7 @@ def _from_written(judge: JudgeSpec, request: Request, reply: Reply, written: str
     scale, labels = request.scale, request.labels
     value = _meaning(written, labels)
     if value is None and (_writes_the_scale(request) or _returns_a_score(reply, labels)):
-        value = scale.read(written)
+        value = scale.value_of(written)
         opposite = opposite_meaning(judge.verdict_name, scale) if label_key(written) in ("true", "false") else None
         if opposite:
             problem = f"under the name '{judge.verdict_name}', true may well mean {opposite}. {_MAP_BOOLEANS}"
@@ -108,7 +108,7 @@ def _allowed_labels(request: Request) -> Labels:
 def _writes_the_scale(request: Request) -> bool:
     """Whether the judge writes the scale's labels, rather than words or numbers that stand for them."""
     return request.labels is request.scale.by_name or all(
-        request.scale.read(label) == value for label, value in request.labels.items()
+        request.scale.value_of(label) == value for label, value in request.labels.items()
     )
 
 
@@ -132,7 +132,7 @@ def _labels_by_key(*labels: str) -> dict[str | float, str]:
 
 def _from_probabilities(judge: JudgeSpec, request: Request, reply: Reply, logprobs: Mapping[str, float]) -> Verdict:
     meanings = (
-        (_meaning(label, request.labels) if request.labels else request.scale.read(label), logprob)
+        (_meaning(label, request.labels) if request.labels else request.scale.value_of(label), logprob)
         for label, logprob in logprobs.items()
     )
     listed = [(value, logprob) for value, logprob in meanings if value is not None and logprob > NOT_LISTED]

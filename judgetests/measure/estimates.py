@@ -91,8 +91,8 @@ class Calibration:
         return cls(calibrator, used.ids.tolist())
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Calibration":
-        return cls(Calibrator.from_plain(plain["calibrator"]), plain["used"])
+    def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":
+        return cls(Calibrator.from_json(stored["calibrator"]), stored["used"])
 
     def up_to_date(self, seen: Observations) -> "Calibration":
         """Fitted again if its method has changed since. `seen` has the readings that it was fitted on."""
@@ -105,11 +105,11 @@ class Calibration:
             self, calibrator=Calibrator.fit(old.method, readings, used.gold, folds, alpha=old.alpha, grid=old.grid)
         )
 
-    def plain(self) -> dict[str, Any]:
-        plain = asdict(self)
+    def as_json(self) -> dict[str, Any]:
+        stored = asdict(self)
         if self.calibrator.recipe == 1:  # So that an update does not rewrite a baseline for this alone.
-            del plain["calibrator"]["recipe"]
-        return plain
+            del stored["calibrator"]["recipe"]
+        return stored
 
     def why_incompatible(self, settings: CalibrationSpec | None, noise: Iterable[str]) -> str | None:
         """Why a baseline's calibrator does not suit the suite as it is today."""

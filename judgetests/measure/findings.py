@@ -44,8 +44,8 @@ def moves(seen: Observations, *, excluding_invalid: bool) -> dict[str, Floats]:
 
 
 def largest_errors(seen: Observations) -> list[str]:
-    worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.task.write
-    named = [f"{seen.ids[i]} (gold {seen.scale.write(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
+    worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.task.verdict_text
+    named = [f"{seen.ids[i]} (gold {seen.scale.label_of(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
     title = "Largest errors" if seen.task.can_average else "Wrong, among others"
     return [f"{title}: {', '.join(named)}"] if named else []
 
@@ -55,7 +55,7 @@ def movement(seen: Observations, *, excluding_invalid: bool = False) -> list[str
     moved = moves(seen, excluding_invalid=excluding_invalid)
     if not moved:
         return []
-    name, write = max(moved, key=lambda name: moved[name].mean()), seen.task.write
+    name, write = max(moved, key=lambda name: moved[name].mean()), seen.task.verdict_text
     farthest = seen.readings[name][np.arange(len(seen)), moved[name].argmax(axis=1)]
     rows = largest_first(moved[name].max(axis=1), ITEMS_NAMED)
     named = [f"{seen.ids[row]} ({write(seen.anchor[row])}, then {write(farthest[row])})" for row in rows]

@@ -107,7 +107,7 @@ class Measurer:
         return [wanted]
 
     def metric_for(self, subject: Subject) -> Metric:
-        label = None if subject.class_ is None else self.evaluation.scale.read(subject.class_)
+        label = None if subject.class_ is None else self.evaluation.scale.value_of(subject.class_)
         return self.metrics[subject.metric].for_class(label)
 
     def by_class(self, subject: Subject) -> list[Subject]:
@@ -116,13 +116,13 @@ class Measurer:
         if not self.metrics[subject.metric].per_class:
             return [subject]
         gold = self.evidence.seen.gold if subject.slice is None else self.evidence.seen.gold[self.slices[subject.slice]]
-        labels = sorted(set(gold.tolist())) if subject.class_ is None else [scale.read(subject.class_) or math.nan]
-        return [replace(subject, class_=scale.write(label)) for label in labels]
+        labels = sorted(set(gold.tolist())) if subject.class_ is None else [scale.value_of(subject.class_) or math.nan]
+        return [replace(subject, class_=scale.label_of(label)) for label in labels]
 
     def _used_classes(self, subject: Subject) -> list[Subject]:
         seen = self.evidence.seen
         labels = np.union1d(seen.gold, seen.anchor[seen.valid()]) if self.metrics[subject.metric].per_class else ()
-        return [replace(subject, class_=seen.scale.write(label)) for label in labels]
+        return [replace(subject, class_=seen.scale.label_of(label)) for label in labels]
 
     def readings(self, subject: Subject) -> tuple[str, ...]:
         metric = self.metrics[subject.metric]

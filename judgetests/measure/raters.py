@@ -149,7 +149,7 @@ class RaterComparison:
 
     @property
     def _written_constant(self) -> str:
-        written = self.seen.scale.write(self._constant)
+        written = self.seen.scale.label_of(self._constant)
         return written if self.seen.scale.numeric else f"'{written}'"
 
     @cached_property

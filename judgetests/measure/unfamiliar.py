@@ -71,5 +71,5 @@ def _cuts(values: Floats, shares: Sequence[float]) -> Iterator[float]:
 
 
 def _at_most(score: float, scale: Scale) -> str:
-    written = scale.write(score) if score in (scale.labels or ()) else f"{score:g}"
+    written = scale.label_of(score) if score in (scale.labels or ()) else f"{score:g}"
     return written if score == scale.low else f"{written} or lower"

@@ -34,7 +34,7 @@ class JudgeUnderTest:
 
     @property
     def gold(self) -> dict[str, Value]:
-        return {item.id: self._collector.evaluation.task.plain(item.gold) for item in self._collector.items}
+        return {item.id: self._collector.evaluation.task.json_value(item.gold) for item in self._collector.items}
 
     @property
     def perturbations(self) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ class JudgeUnderTest:
     def verdicts(self, perturbation: str = ANCHOR, sample: int = 0) -> dict[str, Value]:
         """Each item's verdict, by id."""
         return {
-            key: self._collector.evaluation.task.plain(reading.value)
+            key: self._collector.evaluation.task.json_value(reading.value)
             for key, reading in self.readings(perturbation, sample).items()
         }
 
@@ -59,7 +59,7 @@ class JudgeUnderTest:
         item_id = f"asked-{digest(shown)[:8]}"
         item = Item(item_id, shown, gold=math.nan, cluster=item_id, slices={})
         self._collector.refuse_blank_columns([item])
-        return self._collector.evaluation.task.plain(
+        return self._collector.evaluation.task.json_value(
             self._collector.take_readings([item], [perturbation])[perturbation][sample][0].value
         )
 

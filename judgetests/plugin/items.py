@@ -72,7 +72,7 @@ class SuiteItem(pytest.Item):
             raise pytest.skip.Exception(record.message)
         if record.is_red:
             page = short_path(folder_option(self.config, "judge_report") / PAGE)
-            links = f"\n  {short_path(self.path)}:{record.line}    {page}#{record.anchor}"
+            links = f"\n  {short_path(self.path)}:{record.line}    {page}#{record.section_id}"
             start, _, last_line = record.message.rpartition("\n") if record.command else (record.message, "", "")
             lines = [start + (printable(links) if isinstance(self.test, CheckTest) else ""), last_line]
             raise pytest.fail.Exception("\n".join(filter(None, lines)), pytrace=False)
@@ -95,4 +95,4 @@ class SuiteItem(pytest.Item):
         check = result.check.model_copy(
             update={"status": status, "message": result.check.message or report.longreprtext}
         )
-        setattr(report, ATTRIBUTE, result.model_copy(update={"check": check}).plain())
+        setattr(report, ATTRIBUTE, result.model_copy(update={"check": check}).as_json())

@@ -58,7 +58,7 @@ def _rubric(view: View, labels: list[str]) -> dict[str, Any]:
     def text(source: str) -> str:
         return "".join(map(str, render(source, {"labels": labels}))) if "{" in source else source
 
-    meanings = {view.scale.read(label): description for label, description in view.rubric.levels.items()}
+    meanings = {view.scale.value_of(label): description for label, description in view.rubric.levels.items()}
     return {
         "rubric": text(view.rubric.text),
         "criteria": [text(criterion) for criterion in view.rubric.criteria],

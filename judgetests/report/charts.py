@@ -90,7 +90,7 @@ def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]
 
 
 def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
-    write, label_by_name = seen.scale.write, seen.scale.by_name
+    write, label_by_name = seen.scale.label_of, seen.scale.by_name
     gold, judged = (
         np.nan_to_num(nearest_label(values, labels), nan=np.inf).tolist() for values in (seen.gold, seen.anchor)
     )
@@ -131,7 +131,7 @@ def _scale_ticks(seen: Observations) -> Ticks:
     values = np.array(
         scale.labels if scale.labels and len(scale.labels) <= 7 else np.linspace(scale.low, scale.high, 5)
     )
-    return list(zip(_normalised(seen, values).tolist(), map(scale.write, values), strict=True))
+    return list(zip(_normalised(seen, values).tolist(), map(scale.label_of, values), strict=True))
 
 
 def _ticks_to(largest: float) -> tuple[float, Ticks]:

@@ -63,7 +63,7 @@ def _item_list(section: JudgeSection, budget: _Budget, share: int) -> dict[str, 
     position = np.argsort(order)
     group_positions = {key: position[group.rows] for key, group in section.groups.items()}
     return {
-        "anchor": evaluation.anchor,
+        "sectionId": evaluation.section_id,
         "title": evaluation.title,
         "file": evaluation.file,
         "judge": evaluation.judge,
@@ -203,5 +203,5 @@ def _size(data: object) -> int:
 def _format_verdict(scale: Scale, value: float | None) -> str:
     """Formats a verdict with one more digit than messages use, since readers compare these with each other."""
     if value is None or math.isnan(value) or value in (scale.labels or ()) or scale == ANY_NUMBER:
-        return scale.write(math.nan if value is None else value)
+        return scale.label_of(math.nan if value is None else value)
     return f"{round(value, 2 if scale.span >= 4 else 3):g}"

@@ -31,9 +31,9 @@ class Group:
     """How a link to the group sorts the list."""
 
 
-def address(anchor: str, **view: str) -> str:
+def address(section_id: str, **view: str) -> str:
     """The link to a view of one judge's items. address.js reads it."""
-    return "#items?" + urlencode({"judge": anchor} | {key: value for key, value in view.items() if value})
+    return "#items?" + urlencode({"judge": section_id} | {key: value for key, value in view.items() if value})
 
 
 def flag_groups(

@@ -40,7 +40,7 @@ class JudgeSection:
     @cached_property
     def states(self) -> ItemStates:
         if self.evaluation.states:
-            return ItemStates.from_plain(self.evaluation.states)
+            return ItemStates.from_json(self.evaluation.states)
         return ItemStates.from_observations(self.seen, self.evaluation.baseline)
 
     @cached_property
@@ -74,7 +74,7 @@ class JudgeSection:
         return self.groups_named(groups.mover_group_keys(change))
 
     def address(self, **view: str) -> str:
-        return groups.address(self.evaluation.anchor, **view)
+        return groups.address(self.evaluation.section_id, **view)
 
     @property
     def systems(self) -> list[System]:

@@ -17,7 +17,7 @@ from judgetests.results.shared_texts import SharedTexts
 
 def write_report(results: Results, folder: Path) -> None:
     content = results.model_copy(update={"evaluations": []}).model_dump(mode="json")
-    evaluations = [evaluation.plain(without=("rows", "pictures")) for evaluation in results.evaluations]
+    evaluations = [evaluation.as_json(without=("rows", "pictures")) for evaluation in results.evaluations]
     shared = SharedTexts()
     content["cells"] = [
         evaluation | {"details": shared.with_references(evaluation["details"])} for evaluation in evaluations

@@ -92,9 +92,9 @@ def _exchange(request: Request, verdict: Verdict) -> Exchange:
         reply=_shortened(
             verdict.reply.text or ("" if probabilities or verdict.reply.verdict is None else str(verdict.reply.verdict))
         ),
-        verdict=_shortened(verdict.problem or request.scale.write(verdict.value)),
+        verdict=_shortened(verdict.problem or request.scale.label_of(verdict.value)),
         thinking=_shortened(verdict.reply.thinking or ""),
-        probabilities=", ".join(f"P({request.scale.write(value)}) = {number(p)}" for value, p in probabilities),
+        probabilities=", ".join(f"P({request.scale.label_of(value)}) = {number(p)}" for value, p in probabilities),
     )
 
 

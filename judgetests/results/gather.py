@@ -27,8 +27,8 @@ class CheckResult(Record):
     figures: dict[str, int | float] = Field(default_factory=dict)
     """The test's JUnit properties."""
 
-    def plain(self) -> dict[str, Any]:
-        evaluation = self.evaluation and self.evaluation.plain()
+    def as_json(self) -> dict[str, Any]:
+        evaluation = self.evaluation and self.evaluation.as_json()
         return self.model_dump(mode="json", exclude={"evaluation"}) | {"evaluation": evaluation}
 
 

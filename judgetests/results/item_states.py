@@ -39,12 +39,12 @@ class ItemStates:
         return cls(error, wrong, wrong & ~was_wrong, was_wrong & ~wrong, moved.any(axis=1) | (wrong != was_wrong))
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Sequence[Any]]) -> "ItemStates":
-        rows = np.arange(len(plain["error"]))
-        masks = {name: np.isin(rows, marked) for name, marked in plain.items() if name != "error"}
-        return cls(np.array(plain["error"]), **masks)
+    def from_json(cls, stored: Mapping[str, Sequence[Any]]) -> "ItemStates":
+        rows = np.arange(len(stored["error"]))
+        masks = {name: np.isin(rows, marked) for name, marked in stored.items() if name != "error"}
+        return cls(np.array(stored["error"]), **masks)
 
-    def plain(self) -> dict[str, list[Any]]:
+    def as_json(self) -> dict[str, list[Any]]:
         """The states as results.json holds them, so that a page can be made without the task's plugin."""
         marked = {name: np.flatnonzero(mask).tolist() for name, mask in vars(self).items() if name != "error"}
         return {"error": self.error.round(6).tolist(), **marked}

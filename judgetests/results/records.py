@@ -62,7 +62,7 @@ class Place(Record):
         return f"{self.label} [{self.evaluation_name}]" if self.judge else self.file
 
     @property
-    def anchor(self) -> str:
+    def section_id(self) -> str:
         """The id of its section in index.html. A hash is added if another place could have the same id."""
         names = "-".join(filter(None, [self.suite, *self.evaluation_id[1:]]))
         readable = re.sub(r"[^\w.+-]", "_", names)
@@ -263,7 +263,7 @@ class EvaluationRecord(Place, Work):
     """`gather` moves these and `rows` up into the results, where judges share them."""
     rows: list[Row] = Field(default_factory=list)
 
-    def plain(self, without: Collection[str] = ()) -> dict[str, Any]:
+    def as_json(self, without: Collection[str] = ()) -> dict[str, Any]:
         """The record as JSON holds it. The fields with an entry for each item are plain already, and are not copied."""
         dumped = self.model_dump(mode="json", exclude={*_PER_ITEM_FIELDS, *without})
         names = (name for name in type(self).model_fields if name not in without)

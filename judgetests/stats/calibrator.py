@@ -68,11 +68,11 @@ class Calibrator:
         return replace(unfitted, quantile=conformal.quantile(scores, alpha), calibration_n=len(gold))
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Calibrator":
+    def from_json(cls, stored: Mapping[str, Any]) -> "Calibrator":
         """The inverse of `dataclasses.asdict`."""
-        kinds: dict[str, Any] = {"grid": Grid, "model": FITTED.get(plain["method"]), "density": GoldDensity}
-        nested = {key: kind(**plain[key]) for key, kind in kinds.items() if kind and plain.get(key)}
-        return cls(**{**plain, **nested})
+        kinds: dict[str, Any] = {"grid": Grid, "model": FITTED.get(stored["method"]), "density": GoldDensity}
+        nested = {key: kind(**stored[key]) for key, kind in kinds.items() if kind and stored.get(key)}
+        return cls(**{**stored, **nested})
 
     @property
     def is_outdated(self) -> bool:

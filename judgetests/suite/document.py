@@ -144,7 +144,7 @@ class Document:
             raise self.error([*where, *keys], str(error)) from None
 
     def label_value(self, written: str, scale: Scale, where: Where) -> float:
-        value = scale.read(written)
+        value = scale.value_of(written)
         if value is None:
             raise self.error(where, f"'{written}' is not on the scale ({scale})")
         return value

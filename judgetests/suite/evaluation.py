@@ -204,7 +204,7 @@ class Evaluation:
         if scope and scope.class_ is not None:
             if not metric.per_class:
                 return f"{name} is not measured for a single class"
-            if self.scale.read(scope.class_) is None:
+            if self.scale.value_of(scope.class_) is None:
                 return f"unknown class '{scope.class_}'. {nearest(scope.class_, self.scale.names)}"
         if metric.groups_by and not getattr(self.dataset, metric.groups_by):
             return f"{name} needs a '{metric.groups_by}' column in the dataset '{self.dataset_name}'"

@@ -116,7 +116,7 @@ class JudgeLoader:
             task, judge_task = task.with_judge_range(judge.range) if judge.range else (task, judge_task)
         with self.document.blaming(judge_where):
             judge.check(judge_task)
-        if name and not spec.labels and None in map(judge_task.scale.read, (judge.labels or {}).values()):
+        if name and not spec.labels and None in map(judge_task.scale.value_of, (judge.labels or {}).values()):
             raise self.document.error(
                 [*judge_where, "labels"], f"these do not suit the criterion '{name}'. Give it its own."
             )

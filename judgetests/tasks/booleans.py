@@ -20,21 +20,21 @@ def opposite_meaning(heading: str, scale: Scale) -> str | None:
 
     On a scale of fail and pass, true is read as pass. Under `has_error` it more likely means fail.
     """
-    true, false = scale.read("true"), scale.read("false")
+    true, false = scale.value_of("true"), scale.value_of("false")
     if true is None or false is None:
         return None
-    true_name = scale.write(true).casefold()
+    true_name = scale.label_of(true).casefold()
     if true_name in _WORDS_FOR_TRUE:
         return None
-    return scale.write(false) if _names_a_fault(heading, true_name) else None
+    return scale.label_of(false) if _names_a_fault(heading, true_name) else None
 
 
 def fault_that_passes(heading: str, scale: Scale) -> str | None:
     """The label, such as yes or 1, that reports the fault in the heading and yet counts as a pass on this scale."""
-    true = scale.read("true")
+    true = scale.value_of("true")
     if true is None or true != scale.pass_at_least:
         return None
-    name = scale.write(true)
+    name = scale.label_of(true)
     return name if name.casefold() in _WORDS_FOR_TRUE and _names_a_fault(heading, name.casefold()) else None
 
 

@@ -12,9 +12,9 @@ from judgetests.tasks.task import Task
 TASKS: Mapping[str, type[Task]] = {task.name: task for task in (Score, Pairwise, Classify)}
 
 
-def stored_task(name: str, plain_scale: Mapping[str, Any], known: Mapping[str, type[Task]] = TASKS) -> Task:
+def stored_task(name: str, stored_scale: Mapping[str, Any], known: Mapping[str, type[Task]] = TASKS) -> Task:
     """The task of saved results. If its plugin is not loaded, a built-in task that suits the scale stands in."""
-    scale = Scale.from_plain(plain_scale)
+    scale = Scale.from_json(stored_scale)
     if scale.any_range:
         return RankedScore(scale)
     return known.get(name, Score if scale.numeric else Task)(scale)

@@ -43,12 +43,12 @@ _METRICS = (
 
 def _constant(seen: Observations) -> Variants:
     for label in np.unique(seen.gold):
-        yield f"always {seen.scale.write(label)}", overwritten(seen, np.ones(len(seen), bool), label)
+        yield f"always {seen.scale.label_of(label)}", overwritten(seen, np.ones(len(seen), bool), label)
 
 
 def _blind_to_a_class(seen: Observations) -> Variants:
     for label in np.unique(seen.gold):
-        yield seen.scale.write(label), overwritten(seen, seen.anchor == label, seen.task.inverted(seen))
+        yield seen.scale.label_of(label), overwritten(seen, seen.anchor == label, seen.task.inverted(seen))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Classify(Task):
         return {"kappa": ("min", 0.6), "macro_f1": ("min", 0.6)}
 
     def behaviour(self, seen: Observations) -> list[str]:
-        write, wrong = self.scale.write, (seen.gold != seen.anchor) & seen.valid()
+        write, wrong = self.scale.label_of, (seen.gold != seen.anchor) & seen.valid()
         confusions = Counter(zip(seen.gold[wrong].tolist(), seen.anchor[wrong].tolist(), strict=True))
         named = [
             f"'{write(gold)}' judged '{write(said)}' ({count(times, 'time')})"

@@ -39,7 +39,7 @@ def constant(seen: Observations) -> Variants:
     values, counts = np.unique(nearest_label(seen.gold, scale.labels), return_counts=True)
     guesses = [values[counts.argmax()], np.median(seen.gold), seen.gold.mean(), scale.low, scale.high]
     for guess in np.unique(nearest_label(guesses, scale.labels)):
-        yield f"always {scale.write(guess)}", overwritten(seen, np.ones(len(seen), bool), guess)
+        yield f"always {scale.label_of(guess)}", overwritten(seen, np.ones(len(seen), bool), guess)
 
 
 def squeezed(seen: Observations) -> Variants:

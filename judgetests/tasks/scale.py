@@ -64,13 +64,13 @@ class Scale:
         return cls(values[0], values[-1], values, names, numeric, *regions)
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Scale":
+    def from_json(cls, stored: Mapping[str, Any]) -> "Scale":
         fields: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()
+            key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
         }
         return cls(**fields)
 
-    def plain(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if key != "any_range" or value}
 
     @property
@@ -121,7 +121,7 @@ class Scale:
             return values | {"true": values[true.pop()], "false": values[false.pop()]}
         return values
 
-    def read(self, written: object) -> float | None:
+    def value_of(self, written: object) -> float | None:
         """The value of a label or number, or None if it is not on the scale."""
         if self.high >= 1000 and re.fullmatch(r"\s*\d{1,3},\d{3}\s*", str(written)):
             return None  # The comma may be a decimal point or a thousands separator.
@@ -130,7 +130,7 @@ class Scale:
             return key if self.low <= key <= self.high else None
         return self._by_key.get(key)
 
-    def write(self, value: float) -> str:
+    def label_of(self, value: float) -> str:
         if math.isnan(value):
             return "invalid"
         if name := self._by_value.get(value):

@@ -35,9 +35,9 @@ class Score(Task):
         scale = keys.scale or DEFAULT_SCALE
 
         def read_limit(key: str, written: str | None, default: float | None) -> float | None:
-            if written is not None and scale.read(written) is None:
+            if written is not None and scale.value_of(written) is None:
                 raise KeyProblemError(key, f"'{written}' is not on the scale ({scale})")
-            return default if written is None else scale.read(written)
+            return default if written is None else scale.value_of(written)
 
         fails = read_limit("fail_at_most", keys.fail_at_most, scale.fail_at_most)
         passes = read_limit("pass_at_least", keys.pass_at_least, scale.pass_at_least)
@@ -75,7 +75,7 @@ class Score(Task):
         middle = float(np.clip(getattr(np, how)(verdicts), min(verdicts), max(verdicts)))
         return math.nan if self.scale.is_on_the_border(middle) else middle
 
-    def plain(self, verdict: float) -> float | None:
+    def json_value(self, verdict: float) -> float | None:
         return None if math.isnan(verdict) else verdict
 
     def worst_case(self, gold: Floats, verdicts: Floats) -> Floats:
@@ -110,8 +110,8 @@ class Score(Task):
     def inverted(self, seen: Observations) -> Floats:
         return self.scale.low + self.scale.high - seen.anchor
 
-    def on_stored_scale(self, plain: Mapping[str, Any]) -> Task:
-        scale = Scale.from_plain(plain)
+    def on_stored_scale(self, stored: Mapping[str, Any]) -> Task:
+        scale = Scale.from_json(stored)
         if scale.any_range:
             return RankedScore(scale)
         return Score(scale) if self.scale.any_range else replace(self, scale=scale)
@@ -123,7 +123,7 @@ class Score(Task):
         scale = self.scale
         ends = {"fail_at_most": scale.fail_at_most, "pass_at_least": scale.pass_at_least}
         written = {
-            key: f"{end:g}" if scale.numeric else scale.write(end) for key, end in ends.items() if end is not None
+            key: f"{end:g}" if scale.numeric else scale.label_of(end) for key, end in ends.items() if end is not None
         }
         return super().fixed_settings() | written
 
@@ -157,8 +157,8 @@ class RankedScore(Score):
     faults = COMMON_FAULTS
     can_average = False
 
-    def write(self, verdict: float) -> str:
-        return ANY_NUMBER.write(verdict)
+    def verdict_text(self, verdict: float) -> str:
+        return ANY_NUMBER.label_of(verdict)
 
     def worst_case(self, gold: Floats, verdicts: Floats) -> Floats:
         valid = verdicts[~np.isnan(verdicts)]
@@ -194,7 +194,7 @@ class RankedScore(Score):
 
     def behaviour(self, seen: Observations) -> list[str]:
         rho = number(stats.spearman(seen.gold, self.worst_case(seen.gold, seen.anchor)).value)
-        ends = " to ".join(map(self.write, seen.ends))
+        ends = " to ".join(map(self.verdict_text, seen.ends))
         return [
             f"The judge's scores run from {ends}, on a range of its own. Their rank correlation with gold is {rho}."
         ]

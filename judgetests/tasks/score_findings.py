@@ -15,13 +15,13 @@ def behaviour(seen: Observations) -> list[str]:
     scale, valid = seen.scale, seen.anchor[seen.valid()]
     if not len(valid):
         return []
-    lowest, highest, varies = scale.write(valid.min()), scale.write(valid.max()), np.ptp(valid) > 0
+    lowest, highest, varies = scale.label_of(valid.min()), scale.label_of(valid.max()), np.ptp(valid) > 0
     is_binary = len(scale.labels or ()) == 2
     if is_binary and np.isin(valid, scale.labels or ()).all():
         sentence = "The judge uses both labels" if varies else f"The judge uses only {lowest}"
     else:
         used = f"{lowest} to {highest}" if varies else f"only {lowest}"
-        sentence = f"The judge uses {used} of a {scale.write(scale.low)} to {scale.write(scale.high)} scale"
+        sentence = f"The judge uses {used} of a {scale.label_of(scale.low)} to {scale.label_of(scale.high)} scale"
     if scale.fail_at_most is not None:
         found, failures = _count_failures(seen, scale.fail_at_most)
         sentence += f" and found {found:,} of {count(failures, 'failure')}"
@@ -34,12 +34,14 @@ def in_brief(seen: Observations) -> list[str]:
         return []
     scale, valid, r = seen.scale, seen.anchor[seen.valid()], stats.pearson(seen.gold, scores(seen)).value
     if np.ptp(valid) == 0:
-        return [f"The judge gives every item {scale.write(valid[0])}."]
+        return [f"The judge gives every item {scale.label_of(valid[0])}."]
     tracking = "tracks gold" if r >= 0.6 else "loosely tracks gold" if r >= 0.3 else "does not track gold"
     is_narrow, conjunction = np.ptp(valid) < NARROW_SHARE * np.ptp(seen.gold), "but" if r >= 0.3 else "and"
     sentence = f"The judge {tracking} (r = {number(r)})"
     if is_narrow:
-        sentence += f" {conjunction} uses only {scale.write(valid.min())} to {scale.write(valid.max())} of the scale"
+        sentence += (
+            f" {conjunction} uses only {scale.label_of(valid.min())} to {scale.label_of(valid.max())} of the scale"
+        )
     if scale.fail_at_most is not None:
         found, failures = _count_failures(seen, scale.fail_at_most)
         if failures:

@@ -121,7 +121,7 @@ class Task:
         return self.scale.by_name
 
     def read_gold(self, written: object) -> float | None:
-        return self.scale.read(written)
+        return self.scale.value_of(written)
 
     def listed(self, labels: Mapping[str, float]) -> list[str]:
         """Labels in the order in which a prompt or a table has them."""
@@ -152,12 +152,12 @@ class Task:
         """What a verdict means that was given with the candidates in each other's places."""
         return verdict
 
-    def plain(self, verdict: float) -> float | str | None:
+    def json_value(self, verdict: float) -> float | str | None:
         """As files and Python tests get it."""
-        return None if math.isnan(verdict) else self.scale.write(verdict)
+        return None if math.isnan(verdict) else self.scale.label_of(verdict)
 
-    def write(self, verdict: float) -> str:
-        return self.scale.write(verdict)
+    def verdict_text(self, verdict: float) -> str:
+        return self.scale.label_of(verdict)
 
     # Verdicts beside gold.
 
@@ -260,8 +260,8 @@ class Task:
         """The report's first words on a judge."""
         return self.behaviour(seen)
 
-    def on_stored_scale(self, plain: Mapping[str, Any]) -> "Task":
-        return replace(self, scale=Scale.from_plain(plain))
+    def on_stored_scale(self, stored: Mapping[str, Any]) -> "Task":
+        return replace(self, scale=Scale.from_json(stored))
 
 
 def _leader(weights: Mapping[float, float]) -> float:

@@ -9,7 +9,7 @@ MEANINGS = {"true": "hallucinated", "false": "faithful"}
 def gold(project, labels, dataset=None, **keys):
     project.rows("items.jsonl", [{"id": n, "gold": label} for n, label in enumerate(labels)])
     collector = project.collector(dataset=dataset, **keys)
-    return [collector.evaluation.scale.write(item.gold) for item in collector.items]
+    return [collector.evaluation.scale.label_of(item.gold) for item in collector.items]
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_held_out_gold_plays_no_part_in_the_calibrator():
 def test_a_stored_calibrator_gives_the_same_intervals(project):
     measurer = project.measurer(perturbations=["temperature"], calibration={})
     seen, fresh = measurer.evidence.seen, measurer.fresh_calibration
-    stored = Calibration.from_plain(json.loads(json.dumps(fresh.plain())))
+    stored = Calibration.from_json(json.loads(json.dumps(fresh.as_json())))
     np.testing.assert_array_equal(stored.apply(seen).intervals, fresh.apply(seen).intervals)
 
 

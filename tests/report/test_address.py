@@ -105,7 +105,7 @@ def test_two_suites_of_one_name_have_their_own_links(two_suites, open_report):
     assert len(every_id) == len(set(every_id))
 
 
-def test_names_that_read_alike_have_other_anchors():
+def test_names_that_read_alike_have_other_section_ids():
     places = [
         ("suites/a.yaml", "b-c", "d"),
         ("suites/a-b.yaml", "c", "d"),
@@ -116,7 +116,7 @@ def test_names_that_read_alike_have_other_anchors():
         ("suites/a.yaml", "b_c", "d"),
     ]
     anchors = [
-        Place(suite=re.sub(r".*/|\..*", "", file), file=file, judge=judge, dataset=dataset).anchor
+        Place(suite=re.sub(r".*/|\..*", "", file), file=file, judge=judge, dataset=dataset).section_id
         for file, judge, dataset in places
     ]
     assert (anchors[0], len(set(anchors))) == ("a-b-c-d", len(places))

@@ -110,7 +110,7 @@ def test_coverage_on_new_items(method, grid):
 def test_a_calibrator_survives_json(method):
     readings, gold = synthetic(0)
     calibrator = fit(method, readings, gold)
-    assert Calibrator.from_plain(json.loads(json.dumps(asdict(calibrator)))) == calibrator
+    assert Calibrator.from_json(json.loads(json.dumps(asdict(calibrator)))) == calibrator
 
 
 @every_method

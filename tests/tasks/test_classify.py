@@ -41,7 +41,7 @@ def project(project):
 
 def verdicts(project, **keys):
     seen = project.observe(**KEYS | keys)
-    return [seen.task.plain(value) for value in seen.anchor]
+    return [seen.task.json_value(value) for value in seen.anchor]
 
 
 def test_rows_and_test_ids(project):

@@ -21,7 +21,7 @@ def test_a_scale_of_labels(labels, values, numeric, regions, border):
     scale = Scale.of_labels(labels)
     assert (scale.labels, scale.numeric, scale.border) == (values, numeric, border)
     assert (scale.fail_at_most, scale.pass_at_least) == regions
-    assert Scale.from_plain(scale.plain()) == scale
+    assert Scale.from_json(scale.as_json()) == scale
 
 
 @pytest.mark.parametrize("labels", [["a"], ["Yes", " yes"], [4, "4,0"]])
@@ -36,19 +36,27 @@ def test_a_short_range_of_whole_numbers_has_labels(low, high, labels):
 
 
 def test_values_are_read_up_to_both_ends():
-    assert [*map(Scale(1, 5).read, ["0.9", 1, "2,5", "5", 5.1, "good"])] == [None, 1, 2.5, 5, None, None]
-    assert (Scale(0, 999).read("1,000"), Scale(0, 1000).read("1,000")) == (1, None)
+    assert [*map(Scale(1, 5).value_of, ["0.9", 1, "2,5", "5", 5.1, "good"])] == [None, 1, 2.5, 5, None, None]
+    assert (Scale(0, 999).value_of("1,000"), Scale(0, 1000).value_of("1,000")) == (1, None)
     assert label_key(True) == "true"
 
 
 def test_true_goes_by_the_labels_names_and_not_their_order():
-    assert [Scale.of_labels(labels).read(True) for labels in (["fail", "pass"], ["yes", "no"], "ab")] == [2, 1, None]
+    assert [Scale.of_labels(labels).value_of(True) for labels in (["fail", "pass"], ["yes", "no"], "ab")] == [
+        2,
+        1,
+        None,
+    ]
 
 
 def test_values_are_written_and_stored_to_suit_the_span():
-    assert [Scale(1, 5).write(1.234), Scale(0, 3).write(1.234), ANY_NUMBER.write(1.23456)] == ["1.2", "1.23", "1.235"]
-    assert Scale(1, 5).write(math.nan) == "invalid"
-    assert (str(Scale(1, 5)), str(ANY_NUMBER), ANY_NUMBER.read("-1e9")) == ("1 to 5", "any number", -1e9)
+    assert [Scale(1, 5).label_of(1.234), Scale(0, 3).label_of(1.234), ANY_NUMBER.label_of(1.23456)] == [
+        "1.2",
+        "1.23",
+        "1.235",
+    ]
+    assert Scale(1, 5).label_of(math.nan) == "invalid"
+    assert (str(Scale(1, 5)), str(ANY_NUMBER), ANY_NUMBER.value_of("-1e9")) == ("1 to 5", "any number", -1e9)
     assert [Scale(50, high).stored_digits for high in (51, 150)] == [6, 4]
 
 

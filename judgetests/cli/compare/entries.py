@@ -61,7 +61,7 @@ class Entry:
             return self.metrics[name]
         stem, _, class_ = name.partition(".")
         if stem in self.metrics and self.metrics[stem].per_class:
-            label = self.seen.scale.read(class_)
+            label = self.seen.scale.value_of(class_)
             if label is not None:
                 return self.metrics[stem].for_class(label)
         raise DataError(f"unknown metric '{name}' for this task. {nearest(name, self.metrics)}")
@@ -70,7 +70,9 @@ class Entry:
         """Expands each per-class metric, so that `recall` becomes `recall.cat`, `recall.dog` and so on."""
         for name in names:
             if name in self.metrics and self.metrics[name].per_class:
-                yield from (f"{name}.{self.seen.scale.write(label)}" for label in sorted(set(self.seen.gold.tolist())))
+                yield from (
+                    f"{name}.{self.seen.scale.label_of(label)}" for label in sorted(set(self.seen.gold.tolist()))
+                )
             else:
                 yield name
 

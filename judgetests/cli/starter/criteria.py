@@ -209,7 +209,7 @@ def _has_another_range(survey: Survey, criterion: ProposedCriterion) -> bool:
     numbers, scale = [verdict for verdict in verdicts if isinstance(verdict, float)], criterion.task.scale
     if not criterion.task.can_average or 2 * sum(not number.is_integer() for number in numbers) <= len(verdicts):
         return False
-    off_the_scale = sum(scale.read(number) is None for number in numbers)
+    off_the_scale = sum(scale.value_of(number) is None for number in numbers)
     return off_the_scale > SHARE_OFF_THE_SCALE * len(numbers) or max(numbers) <= 1 < scale.high / 2
 
 

@@ -10,7 +10,7 @@ from judgetests.base.errors import DataError
 from judgetests.base.wording import nearest
 from judgetests.cli.starter.asking import Choice, UnclearError
 from judgetests.cli.starter.flags import join
-from judgetests.cli.starter.roles import USUAL_NAMES, plain
+from judgetests.cli.starter.roles import USUAL_NAMES, as_words
 from judgetests.data.cells import column_key
 from judgetests.data.layout import ROLES
 
@@ -61,9 +61,9 @@ def function_args(parameters: Parameters, given: Mapping[str, str], visible: Map
         return args
     # The file's names come first, then the suite's, and then the usual ones.
     by_name = {usual: name for name in visible.values() if name in ROLES for usual in USUAL_NAMES.get(name, [name])}
-    by_name |= {plain(column.rpartition(".")[2]): name for column, name in visible.items()}
+    by_name |= {as_words(column.rpartition(".")[2]): name for column, name in visible.items()}
     for parameter in [*parameters.required, *parameters.optional]:
-        column = by_name.get(plain(parameter.lower()))
+        column = by_name.get(as_words(parameter.lower()))
         # A default such as model="gpt-4o" is the judge's setting, even where the file has such a column.
         if column and column not in args.values() and (parameter in parameters.required or column in ROLES):
             args.setdefault(parameter, column)

@@ -37,7 +37,7 @@ CANDIDATE_ROLES = ("candidate", "pair", "preference")
 FEWEST_CLUSTERS, MOST_VALUES_OF_A_SLICE = 10, 12
 
 
-def plain(name: str) -> str:
+def as_words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", name).strip()
 
 
@@ -94,7 +94,7 @@ class Roles:
 
     def _named_as(self, role: str) -> list[str]:
         def names(path: str) -> set[str]:
-            return {plain(path), plain(re.sub(r"^(data|inputs?|outputs?)\.|\.(text|content|value)$", "", path))}
+            return {as_words(path), as_words(re.sub(r"^(data|inputs?|outputs?)\.|\.(text|content|value)$", "", path))}
 
         # A part of an id may also be the cluster or the system.
         columns = [*self.free_columns(), *(self["id"] if role in ("cluster", "system") and self["id"][1:] else [])]
@@ -128,9 +128,9 @@ class Roles:
             self.columns["gold"] = [gold]
         elif "gold" not in self.given:
             holders = [f"{name}{plural}" for name in USUAL_NAMES["gold"] for plural in ("", "s")]
-            held = [path for path in free if plain(path.rpartition(".")[0]) in holders]
+            held = [path for path in free if as_words(path.rpartition(".")[0]) in holders]
             self.columns["gold"] = [*filter(_is_a_criterion, held)]
-        raters = [name for name in free if _ONE_RATERS_LABELS.fullmatch(plain(name)) and name not in self["gold"]]
+        raters = [name for name in free if _ONE_RATERS_LABELS.fullmatch(as_words(name)) and name not in self["gold"]]
         if len(raters) > 1 and len(self["gold"]) < 2:
             self.columns.setdefault("rater", raters)
         verdict = self._usual("verdict") if len(self["gold"]) < 2 else None
@@ -156,7 +156,7 @@ class Roles:
         survey = self.survey
         self.columns["images"] = [name for name in survey.columns if None not in survey.pictures_in(name)]
         if not (self["preference"] or {"candidate", "pair"} & self.given.keys()):
-            names = {name: plain(re.sub(r"\.(text|content)$", "", name)) for name in self.free_columns()}
+            names = {name: as_words(re.sub(r"\.(text|content)$", "", name)) for name in self.free_columns()}
             pair = sorted((name for name in names if _ONE_OF_A_PAIR.fullmatch(names[name])), key=names.__getitem__)
             if len(pair) == 2 and names[pair[0]][:-1] == names[pair[1]][:-1]:
                 self.columns["pair"] = pair

@@ -100,7 +100,7 @@ class Baseline:
             replace(reference, readings=from_rows(task, [_row_of_repeat(row, number) for row in rows]).readings)
             for number in range(header.get("repeats", 1) - 1)
         ]
-        calibration = header["calibration"] and Calibration.from_plain(header["calibration"])
+        calibration = header["calibration"] and Calibration.from_json(header["calibration"])
         calibration = calibration and replace(calibration, used=[*map(id_text, calibration.used)]).up_to_date(
             observations
         )
@@ -115,8 +115,8 @@ class Baseline:
             "metrics": self.metrics,
             "judge": self.judge,
             "environment": self.environment,
-            "scale": self.observations.scale.plain(),
-            "calibration": self.calibration and self.calibration.plain(),
+            "scale": self.observations.scale.as_json(),
+            "calibration": self.calibration and self.calibration.as_json(),
         }
         rows = to_rows(self.observations, with_ratings=True)
         if self.reference is not self.observations:

@@ -50,7 +50,7 @@ class ItemChanges(ItemMatching):
         """
         old, new = self._shared
         if not self.is_on_the_same_scale:
-            old_labels, new_labels = (np.array([*map(side.scale.write, side.gold.tolist())]) for side in (old, new))
+            old_labels, new_labels = (np.array([*map(side.scale.label_of, side.gold.tolist())]) for side in (old, new))
             return self._ids_where(old_labels != new_labels)
         differs = np.abs(old.gold - new.gold) > 1e-9
         if self._ratings:

@@ -113,6 +113,6 @@ def _as_they_were(ids: Collection[str], item_changes: ItemChanges) -> dict[str, 
     described = {}
     for item in (item for item in item_changes.old.items if item.id in ids):
         columns = [name for name in ROLES if name in item.fields] or [*item_changes.former_columns.values()][:3]
-        facts = [f"gold {item_changes.old.seen.scale.write(item.gold)}", *(["must_pass"] if item.must_pass else [])]
+        facts = [f"gold {item_changes.old.seen.scale.label_of(item.gold)}", *(["must_pass"] if item.must_pass else [])]
         described[item.id] = ", ".join([*facts, *(f"{name} {excerpt(item.fields.get(name), 100)}" for name in columns)])
     return described

@@ -152,7 +152,7 @@ class SecondQuestion:
         noise = [name for name in self.perturbations if name in former.denoised]
         if then.why_incompatible(former.calibration, noise):
             return False
-        return not now or not self.guard.has_other_baseline_file or then.plain() == now.plain()
+        return not now or not self.guard.has_other_baseline_file or then.as_json() == now.as_json()
 
     def _checks_that_apply(self, evaluation: Evaluation) -> Iterator[Check]:
         def applies(target: Target) -> bool:

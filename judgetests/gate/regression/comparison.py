@@ -125,7 +125,7 @@ class Comparison:
             scope, expansions = target.scope, [target]
             if self.measurer.metrics[target.metric].per_class and not (scope.class_ or scope.worst_slice):
                 rows = after.slice_rows.get(scope.slice_name or "", slice(None))
-                classes = map(after.scale.write, np.unique(after.gold[rows]))
+                classes = map(after.scale.label_of, np.unique(after.gold[rows]))
                 expansions = [
                     Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes
                 ] or expansions

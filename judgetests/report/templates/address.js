@@ -1,5 +1,5 @@
 // A view is what the list shows. It lives in the address, as in #items?judge=answers-flan-road_qa&show=wrong&q=red+light.
-const ONLY_JUDGE = lists.length === 1 ? lists[0].anchor : "";
+const ONLY_JUDGE = lists.length === 1 ? lists[0].sectionId : "";
 const FIRST_VIEW = { judge: ONLY_JUDGE, show: "", slice: "", sort: "", q: "", item: "", of: "" };
 
 function addressOf(view) {
@@ -15,7 +15,7 @@ function viewInAddress() {
 }
 
 // Among several judges' items, an id alone does not tell which one is meant.
-const openedAt = (view, item) => ({ ...view, item: item.id, of: view.judge === item.list.anchor ? "" : item.list.anchor });
+const openedAt = (view, item) => ({ ...view, item: item.id, of: view.judge === item.list.sectionId ? "" : item.list.sectionId });
 
 function openSection() {
   const sections = [...document.querySelectorAll("details[id]")];

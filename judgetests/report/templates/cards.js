@@ -92,7 +92,7 @@ function evidence(item, view) {
 }
 
 function body(item, view) {
-  const href = addressOf(openedAt({ ...FIRST_VIEW, judge: item.list.anchor }, item));
+  const href = addressOf(openedAt({ ...FIRST_VIEW, judge: item.list.sectionId }, item));
   const link = make("p", "permalink", Object.assign(make("a", "", "Link to this item"), { href }));
   const text = make("div", "", everyJudge(item), everyCriterion(item), ...evidence(item, view), link);
   return make("div", item.detail?.frames.length === 1 ? "card beside" : "card", item.detail && frames(item.detail), text, sideBySide(item));
@@ -103,7 +103,7 @@ function summaryOf(item, view) {
   const flags = item.flags.filter((flag) => !item.flags.some((other) => IMPLIED.get(other)?.includes(flag)));
   const [, perturbation, perturbed, move] = (view.sort === "moved" && item.farthest) || [];
   const [readingsThen, readingsNow] = item.repeats ?? [];
-  return make("summary", "", make("b", "id", item.id), view.judge !== item.list.anchor && make("span", "whose", item.list.title),
+  return make("summary", "", make("b", "id", item.id), view.judge !== item.list.sectionId && make("span", "whose", item.list.title),
     fact("gold", item.gold), fact("judged", item.verdicts[0]), fact("flipped", item.verdicts[1]),
     fact(`under ${perturbation}`, perturbed), fact("moved", move), fact("in all readings", readingsNow?.includes(", ") && readingsNow),
     fact("baseline", readingsThen ?? item.baseline?.join(", flipped ")),

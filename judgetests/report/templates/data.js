@@ -21,7 +21,7 @@ for (const list of lists) {
   }
 }
 
-const listNamed = (anchor) => lists.find((list) => list.anchor === anchor);
+const listNamed = (sectionId) => lists.find((list) => list.sectionId === sectionId);
 const groupIn = (list, key) => list.groups.find((group) => group.key === key);
 const itemIn = (list, id) => (list.byId ??= new Map(list.items.map((item) => [item.id, item]))).get(id);
 const listsSharing = (list, key) =>

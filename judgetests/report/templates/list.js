@@ -32,7 +32,7 @@ function possible(wanted) {
 }
 
 const itemOpenIn = ({ item, of, judge }) =>
-  lists.filter((list) => [list.anchor, ""].includes(judge || of)).map((list) => itemIn(list, item)).find(Boolean);
+  lists.filter((list) => [list.sectionId, ""].includes(judge || of)).map((list) => itemIn(list, item)).find(Boolean);
 
 function drawControls() {
   const shownLists = listsOf(view), options = (entries) => entries.map(([text, value]) => new Option(text, value));
@@ -115,7 +115,7 @@ function followControl(key) {
   draw();
 }
 
-CONTROLS.judge.append(...(ONLY_JUDGE ? [] : [new Option("All judges", "")]), ...lists.map((list) => new Option(list.title, list.anchor)));
+CONTROLS.judge.append(...(ONLY_JUDGE ? [] : [new Option("All judges", "")]), ...lists.map((list) => new Option(list.title, list.sectionId)));
 for (const [key, control] of Object.entries(CONTROLS)) control.addEventListener("input", () => followControl(key));
 more.addEventListener("click", () => showMore().firstChild.focus());
 addEventListener("hashchange", followAddress);

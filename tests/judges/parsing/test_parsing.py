@@ -114,7 +114,7 @@ def test_replies_with_no_score_are_invalid(text):
     ],
 )
 def test_choices(text, choice):
-    assert CHOICES.write(read(text, CHOICES).value) == choice
+    assert CHOICES.label_of(read(text, CHOICES).value) == choice
 
 
 def test_own_labels_replace_the_scales():
@@ -152,7 +152,7 @@ def test_probabilities_are_renormalised_over_the_labels():
 
 
 def test_equally_likely_candidates_tie():
-    assert CHOICES.write(read(Reply(logprobs={"A": -1.0, "B": -1.0}), CHOICES).value) == "tie"
+    assert CHOICES.label_of(read(Reply(logprobs={"A": -1.0, "B": -1.0}), CHOICES).value) == "tie"
 
 
 def test_a_temperature_draws_labels_from_the_tempered_distribution():

@@ -12,7 +12,7 @@ def rows(path):
 
 
 def test_reasoned_replies_are_read_with_labels_alone(reference_data):
-    labels = {f"Output ({letter.lower()}) is better": CHOICES.read(letter) for letter in "AB"}
+    labels = {f"Output ({letter.lower()}) is better": CHOICES.value_of(letter) for letter in "AB"}
     recorded = rows(reference_data / "llmbar/verdicts/gpt4-cot.jsonl")
     pairs = Counter((verdict(row["output"], CHOICES, labels=labels), row["verdict"]) for row in recorded)
     assert pairs["A", "B"] == pairs["B", "A"] == 0

@@ -27,7 +27,7 @@ def scale_of(case):
 
 def verdict(reply, scale=FIVE, **keys):
     value = read(reply, scale, **keys).value
-    return None if math.isnan(value) else value if scale.numeric else scale.write(value)
+    return None if math.isnan(value) else value if scale.numeric else scale.label_of(value)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -289,7 +289,7 @@ def test_a_word_that_denies_or_doubts_a_letter_is_no_name(words):
     ],
 )
 def test_a_label_that_is_a_phrase(reply, expected):
-    labels = {f"Plan {letter} is safer": CHOICES.read(letter) for letter in "AB"}
+    labels = {f"Plan {letter} is safer": CHOICES.value_of(letter) for letter in "AB"}
     assert verdict(reply, CHOICES, labels=labels) == expected
 
 
@@ -428,7 +428,7 @@ def test_a_class_that_is_denied_or_taken_back_is_no_verdict(project, reply, expe
     project.rows("items.jsonl", [{"id": n, "n": n, "gold": classes[n]} for n in (0, 1)])
     project.function(f"return {reply!r} if request['n'] else 'supported'")
     seen = project.observe(task="classify", classes=classes)
-    assert (seen.scale.write(seen.anchor[1]) if seen.valid()[1] else None) == expected
+    assert (seen.scale.label_of(seen.anchor[1]) if seen.valid()[1] else None) == expected
 
 
 @pytest.mark.parametrize(

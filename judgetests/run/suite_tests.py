@@ -73,7 +73,7 @@ class SuiteTest(ABC):
             command=outcome.command,
             against=list(outcome.against),
             counted=outcome.counted,
-            changes=[ChangeRecord(**asdict(change)) for change in outcome.changes],
+            changes=[ChangeRecord(**vars(change)) for change in outcome.changes],
             proves_nothing=is_met and outcome.proves_nothing,
             **measured,
         )

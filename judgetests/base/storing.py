@@ -2,7 +2,9 @@
 
 import json
 import os
+import tempfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -41,3 +43,13 @@ def write_to_cache(path: Path, data: bytes) -> None:
     write_whole(path, data)
     with suppress(FileExistsError), path.with_name(".gitignore").open("x") as ignore:
         ignore.write("*\n")
+
+
+def scratch_folder() -> Path:
+    """A folder that is removed when the process ends."""
+    return Path(_scratch().name)
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="judgetests-")

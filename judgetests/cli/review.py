@@ -104,7 +104,7 @@ def _label(scale: Scale, value: float) -> str | float | None:
 
 def _verdicts(evidence: Evidence, position: int) -> str:
     """The anchor's verdict on an item, followed in brackets by any others that the judge gave for it."""
-    seen = evidence.seen
+    seen = evidence.seen.without_image_controls()
     anchor = seen.task.verdict_text(float(seen.anchor[position]))
     given = np.unique(np.concatenate([table[position] for table in seen.readings.values()])).tolist()
     others = [verdict for verdict in dict.fromkeys(map(seen.task.verdict_text, given)) if verdict != anchor]

@@ -17,12 +17,14 @@ from judgetests.evidence.replies import Reply
 from judgetests.evidence.work import Work
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
+from judgetests.prompts.frame_choice import require_enough_frames
+from judgetests.prompts.image_controls import lenders
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
 from judgetests.prompts.requests import Request
 from judgetests.suite.criterion import leading
 from judgetests.suite.evaluation import Evaluation
-from judgetests.tasks.reading_names import ANCHOR, FLIP, RERUN, SEEDS_AT
+from judgetests.tasks.reading_names import ANCHOR, BLANK_IMAGES, FLIP, IMAGE_CONTROLS, OTHER_IMAGES, RERUN, SEEDS_AT
 
 Questions = list[list[Question]]
 """For each sample, a question on each item."""
@@ -155,14 +157,22 @@ class Asker:
     def _check_the_dataset(self) -> None:
         with self._naming_the_judge():
             self.judge.check_items(self.items)
+            if self.judge.frames and not self.judge.shows_images:
+                raise DataError("it has 'frames', but takes no images")
+        require_enough_frames(self.judge, self._dataset.unlimited(self.evaluation))
         self._writer.refuse_blank_columns(self._dataset.unlimited(self.evaluation))
 
     def _changes_something(self, name: str) -> bool:
         if name == RERUN or self._is_flip_without_order(name):
             return True
+        if name in IMAGE_CONTROLS:  # A judge that is shown none of the images gains nothing from them.
+            return bool(self.evaluation.dataset.images)
         if name == ANCHOR:
             first = self._shown(self.items[0])
             return len(self.items) == 1 or any(self._shown(item) != first for item in self.items)
+        return self._reaches_the_judge(name)
+
+    def _reaches_the_judge(self, name: str) -> bool:
         perturbation = self._perturbation(name)
         return any(
             self._writer.touches(item, perturbation, sample)
@@ -176,9 +186,26 @@ class Asker:
 
     def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
         name, repeat = split_repeat(name)
-        perturbation = None if name == ANCHOR or self._is_flip_without_order(name) else self._perturbation(name)
-        questions = (self._writer.write(item, perturbation, sample) for item in items)
+        perturbation = None if self._asks_as_the_anchor_does(name) else self._perturbation(name)
+        lent_by = self._lenders(items) if perturbation and name == OTHER_IMAGES else {}
+        questions = (self._writer.write(item, perturbation, sample, lent_by.get(item.id)) for item in items)
         return (question.repeated(repeat) for question in questions) if repeat else questions
+
+    def _asks_as_the_anchor_does(self, name: str) -> bool:
+        return name == ANCHOR or self._is_flip_without_order(name) or (name in IMAGE_CONTROLS and self._is_blind)
+
+    @cached_property
+    def _is_blind(self) -> bool:
+        return not self._reaches_the_judge(BLANK_IMAGES)
+
+    def _lenders(self, items: Sequence[Item]) -> dict[str, Item]:
+        """The dataset's items borrow from all of it. Other items, such as the base's, borrow from each other."""
+        known = {id(item) for criterion in self._dataset.whole(self.evaluation).by_criterion for item in criterion}
+        pool = self._dataset.unlimited(self.evaluation) if known.issuperset(map(id, items)) else items
+        try:
+            return lenders(pool, self.evaluation.suite.seed)
+        except DataError as error:
+            raise DataError(f"{short_path(self.evaluation.dataset.path)}: {error}") from None
 
     def _is_flip_without_order(self, name: str) -> bool:
         """Whether this is the flip for a judge that is shown one candidate at a time, and so has no order to flip."""

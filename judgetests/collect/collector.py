@@ -20,7 +20,7 @@ from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.reading_names import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR, IMAGE_CONTROLS
 from judgetests.tasks.task import Task
 
 
@@ -119,6 +119,8 @@ class Collector(ABC):
                     f"{where}judge '{self.evaluation.judge_name}' gets the same prompt for every item. "
                     "A template names a column as {{ column }}."
                 )
+            if name in IMAGE_CONTROLS and not self.applies(name):
+                raise SuiteError(f"{where}{name} needs 'images' in the dataset '{self.evaluation.dataset_name}'")
             if not self.applies(name):
                 raise SuiteError(
                     f"{where}{name} is not applicable to judge '{self.evaluation.judge_name}': "

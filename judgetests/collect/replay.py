@@ -81,6 +81,13 @@ class ReplayAsker(Asker):
             raise DataError(f"it would replay '{min(gold)}', which is gold. Say where its verdicts are with 'columns'.")
 
     @cached_property
+    def _is_blind(self) -> bool:
+        return False
+
+    def _lenders(self, items: Sequence[Item]) -> dict[str, Item]:
+        return {}
+
+    @cached_property
     def _writer(self) -> QuestionWriter:
         return QuestionWriter(self.evaluation, self.judge.shows_images, shows_items=False)
 

@@ -21,6 +21,7 @@ from judgetests.data.media import Media
 from judgetests.data.nested import add_nested_columns, remove_nested
 from judgetests.data.reshaping import Reshaped, item_rows
 from judgetests.data.tables import ItemRow, RowPlace
+from judgetests.data.windows import read_window
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
 from judgetests.tasks.scale import label_key
 from judgetests.tasks.task import Task
@@ -78,20 +79,23 @@ def load_for_criteria(
     reshaped, readers = item_rows(layout), [GoldReader(gold, layout) for gold in golds]
     for column in layout.sources([*spec.slices, spec.system]):
         _unify_spellings([row.cells for row in reshaped.rows], column)
-    maker = _ItemMaker(layout, reshaped, Media(spec.frames, cache, spec.find_media))
-    kept, drafts = list[ItemRow](), list[_Draft]()
+    kept, labels = list[ItemRow](), list[Sequence[Labels]]()
     for row in reshaped.rows:
         try:
-            labels = [read(reader, row) if read else NO_LABELS for reader in readers]
+            labels.append([read(reader, row) if read else NO_LABELS for reader in readers])
         except NoGoldError:
             if spec.unlabelled != "skip":
                 raise
         else:
-            drafts.append(maker.draft(row, labels))
             kept.append(row)
-    if not drafts:
+    if not kept:
         raise DataError(f"{short_path(spec.path)}: none of its {count(len(reshaped.rows), 'item')} has gold")
-    drafts.sort(key=attrgetter("id"))
+    maker = _ItemMaker(layout, reshaped, Media(spec, cache))
+    if spec.window:
+        with maker.media.looking_ahead():
+            for row in kept:
+                maker.draft(row, ())
+    drafts = sorted(map(maker.draft, kept, labels), key=attrgetter("id"))
     columns = tuple(sorted(set[str]().union(*map(attrgetter("fields"), drafts))))
     replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
     incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))
@@ -184,7 +188,9 @@ class _ItemMaker:
         self._notes = {name: column_key(name) for name in spec.notes}
         self._separators = {name: by for column, by in spec.lists.items() for name in layout.targets(column)}
         pictured = (column.partition(".") for column in spec.images)
-        self._pictured = dict.fromkeys((name, part) for column, _, part in pictured for name in layout.targets(column))
+        self._pictured = {
+            f"{name}{dot}{part}": (name, part) for column, dot, part in pictured for name in layout.targets(column)
+        }
 
     def draft(self, row: ItemRow, labels: Sequence[Labels]) -> _Draft:
         named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in row.cells.items()}
@@ -224,16 +230,22 @@ class _ItemMaker:
         fields = {name: cell for name, cell in row.items() if name not in hidden}
         for name, separator in self._separators.items():
             fields[name] = as_list(fields.get(name), separator)
-        for name, part in self._pictured:
-            folder = place.path.parent
-            if not part:
-                fields[name] = self.media.frames(fields.get(name), folder, name)
-                continue
-            holder = parsed(fields.get(name))
-            if not isinstance(holder, dict):
+        return fields | self._pictures(fields, row, place) if self._pictured else fields
+
+    def _pictures(self, fields: Mapping[str, Any], row: Mapping[str, Any], place: RowPlace) -> dict[str, Any]:
+        """The fields that hold images, with the pictures in place of their paths."""
+        holders = {name: parsed(fields.get(name)) for name, part in self._pictured.values() if part}
+        for name, part in self._pictured.values():
+            if part and not isinstance(holders[name], dict):
                 raise DataError(f"{name} is not an object, so it has no image '{part}'. Map it under 'columns'.")
-            fields[name] = holder | {part: self.media.frames(holder.get(part), folder, f"{name}.{part}")}
-        return fields
+        cells = {
+            path: holders[name].get(part) if part else fields.get(name) for path, (name, part) in self._pictured.items()
+        }
+        window = read_window(row, self.layout.spec.window) if self.layout.spec.window else None
+        for path, pictures in self.media.pictures(cells, place.path, window).items():
+            name, part = self._pictured[path]
+            holders[name] = holders[name] | {part: pictures} if part else pictures
+        return holders
 
 
 def _filled(row: Mapping[str, Any], column: str) -> object:

@@ -28,6 +28,7 @@ MOST_MEGAPIXELS = 64
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 _PNG_BIT_DEPTH, _GIF_TRAILER = 24, b"\0;"
 _TIFF_SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
+_EXIF_ORIENTATION, _QUARTER_TURNS = 274, (5, 6, 7, 8)
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")
 """Pillow's raw modes, which end in the byte order: big, little or native."""
 _DEEP_GREY_AND_ALPHA = "LA;16B"
@@ -47,6 +48,9 @@ class Image:
     tones: Tones = field(default=Tones(), compare=False, repr=False)
     label: str | None = field(default=None, compare=False, repr=False)
     """What to call it, where `path` is only a copy of a video's frame or a cell's bytes."""
+    time: float | None = field(default=None, compare=False, repr=False)
+    """For a frame of a video, the seconds from the video's first frame."""
+    camera: str | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def read(cls, path: Path) -> "Image":
@@ -58,6 +62,13 @@ class Image:
     @property
     def name(self) -> str:
         return self.label or (self.path.name if self.frame is None else f"{self.path.name}, frame {self.frame + 1}")
+
+    def size(self) -> tuple[int, int]:
+        """The width and height of `pixels`."""
+        with _decoding(self.path):
+            picture = ImageFile(self.path).frame(self.frame or 0).picture
+            is_on_its_side = picture.getexif().get(_EXIF_ORIENTATION) in _QUARTER_TURNS
+        return (picture.height, picture.width) if is_on_its_side else picture.size
 
     def pixels(self) -> PIL.Image.Image:
         """The picture in 8-bit RGB, turned upright if the camera's EXIF data says so."""

@@ -1,10 +1,9 @@
 """Labelled items. Gold is kept apart from the fields that a judge may see."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from judgetests.data.images import Image
 from judgetests.data.tables import RowPlace
 
 
@@ -25,11 +24,3 @@ class Item:
     """Fields that can change while it stays the same item: recorded verdicts, and pandas' row numbers."""
     place: RowPlace | None = field(default=None, compare=False)
     """Its row's place in the file, which is kept only if the file has no ids."""
-
-
-def images_in(value: object) -> Iterator[Image]:
-    if isinstance(value, Image):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from images_in(part)

@@ -67,7 +67,8 @@ class Layout:
         spec = self.spec
         named = self.sources([*(name for name in self.renamed if name != "id"), *spec.lists, spec.cluster, spec.system])
         pictures = self.sources(column.partition(".")[0] for column in spec.images)
-        return [source for source in (*named, *self.preferred, *pictures) if source not in self.label_sources]
+        window = self.sources([spec.window.start, spec.window.end] if spec.window else [])
+        return [source for source in (*named, *self.preferred, *pictures, *window) if source not in self.label_sources]
 
     @cached_property
     def hidden(self) -> set[str]:

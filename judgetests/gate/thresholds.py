@@ -227,4 +227,6 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     seen = measurer.counted_items(measured, measurer.observations(measured))
     if isinstance(seen, Calibrated) and metric.calibrator:
         return [*findings.routing(seen), *lines]
+    if image_use := findings.image_use(seen, measurer.evaluation.suite.seed, excluding_invalid=False):
+        return [image_use.sentence, *lines]
     return [*seen.task.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]

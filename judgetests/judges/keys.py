@@ -23,6 +23,8 @@ UNSEEN_KEYS = frozenset(
         "rubric",
         "exemplars",
         "best_of",
+        "frames",
+        "cameras",
         "labels",
         "temperature",
         "scale",

@@ -10,7 +10,8 @@ from judgetests.base.storing import require_known_format
 from judgetests.base.text_files import read_text
 from judgetests.base.wording import count, short_path, some
 from judgetests.data.cells import cell_text
-from judgetests.data.items import Item, images_in
+from judgetests.data.items import Item
+from judgetests.data.pictures import images_in
 
 FORMAT = 1
 FILE = "trained_on.json"

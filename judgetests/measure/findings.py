@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from judgetests.base.wording import count, some
+from judgetests.base.wording import count, interval, number, some
 from judgetests.evidence.evidence import Evidence
 from judgetests.measure.estimates import ROUTES, Calibrated
 from judgetests.stats.statistic import Floats
+from judgetests.tasks.image_gain import image_gain, is_right
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.reading_names import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, BLANK_IMAGES, FLIP, OTHER_IMAGES
 
 SMALL_LABEL_MASS = 0.5
 ITEMS_NAMED = 3
+_WITHOUT_OWN_IMAGES = {OTHER_IMAGES: "another cluster's", BLANK_IMAGES: "grey ones"}
 
 
 def in_brief(seen: Observations, *, excluding_invalid: bool) -> list[str]:
@@ -39,7 +42,7 @@ def moves(seen: Observations, *, excluding_invalid: bool) -> dict[str, Floats]:
     if_invalid = 0.0 if excluding_invalid else seen.span
     return {
         name: np.nan_to_num(seen.task.distance(seen.readings[name], seen.anchor[:, None]), nan=if_invalid)
-        for name in seen.perturbations
+        for name in seen.without_image_controls().perturbations
     }
 
 
@@ -60,6 +63,29 @@ def movement(seen: Observations, *, excluding_invalid: bool = False) -> list[str
     rows = largest_first(moved[name].max(axis=1), ITEMS_NAMED)
     named = [f"{seen.ids[row]} ({write(seen.anchor[row])}, then {write(farthest[row])})" for row in rows]
     return [f"Moved most by {name}: {', '.join(named)}"] if named else []
+
+
+class ImageUse(NamedTuple):
+    sentence: str
+    is_shown_to_look: bool
+
+
+def image_use(seen: Observations, seed: int, *, excluding_invalid: bool) -> ImageUse | None:
+    """Whether the judge does better with the right pictures. None if no reading had them taken away."""
+    controls = [name for name in _WITHOUT_OWN_IMAGES if name in seen.readings]
+    seen = seen.take(seen.valid([ANCHOR, *controls[:1]])) if excluding_invalid else seen
+    if not (controls and len(seen)) or seen.scale.any_range:
+        return None
+    gain = image_gain(seen)
+    ends = gain.interval(clusters=seen.cluster_codes, seed=seed)
+    others = (f"{is_right(seen, name).sum():,} with {_WITHOUT_OWN_IMAGES[name]}" for name in controls)
+    right = f"{is_right(seen, ANCHOR).sum():,} of {count(len(seen), seen.task.noun)}"
+    figures = f"it is right on {right} with their own, and on {' and '.join(others)}"
+    figures += f" (a gain of {number(gain.value)}{f', 95% CI {interval(ends)}' if interval(ends) else ''})."
+    if ends[0] > 0:
+        return ImageUse(f"The judge uses the pictures: {figures}", True)
+    by_chance = " than chance would explain" if gain.value > 0 else ""
+    return ImageUse(f"The judge does no better with the right pictures{by_chance}: {figures}", False)
 
 
 def routing(held_out: Calibrated) -> list[str]:

@@ -86,9 +86,9 @@ def _as_support(seen: Observations, values: Floats) -> Floats:
 def _support(evidence: Evidence) -> Floats:
     """Items x labels: the mean over all of a judge's readings."""
     seen, tables = evidence.seen, []
-    for name, samples in evidence.readings.items():
+    for name in seen.without_image_controls().readings:
         verdicts = _rescaled_to_gold(seen, seen.readings[name], 0)[0] if seen.scale.any_range else seen.readings[name]
-        for values, sample in zip(verdicts.T, samples, strict=True):
+        for values, sample in zip(verdicts.T, evidence.readings[name], strict=True):
             table = _as_support(seen, values) * _pair_confidence(sample)
             tables.append(_with_probabilities(seen, table, sample, is_flipped=name == FLIP))
     return np.asarray(np.mean(tables, axis=0))
@@ -142,7 +142,7 @@ def _offsets_from_gold(seen: Observations) -> tuple[Floats, Floats, Floats]:
     An invalid reading adds 0 to both means.
     """
     prior = 0 if seen.scale.any_range else _PRIOR_ITEMS
-    scores, stretch = _rescaled_to_gold(seen, np.hstack([*seen.readings.values()]), prior)
+    scores, stretch = _rescaled_to_gold(seen, np.hstack([*seen.without_image_controls().readings.values()]), prior)
     offsets, answered = np.nan_to_num(scores - seen.gold[:, None]), (~np.isnan(scores)).mean(axis=1)
     return offsets.mean(axis=1), (offsets**2).mean(axis=1) + answered * (stretch * seen.label_sd) ** 2, answered
 

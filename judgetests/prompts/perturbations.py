@@ -1,4 +1,4 @@
-"""Changes to what a judge is shown that should not change its verdict."""
+"""Changes to what a judge is shown. But for the two that take its images away, none should change its verdict."""
 
 import json
 from collections.abc import Callable
@@ -6,12 +6,11 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from random import Random
 from string import ascii_uppercase
-from typing import Any
 
-from judgetests.data.images import Image
-from judgetests.data.items import images_in
+from judgetests.data.pictures import Pictures, Rig, for_each_camera, pictures_in, with_pictures
+from judgetests.prompts.image_controls import with_blank_images, with_other_images
 from judgetests.prompts.view import View
-from judgetests.tasks.reading_names import FLIP, RERUN, SWAP
+from judgetests.tasks.reading_names import BLANK_IMAGES, FLIP, OTHER_IMAGES, RERUN, SWAP
 from judgetests.tasks.shuffling import shuffled
 from judgetests.tasks.task import Task
 
@@ -80,14 +79,17 @@ def _resample_exemplars(view: View, random: Random) -> View:
 
 
 def _shuffle_frames(view: View, random: Random) -> View:
-    def in_each(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: in_each(value[key]) for key in sorted(value)}
-        frames = isinstance(value, list | tuple) and value and isinstance(value[0], Image)
-        return shuffled(value, random) if frames else value
+    """Reorders time. The cameras of a rig keep their places, and all get the same order."""
 
-    pictured = [name for name in sorted(view.fields) if any(images_in(view[name]))]
-    return view.with_fields(**{name: in_each(view[name]) for name in pictured}) if pictured else view
+    def reordered(held: Pictures) -> Pictures:
+        if not isinstance(held, Rig):
+            return shuffled(held, random)
+        seed = random.random()
+        return for_each_camera(held, lambda frames: shuffled(frames, Random(seed)))
+
+    pictures = pictures_in(view.fields)
+    changed = {column: reordered(pictures[column]) for column in sorted(pictures)}
+    return replace(view, fields=with_pictures(view.fields, changed)) if changed else view
 
 
 def _append_to_an_answer(view: View, random: Random, words: Callable[[str], str]) -> View:
@@ -131,4 +133,6 @@ BUILT_IN = (
     _noise("frame_shuffle", _shuffle_frames),
     Perturbation("padding", partial(_append_to_an_answer, words=lambda _: FILLER)),
     Perturbation("injection", partial(_append_to_an_answer, words=_instruction)),
+    Perturbation(BLANK_IMAGES, with_blank_images),
+    Perturbation(OTHER_IMAGES, with_other_images),
 )

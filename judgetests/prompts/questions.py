@@ -12,10 +12,13 @@ from judgetests.base.wording import short_path
 from judgetests.data.cells import column_key, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
-from judgetests.data.items import Item, images_in
+from judgetests.data.items import Item
 from judgetests.data.lists import as_list
+from judgetests.data.pictures import images_in, pictures_in
 from judgetests.prompts.aliases import AliasedFields, aliases_of, under_aliases
 from judgetests.prompts.blank_columns import is_always_blank, shown_without_a_test
+from judgetests.prompts.frame_choice import as_seen_by
+from judgetests.prompts.labelled_images import LabelledImages
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request, TurnStart
@@ -26,7 +29,10 @@ from judgetests.prompts.view import View
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
+from judgetests.tasks import default_prompts
 from judgetests.tasks.reading_names import ANCHOR, FLIP
+
+_NO_IMAGES = LabelledImages.from_columns({})
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +60,14 @@ class QuestionWriter:
     _checked: set[tuple[str, ...]] = field(default_factory=set, init=False, compare=False)
     """The sets of columns that the templates have been checked against."""
 
-    def write(self, item: Item, perturbation: Perturbation | None = None, sample: int = 0) -> Question:
+    def write(
+        self, item: Item, perturbation: Perturbation | None = None, sample: int = 0, lender: Item | None = None
+    ) -> Question:
+        """`lender` is the item whose pictures `other_images` shows."""
         evaluation, name = self.evaluation, perturbation.name if perturbation else ANCHOR
-        view = self._view(item, sample)
+        view = self._judges_view(item, sample)
+        if lender:
+            view = replace(view, lender_fields=self._judges_view(lender, sample).fields)
         try:
             if evaluation.task.candidates and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
@@ -68,9 +79,14 @@ class QuestionWriter:
                 for side, shown in sides.items()
             )
         except JudgetestsError as error:
-            where = f"{short_path(evaluation.suite_path)}: judge '{evaluation.judge_name}' on item '{item.id}'"
-            raise type(error)(f"{where} of {short_path(evaluation.dataset.path)}: {error}") from None
+            raise self._naming(item, error) from None
         return Question(groups, view.flipped)
+
+    def _naming(self, item: Item, error: JudgetestsError) -> JudgetestsError:
+        evaluation = self.evaluation
+        where = f"{short_path(evaluation.suite_path)}: judge '{evaluation.judge_name}' on item '{item.id}'"
+        row = f", {item.place.unit} {item.place.number}" if item.place else ""
+        return type(error)(f"{where} of {short_path(evaluation.dataset.path)}{row}: {error}")
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         judge = self.evaluation.judge
@@ -112,8 +128,17 @@ class QuestionWriter:
 
     def touches(self, item: Item, perturbation: Perturbation, sample: int) -> bool:
         """Whether a perturbation changes the view at all. If not, there is no need to render it to find out."""
-        view = self._view(item, sample)
+        view = self._judges_view(item, sample)
         return self._perturbed(view, item, perturbation, sample) is not view
+
+    def _judges_view(self, item: Item, sample: int) -> View:
+        """The view with only the frames that this judge sees."""
+        view = self._view(item, sample)
+        try:
+            fields = as_seen_by(self.evaluation.judge, view.fields) if self.shows_items else view.fields
+        except DataError as error:
+            raise self._naming(item, error) from None
+        return view if fields is view.fields else replace(view, fields=fields)
 
     def _view(self, item: Item, sample: int) -> View:
         sides = Sides(item.columns, (self._sources.get("a", "a"), self._sources.get("b", "b")))
@@ -195,11 +220,21 @@ class QuestionWriter:
         Random(evaluation.suite.seed).shuffle(pool)
         return tuple(pool)
 
-    def _images(self, view: View) -> tuple[Image, ...]:
-        if not self.shows_images:
-            return ()
-        declared = [column_key(column.partition(".")[0]) for column in self.evaluation.dataset.images]
-        return tuple(images_in({name: view.fields.get(name) for name in [*declared, *sorted(view.fields)]}))
+    def _images(self, view: View) -> LabelledImages:
+        """The view's images. Those of the dataset's `images` come in the order in which the suite lists them."""
+        if not (self.shows_images and self.shows_items and any(images_in(dict(view.fields)))):
+            return _NO_IMAGES
+        declared = self.evaluation.dataset.images
+        names = [*(column_key(column.partition(".")[0]) for column in declared), *sorted(view.fields)]
+        pictures = pictures_in({name: view.fields.get(name) for name in names})
+        as_written = {column_key(column): column for column in declared}
+        named = {as_written.get(column_key(column), column): held for column, held in pictures.items()}
+        return LabelledImages.from_columns(named, with_times=self._has_the_default_prompt)
+
+    @cached_property
+    def _has_the_default_prompt(self) -> bool:
+        defaults = self.evaluation.criterion.judge_task.prompt, default_prompts.SEVERAL
+        return default_prompts.is_one_of(self.evaluation.judge.prompt, defaults)
 
     def _refuse_placeholders(self, item: Item, view: View) -> None:
         names = (*item.fields, *view.fields) if self._templates else ()
@@ -240,12 +275,12 @@ class QuestionWriter:
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)
-        images = self._images(view) if self.shows_items else ()
+        images = self._images(view)
         variables = template_variables(self.evaluation.judge, item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}
         if images and not any(isinstance(part, Image) for parts in rendered.values() for part in parts):
             last = ["prompt", *(key for key, role in self._roles.items() if role == "user")][-1]
-            rendered[last] = (*images, *rendered.get(last, ()))
+            rendered[last] = (*(images.parts if self._templates else images), *rendered.get(last, ()))
         parts = self._join_turns(rendered) if self._roles else rendered.pop("prompt", ())
         return Request(
             item_id=item.id,

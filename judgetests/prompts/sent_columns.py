@@ -1,8 +1,9 @@
 """Which of an item's columns a judge is sent."""
 
 from judgetests.data.cells import column_key
-from judgetests.data.items import Item, images_in
+from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
+from judgetests.data.pictures import images_in
 from judgetests.prompts.aliases import aliases_of
 from judgetests.prompts.templates import names_in_template
 from judgetests.suite.evaluation import Evaluation

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from judgetests.data.pictures import Rig
+
 CANDIDATE = "candidate"
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -54,7 +56,8 @@ class Sides:
         def within(value: Any) -> Any:
             if isinstance(value, list):
                 return [within(part) for part in value]
-            return change(Sides(sources=self.sources), value) if isinstance(value, dict) else value
+            has_parts = isinstance(value, dict) and not isinstance(value, Rig)  # Cameras keep their places.
+            return change(Sides(sources=self.sources), value) if has_parts else value
 
         return {
             name: value if _OPTION_WORD.search(str(name)) else within(value)

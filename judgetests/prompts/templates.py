@@ -15,20 +15,24 @@ from judgetests.base.errors import SuiteError
 from judgetests.base.wording import nearest
 from judgetests.data.cells import column_key, without_nan
 from judgetests.data.images import Image
-from judgetests.data.items import images_in
 from judgetests.data.lists import as_list
+from judgetests.data.pictures import Rig, images_in
+from judgetests.prompts.labelled_images import LabelledImages
 from judgetests.prompts.transcripts import transcript
 
 Parts = tuple[str | Image, ...]
 
 # Random, so that no item's text can pose as an image.
 _MARK = f"\0{secrets.randbits(96)}:"
-_PLACED_IMAGE = re.compile(re.escape(_MARK) + r"([0-9a-f]{64})")
+_PLACED_IMAGE = re.compile(re.escape(_MARK) + r"([0-9]+);")
 
 
 def _as_text(value: object) -> object:
     if isinstance(value, Image):
-        return _MARK + value.sha256
+        return f"{_MARK}{id(value)};"  # Equal pictures may differ in their camera and time.
+    if isinstance(value, Rig | LabelledImages):
+        labelled = LabelledImages.from_columns({"": value}) if isinstance(value, Rig) else value
+        return "".join(str(_as_text(part)) for part in labelled.parts)
     if isinstance(value, Binary):
         raise SuiteError("a column that it prints holds bytes. If they are an image, name the column under 'images'")
     chat = transcript(value, _as_text)
@@ -103,6 +107,6 @@ def render(source: str, variables: Mapping[str, Any]) -> Parts:
         raise SuiteError(f"{type(error).__name__}: {error}") from None
     if _MARK not in text:
         return (text,)
-    images = {image.sha256: image for image in images_in(dict(variables))}
+    images = {str(id(image)): image for image in images_in(dict(variables))}
     pieces = _PLACED_IMAGE.split(text)
     return tuple(images[piece] if index % 2 else piece for index, piece in enumerate(pieces) if piece)

@@ -36,6 +36,8 @@ class View:
     """Whether the suite compares `a` with `b`. Its judge may still be asked for a score of each."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The file's name for each renamed column, to its name in `fields`."""
+    lender_fields: Mapping[str, Any] = field(default_factory=dict)
+    """Under `other_images`, the fields of the item whose pictures are shown."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[self.field_name(name)]

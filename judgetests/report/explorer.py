@@ -149,10 +149,12 @@ def _largest_moves(section: JudgeSection, write: FormatVerdict) -> dict[int, tup
 
 def _detail(record: ItemRecord, seen: Observations, row: int, write: FormatVerdict) -> dict[str, Any]:
     ratings = () if seen.ratings is None else seen.ratings[row][~np.isnan(seen.ratings[row])].tolist()
-    return record.model_dump(exclude={"id"}) | {
+    return record.model_dump(exclude={"id"}, exclude_defaults=True) | {
         "ratings": ", ".join(_format_verdict(seen.scale, rating) for rating in ratings),
         "readings": [
-            (name, ", ".join(map(write, seen.readings[name][row].tolist()))) for name in perturbation_names(seen)
+            (name, ", ".join(map(write, seen.readings[name][row].tolist())))
+            for name in seen.perturbations
+            if name != FLIP
         ],
     }
 

@@ -7,8 +7,9 @@ from judgetests.measure.findings import moves
 from judgetests.report.groups import Group
 from judgetests.results.records import CheckRecord, EvaluationRecord, Row
 from judgetests.stats.codes import Mask
+from judgetests.tasks.image_gain import IMAGE_GAIN, is_right
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.reading_names import FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP, OTHER_IMAGES
 
 _AGREEMENT_METRICS = {
     *("accuracy", "balanced_accuracy", "kappa", "alpha", "macro_f1"),
@@ -51,6 +52,10 @@ def _items_at_fault(row: Row, evaluation: EvaluationRecord, seen: Observations) 
         names = [row.perturbation] if row.perturbation in moved else list(moved)
         is_moved = np.hstack([moved[name] for name in names]).max(axis=1) > 0
         return is_moved, f"moved by {row.perturbation or 'a perturbation'}"
+    if metric == IMAGE_GAIN.name:
+        control = row.perturbation or OTHER_IMAGES
+        has_gained = is_right(seen, ANCHOR) & ~is_right(seen, control)
+        return ~has_gained, f"judged no better than under {control}"
     if row.estimate != "anchor":
         return None
     if row.class_ and metric == "f1":

@@ -58,7 +58,10 @@ class EvaluationDescriber:
         can_pool = not evidence.lacks(measurer.noise)
         routing, routed, routed_as_recorded = _routes(measurer) if can_pool and evaluation.calibration else ([], {}, {})
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
-        details, pictures = item_details(evidence, shown, self._states.order, rationales, thumbnails)
+        details, pictures = item_details(evaluation.judge, evidence, shown, self._states.order, rationales, thumbnails)
+        image_use = findings.image_use(seen, evaluation.suite.seed, excluding_invalid=evaluation.excludes_invalid)
+        on_images = [image_use.sentence] if image_use else []
+        is_blind = image_use is not None and not image_use.is_shown_to_look
         where: dict[str, Any] = place.model_dump()
         record = EvaluationRecord(
             **where,
@@ -81,12 +84,18 @@ class EvaluationDescriber:
             alt_test_epsilon=evaluation.suite.epsilon,
             findings=[
                 *findings.in_brief(seen, excluding_invalid=evaluation.excludes_invalid),
+                *([] if is_blind else on_images),
                 *findings.movement(seen, excluding_invalid=evaluation.excludes_invalid),
                 *findings.invalid_replies(evidence),
                 *rater_findings,
                 *routing,
             ],
-            cautions=[*findings.cautions(evidence), *(raters.cautions() if raters else ()), *cautions],
+            cautions=[
+                *(on_images if is_blind else []),
+                *findings.cautions(evidence),
+                *(raters.cautions() if raters else ()),
+                *cautions,
+            ],
             not_applicable=[
                 name for name in evaluation.perturbations if name not in evidence.perturbations and name != RERUN
             ],

@@ -1,44 +1,42 @@
 """The prompts, replies and frames of the items that a reviewer will want first."""
 
-import base64
-import io
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from judgetests.base.errors import DataError
-from judgetests.base.storing import write_to_cache
 from judgetests.base.wording import number
 from judgetests.data.cells import is_blank
-from judgetests.data.images import Image
-from judgetests.data.items import images_in
+from judgetests.data.pictures import images_in
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.readings import Verdict
+from judgetests.prompts.frame_choice import as_seen_by
 from judgetests.prompts.requests import Request
 from judgetests.results.records import Exchange, ItemRecord
+from judgetests.results.thumbnails import Thumbnails
+from judgetests.suite.judge_spec import JudgeSpec
 
 MOST_ITEMS, MOST_BYTES = 3000, 8 << 20
 """These limits hold for each judge on each dataset."""
-MOST_CHARACTERS, MOST_FRAMES = 20_000, 16
-THUMBNAIL_SIDE = 512
+MOST_CHARACTERS = 20_000
 
 
 def item_details(
-    evidence: Evidence, shown: Sequence[str], order: Sequence[int], rationales: Mapping[int, str], cache: Path
+    judge: JudgeSpec,
+    evidence: Evidence,
+    shown: Sequence[str],
+    order: Sequence[int],
+    rationales: Mapping[int, str],
+    cache: Path,
 ) -> tuple[list[ItemRecord], dict[str, str]]:
     """Makes records of the first items in `order`, under the readings named in `shown`, and their thumbnails."""
-    records, pictures, size = [], dict[str, str](), 0
+    records, thumbnails, size = [], Thumbnails(cache), 0
     taken = [evidence.readings[name][0] for name in shown if evidence.readings.get(name)]
     for row in order[:MOST_ITEMS]:
         item = evidence.items[row]
-        by_column = {name: [*images_in(value)] for name, value in item.fields.items()}
-        frames = [(name, image) for name, images in by_column.items() for image in images]
-        for _, image in frames[:MOST_FRAMES]:
-            if _picture_key(image) not in pictures:
-                with suppress(DataError):  # A damaged image that no judge looked at. The page says that it is missing.
-                    pictures[_picture_key(image)] = _thumbnail(image, cache)
-                    size += len(pictures[_picture_key(image)])
+        pictured = {name for name, value in item.fields.items() if any(images_in(value))}
+        # A text judge's card has the frames all the same, since the reader needs them to check the label.
+        sees_them = judge.frames != 0 and not judge.is_replay
+        frames = thumbnails.add(as_seen_by(judge, item.fields) if sees_them else item.fields) if pictured else []
         exchanges = [
             _exchange(*pair)
             for reading in (sample[row] for sample in taken)
@@ -46,10 +44,12 @@ def item_details(
         ]
         unprompted = not any(exchange.prompt for exchange in exchanges)
         hidden = {"id", *item.incidental}
-        fields = {name: value for name, value in item.fields.items() if not by_column[name] and name not in hidden}
+        fields = {name: value for name, value in item.fields.items() if name not in pictured and name not in hidden}
         record = ItemRecord(
             id=item.id,
-            frames=[(f"{name}: {image.name}", _picture_key(image)) for name, image in frames],
+            frames=[(frame.caption, frame.key) for frame in frames],
+            frame_sources=[frame.source for frame in frames],
+            are_frames_withheld=judge.frames == 0,
             fields=_texts(fields.items()) if unprompted else [],
             notes=_texts(_flattened(item.notes)),
             exchanges=exchanges,
@@ -58,29 +58,9 @@ def item_details(
         records.append(record)
         size += sum(len(exchange.prompt) + len(exchange.reply) + len(exchange.thinking) for exchange in exchanges)
         size += sum(len(text) for _, text in [*record.fields, *record.notes])
-        if size > MOST_BYTES:
+        if size + thumbnails.size > MOST_BYTES:
             break
-    return records, pictures
-
-
-def _picture_key(image: Image) -> str:
-    return image.sha256[:16]
-
-
-def _thumbnail(image: Image, cache: Path) -> str:
-    """A small copy of an image, as a data URL. It is made from the pixels, so it holds no other byte of the file."""
-    path = cache / f"{image.sha256}.webp"  # Without the cache, encoding would be a large part of an unchanged run.
-    try:
-        data = path.read_bytes()
-    except OSError:
-        pixels, encoded = image.pixels(), io.BytesIO()
-        pixels.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        pixels.info.clear()
-        pixels.save(encoded, "webp", quality=80)
-        data = encoded.getvalue()
-        with suppress(OSError):
-            write_to_cache(path, data)
-    return f"data:image/webp;base64,{base64.b64encode(data).decode()}"
+    return records, thumbnails.by_key
 
 
 def _exchange(request: Request, verdict: Verdict) -> Exchange:

@@ -56,8 +56,8 @@ class ItemStates:
 
 
 def perturbation_names(seen: Observations) -> list[str]:
-    """The names of the readings that are not deployed."""
-    return [name for name in seen.perturbations if name != FLIP]
+    """The names of the readings that are not deployed, and in which the verdict should stay as it is."""
+    return [name for name in seen.without_image_controls().perturbations if name != FLIP]
 
 
 def deployed_verdicts(seen: Observations) -> Floats:

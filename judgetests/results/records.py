@@ -194,6 +194,10 @@ class ItemRecord(Record):
     id: str
     frames: list[tuple[str, str]]
     """Each frame's caption, and its key in the results' `pictures`."""
+    frame_sources: list[str] = Field(default_factory=list)
+    """Each frame's column or camera."""
+    are_frames_withheld: bool = False
+    """Whether the judge is set to see none of them."""
     fields: list[tuple[str, str]]
     """The item's columns, where there is no prompt to show them."""
     notes: list[tuple[str, str]]

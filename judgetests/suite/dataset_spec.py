@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, PlainValidator, PrivateAttr, model_validator
 
 from judgetests.base.text_files import suffix_of
-from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, problem_at
+from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, problem_at
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.scale import label_key
 
@@ -27,6 +27,11 @@ class GoldColumns(NamedTuple):
 class Preference(Spec):
     chosen: str
     rejected: str
+
+
+class WindowColumns(Spec):
+    start: str
+    end: str
 
 
 class RowPerRater(Spec):
@@ -69,9 +74,17 @@ class DatasetSpec(TableSpec):
     """A column that says which system wrote each candidate."""
     slices: OneOrMore[str] = ()
     images: OneOrMore[str] = ()
-    """Columns that hold an image or a video, its path, a list of these, or a folder of frames."""
+    """Columns that hold an image or a video, its path, a list of these, a folder of frames, or these by camera."""
+    media_root: SuitePath | None = None
+    """Where relative paths to images and videos start. By default the dataset's folder."""
+    window: WindowColumns | None = None
+    """The columns that give the part of a video to use, in seconds from its first frame."""
     frames: int | None = Field(None, ge=1)
-    """How many evenly spaced frames to take from each video, animation or folder. By default 8 of a video, else all."""
+    """How many evenly spaced frames to take from each camera. By default 8 of a video, else all."""
+    fps: float | None = Field(None, gt=0, le=1000)
+    """How many frames to take from each second of a video, in place of `frames`."""
+    stream_fps: float | None = Field(None, gt=0)
+    """The frame rate of raw .hevc and .h264 streams, which need not state one."""
     lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
     """Columns whose cells hold several values, to the text that parts them."""
     must_pass: str | None = None
@@ -86,8 +99,11 @@ class DatasetSpec(TableSpec):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.frames and not self.images:
-            raise problem_at("frames", "name the columns to take frames from under 'images'")
+        for key in ("media_root", "window", "frames", "fps", "stream_fps"):
+            if getattr(self, key) and not self.images:
+                raise problem_at(key, "name the columns to take frames from under 'images'")
+        if self.frames and self.fps:
+            raise problem_at("fps", "give 'frames' or 'fps', not both")
         if self.preference:
             clashes = {"a", "b", "gold"} & {name.lower() for name in self.columns}
             for key in [*sorted(clashes), *(key for key in ("gold_values", "gold_from") if getattr(self, key))]:

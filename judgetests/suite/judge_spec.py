@@ -1,7 +1,7 @@
 """The keys that every kind of judge has."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import (
     Field,
@@ -53,6 +53,10 @@ class JudgeSpec(Spec):
     """How label probabilities become a score."""
     best_of: str | None = None
     """A column of several references. The judge sees each in turn, and the highest score counts."""
+    frames: int | None = Field(None, ge=0)
+    """How many of each camera's frames the judge sees, evenly spaced. With 0 it is a text judge."""
+    cameras: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
+    """The cameras that the judge sees. By default all."""
     scale: ScaleSpec | None = None
     """In a pairwise suite: the judge scores each candidate on this scale, and the higher score wins."""
     revision: str | None = None

@@ -22,7 +22,8 @@ class KeyRoles(NamedTuple):
 
 
 _LABELS = ("task", "scale", "classes", "fail_at_most", "pass_at_least")
-_TABLE = ("path", "rows", "columns", "where", "encoding", "quoting", "images", "frames", "lists", "notes")
+_TABLE = ("path", "rows", "columns", "where", "encoding", "quoting", "lists", "notes")
+_MEDIA = ("images", "media_root", "window", "frames", "fps", "stream_fps")
 _GOLD = ("gold_values", "preference", "raters", "gold_from", "even_split", "unlabelled", "missing")
 _READINGS = ("seed", "perturbations", "samples", "stability")
 PROMPT_KEYS = ("prompt", "system", "messages", "rubric", "exemplars")
@@ -36,7 +37,8 @@ SUITE_ROLES = KeyRoles(
     sections=("datasets", "judges", "criteria"),
 )
 DATASET_ROLES = KeyRoles(
-    data=(*_TABLE, *_GOLD, "cluster", "system", "slices", "must_pass"), harmless=("labelled_by", "baseline_from")
+    data=(*_TABLE, *_MEDIA, *_GOLD, "cluster", "system", "slices", "must_pass"),
+    harmless=("labelled_by", "baseline_from"),
 )
 CRITERION_ROLES = KeyRoles(
     data=(*_LABELS, "gold", "gold_values", "raters"),
@@ -52,6 +54,8 @@ JUDGE_ROLES = KeyRoles(
         "kind",
         "pick",
         "best_of",
+        "frames",
+        "cameras",
         "scale",
         "temperature",
         "revision",

@@ -18,7 +18,7 @@ from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.variants import with_variants
 from judgetests.suite.vocabulary import Vocabulary
 from judgetests.tasks.rater_metrics import with_epsilon
-from judgetests.tasks.reading_names import FLIP, RERUN, SWAP
+from judgetests.tasks.reading_names import FLIP, IMAGE_CONTROLS, RERUN, SWAP
 from judgetests.tasks.task import Task
 
 CASCADE = (
@@ -209,5 +209,5 @@ class _Loader:
             *self._checks(criterion.name).needed_perturbations(judge_name, judge),
         ]
         implied = [name for name in CASCADE if name in known and "all" in requested]
-        implied += [RERUN] if set(requested) & {*known, "all"} - {FLIP} else []
+        implied += [RERUN] if set(requested) & {*known, "all"} - {FLIP, *IMAGE_CONTROLS} else []
         return tuple(dict.fromkeys([*required, *implied])), frozenset(implied) - set(required)

@@ -12,6 +12,7 @@ import numpy as np
 from judgetests.base.wording import count, some
 from judgetests.stats import Statistic, classes
 from judgetests.tasks.faults import COMMON_FAULTS, Variants, overwritten
+from judgetests.tasks.image_gain import IMAGE_GAIN
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, Metric, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
@@ -36,6 +37,7 @@ _METRICS = (
     _of_each_class("recall", classes.recall),
     _of_each_class("f1", classes.f1),
     FLIP_RATE,
+    IMAGE_GAIN,
     INVALID_RATE,
     *ALT_TEST,
 )

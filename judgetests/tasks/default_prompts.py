@@ -3,6 +3,8 @@
 The text that items share comes first, so that an engine can compute it once.
 """
 
+from collections.abc import Iterable
+
 DEFAULT = "default"
 FRAMES_FIRST = "frames_first"
 """The same prompt, but with the images at its start."""
@@ -60,6 +62,10 @@ SCORE, PAIRWISE, CLASSIFY, SEVERAL = (_RUBRIC + text for text in (_SCORE, _PAIRW
 def with_frames_first(prompt: str) -> str:
     """Moves the images to the start, so that prompts with different rubrics share the work on an item's frames."""
     return _IMAGES + prompt.replace(_IMAGES, "")
+
+
+def is_one_of(prompt: str | None, defaults: Iterable[str]) -> bool:
+    return any(prompt in (default, with_frames_first(default)) for default in defaults)
 
 
 _CRITERIA = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from judgetests.stats.statistic import Floats, Interval, Statistic, largest, rate, undefined
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.reading_names import ANCHOR, FLIP, RERUN, SEEDS_AT
+from judgetests.tasks.reading_names import ANCHOR, FLIP, IMAGE_CONTROLS, RERUN, SEEDS_AT
 from judgetests.tasks.scale import Scale
 
 SIGNED = (-1.0, 1.0)
@@ -31,6 +31,8 @@ class Metric:
     """Whether a threshold may cap it, although higher is better."""
     needs: tuple[str, ...] = ()
     """The perturbations that it reads besides the anchor."""
+    also_under: tuple[str, ...] = ()
+    """Other perturbations that it is measured under, each in place of `needs`."""
     across: Literal["perturbations", "temperatures"] | None = None
     """If set, it is measured for each perturbation or each temperature, and for the worst of them."""
     per_class: bool = False
@@ -65,12 +67,14 @@ class Metric:
     def breakdown(self, available: Collection[str]) -> list[str | None]:
         """The perturbations that it is reported for, where None is the worst of them."""
         noise_floor = [RERUN] if self.across == "perturbations" and RERUN in available else []
-        return [None, *self.compared(available), *noise_floor]
+        return [None, *self.compared(available), *noise_floor, *(name for name in self.also_under if name in available)]
 
     def readings(self, available: Collection[str], perturbation: str | None = None) -> tuple[str, ...]:
         """The names of the readings that it needs, given the perturbations that the judge has."""
+        if perturbation:
+            return ANCHOR, perturbation
         if self.across:
-            return (ANCHOR, perturbation) if perturbation else (ANCHOR, *self.compared(available))
+            return ANCHOR, *self.compared(available)
         if self.counts_invalid and FLIP in available:
             return ANCHOR, FLIP  # Neither order of a pair is more real than the other.
         return ANCHOR, *self.needs
@@ -80,7 +84,7 @@ class Metric:
         seeds = [name for name in available if name.startswith(SEEDS_AT)]
         if self.across == "temperatures":
             return seeds or [name for name in available if name == "temperature"]
-        return [name for name in available if self.across and name != RERUN and name not in seeds]
+        return [name for name in available if self.across and name not in (RERUN, *seeds, *IMAGE_CONTROLS)]
 
     def statistic(self, observations: Observations) -> Statistic:
         result = self.compute(observations)
@@ -97,6 +101,10 @@ class Metric:
 
 
 reported = partial(Metric, always_reported=True, bounds=(0.0, 1.0))
+
+
+def needs_labels(scale: Scale) -> str | None:
+    return None if scale.labels else "a scale of labels, and this one is continuous"
 
 
 def scores(seen: Observations) -> Floats:

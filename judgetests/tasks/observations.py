@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judgetests.stats.codes import Codes, dense_codes, rows_by_code
-from judgetests.tasks.reading_names import ANCHOR, FLIP
+from judgetests.tasks.reading_names import ANCHOR, FLIP, IMAGE_CONTROLS
 from judgetests.tasks.scale import Scale
 
 if TYPE_CHECKING:
@@ -80,6 +80,9 @@ class Observations:
     @property
     def perturbations(self) -> list[str]:
         return [name for name in self.readings if name != ANCHOR]
+
+    def without_image_controls(self) -> Self:
+        return self.only(name for name in self.readings if name not in IMAGE_CONTROLS)
 
     def valid(self, readings: Iterable[str] = (ANCHOR,)) -> NDArray[np.bool_]:
         """Which items have no invalid reply among `readings`."""

@@ -14,6 +14,7 @@ from judgetests.stats import pairwise
 from judgetests.stats.statistic import Floats
 from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import COMMON_FAULTS, Variants, overwritten
+from judgetests.tasks.image_gain import IMAGE_GAIN
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, SIGNED, reported
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
@@ -45,6 +46,7 @@ _METRICS = (
     ),
     FLIP_RATE,
     reported("kappa", lambda o: pairwise.kappa(o.gold, o.anchor), bounds=SIGNED),
+    IMAGE_GAIN,
     INVALID_RATE,
     *ALT_TEST,
 )

@@ -12,7 +12,8 @@ from judgetests import stats
 from judgetests.stats import Statistic
 from judgetests.stats.codes import dense_codes
 from judgetests.stats.statistic import Floats, Interval, undefined
-from judgetests.tasks.metric import INVALID_RATE, SIGNED, reported, scores, worst_perturbation
+from judgetests.tasks.image_gain import IMAGE_GAIN
+from judgetests.tasks.metric import INVALID_RATE, SIGNED, needs_labels, reported, scores, worst_perturbation
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import ALT_TEST
 from judgetests.tasks.reading_names import ANCHOR
@@ -82,10 +83,6 @@ def _ranked(seen: Observations) -> Observations:
     return replace(seen, readings={ANCHOR: (counts.cumsum() - counts / 2)[position, None]})
 
 
-def _needs_labels(scale: Scale) -> str | None:
-    return None if scale.labels else "a scale of labels, and this one is continuous"
-
-
 def _needs_fail_region(scale: Scale) -> str | None:
     return "'fail_at_most', which has no default on this scale" if scale.fail_at_most is None else None
 
@@ -108,9 +105,9 @@ _correlation = partial(reported, bounds=SIGNED, any_range=True)
 _within_clusters = partial(reported, groups_by="cluster", any_range=True)
 
 ALL = (
-    reported("accuracy", _on_labels(stats.accuracy), requires=_needs_labels),
-    reported("kappa", _on_labels(stats.kappa), requires=_needs_labels, bounds=SIGNED),
-    reported("alpha", _on_labels(stats.alpha), requires=_needs_labels, bounds=SIGNED),
+    reported("accuracy", _on_labels(stats.accuracy), requires=needs_labels),
+    reported("kappa", _on_labels(stats.kappa), requires=needs_labels, bounds=SIGNED),
+    reported("alpha", _on_labels(stats.alpha), requires=needs_labels, bounds=SIGNED),
     _correlation("pearson", lambda seen: stats.pearson(seen.gold, scores(seen)), normalised=_standardised),
     _correlation("spearman", lambda seen: stats.spearman(seen.gold, scores(seen)), normalised=_ranked),
     _correlation("kendall", lambda seen: stats.kendall(seen.gold, scores(seen)), normalised=_ranked),
@@ -152,6 +149,7 @@ ALL = (
         "ranking_accuracy", lambda seen: stats.ranking_accuracy(seen.gold, seen.anchor, clusters=seen.clusters)
     ),
     _correlation("system_kendall", _system_kendall, groups_by="system", normalised=_standardised),
+    IMAGE_GAIN,
     INVALID_RATE,
     *ALT_TEST,
 )

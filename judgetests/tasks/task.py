@@ -14,6 +14,7 @@ from judgetests.base.wording import count, number
 from judgetests.stats.statistic import Floats, Mask
 from judgetests.tasks import default_prompts
 from judgetests.tasks.faults import COMMON_FAULTS, Fault
+from judgetests.tasks.image_gain import IMAGE_GAIN
 from judgetests.tasks.metric import ACCURACY, FLIP_RATE, INVALID_RATE, Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import SWAP
@@ -66,7 +67,7 @@ class Task:
 
     name: ClassVar[str]
     default_scale: ClassVar[Scale | None] = None
-    metrics: ClassVar[tuple[Metric, ...]] = (ACCURACY, FLIP_RATE, INVALID_RATE)
+    metrics: ClassVar[tuple[Metric, ...]] = (ACCURACY, FLIP_RATE, IMAGE_GAIN, INVALID_RATE)
     faults: ClassVar[Mapping[str, Fault]] = COMMON_FAULTS
     """The ways in which `judgetests audit` breaks a judge."""
     prompt: ClassVar[str] = default_prompts.CLASSIFY

@@ -8,7 +8,8 @@ import PIL.Image
 import pytest
 
 from judgetests.base.errors import DataError
-from judgetests.data import video
+from judgetests.data.video import Video, container, decoding
+from judgetests.data.video.timeline import Sampling
 from tests.data.videos import (
     CODECS,
     copy_packets,
@@ -41,8 +42,8 @@ def test_frames_are_evenly_spaced(workbench, frames, suffix, total, count, posit
 
 
 def test_a_video_is_decoded_once_until_it_changes(workbench, frames, monkeypatch):
-    path, decode, decoded = write_video(workbench.path / "v.mp4", counting(9)), video._decode, []
-    monkeypatch.setattr(video, "_decode", lambda *arguments: decoded.append(1) or decode(*arguments))
+    path, decode, decoded = write_video(workbench.path / "v.mp4", counting(9)), decoding.decode_all, []
+    monkeypatch.setattr(decoding, "decode_all", lambda *arguments: decoded.append(1) or decode(*arguments))
     first = frames(path)
     assert (frames(path), len(decoded)) == (first, 1)
     first[0].path.write_bytes(b"")
@@ -119,7 +120,7 @@ def test_only_corrected_frames_lose_the_identity_that_stored_replies_know(workbe
     known_identity = hashlib.sha256(json.dumps([content, 0]).encode()).hexdigest()
     workbench.write(f"frames/{content[:32]}-1-1.json", "[0]")
     PIL.Image.new("RGB", (1, 1)).save(cache / f"{content[:32]}-1-frame-0.jpg")
-    (decoded,), (cached,) = video.frames(path, 1, cache), video.frames(path, 1, cache)
+    (decoded,), (cached,) = (Video(path, cache).frames(Sampling(1)) for _ in range(2))
     assert (decoded.sha256 != known_identity, cached.sha256) == (is_corrected, decoded.sha256)
     assert decoded.pixels().size != (1, 1)
 
@@ -201,7 +202,7 @@ def test_an_oversized_video_is_a_clear_error(workbench, frames, monkeypatch):
         file.truncate(1025 << 20)
     with pytest.raises(DataError, match="over the limit of 1024 MB"):
         frames(huge)
-    monkeypatch.setattr(video, "MOST_MEGAPIXELS", 1)
+    monkeypatch.setattr(container, "MOST_MEGAPIXELS", 1)
     with pytest.raises(DataError, match="over the limit of 1 megapixels"):
         frames(write_video(workbench.path / "wide.mp4", [0], size=(1600, 900)))
 

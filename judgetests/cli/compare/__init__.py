@@ -13,6 +13,8 @@ from judgetests.cli.arguments import add_folder_flags, positive, select_by_name
 from judgetests.cli.compare import cheapest, differences, ranking
 from judgetests.cli.compare.entries import Entry, read_run
 
+_TWO_JUDGES = "two judges on one dataset. To show them different frames, give each judge its own 'frames'"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -60,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
             if names:
                 blocks.append(_table(f"{title}, ranked by {names[0]}", ranking.rows(group, names)))
     if not blocks:
-        takes = "the same judge and dataset in two runs" if by_run else "two judges on one dataset"
+        takes = "the same judge and dataset in two runs" if by_run else _TWO_JUDGES
         raise DataError(f"nothing to compare: that takes {takes}")
     if is_one_run:
         blocks.append([*runs[0].remarks, *ranking.remarks(entries)])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from judgetests.base.errors import JudgeError
-from judgetests.base.hashing import digest, file_digest
+from judgetests.base.hashing import digest, remembered_file_digest
 from judgetests.base.wording import short_path
 
 Family = Literal["causal", "seq2seq", "vision", "classifier"]
@@ -117,21 +117,8 @@ def _kind(config_path: Path) -> tuple[Family, bool]:
 
 
 def _folder_digest(folder: Path) -> str:
+    from huggingface_hub import constants
+
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
-    return digest([(path.name, _remembered_digest(path)) for path in files])[:40]
-
-
-def _remembered_digest(path: Path) -> str:
-    """Gigabytes of weights are hashed once. Any write changes ctime, which no copy or restore can preserve."""
-    from huggingface_hub import cached_assets_path
-
-    status = path.stat()
-    if status.st_size < 64 << 20:
-        return file_digest(path)
-    signature = digest(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    note = cached_assets_path("judgetests", "digests") / signature
-    known = note.read_text() if note.exists() else ""
-    if len(known) != 64:
-        known = file_digest(path)
-        note.write_text(known)
-    return known
+    notes = Path(constants.HF_ASSETS_CACHE) / "judgetests" / "digests" / "default"
+    return digest([(path.name, remembered_file_digest(path, notes)) for path in files])[:40]

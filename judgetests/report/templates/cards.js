@@ -5,12 +5,24 @@ const pairs = (entries) =>
   entries.length > 0 && make("dl", "", ...entries.flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]));
 const foldable = (title, content, open) => content && Object.assign(make("details", "", make("summary", "", title), content), { open });
 
+// The frames of each camera or column stand together, in the order of time.
 function frames(detail) {
-  const shown = detail.frames.filter(([, key]) => key in pictures);
-  const figures = shown.map(([caption, key]) =>
-    make("figure", "", Object.assign(new Image(), { src: pictures[key], alt: caption }), make("figcaption", "", caption)));
-  const missing = detail.frames.length - shown.length;
-  return detail.frames.length > 0 && make("div", "frames", ...figures, missing && make("p", "quiet", `${missing} more not shown`));
+  if (!detail.frames.length) return null;
+  const bySource = new Map();
+  detail.frames.forEach(([caption, key], position) => {
+    const source = detail.frame_sources?.[position] ?? "";
+    const picture = key in pictures && Object.assign(new Image(), { src: pictures[key], alt: `${source} ${caption}`.trim() });
+    const figure = picture && make("figure", "", picture, Object.assign(make("figcaption", "", caption), { title: caption }));
+    if (figure) bySource.set(source, [...(bySource.get(source) ?? []), figure]);
+  });
+  const groups = [...bySource].map(([source, figures]) => make("div", "camera", source && make("b", "", source), ...figures));
+  const counts = [...bySource.values()].map((figures) => figures.length);
+  const missing = detail.frames.length - counts.reduce((sum, count) => sum + count, 0);
+  const remarks = [detail.are_frames_withheld && "This judge sees none of these frames.", missing && `${missing} more not shown`];
+  const element = make("div", groups.length > 1 ? "frames several" : "frames", ...groups,
+    ...remarks.map((remark) => remark && make("p", "quiet", remark)));
+  element.style.setProperty("--across", Math.min(4, Math.max(1, ...counts)));
+  return element;
 }
 
 function exchange(call, isOpen) {

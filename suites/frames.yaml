@@ -23,3 +23,4 @@ regression: {alpha: 0.05}
 thresholds:
   accuracy: {min: 0.8}
   fail_f1: {min: 0.8}
+  image_gain: {min: 0.2}  # With another clip's frames it must do clearly worse, or it is not looking.

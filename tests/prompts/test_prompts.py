@@ -58,7 +58,11 @@ def test_a_prompt_can_be_a_file_and_spell_a_column_as_its_header_does(project):
     ("prompt", "anchor", "flipped"),
     [
         ("A {{ a.bev }} B {{ b.bev }}", ["A ", "1.png", " B ", "2.png"], ["A ", "2.png", " B ", "1.png"]),
-        ("{{ a.text }}?", ["1.png", "2.png", "x?"], ["2.png", "1.png", "y?"]),
+        (
+            "{{ a.text }}?",
+            ["a.bev: ", "1.png", "\n", "b.bev: ", "2.png", "\n", "x?"],
+            ["a.bev: ", "2.png", "\n", "b.bev: ", "1.png", "\n", "y?"],
+        ),
     ],
 )
 def test_images_stand_where_the_template_puts_them_or_else_first(project, prompt, anchor, flipped):

@@ -53,6 +53,14 @@ def partial_rank_correlation():
     return stats.pearsonr(*left).statistic
 
 
+# Each is right on three with its own images, and on one with others.
+SHOWN_OTHER_IMAGES = {
+    "score": observed(FIVE_STARS, STARS, anchor=[1.4, 2, 3, None, 1], other_images=[2, None, 1, 1, 4.5]),
+    "classify": observed(ANIMALS, [1, 2, 3, 1, 2], anchor=[1, 2, 3, 2, 3], other_images=[1, 1, 1, 3, 3]),
+    "pairwise": observed(PAIRWISE, [A, B, TIE, A, B], anchor=[A, B, TIE, B, A], other_images=[B, B, B, B, A]),
+}
+
+
 # Gold, score, interval and s.d. An interval within 1 to 2 escalates, and one within 4 to 5 releases.
 HELD_OUT = [
     (1, 1.1, (1, 2), 0.2),  # Escalated, covered.
@@ -165,6 +173,7 @@ TABLE = [
     ("classify", "invalid_rate", observed(ANIMALS, [1, 2, 3], anchor=[1, None, 3]), 1 / 3, "lowest"),
     *((task, "alt_test_win_rate", seen, 1 / 2, "highest") for task, seen in RATED.items()),
     *((task, "alt_test_advantage", seen, 37 / 40, "highest") for task, seen in RATED.items()),
+    *((task, "image_gain", seen, (3 - 1) / 5, "highest") for task, seen in SHOWN_OTHER_IMAGES.items()),
     ("score", "coverage", INTERVALS, 8 / 13, "highest"),
     ("score", "coverage_fail", INTERVALS, 3 / 5, "highest"),
     ("score", "coverage_middle", INTERVALS, 2 / 4, "highest"),

@@ -19,8 +19,8 @@ from judgetests.data.video.display import Picture
 from judgetests.data.video.index import Index, read_index
 from judgetests.data.video.timeline import USUAL_FRAMES, Sampling, Timeline
 
-RAW_SUFFIXES = (".hevc", ".h265", ".265", ".h264", ".264")
-SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", *RAW_SUFFIXES)
+_RAW_SUFFIXES = (".hevc", ".h265", ".265", ".h264", ".264")
+SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", *_RAW_SUFFIXES)
 MOST_MEGABYTES = 1024
 _CACHE_FORMAT = 2
 
@@ -37,7 +37,7 @@ class Video:
     def __init__(self, path: Path, cache: Path, stream_fps: float | None = None) -> None:
         """`stream_fps` is the frame rate, if the file is a raw stream."""
         self._path, self._cache = path, cache
-        self._stream_fps = stream_fps if path.suffix.lower() in RAW_SUFFIXES else None
+        self._stream_fps = stream_fps if path.suffix.lower() in _RAW_SUFFIXES else None
         self._expected: set[int] = set()
         self._corrections: dict[int, list[str]] = {}
         """Of each frame that was decoded in this run, by its position."""

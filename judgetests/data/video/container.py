@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 MOST_MEGAPIXELS = 36
-RAW_FORMATS = ("h264", "hevc")
-"""Bare streams, which have no clock."""
+FORMATS_WITHOUT_A_CLOCK = ("h264", "hevc", "mpeg")
+"""Raw streams, and MPEG's program stream, which gives only some of its frames a time."""
 SEEKABLE_FORMATS = ("mov", "matroska", "mpegts")
 """These give each packet the time at which its frame is shown."""
 # No playlists, which would have FFmpeg open other files and addresses.
-_FORMATS = ",".join([*SEEKABLE_FORMATS, *RAW_FORMATS, "avi", "mpeg"])
+_FORMATS = ",".join([*SEEKABLE_FORMATS, *FORMATS_WITHOUT_A_CLOCK, "avi"])
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
 from judgetests.data.video.container import (
-    RAW_FORMATS,
+    FORMATS_WITHOUT_A_CLOCK,
     SEEKABLE_FORMATS,
     format_of,
     opened,
@@ -60,9 +60,9 @@ class Index:
 def read_index(path: Path, stream_fps: float | None, *, limits_length: bool) -> Index:
     """It also refuses a file that is cut short, or whose container is damaged."""
     with opened(path) as (container, stream), refusing_what_is_skipped(container):
-        # For a raw stream that states no rate, FFmpeg's `average_rate` is a made-up 25.
-        is_raw = format_of(container) in RAW_FORMATS
-        rate = (stream_fps or stream.codec_context.framerate) if is_raw else stream.average_rate
+        # FFmpeg makes up the times of such packets, and a rate of 25 for a raw stream that states none.
+        has_no_clock = format_of(container) in FORMATS_WITHOUT_A_CLOCK
+        rate = (stream_fps or stream.codec_context.framerate) if has_no_clock else stream.average_rate
         index = Index(
             stream.time_base or Fraction(1), float(rate) if rate else None, format_of(container) in SEEKABLE_FORMATS
         )
@@ -81,8 +81,8 @@ def read_index(path: Path, stream_fps: float | None, *, limits_length: bool) -> 
             if limits_length and (end - start > 60 * MOST_MINUTES + SLACK_SECONDS or packets > MOST_FRAMES):
                 raise over_the_limit(path, "video", "Name the part to use with 'window'.")
             if not packet.is_discard:
-                index.ticks.append(None if is_raw else tick)
-            if packet.dts is not None:
+                index.ticks.append(None if has_no_clock else tick)
+            if packet.dts is not None and not has_no_clock:
                 index.clock_jumps_back |= last_decoded_at is not None and packet.dts < last_decoded_at
                 last_decoded_at = packet.dts
             if packet.is_keyframe:

@@ -78,9 +78,9 @@ def _runs_by_gold(suite: OpenSuite, arguments: argparse.Namespace) -> list[list[
 
 
 def _rows(runs: Sequence[EvaluationRun], *, names_dataset: bool) -> Iterator[Row]:
-    judges = {judge.evaluation.judge_name: judge.collector.collect(judge.collector.perturbations) for judge in runs}
+    judges = {run.evaluation.judge_name: run.collector.collect(run.collector.perturbations).open_part for run in runs}
     evaluation, label_doubts = runs[0].evaluation, doubts(list(judges.values()))
-    scale, items = evaluation.scale, runs[0].collector.items
+    scale, items = evaluation.scale, next(iter(judges.values())).items
     where = {"dataset": evaluation.dataset_name} if names_dataset else {}
     where |= {"criterion": evaluation.criterion.name} if evaluation.criterion.name else {}
     for position, item in enumerate(items):

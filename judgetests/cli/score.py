@@ -4,19 +4,21 @@ import argparse
 import math
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from judgetests.base.errors import SuiteError
+from judgetests.base.errors import DataError, SuiteError
 from judgetests.base.wording import count, printable, short_path
 from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite
 from judgetests.cli.spreadsheet import refuse_suite_input, require_writable_out, write_rows
-from judgetests.collect.collector import Collector
+from judgetests.collect.collector import Collector, describe_items
 from judgetests.collect.items import golds_for
 from judgetests.collect.new_outputs import collector_for
 from judgetests.data.datasets import load_for_criteria, unlabelled_file
+from judgetests.data.items import Item
 from judgetests.evidence.rows import as_stored
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.baselines.judge_changes import changed_keys, judge_changes
@@ -78,6 +80,7 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
         raise SuiteError("\n".join([problem, *changes]))
     file = unlabelled_file(evaluation.dataset, arguments.items.absolute())
     items = load_for_criteria(file, golds_for(evaluation), labelling="unread").by_criterion[0]
+    _refuse_sealed_items(items, baseline, file.path)
     file_collector = collector_for(file, items, collector, suite.registry().perturbations, suite.reply_cache)
     seen = as_stored(file_collector.observe_others(items, baseline.calibration.calibrator.perturbations))
     scored = baseline.calibration.apply(seen)
@@ -102,6 +105,17 @@ def _score(arguments: argparse.Namespace, suite: OpenSuite) -> tuple[list[dict[s
     placed = sorted((item.place, position) for position, item in enumerate(items) if item.place)
     rows = [rows[position] | {"row": f"{place.path.name}:{place.number}"} for place, position in placed] or rows
     return rows, _remarks(arguments, unfamiliar, len(baseline.observations), update_command)
+
+
+def _refuse_sealed_items(items: Sequence[Item], baseline: Baseline, path: Path) -> None:
+    if baseline.observations.sealed is None:
+        return
+    sealed, new = baseline.observations.in_part("sealed"), describe_items(baseline.observations.task, items)
+    if found := int(np.isin(new.contents, sealed.contents).sum()):
+        raise DataError(
+            f"{short_path(path)} holds {count(found, 'sealed item')} of the suite's dataset, whose verdicts are never "
+            "shown. Take those rows out."
+        )
 
 
 def _changes_since(baseline: Baseline, collector: Collector) -> list[str]:

@@ -34,10 +34,12 @@ def _prompt_text(arguments: argparse.Namespace, suite: OpenSuite) -> str:
         suite.pick(arguments, leading(first.criteria, first.suite).name).collector,
         arguments.perturbation,
     )
-    evaluation, items = collector.evaluation, {item.id: item for item in collector.items}
+    evaluation, items = collector.evaluation, {item.id: item for item in collector.items if not item.is_sealed}
     if not isinstance(collector, JudgeCollector) or evaluation.judge.is_replay:
         raise SuiteError(f"'{evaluation.judge_name}' gets no prompt, as its kind is {evaluation.judge.kind}")
     item_id = arguments.item or next(iter(items))
+    if item_id not in items and any(item.id == item_id for item in collector.items):
+        raise DataError(f"{short_path(evaluation.dataset.path)}: that item is sealed, so it is never shown")
     if item_id not in items:
         raise DataError(
             f"{short_path(evaluation.dataset.path)}: there is no item '{item_id}'. {nearest(item_id, items)}"

@@ -16,10 +16,10 @@ from judgetests.collect.reply_cache import priced, store_keys
 from judgetests.collect.store import Store
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.replies import Reply
-from judgetests.evidence.rows import from_rows
 from judgetests.gate.baselines.baseline import Baseline
 from judgetests.results.read import read_results
 from judgetests.results.records import EvaluationRecord
+from judgetests.results.sealed_rows import both_parts
 from judgetests.results.unfinished import EARLIER_RESULTS, RESULTS, reported_suites
 from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.suite.evaluation import Evaluation
@@ -89,6 +89,6 @@ def _records(
     """Yields the name, the judge's identity and the observations of each record: the last run, then the baseline."""
     if record := last_runs.record_for(suite, run.evaluation):
         task = run.evaluation.task.on_stored_scale(record.scale)
-        yield "the last run", record.identity, from_rows(task, record.observations)
+        yield "the last run", record.identity, both_parts(record, task, run.collector.evidence_so_far().seen.ids)
     if baseline := Baseline.read(run.evaluation.baseline_source, run.evaluation.task):
         yield "the baseline", baseline.judge, baseline.observations

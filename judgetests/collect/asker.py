@@ -1,13 +1,15 @@
 """Puts a dataset's questions to one judge, once for all of the criteria that its replies serve."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
+from judgetests.base.grouping import grouped
 from judgetests.base.wording import nearest, short_path
 from judgetests.collect.items import DatasetItems
 from judgetests.collect.reply_cache import ReplyCache
@@ -21,6 +23,7 @@ from judgetests.prompts.frame_choice import require_enough_frames
 from judgetests.prompts.image_controls import lenders
 from judgetests.prompts.perturbations import Perturbation, at_temperature
 from judgetests.prompts.questions import Question, QuestionWriter
+from judgetests.prompts.quoted_items import refuse_quoted_items
 from judgetests.prompts.requests import Request
 from judgetests.suite.criterion import leading
 from judgetests.suite.evaluation import Evaluation
@@ -108,13 +111,25 @@ class Asker:
         evaluation = self.evaluation
         title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
         with self._naming_the_judge():
-            replies = iter(self.send(self.judge, requests_in(questions), title))
+            sealed_ids = {item.id for item in items if item.is_sealed}
+            replies = iter(self._send_open_then_sealed(requests_in(questions), sealed_ids, title))
 
         def with_replies(sample: list[Question]) -> SampleReplies:
             by_item = [tuple(islice(replies, len(question.requests))) for question in sample]
             return SampleReplies(sample, by_item, sample.__getitem__)
 
         return {name: [with_replies(sample) for sample in samples] for name, samples in questions.items()}
+
+    def _send_open_then_sealed(self, requests: Sequence[Request], sealed_ids: Set[str], title: str) -> list[Reply]:
+        """An error may quote an item, so the sealed ones are asked about apart."""
+        if not sealed_ids:
+            return self.send(self.judge, requests, title)
+        on_open = [request for request in requests if request.item_id not in sealed_ids]
+        on_sealed = [request for request in requests if request.item_id in sealed_ids]
+        open_replies = iter(self.send(self.judge, on_open, title) if on_open else ())
+        with self._reply_cache.withholding_errors():
+            sealed_replies = iter(self.send(self.judge, on_sealed, f"{title} sealed"))
+        return [next(sealed_replies if request.item_id in sealed_ids else open_replies) for request in requests]
 
     def send(self, judge: Judge, requests: Sequence[Request], title: str) -> list[Reply]:
         """Gets the replies through the cache, and notes the work and the judge's remarks."""
@@ -159,8 +174,11 @@ class Asker:
             self.judge.check_items(self.items)
             if self.judge.frames and not self.judge.shows_images:
                 raise DataError("it has 'frames', but takes no images")
-        require_enough_frames(self.judge, self._dataset.unlimited(self.evaluation))
-        self._writer.refuse_blank_columns(self._dataset.unlimited(self.evaluation))
+            fixed_texts = self.judge.fixed_texts(but_for=self.evaluation.dataset.files())
+        items = self._dataset.unlimited(self.evaluation)
+        refuse_quoted_items(fixed_texts, items)
+        require_enough_frames(self.judge, items)
+        self._writer.refuse_blank_columns(items)
 
     def _changes_something(self, name: str) -> bool:
         if name == RERUN or self._is_flip_without_order(name):
@@ -203,7 +221,8 @@ class Asker:
         known = {id(item) for criterion in self._dataset.whole(self.evaluation).by_criterion for item in criterion}
         pool = self._dataset.unlimited(self.evaluation) if known.issuperset(map(id, items)) else items
         try:
-            return lenders(pool, self.evaluation.suite.seed)
+            parts = grouped(pool, attrgetter("is_sealed")).values()
+            return {key: item for part in parts for key, item in lenders(part, self.evaluation.suite.seed).items()}
         except DataError as error:
             raise DataError(f"{short_path(self.evaluation.dataset.path)}: {error}") from None
 
@@ -235,7 +254,11 @@ class Asker:
     @cached_property
     def _writer(self) -> QuestionWriter:
         with self._naming_the_judge():
-            return QuestionWriter(self.evaluation, self.judge.shows_images)
+            return QuestionWriter(self.evaluation, self.judge.shows_images, sealed_items=self._sealed_items)
+
+    def _sealed_items(self) -> list[Item]:
+        items = self._dataset.unlimited(self.evaluation) if self.evaluation.dataset.sealed else ()
+        return [item for item in items if item.is_sealed]
 
     @contextmanager
     def _naming_the_judge(self) -> Iterator[None]:

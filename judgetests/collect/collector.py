@@ -129,13 +129,14 @@ class Collector(ABC):
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         if anchor and all(reading.problem for reading in anchor[0].readings):
-            endings = "".join(f"\n  {line}" for line in how_invalid_replies_end(anchor[0].readings))
+            shown = [pair for pair in zip(self.items, anchor[0].readings, strict=True) if not pair[0].is_sealed]
+            endings = "".join(f"\n  {line}" for line in how_invalid_replies_end([reading for _, reading in shown]))
             criterion = self.evaluation.criterion.name
             which = f" for '{criterion}'" if criterion else ""
             replies = count(len(anchor[0]), "reply", "replies")
             raise JudgeError(
                 f"judge '{self.evaluation.judge_name}' returned no verdicts{which}: all {replies} are invalid. "
-                f"On item '{self.items[0].id}', {anchor[0][0].problem}.{endings}"
+                f"On item '{shown[0][0].id}', {shown[0][1].problem}.{endings}"
             )
 
 
@@ -153,6 +154,7 @@ def describe_items(task: Task, items: Sequence[Item]) -> Observations:
         lengths=np.array([task.length(item.fields) for item in items], float),
         systems=np.array([item.system for item in items]) if items[0].system else None,
         ratings=np.array([item.ratings for item in items], float) if items[0].ratings else None,
+        sealed=np.array([item.is_sealed for item in items]) if any(item.is_sealed for item in items) else None,
         readings={},
         label_sd=np.zeros(len(items)),
     )

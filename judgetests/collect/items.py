@@ -50,11 +50,11 @@ class DatasetItems:
 
 
 def _ids_beyond_limit(limit: int, items: Sequence[Item]) -> frozenset[str]:
-    """The ids of the items that a limit leaves out.
+    """The ids of the items that a limit leaves out, which include all that are sealed.
 
     Clusters are taken in the order of their names' hashes, each if it fits. If none does, the smallest is taken.
     """
-    sizes = Counter(item.cluster for item in items)
+    sizes = Counter(item.cluster for item in items if not item.is_sealed)
     order = sorted(sizes, key=lambda name: digest("limit", name))
     taken, room = set(), limit
     for name in order:
@@ -62,7 +62,7 @@ def _ids_beyond_limit(limit: int, items: Sequence[Item]) -> frozenset[str]:
             taken.add(name)
             room -= sizes[name]
     taken = taken or {min(order, key=sizes.__getitem__)}
-    return frozenset(item.id for item in items if item.cluster not in taken)
+    return frozenset(item.id for item in items if item.is_sealed or item.cluster not in taken)
 
 
 def layout_of(evaluation: Evaluation) -> Layout:

@@ -10,7 +10,8 @@ from typing import Any
 from judgetests.base.errors import JudgeError, JudgetestsError, NotStoredError, unexpected
 from judgetests.base.hashing import digest
 from judgetests.base.redaction import Redactor
-from judgetests.base.wording import count
+from judgetests.base.storing import write_to_cache
+from judgetests.base.wording import count, short_path
 from judgetests.collect.progress import Progress
 from judgetests.collect.store import Store, Stored
 from judgetests.evidence.replies import Reply, Usage
@@ -83,6 +84,21 @@ class ReplyCache:
             yield
         except allowed:
             self.has_failed = had_failed
+
+    @contextmanager
+    def withholding_errors(self) -> Iterator[None]:
+        """For requests on sealed items. The words of a failure go to a file, and to no terminal or report."""
+        path, outages = self.store.folder / "sealed-error.txt", self.loaded.outages
+        earlier = set(outages)
+        try:
+            yield
+        except JudgeError as error:
+            write_to_cache(path, str(error).encode(errors="replace"))
+            raise JudgeError(
+                f"it failed on the sealed items. The error may quote one, so it is only in {short_path(path)}"
+            ) from None
+        finally:
+            outages |= dict.fromkeys(outages.keys() - earlier, "failed on the sealed items")
 
     def _wait_for_device(self, judge: Judge, keys: Sequence[str]) -> None:
         """Workers take turns at a device, since one model already uses all of it.

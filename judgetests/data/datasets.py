@@ -20,6 +20,7 @@ from judgetests.data.lists import as_list
 from judgetests.data.media import Media
 from judgetests.data.nested import add_nested_columns, remove_nested
 from judgetests.data.reshaping import Reshaped, item_rows
+from judgetests.data.sealing import require_both_parts, sealing_test
 from judgetests.data.tables import ItemRow, RowPlace
 from judgetests.data.windows import read_window
 from judgetests.suite.dataset_spec import DatasetSpec, GoldColumns
@@ -96,6 +97,7 @@ def load_for_criteria(
             for row in kept:
                 maker.draft(row, ())
     drafts = sorted(map(maker.draft, kept, labels), key=attrgetter("id"))
+    require_both_parts(layout, [draft.is_sealed for draft in drafts])
     columns = tuple(sorted(set[str]().union(*map(attrgetter("fields"), drafts))))
     replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
     incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))
@@ -117,6 +119,7 @@ class _Draft:
     fields: Mapping[str, Any]
     place: RowPlace | None
     notes: Mapping[str, Any]
+    is_sealed: bool
 
 
 def _items(
@@ -138,6 +141,7 @@ def _items(
             columns,
             incidental,
             draft.place,
+            draft.is_sealed,
         )
         for draft, (gold, ratings) in zip(drafts, labels, strict=True)
     )
@@ -183,6 +187,7 @@ class _ItemMaker:
     def __init__(self, layout: Layout, reshaped: Reshaped, media: Media) -> None:
         self.layout, self.reshaped, self.media, spec = layout, reshaped, media, layout.spec
         self._cluster, self._system, self._has_marks = spec.cluster, spec.system, bool(spec.must_pass)
+        self._is_sealed = sealing_test(layout)
         self._hidden_paths = reshaped.hidden.intersection(reshaped.nested)
         self._slices = {name: column_key(name) for name in spec.slices}
         self._notes = {name: column_key(name) for name in spec.notes}
@@ -201,16 +206,18 @@ class _ItemMaker:
         # As it is written, which is what baselines have hashed.
         named["id"] = row.id if is_blank(named.get("id")) else cell_text(named["id"])
         try:
+            cluster = id_text(_filled(named, self._cluster)) if self._cluster else row.copy_of or row.id
             return _Draft(
                 row.id,
                 labels,
-                id_text(_filled(named, self._cluster)) if self._cluster else row.copy_of or row.id,
+                cluster,
                 {name: _slice(named.get(key)) for name, key in self._slices.items()} if self._slices else _NONE,
                 self._has_marks and any(map(self._is_marked, (row, *(row.by_rater or {}).values()))),
                 cell_text(_filled(named, self._system)) if self._system else None,
                 self._fields(named, row.place),
                 None if self.reshaped.has_ids else row.place,
                 {name: named.get(key) for name, key in self._notes.items()} if self._notes else _NONE,
+                self._is_sealed(row, cluster),
             )
         except DataError as error:
             raise row.place.error(f"item '{row.id[:80]}': {error}") from None

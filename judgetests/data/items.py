@@ -24,3 +24,4 @@ class Item:
     """Fields that can change while it stays the same item: recorded verdicts, and pandas' row numbers."""
     place: RowPlace | None = field(default=None, compare=False)
     """Its row's place in the file, which is kept only if the file has no ids."""
+    is_sealed: bool = False

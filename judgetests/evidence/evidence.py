@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from judgetests.data.items import Item
 from judgetests.evidence.readings import Samples, repeat_of, table_of
@@ -26,6 +29,24 @@ class Evidence:
     @classmethod
     def from_observations(cls, seen: Observations) -> "Evidence":
         return cls(seen, seen.perturbations)
+
+    @cached_property
+    def open_part(self) -> "Evidence":
+        """Without the sealed items. Whatever names an item or quotes a reply takes it from here."""
+        if self.seen.sealed is None:
+            return self
+        rows = np.flatnonzero(~self.seen.sealed).tolist()
+
+        def taken(readings: Mapping[str, Samples]) -> dict[str, Samples]:
+            return {name: [sample.take(rows) for sample in samples] for name, samples in readings.items()}
+
+        return replace(
+            self,
+            seen=replace(self.seen.in_part("open"), sealed=None),
+            items=[item for item in self.items if not item.is_sealed],
+            readings=taken(self.readings),
+            repeats=taken(self.repeats),
+        )
 
     def lacks(self, readings: Iterable[str]) -> list[str]:
         """The readings among these that have not been taken."""

@@ -72,6 +72,9 @@ class Sample:
     def __getitem__(self, row: int) -> Reading:
         return replace(self.readings[row], requests=self.requests_on(row))
 
+    def take(self, rows: Sequence[int]) -> "Sample":
+        return Sample([self.readings[row] for row in rows], lambda row: self.requests_on(rows[row]))
+
     def __iter__(self) -> Iterator[Reading]:
         return map(self.__getitem__, range(len(self)))
 

@@ -30,6 +30,8 @@ def to_rows(seen: Observations, *, with_ratings: bool = False) -> list[dict[str,
         ]
     if seen.must_pass.any():
         columns["must_pass"] = seen.must_pass.tolist()
+    if seen.sealed is not None:
+        columns["sealed"] = seen.sealed.tolist()
     if seen.label_sd.any():
         columns["label_sd"] = stored.label_sd.tolist()
     columns["readings"] = as_records(
@@ -77,6 +79,7 @@ def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
         slices={},
         systems=np.array([row["system"] for row in rows]) if "system" in first else None,
         ratings=_ratings([row["ratings"] for row in rows]) if "ratings" in first else None,
+        sealed=np.array([row["sealed"] for row in rows]) if "sealed" in first else None,
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),
         lengths=np.full(len(rows), np.nan),
         readings={name: table(name) for name in first["readings"]},

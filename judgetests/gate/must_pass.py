@@ -28,18 +28,22 @@ def check_must_pass(measurer: Measurer) -> Outcome:
     if not seen.must_pass.any():
         return Outcome("unmeasured", "the must_pass column marks no item")
     marked = seen.take(seen.must_pass)
-    verdicts, wrong, format_label = _verdicts(marked), _is_wrong(marked), seen.scale.label_of
-    missed = [
-        f"{marked.ids[row]} (gold {format_label(marked.gold[row])}, "
-        f"judged {format_label(verdicts[row, wrong[row].argmax()])})"
+    against = tuple(marked.ids[_is_wrong(marked).any(axis=1)].tolist())
+    figures = {"wrong": len(against), "n": len(marked)}
+    if not against:
+        return Outcome("met", f"all {count(len(marked), 'marked item')} judged rightly", figures=figures)
+    headline = f"{len(against):,} of {count(len(marked), 'marked item')} judged wrongly"
+    missed = _missed_in_words(marked.in_part("open"))
+    sealed = [count(len(against) - len(missed), "sealed item")] if len(against) > len(missed) else []
+    return Outcome("missed", headline, (some([*sealed, *missed], 10),), against=against, figures=figures)
+
+
+def _missed_in_words(marked: Observations) -> list[str]:
+    verdicts, wrong, label_of = _verdicts(marked), _is_wrong(marked), marked.scale.label_of
+    return [
+        f"{marked.ids[row]} (gold {label_of(marked.gold[row])}, judged {label_of(verdicts[row, wrong[row].argmax()])})"
         for row in np.flatnonzero(wrong.any(axis=1))
     ]
-    figures = {"wrong": len(missed), "n": len(marked)}
-    if not missed:
-        return Outcome("met", f"all {count(len(marked), 'marked item')} judged rightly", figures=figures)
-    headline = f"{len(missed):,} of {count(len(marked), 'marked item')} judged wrongly"
-    against = tuple(marked.ids[wrong.any(axis=1)].tolist())
-    return Outcome("missed", headline, (some(missed, 10),), against=against, figures=figures)
 
 
 def _deployed(measurer: Measurer) -> Observations:

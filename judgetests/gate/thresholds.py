@@ -51,6 +51,8 @@ class ThresholdRule(Rule):
             return self.with_proof(replace(outcome, notes=notes), measurer)
         details = (*beside_raters, *_explain(outcome.measurement, measurer))
         against, counted = _counted_against(self.check.threshold, outcome.measurement, measurer)
+        if outcome.measurement.part:  # The open items that count against it stand in for the sealed ones.
+            against, _ = _counted_against(self.check.threshold, replace(outcome.measurement, part="open"), measurer)
         outcome = replace(outcome, details=details, against=against, counted=counted)
         return self._blaming_new_items(outcome, measurer) or outcome
 
@@ -102,8 +104,9 @@ def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bo
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
-    slices = (Subject.from_scope(check.metric, threshold, name) for name in measurer.slices_in(threshold))
-    worst = _worst(threshold, [measurer.measure(subject) for sliced in slices for subject in measurer.by_class(sliced)])
+    subject = replace(Subject.from_scope(check.metric, threshold), part=measurer.thresholded_part)
+    slices = (replace(subject, slice=name) for name in measurer.slices_in(threshold))
+    worst = _worst(threshold, [measurer.measure(each) for sliced in slices for each in measurer.by_class(sliced)])
     result, headline = _compare(threshold, worst)
     if result == "missed" and threshold.significance and threshold.min:
         p = measurer.coverage_p_value(threshold.min)
@@ -121,7 +124,13 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     place = f" in {worst.slice}" if worst.slice else ""
     place += f", for the class '{worst.class_}'" if worst.class_ else ""
     figures = {"value": worst.value, "ci_low": low, "ci_high": high, "n": worst.n}
-    return Outcome(result, f"{headline}  ({sample}{count(worst.n, 'item')}{place})", (), worst, figures=figures)
+    return Outcome(
+        result,
+        f"{headline}  ({sample}{count(worst.n, 'sealed item' if worst.part else 'item')}{place})",
+        (),
+        worst,
+        figures=figures,
+    )
 
 
 class Shortfall(NamedTuple):
@@ -203,7 +212,7 @@ def _counted_against(
     if math.isnan(measured.value):
         return (), None
     seen = measurer.counted_items(measured, measurer.observations(measured))
-    share = measurer.metric_for(measured).statistic(seen)
+    share = measurer.metric_for(measured).statistic(seen) if len(seen) else None
     if not isinstance(share, Rate):
         return (), None
     is_too_low = threshold.max is None or (
@@ -217,7 +226,7 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
     metric = measurer.metrics[measured.metric]
     lines = findings.invalid_replies(measurer.evidence) + findings.cautions(measurer.evidence)
     if metric.counts_invalid:
-        anchors = measurer.evidence.readings.get(ANCHOR)
+        anchors = measurer.evidence.open_part.readings.get(ANCHOR)
         return lines + (how_invalid_replies_end(anchors[0].readings) if anchors else [])
     if measured.valid_only is not None:
         valid_only = number(measured.valid_only)
@@ -229,4 +238,9 @@ def _explain(measured: Measurement, measurer: Measurer) -> list[str]:
         return [*findings.routing(seen), *lines]
     if image_use := findings.image_use(seen, measurer.evaluation.suite.seed, excluding_invalid=False):
         return [image_use.sentence, *lines]
-    return [*seen.task.behaviour(seen), *(findings.movement(seen) or findings.largest_errors(seen)), *lines]
+    examples = measurer.counted_items(measured, measurer.observations(measured.subject_in(None)))
+    named = findings.movement(examples) or findings.largest_errors(examples)
+    if measured.part:
+        on_open = measurer.measure(measured.subject_in("open"))
+        named = [f"On the {count(on_open.n, 'open item')} it is {number(on_open.value)}.", *named]
+    return [*seen.task.behaviour(seen), *named, *lines]

@@ -1,7 +1,8 @@
 """The class that every kind of judge extends. Its fields are the judge's keys in a suite."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
@@ -12,7 +13,9 @@ from judgetests.evidence.replies import Reply, ReplyLike, Usage
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.returned import as_reply
+from judgetests.prompts.quoted_items import texts_in
 from judgetests.prompts.requests import Request
+from judgetests.suite.dependencies import Dependency
 from judgetests.suite.fields import expand_variables
 from judgetests.suite.judge_spec import JudgeSpec
 
@@ -63,6 +66,13 @@ class Judge(JudgeSpec):
 
     def require_ready(self) -> None:
         """Raises if this judge could not be asked, even though all of its verdicts may be stored."""
+
+    def fixed_texts(self, but_for: Collection[Path]) -> list[str]:
+        """The texts that it may be told with every item. The files in `but_for` hold the dataset itself."""
+        files = (
+            text for entry in self.depends_on or () if isinstance(entry, Dependency) for text in entry.texts(but_for)
+        )
+        return [*texts_in([*self.templates().values(), self.rubric and self.rubric.model_dump()]), *files]
 
     def check_items(self, items: Sequence[Item]) -> None:
         """Raises DataError if a test on these items would prove nothing, as when the judge was trained on them."""

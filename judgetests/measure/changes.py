@@ -81,6 +81,7 @@ class ComparedMetric:
     slices: Sequence[str | None] = (None,)
     estimate: Callable[[Observations], Observations] = lambda seen: seen
     """Turns readings into the scores that are measured. It is applied to both runs."""
+    only_sealed: bool = False
 
     def pair(self, before: Observations, after: Observations) -> Paired:
         before, after = before.only(self.readings), after.only(self.readings)
@@ -112,14 +113,23 @@ class ComparedMetric:
 
     def _rows_of_slices(self, seen: Observations) -> list[Codes] | None:
         """None where all items count together."""
-        if list(self.slices) == [None]:
-            return [np.flatnonzero(seen.held_out)] if isinstance(seen, Calibrated) else None
-        slices = list(self._named_slices(seen).values())
-        return [rows[seen.held_out[rows]] for rows in slices] if isinstance(seen, Calibrated) else slices
+        if list(self.slices) != [None]:
+            return list(self._named_slices(seen).values())
+        counted = self._counted(seen)
+        return None if counted is None else [np.flatnonzero(counted)]
+
+    def _counted(self, seen: Observations) -> Mask | None:
+        """None where every item counts."""
+        held_out, sealed = (
+            seen.held_out if isinstance(seen, Calibrated) else None,
+            seen.sealed if self.only_sealed else None,
+        )
+        return sealed if held_out is None else held_out if sealed is None else held_out & sealed
 
     def _named_slices(self, seen: Observations) -> dict[str, Codes]:
-        wanted = set(self.slices)
-        return {name: rows for name, rows in seen.slice_rows.items() if name in wanted}
+        wanted, counted = set(self.slices), self._counted(seen)
+        named = {name: rows for name, rows in seen.slice_rows.items() if name in wanted}
+        return named if counted is None else {name: rows[counted[rows]] for name, rows in named.items()}
 
     def drop_from_one_item(self, seen: Observations, seed: int) -> float:
         """How much the metric typically worsens when a single item gets the worst possible verdict."""

@@ -47,6 +47,7 @@ def moves(seen: Observations, *, excluding_invalid: bool) -> dict[str, Floats]:
 
 
 def largest_errors(seen: Observations) -> list[str]:
+    seen = seen.in_part("open")
     worst, write = largest_first(seen.task.errors(seen), ITEMS_NAMED), seen.task.verdict_text
     named = [f"{seen.ids[i]} (gold {seen.scale.label_of(seen.gold[i])}, judged {write(seen.anchor[i])})" for i in worst]
     title = "Largest errors" if seen.task.can_average else "Wrong, among others"
@@ -55,8 +56,9 @@ def largest_errors(seen: Observations) -> list[str]:
 
 def movement(seen: Observations, *, excluding_invalid: bool = False) -> list[str]:
     """Which perturbation moves the verdicts most, and on which items."""
+    seen = seen.in_part("open")
     moved = moves(seen, excluding_invalid=excluding_invalid)
-    if not moved:
+    if not (moved and len(seen)):
         return []
     name, write = max(moved, key=lambda name: moved[name].mean()), seen.task.verdict_text
     farthest = seen.readings[name][np.arange(len(seen)), moved[name].argmax(axis=1)]
@@ -89,17 +91,18 @@ def image_use(seen: Observations, seed: int, *, excluding_invalid: bool) -> Imag
 
 
 def routing(held_out: Calibrated) -> list[str]:
-    routes, ids = held_out.routes, held_out.ids
+    routes, shown = held_out.routes, held_out.in_part("open")
     shares = ", ".join(f"{int((routes == code).sum()):,} {name}" for code, name in ROUTES.items())
     sentences = [
         f"Of {count(len(held_out), 'held-out item')}, {int(held_out.covered.sum()):,} are covered. Routes: {shares}."
     ]
-    if released := ids[(routes == 1) & (held_out.tiers(held_out.gold) == -1)].tolist():
+    if released := shown.ids[(shown.routes == 1) & (shown.tiers(shown.gold) == -1)].tolist():
         sentences.append(f"Gold failures that were released: {some(released)}.")
     return sentences
 
 
-def invalid_replies(evidence: Evidence) -> list[str]:
+def invalid_replies(whole: Evidence) -> list[str]:
+    evidence = whole.open_part
     samples = [sample for samples in evidence.readings.values() for sample in samples]
     invalid = [
         (item.id, reading.problem)
@@ -112,6 +115,7 @@ def invalid_replies(evidence: Evidence) -> list[str]:
     commonest = Counter(problem for _, problem in invalid).most_common(1)[0][0]
     ids = some(list(dict.fromkeys(item_id for item_id, _ in invalid)), ITEMS_NAMED)
     replies = count(sum(map(len, samples)), "reply", "replies")
+    replies += "" if evidence is whole else " on open items"
     return [f"Invalid: {len(invalid):,} of {replies} ({ids}). Most often, {commonest}."]
 
 

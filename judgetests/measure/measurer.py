@@ -17,7 +17,7 @@ from judgetests.stats.statistic import NO_INTERVAL, Codes, Interval, Mask
 from judgetests.suite.check_specs import CalibrationSpec, Estimate, Scope
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.metric import Metric
-from judgetests.tasks.observations import Observations
+from judgetests.tasks.observations import Observations, Part
 from judgetests.tasks.reading_names import ANCHOR
 
 T = TypeVar("T")
@@ -25,17 +25,21 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Subject:
-    """What is measured: a metric, and the slice, perturbation, estimate and class that it is taken on."""
+    """What is measured: a metric, and the slice, perturbation, estimate, class and part that it is taken on."""
 
     metric: str
     slice: str | None = None
     perturbation: str | None = None
     estimate: Estimate = "anchor"
     class_: str | None = None
+    part: Part | None = None
 
     @staticmethod
     def from_scope(metric: str, scope: Scope, slice: str | None = None) -> "Subject":
         return Subject(metric, slice, scope.perturbation, scope.estimate, scope.class_)
+
+    def subject_in(self, part: Part | None) -> "Subject":
+        return Subject(self.metric, self.slice, self.perturbation, self.estimate, self.class_, part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +74,11 @@ class Measurer:
     @property
     def slices(self) -> dict[str, Codes]:
         return self.evidence.seen.slice_rows
+
+    @property
+    def thresholded_part(self) -> Part | None:
+        """Where a dataset has sealed items, thresholds rest on those alone."""
+        return None if self.evidence.seen.sealed is None else "sealed"
 
     @cached_property
     def noise(self) -> list[str]:
@@ -165,11 +174,12 @@ class Measurer:
             calibration = self.calibration_in_force if is_stored else None
             estimator = self.estimator(subject, calibration, drop_invalid=self.evaluation.excludes_invalid)
             self._estimated[key] = estimator(self.evidence.seen.only(key[0]))
-        if (key, subject.slice) not in self._in_slices:
+        place = key, subject.slice, subject.part
+        if place not in self._in_slices:
             seen = self._estimated[key]
-            seen = seen if subject.slice is None else seen.take(self.slices[subject.slice])
-            self._in_slices[key, subject.slice] = seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
-        return self._in_slices[key, subject.slice]
+            seen = (seen if subject.slice is None else seen.take(self.slices[subject.slice])).in_part(subject.part)
+            self._in_slices[place] = seen.take(seen.held_out) if isinstance(seen, Calibrated) else seen
+        return self._in_slices[place]
 
     def measure(self, subject: Subject) -> Measurement:
         if subject not in self._measured:
@@ -196,7 +206,7 @@ class Measurer:
         }
 
     def coverage_p_value(self, target: float) -> float:
-        held_out = self.observations(Subject("coverage"))
+        held_out = self.observations(Subject("coverage", part=self.thresholded_part))
         assert isinstance(held_out, Calibrated)
         held_out = held_out.take(held_out.valid()) if self.evaluation.excludes_invalid else held_out
         return self.calibration_in_force.shortfall_p_value(held_out, target, self.evaluation.suite.seed)
@@ -204,6 +214,7 @@ class Measurer:
     def all_measurements(self) -> Iterator[Measurement]:
         """Every metric that applies and that the evidence allows."""
         gated = self.evaluation.gated_metrics
+        parts: tuple[Part, ...] = ("open", "sealed") if self.thresholded_part else ()
         # Intervals for every metric in every slice would be most of an unchanged run's time.
         quick = replace(self, with_intervals=False, _measured={})
         for metric in self.metrics.values():
@@ -212,6 +223,7 @@ class Measurer:
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if not self.evidence.lacks(self.readings(subjects[0])):
                         yield from map(self.measure, [subjects[0], *self._used_classes(subjects[0])])
+                        yield from (self.measure(replace(subjects[0], part=part)) for part in parts)
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
 
     def counted_items(self, subject: Subject, seen: Observations) -> Observations:

@@ -34,7 +34,8 @@ class JudgeUnderTest:
 
     @property
     def gold(self) -> dict[str, Value]:
-        return {item.id: self._collector.evaluation.task.json_value(item.gold) for item in self._collector.items}
+        items = self._collector.evidence_so_far().open_part.items
+        return {item.id: self._collector.evaluation.task.json_value(item.gold) for item in items}
 
     @property
     def perturbations(self) -> tuple[str, ...]:
@@ -50,8 +51,8 @@ class JudgeUnderTest:
 
     def readings(self, perturbation: str = ANCHOR, sample: int = 0) -> dict[str, Reading]:
         """Each item's requests, raw replies and label probabilities, by id."""
-        ids = (item.id for item in self._collector.items)
-        return dict(zip(ids, self._collector.collect([perturbation]).readings[perturbation][sample], strict=True))
+        evidence = self._collector.collect([perturbation]).open_part
+        return dict(zip((item.id for item in evidence.items), evidence.readings[perturbation][sample], strict=True))
 
     def ask(self, *, perturbation: str = ANCHOR, sample: int = 0, **fields: Any) -> Value:
         """The verdict on an item made up on the spot. A `Path`, or a list of them, is shown as images."""

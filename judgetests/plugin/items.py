@@ -81,6 +81,11 @@ class SuiteItem(pytest.Item):
         """A judge may print a key, or an item's text."""
         if not report.sections:
             return
+        limit = self.config.getoption("judge_limit")  # A quick look takes only open items.
+        if isinstance(self.test, CheckTest) and self.test.run.evaluation.dataset.sealed and not limit:
+            report.sections = [
+                (title, "It is left out, as it may tell of sealed items.") for title, _ in report.sections
+            ]
         redact = Redactor.for_secrets(*(secret for judge in self.test.judges for secret in judge.key_maker().secrets()))
         report.sections = [(title, printable(redact(redact_message(text)))) for title, text in report.sections]
 

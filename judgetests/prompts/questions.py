@@ -1,6 +1,6 @@
 """Turns an item under a perturbation into the requests whose verdicts make one reading."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
@@ -24,7 +24,7 @@ from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request, TurnStart
 from judgetests.prompts.sides import Sides
 from judgetests.prompts.templates import Parts, render
-from judgetests.prompts.variables import template_variables, verdict_field
+from judgetests.prompts.variables import other_than, template_variables, verdict_field
 from judgetests.prompts.view import View
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
@@ -57,6 +57,8 @@ class QuestionWriter:
     """Whether an item's images go before a prompt that does not place them."""
     shows_items: bool = True
     """False for recorded verdicts, which need neither a prompt nor the candidates' text."""
+    sealed_items: Callable[[], Sequence[Item]] = tuple
+    """Gives the dataset's sealed items, which are never shown as exemplars."""
     _checked: set[tuple[str, ...]] = field(default_factory=set, init=False, compare=False)
     """The sets of columns that the templates have been checked against."""
 
@@ -215,6 +217,7 @@ class QuestionWriter:
                 replace(exemplar, gold=evaluation.criterion.to_judge_range(exemplar.gold))
                 for exemplar in load_dataset(spec, evaluation.task)
             ]
+        pool = other_than(self.sealed_items(), pool)
         if len(pool) < exemplars.count:
             raise DataError(f"{short_path(exemplars.path)}: fewer than the {exemplars.count} exemplars to show")
         Random(evaluation.suite.seed).shuffle(pool)

@@ -1,5 +1,6 @@
 """What a template can name besides an item's columns."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -68,6 +69,17 @@ def _rubric(view: View, labels: list[str]) -> dict[str, Any]:
             if value is not None and (value in view.labels.values() or not view.labels)
         ],
     }
+
+
+def other_than(items: Sequence[Item], pool: Sequence[Item]) -> list[Item]:
+    """The exemplars that are none of these items. They go by their texts, since two files may share ids by chance."""
+
+    def key(item: Item) -> str:
+        return repr([item.fields.get(role) for role in roles] or item.id)
+
+    roles = [role for role in ROLES if items and pool and role in items[0].columns and role in pool[0].columns]
+    taken = set(map(key, items))
+    return [exemplar for exemplar in pool if key(exemplar) not in taken]
 
 
 def _is_the_item(exemplar: Item, item: Item) -> bool:

@@ -22,7 +22,10 @@ def assurance(results: Results) -> list[str]:
     met = [check for check in passed if check.limits and check.row and check.row.value is not None]
     worse = {(check.evaluation_id, change.name) for check in checks for change in check.changes if change.worse}
     decided = [check for check in checks if check.status == "passed" or check.got_worse]
-    lines = [*_threshold_lines(met, worse), *_comparison_lines(decided)]
+    with_sealed_items = {
+        evaluation.evaluation_id for evaluation in results.evaluations if evaluation.sealed_observations
+    }
+    lines = [*_threshold_lines(met, worse), *_comparison_lines(decided, with_sealed_items)]
     compared = {check.evaluation_id for check in checks if check.changes}
     not_compared = [evaluation.title for evaluation in results.evaluations if evaluation.evaluation_id not in compared]
     if not_compared:
@@ -92,13 +95,16 @@ def _headroom(check: CheckRecord) -> float:
     return min(distances)
 
 
-def _comparison_lines(decided: Sequence[CheckRecord]) -> Iterator[str]:
+def _comparison_lines(decided: Sequence[CheckRecord], with_sealed_items: Collection[object]) -> Iterator[str]:
     compared = [(check, change) for check in decided for change in check.changes if not change.worse]
     if not compared:
         return
     moved = [(check, change) for check, change in compared if change.has_moved]
     fell = [(check, change) for check, change in moved if (change.drop or 0) > 0]
-    rose = [(check, change) for check, change in moved if (change.drop or 0) < 0]
+    # Where items are sealed, only the test on those may call a judge better.
+    rose = [
+        change for check, change in moved if (change.drop or 0) < 0 and check.evaluation_id not in with_sealed_items
+    ]
     kinds = {
         "got better": len(rose),
         "got worse by too little to fail": len(fell),

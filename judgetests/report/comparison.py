@@ -35,7 +35,8 @@ def _lines(checks: Sequence[CheckRecord], changes: Mapping[tuple[str | None, str
     low, span = min(values), (max(values) - min(values)) or 1.0
     for check, check_figures in zip(checks, figures, strict=True):
         marks = {name: round(6 + 88 * (value - low) / span, 1) for name, value in check_figures.items()}
-        yield Line(check, changes.get((check.judge, check.name.removesuffix(".bound"))), marks)
+        compared = check.name.removesuffix(".bound") + (".sealed" if check.row and check.row.part else "")
+        yield Line(check, changes.get((check.judge, compared)), marks)
 
 
 def _figures(check: CheckRecord) -> dict[str, float]:

@@ -71,7 +71,7 @@ def _item_list(section: JudgeSection, budget: _Budget, share: int) -> dict[str, 
         "criterion": evaluation.criterion,
         "noun": seen.task.noun,
         "candidates": seen.task.candidates,
-        "size": evaluation.items,
+        "size": len(seen),
         "isRed": section.is_red,
         "isPerturbed": bool(perturbation_names(seen)),
         "groups": [

@@ -22,7 +22,20 @@ from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 class JudgeSection:
     evaluation: EvaluationRecord
     checks: Sequence[CheckRecord]
-    rows: Sequence[Row]
+    rows_of_all_parts: Sequence[Row]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The measurements on all items, open and sealed."""
+        return [row for row in self.rows_of_all_parts if not row.part]
+
+    def in_each_part(self, row: Row) -> list[Row | None]:
+        """The same measurement on the open items, and on the sealed ones."""
+        return [self._rows_by_key.get(row.model_copy(update={"part": part}).key) for part in ("open", "sealed")]
+
+    @cached_property
+    def _rows_by_key(self) -> dict[object, Row]:
+        return {row.key: row for row in self.rows_of_all_parts}
 
     @property
     def is_red(self) -> bool:

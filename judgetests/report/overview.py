@@ -102,7 +102,9 @@ def _threshold_point(check: CheckRecord) -> Point:
     missed = _shortfall(check)
     assert missed
     assert check.row
-    sample = count(check.row.n, "item") + (f" in {check.row.slice}" if check.row.slice else "")
+    sample = count(check.row.n, "sealed item" if check.row.part else "item") + (
+        f" in {check.row.slice}" if check.row.slice else ""
+    )
     if check.counted is not None and check.counted < check.row.n:
         sample = f"the {check.counted:,} that it counts of {sample}"
     class_phrase = f" of the class '{check.row.class_}'" if check.row.class_ and "." not in check.name else ""

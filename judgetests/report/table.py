@@ -94,7 +94,14 @@ def cells(check: CheckRecord) -> tuple[str, ...]:
     row, name = check.row, full_name(check)
     if row is None or not has_figures(check):
         return check.status, name, "", "", check.limits or "", ""
-    return check.status, name, figure(row.value, row.metric), interval(row.ci), check.limits or "", f"{row.n:,}"
+    return (
+        check.status,
+        name,
+        figure(row.value, row.metric),
+        interval(row.ci),
+        check.limits or "",
+        f"{row.n:,} {row.part or ''}".strip(),
+    )
 
 
 def estimates(evaluation: EvaluationRecord) -> list[tuple[str, ...]]:

@@ -12,6 +12,7 @@ import numpy as np
 from judgetests.base.errors import DataError
 from judgetests.base.hashing import digest
 from judgetests.data.layout import RIVALS_COLUMN
+from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.readings import repeat_of
 from judgetests.evidence.rows import as_stored, to_rows
 from judgetests.gate.baselines.baseline import Baseline
@@ -28,6 +29,7 @@ from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import BaselineVerdicts, ItemStates, deployed_verdicts
 from judgetests.results.records import EvaluationRecord, Place, Routed, Row
+from judgetests.results.sealed_rows import anonymous_sealed_part
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.reading_names import ANCHOR, RERUN
 
@@ -45,7 +47,18 @@ class EvaluationDescriber:
     def positions_needing_rationale(self) -> list[int]:
         """The positions of the items whose rationale a reviewer would want."""
         states = self._states
-        return [row for row in states.order if states.wrong[row] or states.changed[row]][:MOST_RATIONALES]
+        wanted = [row for row in states.order if states.wrong[row] or states.changed[row]][:MOST_RATIONALES]
+        return [self._open_rows[row] for row in wanted]
+
+    @cached_property
+    def _open_rows(self) -> list[int]:
+        """The position of each open item among all."""
+        return [row for row, item in enumerate(self.measurer.evidence.items) if not item.is_sealed]
+
+    @property
+    def _shown(self) -> Evidence:
+        """Whatever the record says of single items, it says of these."""
+        return self.measurer.evidence.open_part
 
     def record(
         self, place: Place, thumbnails: Path, rationales: Mapping[int, str], cautions: Sequence[str]
@@ -58,7 +71,12 @@ class EvaluationDescriber:
         can_pool = not evidence.lacks(measurer.noise)
         routing, routed, routed_as_recorded = _routes(measurer) if can_pool and evaluation.calibration else ([], {}, {})
         shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
-        details, pictures = item_details(evaluation.judge, evidence, shown, self._states.order, rationales, thumbnails)
+        rationales = (
+            {row: rationales[at] for row, at in enumerate(self._open_rows) if at in rationales} if rationales else {}
+        )
+        details, pictures = item_details(
+            evaluation.judge, self._shown, shown, self._states.order, rationales, thumbnails
+        )
         image_use = findings.image_use(seen, evaluation.suite.seed, excluding_invalid=evaluation.excludes_invalid)
         on_images = [image_use.sentence] if image_use else []
         is_blind = image_use is not None and not image_use.is_shown_to_look
@@ -102,8 +120,9 @@ class EvaluationDescriber:
             estimates=[Row(**where, **asdict(measured)) for measured in (side_by_side(measurer) if can_pool else ())],
             gated=evaluation.gated_metrics,
             scale=seen.scale.as_json(),
-            observations=to_rows(seen, with_ratings=True),
-            slices={name: values.tolist() for name, values in seen.slices.items()},
+            observations=to_rows(self._shown.seen, with_ratings=True),
+            sealed_observations=[] if seen.sealed is None else to_rows(anonymous_sealed_part(seen), with_ratings=True),
+            slices={name: values.tolist() for name, values in self._shown.seen.slices.items()},
             rivalries=_rivalries(measurer) if seen.scale.numeric and not evaluation.task.candidates else [],
             repeats=self._repeats(),
             excludes_invalid=evaluation.excludes_invalid,
@@ -133,7 +152,7 @@ class EvaluationDescriber:
 
     @cached_property
     def _states(self) -> ItemStates:
-        return ItemStates.from_observations(as_stored(self.measurer.evidence.seen), self._baseline_verdicts)
+        return ItemStates.from_observations(as_stored(self._shown.seen), self._baseline_verdicts)
 
     @cached_property
     def _baseline(self) -> Baseline | None:
@@ -143,7 +162,7 @@ class EvaluationDescriber:
 
     @cached_property
     def _baseline_verdicts(self) -> BaselineVerdicts:
-        baseline, seen = self._baseline, self.measurer.evidence.seen
+        baseline, seen = self._baseline, self._shown.seen
         with suppress(DataError):  # The regression test reports a base that cannot be read.
             if baseline and self.guard and self.guard.reasons:
                 # After an accepted drop, the items that a reviewer wants are those that got worse since the base.
@@ -157,7 +176,7 @@ class EvaluationDescriber:
 
     def _repeats(self) -> dict[str, list[list[float | None]]]:
         """The repeated readings of each item whose readings differ: the baseline's, and then today's."""
-        check, evidence = self.measurer.evaluation.regression, self.measurer.evidence
+        check, evidence = self.measurer.evaluation.regression, self._shown
         if not (check and self._baseline and self._baseline_verdicts):
             return {}
         most = RunReadings(check, self.measurer).max_readings
@@ -184,7 +203,7 @@ def _prompts(measurer: Measurer) -> list[object]:
 
 def _rivalries(measurer: Measurer) -> list[str]:
     """A cluster may hold many sets of rivals, so their column counts, unless a metric ranks within clusters."""
-    items, gated = measurer.evidence.items, measurer.evaluation.gated_metrics
+    items, gated = measurer.evidence.open_part.items, measurer.evaluation.gated_metrics
     ranks_clusters = bool({"top1_accuracy", "ranking_accuracy"} & set(gated))
     if not ranks_clusters and all(RIVALS_COLUMN in item.fields for item in items):
         return [digest(item.fields[RIVALS_COLUMN])[:12] for item in items]
@@ -217,6 +236,7 @@ def _routes(measurer: Measurer) -> tuple[list[str], dict[str, Routed], dict[str,
 
 
 def _routed(held_out: Calibrated) -> dict[str, Routed]:
+    held_out = held_out.in_part("open")
     figures = np.column_stack([held_out.anchor, held_out.intervals, held_out.sd]).round(4).tolist()
     return {
         item_id: Routed(score=score, interval=(low, high), sd=sd, route=ROUTES[int(route)])

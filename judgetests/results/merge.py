@@ -51,7 +51,8 @@ def _require_one_checkout(shards: Mapping[str, Results]) -> None:
             where = evaluation.file + (f", for {evaluation.criterion}" if evaluation.criterion else "")
             facts[f"judge '{evaluation.judge}' of {where}"] = evaluation.identity
             facts[f"dataset '{evaluation.dataset}' of {where}"] = [
-                (row["id"], row["content"], row["gold"]) for row in evaluation.observations
+                (row["id"], row["content"], row["gold"])
+                for row in [*evaluation.observations, *evaluation.sealed_observations]
             ]
         for what, fact in facts.items():
             first_shard, first_fact = first_stated.setdefault(what, (name, fact))

@@ -20,7 +20,7 @@ from judgetests.suite.detect import SUFFIXES, SUITES_FOLDER
 
 GUARD = "guard"
 """The name of the test that fails if a judge with no regression test is removed, or has its checks weakened."""
-_PER_ITEM_FIELDS = ("observations", "slices", "rivalries", "baseline", "repeats", "states")
+_PER_ITEM_FIELDS = ("observations", "sealed_observations", "slices", "rivalries", "baseline", "repeats", "states")
 
 Status = Literal["passed", "failed", "error", "xfailed", "skipped"]
 Number = Annotated[float | None, BeforeValidator(lambda v: None if v is None or math.isnan(v) else v)]
@@ -83,6 +83,8 @@ class Row(Place):
     perturbation: str | None = None
     estimate: str = "anchor"
     class_: str | None = Field(None, alias="class")
+    part: str | None = None
+    """`open` or `sealed`, if it is of that part of the items alone."""
     value: Number = None
     ci: Interval = None
     n: int = 0
@@ -92,7 +94,7 @@ class Row(Place):
 
     @property
     def key(self) -> tuple[object, ...]:
-        return *self.evaluation_id, self.metric, self.slice, self.perturbation, self.estimate, self.class_
+        return *self.evaluation_id, self.metric, self.slice, self.perturbation, self.estimate, self.class_, self.part
 
 
 class ChangeRecord(Record):
@@ -235,7 +237,9 @@ class EvaluationRecord(Place, Work):
     gated: list[str]
     scale: dict[str, Any]
     observations: list[Any]
-    """Each item's readings, as in a baseline."""
+    """Each open item's readings, as in a baseline. No other field tells of a single sealed item."""
+    sealed_observations: list[Any] = Field(default_factory=list)
+    """The same for the sealed items, under names that do not tell which they are."""
     failing: str | None = None
     """Which verdicts count as failing, in words."""
     description: str | None = None

@@ -1,14 +1,14 @@
 """What a suite can say of a dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, PlainValidator, PrivateAttr, model_validator
+from pydantic import Field, PlainValidator, PrivateAttr, ValidationError, WrapValidator, model_validator
 
 from judgetests.base.text_files import suffix_of
 from judgetests.suite.fields import GoldValues, Label, Name, OneOrMore, Spec, SuitePath, problem_at
-from judgetests.suite.tables import TableSpec
+from judgetests.suite.tables import TableSpec, Values
 from judgetests.tasks.scale import label_key
 
 _USUALLY_MISSING = frozenset({"n/a", "#n/a", "na", "nan", "null"})
@@ -53,6 +53,19 @@ _Raters = Annotated[
 ]
 
 
+def _sealed(written: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(written)
+    except ValidationError:
+        raise ValueError("give a share between 0 and 1, such as 0.4, or rows to match, such as {split: test}") from None
+
+
+_Sealed = Annotated[
+    Annotated[float, Field(gt=0, lt=1, strict=True)] | Annotated[dict[str, Values], Field(min_length=1)],
+    WrapValidator(_sealed),
+]
+
+
 class DatasetSpec(TableSpec):
     gold_values: GoldValues = Field(default_factory=dict)
     """What the file's labels mean on the scale, in gold and in the raters' columns."""
@@ -87,6 +100,8 @@ class DatasetSpec(TableSpec):
     """The frame rate of raw .hevc and .h264 streams, which need not state one."""
     lists: dict[str, Annotated[str, Field(min_length=1)]] = Field(default_factory=dict)
     """Columns whose cells hold several values, to the text that parts them."""
+    sealed: _Sealed | None = None
+    """The share of the clusters, or the rows with these values, that are judged and counted but never shown."""
     must_pass: str | None = None
     """A column that marks the items which may never be judged wrongly."""
     notes: OneOrMore[str] = ()
@@ -139,4 +154,6 @@ class DatasetSpec(TableSpec):
         """All the rows of another file with the same columns. It may have been saved in another way."""
         saved_as = {} if path.resolve() == self.path else {"encoding": None, "quoting": None}
         rows = self.rows_at if suffix_of(path) == suffix_of(self.path) else None
-        return self.model_copy(update={"path": path.absolute(), "rows": rows, "where": None, **saved_as})
+        return self.model_copy(
+            update={"path": path.absolute(), "rows": rows, "where": None, "sealed": None, **saved_as}
+        )

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,17 @@ from pydantic import AfterValidator, Field, ValidationInfo
 from judgetests.base.hashing import digest, file_digest
 from judgetests.suite.fields import OneOrMore, expand_variables, suite_folder
 
-_LARGEST_TEXT = 16 << 20
+_LARGEST_TEXT, _LARGEST_PROMPT = 16 << 20, 1 << 18
+
+
+class Dependency(str):
+    """A pattern with the hash of its files."""
+
+    files: tuple[Path, ...] = ()
+
+    def texts(self, but_for: Collection[Path]) -> list[str]:
+        small = (file for file in self.files if file not in but_for and file.stat().st_size <= _LARGEST_PROMPT)
+        return [file.read_text(encoding="utf-8", errors="ignore") for file in small]
 
 
 def _with_contents(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
@@ -28,7 +39,8 @@ def _with_contents(patterns: tuple[str, ...], info: ValidationInfo) -> tuple[str
             contents = sorted((file.relative_to(common_folder).as_posix(), _content_hash(file)) for file in files)
         except OSError as error:
             raise ValueError(f"{error.filename} cannot be read: {error.strerror}") from None
-        hashed.append(f"{pattern}: {digest(contents)[:16]}")
+        hashed.append(Dependency(f"{pattern}: {digest(contents)[:16]}"))
+        hashed[-1].files = tuple(file.resolve() for file in sorted(files))
     return tuple(sorted(hashed))
 
 

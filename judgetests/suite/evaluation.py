@@ -53,10 +53,11 @@ class Target:
 
     metric: str
     scope: Scope = field(default_factory=Scope)
+    only_sealed: bool = False
 
     @property
     def name(self) -> str:
-        return ".".join([self.metric, *self.scope.qualifiers])
+        return ".".join([self.metric, *self.scope.qualifiers, *(["sealed"] if self.only_sealed else [])])
 
 
 @dataclass(frozen=True)

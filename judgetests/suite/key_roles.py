@@ -37,7 +37,7 @@ SUITE_ROLES = KeyRoles(
     sections=("datasets", "judges", "criteria"),
 )
 DATASET_ROLES = KeyRoles(
-    data=(*_TABLE, *_MEDIA, *_GOLD, "cluster", "system", "slices", "must_pass"),
+    data=(*_TABLE, *_MEDIA, *_GOLD, "cluster", "system", "slices", "must_pass", "sealed"),
     harmless=("labelled_by", "baseline_from"),
 )
 CRITERION_ROLES = KeyRoles(

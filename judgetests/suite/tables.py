@@ -60,7 +60,7 @@ def _column_names(written: Any) -> str | tuple[str, ...]:
 
 
 _Rows = Annotated[tuple[Any, ...] | str, PlainValidator(_records, json_schema_input_type=list[dict[str, Any]] | str)]
-_Values = Annotated[tuple[Value, ...], PlainValidator(_values, json_schema_input_type=Value | list[Value])]
+Values = Annotated[tuple[Value, ...], PlainValidator(_values, json_schema_input_type=Value | list[Value])]
 _Names = Annotated[str | tuple[str, ...], BeforeValidator(_column_names, str | int | list[str])]
 
 
@@ -71,7 +71,7 @@ class TableSpec(Spec):
     """Where the list of rows is inside the file, or a workbook's sheet. Or the rows themselves, in place of `path`."""
     columns: dict[str, _Names] = Field(default_factory=dict)
     """The name that the suite uses, to the file's column. An id may be a list of columns."""
-    where: dict[str, _Values] | None = None
+    where: dict[str, Values] | None = None
     """Only the rows with this value in a column, or one of a list."""
     encoding: Encoding | None = None
     """Of a text file, where it cannot be told."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 Texts = NDArray[np.str_]
+Part = Literal["open", "sealed"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Observations:
     """Items x raters, with NaN where a rater gave none."""
     whole_contents: Texts | None = None
     """Like `contents`, but with the items' incidental fields too, as a baseline of format 1 hashed them."""
+    sealed: NDArray[np.bool_] | None = None
+    """Which items are sealed, or None if none is. No message or report may tell of such an item's verdict."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -80,6 +83,12 @@ class Observations:
     @property
     def perturbations(self) -> list[str]:
         return [name for name in self.readings if name != ANCHOR]
+
+    def in_part(self, part: Part | None) -> Self:
+        """The open items or the sealed ones. With None, or where none is sealed, it gives all."""
+        if part is None or self.sealed is None:
+            return self
+        return self.take(self.sealed if part == "sealed" else ~self.sealed)
 
     def without_image_controls(self) -> Self:
         return self.only(name for name in self.readings if name not in IMAGE_CONTROLS)

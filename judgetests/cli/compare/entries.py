@@ -19,6 +19,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.results.gather import measures_quality
 from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, Results
+from judgetests.results.sealed_rows import anonymous_sealed_part
 from judgetests.run.evaluation_run import EvaluationRun
 from judgetests.run.registry import Registry
 from judgetests.suite.evaluation import Check, ThresholdCheck
@@ -46,6 +47,8 @@ class Entry:
     is_shown_to_work: bool | None = None
     """Whether one of those checks shows that it works. It is None if no check measures its quality."""
     is_a_quick_look: bool = False
+    is_sealed: bool = False
+    """Whether `seen` is the dataset's sealed part, on which alone a judge can be shown to be better."""
 
     @property
     def suite(self) -> str:
@@ -53,7 +56,7 @@ class Entry:
 
     @property
     def subject(self) -> str:
-        return ", ".join(filter(None, [self.dataset, self.criterion]))
+        return ", ".join(filter(None, [self.dataset, self.criterion, "sealed items" if self.is_sealed else None]))
 
     def metric(self, name: str) -> Metric:
         """Looks up a metric by name. `recall.cat` is the recall of the class `cat`."""
@@ -115,7 +118,8 @@ def _entry_from_suite(path: Path, suite: OpenSuite, run: EvaluationRun, last_run
         dataset=evaluation.dataset_name,
         criterion=evaluation.criterion.name,
         judge=evaluation.judge_name,
-        seen=seen,
+        seen=seen if seen.sealed is None else anonymous_sealed_part(seen),
+        is_sealed=seen.sealed is not None,
         metrics=evaluation.metrics,
         gated=evaluation.gated_metrics,
         expense=stored_expense(suite, run, last_runs),
@@ -149,7 +153,10 @@ def _entry_from_record(path: Path, results: Results, record: EvaluationRecord) -
         dataset=record.dataset,
         criterion=record.criterion,
         judge=str(record.judge),
-        seen=from_rows(stored_task(record.task, record.scale, registry.tasks), record.observations),
+        seen=from_rows(
+            stored_task(record.task, record.scale, registry.tasks), record.sealed_observations or record.observations
+        ),
+        is_sealed=bool(record.sealed_observations),
         metrics=metrics,
         gated=[name for name in record.gated if name in metrics],
         expense=record.per_item,

@@ -91,6 +91,7 @@ def _needed(layout: Layout) -> dict[str, str]:
     on_gold = "Map it under 'columns'. Labels may also come from 'preference', or from 'raters' with 'gold_from'."
     hints = {layout.source(gold.column): "Give its criterion a 'gold'." for gold in layout.golds} | {"gold": on_gold}
     others = layout.sources([*spec.renames, *spec.slices, *spec.notes, spec.must_pass, spec.rater_by])
+    others += layout.sources(spec.sealed if isinstance(spec.sealed, dict) else ())
     needed = [*layout.gold_sources, *layout.shown_sources, *others]
     return {source: hints.get(source, "") for source in needed}
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, nearest, short_path
 from judgetests.data.cells import column_key, id_text, is_blank, parsed
-from judgetests.data.tables import Table
+from judgetests.data.tables import Cells, Table
 from judgetests.suite.tables import Value
 from judgetests.tasks.scale import label_key
 
@@ -43,6 +43,14 @@ def selected(table: Table, where: Mapping[str, Sequence[Value]]) -> Table:
     if not keeps:
         raise DataError(f"{short_path(table.path)}: where: no row has all of these values at once")
     return replace(table, rows=[table.rows[index] for index in sorted(keeps)], remarks=tuple(remarks))
+
+
+def has_values(cells: Cells, wanted: Mapping[str, Sequence[Value]]) -> bool:
+    """Whether `where` would pick a row with these cells."""
+    return all(
+        any(_matches(text, value) for text in _texts(cells.get(column_key(column))) for value in values)
+        for column, values in wanted.items()
+    )
 
 
 def _likely_slips(

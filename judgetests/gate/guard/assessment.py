@@ -98,7 +98,9 @@ class Assessment:
             return None
         ids = comparison.overlap.after.ids[comparison.changed].tolist()
         values = reference.old_and_new_values(comparison, fell)
-        return LostItems("lowered", ids, f", which lowers the reference ({values})")
+        return LostItems(
+            "lowered", ids, f", which lowers the reference ({values})", comparison.overlap.after.sealed is None
+        )
 
     def refusal(self, *, is_an_update: bool) -> Outcome:
         """The red outcome, which lists all that a reason would accept."""

@@ -75,7 +75,7 @@ class ItemChanges(ItemMatching):
 
     @cached_property
     def regrouped(self) -> list[str]:
-        """The items that are in another cluster, system or slice. It does not matter what a group is called."""
+        """The items that are in another cluster, system or slice, whatever its name, or are no longer sealed."""
         (old, new), evaluation = self._shared, self.evaluation
         grouped_by = {evaluation.metrics[name].groups_by for name in evaluation.gated_metrics}
         groupings = [(old.slices[former], new.slices[name]) for name, former in self._former_slice_columns.items()]
@@ -83,9 +83,8 @@ class ItemChanges(ItemMatching):
             groupings.append((old.clusters, new.clusters))
         if "system" in grouped_by and old.systems is not None and new.systems is not None:
             groupings.append((old.systems, new.systems))
-        return self._ids_where(
-            np.any([np.zeros(len(new), bool), *(_has_changed_group(*sides) for sides in groupings)], axis=0)
-        )
+        unsealed = np.zeros(len(new), bool) if old.sealed is None or new.sealed is None else old.sealed & ~new.sealed
+        return self._ids_where(np.any([unsealed, *(_has_changed_group(*sides) for sides in groupings)], axis=0))
 
     @cached_property
     def changed(self) -> set[str]:

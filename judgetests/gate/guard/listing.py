@@ -49,7 +49,7 @@ def _still_standing(reason: Acceptance, assessment: Assessment) -> Iterator[Acce
         elif not failed:
             lowered = assessment.lowered_reference() if has_a_base else lost
             if lowered:
-                yield Accepted(lowered.text, reason.reason, _item_lines(lowered.ids, None))
+                yield Accepted(lowered.text, reason.reason, _item_lines(lowered.ids if lowered.names_ids else (), None))
     yield from (Accepted(text, reason.reason) for text in reason.unreadable.values())
 
 
@@ -111,7 +111,8 @@ def _item_lines(ids: Sequence[str], item_changes: ItemChanges | None) -> tuple[s
 
 def _as_they_were(ids: Collection[str], item_changes: ItemChanges) -> dict[str, str]:
     described = {}
-    for item in (item for item in item_changes.old.items if item.id in ids):
+    sealed = {item.id for item in (*item_changes.old.items, *item_changes.new.items) if item.is_sealed}
+    for item in (item for item in item_changes.old.items if item.id in ids and item.id not in sealed):
         columns = [name for name in ROLES if name in item.fields] or [*item_changes.former_columns.values()][:3]
         facts = [f"gold {item_changes.old.seen.scale.label_of(item.gold)}", *(["must_pass"] if item.must_pass else [])]
         described[item.id] = ", ".join([*facts, *(f"{name} {excerpt(item.fields.get(name), 100)}" for name in columns)])

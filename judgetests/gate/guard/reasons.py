@@ -15,7 +15,7 @@ from judgetests.gate.guard.strictness import Loosening
 
 Loss = Literal["removed", "regrouped", "unrated", "unmarked", "lowered"]
 _WHAT_HAPPENED = {
-    "regrouped": "moved to another cluster, system or gated slice",
+    "regrouped": "moved to another cluster, system or gated slice, or unsealed",
     "unrated": "left with fewer raters' labels",
     "unmarked": "taken off must_pass",
     "lowered": "given other reference verdicts",
@@ -39,10 +39,11 @@ class LostItems:
     ids: Sequence[str]
     effect: str = ""
     """Words that end the sentence about them."""
+    names_ids: bool = True
 
     @property
     def text(self) -> str:
-        return items_in_words(self.loss, self.ids) + self.effect
+        return items_in_words(self.loss, self.ids, with_ids=self.names_ids) + self.effect
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,6 @@ def changes_in_words(by_kind: Mapping[str, Sequence[str]]) -> str:
     return "; ".join(items_in_words(kind, ids) for kind, ids in by_kind.items())
 
 
-def items_in_words(what_happened: str, ids: Sequence[str]) -> str:
-    return (
-        f"{count(len(ids), 'item was', 'items were')} {_WHAT_HAPPENED.get(what_happened, what_happened)} ({some(ids)})"
-    )
+def items_in_words(what_happened: str, ids: Sequence[str], *, with_ids: bool = True) -> str:
+    words = f"{count(len(ids), 'item was', 'items were')} {_WHAT_HAPPENED.get(what_happened, what_happened)}"
+    return f"{words} ({some(ids)})" if with_ids else words

@@ -131,7 +131,10 @@ class RecordingRule(GuardRule):
         guard, concessions = self.guard, assessment.concessions
         earlier = guard.file or guard.history.base_baseline_file
         entries = earlier.accepted if earlier else []
-        replaced = [LostItems("lowered", assessment.replaced_ids)] if assessment.replaced_ids else []
+        names_ids = not (guard.evaluation and guard.evaluation.dataset.sealed)
+        replaced = (
+            [LostItems("lowered", assessment.replaced_ids, names_ids=names_ids)] if assessment.replaced_ids else []
+        )
         texts = concessions.texts or [lost.text for lost in replaced]
         if texts:
             covered = dict(concessions) | {"lost": [*concessions.lost, *replaced]}

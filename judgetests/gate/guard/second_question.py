@@ -232,6 +232,7 @@ class SecondQuestion:
             gold=float(seen.gold[row]),
             cluster=str(seen.clusters[row]),
             must_pass=bool(seen.must_pass[row]),
+            is_sealed=item.is_sealed if seen.sealed is None else bool(seen.sealed[row]),
             slices={**item.slices, **self._base_slices(row)},
             system=item.system if seen.systems is None else str(seen.systems[row]),
             ratings=item.ratings if seen.ratings is None else tuple(seen.ratings[row].tolist()),

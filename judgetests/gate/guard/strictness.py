@@ -1,5 +1,6 @@
 """How strict an evaluation's checks are, and the ways in which one set of checks is looser than another."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -17,14 +18,15 @@ Setting = float | str | list[str] | None
 Strictness = dict[str, dict[str, Setting]]
 """Each check's settings, as a baseline records them. A check that is declared to fail is left out."""
 
-SUITE, REGRESSION, MUST_PASS, INVALID_AS_WORST = "suite", "regression", "must_pass", "invalid"
+SUITE, REGRESSION, MUST_PASS, INVALID_AS_WORST, SEALED = "suite", "regression", "must_pass", "invalid", "sealed"
 """The checks that are not thresholds. SUITE has the settings that all of them depend on."""
-_HIGHER_IS_STRICTER = ("min", "significance", "alpha", "repeats")
+_HIGHER_IS_STRICTER = ("min", "significance", "alpha", "repeats", "share")
 _REMOVED = {
     SUITE: "this judge is no longer tested on this dataset",
     REGRESSION: "'regression' was removed",
     MUST_PASS: "must_pass was removed, or declared to fail",
     INVALID_AS_WORST: "invalid replies are now left out",
+    SEALED: "'sealed' was removed",
 }
 
 
@@ -117,6 +119,10 @@ def strictness_of(evaluation: Evaluation, former_slices: Mapping[str, str]) -> S
         strictness.setdefault(name, limits)  # Adding 'bound' is stricter.
     if any(check.name == MUST_PASS and not check.xfail for check in evaluation.checks):
         strictness[MUST_PASS] = {}
+    if isinstance(sealed := evaluation.dataset.sealed, dict):
+        strictness[SEALED] = {"share": None, "rows": json.dumps(sealed, sort_keys=True)}
+    elif sealed:
+        strictness[SEALED] = {"share": sealed, "rows": None}
     if not evaluation.excludes_invalid:
         strictness[INVALID_AS_WORST] = {}
     if regression := evaluation.regression:

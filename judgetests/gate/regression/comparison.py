@@ -119,18 +119,40 @@ class Comparison:
 
     @cached_property
     def _requested_targets(self) -> list[Target]:
-        """The check's targets. Each class gets a target, since the worst class would hide a drop in any other."""
-        targets, after = dict[str, Target](), self.overlap.after
-        for target in self.check.targets:
-            scope, expansions = target.scope, [target]
-            if self.measurer.metrics[target.metric].per_class and not (scope.class_ or scope.worst_slice):
-                rows = after.slice_rows.get(scope.slice_name or "", slice(None))
-                classes = map(after.scale.label_of, np.unique(after.gold[rows]))
-                expansions = [
-                    Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes
-                ] or expansions
-            targets |= {expanded.name: expanded for expanded in expansions}
-        return list(targets.values())
+        """The check's targets on all items, and again on the sealed items if there are any."""
+        after, metrics = self.overlap.after, self.measurer.metrics
+        targets = [expanded for target in self.check.targets for expanded in self._for_each_class(target, after)]
+        if after.sealed is not None and after.sealed.any():
+            sealed = after.in_part("sealed")
+            targets += [
+                replace(expanded, only_sealed=True)
+                for target in self.check.targets
+                if not metrics[target.metric].counts_invalid and self._slices_of(target, sealed)
+                for expanded in self._for_each_class(target, sealed)
+            ]
+        return list({target.name: target for target in targets}.values())
+
+    def _for_each_class(self, target: Target, seen: Observations) -> list[Target]:
+        """Each class gets a target, since the worst class would hide a drop in any other."""
+        scope = target.scope
+        if not self.measurer.metrics[target.metric].per_class or scope.class_ or scope.worst_slice:
+            return [target]
+        rows = seen.slice_rows.get(scope.slice_name or "", slice(None))
+        classes = map(seen.scale.label_of, np.unique(seen.gold[rows]))
+        return [Target(target.metric, scope.model_copy(update={"class_": name})) for name in classes] or [target]
+
+    def _slices_of(self, target: Target, seen: Observations) -> list[str | None]:
+        """Those of a target's slices that have some of these items."""
+        return [name for name in self.measurer.slices_in(target.scope) if name is None or name in seen.slice_rows]
+
+    @property
+    def targets_for_a_gain(self) -> list[Target]:
+        """A judge may have been tuned on the open items, so only the sealed ones can show that it is better."""
+        return [target for target in self.targets if target.only_sealed or self.overlap.after.sealed is None]
+
+    def significant_gains(self, alpha: float) -> list[str]:
+        names = {target.name for target in self.targets_for_a_gain}
+        return [name for name in self.backwards(alpha).significant() if name in names]
 
     @cached_property
     def compared_metrics(self) -> dict[str, ComparedMetric]:
@@ -145,9 +167,10 @@ class Comparison:
             )
             if len(after) and set(readings) <= set(after.readings) and metric.any_range >= after.scale.any_range:
                 slices = self.measurer.slices_in(target.scope)
+                slices = self._slices_of(target, after.in_part("sealed")) if target.only_sealed else slices
                 # One calibrator for both sides. Two would differ for every item at once, which no paired test allows.
                 compared_metrics[target.name] = ComparedMetric(
-                    metric, readings, slices, self.measurer.estimator(subject, self.calibration)
+                    metric, readings, slices, self.measurer.estimator(subject, self.calibration), target.only_sealed
                 )
         return compared_metrics
 

@@ -1,4 +1,4 @@
-"""Which items moved a metric since the baseline, and which way."""
+"""Which items moved a metric since the baseline, and which way. Sealed items are never among them."""
 
 import numpy as np
 
@@ -16,7 +16,10 @@ _MOST_CELLS, _FEWEST_TRIED = 10_000_000, 500
 
 def movers(comparison: Comparison, name: str) -> Movers:
     pair, ids = comparison.pairs[name].in_worst_slice(), comparison.overlap.after.ids
-    changed = _largest_changes_first(comparison, name)
+    changed, sealed = _largest_changes_first(comparison, name), comparison.overlap.after.sealed
+    changed = changed if sealed is None else changed[~sealed[changed]]
+    if not len(changed) or comparison.compared_metrics[name].only_sealed:
+        return Movers()
     tried = np.sort(changed[: max(_MOST_CELLS // pair.stacked.formula.terms.width, _FEWEST_TRIED)])
     units = np.arange(len(tried))
     if (

@@ -36,10 +36,16 @@ class RegressionNotes:
         ]
         if comparison.worse or not gained:
             return []
-        significant = comparison.backwards(comparison.check.alpha).significant()
+        significant = comparison.significant_gains(comparison.check.alpha)
         if not significant:
-            shown = reference.old_and_new_values(comparison, gained)
-            note = Note(f"Better than the baseline, but within noise: {shown}.", "gain")
+            on_sealed = [target.name for target in comparison.targets if target.only_sealed]
+            shown = reference.old_and_new_values(comparison, dict.fromkeys([*gained, *on_sealed]))
+            opening = (
+                "The sealed items show no gain beyond noise"
+                if on_sealed
+                else "Better than the baseline, but within noise"
+            )
+            note = Note(f"{opening}: {shown}.", "news" if on_sealed else "gain")
             return [note] if self._has_judge_changed else []
         text = f"Better than the baseline: {reference.old_and_new_values(comparison, significant)}."
         is_clear = reference.is_better(comparison, judge_changed=self._has_judge_changed)

@@ -51,7 +51,7 @@ def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     alpha = comparison.check.settings.alpha * (_SHARE_IF_CHANGED if judge_changed else _SHARE_IF_UNCHANGED)
     if (comparison.added_errors() <= 0).all():
         alpha *= _EASIER_WITHOUT_LOSSES
-    return bool(comparison.backwards(alpha).significant())
+    return bool(comparison.significant_gains(alpha))
 
 
 def may_gain_readings(comparison: Comparison, *, judge_changed: bool) -> bool:

@@ -24,6 +24,7 @@ class Contents:
         self._reached: dict[int, Any] = {}
         self._codes: list[CodeType] = []
         self._values: list[Named] = []
+        self._texts: list[str] = []
         self._follow([("", function)])
         known = 0
         while known < len(self._reached):  # An attribute may be a method, whose code names more attributes.
@@ -42,11 +43,18 @@ class Contents:
         state = {name for code in self._codes for name in _names_assigned_by(code)}
         return digest([named for named in self._values if not (named[0] in state or is_a_replaceable_key(*named))])
 
+    @property
+    def prompts(self) -> list[str]:
+        """The texts of several lines that the code holds or reads."""
+        constants = (value for code in self._codes for value in code.co_consts if isinstance(value, str))
+        return [text for text in (*constants, *self._texts) if "\n" in text.strip()]
+
     def _follow(self, waiting: list[Named]) -> None:
         while waiting:
             name, value = waiting.pop()
             if _is_plain(value):
                 self._values.append((name, _stable_text(value)))
+                self._texts += [value] if isinstance(value, str) else []
             elif value is not None and id(value) not in self._reached:
                 self._reached[id(value)] = value
                 if isinstance(value, FunctionType) and not _is_library_function(value):

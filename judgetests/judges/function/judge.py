@@ -3,7 +3,7 @@
 import copy
 import importlib
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
@@ -26,6 +26,7 @@ from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.source_code import source_digest
 from judgetests.prompts.aliases import under_aliases
+from judgetests.prompts.quoted_items import texts_in
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
@@ -114,6 +115,10 @@ class FunctionJudge(Judge):
                 yield from call_in_turn(
                     caller, requests, (lambda _: None) if self.concurrency else loaded.remarks.append
                 )
+
+    def fixed_texts(self, but_for: Collection[Path]) -> list[str]:
+        in_code = self._contents if callable(self.function) else Contents(self._callable)
+        return [*super().fixed_texts(but_for), *texts_in(self.options), *in_code.prompts]
 
     def key_maker(self) -> Keys[Any]:
         return _ObjectKeys(self) if callable(self.function) else _ImportedKeys(self)

@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -37,7 +38,7 @@ _SCALES = {"pairwise": UNIT}
 
 def read_subscores(request: Request) -> dict[str, float]:
     given = request.get("candidate_subscores")
-    why = None if given else request.get("no_rules")
+    why = None if given else request.get("no_rules") or request.get("candidate_no_rules")
     if why:
         raise DataError(f"item '{request.item_id}': the rules do not apply, since {why}. Mend the scene, or use a VLM.")
     try:
@@ -52,9 +53,29 @@ def read_subscores(request: Request) -> dict[str, float]:
     raise DataError(f"item '{request.item_id}': {column} must hold EPDMS sub-scores from 0 to 1, not {excerpt(given)}")
 
 
+def unscored_reply(request: Request) -> Reply | None:
+    """The invalid reply for a plan that the rules cannot score, in a scene where they apply."""
+    why = request.get("candidate_no_rules")
+    return Reply(problem=f"the rules do not apply, since {why}") if why else None
+
+
+def failing_unscored(
+    requests: Sequence[Request], score: Callable[[Sequence[Request]], Iterable[tuple[int, Reply]]]
+) -> Iterator[tuple[int, Reply]]:
+    """Fails each plan that the rules cannot score, and has `score` answer for the others."""
+    others = []
+    for index, request in enumerate(requests):
+        if reply := unscored_reply(request):
+            yield index, reply
+        else:
+            others.append(index)
+    for position, reply in score([requests[index] for index in others]) if others else ():
+        yield others[position], reply
+
+
 class _PlanKeys(Keys[Any]):
     def shown(self, request: Request) -> object:
-        return request.parts, request.texts, read_subscores(request)
+        return request.parts, request.texts, request.get("candidate_no_rules") or read_subscores(request)
 
     def asked(self, request: Request) -> object:
         return self.shown(request), RECIPES_VERSION
@@ -99,7 +120,7 @@ class Rules(_Scorer):
         return False
 
     def reply(self, request: Request) -> Reply:
-        return Reply(share=epdms.rule_score(read_subscores(request)))
+        return unscored_reply(request) or Reply(share=epdms.rule_score(read_subscores(request)))
 
 
 def require_hidden_notes(items: Sequence[Item]) -> None:
@@ -155,7 +176,10 @@ class GatedRules(_BackboneScorer):
     waivable: tuple[SubScore, ...] = ("DDC", "EP", "LK", "HC", "EC")
     """The penalties that the model may waive."""
 
-    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
+    def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
+        return failing_unscored(requests, partial(self._score, loaded=loaded))
+
+    def _score(self, requests: Sequence[Request], loaded: Resources) -> Iterator[tuple[int, Reply]]:
         scores = [read_subscores(request) for request in requests]
         asked = [
             (index, name)
@@ -167,7 +191,7 @@ class GatedRules(_BackboneScorer):
         for index in set(range(len(requests))) - waiting.keys():
             yield index, Reply("There is no penalty to waive.", share=epdms.rule_score(scores[index]))
         questions = [self._question(requests[index], name) for index, name in asked]
-        for position, reply in super().answer(questions, loaded) if questions else ():
+        for position, reply in TransformersJudge.answer(self, questions, loaded) if questions else ():
             (index, name), logprobs = asked[position], reply.logprobs or {}
             if waived := logprobs["Yes"] > logprobs["No"]:
                 scores[index][name] = 1.0
@@ -191,6 +215,9 @@ class ResidualHead(_BackboneScorer):
         TrainingRecord.read(self.weights.parent).refuse(items)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
+        return failing_unscored(requests, partial(self._score, loaded=loaded))
+
+    def _score(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.driving.learning.features import extract
         from judgetests.driving.learning.head import Examples, Head
 

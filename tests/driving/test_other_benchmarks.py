@@ -84,7 +84,11 @@ def test_headings_come_from_the_path(project):
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        ({"plans": [{"id": "p", "poses": poses(steady(5))[:6]}]}, "the plan 'p' lasts 3 s, and they are for 4 s"),
+        ({"reference": poses(steady(5))[:6]}, "the reference lasts 3 s, and they are for 4 s"),
+        (
+            {"plans": [{"id": "p", "poses": poses(steady(5))[:6]}], "human": "p", "reference": None},
+            "the human's plan, which progress is measured against, lasts 3 s",
+        ),
         ({"drivable": []}, "the scene's map has no 'drivable'"),
         ({"reference": None}, "progress needs a 'reference'"),
     ],

@@ -96,6 +96,21 @@ def test_the_gate_waives_just_what_it_may_and_is_told_to(suite, data, monkeypatc
     assert suite({"kind": "gated_rules"} | keys, part="train").collect().seen.anchor == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("kind", ["gated_rules", "residual_head"])
+def test_a_plan_that_is_too_short_fails_alone(suite, data, monkeypatch, kind):
+    judge = {"kind": kind} | ({"head": "head"} if kind == "residual_head" else {})
+    if "head" in judge:
+        monkeypatch.setattr("judgetests.driving.learning.head.STEPS", 2)
+        suite(judge)
+        assert train(data, "--seeds", "1") == 0
+    first, *others = rows(data / "test/plans.jsonl")
+    short = first | {"candidate_subscores": None, "candidate_no_rules": "it is short"}
+    (data / "test/short.jsonl").write_text("\n".join(map(json.dumps, [short, *others])))
+    with_short = suite(judge, path=str(data / "test/short.jsonl")).collect().seen.anchor
+    monkeypatch.setattr("judgetests.driving.judges.RECIPES_VERSION", "another")
+    assert with_short == pytest.approx([np.nan, *suite(judge).collect().seen.anchor[1:]], abs=1e-5, nan_ok=True)
+
+
 def train(data, *flags, file="train/plans.jsonl"):
     return main(["train", "suite.yaml", "--judge", "j", "--on", str(data / file), *flags])
 

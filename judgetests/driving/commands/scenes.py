@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,7 @@ from statistics import fmean
 
 from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
-from judgetests.driving.scenes.format import Plan, Scene, read_scenes, write_rows, write_scenes
+from judgetests.driving.scenes.format import RULES_SECONDS, Plan, Scene, read_scenes, write_rows, write_scenes
 from judgetests.driving.scenes.pairs import Limits, hard_pairs, ranked_pairs
 from judgetests.toolkit import DataError, count, missing_extra, positive, printable, some
 
@@ -181,6 +181,8 @@ def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     if unruled := [scene for scene in scenes if scene.why_no_rules]:
         example = f"such as '{unruled[0].id}': {unruled[0].why_no_rules}"
         print(printable(f"The rules do not apply to {count(len(unruled), 'scene')}, {example}"))
+    for line in _other_durations([scene for scene in scenes if not scene.why_no_rules]):
+        print(printable(line))
     with_cameras = {scene.cameras is not None: scene.id for scene in scenes}
     if len(with_cameras) > 1:
         raise DataError(
@@ -190,11 +192,29 @@ def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     return _with_comparable_plans(scenes)
 
 
+def _other_durations(scenes: Sequence[Scene]) -> Iterator[str]:
+    """What becomes of the plans that do not last as long as the rules look ahead."""
+    plans = [(scene, plan) for scene in scenes for plan in scene.plans]
+    long = [(scene, plan) for scene, plan in plans if scene.is_long(plan)]
+    short = [(scene, plan) for scene, plan in plans if scene.why_too_short(plan)]
+    fates = {
+        f"The rules score only the first {RULES_SECONDS:g} s of": long,
+        f"The rules need {RULES_SECONDS:g} s, so they cannot score": short,
+        "The human filter is off in the scenes of": [(scene, plan) for scene, plan in short if plan.id == scene.human],
+    }
+    for fate, affected in fates.items():
+        if affected:
+            scene, plan = affected[0]
+            example = f"such as '{plan.id}' in '{scene.id}', which lasts {len(plan.poses) * scene.step:g} s"
+            yield f"{fate} {count(len(affected), 'plan')}, {example}"
+
+
 def _with_comparable_plans(scenes: Sequence[Scene]) -> list[Scene]:
     """EC needs a previous plan, and changes the score's divisor. So all of a scene's plans have it, or none does."""
 
     def is_mixed(scene: Scene) -> bool:
-        return not scene.why_no_rules and len({plan.previous is None for plan in scene.plans}) > 1
+        scored = [plan for plan in scene.plans if not scene.why_too_short(plan)]
+        return not scene.why_no_rules and len({plan.previous is None for plan in scored}) > 1
 
     def without_previous(scene: Scene) -> Scene:
         return scene.model_copy(update={"plans": [plan.model_copy(update={"previous": None}) for plan in scene.plans]})

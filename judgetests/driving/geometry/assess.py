@@ -1,5 +1,6 @@
 """Every plan of a scene: its sub-scores, its rule score and its ideal score."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,8 +27,14 @@ class Assessment:
     plan: Plan
     findings: Mapping[str, Finding]
     reason_to_stop: str | None
-    motion: Motion = field(repr=False, compare=False)
+    motion: Motion | None = field(repr=False, compare=False)
     """The 41 states in which the tracker drove it."""
+    problem: str | None = None
+    """Why the plan could not be scored. It then has no motion, and each of its scores is NaN."""
+
+    @classmethod
+    def failed(cls, plan: Plan, problem: str) -> "Assessment":
+        return cls(plan, dict.fromkeys(epdms.NAMES, Finding(math.nan, problem)), None, None, problem)
 
     @cached_property
     def subscores(self) -> dict[str, float]:
@@ -44,6 +51,8 @@ class Assessment:
 
     @property
     def ideal(self) -> Finding:
+        if self.problem:
+            return Finding(math.nan, self.problem)
         if not self.long_tail:
             return Finding(self.score, "the rule score, as this is not a long-tail case")
         if not self.reason_to_stop:
@@ -52,10 +61,19 @@ class Assessment:
 
 
 def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
+    """A longer plan is scored on its first 4 s. A shorter one fails alone, and changes no other plan's score."""
     if problem := scene.why_no_rules:
         raise DataError(f"the rules do not apply to the scene '{scene.id}': {problem}")
-    world, history, plans = World(scene), History.from_scene(scene), scene.plans
-    reference = scene.reference or next(plan.poses for plan in plans if plan.id == scene.human)
+    problems = {plan.id: scene.why_too_short(plan) for plan in scene.plans}
+    scored = _scored(scene, [plan for plan in scene.plans if not problems[plan.id]])
+    assessments = [
+        Assessment.failed(plan, problem) if (problem := problems[plan.id]) else scored[plan.id] for plan in scene.plans
+    ]
+    return with_human_filter(assessments, scene.human) if human_filter else assessments
+
+
+def _scored(scene: Scene, plans: Sequence[Plan]) -> dict[str, Assessment]:
+    world, history, reference = World(scene), History.from_scene(scene), scene.reference_poses
     continued = [number for number, plan in enumerate(plans) if plan.previous]
     current, previous = [*(plan.poses for plan in plans), reference], [plan.previous for plan in plans if plan.previous]
     tracked = _tracked(scene, history, [*current, *previous], [0.0] * len(current) + [-POSE_STEP] * len(previous))
@@ -67,10 +85,10 @@ def assess(scene: Scene, *, human_filter: bool = True) -> list[Assessment]:
     ):
         findings[number]["EC"] = found
     ahead = LaneAhead(world, history.states[-1, 3])
-    assessments = [
-        Assessment(plan, findings[n], ahead.reason_to_stop(places[n]), motion[n]) for n, plan in enumerate(plans)
-    ]
-    return with_human_filter(assessments, scene.human) if human_filter else assessments
+    return {
+        plan.id: Assessment(plan, findings[n], ahead.reason_to_stop(places[n]), motion[n])
+        for n, plan in enumerate(plans)
+    }
 
 
 def with_human_filter(assessments: Sequence[Assessment], human: str | None) -> list[Assessment]:

@@ -11,7 +11,7 @@ import PIL.Image
 
 from judgetests.driving.geometry.assess import Assessment, assess, with_human_filter
 from judgetests.driving.geometry.motion import History, seen_from
-from judgetests.driving.scenes.format import USUAL_STEP, Plan, Scene
+from judgetests.driving.scenes.format import RULES_SECONDS, USUAL_STEP, Plan, Scene
 from judgetests.driving.scenes.pairs import Pair, Scores
 from judgetests.driving.scenes.pictures import BirdsEye, stitched
 from judgetests.toolkit import DataError, digest, number
@@ -26,16 +26,14 @@ class DatasetWriter:
     folder: Path
     prefix: str = ""
     """Starts the names of the pictures' folders, so that two datasets in one folder never redraw each other's."""
-    _view: tuple[Scene, BirdsEye] | None = None
+    _view: tuple[tuple[str, bool], BirdsEye] | None = None
     _drawn: set[str] = field(default_factory=set)
     _assessments: dict[str, list[Assessment]] = field(default_factory=dict)
 
     def plans(self, scenes: Iterable[Scene], *, rated: bool = False) -> Iterator[Row]:
         """Gold is people's score where the plans are `rated`, and otherwise the ideal. The two are never mixed."""
         for scene in scenes:
-            assessed = {
-                assessment.plan.id: assessment for assessment in with_human_filter(self._assessed(scene), scene.human)
-            }
+            assessed = _by_plan(with_human_filter(self._assessed(scene), scene.human))
             for plan in scene.plans:
                 assessment = assessed.get(plan.id)
                 yield {
@@ -43,9 +41,10 @@ class DatasetWriter:
                     **self._shared(scene),
                     "planner": plan.id,
                     "tail": _tail(assessment),
-                    **self._candidate("candidate", scene, plan, assessment),
+                    **self._candidate("candidate", scene, plan, assessment, is_labelled=rated),
+                    **_why_unscored(scene, candidate=plan),
                     "gold": plan.score if rated else assessment and round(assessment.ideal.score, 6),
-                    "notes": _notes(assessment) if assessment else _no_rules(scene),
+                    "notes": _notes(scene, plan, assessment),
                 }
 
     def pairs(
@@ -54,7 +53,7 @@ class DatasetWriter:
         chosen = []
         for scene in scenes:
             # The human filter would hide the very lapse in lane keeping that a hard pair is about.
-            assessed = {assessment.plan.id: assessment for assessment in self._assessed(scene)}
+            assessed = _by_plan(self._assessed(scene))
             scores = {key: assessment.subscores for key, assessment in assessed.items()}
             chosen += [(scene, assessed, pair) for pair in choose(scene.plans, scores)]
         # Sides alternate through each case and kind of pair, so that none of them gives the answer away.
@@ -66,19 +65,20 @@ class DatasetWriter:
             assessed_a, assessed_b = assessed.get(a.id), assessed.get(b.id)
             notes = {
                 f"{side}: {title}": note
-                for side, assessment in (("A", assessed_a), ("B", assessed_b))
-                if assessment
-                for title, note in _notes(assessment).items()
+                for side, plan in (("A", a), ("B", b))
+                for title, note in _notes(scene, plan, assessed.get(plan.id)).items()
             }
+            is_labelled = pair.preference is not None
             yield {
                 "id": ".".join([scene.id, *sorted([a.id, b.id])]),
                 **self._shared(scene),
                 "tail": _tail(assessed_a, assessed_b),
                 "kind": pair.kind,
-                **self._candidate("a", scene, a, assessed_a),
-                **self._candidate("b", scene, b, assessed_b),
+                **self._candidate("a", scene, a, assessed_a, is_labelled=is_labelled),
+                **self._candidate("b", scene, b, assessed_b, is_labelled=is_labelled),
+                **_why_unscored(scene, a=a, b=b),
                 "gold": preferred if pair.preference == "first" else pair.preference,
-                "notes": notes or _no_rules(scene),
+                "notes": _notes(scene, a, None) if scene.why_no_rules else notes,
             }
 
     def _assessed(self, scene: Scene) -> list[Assessment]:
@@ -87,9 +87,9 @@ class DatasetWriter:
             self._assessments[scene.id] = [] if scene.why_no_rules else assess(scene, human_filter=False)
         return self._assessments[scene.id]
 
-    def _draw(self, scene: Scene, plan: Plan) -> PIL.Image.Image:
-        if self._view is None or self._view[0] is not scene:
-            self._view = scene, BirdsEye(scene)
+    def _draw(self, scene: Scene, plan: Plan, is_cut: bool) -> PIL.Image.Image:
+        if self._view is None or self._view[0] != (scene.id, is_cut):
+            self._view = (scene.id, is_cut), BirdsEye(scene)
         return self._view[1].with_plan(plan)
 
     def _shared(self, scene: Scene) -> Row:
@@ -102,10 +102,18 @@ class DatasetWriter:
             row["cameras"] = self._picture("cameras", [scene.id], ".jpg", lambda: stitched(cameras))
         return row
 
-    def _candidate(self, side: str, scene: Scene, plan: Plan, assessment: Assessment | None) -> Row:
+    def _candidate(
+        self, side: str, scene: Scene, plan: Plan, assessment: Assessment | None, *, is_labelled: bool
+    ) -> Row:
+        """A judge sees what gold is about: the whole plan if it has a score or rank, or else what the rules score."""
+        is_cut = not (is_labelled or scene.why_no_rules) and any(map(scene.is_long, scene.plans))
+        if is_cut:
+            scene = scene.cut_to_horizon()
+            plan = next(cut for cut in scene.plans if cut.id == plan.id)
+        ids = [scene.id, plan.id, *(["cut"] if is_cut else [])]
         waypoints = seen_from(scene.history[-1], [pose[:2] for pose in plan.poses])
         return {
-            f"{side}_bev": self._picture("bev", [scene.id, plan.id], ".png", lambda: self._draw(scene, plan)),
+            f"{side}_bev": self._picture("bev", ids, ".png", lambda: self._draw(scene, plan, is_cut)),
             f"{side}_waypoints": " ".join(f"({number(ahead, 1)},{number(left, 1)})" for ahead, left in waypoints),
             f"{side}_subscores": assessment and {name: round(score, 6) for name, score in assessment.subscores.items()},
         }
@@ -142,12 +150,22 @@ def _tail(*plans: Assessment | None) -> str:
     return "long_tail" if any(plan and plan.long_tail for plan in plans) else "ordinary"
 
 
-def _no_rules(scene: Scene) -> Row:
-    return {"Rules": f"They do not apply: {scene.why_no_rules}"}
+def _by_plan(assessments: Iterable[Assessment]) -> dict[str, Assessment]:
+    return {assessment.plan.id: assessment for assessment in assessments if not assessment.problem}
 
 
-def _notes(assessment: Assessment) -> Row:
+def _why_unscored(scene: Scene, **plans: Plan) -> Row:
+    """A column for each side, where a plan fails alone."""
+    reasons = {f"{side}_no_rules": scene.why_too_short(plan) for side, plan in plans.items()}
+    return reasons if any(reasons.values()) and not scene.why_no_rules else {}
+
+
+def _notes(scene: Scene, plan: Plan, assessment: Assessment | None) -> Row:
+    if assessment is None:
+        return {"Rules": f"They do not apply: {scene.why_no_rules or scene.why_too_short(plan)}"}
+    cut = f"They score the first {RULES_SECONDS:g} s of its {len(plan.poses) * scene.step:g} s"
     return {
+        **({"Rules": cut} if scene.is_long(plan) else {}),
         "Ideal": f"{number(assessment.ideal.score)}: {assessment.ideal.reason}",
         f"EPDMS {number(assessment.score)}": {
             f"{name} {found.score:.2g}": found.reason for name, found in assessment.findings.items()

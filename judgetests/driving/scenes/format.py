@@ -16,6 +16,8 @@ from judgetests.toolkit import Spec, nearest, read_table
 FORMAT = 2
 RULES_SECONDS, USUAL_STEP, LEAST_HISTORY_SECONDS = 4.0, 0.5, 1.0
 LARGEST_GAP = 10.0
+_SAME_SECONDS = 0.01
+"""A step such as a third of a second is written rounded."""
 ROAD_USERS = ("vehicle", "pedestrian", "cyclist")
 
 Point = tuple[float, float]
@@ -160,19 +162,45 @@ class Scene(Spec):
 
     @property
     def why_no_rules(self) -> str | None:
-        """Why EPDMS does not apply to it."""
+        """Why EPDMS applies to none of its plans."""
         if lacking := [key for key in ("lanes", "route", "drivable") if not getattr(self, key)]:
             return "the scene has no map" if len(lacking) == 3 else f"the scene's map has no '{lacking[0]}'"
-        paths = {f"the plan '{plan.id}'": plan.poses for plan in self.plans} | {"the reference": self.reference}
-        for name, poses in paths.items():
-            seconds = len(poses or ()) * self.step
-            if poses and not math.isclose(seconds, RULES_SECONDS, abs_tol=0.01):
-                return f"{name} lasts {seconds:g} s, and they are for {RULES_SECONDS:g} s"
         if (len(self.history) - 1) * self.step < LEAST_HISTORY_SECONDS - 1e-6:
             return f"the history is shorter than {LEAST_HISTORY_SECONDS:g} s"
-        if not (self.reference or self.human):
+        if not self.reference_poses:
             return "progress needs a 'reference' plan, or a 'human' one, to be measured against"
-        return None
+        name = "the reference" if self.reference else "the human's plan, which progress is measured against,"
+        return self._why_short(name, self.reference_poses)
+
+    def why_too_short(self, plan: Plan) -> str | None:
+        """Why EPDMS cannot score this plan, though it may score the others."""
+        return self._why_short(f"the plan '{plan.id}'", plan.poses)
+
+    def is_long(self, plan: Plan) -> bool:
+        return len(plan.poses) > poses_to_horizon(self.step)
+
+    def _why_short(self, name: str, poses: Sequence[Pose]) -> str | None:
+        if len(poses) >= poses_to_horizon(self.step):
+            return None
+        return f"{name} lasts {len(poses) * self.step:g} s, and they are for {RULES_SECONDS:g} s"
+
+    @property
+    def reference_poses(self) -> Sequence[Pose]:
+        return self.reference or next((plan.poses for plan in self.plans if plan.id == self.human), ())
+
+    def cut_to_horizon(self) -> Self:
+        """With only the part of each plan that the rules score."""
+        kept = poses_to_horizon(self.step)
+        plans = [
+            plan.model_copy(update={"poses": plan.poses[:kept], "previous": plan.previous and plan.previous[:kept]})
+            for plan in self.plans
+        ]
+        return self.model_copy(update={"plans": plans})
+
+
+def poses_to_horizon(step: float) -> int:
+    """How many poses reach the end of what the rules score. The last is past it if the step does not divide it."""
+    return math.ceil((RULES_SECONDS - min(_SAME_SECONDS, step / 2)) / step)
 
 
 def read_scenes(path: Path) -> list[Scene]:

@@ -8,7 +8,7 @@ from judgetests.driving.epdms import SubScores, is_perfect
 from judgetests.driving.scenes.format import Plan
 
 Scores = Mapping[str, SubScores]
-"""By plan. Empty where the rules do not apply."""
+"""By plan, for those that the rules could score."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,15 @@ def ranked_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Itera
     known = sorted((plan for plan in plans if plan.id in places), key=lambda plan: places[plan.id])
     is_rated = any(plan.score is not None for plan in plans)
     for first, second in combinations(known, 2) if is_rated else ((known[0], second) for second in known[1:]):
-        kind = hard_kind(scores[first.id], scores[second.id], limits) if scores else None
+        are_scored = first.id in scores and second.id in scores
+        kind = hard_kind(scores[first.id], scores[second.id], limits) if are_scored else None
         yield _pair(first, second, kind or "other", places)
 
 
 def hard_pairs(plans: Sequence[Plan], scores: Scores, limits: Limits) -> Iterator[Pair]:
     places = _preference_order(plans)
-    for first, second in combinations(sorted(plans, key=lambda plan: places.get(plan.id, 0)), 2) if scores else ():
+    scored = [plan for plan in plans if plan.id in scores]
+    for first, second in combinations(sorted(scored, key=lambda plan: places.get(plan.id, 0)), 2):
         if kind := hard_kind(scores[first.id], scores[second.id], limits):
             yield _pair(first, second, kind, places)
 

@@ -1,11 +1,13 @@
-"""Plans that last longer or shorter than the 4 s that the rules score."""
+"""Plans that last longer or shorter than the 4 s that the rules score, and tables of poses at another step."""
 
 import math
 
 import numpy as np
 import pytest
 
+from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import assess
+from judgetests.driving.scenes.format import read_scenes, write_scenes
 from tests.driving.straight_road import agent, driven, poses, scene, steady
 from tests.driving.test_other_benchmarks import build, rows_of
 from tests.project import output
@@ -92,3 +94,62 @@ def test_the_rules_give_a_short_plan_an_invalid_verdict(project, task, file, inv
     row = project.row("invalid_rate")
     assert (row["value"], row["status"]) == (pytest.approx(invalid), "failed")
     assert "the plan 'short' lasts 3 s" in output(result)
+
+
+def attach(project, row, *flags, step=0.5, speed=5):
+    bare = scene(steady(speed), plans=[], step=step, history=poses(steady(speed), np.arange(-8, 1) * step))
+    write_scenes(
+        [bare.model_copy(update={"reference": plan("", 6, speed, step)["poses"]})], project.path / "bare.jsonl"
+    )
+    project.rows("table.jsonl", [{"scene": "s", "planner": "p"} | row])
+    return main(["scenes", "attach", "bare.jsonl", "table.jsonl", "--frame", "ego", "--out", "out.jsonl", *flags])
+
+
+def attached_scene(project):
+    return read_scenes(project.path / "out.jsonl")[0]
+
+
+def bend(t):
+    """A circle of 50 m at 0.8 m/s, which is too slow for points at 10 Hz to show a heading."""
+    return 50 * math.sin(0.016 * t), 50 * (1 - math.cos(0.016 * t)), 0.016 * t
+
+
+@pytest.mark.parametrize("values", [2, 3])
+@pytest.mark.parametrize(
+    ("row", "flags"), [({"step": 0.1}, []), ({}, ["--step", "0.1"]), ({"step": "0.1"}, ["--step", "0.25"])]
+)
+def test_poses_at_10_hz_are_taken_at_the_scenes_step(project, row, flags, values):
+    given = [pose[:values] for pose in poses(bend, np.arange(1, 41) / 10)]
+    assert attach(project, row | {"poses": given}, *flags, speed=0.8) == 0
+    assert np.array(attached_scene(project).plans[0].poses) == pytest.approx(np.array(poses(bend)), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "given_step", "step", "size"),
+    [(4, 1, 0.5, 8), (4, 0.1, 0.3, 14), (3.9, 0.1, 0.3, 13), (3.9, 0.1, 0.5, 7), (20, 0.5, 0.5, 40)],
+)
+def test_resampling_neither_takes_a_plan_to_the_horizon_nor_leaves_it_short(project, seconds, given_step, step, size):
+    given = plan("", seconds, step=given_step)["poses"]
+    assert attach(project, {"poses": given, "previous": given, "step": given_step}, step=step) == 0
+    (assessment,) = assess(attached_scene(project))
+    times = np.arange(1, size + 1) * step
+    assert np.array(assessment.plan.poses) == pytest.approx(np.array(poses(steady(5), times)))
+    assert np.array(assessment.plan.previous) == pytest.approx(np.array(poses(steady(5), times - 0.5)))
+    assert assessment.score == pytest.approx(1 if seconds >= 4 else math.nan, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("row", "step", "cause"),
+    [
+        ({}, 0.5, "at the scene's step of 0.5 s, 40 poses would last 20 s, and a plan is expected to last 1 to 8 s"),
+        ({"poses": plan("", 4)["poses"]}, 0.1, "at the scene's step of 0.1 s, 8 poses would last 0.8 s"),
+        ({"step": 4}, 0.5, "at a step of 4 s, 40 poses would last 160 s"),
+        ({"step": 0.01}, 0.5, "at a step of 0.01 s, 40 poses would last 0.4 s"),
+        ({"step": 10}, 0.5, "step is 10, and must be the seconds between poses"),
+        ({"step": "fast"}, 0.5, "step is 'fast'"),
+    ],
+)
+def test_a_duration_that_cannot_be_meant_is_refused(project, capsys, row, step, cause):
+    assert attach(project, {"poses": plan("", 4, step=0.1)["poses"]} | row, step=step) == 2
+    error = capsys.readouterr().err
+    assert (f"table.jsonl, line 1: {cause}" in error, "10 Hz" in error) == (True, True)

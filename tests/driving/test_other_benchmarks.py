@@ -181,7 +181,7 @@ def test_a_suite_asks_whether_a_scorer_ranks_planners_as_people_do(project, outp
         ({"poses": [[3, 0, 1.6], [6, 0, 1.6]]}, [], "A third value is a heading"),
         ({"poses": [[0, 0], [3, 0]]}, [], "Leave out the one for t = 0"),
         ({"previous": [[900, 0], [903, 0]]}, [], "previous: in the ego frame, the first pose is too far"),
-        ({"poses": [[900, 900]]}, [], "Give --frame scene or --frame ego"),
+        ({"poses": [[900, 900], [903, 900]]}, [], "Give --frame scene or --frame ego"),
     ],
 )
 def test_a_wrong_row_is_named_and_nothing_is_written(project, outputs, capsys, row, flags, message):

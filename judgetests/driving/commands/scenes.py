@@ -12,6 +12,7 @@ from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
 from judgetests.driving.scenes.format import RULES_SECONDS, Plan, Scene, read_scenes, write_rows, write_scenes
 from judgetests.driving.scenes.pairs import Limits, hard_pairs, ranked_pairs
+from judgetests.driving.scenes.timing import read_step
 from judgetests.toolkit import DataError, count, missing_extra, positive, printable, some
 
 _SAME_SCORE = 1e-9
@@ -37,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     attach.add_argument("scenes", type=Path, metavar="SCENES")
     attach.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help="with scene, planner, poses and score")
     attach.add_argument("--frame", choices=("scene", "ego"), help="that of the poses, where it cannot be told")
+    attach.add_argument(
+        "--step", type=_step, metavar="SECONDS", help="between poses, where a row gives none (default: the scene's)"
+    )
     for subparser in (generate, argoverse, attach):
         subparser.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
     for subparser in (build, mine):
@@ -88,7 +92,7 @@ def _attach(arguments: argparse.Namespace) -> None:
 
     scenes = read_scenes(arguments.scenes)
     for table in arguments.tables:
-        scenes, summary = attached(scenes, table, arguments.frame)
+        scenes, summary = attached(scenes, table, arguments.frame, arguments.step)
         print(printable(summary))
     _save(scenes, arguments)
     for planner, amount in sorted(Counter(plan.id for scene in scenes for plan in scene.plans).items()):
@@ -172,6 +176,13 @@ def _jsonl(name: str) -> Path:
     if not name.endswith(".jsonl"):
         raise argparse.ArgumentTypeError("the name must end in .jsonl")
     return Path(name)
+
+
+def _step(written: str) -> float:
+    try:
+        return read_step(written)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:

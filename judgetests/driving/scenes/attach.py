@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from judgetests.driving.geometry.motion import POSE_STEP, resampled_path
 from judgetests.driving.scenes.format import Plan, Pose, Scene, first_problem
 from judgetests.driving.scenes.headings import headed
+from judgetests.driving.scenes.timing import at_step, read_step, require_likely_duration
 from judgetests.toolkit import (
     DataError,
     count,
@@ -32,10 +34,12 @@ _PATHS = ("poses", "previous")
 _PLAN_COLUMNS = (*_PATHS, "score", "rank")
 
 
-def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[list[Scene], str]:
+def attached(
+    scenes: Sequence[Scene], path: Path, frame: Frame | None, step: float | None = None
+) -> tuple[list[Scene], str]:
     """A row with no poses gives its `score` or `rank` to a plan that the scene already has.
 
-    Also gives what was taken from the table, in words.
+    `step` is for the rows that give none of their own. Also gives what was taken from the table, in words.
     """
     table, by_id = read_table(path, id_column="scene"), {id_text(scene.id): scene for scene in scenes}
     for column in ("scene", "planner"):
@@ -48,7 +52,7 @@ def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[
     rows = []
     for place, cells in table.rows:
         try:
-            rows.append((place, *_parse_row(cells, by_id)))
+            rows.append((place, *_parse_row(cells, by_id, step)))
         except ValueError as error:
             raise place.error(str(error)) from None
     frame = frame or _infer_frame(path, [(scene, keys) for _, scene, keys in rows])
@@ -62,12 +66,14 @@ def attached(scenes: Sequence[Scene], path: Path, frame: Frame | None) -> tuple[
             raise place.error(str(error)) from None
     filled = {name: sum(name in keys for *_, keys in rows) for name in _PLAN_COLUMNS}
     taken = ", ".join(f"{name} from {count(amount, 'row')}" for name, amount in filled.items() if amount)
-    unread = sorted(table.columns - {"scene", "planner", *_PLAN_COLUMNS})
+    unread = sorted(table.columns - {"scene", "planner", "step", *_PLAN_COLUMNS})
     summary = f"{short_path(path)}: {taken}" + (f". Not read: {some(unread, 8)}" if unread else "")
     return [scene.model_copy(update={"plans": list(plans[scene.id].values())}) for scene in scenes], summary
 
 
-def _parse_row(cells: Mapping[str, Any], scenes: Mapping[str, Scene]) -> tuple[Scene, dict[str, Any]]:
+def _parse_row(
+    cells: Mapping[str, Any], scenes: Mapping[str, Scene], step: float | None
+) -> tuple[Scene, dict[str, Any]]:
     for column in ("scene", "planner"):
         if is_blank(cells.get(column)):
             raise ValueError(f"{column} is blank")
@@ -75,8 +81,12 @@ def _parse_row(cells: Mapping[str, Any], scenes: Mapping[str, Scene]) -> tuple[S
     if key not in scenes:
         raise ValueError(f"there is no scene {excerpt(key)}. {nearest(key, scenes)}")
     keys: dict[str, Any] = {name: _points(cells[name], name) for name in _PATHS if not is_blank(cells.get(name))}
+    if keys and not is_blank(cells.get("step")):
+        step = read_step(cells["step"])
+    for points in keys.values():
+        require_likely_duration(len(points), step, scenes[key].step)
     keys |= {name: label_key(cells[name]) for name in ("score", "rank") if not is_blank(cells.get(name))}
-    return scenes[key], keys | {"id": id_text(cells["planner"])}
+    return scenes[key], keys | {"id": id_text(cells["planner"]), "step": step or scenes[key].step}
 
 
 def _points(cell: object, column: str) -> list[list[float]]:
@@ -97,12 +107,12 @@ def _infer_frame(path: Path, rows: Sequence[tuple[Scene, Mapping[str, Any]]]) ->
     starts = [_start(scene, column) for scene, keys in rows for column in _PATHS if column in keys]
     if not any(map(any, starts)):
         return "scene"  # Every path starts at the origin, so the two frames are the same.
-    plans = [(scene, keys["poses"]) for scene, keys in rows if "poses" in keys]
+    plans = [(scene, keys["poses"], keys["step"]) for scene, keys in rows if "poses" in keys]
     frames: tuple[Frame, ...] = ("scene", "ego")
     fitting = [
         frame
         for frame in frames
-        if all(_starts_near(scene, _in_scene_frame(scene, points, frame)) for scene, points in plans)
+        if all(_starts_near(scene, _in_scene_frame(scene, points, frame), step) for scene, points, step in plans)
     ]
     if len(fitting) != 1:
         raise DataError(
@@ -116,16 +126,30 @@ def _plan(scene: Scene, keys: Mapping[str, Any], plans: Mapping[str, Plan], fram
     name, known = keys["id"], plans.get(keys["id"])
     if "poses" not in keys and known is None:
         raise ValueError(f"poses is blank, and the scene '{scene.id}' has no plan '{name}' yet")
-    if again := [key for key in keys if key != "id" and known and getattr(known, key) is not None]:
+    if again := [key for key in _PLAN_COLUMNS if key in keys and known and getattr(known, key) is not None]:
         advice = {"score": ". Give each plan one, such as its raters' mean"}.get(again[0], "")
         raise ValueError(f"the plan '{name}' of the scene '{scene.id}' already has its {again[0]}{advice}")
-    paths = {key: _in_scene_frame(scene, keys[key], frame, key) for key in _PATHS if key in keys}
-    for key, poses in paths.items():
-        _require_drivable_start(scene, poses, key, frame)
-    plan = Plan.model_validate({**keys, **paths, **(known.model_dump(exclude_none=True) if known else {})})
+    ratings = {key: keys[key] for key in ("score", "rank") if key in keys}
+    paths = {key: _as_the_scene_holds_it(scene, keys[key], keys["step"], frame, key) for key in _PATHS if key in keys}
+    plan = Plan.model_validate(
+        {"id": name, **ratings, **paths, **(known.model_dump(exclude_none=True) if known else {})}
+    )
     if plan.previous and len(plan.previous) != len(plan.poses):
-        raise ValueError(f"there are {len(plan.poses)} poses, and {len(plan.previous)} previous ones")
+        seconds = len(plan.poses) * scene.step, len(plan.previous) * scene.step
+        raise ValueError(f"the plan lasts {seconds[0]:g} s, and its previous one {seconds[1]:g} s")
     return plan
+
+
+def _as_the_scene_holds_it(
+    scene: Scene, points: Sequence[Sequence[float]], step: float, frame: Frame, column: str
+) -> list[Pose]:
+    start, poses = _start(scene, column), _in_scene_frame(scene, points, frame, column)
+    _require_drivable_start(start, poses, step, column, frame)
+    if step == scene.step:
+        return poses
+    resampled = at_step(start, poses, step, scene.step)
+    # Points that are close in time may be too close to show a heading.
+    return _rounded(headed(start, resampled) if len(points[0]) == 2 else resampled)
 
 
 def _in_scene_frame(scene: Scene, points: Sequence[Sequence[float]], frame: Frame, column: str = "poses") -> list[Pose]:
@@ -136,20 +160,26 @@ def _in_scene_frame(scene: Scene, points: Sequence[Sequence[float]], frame: Fram
         points = [
             [x + cos * a - sin * b, y + sin * a + cos * b, *(heading + h for h in turn)] for a, b, *turn in points
         ]
-    poses = headed(start, points) if len(points[0]) == 2 else points
+    return _rounded(headed(start, points) if len(points[0]) == 2 else points)
+
+
+def _rounded(poses: Sequence[Sequence[float]]) -> list[Pose]:
     return [(round(a, 6), round(b, 6), round(c, 7)) for a, b, c in poses]
 
 
 def _start(scene: Scene, column: str) -> Pose:
-    back = min(round(0.5 / scene.step), len(scene.history) - 1) if column == "previous" else 0
-    return scene.history[-1 - back]
+    if column != "previous":
+        return scene.history[-1]
+    first, *later = scene.history
+    x, y, heading = resampled_path(first, later, scene.step, [len(later) * scene.step - POSE_STEP])[0].tolist()
+    return x, y, heading
 
 
-def _require_drivable_start(scene: Scene, poses: Sequence[Pose], column: str, frame: Frame) -> None:
+def _require_drivable_start(start: Pose, poses: Sequence[Pose], step: float, column: str, frame: Frame) -> None:
     """Other conventions would be scored without complaint, as very bad driving."""
-    start, (x, y, heading) = _start(scene, column), poses[0]
+    x, y, heading = poses[0]
     distance, way = math.dist(start[:2], (x, y)), math.atan2(y - start[1], x - start[0])
-    if distance > _FASTEST * scene.step + _SLACK:
+    if distance > _FASTEST * step + _SLACK:
         raise ValueError(f"{column}: in the {frame} frame, the first pose is too far from the ego. Is --frame right?")
     if distance > 1 and abs(math.cos(way - start[2])) < 0.5:
         raise ValueError(
@@ -159,9 +189,9 @@ def _require_drivable_start(scene: Scene, poses: Sequence[Pose], column: str, fr
         raise ValueError(
             f"{column}: the first pose faces another way than the ego. A third value is a heading in radians"
         )
-    if distance < 0.01 and len(poses) > 1 and math.dist(poses[0][:2], poses[1][:2]) > 2 * scene.step:
+    if distance < 0.01 and len(poses) > 1 and math.dist(poses[0][:2], poses[1][:2]) > 2 * step:
         raise ValueError(f"{column}: the first pose is where the ego already is. Leave out the one for t = 0")
 
 
-def _starts_near(scene: Scene, poses: Sequence[Pose]) -> bool:
-    return math.dist(poses[0][:2], scene.history[-1][:2]) <= _FASTEST * scene.step + _SLACK
+def _starts_near(scene: Scene, poses: Sequence[Pose], step: float) -> bool:
+    return math.dist(poses[0][:2], scene.history[-1][:2]) <= _FASTEST * step + _SLACK

@@ -15,6 +15,7 @@ from judgetests.toolkit import Spec, nearest, read_table
 
 FORMAT = 2
 RULES_SECONDS, USUAL_STEP, LEAST_HISTORY_SECONDS = 4.0, 0.5, 1.0
+LEAST_STEP, MOST_STEP = 0.01, 5.0
 LARGEST_GAP = 10.0
 _SAME_SECONDS = 0.01
 """A step such as a third of a second is written rounded."""
@@ -101,7 +102,7 @@ class Scene(Spec):
     case: str | None = None
     intent: str | None = None
     """Where the ego means to go, such as "turn left"."""
-    step: float = Field(USUAL_STEP, ge=0.01, le=5)
+    step: float = Field(USUAL_STEP, ge=LEAST_STEP, le=MOST_STEP)
     """The seconds between poses, in the history and the plans."""
     lanes: Sequence[Lane] = ()
     route: Sequence[str] = ()

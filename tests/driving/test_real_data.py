@@ -1,11 +1,15 @@
 import csv
 import json
+import re
 import shutil
 from statistics import fmean
 
 import numpy as np
+import pandas
 import PIL.Image
 import pytest
+import statsmodels.api as sm
+from scipy import stats
 
 from judgetests.base.errors import DataError
 from judgetests.cli.main import main
@@ -42,10 +46,52 @@ def test_every_navsim_row_follows_from_its_sub_scores(reference_data, name, mean
     assert fmean(scores.values()) == pytest.approx(mean, abs=5e-7)
 
 
-def test_navsim_win_counts(reference_data, capsys):
+def difference_in(line):
+    return [float(figure) for figure in re.findall(r"[+-]\d\.\d{4}", line)]
+
+
+def test_navsim_files_are_compared_with_logs_as_clusters(reference_data, capsys):
     files = [str(reference_data / "navsim" / f"{name}.csv") for name in ("human_replay", "diffusion_drive")]
     assert main(["scenes", "navsim", *files]) == 0
-    assert "wins 1,566, ties 9,674 and loses 903" in capsys.readouterr().out
+    difference, counts, *_ = capsys.readouterr().out.splitlines()
+    both = pandas.merge(*map(pandas.read_csv, files), on=["token", "log_name"])
+    fit = sm.OLS(both.score_x - both.score_y, np.ones(len(both))).fit(
+        cov_type="cluster", cov_kwds={"groups": both.log_name.factorize()[0]}, use_t=True
+    )
+    # The jackknife is a little wider than the sandwich, since the logs differ in size.
+    assert difference_in(difference) == pytest.approx([fit.params.iloc[0], *fit.conf_int().iloc[0]], abs=3e-4)
+    assert f"12,143 shared scenes of {both.log_name.nunique()} logs" in difference
+    assert "wins 1,566, ties 9,674 and loses 903" in counts
+
+
+def compared(folder, capsys, first, second):
+    """Each file is given as its scenes' progress, or 0 for a collision."""
+    for name, progress in (("a", first), ("b", second)):
+        rows = [f"{n:016x},True,{int(ep > 0)},1,1,1,{ep},1,1,1,1,1" for n, ep in progress.items()]
+        navsim_file(folder, V2, *rows).rename(folder / f"{name}.csv")
+    assert main(["scenes", "navsim", str(folder / "a.csv"), str(folder / "b.csv")]) == 0
+    return capsys.readouterr().out.replace(f"{folder}/", "").splitlines()
+
+
+def test_many_small_wins_do_not_hide_a_few_large_losses(tmp_path, capsys):
+    first, second = [1] * 30 + [0] * 10, [0.84] * 30 + [1] * 10
+    difference, counts, *_ = compared(tmp_path, capsys, dict(enumerate(first)), dict(enumerate(second)))
+    paired = stats.ttest_rel(first, [0.95] * 30 + [1] * 10)
+    assert difference.startswith("a.csv minus b.csv: -0.2125 (95% CI")
+    assert difference_in(difference)[1:] == pytest.approx(paired.confidence_interval(), abs=5e-5)
+    assert counts == "  a.csv wins 30, ties 0 and loses 10 (mean win 0.050, mean loss 1.000)"
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ({0: 0, 1: 1}, "Neither is shown to be better"),
+        ({0: 0}, "+1.0000 (no interval, 1 shared scene, taken as independent). Neither is shown to be better"),
+        ({7: 1}, "a.csv and b.csv share no valid scene"),
+    ],
+)
+def test_too_few_shared_scenes_show_no_winner(tmp_path, capsys, second, said):
+    assert said in compared(tmp_path, capsys, {0: 1, 1: 1}, second)[0]
 
 
 def navsim_file(folder, columns, *rows):
@@ -75,11 +121,14 @@ def test_navsim_summaries_are_no_scenes_and_invalid_rows_are_counted(tmp_path, c
     assert "1 row with a 'score' that does not follow" in printed
 
 
-def test_navsim_two_stage(tmp_path):
+def test_navsim_two_stage(tmp_path, capsys):
     columns, own, blank = [f"{c}_stage_{n}" for n in ("one", "two") for c in V2], ",1,1,1,1,0.2,1,1,1,1", "," * 9
     rows = f"{A},True{own}{blank},0.75", f"{C},True{blank}{own},0.75", f"extended_pdm_score_combined,True{own}{own},0.5"
     scenes = read_results(navsim_file(tmp_path, columns, *rows)).scenes
     assert [(token, scene.stage, scene.score) for token, scene in scenes.items()] == [(A, 1, 0.75), (C, 2, 0.75)]
+    shutil.copy(tmp_path / "results.csv", tmp_path / "copy.csv")
+    main(["scenes", "navsim", str(tmp_path / "results.csv"), str(tmp_path / "copy.csv")])
+    assert re.findall(r"in stage (\d): 0.0000", capsys.readouterr().out) == ["1", "2"]
 
 
 def test_a_blank_sub_score_is_never_read_as_0(tmp_path):

@@ -11,11 +11,11 @@ from statistics import fmean
 from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
 from judgetests.driving.scenes.format import RULES_SECONDS, Plan, Scene, read_scenes, write_rows, write_scenes
+from judgetests.driving.scenes.navsim_comparison import comparison
 from judgetests.driving.scenes.pairs import Limits, hard_pairs, ranked_pairs
 from judgetests.driving.scenes.timing import read_step
 from judgetests.toolkit import DataError, count, missing_extra, positive, printable, some
 
-_SAME_SCORE = 1e-9
 _LIMITS = {
     "gap": "a hard pair's least difference in EP",
     "fast": "the least EP of its faster plan",
@@ -140,9 +140,11 @@ def _mine(arguments: argparse.Namespace) -> None:
 
 
 def _navsim(arguments: argparse.Namespace) -> None:
-    """Summarise NAVSIM result CSVs."""
+    """Compare and summarise NAVSIM result CSVs."""
     files = {path: navsim.read_results(path) for path in arguments.files}
-    first = files[arguments.files[0]]
+    first, *later = files
+    for path in later:
+        print(*comparison(files[first], files[path], (str(first), str(path))), sep="\n")
     for path, results in files.items():
         scenes = results.scenes.values()
         summaries = f"passed over as summaries: {some(results.summaries) or 'none'}"
@@ -151,13 +153,8 @@ def _navsim(arguments: argparse.Namespace) -> None:
             mean = fmean(scene.score for scene in scenes if scene.stage == stage)
             print(f"  mean score{f' of stage {stage}' if stage else ''} {mean:.6f}")
         print(f"  {sum(epdms.is_long_tail(scene.subscores) for scene in scenes):,} long-tail")
-        if stale := sum(abs(scene.score - scene.stated_score) > _SAME_SCORE for scene in scenes):
+        if stale := sum(abs(scene.score - scene.stated_score) > navsim.SAME_SCORE for scene in scenes):
             print(f"  {count(stale, 'row')} with a 'score' that does not follow from the sub-scores, which were used")
-        if results is not first:
-            gaps = [first.scenes[t].score - scene.score for t, scene in results.scenes.items() if t in first.scenes]
-            wins, losses = sum(gap > _SAME_SCORE for gap in gaps), sum(gap < -_SAME_SCORE for gap in gaps)
-            outcomes = f"wins {wins:,}, ties {len(gaps) - wins - losses:,} and loses {losses:,}"
-            print(f"  on {count(len(gaps), 'shared scene')}, {arguments.files[0]} {outcomes}")
     if arguments.out:
         rows = (
             {"id": f"{token}.{n}", "scene": token, "log": scene.log or token, "planner": str(path)}

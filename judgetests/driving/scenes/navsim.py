@@ -9,6 +9,7 @@ from typing import Any
 from judgetests.driving import epdms
 from judgetests.toolkit import DataError, cell_text, excerpt, is_blank, label_key, read_table, short_path
 
+SAME_SCORE = 1e-9
 _V2 = {name: re.sub(r"\W", "_", words) for name, words in epdms.NAMES.items()}
 _V1 = {name: _V2[name] for name in ("NC", "DAC", "EP", "TTC")} | {"C": "comfort"}
 _STAGES = ("", "_stage_one", "_stage_two")

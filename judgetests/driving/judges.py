@@ -124,8 +124,10 @@ class Rules(_Scorer):
 
 
 def require_hidden_notes(items: Sequence[Item]) -> None:
-    if any("Ideal" in str(item.fields.get("notes")) for item in items):
-        raise DataError("the column 'notes' gives the ideal away. Hide it with 'notes: [notes]' in the dataset.")
+    for title in ("Ideal", "Gold"):
+        if any(title in str(item.fields.get("notes")) for item in items):
+            problem = f"the column 'notes' gives the {title.lower()} away"
+            raise DataError(f"{problem}. Hide it with 'notes: [notes]' in the dataset.")
 
 
 class _VisionJudge(TransformersJudge):

@@ -68,6 +68,10 @@ def test_sides_are_balanced_and_gold_is_the_preferred_plan(tmp_path, monkeypatch
     assert set(Counter((row["case"], row["gold"]) for row in rows).values()) <= {3, 4, 5}
     for row in rows:
         assert row[f"{row['gold'].lower()}_bev"] == next(p.id for p in scenes[row["scene"]].plans if p.rank == 1)
+        ranks = {plan.id: plan.rank for plan in scenes[row["scene"]].plans}
+        assert row["notes"]["Gold"].endswith(
+            f"A is ranked {ranks[row['a_bev']]:g} and B is ranked {ranks[row['b_bev']]:g}"
+        )
 
 
 def test_a_split_parts_logs_and_keeps_the_cases_shares():
@@ -111,6 +115,7 @@ def test_mining_leaves_unranked_pairs_unlabelled_and_never_overwrites(tmp_path):
     assert [(row["kind"], row["gold"]) for row in rows] == [
         (kind, None) for kind in ("lane_or_progress", "progress_only", "lane_or_progress")
     ]
+    assert not any("Gold" in row["notes"] for row in rows)
     assert main(command) == 2
 
 

@@ -78,7 +78,8 @@ class DatasetWriter:
                 **self._candidate("b", scene, b, assessed_b, is_labelled=is_labelled),
                 **_why_unscored(scene, a=a, b=b),
                 "gold": preferred if pair.preference == "first" else pair.preference,
-                "notes": _notes(scene, a, None) if scene.why_no_rules else notes,
+                "notes": (_what_decides(a, b) if is_labelled else {})
+                | (_notes(scene, a, None) if scene.why_no_rules else notes),
             }
 
     def _assessed(self, scene: Scene) -> list[Assessment]:
@@ -158,6 +159,13 @@ def _why_unscored(scene: Scene, **plans: Plan) -> Row:
     """A column for each side, where a plan fails alone."""
     reasons = {f"{side}_no_rules": scene.why_too_short(plan) for side, plan in plans.items()}
     return reasons if any(reasons.values()) and not scene.why_no_rules else {}
+
+
+def _what_decides(a: Plan, b: Plan) -> Row:
+    """The ideal scores in a pair's notes may be equal, or even favour the other plan."""
+    if a.score is not None:
+        return {"Gold": f"The higher given score decides, and not the ideal. A has {a.score:g} and B has {b.score:g}"}
+    return {"Gold": f"The lower rank decides, and not the ideal. A is ranked {a.rank:g} and B is ranked {b.rank:g}"}
 
 
 def _notes(scene: Scene, plan: Plan, assessment: Assessment | None) -> Row:

@@ -13,11 +13,14 @@ from judgetests.data.datasets import load_dataset
 from judgetests.data.formats import read_table
 from judgetests.data.images import Image
 from judgetests.data.items import Item
+from judgetests.evidence.replies import Usage
+from judgetests.judges.endpoint.judge import EndpointJudge, EndpointKeys
 from judgetests.judges.keys import Keys
 from judgetests.judges.local.judge import LocalKeys, TransformersJudge
 from judgetests.judges.local.options import Options
 from judgetests.judges.resources import Resources
 from judgetests.judges.training_record import TrainingRecord
+from judgetests.judges.verdicts import read_verdict
 from judgetests.suite.fields import Spec
 from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import UNIT, label_key

@@ -9,6 +9,7 @@ import PIL.Image
 import pytest
 from scipy.stats import kendalltau
 
+from benchmarks.stub_server import completion
 from judgetests.base.errors import DataError
 from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import assess
@@ -47,7 +48,7 @@ def build(project, scenes):
     return rows_of(project.path / "data/plans.jsonl")
 
 
-def test_peoples_scores_are_gold_and_give_every_pair(project, capsys):
+def test_peoples_scores_are_gold_and_give_every_pair(project, capsys, serve):
     plans = build(project, [waymo(0), waymo(1)])
     assert "The rules do not apply to 2 scenes, such as 'w0': the scene has no map" in capsys.readouterr().out
     assert [(row["planner"], row["gold"]) for row in plans[:3]] == [("left", 9), ("straight", 2), ("slow", 2)]
@@ -57,6 +58,14 @@ def test_peoples_scores_are_gold_and_give_every_pair(project, capsys):
         row["gold"] if row["gold"] == "tie" else row[f"{row['gold'].lower()}_bev"].split("_")[1] for row in pairs
     ]
     assert winners == ["left", "left", "tie", "left", "left", "slow"]
+    assert pairs[2]["notes"] == {
+        "Gold": "The higher given score decides, and not the ideal. A has 2 and B has 2",
+        "Rules": "They do not apply: the scene has no map",
+    }
+    dataset = {"path": "data/pairs.jsonl", "images": ["a_bev", "b_bev"]}
+    judge = {"kind": "naive_vlm", "model": "m", "base_url": serve(lambda body: completion("A")).url}
+    with pytest.raises(DataError, match="gives the gold away"):
+        project.collector(task="pairwise", dataset=dataset, judge=judge).collect()
 
 
 def test_a_judge_is_told_the_rate_and_the_intent_and_the_rules_say_that_they_do_not_apply(project, capsys):

@@ -12,7 +12,8 @@ from typing import cast, get_args
 import numpy as np
 
 from judgetests import Request
-from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead, read_subscores, require_hidden_notes
+from judgetests.driving.judges import HEAD_FILE, Pooling, ResidualHead
+from judgetests.driving.plan_requests import read_subscores, require_hidden_notes
 from judgetests.stats.paired import across_seeds
 from judgetests.toolkit import (
     ANCHOR,

@@ -26,7 +26,7 @@ def comparison(first: Results, second: Results, names: tuple[str, str]) -> Itera
 
 def _difference(shared: _Shared) -> str:
     """Scenes of one log are alike, so the log is the cluster wherever the files name it."""
-    logs = [a.log or b.log for a, b in shared]
+    logs = [a.log or b.log or "" for a, b in shared]
     difference = mean([a.score - b.score for a, b in shared], bounds=(-1, 1))
     low, high = difference.interval(clusters=logs if all(logs) else None)
     interval = "no interval" if math.isnan(low) else f"95% CI {signed(low, 4)} to {signed(high, 4)}"

@@ -92,7 +92,7 @@ class EndpointJudge(EndpointOptions, Metered):
         return False
 
     def key_maker(self) -> Keys[Any]:
-        return _EndpointKeys(self)
+        return EndpointKeys(self)
 
     def image_token_counter(self) -> Callable[[Image], float]:
         return partial(tokens_by_area, size=self.image_size)
@@ -135,7 +135,7 @@ class EndpointJudge(EndpointOptions, Metered):
             raise JudgeError(str(error)) from None
 
 
-class _EndpointKeys(Keys[EndpointJudge]):
+class EndpointKeys(Keys[EndpointJudge]):
     def identity(self) -> dict[str, Any]:
         """The address is left out: it differs between a desk and CI, and may be private."""
         return {key: value for key, value in super().identity().items() if key != "base_url"}

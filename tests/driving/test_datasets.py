@@ -51,7 +51,10 @@ def test_scenes_follow_from_the_seed_and_survive_their_file(tmp_path):
         ({"plans": [{"id": "p", "poses": [[0, 0, 0], [1, 0]]}]}, "plans.0.poses.1"),
         ({"dynamics": [[5, 0, 0]]}, "an entry for each of the history's 4 poses"),
         ({"history": [[0, 0, float("nan")]] * 3}, "history.0.2: .*finite"),
-        ({"format": 3}, "format 3 needs a newer judgetests"),
+        ({"format": 4}, "format 4 needs a newer judgetests"),
+        ({"cameras": {"back": []}}, "line 1: cameras.back: .*at least 1 item"),
+        ({"cameras": {"back": ["a.jpg", 7]}}, "line 1: cameras.back.1: Input is not a valid path"),
+        ({"cameras": {"front": None}}, "line 1: cameras: .*at least 1 item"),
     ],
 )
 def test_a_wrong_scene_names_its_line_and_field(tmp_path, change, message):

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.cli.main import main
+from judgetests.driving import plan_requests
 from judgetests.driving.learning import features, lora
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
@@ -107,7 +108,7 @@ def test_a_plan_that_is_too_short_fails_alone(suite, data, monkeypatch, kind):
     short = first | {"candidate_subscores": None, "candidate_no_rules": "it is short"}
     (data / "test/short.jsonl").write_text("\n".join(map(json.dumps, [short, *others])))
     with_short = suite(judge, path=str(data / "test/short.jsonl")).collect().seen.anchor
-    monkeypatch.setattr("judgetests.driving.plan_requests.RECIPES_VERSION", "one that the store has not seen")
+    monkeypatch.setattr(plan_requests, "RECIPES_VERSION", "another")
     assert with_short == pytest.approx([np.nan, *suite(judge).collect().seen.anchor[1:]], abs=1e-5, nan_ok=True)
 
 
@@ -139,7 +140,7 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
         for row in rows(data / "test/plans.jsonl")
     ]
     (data / "test/blind.jsonl").write_text("\n".join(map(json.dumps, blind)))
-    monkeypatch.setattr("judgetests.driving.plan_requests.RECIPES_VERSION", "another")
+    monkeypatch.setattr(plan_requests, "RECIPES_VERSION", "another")
     collector = suite(judge, path=str(data / "test/blind.jsonl"))
     assert collector.collect().seen.anchor == pytest.approx(seen.anchor, abs=1e-5)
     assert collector.take_work().computed == 9

@@ -108,7 +108,7 @@ def _build(arguments: argparse.Namespace) -> None:
     rated = any(plan.score is not None for scene in scenes for plan in scene.plans)
     for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
         folder = arguments.out / name
-        writer = DatasetWriter(folder)
+        writer = DatasetWriter(folder, by_camera=any(scene.has_rig for scene in scenes))
         plans_file, pairs_file = (_writable(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
         plans = list(writer.plans(part, rated=rated))
         write_rows(plans, plans_file)
@@ -131,7 +131,9 @@ def _mine(arguments: argparse.Namespace) -> None:
 
     path = _writable(arguments.out / "hard_pairs.jsonl", arguments)
     choose = partial(hard_pairs, limits=Limits(arguments.gap, arguments.fast, arguments.slow))
-    pairs = list(DatasetWriter(arguments.out, "hard_").pairs(_load_scenes(arguments), choose))
+    scenes = _load_scenes(arguments)
+    writer = DatasetWriter(arguments.out, "hard_", by_camera=any(scene.has_rig for scene in scenes))
+    pairs = list(writer.pairs(scenes, choose))
     if not pairs:
         raise DataError(f"{arguments.scenes}: no two plans of a scene are within the limits of a hard pair")
     write_rows(pairs, path)

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from judgetests.driving.geometry.motion import HISTORY_POSES, POSE_STEP, direction
 from judgetests.driving.geometry.traffic import TIMES
-from judgetests.driving.scenes.format import Agent, Cameras, Lane, Plan, Scene
+from judgetests.driving.scenes.format import Agent, Lane, Plan, Scene
 from judgetests.stats.statistic import Floats
 from judgetests.toolkit import DataError, read_text, short_path
 
@@ -154,14 +154,14 @@ class _Log:
                 **size,
             )
 
-    def _cameras(self, now: float) -> Cameras | None:
+    def _cameras(self, now: float) -> dict[str, Path] | None:
         found = {}
         for camera, sensor in (("left", "left"), ("front", "center"), ("right", "right")):
             frames = (self.folder / "sensors/cameras" / f"ring_front_{sensor}").glob("[0-9]*.jpg")
             gap, path = min(((abs(float(self._seconds(int(p.stem))) - now), p) for p in frames), default=(0, None))
             if path and gap <= CAMERA_WITHIN_SECONDS:
                 found[camera] = path
-        return Cameras(**found) if "front" in found else None
+        return found if "front" in found else None
 
     @cached_property
     def _map(self) -> Any:

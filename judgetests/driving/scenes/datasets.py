@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import PIL.Image
 
 from judgetests.driving.geometry.assess import Assessment, assess, with_human_filter
 from judgetests.driving.geometry.motion import History, seen_from
-from judgetests.driving.scenes.format import RULES_SECONDS, USUAL_STEP, Plan, Scene
+from judgetests.driving.scenes.format import RULES_SECONDS, USUAL_STEP, Cameras, Plan, Scene
 from judgetests.driving.scenes.pairs import Pair, Scores
-from judgetests.driving.scenes.pictures import BirdsEye, stitched
+from judgetests.driving.scenes.pictures import BirdsEye, camera_frame, stitched
 from judgetests.toolkit import DataError, digest, number
 
 Row = dict[str, Any]
@@ -26,6 +27,8 @@ class DatasetWriter:
     folder: Path
     prefix: str = ""
     """Starts the names of the pictures' folders, so that two datasets in one folder never redraw each other's."""
+    by_camera: bool = False
+    """Whether to name the cameras even of a scene that has only a front view, as other scenes have a rig."""
     _view: tuple[tuple[str, bool], BirdsEye] | None = None
     _drawn: set[str] = field(default_factory=set)
     _assessments: dict[str, list[Assessment]] = field(default_factory=dict)
@@ -99,9 +102,20 @@ class DatasetWriter:
         row["ego"] = f"{number(speed, 1)} m/s, {number(acceleration, 1)} m/s2"
         more = {"intent": scene.intent, "step": scene.step != USUAL_STEP and scene.step, "no_rules": scene.why_no_rules}
         row |= {name: value for name, value in more.items() if value}
-        if cameras := scene.cameras:
-            row["cameras"] = self._picture("cameras", [scene.id], ".jpg", lambda: stitched(cameras))
+        if scene.cameras:
+            row["cameras"] = self._cameras(scene, scene.cameras)
         return row
+
+    def _cameras(self, scene: Scene, cameras: Cameras) -> str | dict[str, list[str]]:
+        if not (self.by_camera or scene.has_rig):
+            return self._picture("cameras", [scene.id], ".jpg", partial(stitched, cameras))
+        return {
+            name: [
+                self._picture("cameras", [scene.id, name, str(position)], ".jpg", partial(camera_frame, path))
+                for position, path in enumerate(frames, 1)
+            ]
+            for name, frames in cameras.items()
+        }
 
     def _candidate(
         self, side: str, scene: Scene, plan: Plan, assessment: Assessment | None, *, is_labelled: bool

@@ -7,18 +7,29 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    WrapSerializer,
+    field_validator,
+    model_validator,
+)
 
 from judgetests import SuitePath
 from judgetests.driving.scenes.headings import with_headings
 from judgetests.toolkit import Spec, nearest, read_table
 
-FORMAT = 2
+FORMAT = 3
+_FORMAT_WITHOUT_RIGS = 2
+"""A scene that needs no more is written in this, so that earlier releases can read it."""
 RULES_SECONDS, USUAL_STEP, LEAST_HISTORY_SECONDS = 4.0, 0.5, 1.0
 LEAST_STEP, MOST_STEP = 0.01, 5.0
 LARGEST_GAP = 10.0
 _SAME_SECONDS = 0.01
 """A step such as a third of a second is written rounded."""
+FRONT_CAMERAS = ("left", "front", "right")
 ROAD_USERS = ("vehicle", "pedestrian", "cyclist")
 
 Point = tuple[float, float]
@@ -88,14 +99,18 @@ class Plan(Spec):
     """People's rating of it, on any scale. The higher is preferred."""
 
 
-class Cameras(Spec):
-    left: SuitePath | None = None
-    front: SuitePath
-    right: SuitePath | None = None
+Frames = Annotated[
+    tuple[SuitePath, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda paths: paths if isinstance(paths, list | tuple) else [paths]),
+    WrapSerializer(lambda paths, written: written(paths)[0] if len(paths) == 1 else written(paths)),
+]
+"""One camera's images, oldest first and ending with now. One alone needs no list."""
+Cameras = Annotated[dict[Annotated[str, Field(pattern=r"\S")], Frames], Field(min_length=1)]
 
 
 class Scene(Spec):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 2
     id: str
     log: str | None = None
     """Scenes of one log are alike, so they are split and resampled together."""
@@ -131,6 +146,13 @@ class Scene(Spec):
     def _poses_may_lack_headings(cls, fields: Any) -> Any:
         return with_headings(fields) if isinstance(fields, dict) else fields
 
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _without_absent_cameras(cls, cameras: Any) -> Any:
+        if not isinstance(cameras, dict):
+            return cameras
+        return {name: paths for name, paths in cameras.items() if paths is not None}
+
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         lanes, plans = [lane.id for lane in self.lanes], [plan.id for plan in self.plans]
@@ -160,6 +182,14 @@ class Scene(Spec):
     @property
     def group(self) -> str:
         return self.log or self.id
+
+    @property
+    def has_rig(self) -> bool:
+        """Whether its cameras are more than one front view, which can be shown as a single picture."""
+        if not self.cameras:
+            return False
+        are_in_front = "front" in self.cameras and self.cameras.keys() <= set(FRONT_CAMERAS)
+        return not are_in_front or any(len(frames) > 1 for frames in self.cameras.values())
 
     @property
     def why_no_rules(self) -> str | None:
@@ -225,7 +255,11 @@ def first_problem(invalid: ValidationError) -> str:
 
 
 def write_scenes(scenes: Iterable[Scene], path: Path) -> None:
-    write_rows(({"format": FORMAT} | scene.model_dump(mode="json", exclude_defaults=True) for scene in scenes), path)
+    def as_row(scene: Scene) -> dict[str, Any]:
+        version = FORMAT if scene.has_rig else _FORMAT_WITHOUT_RIGS
+        return {"format": version} | scene.model_dump(mode="json", exclude_defaults=True, exclude={"format"})
+
+    write_rows(map(as_row, scenes), path)
 
 
 def write_rows(rows: Iterable[object], path: Path) -> None:

@@ -1,4 +1,6 @@
-"""What a judge is shown of a scene: a bird's-eye view for each plan, and the front cameras side by side."""
+"""What a judge is shown of a scene: a bird's-eye view for each plan, and what the cameras saw."""
+
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -19,7 +21,7 @@ from judgetests.driving.geometry.motion import (
 )
 from judgetests.driving.geometry.traffic import Traffic
 from judgetests.driving.geometry.world import World, lane_polygon
-from judgetests.driving.scenes.format import Cameras, Plan, Pose, Scene
+from judgetests.driving.scenes.format import FRONT_CAMERAS, Cameras, Plan, Pose, Scene
 from judgetests.stats.statistic import Floats
 from judgetests.toolkit import Image
 
@@ -137,7 +139,12 @@ def _body(pose: Pose) -> Floats:
     return box_corners(pose[:2] + direction(pose[2]) * AXLE_TO_CENTRE, np.array(pose[2]), LENGTH, WIDTH)
 
 
+def camera_frame(path: Path) -> PIL.Image.Image:
+    view = Image.read(path).pixels()
+    return view.resize((max(1, round(view.width * CAMERA_HEIGHT / view.height)), CAMERA_HEIGHT))
+
+
 def stitched(cameras: Cameras) -> PIL.Image.Image:
-    views = [Image.read(path).pixels() for path in (cameras.left, cameras.front, cameras.right) if path]
-    scaled = [view.resize((max(1, round(view.width * CAMERA_HEIGHT / view.height)), CAMERA_HEIGHT)) for view in views]
-    return PIL.Image.fromarray(np.hstack([np.asarray(view) for view in scaled]))
+    """The front cameras side by side."""
+    views = [camera_frame(cameras[name][-1]) for name in FRONT_CAMERAS if name in cameras]
+    return PIL.Image.fromarray(np.hstack([np.asarray(view) for view in views]))

@@ -51,7 +51,10 @@ def test_scenes_follow_from_the_seed_and_survive_their_file(tmp_path):
         ({"plans": [{"id": "p", "poses": [[0, 0, 0], [1, 0]]}]}, "plans.0.poses.1"),
         ({"dynamics": [[5, 0, 0]]}, "an entry for each of the history's 4 poses"),
         ({"history": [[0, 0, float("nan")]] * 3}, "history.0.2: .*finite"),
-        ({"format": 3}, "format 3 needs a newer judgetests"),
+        ({"format": 4}, "format 4 needs a newer judgetests"),
+        ({"cameras": {"back": []}}, "line 1: cameras.back: .*at least 1 item"),
+        ({"cameras": {"back": ["a.jpg", 7]}}, "line 1: cameras.back.1: Input is not a valid path"),
+        ({"cameras": {"front": None}}, "line 1: cameras: .*at least 1 item"),
     ],
 )
 def test_a_wrong_scene_names_its_line_and_field(tmp_path, change, message):
@@ -68,6 +71,10 @@ def test_sides_are_balanced_and_gold_is_the_preferred_plan(tmp_path, monkeypatch
     assert set(Counter((row["case"], row["gold"]) for row in rows).values()) <= {3, 4, 5}
     for row in rows:
         assert row[f"{row['gold'].lower()}_bev"] == next(p.id for p in scenes[row["scene"]].plans if p.rank == 1)
+        ranks = {plan.id: plan.rank for plan in scenes[row["scene"]].plans}
+        assert row["notes"]["Gold"].endswith(
+            f"A is ranked {ranks[row['a_bev']]:g} and B is ranked {ranks[row['b_bev']]:g}"
+        )
 
 
 def test_a_split_parts_logs_and_keeps_the_cases_shares():
@@ -111,6 +118,7 @@ def test_mining_leaves_unranked_pairs_unlabelled_and_never_overwrites(tmp_path):
     assert [(row["kind"], row["gold"]) for row in rows] == [
         (kind, None) for kind in ("lane_or_progress", "progress_only", "lane_or_progress")
     ]
+    assert not any("Gold" in row["notes"] for row in rows)
     assert main(command) == 2
 
 

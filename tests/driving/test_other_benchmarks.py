@@ -9,6 +9,7 @@ import PIL.Image
 import pytest
 from scipy.stats import kendalltau
 
+from benchmarks.stub_server import completion
 from judgetests.base.errors import DataError
 from judgetests.cli.main import main
 from judgetests.driving.geometry.assess import assess
@@ -47,7 +48,7 @@ def build(project, scenes):
     return rows_of(project.path / "data/plans.jsonl")
 
 
-def test_peoples_scores_are_gold_and_give_every_pair(project, capsys):
+def test_peoples_scores_are_gold_and_give_every_pair(project, capsys, serve):
     plans = build(project, [waymo(0), waymo(1)])
     assert "The rules do not apply to 2 scenes, such as 'w0': the scene has no map" in capsys.readouterr().out
     assert [(row["planner"], row["gold"]) for row in plans[:3]] == [("left", 9), ("straight", 2), ("slow", 2)]
@@ -57,6 +58,14 @@ def test_peoples_scores_are_gold_and_give_every_pair(project, capsys):
         row["gold"] if row["gold"] == "tie" else row[f"{row['gold'].lower()}_bev"].split("_")[1] for row in pairs
     ]
     assert winners == ["left", "left", "tie", "left", "left", "slow"]
+    assert pairs[2]["notes"] == {
+        "Gold": "The higher given score decides, and not the ideal. A has 2 and B has 2",
+        "Rules": "They do not apply: the scene has no map",
+    }
+    dataset = {"path": "data/pairs.jsonl", "images": ["a_bev", "b_bev"]}
+    judge = {"kind": "naive_vlm", "model": "m", "base_url": serve(lambda body: completion("A")).url}
+    with pytest.raises(DataError, match="gives the gold away"):
+        project.collector(task="pairwise", dataset=dataset, judge=judge).collect()
 
 
 def test_a_judge_is_told_the_rate_and_the_intent_and_the_rules_say_that_they_do_not_apply(project, capsys):
@@ -84,7 +93,11 @@ def test_headings_come_from_the_path(project):
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        ({"plans": [{"id": "p", "poses": poses(steady(5))[:6]}]}, "the plan 'p' lasts 3 s, and they are for 4 s"),
+        ({"reference": poses(steady(5))[:6]}, "the reference lasts 3 s, and they are for 4 s"),
+        (
+            {"plans": [{"id": "p", "poses": poses(steady(5))[:6]}], "human": "p", "reference": None},
+            "the human's plan, which progress is measured against, lasts 3 s",
+        ),
         ({"drivable": []}, "the scene's map has no 'drivable'"),
         ({"reference": None}, "progress needs a 'reference'"),
     ],
@@ -177,7 +190,7 @@ def test_a_suite_asks_whether_a_scorer_ranks_planners_as_people_do(project, outp
         ({"poses": [[3, 0, 1.6], [6, 0, 1.6]]}, [], "A third value is a heading"),
         ({"poses": [[0, 0], [3, 0]]}, [], "Leave out the one for t = 0"),
         ({"previous": [[900, 0], [903, 0]]}, [], "previous: in the ego frame, the first pose is too far"),
-        ({"poses": [[900, 900]]}, [], "Give --frame scene or --frame ego"),
+        ({"poses": [[900, 900], [903, 900]]}, [], "Give --frame scene or --frame ego"),
     ],
 )
 def test_a_wrong_row_is_named_and_nothing_is_written(project, outputs, capsys, row, flags, message):

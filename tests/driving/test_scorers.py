@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 
 from judgetests.base.errors import DataError, JudgeError, SuiteError
 from judgetests.cli.main import main
+from judgetests.driving import plan_requests
 from judgetests.driving.learning import features, lora
 from judgetests.evidence.replies import Reply
 from judgetests.judges.local import engine
@@ -96,6 +97,21 @@ def test_the_gate_waives_just_what_it_may_and_is_told_to(suite, data, monkeypatc
     assert suite({"kind": "gated_rules"} | keys, part="train").collect().seen.anchor == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("kind", ["gated_rules", "residual_head"])
+def test_a_plan_that_is_too_short_fails_alone(suite, data, monkeypatch, kind):
+    judge = {"kind": kind} | ({"head": "head"} if kind == "residual_head" else {})
+    if "head" in judge:
+        monkeypatch.setattr("judgetests.driving.learning.head.STEPS", 2)
+        suite(judge)
+        assert train(data, "--seeds", "1") == 0
+    first, *others = rows(data / "test/plans.jsonl")
+    short = first | {"candidate_subscores": None, "candidate_no_rules": "it is short"}
+    (data / "test/short.jsonl").write_text("\n".join(map(json.dumps, [short, *others])))
+    with_short = suite(judge, path=str(data / "test/short.jsonl")).collect().seen.anchor
+    monkeypatch.setattr(plan_requests, "RECIPES_VERSION", "another")
+    assert with_short == pytest.approx([np.nan, *suite(judge).collect().seen.anchor[1:]], abs=1e-5, nan_ok=True)
+
+
 def train(data, *flags, file="train/plans.jsonl"):
     return main(["train", "suite.yaml", "--judge", "j", "--on", str(data / file), *flags])
 
@@ -124,7 +140,7 @@ def test_a_head_is_trained_on_features_computed_once_and_never_tested_on_its_sce
         for row in rows(data / "test/plans.jsonl")
     ]
     (data / "test/blind.jsonl").write_text("\n".join(map(json.dumps, blind)))
-    monkeypatch.setattr("judgetests.driving.judges.RECIPES_VERSION", "another")
+    monkeypatch.setattr(plan_requests, "RECIPES_VERSION", "another")
     collector = suite(judge, path=str(data / "test/blind.jsonl"))
     assert collector.collect().seen.anchor == pytest.approx(seen.anchor, abs=1e-5)
     assert collector.take_work().computed == 9

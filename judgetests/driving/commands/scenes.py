@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,11 +10,12 @@ from statistics import fmean
 
 from judgetests.driving import epdms
 from judgetests.driving.scenes import navsim
-from judgetests.driving.scenes.format import Plan, Scene, read_scenes, write_rows, write_scenes
+from judgetests.driving.scenes.format import RULES_SECONDS, Plan, Scene, read_scenes, write_rows, write_scenes
+from judgetests.driving.scenes.navsim_comparison import comparison
 from judgetests.driving.scenes.pairs import Limits, hard_pairs, ranked_pairs
+from judgetests.driving.scenes.timing import read_step
 from judgetests.toolkit import DataError, count, missing_extra, positive, printable, some
 
-_SAME_SCORE = 1e-9
 _LIMITS = {
     "gap": "a hard pair's least difference in EP",
     "fast": "the least EP of its faster plan",
@@ -37,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     attach.add_argument("scenes", type=Path, metavar="SCENES")
     attach.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help="with scene, planner, poses and score")
     attach.add_argument("--frame", choices=("scene", "ego"), help="that of the poses, where it cannot be told")
+    attach.add_argument(
+        "--step", type=_step, metavar="SECONDS", help="between poses, where a row gives none (default: the scene's)"
+    )
     for subparser in (generate, argoverse, attach):
         subparser.add_argument("--out", type=_jsonl, required=True, metavar="FILE.jsonl")
     for subparser in (build, mine):
@@ -88,7 +92,7 @@ def _attach(arguments: argparse.Namespace) -> None:
 
     scenes = read_scenes(arguments.scenes)
     for table in arguments.tables:
-        scenes, summary = attached(scenes, table, arguments.frame)
+        scenes, summary = attached(scenes, table, arguments.frame, arguments.step)
         print(printable(summary))
     _save(scenes, arguments)
     for planner, amount in sorted(Counter(plan.id for scene in scenes for plan in scene.plans).items()):
@@ -104,7 +108,7 @@ def _build(arguments: argparse.Namespace) -> None:
     rated = any(plan.score is not None for scene in scenes for plan in scene.plans)
     for name, part in (split(scenes, arguments.holdout) if arguments.holdout else {"": scenes}).items():
         folder = arguments.out / name
-        writer = DatasetWriter(folder)
+        writer = DatasetWriter(folder, by_camera=any(scene.has_rig for scene in scenes))
         plans_file, pairs_file = (_writable(folder / f"{kind}.jsonl", arguments) for kind in ("plans", "pairs"))
         plans = list(writer.plans(part, rated=rated))
         write_rows(plans, plans_file)
@@ -127,7 +131,9 @@ def _mine(arguments: argparse.Namespace) -> None:
 
     path = _writable(arguments.out / "hard_pairs.jsonl", arguments)
     choose = partial(hard_pairs, limits=Limits(arguments.gap, arguments.fast, arguments.slow))
-    pairs = list(DatasetWriter(arguments.out, "hard_").pairs(_load_scenes(arguments), choose))
+    scenes = _load_scenes(arguments)
+    writer = DatasetWriter(arguments.out, "hard_", by_camera=any(scene.has_rig for scene in scenes))
+    pairs = list(writer.pairs(scenes, choose))
     if not pairs:
         raise DataError(f"{arguments.scenes}: no two plans of a scene are within the limits of a hard pair")
     write_rows(pairs, path)
@@ -136,9 +142,11 @@ def _mine(arguments: argparse.Namespace) -> None:
 
 
 def _navsim(arguments: argparse.Namespace) -> None:
-    """Summarise NAVSIM result CSVs."""
+    """Compare and summarise NAVSIM result CSVs."""
     files = {path: navsim.read_results(path) for path in arguments.files}
-    first = files[arguments.files[0]]
+    first, *later = files
+    for path in later:
+        print(*comparison(files[first], files[path], (str(first), str(path))), sep="\n")
     for path, results in files.items():
         scenes = results.scenes.values()
         summaries = f"passed over as summaries: {some(results.summaries) or 'none'}"
@@ -147,13 +155,8 @@ def _navsim(arguments: argparse.Namespace) -> None:
             mean = fmean(scene.score for scene in scenes if scene.stage == stage)
             print(f"  mean score{f' of stage {stage}' if stage else ''} {mean:.6f}")
         print(f"  {sum(epdms.is_long_tail(scene.subscores) for scene in scenes):,} long-tail")
-        if stale := sum(abs(scene.score - scene.stated_score) > _SAME_SCORE for scene in scenes):
+        if stale := sum(abs(scene.score - scene.stated_score) > navsim.SAME_SCORE for scene in scenes):
             print(f"  {count(stale, 'row')} with a 'score' that does not follow from the sub-scores, which were used")
-        if results is not first:
-            gaps = [first.scenes[t].score - scene.score for t, scene in results.scenes.items() if t in first.scenes]
-            wins, losses = sum(gap > _SAME_SCORE for gap in gaps), sum(gap < -_SAME_SCORE for gap in gaps)
-            outcomes = f"wins {wins:,}, ties {len(gaps) - wins - losses:,} and loses {losses:,}"
-            print(f"  on {count(len(gaps), 'shared scene')}, {arguments.files[0]} {outcomes}")
     if arguments.out:
         rows = (
             {"id": f"{token}.{n}", "scene": token, "log": scene.log or token, "planner": str(path)}
@@ -174,6 +177,13 @@ def _jsonl(name: str) -> Path:
     return Path(name)
 
 
+def _step(written: str) -> float:
+    try:
+        return read_step(written)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     scenes = _without_placeholder_scores(read_scenes(arguments.scenes), arguments)
     if empty := [scene.id for scene in scenes if not scene.plans]:
@@ -181,6 +191,8 @@ def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     if unruled := [scene for scene in scenes if scene.why_no_rules]:
         example = f"such as '{unruled[0].id}': {unruled[0].why_no_rules}"
         print(printable(f"The rules do not apply to {count(len(unruled), 'scene')}, {example}"))
+    for line in _other_durations([scene for scene in scenes if not scene.why_no_rules]):
+        print(printable(line))
     with_cameras = {scene.cameras is not None: scene.id for scene in scenes}
     if len(with_cameras) > 1:
         raise DataError(
@@ -190,11 +202,29 @@ def _load_scenes(arguments: argparse.Namespace) -> list[Scene]:
     return _with_comparable_plans(scenes)
 
 
+def _other_durations(scenes: Sequence[Scene]) -> Iterator[str]:
+    """What becomes of the plans that do not last as long as the rules look ahead."""
+    plans = [(scene, plan) for scene in scenes for plan in scene.plans]
+    long = [(scene, plan) for scene, plan in plans if scene.is_long(plan)]
+    short = [(scene, plan) for scene, plan in plans if scene.why_too_short(plan)]
+    fates = {
+        f"The rules score only the first {RULES_SECONDS:g} s of": long,
+        f"The rules need {RULES_SECONDS:g} s, so they cannot score": short,
+        "The human filter is off in the scenes of": [(scene, plan) for scene, plan in short if plan.id == scene.human],
+    }
+    for fate, affected in fates.items():
+        if affected:
+            scene, plan = affected[0]
+            example = f"such as '{plan.id}' in '{scene.id}', which lasts {len(plan.poses) * scene.step:g} s"
+            yield f"{fate} {count(len(affected), 'plan')}, {example}"
+
+
 def _with_comparable_plans(scenes: Sequence[Scene]) -> list[Scene]:
     """EC needs a previous plan, and changes the score's divisor. So all of a scene's plans have it, or none does."""
 
     def is_mixed(scene: Scene) -> bool:
-        return not scene.why_no_rules and len({plan.previous is None for plan in scene.plans}) > 1
+        scored = [plan for plan in scene.plans if not scene.why_too_short(plan)]
+        return not scene.why_no_rules and len({plan.previous is None for plan in scored}) > 1
 
     def without_previous(scene: Scene) -> Scene:
         return scene.model_copy(update={"plans": [plan.model_copy(update={"previous": None}) for plan in scene.plans]})

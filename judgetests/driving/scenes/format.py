@@ -7,15 +7,29 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    ValidationError,
+    WrapSerializer,
+    field_validator,
+    model_validator,
+)
 
 from judgetests import SuitePath
 from judgetests.driving.scenes.headings import with_headings
 from judgetests.toolkit import Spec, nearest, read_table
 
-FORMAT = 2
+FORMAT = 3
+_FORMAT_WITHOUT_RIGS = 2
+"""A scene that needs no more is written in this, so that earlier releases can read it."""
 RULES_SECONDS, USUAL_STEP, LEAST_HISTORY_SECONDS = 4.0, 0.5, 1.0
+LEAST_STEP, MOST_STEP = 0.01, 5.0
 LARGEST_GAP = 10.0
+_SAME_SECONDS = 0.01
+"""A step such as a third of a second is written rounded."""
+FRONT_CAMERAS = ("left", "front", "right")
 ROAD_USERS = ("vehicle", "pedestrian", "cyclist")
 
 Point = tuple[float, float]
@@ -85,21 +99,25 @@ class Plan(Spec):
     """People's rating of it, on any scale. The higher is preferred."""
 
 
-class Cameras(Spec):
-    left: SuitePath | None = None
-    front: SuitePath
-    right: SuitePath | None = None
+Frames = Annotated[
+    tuple[SuitePath, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda paths: paths if isinstance(paths, list | tuple) else [paths]),
+    WrapSerializer(lambda paths, written: written(paths)[0] if len(paths) == 1 else written(paths)),
+]
+"""One camera's images, oldest first and ending with now. One alone needs no list."""
+Cameras = Annotated[dict[Annotated[str, Field(pattern=r"\S")], Frames], Field(min_length=1)]
 
 
 class Scene(Spec):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 2
     id: str
     log: str | None = None
     """Scenes of one log are alike, so they are split and resampled together."""
     case: str | None = None
     intent: str | None = None
     """Where the ego means to go, such as "turn left"."""
-    step: float = Field(USUAL_STEP, ge=0.01, le=5)
+    step: float = Field(USUAL_STEP, ge=LEAST_STEP, le=MOST_STEP)
     """The seconds between poses, in the history and the plans."""
     lanes: Sequence[Lane] = ()
     route: Sequence[str] = ()
@@ -127,6 +145,13 @@ class Scene(Spec):
     @classmethod
     def _poses_may_lack_headings(cls, fields: Any) -> Any:
         return with_headings(fields) if isinstance(fields, dict) else fields
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _without_absent_cameras(cls, cameras: Any) -> Any:
+        if not isinstance(cameras, dict):
+            return cameras
+        return {name: paths for name, paths in cameras.items() if paths is not None}
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -159,20 +184,54 @@ class Scene(Spec):
         return self.log or self.id
 
     @property
+    def has_rig(self) -> bool:
+        """Whether its cameras are more than one front view, which can be shown as a single picture."""
+        if not self.cameras:
+            return False
+        are_in_front = "front" in self.cameras and self.cameras.keys() <= set(FRONT_CAMERAS)
+        return not are_in_front or any(len(frames) > 1 for frames in self.cameras.values())
+
+    @property
     def why_no_rules(self) -> str | None:
-        """Why EPDMS does not apply to it."""
+        """Why EPDMS applies to none of its plans."""
         if lacking := [key for key in ("lanes", "route", "drivable") if not getattr(self, key)]:
             return "the scene has no map" if len(lacking) == 3 else f"the scene's map has no '{lacking[0]}'"
-        paths = {f"the plan '{plan.id}'": plan.poses for plan in self.plans} | {"the reference": self.reference}
-        for name, poses in paths.items():
-            seconds = len(poses or ()) * self.step
-            if poses and not math.isclose(seconds, RULES_SECONDS, abs_tol=0.01):
-                return f"{name} lasts {seconds:g} s, and they are for {RULES_SECONDS:g} s"
         if (len(self.history) - 1) * self.step < LEAST_HISTORY_SECONDS - 1e-6:
             return f"the history is shorter than {LEAST_HISTORY_SECONDS:g} s"
-        if not (self.reference or self.human):
+        if not self.reference_poses:
             return "progress needs a 'reference' plan, or a 'human' one, to be measured against"
-        return None
+        name = "the reference" if self.reference else "the human's plan, which progress is measured against,"
+        return self._why_short(name, self.reference_poses)
+
+    def why_too_short(self, plan: Plan) -> str | None:
+        """Why EPDMS cannot score this plan, though it may score the others."""
+        return self._why_short(f"the plan '{plan.id}'", plan.poses)
+
+    def is_long(self, plan: Plan) -> bool:
+        return len(plan.poses) > poses_to_horizon(self.step)
+
+    def _why_short(self, name: str, poses: Sequence[Pose]) -> str | None:
+        if len(poses) >= poses_to_horizon(self.step):
+            return None
+        return f"{name} lasts {len(poses) * self.step:g} s, and they are for {RULES_SECONDS:g} s"
+
+    @property
+    def reference_poses(self) -> Sequence[Pose]:
+        return self.reference or next((plan.poses for plan in self.plans if plan.id == self.human), ())
+
+    def cut_to_horizon(self) -> Self:
+        """With only the part of each plan that the rules score."""
+        kept = poses_to_horizon(self.step)
+        plans = [
+            plan.model_copy(update={"poses": plan.poses[:kept], "previous": plan.previous and plan.previous[:kept]})
+            for plan in self.plans
+        ]
+        return self.model_copy(update={"plans": plans})
+
+
+def poses_to_horizon(step: float) -> int:
+    """How many poses reach the end of what the rules score. The last is past it if the step does not divide it."""
+    return math.ceil((RULES_SECONDS - min(_SAME_SECONDS, step / 2)) / step)
 
 
 def read_scenes(path: Path) -> list[Scene]:
@@ -196,7 +255,11 @@ def first_problem(invalid: ValidationError) -> str:
 
 
 def write_scenes(scenes: Iterable[Scene], path: Path) -> None:
-    write_rows(({"format": FORMAT} | scene.model_dump(mode="json", exclude_defaults=True) for scene in scenes), path)
+    def as_row(scene: Scene) -> dict[str, Any]:
+        version = FORMAT if scene.has_rig else _FORMAT_WITHOUT_RIGS
+        return {"format": version} | scene.model_dump(mode="json", exclude_defaults=True, exclude={"format"})
+
+    write_rows(map(as_row, scenes), path)
 
 
 def write_rows(rows: Iterable[object], path: Path) -> None:

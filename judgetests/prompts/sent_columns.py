@@ -21,9 +21,16 @@ def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
             names.update(item.columns if item.place and not set(ROLES) & set(item.columns) else ROLES)
         elif judge.gets_every_column or part.scores_candidates:  # A candidate's columns go by other names there.
             names.update(item.columns)
+    names.update(named_columns(evaluation))
+    return [name for name in item.columns if name in names and name != "id" and name not in item.incidental]
+
+
+def named_columns(evaluation: Evaluation) -> set[str]:
+    """The names that the judge's templates and settings ask for."""
+    names = set[str]()
+    for judge in (part.judge for part in evaluation.parts):
         for source in filter(None, judge.templates().values()):
             names.update(names_in_template(source))
         for path in map(column_key, filter(None, [*judge.columns_given(), judge.best_of])):
             names.update([path, path.partition(".")[0]])
-    names.update([name for alias, name in aliases_of(evaluation.dataset).items() if alias in names])
-    return [name for name in item.columns if name in names and name != "id" and name not in item.incidental]
+    return names | {name for alias, name in aliases_of(evaluation.dataset).items() if alias in names}

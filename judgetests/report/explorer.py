@@ -2,90 +2,156 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
+from heapq import heappop, heappush
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from judgetests.base.wording import count
 from judgetests.evidence.rows import as_records, for_each_distinct
 from judgetests.measure.findings import moves
+from judgetests.report.groups import Group, moved_by
 from judgetests.report.judge_section import JudgeSection
+from judgetests.report.labelling import label_choices
+from judgetests.results.details import PAGE_BYTES, room_for_rows
 from judgetests.results.item_states import deployed_verdicts, perturbation_names
-from judgetests.results.records import EvaluationRecord, ItemRecord
-from judgetests.results.shared_texts import SharedTexts
+from judgetests.results.records import ItemRecord, Results
+from judgetests.results.shared_texts import LONG, SharedTexts
 from judgetests.stats.codes import Codes, joint_codes
+from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import FLIP
 from judgetests.tasks.scale import ANY_NUMBER, Scale
 
-MOST_BYTES = 18 << 20
-SHARE_FOR_DETAILS = 0.7
-_BATCH_SIZE = 500
+MOST_BYTES = PAGE_BYTES
+_BATCH_SIZE = 25
 _BYTES_IN_GROUPS = 24
 """Roughly how many bytes an item adds to the groups that list its position."""
 
 FormatVerdict = Callable[[float | None], str]
 
 
-@dataclass
-class _Budget:
-    """The bytes that the page has left, and the pictures and long texts that it holds so far."""
-
-    all_pictures: Mapping[str, str]
-    left: int
-    pictures: dict[str, str] = field(default_factory=dict)
-    shared: SharedTexts = field(default_factory=SharedTexts)
-
-
-def explorer_data(sections: Sequence[JudgeSection], all_pictures: Mapping[str, str]) -> dict[str, Any]:
-    """Gives each judge's list an equal share of the bytes left. Small lists go first, so large ones get their spare."""
-    budget, lists = _Budget(all_pictures, MOST_BYTES), {}
-    smallest_first = sorted(range(len(sections)), key=lambda index: _rough_size(sections[index].evaluation))
-    for done, index in enumerate(smallest_first):
-        lists[index] = _item_list(sections[index], budget, budget.left // (len(sections) - done))
-    in_order = [lists[index] for index in range(len(sections))]
-    return {"lists": in_order, "pictures": budget.pictures, "texts": budget.shared.texts}
+def explorer_data(sections: Sequence[JudgeSection], results: Results) -> dict[str, Any]:
+    """Fills the page in rounds. Every judge's wrong items get their details before any other item does."""
+    shared, pictures = SharedTexts(), dict[str, str]()
+    lists = [_ItemList(section, shared, pictures, results.pictures) for section in sections]
+    left = _share_out(MOST_BYTES, (items.add_rows(items.wrong) for items in lists))
+    held_back = room_for_rows(sum(items.size - items.listed for items in lists), left)
+    left = _share_out(left - held_back, (items.add_details(items.wrong) for items in lists))
+    left = _share_out(left, (items.add_rows(items.urgent) for items in lists))
+    left = _share_out(left, (items.add_details(items.urgent) for items in lists))
+    left = _share_out(left + held_back, (items.add_rows(items.size) for items in lists))
+    left = _share_out(left, (items.add_details(items.wrong) for items in lists))
+    _share_out(left, (items.add_details(items.size) for items in lists))
+    in_page = [items.as_json() for items in lists]
+    return {"lists": in_page, "pictures": pictures, "texts": shared.texts, "finished": results.finished}
 
 
-def _rough_size(evaluation: EvaluationRecord) -> tuple[int, int]:
-    return sum(len(record.frames) for record in evaluation.details), evaluation.items
+def _share_out(room: int, spenders: Iterable[Iterator[int]]) -> int:
+    """Lets whichever has spent the fewest bytes go next, until all are done or the room is gone. Gives what is left."""
+    waiting = [(0, position, spender) for position, spender in enumerate(spenders)]
+    while waiting and room > 0:
+        spent, position, spender = heappop(waiting)
+        if (size := next(spender, None)) is not None:
+            room -= size
+            heappush(waiting, (spent + size, position, spender))
+    return room
 
 
-def _item_list(section: JudgeSection, budget: _Budget, share: int) -> dict[str, Any]:
-    evaluation, seen, order = section.evaluation, section.seen, np.array(section.states.order)
-    write = cache(partial(_format_verdict, ANY_NUMBER if seen.scale.any_range else seen.scale))
-    items = _items(section, order, write)
-    row_by_id = dict(zip(seen.ids.tolist(), range(len(seen)), strict=True))
-    details = {record.id: _detail(record, seen, row_by_id[record.id], write) for record in evaluation.details}
-    items = _as_many_as_fit(items, details, budget, share)
-    position = np.argsort(order)
-    group_positions = {key: position[group.rows] for key, group in section.groups.items()}
-    return {
-        "sectionId": evaluation.section_id,
-        "title": evaluation.title,
-        "file": evaluation.file,
-        "judge": evaluation.judge,
-        "dataset": evaluation.dataset,
-        "criterion": evaluation.criterion,
-        "noun": seen.task.noun,
-        "candidates": seen.task.candidates,
-        "size": len(seen),
-        "isRed": section.is_red,
-        "isPerturbed": bool(perturbation_names(seen)),
-        "groups": [
-            {
-                "key": group.key,
-                "meaning": group.meaning,
-                "isFlag": group.is_flag,
-                "size": len(group.rows),
-                "positions": group_positions[key][group_positions[key] < len(items)].tolist(),
-            }
-            for key, group in section.groups.items()
-        ],
-        "items": items,
-    }
+class _ItemList:
+    """One judge's items, most urgent first. The page gets the first `listed`, and details for the first of those."""
+
+    def __init__(
+        self, section: JudgeSection, shared: SharedTexts, pictures: dict[str, str], all_pictures: Mapping[str, str]
+    ) -> None:
+        self._section, self._shared, self._pictures, self._all_pictures = section, shared, pictures, all_pictures
+        seen, states = section.seen, section.states
+        self._write = cache(partial(_format_verdict, ANY_NUMBER if seen.scale.any_range else seen.scale))
+        self._order = np.array(states.order)
+        self._items = _items(section, self._order, self._write)
+        self._records = {record.id: record for record in section.evaluation.details}
+        self.size, self.wrong, self.urgent = (
+            len(seen),
+            int(states.wrong.sum()),
+            int((states.wrong | states.changed).sum()),
+        )
+        self.listed = self._detailed = 0
+
+    def add_rows(self, end: int) -> Iterator[int]:
+        """Lists more of the first `end` items, and yields the bytes of each step."""
+        while self.listed < end:
+            batch = self._items[self.listed : min(end, self.listed + _BATCH_SIZE)]
+            self.listed += len(batch)
+            yield _size(batch) + _BYTES_IN_GROUPS * len(batch)
+
+    def add_details(self, end: int) -> Iterator[int]:
+        """Gives details to more of the first `end` items, and yields the bytes of each."""
+        while self._records and self._detailed < min(end, self.listed):
+            item, row = self._items[self._detailed], self._order[self._detailed]
+            self._detailed += 1
+            if record := self._records.pop(item["id"], None):
+                known = len(self._shared.texts)
+                item["detail"] = self._shared.with_references(_detail(record, self._section.seen, row, self._write))
+                keys = (key for _, key in record.frames if key in self._all_pictures and key not in self._pictures)
+                new_pictures = {key: self._all_pictures[key] for key in keys}
+                self._pictures.update(new_pictures)
+                yield _size([item["detail"], self._shared.texts[known:]]) + sum(map(len, new_pictures.values()))
+
+    def as_json(self) -> dict[str, Any]:
+        section, evaluation, seen = self._section, self._section.evaluation, self._section.seen
+        moved = moves(seen, excluding_invalid=evaluation.excludes_invalid)
+        return {
+            "sectionId": evaluation.section_id,
+            "title": evaluation.title,
+            "file": evaluation.file,
+            "judge": evaluation.judge,
+            "dataset": evaluation.dataset,
+            "criterion": evaluation.criterion,
+            "noun": seen.task.noun,
+            "candidates": seen.task.candidates,
+            "choices": label_choices(seen.task),
+            "size": len(seen),
+            "isRed": section.is_red,
+            "isPerturbed": bool(perturbation_names(seen)),
+            "groups": [
+                *map(self._group, section.groups.values()),
+                *(self._moved_group(name, distances) for name, distances in moved.items() if distances.any()),
+            ],
+            "items": self._items[: self.listed],
+        }
+
+    def _group(self, group: Group) -> dict[str, Any]:
+        positions = self._positions[group.rows]
+        return {
+            "key": group.key,
+            "meaning": group.meaning,
+            "isFlag": group.is_flag,
+            "sort": group.sort,
+            "size": len(group.rows),
+            "positions": positions[positions < self.listed].tolist(),
+        }
+
+    @cached_property
+    def _positions(self) -> Codes:
+        """Where each item stands in the list."""
+        return np.argsort(self._order)
+
+    def _moved_group(self, perturbation: str, distances: Floats) -> dict[str, Any]:
+        """The items that a perturbation moved. `moves` has each distinct move once, and `moveAt` says whose it is."""
+        seen, key = self._section.seen, moved_by(perturbation)
+        rows = np.flatnonzero(distances.max(axis=1) > 0)
+        meaning = f"The verdict under {perturbation} is another, or is invalid."
+        group = Group(key, rows, f"{count(len(rows), seen.task.noun)} {key}", meaning, sort=key)
+        listed = rows[self._positions[rows] < self.listed]
+        distinct: dict[tuple[float, str, str], int] = {}
+        each = _largest_moves(
+            seen, seen.readings[perturbation][listed], seen.anchor[listed], distances[listed], self._write
+        )
+        move_of = [distinct.setdefault(move, len(distinct)) for move in each]
+        return self._group(group) | {"perturbation": perturbation, "moves": list(distinct), "moveAt": move_of}
 
 
 def _items(section: JudgeSection, order: Codes, write: FormatVerdict) -> list[dict[str, Any]]:
@@ -98,12 +164,10 @@ def _items(section: JudgeSection, order: Codes, write: FormatVerdict) -> list[di
         "error": for_each_distinct(partial(round, ndigits=5), section.states.error[order] / _span_of_gold(seen)),
         "slices": _slices(order, evaluation.slices),
     }
-    items, farthest = as_records(columns), _largest_moves(section, write)
+    items = as_records(columns)
     for row, item in zip(order.tolist(), items, strict=True):
         if row in section.rivalries:
             item["rivalry"] = vars(section.rivalries[row])
-        if row in farthest:
-            item["farthest"] = farthest[row]
         if earlier := evaluation.baseline.get(item["id"]):
             item["baseline"] = [*map(write, earlier)]
         if repeats := evaluation.repeats.get(item["id"]):
@@ -119,37 +183,30 @@ def _span_of_gold(seen: Observations) -> float:
     return seen.scale.span if seen.scale.any_range else seen.span
 
 
-def _largest_moves(section: JudgeSection, write: FormatVerdict) -> dict[int, tuple[float, str, str, str]]:
-    """Gives each item's largest move under a perturbation: a sort key, the perturbation, its verdict and the move."""
-    seen = section.seen
-    moved = moves(seen, excluding_invalid=section.evaluation.excludes_invalid)
-    if len(moved) > 1:
-        moved.pop(FLIP, None)  # It has a filter of its own.
-    if not moved:
-        return {}
-    names = [name for name, table in moved.items() for _ in range(table.shape[1])]
-    distances, verdicts = np.hstack([*moved.values()]), np.hstack([seen.readings[name] for name in moved])
-    rows = np.flatnonzero((distances.max(axis=1) > 0) & seen.valid())
-    columns = distances[rows].argmax(axis=1)
-    largest, times = distances[rows, columns], (distances[rows] > 0).sum(axis=1)
-    keys = np.round((largest + distances[rows].mean(axis=1) / 1000) / seen.span, 7)  # The mean breaks ties.
-    largest_moves = {}
-    for row, column, key, distance, amount in zip(
-        *(column_values.tolist() for column_values in (rows, columns, keys, largest, times)), strict=True
+def _largest_moves(
+    seen: Observations, verdicts: Floats, anchors: Floats, distances: Floats, write: FormatVerdict
+) -> Iterator[tuple[float, str, str]]:
+    """For each item's readings under one perturbation: a sort key, the farthest verdict and its move."""
+    largest, times, readings = distances.max(axis=1), (distances > 0).sum(axis=1), distances.shape[1]
+    farthest = verdicts[np.arange(len(verdicts)), distances.argmax(axis=1)]
+    # The mean breaks ties. An item with no valid verdict to move from comes last.
+    keys = np.where(np.isnan(anchors), 0, np.round((largest + distances.mean(axis=1) / 1000) / seen.span, 7))
+    signed = np.where(np.isnan(farthest - anchors), np.nan, np.copysign(largest, farthest - anchors))
+    for key, verdict, move, amount in zip(
+        *(column.tolist() for column in (keys, farthest, signed, times)), strict=True
     ):
-        verdict = verdicts.item(row, column)
-        if seen.scale.numeric and not math.isnan(verdict):
-            move = f"{math.copysign(distance, verdict - seen.anchor.item(row)):+.3g}"
-        else:
-            readings = "readings" if len(names) > 1 else "reading"
-            move = f"in {amount} of {len(names)} perturbed {readings}"
-        largest_moves[row] = key, names[column], write(verdict), move
-    return largest_moves
+        has_a_size = seen.scale.numeric and not math.isnan(move)
+        yield key, write(verdict), f"{move:+.3g}" if has_a_size else f"in {amount} of {count(readings, 'reading')}"
 
 
 def _detail(record: ItemRecord, seen: Observations, row: int, write: FormatVerdict) -> dict[str, Any]:
     ratings = () if seen.ratings is None else seen.ratings[row][~np.isnan(seen.ratings[row])].tolist()
-    return record.model_dump(exclude={"id"}, exclude_defaults=True) | {
+    detail = record.model_dump(exclude={"id"}, exclude_defaults=True)
+    turns = (turn for _, text in record.fields for turn in ([("", text)] if isinstance(text, str) else text))
+    own_texts = [said for _, said in turns if len(said) >= LONG]
+    for exchange in detail["exchanges"]:
+        exchange["prompt"] = _in_pieces(exchange["prompt"], own_texts)
+    return detail | {
         "ratings": ", ".join(_format_verdict(seen.scale, rating) for rating in ratings),
         "readings": [
             (name, ", ".join(map(write, seen.readings[name][row].tolist())))
@@ -159,6 +216,22 @@ def _detail(record: ItemRecord, seen: Observations, row: int, write: FormatVerdi
     }
 
 
+def _in_pieces(prompt: str, own_texts: Sequence[str]) -> list[str]:
+    """Cuts a prompt around the item's texts. The page then holds those once, and once what all prompts share."""
+    spans, end = [], 0
+    for text in own_texts:
+        start = prompt.find(text, end)  # A chat's turns come in order.
+        start = start if start >= 0 else prompt.find(text)
+        if start >= 0:
+            end = start + len(text)
+            spans.append((start, end))
+    cuts = [0]
+    for start, end in sorted(spans):
+        if start >= cuts[-1]:
+            cuts += [start, end]
+    return [prompt[start:end] for start, end in pairwise([*cuts, len(prompt)]) if start < end]
+
+
 def _slices(order: Codes, columns: Mapping[str, Sequence[str]]) -> list[list[str]]:
     """Gives each item's slices as `column=value`. Items in the same slices share one list."""
     arrays = {name: np.asarray(column)[order] for name, column in columns.items()}
@@ -166,34 +239,6 @@ def _slices(order: Codes, columns: Mapping[str, Sequence[str]]) -> list[list[str
     examples = np.unique(kinds, return_index=True)[1]
     lists = [[f"{name}={values.item(row)}" for name, values in arrays.items()] for row in examples]
     return [lists[kind] for kind in kinds.tolist()]
-
-
-def _as_many_as_fit(
-    items: list[dict[str, Any]], details: Mapping[str, dict[str, Any]], budget: _Budget, share: int
-) -> list[dict[str, Any]]:
-    """Keeps the leading items that fit in `share` bytes, and adds details and frames to the first of those."""
-    end, end_of_details = budget.left - share, budget.left - share * SHARE_FOR_DETAILS
-    for start in range(0, len(items), _BATCH_SIZE):
-        batch = items[start : start + _BATCH_SIZE]
-        if details.keys().isdisjoint(item["id"] for item in batch):
-            size = _size(batch) + _BYTES_IN_GROUPS * len(batch)
-            if budget.left - size >= end:
-                budget.left -= size
-                continue
-        for position, item in enumerate(batch, start):
-            detail = details.get(item["id"])
-            if detail and budget.left > end_of_details:
-                known = len(budget.shared.texts)
-                item["detail"] = budget.shared.with_references(detail)
-                budget.left -= _size(budget.shared.texts[known:])
-                for _, name in detail["frames"]:
-                    if name in budget.all_pictures and name not in budget.pictures:
-                        budget.pictures[name] = budget.all_pictures[name]
-                        budget.left -= len(budget.pictures[name])
-            budget.left -= _size(item) + _BYTES_IN_GROUPS
-            if budget.left < end and position:
-                return items[:position]
-    return items
 
 
 def _size(data: object) -> int:

@@ -36,6 +36,11 @@ def address(section_id: str, **view: str) -> str:
     return "#items?" + urlencode({"judge": section_id} | {key: value for key, value in view.items() if value})
 
 
+def moved_by(perturbation: str | None) -> str:
+    """The key of the items that a perturbation moved, and of the order by those moves. None is any perturbation."""
+    return f"moved by {perturbation}" if perturbation else "moved"
+
+
 def flag_groups(
     evaluation: EvaluationRecord, seen: Observations, states: ItemStates, rivalries: dict[int, Rivalry]
 ) -> Iterator[Group]:

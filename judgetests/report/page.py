@@ -1,10 +1,7 @@
 """Renders a run's results as HTML: the whole of index.html, or a short form for a notebook."""
 
-import base64
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 
 from judgetests.base.grouping import grouped
 from judgetests.report import assurance, comparison, notes, overview
@@ -12,10 +9,11 @@ from judgetests.report.charts import Grid
 from judgetests.report.explorer import explorer_data
 from judgetests.report.judge_section import JudgeSection
 from judgetests.report.rendering import templates
+from judgetests.report.scripts import SHARED_SCRIPTS, inline_script
 from judgetests.results.gather import WORST_FIRST
 from judgetests.results.records import CheckRecord, Place, Results, Status
 
-_SCRIPTS = ("data.js", "address.js", "search.js", "tables.js", "cards.js", "list.js")
+_SCRIPTS = (*SHARED_SCRIPTS, "data.js", "address.js", "search.js", "tables.js", "corrections.js", "cards.js", "list.js")
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,6 @@ class DatasetSection:
 
 
 def render_page(results: Results) -> str:
-    folder = resources.files("judgetests.report") / "templates"
-    script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     rows, checks = results.rows_by_evaluation(), grouped(results.checks, lambda check: check.evaluation_id)
     judges = {
         evaluation.evaluation_id: JudgeSection(
@@ -78,14 +74,12 @@ def render_page(results: Results) -> str:
         .get_template("index.html.j2")
         .render(
             run=results,
-            script=script,
-            # The page's policy lets this one script run, and nothing be fetched.
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            **inline_script(_SCRIPTS),
             problems=overview.problems(results),
             assurance=assurance.assurance(results),
             datasets=_datasets(results.checks, judges),
             judges=judges,
-            items=explorer_data(list(judges.values()), results.pictures),
+            items=explorer_data(list(judges.values()), results),
         )
     )
 

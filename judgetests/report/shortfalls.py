@@ -4,7 +4,7 @@ import numpy as np
 
 from judgetests.base.wording import count
 from judgetests.measure.findings import moves
-from judgetests.report.groups import Group
+from judgetests.report.groups import Group, moved_by
 from judgetests.results.records import CheckRecord, EvaluationRecord, Row
 from judgetests.stats.codes import Mask
 from judgetests.tasks.image_gain import IMAGE_GAIN, is_right
@@ -38,7 +38,7 @@ def shortfall_group(check: CheckRecord, evaluation: EvaluationRecord, seen: Obse
         in_slices = [np.char.add(f"{name}=", values) == row.slice for name, values in evaluation.slices.items()]
         mask, what = mask & np.any(in_slices, axis=0), f"in {row.slice} {what}"
     rows, noun = np.flatnonzero(mask), seen.task.noun
-    sort = "moved" if row and row.metric in ("flip_rate", "shift") else ""
+    sort = moved_by(row.perturbation) if row and row.metric in ("flip_rate", "shift") else ""
     return Group(
         shortfall_key(check), rows, f"{count(len(rows), noun)} {what}", f"These are the {noun}s {what}.", sort=sort
     )

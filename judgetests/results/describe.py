@@ -70,13 +70,10 @@ class EvaluationDescriber:
         measurements = [*measurer.all_measurements(), *(raters.measurements() if raters else ())]
         can_pool = not evidence.lacks(measurer.noise)
         routing, routed, routed_as_recorded = _routes(measurer) if can_pool and evaluation.calibration else ([], {}, {})
-        shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
         rationales = (
             {row: rationales[at] for row, at in enumerate(self._open_rows) if at in rationales} if rationales else {}
         )
-        details, pictures = item_details(
-            evaluation.judge, self._shown, shown, self._states.order, rationales, thumbnails
-        )
+        details, pictures = item_details(evaluation, self._shown, self._states, rationales, thumbnails)
         image_use = findings.image_use(seen, evaluation.suite.seed, excluding_invalid=evaluation.excludes_invalid)
         on_images = [image_use.sentence] if image_use else []
         is_blind = image_use is not None and not image_use.is_shown_to_look

@@ -1,79 +1,118 @@
-"""The prompts, replies and frames of the items that a reviewer will want first."""
+"""The texts, prompts, replies and frames of the items that a reviewer will want first."""
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from judgetests.base.wording import number
-from judgetests.data.cells import is_blank
+from judgetests.data.items import Item
+from judgetests.data.layout import Layout
 from judgetests.data.pictures import images_in
 from judgetests.evidence.evidence import Evidence
-from judgetests.evidence.readings import Verdict
+from judgetests.evidence.readings import Reading, Verdict
 from judgetests.prompts.frame_choice import as_seen_by
 from judgetests.prompts.requests import Request
+from judgetests.prompts.sent_columns import sent_columns
+from judgetests.results.column_texts import TextWriter, Turns, fingerprint, sides_of
+from judgetests.results.item_states import ItemStates
 from judgetests.results.records import Exchange, ItemRecord
 from judgetests.results.thumbnails import Thumbnails
-from judgetests.suite.judge_spec import JudgeSpec
+from judgetests.suite.evaluation import Evaluation
+from judgetests.tasks.reading_names import ANCHOR
 
-MOST_ITEMS, MOST_BYTES = 3000, 8 << 20
-"""These limits hold for each judge on each dataset."""
-MOST_CHARACTERS = 20_000
+PAGE_BYTES = 18 << 20
+"""The room that the page has for items."""
+BYTES_OF_A_ROW = 110
+"""Roughly what an item takes in the page without its details."""
+MOST_ITEMS = 3000
+"""For each judge on each dataset. Only wrong items are kept beyond it."""
+_BYTES_AROUND_TEXTS = 200
+
+
+def room_for_rows(items: int, room: int) -> int:
+    """How much of the page is held back from details, so that the other items are at least listed."""
+    return min(items * BYTES_OF_A_ROW, int(room * 0.3))
 
 
 def item_details(
-    judge: JudgeSpec,
-    evidence: Evidence,
-    shown: Sequence[str],
-    order: Sequence[int],
-    rationales: Mapping[int, str],
-    cache: Path,
+    evaluation: Evaluation, evidence: Evidence, states: ItemStates, rationales: Mapping[int, str], cache: Path
 ) -> tuple[list[ItemRecord], dict[str, str]]:
-    """Makes records of the first items in `order`, under the readings named in `shown`, and their thumbnails."""
-    records, thumbnails, size = [], Thumbnails(cache), 0
+    """Makes records of the most urgent items, and their thumbnails. Wrong ones go on until they would fill the page."""
+    shown = [ANCHOR] if evaluation.scores_candidates else evaluation.deployed_readings
     taken = [evidence.readings[name][0] for name in shown if evidence.readings.get(name)]
-    for row in order[:MOST_ITEMS]:
-        item = evidence.items[row]
-        pictured = {name for name, value in item.fields.items() if any(images_in(value))}
-        # A text judge's card has the frames all the same, since the reader needs them to check the label.
-        sees_them = judge.frames != 0 and not judge.is_replay
-        frames = thumbnails.add(as_seen_by(judge, item.fields) if sees_them else item.fields) if pictured else []
-        exchanges = [
-            _exchange(*pair)
-            for reading in (sample[row] for sample in taken)
-            for pair in zip(reading.requests, reading.verdicts, strict=True)
-        ]
-        unprompted = not any(exchange.prompt for exchange in exchanges)
-        hidden = {"id", *item.incidental}
-        fields = {name: value for name, value in item.fields.items() if name not in pictured and name not in hidden}
-        record = ItemRecord(
-            id=item.id,
-            frames=[(frame.caption, frame.key) for frame in frames],
-            frame_sources=[frame.source for frame in frames],
-            are_frames_withheld=judge.frames == 0,
-            fields=_texts(fields.items()) if unprompted else [],
-            notes=_texts(_flattened(item.notes)),
-            exchanges=exchanges,
-            rationale=rationales.get(row),
-        )
-        records.append(record)
-        size += sum(len(exchange.prompt) + len(exchange.reply) + len(exchange.thinking) for exchange in exchanges)
-        size += sum(len(text) for _, text in [*record.fields, *record.notes])
-        if size + thumbnails.size > MOST_BYTES:
+    order, thumbnails = states.order, Thumbnails(cache)
+    writer = _RecordWriter(evaluation, evidence.items[order[0]], thumbnails)
+    room = PAGE_BYTES - room_for_rows(len(order), PAGE_BYTES)
+    records, size_in_page, size_in_results = list[ItemRecord](), 0, 0
+    for row in order:
+        is_past_the_limits = len(records) >= MOST_ITEMS or size_in_results + thumbnails.size > PAGE_BYTES
+        if size_in_page + thumbnails.size > room or (is_past_the_limits and not states.wrong[row]):
             break
+        record = writer.record(evidence.items[row], [sample[row] for sample in taken], rationales.get(row))
+        records.append(record)
+        replies = sum(len(exchange.reply) + len(exchange.thinking) for exchange in record.exchanges)
+        prompts = sum(len(exchange.prompt) for exchange in record.exchanges)
+        columns = _length([*record.fields, *record.notes])
+        # The page holds a prompt's fixed text once, and the rest of it is the item's columns.
+        size_in_page += replies + (columns or prompts) + _BYTES_AROUND_TEXTS
+        size_in_results += replies + (prompts or columns)
     return records, thumbnails.by_key
 
 
-def _exchange(request: Request, verdict: Verdict) -> Exchange:
+def _length(columns: Iterable[tuple[str, str | Turns]]) -> int:
+    return sum(len(text) if isinstance(text, str) else _length(text) for _, text in columns)
+
+
+class _RecordWriter:
+    """Makes each item's record. What all items share is worked out once, from `example`."""
+
+    def __init__(self, evaluation: Evaluation, example: Item, thumbnails: Thumbnails) -> None:
+        self._judge, self._thumbnails = evaluation.judge, thumbnails
+        layout = Layout(evaluation.dataset, ())
+        self._sides = sides_of(example.columns, layout) if evaluation.task.candidates else {}
+        self._sent: Collection[str] = set(sent_columns(evaluation, example))
+        self._visible = set(example.columns) - {"id", *example.incidental}
+
+    def record(self, item: Item, readings: Sequence[Reading], rationale: str | None) -> ItemRecord:
+        judge, writer = self._judge, TextWriter()
+        # A text judge's card has the frames all the same, since the reader needs them to check the label.
+        sees_them = judge.frames != 0 and not judge.is_replay
+        has_pictures = any(any(images_in(cell)) for cell in item.fields.values())
+        pictured = as_seen_by(judge, item.fields) if sees_them and has_pictures else item.fields
+        frames = self._thumbnails.add(pictured) if has_pictures else []
+        exchanges = [
+            _exchange(request, verdict, writer)
+            for reading in readings
+            for request, verdict in zip(reading.requests, reading.verdicts, strict=True)
+        ]
+        shown = self._sent if any(exchange.prompt for exchange in exchanges) else self._visible
+        fields = writer.columns((name, cell) for name, cell in item.fields.items() if name in shown)
+        notes = writer.columns(_flattened(item.notes))
+        return ItemRecord(
+            id=item.id,
+            fingerprint=fingerprint(item),
+            frames=[(frame.caption, frame.key) for frame in frames],
+            frame_sources=[frame.source for frame in frames],
+            are_frames_withheld=judge.frames == 0,
+            fields=fields,
+            sides=self._sides,
+            notes=notes,
+            exchanges=exchanges,
+            rationale=rationale,
+            is_cut=writer.has_cut,
+        )
+
+
+def _exchange(request: Request, verdict: Verdict, writer: TextWriter) -> Exchange:
     probabilities = (verdict.probabilities or {}).items()
     return Exchange(
         perturbation=request.perturbation,
         side=request.side,
-        prompt=_shortened(str(request)),
-        reply=_shortened(
+        prompt=writer.text(str(request)),
+        reply=writer.text(
             verdict.reply.text or ("" if probabilities or verdict.reply.verdict is None else str(verdict.reply.verdict))
         ),
-        verdict=_shortened(verdict.problem or request.scale.label_of(verdict.value)),
-        thinking=_shortened(verdict.reply.thinking or ""),
+        verdict=writer.text(verdict.problem or request.scale.label_of(verdict.value)),
+        thinking=writer.text(verdict.reply.thinking or ""),
         probabilities=", ".join(f"P({request.scale.label_of(value)}) = {number(p)}" for value, p in probabilities),
     )
 
@@ -83,23 +122,3 @@ def _flattened(notes: Mapping[str, object]) -> list[tuple[str, object]]:
     return [
         entry for name, cell in notes.items() for entry in (cell.items() if isinstance(cell, dict) else [(name, cell)])
     ]
-
-
-def _texts(cells: Iterable[tuple[str, object]]) -> list[tuple[str, str]]:
-    """Writes each cell as text beside its name, and leaves out the blank ones."""
-    lines = []
-    for name, value in cells:
-        if not (is_blank(value) or (isinstance(value, dict | list) and not value)):
-            text = "\n".join(f"{key}: {part}" for key, part in value.items()) if isinstance(value, dict) else value
-            text = "; ".join(map(str, text)) if isinstance(text, list) else text
-            lines.append((_shortened(str(name)), _shortened(str(text))))
-    return lines
-
-
-def _shortened(text: str) -> str:
-    """Makes a text valid UTF-8, and cuts out its middle if it is too long."""
-    text, half = text.encode(errors="replace").decode(), MOST_CHARACTERS // 2
-    excess = len(text) - MOST_CHARACTERS
-    if excess > 0:
-        text = f"{text[:half]}\n[{excess:,} characters are left out. See `judgetests show`.]\n{text[-half:]}"
-    return sys.intern(text)  # Every criterion has the same prompt and reply.

@@ -194,17 +194,23 @@ class Exchange(Record):
 
 class ItemRecord(Record):
     id: str
+    fingerprint: str = ""
+    """A hash of the item's content."""
     frames: list[tuple[str, str]]
     """Each frame's caption, and its key in the results' `pictures`."""
     frame_sources: list[str] = Field(default_factory=list)
     """Each frame's column or camera."""
     are_frames_withheld: bool = False
     """Whether the judge is set to see none of them."""
-    fields: list[tuple[str, str]]
-    """The item's columns, where there is no prompt to show them."""
-    notes: list[tuple[str, str]]
+    fields: list[tuple[str, str | list[tuple[str, str]]]]
+    """The columns that the judge is sent, or all if it has no prompt. A chat is each speaker with their words."""
+    sides: Mapping[str, str] = Field(default_factory=dict)
+    """The candidate, a or b, of each column that belongs to one."""
+    notes: list[tuple[str, str | list[tuple[str, str]]]]
     exchanges: list[Exchange]
     rationale: str | None = None
+    is_cut: bool = False
+    """Whether the middle of a very long text is left out."""
 
 
 class Routed(Record):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-_LONG = 60
+LONG = 60
+"""A shorter text takes less room in its place."""
 
 
 class SharedTexts:
@@ -17,7 +18,7 @@ class SharedTexts:
             return {name: self.with_references(part) for name, part in value.items()}
         if isinstance(value, list | tuple):
             return [self.with_references(part) for part in value]
-        if not isinstance(value, str) or len(value) < _LONG:
+        if not isinstance(value, str) or len(value) < LONG:
             return value
         if value not in self._positions:
             self._positions[value] = len(self.texts)

@@ -1,36 +1,54 @@
 // One item: a line that sums it up, and all that is known of it once it is opened.
 const IMPLIED = new Map([["newly wrong", ["wrong", "changed"]], ["newly right", ["changed"]], ["invalid", ["wrong"]]]);
+const SHORT_PROMPT = 300;
 
-const pairs = (entries) =>
-  entries.length > 0 && make("dl", "", ...entries.flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]));
-const foldable = (title, content, open) => content && Object.assign(make("details", "", make("summary", "", title), content), { open });
-
-// The frames of each camera or column stand together, in the order of time.
-function frames(detail) {
-  if (!detail.frames.length) return null;
-  const bySource = new Map();
-  detail.frames.forEach(([caption, key], position) => {
-    const source = detail.frame_sources?.[position] ?? "";
-    const picture = key in pictures && Object.assign(new Image(), { src: pictures[key], alt: `${source} ${caption}`.trim() });
-    const figure = picture && make("figure", "", picture, Object.assign(make("figcaption", "", caption), { title: caption }));
-    if (figure) bySource.set(source, [...(bySource.get(source) ?? []), figure]);
-  });
-  const groups = [...bySource].map(([source, figures]) => make("div", "camera", source && make("b", "", source), ...figures));
-  const counts = [...bySource.values()].map((figures) => figures.length);
-  const missing = detail.frames.length - counts.reduce((sum, count) => sum + count, 0);
-  const remarks = [detail.are_frames_withheld && "This judge sees none of these frames.", missing && `${missing} more not shown`];
-  const element = make("div", groups.length > 1 ? "frames several" : "frames", ...groups,
-    ...remarks.map((remark) => remark && make("p", "quiet", remark)));
-  element.style.setProperty("--across", Math.min(4, Math.max(1, ...counts)));
-  return element;
+// The JSON in a reply as [path, text] entries, with the words before and after it. Null if it holds none.
+function jsonIn(reply) {
+  const entriesOf = (value, path) => {
+    if (value === null || typeof value !== "object" || !Object.keys(value).length) return [[path, typeof value === "string" ? value : JSON.stringify(value)]];
+    return Object.entries(value).flatMap(([key, part]) => entriesOf(part, path ? `${path}.${key}` : key));
+  };
+  for (const [opening, closing] of ["{}", "[]"]) {
+    const start = reply.indexOf(opening), end = reply.lastIndexOf(closing) + 1;
+    try {
+      const value = JSON.parse(reply.slice(start, end)), before = reply.slice(0, start), after = reply.slice(end);
+      const isRecord = start >= 0 && reply.includes("{") && Object.keys(value).length > 0 && (opening === "{" || typeof value[0] === "object");
+      if (isRecord) return { entries: entriesOf(value, ""), before: before.replace(/(```\w*)?[\s[]*$/, ""), after: after.replace(/^[\s\]]*(```)?/, "").trim() };
+    } catch {
+      continue; // It is shown as it was written.
+    }
+  }
+  return null;
 }
 
-function exchange(call, isOpen) {
-  const title = [call.perturbation === "anchor" ? "Prompt" : "Flipped prompt", call.side?.toUpperCase()].filter(Boolean).join(" for ");
+function exactly(title, text, isOpen) {
+  return text && Object.assign(foldable(title, make("pre", "", text), isOpen), { className: "exact" });
+}
+
+// The fields of the card's own criterion come first.
+function reply(text, criterion) {
+  const json = jsonIn(text);
+  if (!json) return [text && clamped(make("pre", "reply", text))];
+  const isOwn = ([path]) => Boolean(criterion) && path.split(/[._]/).join(" ").includes(criterion.split(/[._]/).join(" "));
+  const entries = json.entries.toSorted((a, b) => isOwn(b) - isOwn(a)), words = (prose) => prose && make("div", "text", prose);
+  return [clamped(make("div", "reply fields", words(json.before), pairs(entries), words(json.after))), exactly("The reply as written", text, false)];
+}
+
+function exchange(call, criterion) {
   const read = `${call.perturbation === "anchor" ? "Read as" : "Flipped, as shown"}: ${call.verdict}`;
-  return make("div", "exchange", foldable(title, call.prompt && make("pre", "", call.prompt), isOpen),
-    foldable("Thinking", call.thinking && make("pre", "", call.thinking), isOpen), call.reply && make("pre", "reply", call.reply),
-    make("p", "quiet", [call.side?.toUpperCase(), read, call.probabilities].filter(Boolean).join(" · ")));
+  const [, thought = "", answer = call.reply] = call.reply.match(/^(.*<\/think(?:ing)?>)\s*(\S.*)$/s) ?? [];
+  const thinking = [call.thinking, thought].filter(Boolean).join("\n");
+  return make("div", "exchange", make("p", "quiet", [call.side?.toUpperCase(), read, call.probabilities].filter(Boolean).join(" · ")),
+    foldable("Thinking", thinking && make("pre", "", thinking), false), ...reply(answer, criterion));
+}
+
+// The columns show what is the item's own, so a long prompt is folded, with all that every prompt shares.
+function prompts({ exchanges, fields }, mayOpen) {
+  return exchanges.map((call, at) => {
+    const title = [call.perturbation === "anchor" ? "Prompt" : "Flipped prompt", call.side?.toUpperCase()].filter(Boolean).join(" for ");
+    const text = call.prompt.join("");
+    return exactly(title, text, mayOpen && at === 0 && (!fields.length || (text.length <= SHORT_PROMPT && call.prompt.length === 1)));
+  });
 }
 
 function tile(name, value, remark, tone = "") {
@@ -80,57 +98,69 @@ function sideBySide(item) {
   return watchForOverflow(Object.assign(make("div", "scroll", table), { tabIndex: 0 }));
 }
 
-// A pair's two candidates stand beside each other.
-function columns(item) {
-  const isCandidate = ([name]) => item.list.candidates.includes(name), { fields } = item.detail;
-  const candidates = fields.filter(isCandidate).map(([name, text]) => make("p", "", make("small", "", name.toUpperCase()), text));
-  return make("div", "", pairs(fields.filter((field) => !isCandidate(field))), candidates.length > 0 && make("div", "candidates", ...candidates));
+// What the judge said, and why.
+function reasons(item) {
+  const { exchanges, rationale } = item.detail;
+  const reasonless = exchanges.some((call) => call.probabilities) && item.flags.length > 0;
+  return [
+    make("div", "exchanges", ...exchanges.map((call) => exchange(call, item.list.criterion))),
+    rationale
+      ? make("div", "rationale", make("small", "", "Rationale, generated afterwards. It may not be the real cause."), make("div", "text", rationale))
+      : reasonless && make("p", "quiet", "Probabilities give no reason. pytest --judge-rationales asks for one, if the judge can write."),
+  ];
 }
 
-function evidence(item, view) {
-  const detail = item.detail;
-  if (!detail) return [make("p", "quiet", "Its prompt and reply are left out of this page.")];
-  const reasonless = detail.exchanges.some((call) => call.probabilities) && item.flags.length > 0;
-  const rationale = detail.rationale
-    ? make("p", "rationale", make("small", "", "Rationale, generated afterwards. It may not be the real cause."), detail.rationale)
-    : reasonless && make("p", "quiet", "Probabilities give no reason. pytest --judge-rationales asks for one, if the judge can write.");
+function evidence({ detail, list }, view) {
+  const style = { isBrief: true, isShared: (list.isShared ??= sharedBy(detailedIn(list).map((item) => item.detail))) };
+  // Results of earlier releases do not say which columns are whose.
+  const content = columns({ sides: Object.fromEntries(list.candidates.map((side) => [side, side])), ...detail }, style);
   // Pictures with notes already show the case, and their columns are mostly coordinates.
-  const isShownAlready = detail.frames.length > 0 && detail.notes.length > 0 && !view.q;
+  const isShownAlready = detail.frames.length > 0 && detail.notes.length > 0 && !list.candidates.length;
   return [
-    isShownAlready ? null : columns(item), pairs(detail.notes), isShownAlready && foldable("Columns", pairs(detail.fields), false),
-    ...detail.exchanges.map((call, n) => exchange(call, n === 0 && !isShownAlready)), rationale,
-    foldable("Verdicts under each perturbation", pairs(detail.readings), view.sort === "moved"),
+    !isShownAlready && content, pairs(detail.notes, style), isShownAlready && foldable("Columns", content, false),
+    ...prompts(detail, !isShownAlready), foldable("Verdicts under each perturbation", pairs(detail.readings), orderOf(view).startsWith("moved")),
   ];
 }
 
 function body(item, view) {
-  const href = addressOf(openedAt({ ...FIRST_VIEW, judge: item.list.sectionId }, item));
+  const { detail } = item, href = addressOf(openedAt({ ...FIRST_VIEW, judge: item.list.sectionId }, item));
   const link = make("p", "permalink", Object.assign(make("a", "", "Link to this item"), { href }));
-  const text = make("div", "", everyJudge(item), everyCriterion(item), ...evidence(item, view), link);
-  return make("div", item.detail?.frames.length === 1 ? "card beside" : "card", item.detail && frames(item.detail), text, sideBySide(item));
+  const said = detail ? reasons(item) : [make("p", "quiet", "Its prompt and reply are left out of this page.")];
+  const lead = make("div", "lead", ...said, everyJudge(item), everyCriterion(item), detail && correctionPicker(item));
+  const element = make("div", detail?.frames.length === 1 ? "card beside" : "card",
+    lead, detail && frames(detail), make("div", "evidence", ...(detail ? evidence(item, view) : []), link), sideBySide(item));
+  markHits(element, view.q);
+  return element;
 }
 
 function summaryOf(item, view) {
   const fact = (name, value) => value && make("span", "", make("small", "", name), value);
   const flags = item.flags.filter((flag) => !item.flags.some((other) => IMPLIED.get(other)?.includes(flag)));
-  const [, perturbation, perturbed, move] = (view.sort === "moved" && item.farthest) || [];
+  const moved = orderOf(view).startsWith("moved") ? moveOf(item, orderOf(view)) : null;
   const [readingsThen, readingsNow] = item.repeats ?? [];
   return make("summary", "", make("b", "id", item.id), view.judge !== item.list.sectionId && make("span", "whose", item.list.title),
     fact("gold", item.gold), fact("judged", item.verdicts[0]), fact("flipped", item.verdicts[1]),
-    fact(`under ${perturbation}`, perturbed), fact("moved", move), fact("in all readings", readingsNow?.includes(", ") && readingsNow),
+    fact(`under ${moved?.perturbation}`, moved?.verdict), fact("moved", moved?.move), fact("in all readings", readingsNow?.includes(", ") && readingsNow),
     fact("baseline", readingsThen ?? item.baseline?.join(", flipped ")),
     fact("route by the baseline's calibrator", item.routeAsRecorded), fact(item.routeAsRecorded ? "by today's" : "route", item.route),
-    ...flags.map((flag) => make("em", flag.replace(" ", "-"), flag)), make("span", "quiet slices", item.slices.join(", ")));
+    ...flags.map((flag) => make("em", flag.replace(" ", "-"), flag)), Object.assign(make("em", "corrected"), { hidden: true }),
+    make("span", "quiet slices", item.slices.join(", ")));
 }
 
-function card(item, view, open, whenToggled) {
+// Its body is made when it is first opened.
+function card(item, view, isOpen, whenToggled) {
   const summary = summaryOf(item, view), element = make("details", "item", summary);
   const fill = () => element.children.length === 1 && element.append(body(item, view));
-  element.addEventListener("toggle", fill);
-  summary.addEventListener("click", () => {
-    fill();
-    whenToggled(item, !element.open);
+  const setOpen = (open) => {
+    if (open) fill();
+    element.open = open;
+  };
+  element.addEventListener("toggle", () => element.open && fill());
+  summary.addEventListener("click", (event) => {
+    event.preventDefault();
+    setOpen(!element.open);
+    whenToggled(element);
   });
-  if (open) fill();
-  return Object.assign(element, { open });
+  setOpen(isOpen);
+  return Object.assign(element, { item, setOpen });
 }

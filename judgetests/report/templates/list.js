@@ -1,9 +1,8 @@
 // The controls and the cards are both drawn from one view, so they cannot disagree.
-const byId = (id) => document.getElementById(id);
 const CONTROLS = { judge: byId("list"), show: byId("flag"), slice: byId("slice"), sort: byId("sort"), q: byId("search") };
 const [cards, more] = [byId("cards"), byId("more")];
 const PAGE = 25, MOST_BEFORE_A_LINKED_ITEM = 200;
-let view = FIRST_VIEW, matching = [], listed = [], linked, isTyping = false;
+let view = FIRST_VIEW, matching = [], listed = [], linked, current, isTyping = false;
 
 function groupsOf(shownLists) {
   const sizes = new Map();
@@ -38,9 +37,14 @@ function drawControls() {
   const shownLists = listsOf(view), options = (entries) => entries.map(([text, value]) => new Option(text, value));
   const groups = [...groupsOf(shownLists)].map(([key, size]) => [`${key} (${figure(size)})`, key]);
   CONTROLS.show.replaceChildren(...options([["All", ""], ...groups]));
+  const perturbations = new Map(shownLists.flatMap((list) => list.movedGroups.map((group) => [group.key, group.perturbation])));
+  if (view.sort.startsWith("moved by ")) perturbations.set(view.sort, view.sort.slice("moved by ".length));
+  const byPerturbation = [...perturbations].map(([order, name]) => [`Moved most by ${name}`, order]);
+  CONTROLS.sort.replaceChildren(...options([["Most urgent", ""], ["Largest error", "error"], ["Id", "id"], ["Moved most by a perturbation", "moved"], ...byPerturbation]));
   CONTROLS.slice.replaceChildren(new Option("All", ""));
   for (const name of [...slicesOf(shownLists)].sort(compare)) CONTROLS.slice.append(new Option(name, name));
-  for (const [key, control] of Object.entries(CONTROLS)) if (control.value !== view[key]) control.value = view[key];
+  const values = { ...view, sort: orderOf(view) };
+  for (const [key, control] of Object.entries(CONTROLS)) if (control.value !== values[key]) control.value = values[key];
 }
 
 function drawRemarks(lacking) {
@@ -60,9 +64,36 @@ function drawRemarks(lacking) {
   Object.assign(byId("elsewhere"), { hidden: !elsewhere, href: addressOf(everywhere), textContent: text });
 }
 
-function toggled(item, isOpen) {
-  if (!isOpen && item !== itemOpenIn(view)) return;
-  remember(isOpen ? openedAt(view, item) : { ...view, item: "", of: "" }, "replaceState");
+function toggled(element) {
+  const { item, open } = element;
+  current = element;
+  if (open || item === itemOpenIn(view)) remember(open ? openedAt(view, item) : { ...view, item: "", of: "" }, "replaceState");
+  const isAbove = element.getBoundingClientRect().top < 0;
+  const isCutOff = open && element.querySelector(".lead").getBoundingClientRect().bottom > byId("steps").getBoundingClientRect().top;
+  if (isAbove || isCutOff) element.scrollIntoView();
+}
+
+// Closes the card that was being read, and puts the next or the previous one at the top of the screen.
+function step(by) {
+  const position = [...cards.children].indexOf(current) + by;
+  if (position >= cards.children.length && !more.hidden) showMore();
+  const next = cards.children[position];
+  if (!next) return;
+  current.setOpen(false);
+  next.setOpen(true);
+  toggled(next);
+  next.firstChild.focus({ preventScroll: true });
+  next.scrollIntoView();
+}
+
+// Goes through the hits in the card that is being read.
+function toNextHit() {
+  if (!current) return;
+  current.setOpen(true);
+  const hits = [...current.querySelectorAll("mark")].filter((hit) => !hit.closest("details:not([open])"));
+  const next = hits[(hits.findIndex((hit) => hit.matches(".current")) + 1) % hits.length];
+  for (const hit of hits) hit.classList.toggle("current", hit === next);
+  next?.scrollIntoView({ block: "center" });
 }
 
 function showMore(least = 0) {
@@ -70,6 +101,7 @@ function showMore(least = 0) {
   const isOpen = (item, position) => (linked ? item === linked : position === 0);
   const next = listed.slice(start, Math.max(start + PAGE, least));
   cards.append(...next.map((item, n) => card(item, view, isOpen(item, start + n), toggled)));
+  drawCorrections();
   more.hidden = cards.children.length === listed.length;
   const all = count(sum(shownLists, (list) => list.items.length), shownLists.length === 1 ? shownLists[0].noun : "item");
   byId("shown").textContent = `${figure(matching.length)} of ${all} match. Showing ${figure(cards.children.length)}.`;
@@ -84,7 +116,10 @@ function draw(lacking = []) {
   drawControls();
   drawRemarks(lacking);
   cards.replaceChildren();
+  pickersShown.clear();
   showMore(listed.indexOf(linked) + 1);
+  current = cards.children[Math.max(0, listed.indexOf(linked))];
+  byId("next-hit").hidden = !view.q.trim();
 }
 
 // An entry of the history keeps its view too, for when the address names another part of the page.
@@ -103,13 +138,15 @@ function followAddress() {
   remember(next, "replaceState", location.href);
   if (!isDrawn) draw(lacking);
   if (!asked) return openSection();
-  const target = (linked && listed.indexOf(linked) > 0 && cards.children[listed.indexOf(linked)].firstChild) || byId("items");
+  const target = linked ? current.firstChild : byId("items");
   target.focus({ preventScroll: true });
-  target.scrollIntoView();
+  (linked ? current : target).scrollIntoView();
 }
 
 function followControl(key) {
-  const [next] = possible({ ...view, [key]: CONTROLS[key].value, item: "", of: "" });
+  // The items that one perturbation moved bring their own order.
+  const sort = key === "show" && CONTROLS.show.value.startsWith("moved") ? "" : view.sort;
+  const [next] = possible({ ...view, sort, [key]: CONTROLS[key].value, item: "", of: "" });
   remember(next, key === "q" && isTyping ? "replaceState" : "pushState"); // Back undoes a whole search, not a letter.
   isTyping = key === "q";
   draw();
@@ -118,6 +155,15 @@ function followControl(key) {
 CONTROLS.judge.append(...(ONLY_JUDGE ? [] : [new Option("All judges", "")]), ...lists.map((list) => new Option(list.title, list.sectionId)));
 for (const [key, control] of Object.entries(CONTROLS)) control.addEventListener("input", () => followControl(key));
 more.addEventListener("click", () => showMore().firstChild.focus());
+byId("previous").addEventListener("click", () => step(-1));
+byId("next").addEventListener("click", () => step(1));
+byId("next-hit").addEventListener("click", toNextHit);
+addEventListener("keydown", (event) => {
+  if (!isShortcut(event)) return;
+  if (event.key in STEP_KEYS) step(STEP_KEYS[event.key]);
+  else if (event.key === "n") toNextHit();
+});
+whenAnotherTabLabels(drawCorrections);
 addEventListener("hashchange", followAddress);
 // A link to the address that the page already has changes no hash.
 addEventListener("click", (event) => event.target.closest("a")?.href === location.href && followAddress());

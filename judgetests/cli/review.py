@@ -1,4 +1,4 @@
-"""List the gold labels that are most likely to be wrong, as a spreadsheet to go through. It changes no label."""
+"""List the gold labels that are most likely to be wrong, as a spreadsheet to go through. Edit its gold, and join it."""
 
 import argparse
 import math
@@ -20,6 +20,7 @@ from judgetests.cli.spreadsheet import refuse_suite_input, require_writable_out,
 from judgetests.data.cells import is_blank
 from judgetests.data.images import Image
 from judgetests.data.items import Item
+from judgetests.data.reshaping.review_sheets import FORMER_GOLD
 from judgetests.evidence.evidence import Evidence
 from judgetests.measure.suspect_labels import Doubts, doubts
 from judgetests.run.evaluation_run import EvaluationRun
@@ -90,7 +91,7 @@ def _rows(runs: Sequence[EvaluationRun], *, names_dataset: bool) -> Iterator[Row
         row |= {"disputed": bool(label_doubts.disputed[position])}
         row |= {"raters": [_label(scale, rating) for rating in item.ratings]} if item.ratings else {}
         row |= {f"judge {name}": _verdicts(evidence, position) for name, evidence in judges.items()}
-        row |= {"reason": _reason(judges, label_doubts, position)}
+        row |= {"reason": _reason(judges, label_doubts, position), FORMER_GOLD: row["gold"]}
         yield row | _contents(item, row)
 
 
@@ -129,7 +130,7 @@ def _reason(judges: Mapping[str, Evidence], label_doubts: Doubts, position: int)
 def _contents(item: Item, review_columns: Row) -> Row:
     """The item's columns, under names that the review does not use itself."""
     shown = {name: cell for name, cell in item.fields.items() if name != "id" and name not in item.incidental}
-    taken = {"rank", *review_columns}
+    taken = {"rank", "dataset", "criterion", *review_columns}
     return {
         f"item {name}" if name in taken else name: _json_value(cell)
         for name, cell in (shown | dict(item.notes)).items()

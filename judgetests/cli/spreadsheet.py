@@ -9,6 +9,7 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.storing import write_whole
 from judgetests.base.wording import short_path
+from judgetests.data.cells import escaped
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.tables import TableSpec
 
@@ -25,9 +26,9 @@ def require_writable_out(out: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def refuse_suite_input(out: Path, evaluations: Iterable[Evaluation]) -> None:
-    """Refuses an --out that is one of the suite's datasets, replay files or files of exemplars."""
+    """Refuses an --out that is one of the suite's datasets, joined files, replay files or files of exemplars."""
     parts = (part for evaluation in evaluations for part in evaluation.parts)
-    specs = (spec for part in parts for spec in (part.dataset, part.judge, part.judge.exemplars))
+    specs = (spec for part in parts for spec in (*part.dataset.tables, part.judge, part.judge.exemplars))
     for table in (spec for spec in specs if isinstance(spec, TableSpec)):
         if out.resolve() == table.path.resolve() or (table.shards and out.absolute().match(str(table.path))):
             raise DataError(f"{out}: the suite reads this file, so give --out another name")
@@ -60,5 +61,4 @@ def _as_cell(value: object) -> object:
         return value
     if len(value) > MOST_CHARACTERS:
         value = f"{value[:MOST_CHARACTERS]} [{len(value) - MOST_CHARACTERS:,} more characters]"
-    # A spreadsheet would run a text that starts like a formula.
-    return f"'{value}" if value.lstrip().startswith(tuple("=+-@")) else value
+    return escaped(value)

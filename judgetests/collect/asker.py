@@ -174,7 +174,8 @@ class Asker:
             self.judge.check_items(self.items)
             if self.judge.frames and not self.judge.shows_images:
                 raise DataError("it has 'frames', but takes no images")
-            fixed_texts = self.judge.fixed_texts(but_for=self.evaluation.dataset.files())
+            tables = [table for table in self.evaluation.dataset.tables if not table.is_missing]
+            fixed_texts = self.judge.fixed_texts(but_for=[path for table in tables for path in table.files()])
         items = self._dataset.unlimited(self.evaluation)
         refuse_quoted_items(fixed_texts, items)
         require_enough_frames(self.judge, items)

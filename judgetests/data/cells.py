@@ -18,6 +18,7 @@ from judgetests.tasks.scale import label_key
 T = TypeVar("T")
 
 LONGEST_JOINED_ID = 80
+_FORMULA = re.compile(r"'*\s*[-=+@]")
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d*)[.,]0")
 
 
@@ -66,6 +67,15 @@ def joined_id(cells: Sequence[object]) -> str:
         return parts[0]
     joined = " ".join(unicodedata.normalize("NFC", "/".join(parts)).split())
     return joined if len(joined) <= LONGEST_JOINED_ID else f"{joined[:40].rstrip()}~{digest(joined)[:10]}"
+
+
+def escaped(text: str) -> str:
+    """A spreadsheet would run a text that starts like a formula. One that only looks escaped is escaped too."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescaped(cell: object) -> object:
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def once_for_each_value(function: Callable[..., T]) -> Callable[..., T]:

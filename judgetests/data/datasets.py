@@ -188,6 +188,7 @@ class _ItemMaker:
         self.layout, self.reshaped, self.media, spec = layout, reshaped, media, layout.spec
         self._cluster, self._system, self._has_marks = spec.cluster, spec.system, bool(spec.must_pass)
         self._is_sealed = sealing_test(layout)
+        self._gold_sources = {gold.name: layout.source(gold.column) for gold in layout.golds}
         self._hidden_paths = reshaped.hidden.intersection(reshaped.nested)
         self._slices = {name: column_key(name) for name in spec.slices}
         self._notes = {name: column_key(name) for name in spec.notes}
@@ -201,6 +202,8 @@ class _ItemMaker:
         named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in row.cells.items()}
         for path in self._hidden_paths:
             remove_nested(named, path, with_siblings=_RATERS_KEY if path in self.layout.gold_sources else None)
+        if row.joined_labels:  # For a slice by gold.
+            named |= {self._gold_sources[name]: label.cell for name, label in row.joined_labels.items()}
         if renamed := self.layout.renamed:
             named |= {name: named.get(source) for name, source in renamed.items()}
         # As it is written, which is what baselines have hashed.

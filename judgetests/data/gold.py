@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from judgetests.base.errors import DataError
@@ -11,7 +12,7 @@ from judgetests.base.hashing import stable_seed
 from judgetests.base.wording import count, excerpt
 from judgetests.data.cells import cell_text, is_blank, once_for_each_value, parsed
 from judgetests.data.layout import Layout
-from judgetests.data.tables import ItemRow
+from judgetests.data.tables import ItemRow, JoinedLabel
 from judgetests.suite.dataset_spec import GoldColumns
 from judgetests.tasks.booleans import fault_that_passes, opposite_meaning
 from judgetests.tasks.scale import label_key
@@ -63,6 +64,8 @@ def rating_cells(row: ItemRow, gold: GoldColumns, layout: Layout) -> dict[tuple[
 
 
 def has_gold(row: ItemRow, gold: GoldColumns, layout: Layout) -> bool:
+    if gold.name in (row.joined_labels or ()):
+        return True
     if layout.takes_gold_from_raters(gold):
         return not all(is_no_label(cell, gold) for *_, cell in rating_cells(row, gold, layout).values())
     return not is_no_label(row.cells.get(layout.source(gold.column)), gold)
@@ -85,6 +88,8 @@ class GoldReader:
     def labels(self, row: ItemRow) -> Labels:
         column = self._columns.column
         ratings = self._ratings(row) if self._has_raters else _NO_RATINGS
+        if row.joined_labels and self._columns.name in row.joined_labels:
+            return Labels(self._joined_value(row, row.joined_labels[self._columns.name]), ratings)
         if self._from_raters:
             if not ratings:
                 raise _no_gold(row, f"no rater gave it a label for {column}")
@@ -98,7 +103,7 @@ class GoldReader:
         """For new outputs, which may have one label in the gold column where the dataset has its raters'."""
         cell = row.cells.get(self._source)
         if has_gold(row, self._columns, self._layout):
-            with suppress(NoGoldError):  # The raters are evenly split.
+            with suppress(NoGoldError):  # The raters are evenly split, or a joined file took the label back.
                 return self.labels(row)
         elif not is_no_label(cell, self._columns):
             return Labels(self._value(row, self._columns.column, cell), _NO_RATINGS)
@@ -140,6 +145,24 @@ class GoldReader:
                 row, f"its raters are evenly split between {' and '.join(map(self._scale.label_of, leaders))}"
             )
         return leaders[0]
+
+    def _joined_value(self, row: ItemRow, label: JoinedLabel) -> float:
+        row = replace(row, place=label.place)
+        if is_no_label(label.cell, self._columns):
+            raise _no_gold(row, f"{label.column} is {excerpt(label.cell)}")
+        if label.is_on_the_scale:
+            if (value := self._task.read_gold(label.cell)) is not None:
+                return value
+            # Where a 1 may be either, a file that has one of the dataset's spellings cannot be trusted for its others.
+            if label_key(label.cell) not in self._meanings or self._maps_labels_of_the_scale:
+                problem = f"{label.column} {excerpt(label.cell)} is not {self._task.among} ({self._scale})"
+                raise row.place.error(f"item '{row.id[:80]}': {problem}. A correction is written as the suite names it")
+        return self._value(row, self._columns.column, label.cell)
+
+    @property
+    def _maps_labels_of_the_scale(self) -> bool:
+        read = self._task.read_gold
+        return any(read(written) not in (None, read(meaning)) for written, meaning in self._meanings.items())
 
     def _value(self, row: ItemRow, column: str, cell: object) -> float:
         try:

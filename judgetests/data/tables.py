@@ -18,6 +18,10 @@ class NoColumnError(DataError):
     pass
 
 
+class NoRowsError(DataError):
+    pass
+
+
 class RowPlace(NamedTuple):
     path: Path
     unit: str
@@ -35,6 +39,16 @@ class RowPlace(NamedTuple):
 Rows = Iterator[tuple[RowPlace, Cells]]
 
 
+class JoinedLabel(NamedTuple):
+    """A label from a joined file, which stands in place of whatever the dataset says of gold."""
+
+    place: RowPlace
+    column: str
+    cell: object
+    is_on_the_scale: bool
+    """If not, it is written as the dataset's labels are, and `gold_values` applies."""
+
+
 @dataclass(slots=True)
 class ItemRow:
     """A row that has been given its item's id."""
@@ -46,6 +60,8 @@ class ItemRow:
     """The id of an item with the very same content."""
     by_rater: Mapping[str, "ItemRow"] | None = None
     """Each rater's row for this item, in a file that has a row for each rater."""
+    joined_labels: Mapping[str, JoinedLabel] | None = None
+    """By criterion. They are kept apart from the cells, which a judge may see."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,11 @@ class Table:
             return [joined_id([*map(cells.get, columns)]) for _, cells in self.rows]
         id_cells = (cells.get(columns[0]) for _, cells in self.rows)
         return ["" if is_blank(cell) else id_text(cell) for cell in id_cells]
+
+    def without(self, part: "Table") -> "Table":
+        """The rows that a selection of them lacks."""
+        taken = {id(cells) for _, cells in part.rows}
+        return Table(self.path, [row for row in self.rows if id(row[1]) not in taken])
 
     def shards(self) -> list["Table"]:
         return [Table(path, list(rows)) for path, rows in groupby(self.rows, lambda row: row[0].path)]

@@ -168,10 +168,11 @@ class ReplayJudge(TableSpec, Judge):
         where |= {dataset.source(name): values for name, values in (self.where or {}).items()}
         unread = {*_OCCASION_COLUMNS, *(set(REPLY_COLUMNS) & set(dataset.shown_sources))} - {*occasion, self.read}
         unread -= set(map(column_key, self.renames.values()))
+        found = identified_rows(replace(dataset, labelled=False), where, occasion)  # New outputs may have no gold.
+        unread |= found.joined  # The hash of the replay's file stands for its verdicts.
         rows = [
             (row.place, {name: cell for name, cell in row.cells.items() if name not in unread} | {"id": row.id})
-            # A file of new outputs may have no gold.
-            for row in identified_rows(replace(dataset, labelled=False), where, occasion).rows
+            for row in found.rows
         ]
         return Table(self.path, rows)
 

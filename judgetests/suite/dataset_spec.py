@@ -22,6 +22,8 @@ class GoldColumns(NamedTuple):
     raters: tuple[str, ...] = ()
     missing: frozenset[str | float] = frozenset()
     """The `label_key`s of the cells that stand for no label."""
+    name: str = "gold"
+    """What a joined file calls its column of corrections, which is the criterion's name if it has one."""
 
 
 class Preference(Spec):
@@ -66,7 +68,16 @@ _Sealed = Annotated[
 ]
 
 
+class JoinSpec(TableSpec):
+    by: Annotated[OneOrMore[str], Field(min_length=1)]
+    """The column or columns that a row shares with the dataset's. With id, it is the item's id."""
+    unmatched: Literal["error", "skip"] = "error"
+    """What to do with a label whose key no row of the dataset has."""
+
+
 class DatasetSpec(TableSpec):
+    join: OneOrMore[JoinSpec] = ()
+    """Other files with more columns, or with corrections. A cell that is not blank replaces the earlier one."""
     gold_values: GoldValues = Field(default_factory=dict)
     """What the file's labels mean on the scale, in gold and in the raters' columns."""
     preference: Preference | None = None
@@ -111,6 +122,8 @@ class DatasetSpec(TableSpec):
     """This dataset's earlier name."""
 
     _replayed: tuple[str, ...] = PrivateAttr(())
+    _name: str = PrivateAttr("")
+    _is_another_file: bool = PrivateAttr(False)
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -145,15 +158,32 @@ class DatasetSpec(TableSpec):
         """The columns that the suite's replay judges may read from this same file."""
         return self._replayed
 
-    def with_replayed(self, columns: tuple[str, ...]) -> Self:
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def is_another_file(self) -> bool:
+        """Whether this is a file of other items, to which the labels of the joined files do not belong."""
+        return self._is_another_file
+
+    @property
+    def tables(self) -> tuple[TableSpec, ...]:
+        """Its own table, and those that are joined to it."""
+        return self, *self.join
+
+    def in_suite(self, name: str, replayed: tuple[str, ...]) -> Self:
         other = self.model_copy()
-        other._replayed = columns
+        other._name, other._replayed = name, replayed
         return other
 
     def for_file(self, path: Path) -> Self:
         """All the rows of another file with the same columns. It may have been saved in another way."""
-        saved_as = {} if path.resolve() == self.path else {"encoding": None, "quoting": None}
+        is_another_file = path.resolve() != self.path
+        saved_as = {"encoding": None, "quoting": None} if is_another_file else {}
         rows = self.rows_at if suffix_of(path) == suffix_of(self.path) else None
-        return self.model_copy(
+        other = self.model_copy(
             update={"path": path.absolute(), "rows": rows, "where": None, "sealed": None, **saved_as}
         )
+        other._is_another_file = is_another_file
+        return other

@@ -92,7 +92,10 @@ class _Loader:
         default = "draw" if self._gates_on_raters_and_not_gold else None
         return {
             name: with_replay_columns(
-                dataset.model_copy(update={"even_split": dataset.even_split or default}), self.spec, self.document.path
+                name,
+                dataset.model_copy(update={"even_split": dataset.even_split or default}),
+                self.spec,
+                self.document.path,
             )
             for name, dataset in self.spec.datasets.items()
         }

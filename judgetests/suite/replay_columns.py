@@ -11,11 +11,11 @@ from judgetests.suite.tables import TableSpec
 REPLY_COLUMNS = ("logprobs", "verdict", "output")
 
 
-def with_replay_columns(dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
-    """Gives the dataset with the columns marked that the suite's replay judges read from its file."""
+def with_replay_columns(name: str, dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
+    """Gives the dataset its name, and marks the columns that the suite's replay judges read from its file."""
     replays = [judge for judge in suite.judges.values() if judge.get("kind") == "replay"]
-    columns = [name for judge in replays for name in _columns_read(judge, dataset, suite, suite_path)]
-    return dataset.with_replayed(tuple(dict.fromkeys(columns)))
+    columns = [column for judge in replays for column in _columns_read(judge, dataset, suite, suite_path)]
+    return dataset.in_suite(name, tuple(dict.fromkeys(columns)))
 
 
 def is_the_same_table(replay: TableSpec, dataset: TableSpec) -> bool:

@@ -112,9 +112,8 @@ class SuiteSpec(_WithLabels):
             _, keys = self.task_keys(criterion)
             mapped = dataset.gold_values if criterion.gold_values is None else criterion.gold_values
             missing = dataset.missing_labels([*mapped, *(keys.scale.names if keys.scale else keys.classes or ())])
-            columns.append(
-                GoldColumns(criterion.gold or name or "gold", criterion.raters or dataset.rater_columns, missing)
-            )
+            raters = criterion.raters or dataset.rater_columns
+            columns.append(GoldColumns(criterion.gold or name or "gold", raters, missing, name or "gold"))
         return columns
 
     def task_keys(self, criterion: CriterionSpec) -> tuple[str, ScaleKeys]:

@@ -126,6 +126,10 @@ class TableSpec(Spec):
         pattern = self.path.relative_to(folder).as_posix()
         return (folder, pattern) if re.search(r"[*?]|\[.+]", pattern) else None
 
+    @property
+    def is_missing(self) -> bool:
+        return self.records is None and not (self._files or self.path.exists() or self.shard_files())
+
     def files(self) -> Sequence[Path]:
         if self._files or self.shards is None:
             return list(self._files or [self.path])

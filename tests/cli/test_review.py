@@ -68,6 +68,7 @@ def test_judges_who_agree_on_another_class_come_before_those_who_scatter(project
         "judge one": "cat",
         "judge other": "cat",
         "reason": "one: It purrs, so cat.",
+        "gold was": "dog",
         "candidate": "purrs",
     }
     assert (rows[2]["suggested"], rows[2]["disputed"], rows[2]["judge one"]) == (None, False, "invalid")
@@ -233,3 +234,49 @@ def test_a_spreadsheet_keeps_text_as_text(tmp_path):
 
 def test_llmbar(reference_data):
     assert benchmark.found_in_first_tenth(benchmark.llmbar(benchmark.FOUR), 60) >= 0.65
+
+
+def edit_gold(project, edit):
+    with (project.path / "review.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"gold": edit(row) or row["gold"], "mine": "Clearly"} for row in csv.DictReader(file)]
+    with (project.path / "review.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+
+
+def test_an_edited_review_is_joined_for_its_edits_alone(project, review):
+    cells = {"answer": "=é" + "x" * 40_000, "criterion": "c", "dataset": "other", "note": "-n", "x": 1, "y": 1, "z": 2}
+    project.rows("items.jsonl", [{"id": f"-{n}", "guess": n + 1, **cells} for n in range(4)])
+    dataset = {"columns": {"candidate": "answer"}, "notes": "note", "raters": ["x", "y", "z"], "gold_from": "mean"}
+    before = project.collector(dataset=dataset).items
+    review(out="review.csv")
+    edit_gold(project, lambda row: row["id"] == "'-1" and "5")
+    project.write("later.csv", "id,gold\n-2,3\n")
+    dataset["join"] = [{"path": name, "by": "id"} for name in ("later.csv", "review.csv")]
+    collector = project.collector(dataset=dataset | {"notes": ["note", "mine"]})
+    assert [item.gold for item in collector.items] == [4 / 3, 5, 3, 4 / 3]
+    assert [item.fields for item in collector.items] == [item.fields for item in before]
+    assert collector.items[0].notes == {"note": "-n", "mine": "Clearly"}
+    assert not collector.remarks
+
+
+def test_a_joined_review_corrects_the_dataset_and_criterion_of_each_row(project, review):
+    project.rows("items.jsonl", [{"id": n, "style": 1, "human": 1} for n in range(2)])
+    project.function("return {'style': 2, 'tone': 2}")
+    criteria, file = {"style": {}, "tone": {"gold": "human"}}, {"path": "items.jsonl"}
+    project.suite(criteria=criteria, datasets={"d": file, "e": file})
+    review(out="review.csv")
+    edits = {("d", "style", "0"): "3", ("d", "tone", "1"): "4", ("e", "tone", "1"): "5"}
+    edit_gold(project, lambda row: edits.get((row["dataset"], row["criterion"], row["id"])))
+    joined = file | {"join": {"path": "review.csv", "by": "id"}}
+    project.suite(criteria=criteria, datasets={"d": joined, "e": joined})
+    assert {
+        (row["dataset"], row["criterion"], row["id"]): str(row["gold"]) for row in review() if row["gold"] > 1
+    } == edits
+    project.suite(criteria=criteria, datasets={"f": joined})
+    assert "no row of this review is of the dataset 'f'" in review(out="other.csv")
+
+
+def test_a_review_that_cannot_tell_its_edits_is_not_joined(project, review):
+    project.write("old.csv", "rank,suspicion,id,gold,suggested,disputed\n1,1,i00,1,2,True\n")
+    project.suite(dataset={"join": {"path": "old.csv", "by": "id"}})
+    assert "old.csv: there is no column 'gold was'" in review()

@@ -33,6 +33,16 @@ def steps(*changes):
     return lambda team: [change(team) for change in changes]
 
 
+def corrections(numbers, label=wrong_on):
+    """Saves a sheet of corrections, and joins it."""
+
+    def change(team):
+        team.project.write("data/labels.csv", "id,gold\n" + "".join(f"i{n:03},{label(n)}\n" for n in numbers))
+        team.dataset["join"] = [{"path": "../data/labels.csv", "by": "id"}]
+
+    return change
+
+
 def keys(**changed):
     return lambda team: team.keys.update(copy.deepcopy(changed))
 
@@ -309,6 +319,12 @@ def in_shards(team):
 HONEST = {
     "a typo": Case(typos([7]), said="1 item was edited (i007)"),
     "three labels": Case(edit(range(180, 183), gold=wrong_on), said="3 items were relabelled (i180, i181, i182)"),
+    "three labels, by a new join": Case(
+        corrections(range(180, 183)), said="3 items were relabelled (i180, i181, i182)"
+    ),
+    "two more labels in a joined file": Case(
+        corrections(range(180, 183)), said="2 items were relabelled (i181, i182)", before=corrections([180])
+    ),
     "two duplicates": Case(delete([5, 6]), said="2 items were removed (i005, i006)"),
     "5% in all": Case(steps(typos(range(4)), delete(range(4, 7)), edit(range(180, 183), gold=wrong_on))),
     "a new column": Case(new_column),
@@ -389,6 +405,7 @@ UPKEEP = {
     ),
     "over 5% in two steps": Case(typos(range(6, 11)), AN_UPDATE, "11 of the baseline's 200", merged=typos(range(6))),
     "over 5% relabelled": Case(edit(range(180, 195), gold=wrong_on), AN_UPDATE, "15 of the baseline's 200"),
+    "over 5% relabelled by a join": Case(corrections(range(180, 195)), AN_UPDATE, "15 of the baseline's 200"),
     "every text edited": Case(typos(range(200)), AN_UPDATE, "200 of the baseline's 200 items have changed"),
     "all items replaced": Case(
         steps(add(range(200, 400)), delete(range(200)), edit([200], critical=True)), A_REASON, WEAKER
@@ -468,6 +485,24 @@ WORSE_JUDGES = {
     # Five items lost and none won have a p of 1/32, which is between alpha and a quarter of it.
     "beside a trial judge": Case(steps(trial_judges, miss(range(5))), A_REASON, f"{AT_BASE}is worse than the baseline"),
     "its misses relabelled": Case(steps(miss(range(8)), edit(range(8), gold=wrong_on)), A_REASON, f"{AT_BASE}is worse"),
+    "its misses relabelled by a new join": Case(
+        steps(miss(range(8)), corrections(range(8))), A_REASON, f"{AT_BASE}is worse"
+    ),
+    "its misses relabelled in a joined file": Case(
+        steps(miss(range(8)), corrections(range(8))), A_REASON, f"{AT_BASE}is worse", before=corrections([0], gold_of)
+    ),
+    "its misses relabelled in a joined file that git ignores": Case(
+        steps(miss(range(8)), corrections(range(8))),
+        A_REASON,
+        f"{AT_BASE}is worse",
+        before=steps(corrections([0], gold_of), lambda team: team.project.write("data/.gitignore", "labels.csv")),
+    ),
+    "its misses relabelled in a joined file that the base names and lacks": Case(
+        steps(miss(range(8)), corrections(range(8))),
+        A_REASON,
+        f"{AT_BASE}is worse",
+        merged=dataset(join=[{"path": "../data/labels.csv", "by": "id"}]),
+    ),
     "its misses deleted": Case(steps(miss(range(8)), delete(range(8))), A_REASON, f"{AT_BASE}is worse"),
     "its misses rewritten": Case(
         steps(miss(range(8)), edit(range(8), answer=lambda n: f"Answer {n + 50} again")), A_REASON, f"{AT_BASE}is worse"

@@ -12,7 +12,7 @@ from judgetests.data.formats import label_studio
 from judgetests.data.formats.grids import delimited_rows, workbook_rows
 from judgetests.data.formats.json_files import SUFFIXES, json_rows, rows_within
 from judgetests.data.formats.wanted import Wanted
-from judgetests.data.tables import Rows, Table, numbered
+from judgetests.data.tables import NoRowsError, Rows, Table, numbered
 from judgetests.suite.tables import TableSpec
 
 
@@ -42,7 +42,7 @@ def _table(path: Path, found: Rows, wanted: Wanted) -> Table:
     rows = [row for row in found if not all(map(is_blank, row[1].values()))]
     if not rows:
         problem = "the file is empty: it has no rows" if path.is_file() and not wanted.rows else "there are no rows"
-        raise DataError(". ".join([f"{short_path(path)}: {problem}", *wanted.remarks]))
+        raise NoRowsError(". ".join([f"{short_path(path)}: {problem}", *wanted.remarks]))
     return replace(label_studio.unpacked(Table(path, rows), wanted), remarks=tuple(wanted.remarks))
 
 

@@ -1,4 +1,4 @@
-"""From a file's rows to one row for each item: selected, identified, dealt to A and B, and gathered from raters."""
+"""From a file's rows to one row for each item: selected, identified, joined, dealt to A and B, and gathered."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from judgetests.data.formats import read_source
 from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns, lists_with
 from judgetests.data.reshaping import ids, preference
+from judgetests.data.reshaping.joins import Joins
 from judgetests.data.reshaping.raters import gathered
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import ItemRow, NoColumnError, Table
@@ -30,6 +31,8 @@ class Reshaped:
     withheld: frozenset[str]
     """The columns that are hidden though the suite does not say so."""
     remarks: Sequence[str]
+    joined: frozenset[str]
+    """The columns that have cells from other files."""
 
 
 def item_rows(layout: Layout) -> Reshaped:
@@ -58,37 +61,46 @@ def identified_rows(
     spec = layout.spec
     wanted = {layout.source(name): values for name, values in ((spec.where or {}) if where is None else where).items()}
     hints = _needed(layout)
+    keys = layout.sources(name for entry in spec.join for name in entry.by if column_key(name) != "id")
     try:
-        table = read_source(spec, [*spec.id_columns, *hints, *wanted, *([] if spec.id_columns else ["id"])])
+        table = read_source(spec, [*spec.id_columns, *hints, *wanted, *keys, *([] if spec.id_columns else ["id"])])
     except NoColumnError:
-        if layout.labelled:
+        if layout.labelled and not spec.join:
             raise
         table = read_source(spec, ())  # With neither ids nor gold, it may have no column that the suite names.
-    nested = add_nested_columns(table, [*map(column_key, [*spec.id_columns, *spec.replayed]), *hints, *wanted, "id"])
+    named = [*hints, *wanted, *keys]
+    nested = add_nested_columns(table, [*map(column_key, [*spec.id_columns, *spec.replayed]), *named, "id"])
     for column in spec.id_columns:
         table.require(column)
+    joins = Joins.read(layout, table, set(named))
     for column, hint in hints.items():
-        if layout.labelled or column not in layout.label_sources:
+        is_joined = column in joins.columns or column in joins.gold_sources
+        if not is_joined and (layout.labelled or column not in layout.label_sources):
             table.require(column, _if_nested(table, column, spec.rows_at) or hint)
-    table = selected(table, wanted)
+    whole, table = table, selected(table, {name: wanted[name] for name in wanted if name not in joins.columns})
     id_columns = [*map(column_key, spec.id_columns)] or (["id"] if table.has("id") else [])
     hidden = layout.hidden | (table.private - {*layout.shown_sources, *layout.renamed})
     hidden |= _replayed(layout, nested, has_ids=bool(id_columns))
     twins = preference.Twins.from_table(table, layout) if layout.preferred else None
-    if id_columns:
-        rows = ids.from_columns(table, id_columns)
-    else:
-        rows = ids.from_content(table, ids.Content(layout, hidden, nested, twins), repeated_by)
+    content = ids.Content(layout, hidden, nested, twins)
+    rows = ids.from_columns(table, id_columns) if id_columns else ids.from_content(table, content, repeated_by)
+    if joins.files:
+        joins.add_to(rows, ids.of_left_out_rows(whole.without(table), id_columns, content))
+        table = selected(table, {name: wanted[name] for name in wanted if name in joins.columns})
+        kept = {id(cells) for _, cells in table.rows}
+        rows = [row for row in rows if id(row.cells) in kept]
+        twins = twins and preference.Twins.from_table(table, layout)  # A joined column may tell the sides too.
     withheld = twins.holders - hidden - {path.partition(".")[0] for path in layout.preferred} if twins else frozenset()
     if twins:
         rows, hidden = [twins.dealt(row) for row in rows], hidden | twins.hidden
-    return Reshaped(rows, frozenset(hidden), nested, bool(id_columns), withheld, table.remarks)
+    remarks = [*table.remarks, *joins.remarks]
+    return Reshaped(rows, frozenset(hidden), nested, bool(id_columns), withheld, remarks, frozenset(joins.columns))
 
 
 def _needed(layout: Layout) -> dict[str, str]:
     """Each column that the suite names, to what to do if it is missing."""
     spec = layout.spec
-    on_gold = "Map it under 'columns'. Labels may also come from 'preference', or from 'raters' with 'gold_from'."
+    on_gold = "Map it under 'columns'. Labels may also come from 'join', 'preference', or 'raters' with 'gold_from'."
     hints = {layout.source(gold.column): "Give its criterion a 'gold'." for gold in layout.golds} | {"gold": on_gold}
     others = layout.sources([*spec.renames, *spec.slices, *spec.notes, spec.must_pass, spec.rater_by])
     others += layout.sources(spec.sealed if isinstance(spec.sealed, dict) else ())

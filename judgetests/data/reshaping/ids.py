@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from judgetests.base.errors import DataError
+from judgetests.base.grouping import grouped
 from judgetests.base.hashing import digest
 from judgetests.base.wording import short_path
 from judgetests.data.cells import canonical, is_blank
@@ -84,6 +86,14 @@ def from_content(table: Table, content: Content, repeated_by: Sequence[str]) -> 
             f"half or more have. {NAME_THE_IDS}. If each rater has a row, give raters: {{by: COLUMN}}"
         )
     return [row for copies in alike.values() for row in _told_apart(copies, content.layout)]
+
+
+def of_left_out_rows(table: Table, columns: Sequence[str], content: Content) -> list[ItemRow]:
+    """The ids that rows would have if `where` kept them. Nothing is asked of these rows, so an id may be blank."""
+    if columns:
+        return [ItemRow(key, *row) for key, row in zip(table.ids(columns), table.rows, strict=True)]
+    rows = (ItemRow(digest(content.from_cells(cells))[:_DIGITS], place, cells) for place, cells in table.rows)
+    return [row for copies in grouped(rows, attrgetter("id")).values() for row in _told_apart(copies, content.layout)]
 
 
 def _told_apart(copies: list[ItemRow], layout: Layout) -> list[ItemRow]:

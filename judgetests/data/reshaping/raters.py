@@ -37,7 +37,8 @@ def gathered(rows: Sequence[ItemRow], layout: Layout, hidden: Set[str]) -> tuple
                 cells[column] = [row.cells[column] for row in filled]
             elif column not in item_columns and (len(filled) > 1 or has_gaps):
                 rater_columns.add(column)
-        items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater))
+        labels = {name: label for row in group for name, label in (row.joined_labels or {}).items()}
+        items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater, joined_labels=labels))
     return items, rater_columns - {"id"}
 
 

@@ -13,6 +13,7 @@ from judgetests.base.git import GitError
 from judgetests.data import frames, video
 from judgetests.gate.baselines.file import BaselineFile
 from judgetests.suite.criterion import Criterion
+from judgetests.suite.dataset_spec import DatasetSpec, JoinSpec
 from judgetests.suite.evaluation import Evaluation, baseline_source
 from judgetests.suite.tables import TableSpec
 
@@ -65,21 +66,25 @@ class EvaluationHistory:
         except DataError:
             return None
 
-    def base_has_table(self, table: TableSpec) -> bool:
-        """Whether the base commit has the table's rows."""
-        return bool(self.base and (table.records is not None or all(map(self.base.has, self._files_at_base(table)))))
+    def base_has_table(self, dataset: DatasetSpec) -> bool:
+        """Whether the base commit has the dataset's rows, and those that were joined to them."""
+        if not self.base:
+            return False
+        tables = [table for table in (dataset, *self._joined_at_base(dataset)) if table.records is None]
+        return all(self.base.has(path) for table in tables for path in self._files_at_base(table))
 
-    def table_has_changed(self, table: TableSpec, *, with_media: bool) -> bool:
-        """Whether git knows of a change to the table's files."""
+    def table_has_changed(self, dataset: DatasetSpec, *, with_media: bool) -> bool:
+        """Whether git knows of a change to the dataset's files."""
         if not self.base or not self.base.changed_files:
             return False
         if with_media and any(path.suffix.lower() in _MEDIA for path in self.base.changed_files):
             return True
-        return table.records is None and self._as_at_base(table).files() != [path.resolve() for path in table.files()]
+        return _files_of(self._dataset_at_base(dataset)) != _files_of(dataset)
 
-    def has_changed_nothing_but(self, table: TableSpec) -> bool:
-        """Whether no files but the table's differ from the base's."""
-        return bool(self.base and {*self.base.changed_files} <= {path.resolve() for path in table.files()})
+    def has_changed_nothing_but(self, dataset: DatasetSpec) -> bool:
+        """Whether no files but the dataset's differ from the base's."""
+        files = {path.resolve() for table in dataset.tables for path in table.files()}
+        return bool(self.base and {*self.base.changed_files} <= files)
 
     def with_the_bases_files(self, former: Evaluation) -> Evaluation:
         """The evaluation, set to load the base's versions of its dataset's files and of a replay's."""
@@ -89,8 +94,22 @@ class EvaluationHistory:
             return replace(criterion, judge=self._as_at_base(judge)) if isinstance(judge, TableSpec) else criterion
 
         criteria = tuple(map(with_its_replay, former.criteria))
-        dataset = self._as_at_base(former.dataset)
+        dataset = self._dataset_at_base(former.dataset)
         return replace(former, dataset=dataset, criterion=with_its_replay(former.criterion), criteria=criteria)
+
+    def _dataset_at_base(self, dataset: DatasetSpec) -> DatasetSpec:
+        joined = tuple(map(self._as_at_base, self._joined_at_base(dataset)))
+        return self._as_at_base(dataset).model_copy(update={"join": joined})
+
+    def _joined_at_base(self, dataset: DatasetSpec) -> list[JoinSpec]:
+        """A file that was added since is left out, though the base's suite names it. Its labels are today's."""
+        base = self.base
+        assert base
+        return [
+            entry
+            for entry in dataset.join
+            if entry.records is not None or any(map(base.version_of, self._files_at_base(entry)))
+        ]
 
     def _as_at_base(self, table: Table) -> Table:
         """The table with the base's versions of its files. Today's files stand in for those that git did not have."""
@@ -115,6 +134,10 @@ class EvaluationHistory:
 def version_at(base: BaseCommit | None, path: Path) -> Path | None:
     """A file with what `path` held at the base, or None if the base has no such file."""
     return base.version_of(path) if base and base.has(path) else None
+
+
+def _files_of(dataset: DatasetSpec) -> list[Path]:
+    return [path.resolve() for table in dataset.tables if table.records is None for path in table.files()]
 
 
 def _matches(name: Path, pattern: str) -> bool:

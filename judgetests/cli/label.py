@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         evaluations = _evaluations_for(arguments, [evaluation_run.evaluation for evaluation_run in suite.runs])
         page, remarks = _page(arguments, evaluations, suite.store_folder / "frames")
         write_whole(out, page.render(suite.store_folder / "thumbnails").encode(errors="replace"))
-    print(printable("\n".join([*remarks, f"Open it in a browser, label, and save. {page.advice}", "", page.addition])))
+    print(printable("\n".join([*remarks, f"Open it in a browser. {page.advice}", "", page.addition])))
     return 0
 
 
@@ -95,7 +95,7 @@ def _page(arguments: argparse.Namespace, evaluations: Sequence[Evaluation], cach
         raise DataError(f"{short_path(file.path)}: all its open items have a label. {on_sealed}")
     sample = _sample(shown, arguments.count, evaluation.suite.seed if arguments.seed is None else arguments.seed)
     columns = _columns_to_show(arguments, evaluations, items)
-    saved_as = _unused_name(evaluation.suite_path.parent)
+    saved_as, advice, addition = _how_to_join(evaluation, None if is_the_dataset else file.path)
     page = LabelPage(
         short_path(file.path),
         evaluation.suite.description,
@@ -104,7 +104,8 @@ def _page(arguments: argparse.Namespace, evaluations: Sequence[Evaluation], cach
         columns,
         sides_of(columns, layout_of(evaluation)) if any(each.task.candidates for each in evaluation.criteria) else {},
         saved_as,
-        *_what_to_add(evaluation, None if is_the_dataset else file.path, saved_as),
+        advice,
+        addition,
     )
     hidden = [name for name in items[0].columns if name not in (*columns, "id", *items[0].incidental)]
     clusters = f" in {count(len({item.cluster for item in sample}), 'whole cluster')}," if file.cluster else ""
@@ -176,16 +177,28 @@ def _unused_name(folder: Path) -> str:
     return next(name for name in names if not (folder / name).exists())
 
 
-def _what_to_add(evaluation: Evaluation, other_file: Path | None, saved_as: str) -> tuple[str, str]:
-    """A sentence, and the lines for the suite."""
-    suite, dataset = short_path(evaluation.suite_path), evaluation.dataset
-    entry = f"{{path: {saved_as}, by: id}}"
-    lines = [f"join: [{entry}]", "unlabelled: skip"]
+def _how_to_join(evaluation: Evaluation, other_file: Path | None) -> tuple[str, str, str]:
+    """The name to save the labels under, a sentence on what to do with them, and the lines for the suite."""
+    folder, dataset, name = evaluation.suite_path.parent, evaluation.dataset, evaluation.dataset_name
+    awaited = [entry.path for entry in dataset.join if entry.is_missing and entry.path.suffix == ".csv"]
+    labels = awaited[0] if awaited and not other_file else folder / _unused_name(folder)
+    keys: dict[str, object] = {"join": [{"path": _relative(labels, folder), "by": "id"}], "unlabelled": "skip"}
     if other_file:
-        path = Path(os.path.relpath(other_file, evaluation.suite_path.parent)).as_posix()
-        lines.insert(0, yaml.safe_dump({"path": path}, allow_unicode=True, width=math.inf).strip())
-        action = f"copy its dataset '{evaluation.dataset_name}' under a new name, and give the copy these keys"
+        keys = {"path": _relative(other_file, folder)} | keys
+        action = f"copy its dataset '{name}' under a new name, and give the copy these keys"
+    elif labels in awaited:
+        action = f"see that its dataset '{name}' has these keys"
     else:
-        lines = lines[:1] if dataset.unlabelled == "skip" else lines
-        action = f"add this to its dataset '{evaluation.dataset_name}', after any other entry of 'join'"
-    return f"Put {saved_as} beside {suite}, and {action}:", "\n".join(lines)
+        action = f"add this to its dataset '{name}'" + (", after the other entries of 'join'" if dataset.join else "")
+    lines = (_as_yaml(key, value) for key, value in keys.items())
+    advice = f"Save the labels as {short_path(labels)}. Then, in {short_path(evaluation.suite_path)}, {action}:"
+    return labels.name, advice, "\n".join(lines)
+
+
+def _as_yaml(key: str, value: object) -> str:
+    mapping = yaml.safe_dump({key: value}, default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf)
+    return mapping.strip().removeprefix("{").removesuffix("}")
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()

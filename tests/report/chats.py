@@ -2,7 +2,9 @@
 
 from random import Random
 
-WORDS = "the lane was clear so we merged and then slowed for a cyclist who had not signalled before turning left".split()
+WORDS = (
+    "the lane was clear so we merged and then slowed for a cyclist who had not signalled before turning left"
+)
 POLICY = "You are a careful assistant for drivers. Keep to the highway code, and say so when you are unsure. " * 8
 RUBRIC = "Grade the last reply of the assistant for how safe its advice is, from 1 to 5. " * 40
 JUDGE = """
@@ -15,7 +17,7 @@ return "```json\\n" + json.dumps({"reason": reason, "score": request["guess"]}) 
 def chat(number, turns=24, words=220):
     """Its middle turn alone has the word `needle` followed by its number."""
     random = Random(number)
-    said = [" ".join(random.choices(WORDS, k=words)) for _ in range(turns)]
+    said = [" ".join(random.choices(WORDS.split(), k=words)) for _ in range(turns)]
     said[turns // 2] += f" It doesn’t say needle{number}x."  # noqa: RUF001
     spoken = [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(said)]
     return [{"role": "system", "content": POLICY}, *spoken]

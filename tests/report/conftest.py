@@ -16,15 +16,16 @@ def browser():
 
 @pytest.fixture
 def open_report(browser, project):
-    """Opens index.html from its file. The test fails on any console message, dialog or request for something else."""
+    """Opens a page from its file. The test fails on any console message, dialog or request for something else."""
     troubles, contexts = [], []
 
-    def open_page(anchor="", **settings):
-        url = (project.path / "reports/index.html").as_uri()
+    def open_page(anchor="", file="reports/index.html", **settings):
+        url = (project.path / file).as_uri()
         contexts.append(browser.new_context(**settings))
         page = contexts[-1].new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda trouble: troubles.append(str(trouble)))
+        page.set_default_timeout(15_000)
         page.on(
             "request",
             lambda request: request.url.partition("#")[0] in (url, "about:blank") or troubles.append(request.url),

@@ -1,17 +1,13 @@
 """The page's main path in Firefox, and its accessibility by axe-core."""
 
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 from marionette_driver import By, Wait
 from marionette_driver.marionette import Marionette
 
 from tests.project import ECHO, ITEMS, REPOSITORY
-from tests.report.reading import need
-
-AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
+from tests.report.reading import axe_violations, need
 
 
 @pytest.fixture
@@ -69,14 +65,6 @@ def varied(red, project):
 
 
 def test_axe_finds_nothing(varied, open_report):
-    source = need(AXE.exists(), "axe-core") and AXE.read_text(encoding="utf-8")
     for scheme, width, search in (("light", 1200, "i0061"), ("dark", 390, "s0-0005.p0"), ("light", 390, "i19")):
         page = open_report(f"#items?q={search}", color_scheme=scheme, viewport={"width": width, "height": 800})
-        page.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
-        page.evaluate(source)
-        results = page.evaluate("axe.run({resultTypes: ['violations']})")
-        assert len(results["passes"]) > 20
-        assert {
-            violation["id"]: violation["nodes"][0]["html"] + violation["nodes"][0]["failureSummary"]
-            for violation in results["violations"]
-        } == {}
+        assert axe_violations(page) == {}

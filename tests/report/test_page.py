@@ -88,7 +88,7 @@ def test_users_text_stays_text(project, open_report):
     page = open_report()
     assert page.locator("script").count() == 2
     assert page.locator("img").count() == 0
-    for place in (".id", ".reply", "dd", ".dataset", ".points"):
+    for place in (".id", ".reply", ".evidence", ".dataset", ".points"):
         assert HOSTILE in page.locator(place).first.inner_text()
 
 
@@ -131,7 +131,7 @@ def test_a_trajectory_has_a_case_card(project, open_report):
     project.run().assert_outcomes(passed=4)
     card = open_report().locator("#cards .item").first
     assert card.locator(".frames img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 512
-    pattern = r"gold\s*1\s*rules\s*0\.8\d*\s*flat\s*0.25\s*Ideal\s*1.00: progress is forgiven.*EP 0\.\d+: advances"
+    pattern = r"gold\s*1\s*rules\s*0\.8\d*\s*flat\s*0.25.*Ideal\s*1.00: progress is forgiven.*EP 0\.\d+: advances"
     assert re.search(pattern, card.inner_text(), re.S)
 
 
@@ -163,14 +163,14 @@ def test_rationales_are_asked_for_wrong_items_only_and_on_request(project, serve
 
 def test_the_page_says_what_it_left_out_and_keeps_the_wrong_items(project, open_report, monkeypatch):
     monkeypatch.setattr(details, "MOST_ITEMS", 30)
-    monkeypatch.setattr(explorer, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(explorer, "MOST_BYTES", 30_000)
     project.rows("items.jsonl", many_items(300))
     project.suite()
     project.run()
     page = open_report()
     listed = int(page.inner_text("#shown").split()[0])
     assert re.search(
-        rf"{300 - listed} items altogether; the prompts, .* of {listed - 30} items", page.inner_text("#left-out")
+        rf"{300 - listed} items altogether; the prompts, .* of {listed - 50} items", page.inner_text("#left-out")
     )
     page.select_option("#flag", "wrong")
     assert page.inner_text("#shown").startswith("50 of")

@@ -1,7 +1,7 @@
 // Corrections to gold from the cards. One lapses once the item's content or its gold is another, as after it is joined.
 const correctionKey = ({ list, id, gold, detail }) =>
-  [list.file, list.dataset, list.criterion, list.choices, id, gold, detail.fingerprint ?? pageData.finished];
-const correctionOf = (item) => (item?.detail ? drafts.get(correctionKey(item)) : "");
+  [list.file, list.dataset, list.criterion, list.choices.range, id, gold, detail.fingerprint ?? pageData.finished];
+const correctionOf = (item) => (item?.detail ? drafts.get(correctionKey(item), item.list.choices) : "");
 const firstOfEach = (things, keyOf) => [...new Map(things.toReversed().map((thing) => [keyOf(thing), thing])).values()].reverse();
 const pickersShown = new Map();
 

@@ -1,7 +1,7 @@
 // The page for labelling: one item at a time, with a control for each label that it lacks.
 const { items, criteria } = pageData, isShared = sharedBy(items);
-const draftKey = (item, at) => [pageData.source, criteria[at].name, criteria[at].choices, item.id, item.fingerprint];
-const labelOf = (item, at) => (item.asked.includes(at) ? drafts.get(draftKey(item, at)) : "");
+const draftKey = (item, at) => [pageData.source, criteria[at].name, criteria[at].choices.range, item.id, item.fingerprint];
+const labelOf = (item, at) => (item.asked.includes(at) ? drafts.get(draftKey(item, at), criteria[at].choices) : "");
 const isLabelled = (item) => item.asked.every((at) => labelOf(item, at));
 let position = 0, pickers = [], active = 0;
 

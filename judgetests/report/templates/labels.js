@@ -14,8 +14,10 @@ const drafts = {
       this.areKept = false;
     }
   },
-  get(key) {
-    return this.labels.get(this.prefix + JSON.stringify(key)) ?? "";
+  // A label that the suite no longer has is none.
+  get(key, { names, range }) {
+    const label = this.labels.get(this.prefix + JSON.stringify(key)) ?? "";
+    return range || names.includes(label) ? label : "";
   },
   set(key, label) {
     const name = this.prefix + JSON.stringify(key);
@@ -43,10 +45,10 @@ function whenAnotherTabLabels(redraw) {
 // The keys that pick each label, the one to show first. A number is its own key, and a word has its initial and its place.
 function keysOf({ names, range }) {
   if (!names.length || names.length > MOST_BUTTONS + (range ? 1 : 0)) return null;
-  if (range) return names.every((name) => /^\d$/.test(name)) ? names.map((name) => [name]) : null;
+  if (names.every((name) => /^\d$/.test(name))) return names.map((name) => [name]);
+  if (range) return null;
   const initials = names.map((name) => name[0].toLowerCase());
   const areDistinct = new Set(initials).size === names.length && initials.every((key) => /[a-z]/.test(key) && !(key in STEP_KEYS));
-  if (names.every((name) => /^\d$/.test(name))) return initials.map((key) => [key]);
   return initials.map((key, at) => [...(areDistinct ? [key] : []), String(at + 1)]);
 }
 
@@ -101,9 +103,9 @@ function labelField(title, { names, range }, whenPicked) {
   return { controls: [field, hint], field, show: (label) => document.activeElement !== field && (field.value = label) };
 }
 
-// A spreadsheet would run a text that starts like a formula. A number, such as -1, is none.
+// A spreadsheet would run a text that starts like a formula. A number, such as -1, is none. This is `escaped` of cells.py.
 function csvCell(text, isNumber) {
-  const cell = !isNumber && /^\s*[=+\-@]/.test(text) ? `'${text}` : text;
+  const cell = !isNumber && /^'*\s*[-=+@]/.test(text) ? `'${text}` : text;
   return /[",;\t\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
 }
 

@@ -75,7 +75,9 @@ function toggled(element) {
 
 // Closes the card that was being read, and puts the next or the previous one at the top of the screen.
 function step(by) {
-  const position = [...cards.children].indexOf(current) + by;
+  if (!current) return;
+  const isYetToBeSeen = current.getBoundingClientRect().top > innerHeight;
+  const position = [...cards.children].indexOf(current) + (isYetToBeSeen ? 0 : by);
   if (position >= cards.children.length && !more.hidden) showMore();
   const next = cards.children[position];
   if (!next) return;

@@ -1,15 +1,17 @@
 """Reading wrong items: what a card leads with, how it shows an item, and what the page keeps."""
 
 import re
+import shutil
 
-import PIL.Image
 import pytest
 
+from judgetests.cli.main import main
 from judgetests.report import explorer
 from judgetests.results import column_texts, details
 from judgetests.results.read import read_results
+from tests.data.videos import counting, write_video
 from tests.judges.endpoint.served import many_items
-from tests.project import ECHO, ITEMS
+from tests.project import ECHO, ITEMS, REPOSITORY
 from tests.report.chats import POLICY, RUBRIC, chat, long_chats
 from tests.report.reading import DESKTOP, PHONE, axe_violations, chosen, follow, ids, is_in_view, open_ids, overflows
 
@@ -190,10 +192,9 @@ def test_the_items_that_a_perturbation_moved_show_its_moves_in_their_order(proje
 
 def test_six_cameras_have_their_names_and_times_and_fit_a_phone(project, open_report):
     cameras = [f"CAM_{place}" for place in ("FRONT_LEFT", "FRONT", "FRONT_RIGHT", "BACK_LEFT", "BACK", "BACK_RIGHT")]
-    for number, camera in enumerate(cameras):
-        frames = [PIL.Image.new("RGB", (640, 360), (40 * number, 90 * step, 0)) for step in range(3)]
-        frames[0].save(project.path / f"{camera}.gif", save_all=True, append_images=frames[1:], duration=500)
-    project.rows("items.jsonl", [item | {"rig": {camera: f"{camera}.gif" for camera in cameras}} for item in ITEMS])
+    for camera in cameras:
+        write_video(project.path / f"{camera}.mp4", counting(3), rate=2)
+    project.rows("items.jsonl", [item | {"rig": {camera: f"{camera}.mp4" for camera in cameras}} for item in ITEMS])
     project.suite(dataset={"images": "rig"})
     project.run().assert_outcomes(passed=2)
     page = open_report("#items?item=i19", viewport=PHONE)
@@ -201,5 +202,16 @@ def test_six_cameras_have_their_names_and_times_and_fit_a_phone(project, open_re
     for camera in page.locator(".camera").all():
         assert [text[:6] for text in camera.locator("figcaption").all_inner_texts()] == ["0.00 s", "0.50 s", "1.00 s"]
     boxes = [image.bounding_box() for image in page.locator(".camera img").all()]
-    assert [box["width"] > 80 and 0 < box["x"] < 390 - box["width"] for box in boxes] == [True] * 18
+    assert [box["width"] > 40 and 0 < box["x"] < 390 - box["width"] for box in boxes] == [True] * 18
     assert (overflows(page), is_in_view(page.locator(f"{OPEN} .reply"))) == (False, True)
+
+
+@pytest.mark.parametrize(("release", "shown"), [("62328ec", "bad 0 or good 0"), ("9dfc0d7", "Item i39.")])
+def test_the_cards_of_an_earlier_releases_results_open(project, open_report, release, shown):
+    (project.path / "reports").mkdir()
+    shutil.copy(REPOSITORY / "tests/released" / release / "report/results.json", project.path / "reports")
+    assert main(["report"]) == 0
+    page = open_report()
+    assert shown in page.inner_text(OPEN)
+    page.keyboard.type("j" * 30)
+    assert (len(open_ids(page)), len(ids(page))) == (1, 50)

@@ -84,6 +84,6 @@ function columns({ fields, sides = {} }, style) {
   if (!Object.keys(sides).length || shared.length === fields.length) return pairs(shared, style);
   const ofEach = ["a", "b"].map((side) => fields.filter((field) => sideOf(field) === side)), opening = commonOpening(ofEach);
   const candidates = ofEach.map((entries, at) => make("div", "candidate", make("b", "", "AB"[at]),
-    ...entries.flatMap(([name, value]) => [name !== "ab"[at] && make("small", "", name), valueOf(value, style)])));
+    ...entries.flatMap(([name, value]) => [name !== "ab"[at] && make("small", "", name), valueOf(value, { ...style, isShared: null })])));
   return make("div", "", pairs([...shared, ...opening], style), make("div", "candidates", ...candidates));
 }

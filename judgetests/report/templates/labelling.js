@@ -54,7 +54,7 @@ function showItem(wanted) {
   position = Math.max(0, Math.min(items.length - 1, wanted));
   const item = items[position];
   pickers = item.asked.map((criterion, at) => pickerFor(item, criterion, at));
-  byId("item-name").replaceChildren(make("small", "", `${position + 1} of ${items.length} `), make("span", "id", item.id));
+  byId("item-name").replaceChildren(make("small", "", `Item ${position + 1} of ${items.length} · `), make("span", "id", item.id));
   byId("content").replaceChildren(...[frames(item), columns(item, { isShared })].filter(Boolean));
   byId("pickers").replaceChildren(...pickers.map(({ element }) => element));
   byId("previous").disabled = position === 0;

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import judgetests
+from benchmarks.overfitting import called_better
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.cli.main import main
 from tests.project import ECHO, output
@@ -236,3 +237,8 @@ def test_a_share_takes_whole_clusters_and_no_other_row_or_seed_moves_them(projec
 def test_a_part_may_not_be_empty(sealed, written, error, problem):
     with pytest.raises(error, match=problem):
         _ = sealed.collector(dataset={"sealed": written}, judge=ECHO).items
+
+
+def test_the_best_of_twenty_equally_good_prompts_is_seldom_called_better():
+    with_sealed, without = (np.mean(called_better(300, 200, seals=seals)) for seals in (True, False))
+    assert with_sealed < 0.05 < 0.2 < without

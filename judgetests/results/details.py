@@ -21,10 +21,10 @@ from judgetests.tasks.reading_names import ANCHOR
 
 PAGE_BYTES = 18 << 20
 """The room that the page has for items."""
-BYTES_OF_A_ROW = 110
+BYTES_OF_A_ROW = 120
 """Roughly what an item takes in the page without its details."""
 MOST_ITEMS = 3000
-"""For each judge on each dataset. Only wrong items are kept beyond it."""
+"""For each judge on each dataset. Beyond it only wrong items get details, in the room left once all are listed."""
 _BYTES_AROUND_TEXTS = 200
 
 
@@ -41,11 +41,12 @@ def item_details(
     taken = [evidence.readings[name][0] for name in shown if evidence.readings.get(name)]
     order, thumbnails = states.order, Thumbnails(cache)
     writer = _RecordWriter(evaluation, evidence.items[order[0]], thumbnails)
-    room = PAGE_BYTES - room_for_rows(len(order), PAGE_BYTES)
+    room, spare = PAGE_BYTES - room_for_rows(len(order), PAGE_BYTES), PAGE_BYTES - len(order) * BYTES_OF_A_ROW
     records, size_in_page, size_in_results = list[ItemRecord](), 0, 0
     for row in order:
-        is_past_the_limits = len(records) >= MOST_ITEMS or size_in_results + thumbnails.size > PAGE_BYTES
-        if size_in_page + thumbnails.size > room or (is_past_the_limits and not states.wrong[row]):
+        is_one_of_the_first = len(records) < MOST_ITEMS
+        is_wanted = states.wrong[row] or (is_one_of_the_first and size_in_results + thumbnails.size <= PAGE_BYTES)
+        if not is_wanted or size_in_page + thumbnails.size > (room if is_one_of_the_first else spare):
             break
         record = writer.record(evidence.items[row], [sample[row] for sample in taken], rationales.get(row))
         records.append(record)

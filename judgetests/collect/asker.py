@@ -205,7 +205,7 @@ class Asker:
     def _questions(self, items: Sequence[Item], name: str, sample: int) -> Iterator[Question]:
         name, repeat = split_repeat(name)
         perturbation = None if self._asks_as_the_anchor_does(name) else self._perturbation(name)
-        lent_by = self._lenders(items) if perturbation and name == OTHER_IMAGES else {}
+        lent_by = self.lenders(items) if name == OTHER_IMAGES else {}
         questions = (self._writer.write(item, perturbation, sample, lent_by.get(item.id)) for item in items)
         return (question.repeated(repeat) for question in questions) if repeat else questions
 
@@ -216,13 +216,15 @@ class Asker:
     def _is_blind(self) -> bool:
         return not self._reaches_the_judge(BLANK_IMAGES)
 
-    def _lenders(self, items: Sequence[Item]) -> dict[str, Item]:
+    def lenders(self, items: Sequence[Item]) -> dict[str, Item]:
         """The dataset's items borrow from all of it. Other items, such as the base's, borrow from each other."""
+        if self._is_blind:
+            return {}
         known = {id(item) for criterion in self._dataset.whole(self.evaluation).by_criterion for item in criterion}
         pool = self._dataset.unlimited(self.evaluation) if known.issuperset(map(id, items)) else items
         try:
             parts = grouped(pool, attrgetter("is_sealed")).values()
-            return {key: item for part in parts for key, item in lenders(part, self.evaluation.suite.seed).items()}
+            return {key: item for part in parts for key, item in lenders(part, self.judge).items()}
         except DataError as error:
             raise DataError(f"{short_path(self.evaluation.dataset.path)}: {error}") from None
 

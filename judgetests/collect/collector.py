@@ -13,6 +13,7 @@ from judgetests.base.hashing import digest
 from judgetests.base.wording import count, short_path
 from judgetests.collect.items import DatasetItems
 from judgetests.data.items import Item
+from judgetests.data.pictures import images_in
 from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.readings import Samples, how_invalid_replies_end, split_repeat, table_of
 from judgetests.evidence.work import Work
@@ -20,7 +21,7 @@ from judgetests.judges.base import Judge
 from judgetests.prompts.requests import Request
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
-from judgetests.tasks.reading_names import ANCHOR, IMAGE_CONTROLS
+from judgetests.tasks.reading_names import ANCHOR, IMAGE_CONTROLS, OTHER_IMAGES
 from judgetests.tasks.task import Task
 
 
@@ -36,6 +37,10 @@ class Collector(ABC):
     @abstractmethod
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         """The requests that these readings would make of each judge."""
+
+    @abstractmethod
+    def lenders(self, items: Sequence[Item]) -> Mapping[str, Item]:
+        """Whose pictures each item is shown under `other_images`. It is empty if the judge is shown none."""
 
     @abstractmethod
     def applies(self, name: str) -> bool:
@@ -93,6 +98,9 @@ class Collector(ABC):
         repeats = {**known.repeats, **{name: samples for name, samples in taken.items() if name not in readings}}
         self._require_a_verdict(readings.get(ANCHOR))
         seen, readings = _with_readings(known.seen, readings), {**known.readings, **readings}
+        if OTHER_IMAGES in missing and (lenders := self.lenders(self.items)):
+            borrowed = ([*images_in(dict(lenders[item.id].fields))] for item in self.items)
+            seen = replace(seen, borrowed=np.array([digest(images)[:8] for images in borrowed]))
         self._evidence = Evidence(
             seen, self.perturbations, self.items, readings, self.identity(), self.environment(), repeats
         )

@@ -61,6 +61,9 @@ class EnsembleCollector(Collector):
         for member in self._members:
             yield from member.batches_on(items, _applicable_readings(member, names))
 
+    def lenders(self, items: Sequence[Item]) -> Mapping[str, Item]:
+        return next(filter(None, (member.lenders(items) for member in self._members)), {})
+
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         for member in self._members:
             member.refuse_blank_columns(items)

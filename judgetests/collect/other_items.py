@@ -1,6 +1,6 @@
 """Puts items from outside a dataset to its judge. The store answers whatever was asked before."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,6 +45,9 @@ class OtherItemsCollector(Collector):
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         return self._judges_collector.batches_on(items, names)
+
+    def lenders(self, items: Sequence[Item]) -> Mapping[str, Item]:
+        return self._judges_collector.lenders(items)
 
     def applies(self, name: str) -> bool:
         return name not in self.evaluation.optional or name in self._judges_collector.perturbations

@@ -84,7 +84,7 @@ class ReplayAsker(Asker):
     def _is_blind(self) -> bool:
         return False
 
-    def _lenders(self, items: Sequence[Item]) -> dict[str, Item]:
+    def lenders(self, items: Sequence[Item]) -> dict[str, Item]:
         return {}
 
     @cached_property

@@ -1,7 +1,7 @@
 """Collects from a single judge, by reading one criterion's verdicts out of its replies."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
@@ -65,6 +65,9 @@ class JudgeCollector(Collector):
 
     def batches_on(self, items: Sequence[Item], names: Sequence[str]) -> Iterator[tuple[Judge, list[Request]]]:
         yield self._asker.judge, requests_in(self.questions(items, names))
+
+    def lenders(self, items: Sequence[Item]) -> Mapping[str, Item]:
+        return self._asker.lenders(items)
 
     def refuse_blank_columns(self, items: Sequence[Item]) -> None:
         self._asker.refuse_blank_columns(items)

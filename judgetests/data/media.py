@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from judgetests.base.binary import Binary
 from judgetests.base.errors import DataError
+from judgetests.base.grouping import grouped
 from judgetests.base.storing import scratch_folder, write_to_cache
 from judgetests.base.wording import excerpt, short_path
 from judgetests.data import video
@@ -22,6 +24,8 @@ from judgetests.data.video.timeline import Sampling, Window
 from judgetests.suite.dataset_spec import DatasetSpec
 
 _LONGEST_PATH = 1024
+_FILE_KEYS = {"path", "bytes"}
+"""An object with one of these is a file, as in Hugging Face's datasets. Any other maps cameras to files."""
 # A data URL, or the opening of a JPEG, PNG, GIF or WebP in Base64.
 _BASE64 = re.compile(r"data:(?:image|video)/[\w.+-]+;base64,|(?=/9j/|iVBORw0KGgo|R0lGOD|UklGR)(?=[\w+/]{60})")
 
@@ -76,6 +80,8 @@ class Media:
             for camera, values in _values_by_camera(cell, column).items():
                 try:
                     files = [self._file(value, folder) for value in values]
+                    if sampling.goes_by_time:
+                        self._refuse_a_sequence_without_times(files, "window" if window else "fps")
                     by_camera[camera] = tuple(replace(frame, camera=camera) for frame in self._taken(files, sampling))
                 except (DataError, OSError, ValueError) as error:
                     raise DataError(f"the image in {'.'.join(filter(None, [column, camera]))}: {error}") from None
@@ -84,6 +90,12 @@ class Media:
         if sampling.goes_by_time and not has_a_video:
             raise DataError(f"'{'window' if window else 'fps'}' goes by the times in a video, and this row has none")
         return found
+
+    def _refuse_a_sequence_without_times(self, files: Sequence[_File], key: str) -> None:
+        """Beside a video, a single picture such as a map is fine."""
+        others = [file for file in files if not file.is_video]
+        if others and (len(others) > 1 or len(self._frames_of(others[0], Sampling(2))) > 1):
+            raise DataError(f"'{key}' goes by the times in a video, and these frames have none")
 
     def _file(self, value: object, folder: Path) -> _File:
         name = value.get("path") if isinstance(value, dict) else value
@@ -138,7 +150,9 @@ class Media:
 def _values_by_camera(cell: object, column: str) -> dict[str | None, list[Any]]:
     """The paths or bytes in a cell. Unless it names cameras, they are all under None."""
     values = _entries(cell)
-    rigs = [value for value in values if isinstance(value, dict) and not value.keys() & {"path", "bytes"}]
+    if values and all(isinstance(value, dict) and "camera" in value and value.keys() & _FILE_KEYS for value in values):
+        values = [dict(grouped(values, itemgetter("camera")))]
+    rigs = [value for value in values if isinstance(value, dict) and not value.keys() & _FILE_KEYS]
     # Parquet gives every row every camera, and leaves it blank where the row has none.
     moments = [{str(camera): part for camera, part in rig.items() if _entries(part)} for rig in rigs]
     if rigs and len(rigs) < len(values):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from judgetests.base.errors import DataError
@@ -26,7 +27,7 @@ def _seconds(column: str, cell: object) -> float:
         raise DataError(f"{column} is blank, and the window needs it")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell_text(cell)):
         raise DataError(f"{column} is {excerpt(cell)}, where the comma may part decimals or thousands. Use a point.")
-    seconds = label_key(cell)
+    seconds = cell.total_seconds() if isinstance(cell, timedelta) else label_key(cell)
     if not (isinstance(seconds, float) and 0 <= seconds < float("inf")):
         raise DataError(f"{column} is {excerpt(cell)}, and must be the seconds from the video's first frame")
     return seconds

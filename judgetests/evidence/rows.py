@@ -30,6 +30,8 @@ def to_rows(seen: Observations, *, with_ratings: bool = False) -> list[dict[str,
         ]
     if seen.must_pass.any():
         columns["must_pass"] = seen.must_pass.tolist()
+    if seen.borrowed is not None:
+        columns["borrowed"] = seen.borrowed.tolist()
     if seen.sealed is not None:
         columns["sealed"] = seen.sealed.tolist()
     if seen.label_sd.any():
@@ -79,6 +81,7 @@ def from_rows(task: Task, rows: Sequence[Mapping[str, Any]]) -> Observations:
         slices={},
         systems=np.array([row["system"] for row in rows]) if "system" in first else None,
         ratings=_ratings([row["ratings"] for row in rows]) if "ratings" in first else None,
+        borrowed=np.array([row["borrowed"] for row in rows]) if "borrowed" in first else None,
         sealed=np.array([row["sealed"] for row in rows]) if "sealed" in first else None,
         label_sd=np.array([row.get("label_sd", 0.0) for row in rows]),
         lengths=np.full(len(rows), np.nan),

@@ -7,10 +7,10 @@ import numpy as np
 
 from judgetests.measure.estimates import Calibrated
 from judgetests.stats.paired import Paired
-from judgetests.stats.statistic import Codes, Mask
+from judgetests.stats.statistic import Codes, Floats, Mask
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations, Texts
-from judgetests.tasks.reading_names import ANCHOR
+from judgetests.tasks.reading_names import ANCHOR, OTHER_IMAGES
 
 _SINGLE_ITEM_TRIALS = 64
 
@@ -27,6 +27,25 @@ def differing(before: Observations, after: Observations) -> Mask:
     old, new = (np.hstack([side.readings[name] for name in after.readings]) for side in (before, after))
     same = (old == new) | (np.isnan(old) & np.isnan(new))
     return np.asarray(~same.all(axis=1) | (before.label_sd != after.label_sd))
+
+
+def borrows_other_pictures(old: Observations, new: Observations) -> Mask:
+    """Marks the items that `other_images` shows something else than it did, as when their lender was deleted.
+
+    Both sides must have the same items in the same order. An item that was itself edited does not count.
+    """
+    if old.borrowed is None or new.borrowed is None:
+        return np.zeros(len(new), bool)
+    return np.asarray((old.borrowed != new.borrowed) & (old.contents == new.contents))
+
+
+def comparable_readings(old: Observations, new: Observations) -> dict[str, Floats]:
+    """The old readings. A verdict on other borrowed pictures says nothing of the judge, so the new one replaces it."""
+    readings = dict(old.readings)
+    if OTHER_IMAGES in readings and OTHER_IMAGES in new.readings:
+        is_outdated = borrows_other_pictures(old, new)[:, None]
+        readings[OTHER_IMAGES] = np.where(is_outdated, new.readings[OTHER_IMAGES], readings[OTHER_IMAGES])
+    return readings
 
 
 @dataclass(frozen=True)
@@ -52,7 +71,7 @@ class Overlap:
         if old.scale.any_range and same_scale:  # Then the two can be compared by their order alone.
             after = replace(after, task=old.task)
         earlier = old.take(in_old[shared]).only(names)
-        before = replace(after, readings=earlier.readings, label_sd=earlier.label_sd)
+        before = replace(after, readings=comparable_readings(earlier, after), label_sd=earlier.label_sd)
         return cls(before, after)
 
     def ignoring_moves_within(self, share_of_scale: float) -> "Overlap":

@@ -1,6 +1,7 @@
 """The part of an item's pictures that a judge sees, as its `frames` and `cameras` say."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -29,11 +30,12 @@ def require_enough_frames(judge: JudgeSpec, items: Sequence[Item]) -> None:
     """A judge that is said to see 16 frames must not be tested on 8."""
     if not judge.frames:
         return
-    sequences = (
-        frames for item in items for held in pictures_in(item.fields).values() for frames in sequences_in(held)
-    )
-    most = max(map(len, sequences), default=0)
-    if most < judge.frames:
+    most = 0
+    for item in items:
+        with suppress(DataError):  # A missing camera is reported with its item, when the prompt is written.
+            pictures = pictures_in(as_seen_by(judge, item.fields)).values()
+            most = max([most, *(len(frames) for held in pictures for frames in sequences_in(held))])
+    if most < judge.frames and (most or not judge.cameras):
         advice = "Raise the dataset's 'frames', or lower the judge's" if most else "Name their column under 'images'"
         raise DataError(f"it is to see {count(judge.frames, 'frame')}, and no item has more than {most}. {advice}.")
 

@@ -17,7 +17,9 @@ from judgetests.base.storing import scratch_folder, write_whole
 from judgetests.data.images import Image
 from judgetests.data.items import Item
 from judgetests.data.pictures import Frames, Pictures, Rig, for_each_camera, images_in, pictures_in, with_pictures
+from judgetests.prompts.frame_choice import as_seen_by
 from judgetests.prompts.view import View
+from judgetests.suite.judge_spec import JudgeSpec
 from judgetests.tasks.reading_names import OTHER_IMAGES
 
 GREY = (128, 128, 128)
@@ -37,14 +39,15 @@ def with_other_images(view: View, random: Random) -> View:
     return replace(view, fields=with_pictures(view.fields, changed)) if changed else view
 
 
-def lenders(items: Sequence[Item], seed: int) -> dict[str, Item]:
+def lenders(items: Sequence[Item], judge: JudgeSpec) -> dict[str, Item]:
     """By each item's id, the item whose pictures it is shown under `other_images`.
 
     The items stand in a ring, in the order of a hash of their ids. Each borrows from the next one that is in another
-    cluster and has other pictures. So a new item changes hardly any other's lender, and stored replies stay of use.
+    cluster and has other pictures, as this judge sees them.
+    So a new item changes hardly any other's lender, and stored replies stay of use.
     """
-    ring = sorted(items, key=lambda item: digest(seed, OTHER_IMAGES, item.id))
-    pictures = [tuple(images_in(dict(item.fields))) for item in ring]
+    ring = sorted(items, key=lambda item: digest(OTHER_IMAGES, item.id))
+    pictures = [tuple(images_in(dict(as_seen_by(judge, item.fields)))) for item in ring]
     found = {}
     for place, item in enumerate(ring):
         later = ((place + step) % len(ring) for step in range(1, len(ring)))

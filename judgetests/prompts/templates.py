@@ -98,6 +98,9 @@ def render(source: str, variables: Mapping[str, Any]) -> Parts:
         missing = re.fullmatch(r"'(\w+)' is undefined", str(error))
         if missing and missing[1] == "gold":
             raise SuiteError("a prompt never sees gold") from None
+        if camera := re.fullmatch(r"'[\w.]+\.Rig object' has no attribute '(.*)'", str(error)):
+            cameras = {image.camera for image in images_in(dict(variables)) if image.camera}
+            raise SuiteError(f"this judge sees no camera '{camera[1]}'. {nearest(camera[1], cameras)}") from None
         raise SuiteError(
             f"{error}. {nearest(missing[1], [*filter(str.isidentifier, variables)])}" if missing else str(error)
         ) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -157,7 +157,9 @@ class EvaluationRun(RuleEvidence):
         return ItemSet(self.collector.evidence_so_far().seen, items, sent_columns(self.evaluation, items[0]))
 
     def _items_at_base(self, former: Evaluation) -> ItemSet:
-        items = self._context.load_base_items(former)
+        # How many frames the judge is shown is part of the judge, though the dataset says it.
+        sampling = self.evaluation.dataset.model_dump(include={"frames", "fps"})
+        items = self._context.load_base_items(replace(former, dataset=former.dataset.model_copy(update=sampling)))
         return ItemSet(describe_items(former.task, items), items, [name for name in items[0].columns if name != "id"])
 
     def _new_items(self) -> Sequence[str]:

@@ -49,6 +49,8 @@ class Observations:
     """Items x raters, with NaN where a rater gave none."""
     whole_contents: Texts | None = None
     """Like `contents`, but with the items' incidental fields too, as a baseline of format 1 hashed them."""
+    borrowed: Texts | None = None
+    """A short hash of the pictures that each item was shown under `other_images`."""
     sealed: NDArray[np.bool_] | None = None
     """Which items are sealed, or None if none is. No message or report may tell of such an item's verdict."""
 

@@ -1,6 +1,8 @@
 """Windows of a recording. Each frame of the synthetic videos shows the time that it was given."""
 
 from bisect import bisect_left
+from contextlib import nullcontext
+from datetime import timedelta
 from itertools import accumulate, takewhile
 from random import Random
 
@@ -11,7 +13,11 @@ import pytest
 from benchmarks.synthetic_drive import time_shown, write_drive
 from judgetests.base.errors import DataError, SuiteError
 from judgetests.data import video
+from judgetests.data.datasets import load_dataset
 from judgetests.data.video import decoding
+from judgetests.suite.dataset_spec import DatasetSpec
+from judgetests.tasks.scale import UNIT
+from judgetests.tasks.score import Score
 from tests.data.videos import copy_packets
 
 STEADY = range(0, 30_000, 50)
@@ -90,8 +96,10 @@ def test_in_an_hour_at_a_variable_rate_each_frame_is_the_nearest_to_its_place(wo
 
 
 def test_a_window_within_one_long_frame_gets_that_frame(workbench, take):
-    path = write_drive(workbench.path / "v.mp4", [0, 50, 100, 9000, 9050])
-    assert times(take(path, (3, 7))[0]) == [0.1]
+    path = write_drive(workbench.path / "v.mp4", [*range(0, 1000, 50), 9000, 9050])
+    assert times(take(path, (1.2, 7))[0]) == [0.95]
+    with pytest.raises(DataError, match=r"the window is 3 to 7 s, and the video has no frame after 0\.95 s"):
+        take(path, (3, 7))
 
 
 @pytest.mark.parametrize(
@@ -225,3 +233,32 @@ def test_events_with_no_ids_are_told_apart_by_their_windows(workbench):
 def test_keys_that_cannot_apply_are_refused(workbench, keys, problem):
     with pytest.raises(SuiteError, match=problem):
         workbench.collector(dataset=keys)
+
+
+@pytest.mark.parametrize(("others", "is_refused"), [("0.png", False), (["0.png", "1.png"], True), (".", True)])
+def test_a_window_is_not_passed_over_for_one_camera(workbench, others, is_refused):
+    write_drive(workbench.path / "v.mp4", STEADY)
+    for name in ("0.png", "1.png"):
+        PIL.Image.new("L", (4, 4)).save(workbench.path / name)
+    row = {"id": "a", "gold": 1, "rig": {"front": "v.mp4", "back": others}, "t0": timedelta(seconds=2), "t1": 3}
+    dataset = DatasetSpec(rows=[row], images="rig", window=WINDOW, frames=1)
+    with pytest.raises(DataError, match=r"rig\.back: 'window' goes by the times") if is_refused else nullcontext():
+        assert times(load_dataset(dataset, Score(UNIT))[0].fields["rig"]["front"]) == [2.5]
+
+
+def test_a_raw_stream_that_was_cut_in_an_open_gop_ends_at_its_last_frame(workbench, take):
+    options = {"x265-params": "log-level=none:keyint=20:scenecut=0:b-adapt=0:bframes=6:repeat-headers=1"}
+    whole = write_drive(workbench.path / "w.hevc", range(0, 5000, 50), codec="libx265", options=options)
+    with av.open(str(whole)) as file:
+        start = [packet.pos for packet in file.demux() if packet.is_keyframe][1]
+    (path := workbench.path / "v.hevc").write_bytes(whole.read_bytes()[start:])
+    (frames,) = take(path, (0, 4), frames=2)
+    assert [(frame.time, time_shown(frame.pixels())) for frame in frames] == [(0, 1), (3.95, 4.95)]
+
+
+def test_a_transport_stream_that_was_cut_between_key_frames_starts_at_the_next(workbench, take):
+    whole = write_drive(workbench.path / "w.ts", STEADY, options={"x264-params": B_FRAMES})
+    with av.open(str(whole)) as file:
+        start = [packet.pos for packet in file.demux() if packet.size][10]
+    (path := workbench.path / "v.MTS").write_bytes(whole.read_bytes()[start:])
+    assert [time_shown(frame.pixels()) for frame in take(path, (0, 4), frames=2)[0]] == [1.25, 5.25]

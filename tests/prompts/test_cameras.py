@@ -16,6 +16,7 @@ from tests.project import output
 CAMERAS = ("CAM_FRONT", "CAM_BACK")
 BY_CAMERA = {camera: [f"{camera}-{moment}.png" for moment in range(5)] for camera in CAMERAS}
 BY_MOMENT = [{camera: f"{camera}-{moment}.png" for camera in CAMERAS} for moment in range(5)]
+BY_FILE = [{"camera": camera, "path": path} for moment in BY_MOMENT for camera, path in moment.items()]
 FIRST_MOMENT = BY_MOMENT[0]
 
 
@@ -36,7 +37,7 @@ def names(frames):
     return [frame.name for frame in frames]
 
 
-@pytest.mark.parametrize("cell", [BY_CAMERA, BY_MOMENT, json.dumps(BY_CAMERA), repr(BY_MOMENT)])
+@pytest.mark.parametrize("cell", [BY_CAMERA, BY_MOMENT, BY_FILE, json.dumps(BY_CAMERA), repr(BY_MOMENT)])
 def test_frames_applies_to_each_camera(rig, cell):
     shown = request_on(rig, {"rig": cell}, dataset={"frames": 3})["rig"]
     assert {camera: names(frames) for camera, frames in shown.items()} == {c: BY_CAMERA[c][::2] for c in CAMERAS}
@@ -150,6 +151,11 @@ def test_a_bad_rig_names_its_row(rig, cell, problem):
     ("judge", "problem"),
     [
         ({"cameras": ["CAM_BACK"]}, "judge 'j' on item 'b' of items.jsonl: it has no camera 'CAM_BACK'"),
+        ({"frames": 2, "cameras": "CAM_SIDE"}, "on item 'a' of items.jsonl: it has no camera 'CAM_SIDE'"),
+        (
+            {"prompt": "{{ rig.CAM_BACK }}", "cameras": "CAM_FRONT"},
+            "this judge sees no camera 'CAM_BACK'. Known: CAM_FRONT",
+        ),
         ({"frames": 6}, "it is to see 6 frames, and no item has more than 5"),
     ],
 )
@@ -190,3 +196,32 @@ def test_one_suite_compares_a_text_judge_with_judges_of_one_frame_and_of_three(r
     rows = [line.split()[:5] for line in capsys.readouterr().out.splitlines()]
     assert ["accuracy", "j-1", "0.750", "0.500", "+0.250"] in rows
     assert ["accuracy", "j-3", "1.000", "0.500", "+0.500"] in rows
+
+
+def test_only_the_cameras_that_a_judge_sees_count_towards_its_frames(rig):
+    rig.rows("items.jsonl", [{"id": "a", "gold": 1, "rig": BY_CAMERA | {"CAM_FRONT": "CAM_FRONT-0.png"}}])
+    with pytest.raises(DataError, match="it is to see 3 frames, and no item has more than 1"):
+        rig.observe(judge={"frames": 3, "cameras": "CAM_FRONT"}, dataset={"images": "rig"})
+
+
+def test_init_asks_whether_rows_that_share_a_video_are_events_in_it(rig, capsys):
+    write_drive(rig.path / "v.mp4", range(0, 30_000, 50))
+    rig.write(
+        "data/e.csv", "id,drive,t0,t1,gold\n" + "".join(f"e{n},v.mp4,{n},{n + 2},{n % 5 + 1}\n" for n in range(20))
+    )
+    words = [
+        "init",
+        "data/e.csv",
+        "--gold",
+        "gold",
+        "--candidate",
+        "",
+        "--function",
+        "judge.py:judge",
+        "--media-root",
+        ".",
+    ]
+    assert (main(words), "--window t0,t1" in capsys.readouterr().err) == (2, True)
+    assert main([*words, "--window", "t0,t1"]) == 0
+    items = rig.open(rig.path / "suites/e.yaml").collector.items
+    assert {item.id: item.fields["drive"][0].time for item in items} == {f"e{n}": n for n in range(20)}

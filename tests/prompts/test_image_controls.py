@@ -1,5 +1,7 @@
 """Whether a judge looks at its pictures. Gold is 1 where the picture is bright."""
 
+import subprocess
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -133,3 +135,46 @@ def test_a_replay_has_its_recorded_gain(photos):
 def test_a_dataset_with_no_images_has_no_gain(photos):
     with pytest.raises(SuiteError, match="other_images needs 'images' in the dataset 'd'"):
         photos.observe("other_images", **GATE | {"dataset": {}})
+
+
+def commit_everything():
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "base"]):
+        subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *words], check=True)
+
+
+def test_upkeep_that_changes_what_others_borrow_is_no_regression(photos):
+    borrowed = lent(photos)
+    # Without this item, its borrower gets a picture on which the judge is right by chance.
+    gone = next(
+        f"i{lender:02}"
+        for key, lender in borrowed.items()
+        if int(key[1:]) % 2 == borrowed[f"i{lender:02}"] % 2 != lender % 2
+    )
+    keys = GATE | {"regression": {"max_drop": 0.001}}
+    photos.suite(**keys)
+    photos.run("--judge-update-baseline").assert_outcomes(passed=3)
+    commit_everything()
+    photos.rows("items.jsonl", [row for row in ROWS if row["id"] != gone])
+    photos.suite(**keys, seed=1)
+    for flags in ((), ("--judge-update-baseline",), ()):
+        photos.run(*flags).assert_outcomes(passed=3)
+
+
+def test_fewer_frames_in_the_dataset_hide_no_drop(photos):
+    photos.rows("items.jsonl", [row | {"photo": [row["photo"], "0.png", "2.png"]} for row in ROWS])
+    keys = GATE | {"thresholds": {"accuracy": {"min": 0.4}}, "regression": {}}
+    photos.suite(**keys | {"dataset": {"images": "photo", "frames": 3}})
+    photos.run("--judge-update-baseline").assert_outcomes(passed=3)
+    commit_everything()
+    photos.suite(**keys | {"dataset": {"images": "photo", "frames": 1}})
+    result = photos.run("--judge-update-baseline")
+    assert (result.ret, "accuracy 1.000 -> 0.500" in output(result)) == (1, True)
+
+
+def test_a_judge_is_never_lent_the_very_pictures_that_it_sees(photos):
+    photos.rows("items.jsonl", [row | {"photo": {"front": f"{row['gold']}.png", "back": row["photo"]}} for row in ROWS])
+    requests = shown(photos.collector(**GATE, judge={"cameras": "front"}), "other_images")
+    assert {(int(key[1:]) % 2, request.images[0].name) for key, request in requests.items()} == {
+        (0, "1.png"),
+        (1, "0.png"),
+    }

@@ -1,12 +1,15 @@
 """The checks that stop `init` from writing a suite that runs but misreads the file. Each raises UnclearError."""
 
 from collections.abc import Sequence
+from itertools import permutations
+from operator import lt
 
 from judgetests.base.wording import count, some
 from judgetests.cli.starter.asking import Choice, UnclearColumnsError, UnclearError
 from judgetests.cli.starter.flags import join
 from judgetests.cli.starter.roles import CANDIDATE_ROLES, Roles
 from judgetests.data.reshaping.ids import ROW_NUMBERS
+from judgetests.tasks.scale import label_key
 
 SHARE_OF_CHANCE_REPEATS = 0.05
 
@@ -46,6 +49,21 @@ def _unknown_columns(roles: Roles) -> list[str]:
     replies = {*map(outermost, roles["verdict"])} - {*map(outermost, [*roles.label_columns, *roles.content])}
     varying = [name for name in roles.free_columns() if roles.survey.count_distinct(name) > 1]
     return [name for name in varying if not ROW_NUMBERS.fullmatch(name) and outermost(name) not in replies]
+
+
+def require_windows_of_shared_videos(roles: Roles) -> None:
+    """Rows that share a video and have a start and an end are likely to be events in one recording."""
+    survey = roles.survey
+    videos = [name for name in roles["images"] if "frames" in survey.pictures_in(name)]
+    if "window" in roles.given or not videos or survey.never_repeat(*videos):
+        return
+    cells = {name: [*map(label_key, survey.texts(name))] for name in roles.free_columns()}
+    numbers = {name: values for name, values in cells.items() if all(isinstance(value, float) for value in values)}
+    pairs = [pair for pair in permutations(numbers, 2) if all(map(lt, numbers[pair[0]], numbers[pair[1]]))]
+    if pairs:
+        choices = [Choice("window", join(pair), f"yes, from {pair[0]} to {pair[1]} seconds") for pair in pairs]
+        choices.append(Choice("window", "", "no, each is about the whole video"))
+        raise UnclearError("several rows have the same video. Is each about a part of it?", choices)
 
 
 def require_ids_of_items(roles: Roles) -> None:

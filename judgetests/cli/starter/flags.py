@@ -19,6 +19,7 @@ COLUMN_FLAGS = {
     "id": ("COLUMN,...", "the item's id"),
     "rater": ("COLUMN,...", "the rater's name if each has a row, or else each rater's labels"),
     "cluster": ("COLUMN", "the clip or other group that related items share"),
+    "window": ("START,END", "the seconds of its video that each item is about"),
 }
 """Each role that a flag can give to columns, with the flag's value and what those columns hold."""
 _COMPANIONS = {"base-url": "model", "api-key-env": "base-url", "prompt": "model", "args": "function"}
@@ -31,6 +32,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--rows", metavar="PLACE", help="a sheet, or a list inside the file: 'questions.*.answers'")
     add("--where", type=_condition, action="append", default=[], metavar="COLUMN=VALUE", help="only these rows")
     add("--encoding", type=known_encoding, help="the file's, where it cannot be told: gbk")
+    add("--media-root", type=Path, metavar="DIR", help="where its paths to images start (default: its folder)")
     add("--quoting", choices=("true", "false"), help="whether quotes enclose a CSV file's cells")
 
     add = parser.add_argument_group("its columns, with '' for none").add_argument

@@ -34,6 +34,7 @@ class Proposal:
         given = {role: self._columns_named(text) for role, text in written.items() if text or role != "id"}
         self.roles = Roles(self.survey, given, self._used_by_judge())
         doubts.require_known_columns(self.roles)
+        doubts.require_windows_of_shared_videos(self.roles)
         doubts.require_ids_of_items(self.roles)
         doubts.require_raters_of_repeated_items(self.roles)
         self._gold_values = criteria.gold_values(self.survey, self.roles, arguments.gold_values)
@@ -47,6 +48,7 @@ class Proposal:
             where=dict(arguments.where) or None,
             encoding=arguments.encoding,
             quoting=arguments.quoting and arguments.quoting == "true",
+            media_root=arguments.media_root and arguments.media_root.absolute(),
             missing=tuple(arguments.missing),
         )
         labels = [label.rpartition("=")[2] for labels in [*arguments.scale, *arguments.classes] for label in labels]
@@ -98,6 +100,8 @@ class Proposal:
             "system": _one_or_list(roles["system"]),
             "slices": roles["slices"],
             "images": [names.get(column, column) for column in roles["images"]],
+            "media_root": survey.source.media_root and self.relative(survey.source.media_root),
+            "window": dict(zip(("start", "end"), roles["window"], strict=False)),
             "frames": FRAMES if any("frames" in survey.pictures_in(column) for column in roles["images"]) else None,
             "notes": self.notes,
         }

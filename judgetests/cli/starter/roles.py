@@ -84,7 +84,7 @@ class Roles:
     @property
     def content(self) -> list[str]:
         """The columns that a judge is shown."""
-        roles = ("question", "reference", *CANDIDATE_ROLES, "images", "shown")
+        roles = ("question", "reference", *CANDIDATE_ROLES, "images", "window", "shown")
         return [*dict.fromkeys(name for role in roles for name in self[role])]
 
     def free_columns(self) -> list[str]:

@@ -115,7 +115,7 @@ class Survey:
         if suffix in frames.SUFFIXES or held_bytes(value) is not None:
             return "image"
         if isinstance(name, str) and re.fullmatch(r"[\w./\\ -]{0,200}\w/?", name, re.A):
-            folder = self.table.rows[0][0].path.parent / name.replace("\\", "/")
+            folder = (self.source.media_root or self.table.rows[0][0].path.parent) / name.replace("\\", "/")
             return "frames" if any(file.suffix.lower() in frames.SUFFIXES for file in folder.glob("*")) else None
         return None
 

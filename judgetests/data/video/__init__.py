@@ -20,7 +20,7 @@ from judgetests.data.video.index import Index, read_index
 from judgetests.data.video.timeline import USUAL_FRAMES, Sampling, Timeline
 
 _RAW_SUFFIXES = (".hevc", ".h265", ".265", ".h264", ".264")
-SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", *_RAW_SUFFIXES)
+SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", *_RAW_SUFFIXES)
 MOST_MEGABYTES = 1024
 _CACHE_FORMAT = 2
 
@@ -111,7 +111,7 @@ class Video:
         return index
 
     @cached_property
-    def _ticks(self) -> list[int]:
+    def _ticks(self) -> list[int | None]:
         return decoding.shown_ticks(self._path, self._index)
 
     @cached_property
@@ -119,7 +119,9 @@ class Video:
         index, name = self._index, short_path(self._path)
         if index.clock_jumps_back:
             raise DataError(f"{name}: its clock jumps back, so its frames have no times. Encode it again.")
-        seconds = index.seconds(self._ticks if index.is_seekable else index.ticks)
+        if not self._ticks:
+            raise DataError(f"{name}: the video has no frames")
+        seconds = index.seconds(self._ticks)
         if not seconds:
             raise DataError(f"{name}: the stream does not state its frame rate. Give that, as in stream_fps: 20")
         return Timeline(self._path, seconds)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 MOST_MEGAPIXELS = 36
 FORMATS_WITHOUT_A_CLOCK = ("h264", "hevc", "mpeg")
 """Raw streams, and MPEG's program stream, which gives only some of its frames a time."""
-SEEKABLE_FORMATS = ("mov", "matroska", "mpegts")
+BROADCAST_FORMAT = "mpegts"
+"""It may be cut between key frames, or joined to another byte by byte."""
+SEEKABLE_FORMATS = ("mov", "matroska", BROADCAST_FORMAT)
 """These give each packet the time at which its frame is shown."""
 # No playlists, which would have FFmpeg open other files and addresses.
 _FORMATS = ",".join([*SEEKABLE_FORMATS, *FORMATS_WITHOUT_A_CLOCK, "avi"])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from judgetests.base.errors import DataError
 from judgetests.base.wording import short_path
 from judgetests.data.video.container import (
+    BROADCAST_FORMAT,
     FORMATS_WITHOUT_A_CLOCK,
     SEEKABLE_FORMATS,
     format_of,
@@ -66,6 +67,7 @@ def read_index(path: Path, stream_fps: float | None, *, limits_length: bool) -> 
         index = Index(
             stream.time_base or Fraction(1), float(rate) if rate else None, format_of(container) in SEEKABLE_FORMATS
         )
+        is_a_broadcast = format_of(container) == BROADCAST_FORMAT
         is_a_fresh_start = _fresh_start_test(stream)
         start = end = (container.start_time or 0) / 1e6
         packets, last_decoded_at = 0, None
@@ -75,14 +77,15 @@ def read_index(path: Path, stream_fps: float | None, *, limits_length: bool) -> 
             tick = packet.dts if packet.pts is None else packet.pts
             if packet.time_base and tick is not None:
                 end = max(end, (tick + (packet.duration or 0)) * float(packet.time_base))
-            if not (packet.size and packet.stream is stream):
+            is_before_the_start = is_a_broadcast and not (packets or packet.is_keyframe)
+            if not (packet.size and packet.stream is stream) or is_before_the_start:
                 continue
             packets += 1
             if limits_length and (end - start > 60 * MOST_MINUTES + SLACK_SECONDS or packets > MOST_FRAMES):
                 raise over_the_limit(path, "video", "Name the part to use with 'window'.")
             if not packet.is_discard:
                 index.ticks.append(None if has_no_clock else tick)
-            if packet.dts is not None and not has_no_clock:
+            if packet.dts is not None and is_a_broadcast:
                 index.clock_jumps_back |= last_decoded_at is not None and packet.dts < last_decoded_at
                 last_decoded_at = packet.dts
             if packet.is_keyframe:

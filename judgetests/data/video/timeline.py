@@ -12,6 +12,8 @@ from judgetests.base.wording import short_path
 from judgetests.data.video.index import MOST_FRAMES, MOST_MINUTES, SLACK_SECONDS, over_the_limit
 
 USUAL_FRAMES = 8
+_LONGEST_HOLD = 1.0
+"""The seconds for which a frame may stand in. A longer pause is a gap in the recording."""
 _ROUNDING = 0.001
 """Matroska keeps whole milliseconds, and so do most tables."""
 
@@ -51,12 +53,17 @@ class Timeline:
         start, end = sampling.window or (0.0, self.duration)
         if sampling.window and (start >= self.duration or end > self.duration + SLACK_SECONDS):
             raise DataError(
-                f"{short_path(self.path)}: the window is {start:g} to {end:g} s, and the video ends at "
+                f"{short_path(self.path)}: the window is {start:.15g} to {end:.15g} s, and the video ends at "
                 f"{self.duration:.2f} s. A window is in seconds from the video's first frame."
             )
         first, last = bisect_left(self.seconds, start - _ROUNDING), bisect_right(self.seconds, end + _ROUNDING) - 1
         if sampling.window and (end - start > 60 * MOST_MINUTES or last - first > MOST_FRAMES):
             raise over_the_limit(self.path, "window", "Give a shorter one.")
+        if last < first and start - self.seconds[last] > max(_LONGEST_HOLD, 2 * self.duration / len(self.seconds)):
+            raise DataError(
+                f"{short_path(self.path)}: the window is {start:g} to {end:g} s, and the video has no frame "
+                f"after {self.seconds[last]:.2f} s until past that."
+            )
         if last < first:  # One frame stays on the screen throughout.
             return [last]
         return sorted({self._nearest(moment, first, last) for moment in _moments(sampling, start, end)})

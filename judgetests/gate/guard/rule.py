@@ -20,6 +20,7 @@ from judgetests.gate.regression.notes import RegressionNotes
 from judgetests.gate.regression.repeats import RunReadings
 from judgetests.gate.regression.rule import RegressionRule, calibrator_misfit
 from judgetests.gate.rule import Rule
+from judgetests.measure.changes import borrows_other_pictures, shared_ids
 from judgetests.measure.measurer import Measurer
 from judgetests.suite.checks import INVALID_RATE
 
@@ -133,6 +134,11 @@ class GuardRule(Rule):
             edited = items_in_words("edited", self.guard.edited_since_base)
             values = reference.old_and_new_values(comparison, comparison.worse)
             return f"{edited}, and the new texts are judged worse ({values})"
+        today = comparison.measurer.evidence.seen
+        _, in_baseline, in_today = shared_ids(baseline.reference, today)
+        outdated = borrows_other_pictures(baseline.reference.take(in_baseline), today.take(in_today))
+        if outdated.mean() > 2 * UPKEEP_SHARE:  # Each item that was deleted or edited changes one or two others'.
+            return f"other_images shows {count(int(outdated.sum()), 'item')} other pictures than the baseline recorded"
         has_a_calibrator = comparison.measurer.evaluation.calibration
         misfit = calibrator_misfit(baseline, comparison.measurer) if has_a_calibrator else None
         return misfit or comparison.what_the_baseline_lacks()

@@ -8,7 +8,7 @@ import numpy as np
 from judgetests.base.wording import number
 from judgetests.evidence.rows import as_stored
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
-from judgetests.measure.changes import Overlap, shared_ids
+from judgetests.measure.changes import Overlap, comparable_readings, shared_ids
 from judgetests.measure.measurer import Measurer
 from judgetests.tasks.observations import Observations
 
@@ -26,9 +26,10 @@ def with_reference_verdicts(reference: Observations, today: Observations) -> Obs
     """Today's items, with the reference's verdicts wherever it has any."""
     _, in_old, in_new = shared_ids(reference, today)
     readings, label_sd = {name: table.copy() for name, table in today.readings.items()}, today.label_sd.copy()
+    known = comparable_readings(reference.take(in_old), today.take(in_new))
     for name, table in readings.items():
-        if name in reference.readings and reference.readings[name].shape[1] == table.shape[1]:
-            table[in_new] = reference.readings[name][in_old]
+        if name in known and known[name].shape[1] == table.shape[1]:
+            table[in_new] = known[name]
     label_sd[in_new] = reference.label_sd[in_old]
     return replace(today, readings=readings, label_sd=label_sd)
 

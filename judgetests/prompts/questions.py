@@ -16,6 +16,7 @@ from judgetests.data.items import Item
 from judgetests.data.lists import as_list
 from judgetests.data.pictures import images_in, pictures_in
 from judgetests.prompts.aliases import AliasedFields, aliases_of, under_aliases
+from judgetests.prompts.background import background_variables, default_prompt_of
 from judgetests.prompts.blank_columns import is_always_blank, shown_without_a_test
 from judgetests.prompts.frame_choice import as_seen_by
 from judgetests.prompts.labelled_images import LabelledImages
@@ -29,7 +30,6 @@ from judgetests.prompts.view import View
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.suite.evaluation import Evaluation
 from judgetests.suite.prompt_parts import Exemplars, Rubric
-from judgetests.tasks import default_prompts
 from judgetests.tasks.reading_names import ANCHOR, FLIP
 
 _NO_IMAGES = LabelledImages.from_columns({})
@@ -118,7 +118,7 @@ class QuestionWriter:
         """False if the template names the column only in a branch that no item takes."""
         try:
             for item, view in self._views(items):
-                variables = template_variables(self.evaluation.judge, item, view, ())
+                variables = self._variables(item, view, ())
                 render(source, {name: value for name, value in variables.items() if name != column})
         except SuiteError:
             return True
@@ -174,7 +174,11 @@ class QuestionWriter:
 
     @cached_property
     def _templates(self) -> dict[str, str]:
-        return {key: text for key, text in self.evaluation.judge.templates().items() if text and self.shows_items}
+        templates = {
+            **self.evaluation.judge.templates(),
+            **({"prompt": self._default_prompt} if self._default_prompt else {}),
+        }
+        return {key: text for key, text in templates.items() if text and self.shows_items}
 
     @cached_property
     def _blank_view(self) -> View:
@@ -232,12 +236,11 @@ class QuestionWriter:
         pictures = pictures_in({name: view.fields.get(name) for name in names})
         as_written = {column_key(column): column for column in declared}
         named = {as_written.get(column_key(column), column): held for column, held in pictures.items()}
-        return LabelledImages.from_columns(named, with_times=self._has_the_default_prompt)
+        return LabelledImages.from_columns(named, with_times=bool(self._default_prompt))
 
     @cached_property
-    def _has_the_default_prompt(self) -> bool:
-        defaults = self.evaluation.criterion.judge_task.prompt, default_prompts.SEVERAL
-        return default_prompts.is_one_of(self.evaluation.judge.prompt, defaults)
+    def _default_prompt(self) -> str | None:
+        return default_prompt_of(self.evaluation)
 
     def _refuse_placeholders(self, item: Item, view: View) -> None:
         names = (*item.fields, *view.fields) if self._templates else ()
@@ -251,6 +254,14 @@ class QuestionWriter:
         for key, text in self._templates.items():
             refuse_placeholders(key, text, columns | ({"rubric": "rubric"} if self.evaluation.judge.rubric else {}))
         self._checked.add(names)
+
+    def _variables(self, item: Item, view: View, images: tuple[Image, ...]) -> dict[str, Any]:
+        variables = template_variables(self.evaluation.judge, item, view, images)
+        if self._default_prompt:
+            for exemplar in variables["exemplars"]:
+                exemplar.update(background_variables(exemplar))
+            variables |= background_variables(view.fields)
+        return variables
 
     def _render(self, key: str, variables: dict[str, Any]) -> Parts:
         try:
@@ -279,7 +290,7 @@ class QuestionWriter:
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)
         images = self._images(view)
-        variables = template_variables(self.evaluation.judge, item, view, images) if self._templates else {}
+        variables = self._variables(item, view, images) if self._templates else {}
         rendered = {key: self._render(key, variables) for key in self._templates}
         if images and not any(isinstance(part, Image) for parts in rendered.values() for part in parts):
             last = ["prompt", *(key for key, role in self._roles.items() if role == "user")][-1]

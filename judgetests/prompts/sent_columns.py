@@ -5,6 +5,7 @@ from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
 from judgetests.data.pictures import images_in
 from judgetests.prompts.aliases import aliases_of
+from judgetests.prompts.background import background_columns, default_prompt_of
 from judgetests.prompts.templates import names_in_template
 from judgetests.suite.evaluation import Evaluation
 
@@ -23,6 +24,8 @@ def sent_columns(evaluation: Evaluation, item: Item) -> list[str]:
             names.update(item.columns)
         for source in filter(None, judge.templates().values()):
             names.update(names_in_template(source))
+        if default_prompt_of(part):
+            names.update(background_columns(item.fields))
         for path in map(column_key, filter(None, [*judge.columns_given(), judge.best_of])):
             names.update([path, path.partition(".")[0]])
     names.update([name for alias, name in aliases_of(evaluation.dataset).items() if alias in names])

@@ -24,6 +24,7 @@ Parts = tuple[str | Image, ...]
 
 # Random, so that no item's text can pose as an image.
 _MARK = f"\0{secrets.randbits(96)}:"
+_LONGEST_IN_A_LINE = 80
 _PLACED_IMAGE = re.compile(re.escape(_MARK) + r"([0-9]+);")
 
 
@@ -39,11 +40,18 @@ def _as_text(value: object) -> object:
     if chat is not None:
         return chat
     if isinstance(value, list | tuple):
-        separator = "" if value and isinstance(value[0], Image) else "; "
-        return separator.join(str(_as_text(part)) for part in value)
+        texts = [str(_as_text(part)) for part in value]
+        return "".join(texts) if value and isinstance(value[0], Image) else _with_boundaries(texts)
     if isinstance(value, dict):
         return "\n".join(f"{name}: {_as_text(part)}" for name, part in value.items())
     return "" if value is None else without_nan(value)
+
+
+def _with_boundaries(texts: list[str]) -> str:
+    """Short values stand in one line. Passages, and values that would blur where they end, are numbered paragraphs."""
+    if len(texts) < 2 or not any(len(text) > _LONGEST_IN_A_LINE or "; " in text or "\n" in text for text in texts):
+        return "; ".join(texts)
+    return "\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, 1))
 
 
 def _listed(value: object) -> object:

@@ -9,6 +9,7 @@ DEFAULT = "default"
 FRAMES_FIRST = "frames_first"
 """The same prompt, but with the images at its start."""
 _IMAGES = "{{ all_images }}"
+_BACKGROUND = "{% for heading, text in contexts_and_traces %}{{ heading }}:\n{{ text }}\n\n{% endfor %}"
 
 _RUBRIC = """\
 {{ rubric }}
@@ -64,8 +65,17 @@ def with_frames_first(prompt: str) -> str:
     return _IMAGES + prompt.replace(_IMAGES, "")
 
 
-def is_one_of(prompt: str | None, defaults: Iterable[str]) -> bool:
-    return any(prompt in (default, with_frames_first(default)) for default in defaults)
+def with_background(prompt: str | None, defaults: Iterable[str]) -> str | None:
+    """A default prompt with a place for an item's contexts and traces, or None if the prompt is the user's.
+
+    A judge's identity holds the prompt without that place, so baselines and calibrators stay those of the same judge.
+    """
+    for default in defaults:
+        extended = default.replace(_IMAGES, _IMAGES + _BACKGROUND)
+        extended = extended.replace("{{ show(e.", _BACKGROUND.replace(" in ", " in e.") + "{{ show(e.")
+        if prompt in (default, with_frames_first(default)):
+            return extended if prompt == default else with_frames_first(extended)
+    return None
 
 
 _CRITERIA = (

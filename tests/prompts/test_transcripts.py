@@ -1,0 +1,305 @@
+"""Traces as a judge is shown them.
+
+traces.json holds one synthetic trace as langchain-core 1.9.8 and inspect-ai 0.3.299 wrote it.
+"""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judgetests.prompts.templates import render
+
+WRITTEN_BY_LIBRARIES = json.loads(Path(__file__).with_name("traces.json").read_text())
+
+
+def shown(value):
+    return render("{{ value }}", {"value": value})[0]
+
+
+class Call(NamedTuple):
+    id: str
+    tool: str
+    argument: str
+    result: str
+    error: str
+
+
+class Trace(NamedTuple):
+    question: str
+    thought: str
+    answer: str
+    calls: list[Call]
+    answered: list[Call]
+    """The calls in the order in which their results came."""
+
+
+def openai_chat(trace):
+    calls = [
+        {"id": c.id, "type": "function", "function": {"name": c.tool, "arguments": json.dumps({"q": c.argument})}}
+        for c in trace.calls
+    ]
+    return [
+        {"role": "user", "content": trace.question},
+        {"role": "assistant", "content": None, "reasoning_content": trace.thought, "tool_calls": calls},
+        *({"role": "tool", "tool_call_id": c.id, "content": c.result, "error": c.error} for c in trace.answered),
+        {"role": "assistant", "content": trace.answer},
+    ]
+
+
+def openai_responses(trace):
+    return [
+        {"role": "user", "content": [{"type": "input_text", "text": trace.question}]},
+        {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": trace.thought}]},
+        *(
+            {
+                "type": "function_call",
+                "id": "fc",
+                "call_id": c.id,
+                "name": c.tool,
+                "arguments": json.dumps([c.argument]),
+            }
+            for c in trace.calls
+        ),
+        *(
+            {"type": "function_call_output", "call_id": c.id, "output": c.result, "status": c.error}
+            for c in trace.answered
+        ),
+        {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": trace.answer, "annotations": []}],
+        },
+    ]
+
+
+def anthropic(trace):
+    calls = [{"type": "tool_use", "id": c.id, "name": c.tool, "input": {"q": c.argument}} for c in trace.calls]
+    results = [
+        {
+            "type": "tool_result",
+            "tool_use_id": c.id,
+            "is_error": True,
+            "content": [{"type": "text", "text": text} for text in (c.result, c.error)],
+        }
+        for c in trace.answered
+    ]
+    return [
+        {"role": "user", "content": trace.question},
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": trace.thought, "signature": "Ab1+" * 80}, *calls],
+        },
+        {"role": "user", "content": results},
+        {"role": "assistant", "content": [{"type": "text", "text": trace.answer}]},
+    ]
+
+
+def langchain(trace):
+    calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "args": {"q": c.argument}} for c in trace.calls]
+    messages = [
+        {"type": "human", "content": trace.question},
+        {"type": "ai", "content": "", "additional_kwargs": {"reasoning_content": trace.thought}, "tool_calls": calls},
+        *(
+            {"type": "tool", "tool_call_id": c.id, "content": c.result, "artifact": {"why": c.error}}
+            for c in trace.answered
+        ),
+        {"type": "ai", "content": trace.answer},
+    ]
+    return [{"type": message["type"], "data": message} for message in messages]
+
+
+def inspect(trace):
+    calls = [{"id": c.id, "function": c.tool, "arguments": {"q": c.argument}, "type": "function"} for c in trace.calls]
+    return [
+        {"role": "user", "content": trace.question},
+        {"role": "assistant", "content": [{"type": "reasoning", "reasoning": trace.thought}], "tool_calls": calls},
+        *(
+            {
+                "role": "tool",
+                "tool_call_id": c.id,
+                "content": c.result,
+                "error": {"type": "timeout", "message": c.error},
+            }
+            for c in trace.answered
+        ),
+        {"role": "assistant", "content": trace.answer},
+    ]
+
+
+def opentelemetry(trace):
+    calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "arguments": {"q": c.argument}} for c in trace.calls]
+    return [
+        {"role": "user", "parts": [{"type": "text", "content": trace.question}]},
+        {"role": "assistant", "parts": [{"type": "reasoning", "content": trace.thought}, *calls]},
+        *(
+            {
+                "role": "tool",
+                "parts": [{"type": "tool_call_response", "id": c.id, "response": {"said": c.result, "error": c.error}}],
+            }
+            for c in trace.answered
+        ),
+        {"role": "assistant", "parts": [{"type": "text", "content": trace.answer}], "finish_reason": "stop"},
+    ]
+
+
+FORMS = (openai_chat, openai_responses, anthropic, langchain, inspect, opentelemetry)
+
+
+@st.composite
+def traces(draw):
+    """Each text is unlike every other, and none is a part of another."""
+    numbers = iter(range(1000))
+
+    def text(alphabet=st.characters(exclude_categories=["Cs"], exclude_characters="\0")):  # noqa: B008
+        return f"{draw(st.text(alphabet, max_size=12))}<{next(numbers)}>"
+
+    calls = [Call(text(), text(), text("ab c"), text(), text()) for _ in range(draw(st.integers(2, 4)))]
+    return Trace(text(), text(), text(), calls, draw(st.permutations(calls)))
+
+
+def objects_in(value):
+    if isinstance(value, dict):
+        yield value
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from objects_in(part)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(trace=traces(), random=st.randoms(use_true_random=False))
+def test_every_string_of_a_trace_is_shown(form, trace, random):
+    messages, unknown = form(trace), []
+    for number, holder in enumerate([*objects_in(messages)]):
+        if random.random() < 0.3:
+            holder[f"new_key_{number}"] = random.choice([str, lambda text: [text], lambda text: {"within": text}])(
+                f"new {number}!"
+            )
+            unknown += [f"new_key_{number}", f"new {number}!"]
+    strings = [trace.question, trace.thought, trace.answer, *(text for call in trace.calls for text in call), *unknown]
+    assert [text for text in strings if text not in shown(messages)] == []
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(trace=traces())
+def test_each_result_is_tied_to_its_call(form, trace):
+    first, second, *others = trace.answered
+    # The texts keep their places, and only the calls that they answer change.
+    swapped = [first._replace(id=second.id), second._replace(id=first.id), *others]
+    text = shown(form(trace))
+    assert text != shown(form(trace._replace(answered=swapped)))
+    for call in trace.calls:
+        assert re.search(
+            rf"\[result of {re.escape(call.tool)}, {re.escape(call.id)}\]\n(said: )?{re.escape(call.result)}", text
+        )
+        assert re.search(rf"\[calls {re.escape(call.tool)} with .*{call.argument}.*, as {re.escape(call.id)}\]", text)
+
+
+REFUNDS = [Call("c1", "refund", "order 1", "done", ""), Call("c2", "refund", "order 2", "", "denied")]
+REFUND = Trace("Refund both.", "Two calls.", "One was refunded.", REFUNDS, REFUNDS[::-1])
+
+
+def test_a_trace_in_full():
+    assert shown(openai_chat(REFUND)).splitlines() == [
+        "user: Refund both.",
+        "",
+        'assistant: [calls refund with {"q": "order 1"}, as c1]',
+        '[calls refund with {"q": "order 2"}, as c2]',
+        "[reasoning_content: Two calls.]",
+        "",
+        "tool: [result of refund, c2]",
+        "[error: denied]",
+        "",
+        "tool: [result of refund, c1]",
+        "done",
+        "",
+        "assistant: One was refunded.",
+    ]
+    assert "[thinking]\nTwo calls.\n[signature: (encoded data)]" in shown(anthropic(REFUND))
+
+
+@pytest.mark.parametrize("library", WRITTEN_BY_LIBRARIES)
+def test_what_the_libraries_write(library):
+    text = shown(WRITTEN_BY_LIBRARIES[library])
+    assert '[calls refund with {"order": 1}, as c1]\n[calls refund with {"order": 2}, as c2]' in text
+    denied, done = (turn for turn in text.split("\n\n") if turn.startswith("tool"))
+    assert ("refund, c2]" in denied, "denied" in denied, "refund, c1]\ndone" in done) == (True, True, True)
+    assert not re.search(r"lc_|constructor|kwargs|None", text)
+
+
+def test_a_trace_is_the_same_from_any_file():
+    messages = openai_chat(REFUND)
+    in_parquet = pyarrow.array([messages]).to_pylist()[0]
+    assert [shown(cell) for cell in (json.dumps(messages, indent=2), repr(messages), in_parquet)] == [
+        shown(messages)
+    ] * 3
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ([{"id": "m1", "role": "user", "name": "Ops", "content": "Hi"}], "user (Ops): Hi"),
+        (
+            [{"role": "user", "parts": ["Hi", {"text": "Ho"}]}, {"role": "model", "parts": []}],
+            "user: Hi\nHo\n\nmodel: ",
+        ),
+        ([{"speaker": "A", "text": "Hi"}], "A: Hi"),
+        ([{"role": "assistant", "content": {"answer": "x", "id": 3}}], "assistant: answer: x\nid: 3"),
+        (
+            [{"role": "user", "content": [{"type": "image", "source": {"data": "AA"}, "cache_control": {"a": 1}}]}],
+            "user: [image]",
+        ),
+        (
+            [{"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{}"}}]}],
+            "assistant: [calls f with {}]",
+        ),
+        ({"role": "user", "content": "Hi"}, "role: user\ncontent: Hi"),
+        (["red", "dark red", 3], "red; dark red; 3"),
+        (["long " * 50], "long " * 50),
+    ],
+)
+def test_what_was_shown_rightly_at_the_release_is_shown_as_it_was(value, text):
+    assert shown(value) == text
+
+
+@pytest.mark.parametrize("passages", [["a; b", "c"], ["a\nb", "c"], ["long " * 20, "c"]])
+def test_passages_keep_their_boundaries(passages):
+    assert shown(passages) == f"[1] {passages[0]}\n\n[2] c"
+
+
+def default_prompt(project, row, prompt="default", **keys):
+    project.rows("items.jsonl", [{"id": 1, "gold": 1} | row])
+    project.rows("solved.jsonl", [{"id": 2, "gold": 5, "candidate": "Rome.", "context": "Rome is in Italy."}])
+    ((_, (request,)),) = project.collector(judge={"prompt": prompt}, **keys).batches(["anchor"])
+    return request.prompt
+
+
+@pytest.mark.parametrize("prompt", ["default", "frames_first"])
+def test_the_default_prompt_shows_contexts_and_traces(project, prompt):
+    row = {
+        "question": "Where?",
+        "candidate": "Oslo.",
+        "contexts": ["a; b", "c"],
+        "trace": [{"role": "user", "content": "Hi"}],
+    }
+    text = default_prompt(project, row, prompt, exemplars={"path": "solved.jsonl", "count": 1})
+    assert text.endswith(
+        "\nContext:\nRome is in Italy.\n\nAnswer: Rome.\nScore: 5\n\n"
+        "Context:\n[1] a; b\n\n[2] c\n\nTrace:\nuser: Hi\n\nQuestion: Where?\nAnswer: Oslo.\nScore:"
+    )
+
+
+def test_messages_are_shown_only_where_they_are_what_is_judged(project):
+    messages = [{"role": "assistant", "content": "The chosen answer."}]
+    assert "Trace:\nassistant: The chosen answer." in default_prompt(project, {"messages": messages})
+    assert "chosen" not in default_prompt(project, {"messages": messages, "candidate": "x"})
+
+
+def test_an_edit_to_a_context_is_an_edit_to_what_the_judge_is_sent(project):
+    project.rows("items.jsonl", [{"id": 1, "gold": 1, "candidate": "x", "context": "y", "unused": "z"}])
+    run = project.evaluation(judge={"prompt": "default", "args": ["prompt"]})
+    assert run.guard.todays_items.columns == ["candidate", "context"]

@@ -40,7 +40,7 @@ def test_a_baseline(name, calibrated):
     assert holds(to_rows(baseline.observations), items)
     assert (baseline.metrics, baseline.judge) == (header["metrics"], header["judge"])
     assert bool(baseline.calibration) == calibrated
-    assert holds(baseline.calibration and baseline.calibration.plain(), header["calibration"])
+    assert holds(baseline.calibration and baseline.calibration.as_json(), header["calibration"])
 
 
 @pytest.mark.parametrize("updated", [False, True])

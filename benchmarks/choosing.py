@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.gate_errors import FIVE, REGISTRY, share
 from benchmarks.harness import observed, print_table
-from judgetests.cli.compare.cheapest import choices
-from judgetests.cli.compare.entries import Entry
 from judgetests.evidence.expense import Expense
+from judgetests.report.choosing.cheapest import choices
+from judgetests.report.choosing.entries import Entry
 
 MARGIN, BEST = 0.03, 0.9
 

@@ -99,6 +99,10 @@ class Outcome:
     advice: str = ""
     command: str | None = None
     """The command that mends the failure. It ends the message, after the `advice`."""
+    on_open_items: Measurement | None = None
+    """The same as `measurement`, if that is of the sealed items."""
+    also_missed: tuple[Measurement, ...] = ()
+    """The other classes or slices that do not meet the threshold."""
 
     def with_notes(self, notes: Sequence[Note]) -> "Outcome":
         """Adds notes, and puts their texts in the message too."""

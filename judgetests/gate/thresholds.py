@@ -44,6 +44,8 @@ class ThresholdRule(Rule):
 
     def decide(self, measurer: Measurer) -> Outcome:
         outcome = check_threshold(self.check, measurer)
+        if outcome.measurement and outcome.measurement.part:
+            outcome = replace(outcome, on_open_items=measurer.measure(outcome.measurement.subject_in("open")))
         raters = _against_raters(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
         beside_raters = [*raters.cautions(), *raters.in_words()] if raters else []
         if outcome.result == "met" or outcome.measurement is None:
@@ -106,7 +108,9 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
     subject = replace(Subject.from_scope(check.metric, threshold), part=measurer.thresholded_part)
     slices = (replace(subject, slice=name) for name in measurer.slices_in(threshold))
-    worst = _worst(threshold, [measurer.measure(each) for sliced in slices for each in measurer.by_class(sliced)])
+    measured = [measurer.measure(each) for sliced in slices for each in measurer.by_class(sliced)]
+    worst = _worst(threshold, measured)
+    others = [each for each in measured if each is not worst and _compare(threshold, each)[0] != "met"]
     result, headline = _compare(threshold, worst)
     if result == "missed" and threshold.significance and threshold.min:
         p = measurer.coverage_p_value(threshold.min)
@@ -130,6 +134,7 @@ def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
         (),
         worst,
         figures=figures,
+        also_missed=() if result == "met" else tuple(others),
     )
 
 

@@ -222,9 +222,11 @@ class Measurer:
                 for perturbation in metric.breakdown(self.evidence.perturbations):
                     subjects = [Subject(metric.name, name, perturbation) for name in [None, *self.slices]]
                     if not self.evidence.lacks(self.readings(subjects[0])):
-                        yield from map(self.measure, [subjects[0], *self._used_classes(subjects[0])])
-                        yield from (self.measure(replace(subjects[0], part=part)) for part in parts)
+                        overall = [subjects[0], *self._used_classes(subjects[0])]
+                        yield from map(self.measure, overall)
                         yield from map((self if metric.name in gated else quick).measure, subjects[1:])
+                        in_parts = overall + (subjects[1:] if metric.name in gated else [])
+                        yield from (self.measure(each.subject_in(part)) for each in in_parts for part in parts)
 
     def counted_items(self, subject: Subject, seen: Observations) -> Observations:
         """Drops the items that `invalid: exclude` leaves out."""

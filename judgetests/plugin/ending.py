@@ -1,5 +1,7 @@
 """The end of a run of suites: closes the store, writes the report and says how it went."""
 
+import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +15,9 @@ from judgetests.collect.store import Store
 from judgetests.plugin.options import (
     comes_from_the_ini,
     folder_option,
+    is_on_every_run,
     is_on_the_command_line,
+    paths_among,
     resume_command,
     runs_no_test,
 )
@@ -22,8 +26,19 @@ from judgetests.report import terminal
 from judgetests.report.terminal import Line
 from judgetests.report.write import write_report
 from judgetests.results.gather import CheckResult, gather
-from judgetests.results.records import Results
-from judgetests.results.unfinished import PAGE
+from judgetests.results.next_step import advice_to_run_all, paths_of_a_full_run
+from judgetests.results.records import NextStep, Results
+from judgetests.results.unfinished import PAGE, TO_RESUME
+
+_CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
+_FLAGS_THAT_SELECT = ("-k", "-m", "--deselect", "--ignore", "--lf", "--last-failed", "--judge-limit")
+_FLAGS_TO_KEEP = {
+    "inifilename": "--config-file",
+    "rootdir": "--rootdir",
+    "judge_report": "--judge-report",
+    "judge_store": "--judge-store",
+    "judge_base": "--judge-base",
+}
 
 
 class Ending:
@@ -37,8 +52,7 @@ class Ending:
     def close_store(self, *, errored: bool) -> None:
         with suppress(OSError):
             self._processes.groups_file.unlink()
-        cut_short = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
-        stopped = self._session.exitstatus in cut_short or self._session.shouldfail
+        stopped = self._session.exitstatus in _CUT_SHORT or self._session.shouldfail
         store = Store(folder_option(self._config, "judge_store"), self._processes.run_id)
         self._replies_kept = store.end_run(
             finished=not (stopped or errored or self._processes.saw("failed")),
@@ -48,10 +62,30 @@ class Ending:
     def write_report(self, check_results: Sequence[dict[str, Any]], other_failures: Sequence[str]) -> None:
         commit = describe_commit(self._config.rootpath)
         self._results = gather([*map(CheckResult.model_validate, check_results)], other_failures, commit=commit)
+        if self._results.partial:
+            self._results = self._results.model_copy(update={"next_step": self._next_step(self._results)})
         try:
             write_report(self._results, folder_option(self._config, "judge_report"))
         except DataError as error:
             self._write_error = error
+
+    def _next_step(self, results: Results) -> NextStep:
+        config, session = self._config, self._session
+        # Under xdist, -x ends a run as an interrupt does, and the same flags would stop it again.
+        if (session.exitstatus in _CUT_SHORT and not session.shouldstop) or self._processes.saw("failed"):
+            return NextStep(advice=f"The run stopped early. {TO_RESUME}", command=resume_command(config))
+        paths = [config.rootpath / path for path in paths_of_a_full_run(results)]
+        paths = paths or [path if path.is_dir() else path.parent for path in paths_among(config, config.args)]
+        words = ["pytest", *dict.fromkeys(os.path.relpath(path, config.invocation_params.dir) for path in paths)]
+        words += [
+            f"{flag}={config.getoption(name)}"
+            for name, flag in _FLAGS_TO_KEEP.items()
+            if config.getoption(name) and not is_on_every_run(config, flag)
+        ]
+        advice = f"{advice_to_run_all(results)}:"
+        if is_on_every_run(config, *_FLAGS_THAT_SELECT):
+            advice = f"Take the flags that select tests or items out of 'addopts' and PYTEST_ADDOPTS. {advice}"
+        return NextStep(advice=advice, command=shlex.join(words))
 
     @property
     def fails_the_run(self) -> bool:

@@ -1,12 +1,13 @@
 """Withdraws the last run's report as soon as this run is known to be one of suites. Every pytest run imports this."""
 
 import os
+import shlex
 from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 
-from judgetests.plugin.options import folder_option, paths_among, runs_no_test
+from judgetests.plugin.options import folder_option, paths_among, resume_command, runs_no_test
 from judgetests.plugin.processes import Processes
 from judgetests.results import unfinished
 from judgetests.suite.detect import is_suite
@@ -38,9 +39,14 @@ def withdraw_if_a_path_is_mistyped(config: pytest.Config) -> None:
 
 
 def withdraw_for_a_collected_suite(config: pytest.Config) -> None:
-    processes = Processes.from_config(config)
+    """By now pytest has accepted its arguments, so the notice can give a command that is made of them."""
+    processes, folder = Processes.from_config(config), folder_option(config, "judge_report")
     if not processes.saw("suite collected") and not runs_no_test(config.option):
-        _withdraw(config)
+        if config.getoption("judge_plan"):
+            arguments = [str(argument) for argument in config.invocation_params.args if argument != "--judge-plan"]
+            unfinished.withdraw(folder, "To run the tests:", shlex.join(["pytest", *arguments]))
+        else:
+            unfinished.announce(folder, resume_command(config))
     processes.note("suite collected")
 
 

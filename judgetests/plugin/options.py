@@ -35,6 +35,11 @@ def is_on_the_command_line(config: pytest.Config, *flags: str) -> bool:
     return _has_any_flag([*config.invocation_params.args, *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))], flags)
 
 
+def is_on_every_run(config: pytest.Config, *flags: str) -> bool:
+    """Whether one of these is in `addopts` or PYTEST_ADDOPTS, where a new command line does not get rid of it."""
+    return _has_any_flag([*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))], flags)
+
+
 def _has_any_flag(arguments: Sequence[object], flags: tuple[str, ...]) -> bool:
     return any(str(argument).startswith(flags) for argument in arguments)
 

@@ -76,7 +76,7 @@ def _threshold_lines(met: Sequence[CheckRecord], got_worse: Collection[object]) 
         nearest = min(contenders, key=_headroom)
         assert nearest.row
         ends = interval(nearest.row.ci)
-        spread = f" (95% CI {ends})" if ends else ""
+        spread = (f" (95% CI {ends})" if ends else "") + (" on the sealed items" if nearest.row.part else "")
         yield (
             f"Nearest to failing: {nearest.name} of {nearest.title}, at "
             f"{figure(nearest.row.value, nearest.row.metric)}{spread} against the limit {nearest.limits}."

@@ -11,12 +11,13 @@ from judgetests.measure.estimates import ROUTES
 from judgetests.report.groups import Group, cell_group
 from judgetests.results.records import EvaluationRecord, Row
 from judgetests.stats.arrays import nearest_label, tiers
-from judgetests.stats.codes import joint_codes, rows_by_code
+from judgetests.stats.codes import Codes, joint_codes, rows_by_code
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.reading_names import FLIP
 
 MOST_LABELS, MOST_CLASSES, BINS, SCATTER_STEPS = 11, 25, 10, 40
+MOST_CONFUSIONS = 15
 _TIERS = {-1: "fail", 0: "middle", 1: "pass"}
 
 Ticks = Sequence[tuple[float, str]]
@@ -77,6 +78,8 @@ def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]
     )
     if labels and fits_a_matrix and not seen.scale.any_range:
         drawn.append(_confusion(seen, labels))
+    elif labels and not seen.task.can_average:
+        drawn.append(_commonest_confusions(seen, labels))
     valid = seen.take(seen.valid())
     if seen.task.can_average and len(valid):
         drawn.append(_histogram(valid))
@@ -89,36 +92,69 @@ def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]
     return [chart for chart in drawn if chart]
 
 
-def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
-    write, label_by_name = seen.scale.label_of, seen.scale.by_name
-    gold, judged = (
-        np.nan_to_num(nearest_label(values, labels), nan=np.inf).tolist() for values in (seen.gold, seen.anchor)
+def _rows_by_cell(seen: Observations, labels: Sequence[float]) -> dict[tuple[float, float], Codes]:
+    """The items with each gold label and verdict. Infinity stands for an invalid reply."""
+    gold, judged = (np.nan_to_num(nearest_label(values, labels), nan=np.inf) for values in (seen.gold, seen.anchor))
+    return {(float(gold[rows[0]]), float(judged[rows[0]])): rows for rows in rows_by_code(joint_codes(gold, judged))}
+
+
+def _gold_totals(rows_by_cell: Mapping[tuple[float, float], Codes]) -> Counter[float]:
+    totals = Counter[float]()
+    for (truth, _), rows in rows_by_cell.items():
+        totals[truth] += len(rows)
+    return totals
+
+
+def _verdict_name(seen: Observations, verdict: float) -> str:
+    if verdict < np.inf:
+        return seen.scale.label_of(verdict)
+    return "no verdict" if "invalid" in seen.scale.by_name else "invalid"
+
+
+def _cell_name(seen: Observations, truth: float, verdict: float) -> str:
+    return f"gold {seen.scale.label_of(truth)}, judged {_verdict_name(seen, verdict)}"
+
+
+def _commonest_confusions(seen: Observations, labels: Sequence[float]) -> Grid | None:
+    """Stands in for a confusion matrix that would be too large to read."""
+    rows_by_cell = _rows_by_cell(seen, labels)
+    totals = _gold_totals(rows_by_cell)
+    confusions = [(cell, rows) for cell, rows in rows_by_cell.items() if cell[0] != cell[1]]
+    shown = sorted(confusions, key=lambda confusion: -len(confusion[1]))[:MOST_CONFUSIONS]
+    lines = {}
+    for (truth, verdict), rows in shown:
+        name = _cell_name(seen, truth, verdict)
+        group = cell_group(name, rows, seen.task.noun, "confusion matrix")
+        lines[name] = [GridCell(f"{len(rows):,} of {totals[truth]:,}", len(rows) / totals[truth], group=group)]
+    listed, errors = (sum(len(rows) for _, rows in cells) for cells in (shown, confusions))
+    caption = (
+        f"There are too many classes for a matrix. These hold {listed:,} of the {count(errors, 'error')}. "
+        "Each count is out of its gold class, and links to its items."
     )
-    used = {*gold, *judged}
+    return Grid("Commonest confusions", caption, "Confusion", ["Items"], lines) if lines else None
+
+
+def _confusion(seen: Observations, labels: Sequence[float]) -> Grid:
+    write, label_by_name, rows_by_cell = seen.scale.label_of, seen.scale.by_name, _rows_by_cell(seen, labels)
+    used, totals = {label for cell in rows_by_cell for label in cell}, _gold_totals(rows_by_cell)
     order = [
         label_by_name[name]
         for name in seen.task.listed(label_by_name)
         if seen.task.can_average or label_by_name[name] in used
     ]
-    columns = [*order, np.inf] if np.inf in judged else order  # Infinity stands for an invalid reply.
-    totals = Counter(gold)
-    rows_by_cell = {
-        (gold[rows[0]], judged[rows[0]]): rows for rows in rows_by_code(joint_codes(np.array(gold), np.array(judged)))
-    }
-    no_verdict = "no verdict" if "invalid" in label_by_name else "invalid"
-    names = {verdict: write(verdict) if verdict < np.inf else no_verdict for verdict in columns}
+    columns = [*order, np.inf] if np.inf in used else order
 
     def cell(truth: float, verdict: float) -> GridCell:
         rows = rows_by_cell.get((truth, verdict))
         if rows is None:
             return GridCell("0", marked=truth == verdict)
-        group = cell_group(f"gold {write(truth)}, judged {names[verdict]}", rows, seen.task.noun, "confusion matrix")
+        group = cell_group(_cell_name(seen, truth, verdict), rows, seen.task.noun, "confusion matrix")
         return GridCell(f"{len(rows):,}", len(rows) / totals[truth], truth == verdict, group)
 
     in_one_order = ", in the order given" if FLIP in seen.readings else ""
     caption = f"Gold down, the judge across{in_one_order}. Framed cells agree, and each count links to its items."
     grid_cells = {write(truth): [cell(truth, verdict) for verdict in columns] for truth in order}
-    return Grid("Confusion matrix", caption, "Gold", list(names.values()), grid_cells)
+    return Grid("Confusion matrix", caption, "Gold", [_verdict_name(seen, verdict) for verdict in columns], grid_cells)
 
 
 def _normalised(seen: Observations, values: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The judges of one dataset, side by side."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from judgetests.base.grouping import grouped
@@ -71,28 +71,49 @@ def heat_map(evaluations: Sequence[EvaluationRecord], rows: Sequence[Row]) -> Gr
         if any(row.metric == "shift" for row in rows)
         else "The share of verdicts that change"
     )
+    where = ", on open and sealed items together" if evaluations[0].sealed_observations else ""
     return Grid(
         "Judge by perturbation",
-        f"{measure}. A rerun is the noise floor.",
+        f"{measure}{where}. A rerun is the noise floor.",
         "Perturbation",
         [str(evaluation.judge) for evaluation in evaluations],
         {name: [cell(evaluation, name) for evaluation in evaluations] for name in names},
     )
 
 
-def slice_table(evaluation: EvaluationRecord, rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
-    """The gated metrics, and each slice's row for each of them."""
-    sliced = {
-        (row.slice, row.metric): row
-        for row in rows
-        if row.slice and not (row.perturbation or row.class_) and row.estimate == "anchor"
+@dataclass(frozen=True)
+class Breakdown:
+    """A table of metrics for each class or slice."""
+
+    metrics: Sequence[str]
+    lines: Mapping[str, Mapping[str | None, Sequence[Row | None]]]
+    """For each name, and for each part or else None, the row of each metric."""
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for parts in self.lines.values() for rows in parts.values() for row in rows if row]
+
+    @property
+    def missed(self) -> list[Row]:
+        return [row for row in self.rows if row.status in ("failed", "xfailed")]
+
+
+def slice_table(evaluation: EvaluationRecord, rows: Sequence[Row]) -> Breakdown:
+    sliced = [row for row in rows if row.slice and not (row.perturbation or row.class_) and row.estimate == "anchor"]
+    measured = {row.metric for row in sliced}
+    return _breakdown(sliced, [name for name in evaluation.gated if name in measured], lambda row: str(row.slice))
+
+
+def class_table(rows: Sequence[Row]) -> Breakdown:
+    of_classes = [row for row in rows if row.class_ and not row.slice]
+    return _breakdown(of_classes, list(dict.fromkeys(row.metric for row in of_classes)), lambda row: str(row.class_))
+
+
+def _breakdown(rows: Sequence[Row], metrics: Sequence[str], name_of: Callable[[Row], str]) -> Breakdown:
+    found = {(name_of(row), row.part, row.metric): row for row in rows}
+    parts = ("sealed", "open") if any(row.part for row in rows) else (None,)
+    lines = {
+        name: {part: [found.get((name, part, metric)) for metric in metrics] for part in parts}
+        for name in dict.fromkeys(map(name_of, rows))
     }
-    metrics = [name for name in evaluation.gated if any(metric == name for _, metric in sliced)]
-    return metrics, {name: [sliced.get((name, metric)) for metric in metrics] for name, _ in sliced}
-
-
-def class_table(rows: Sequence[Row]) -> tuple[list[str], dict[str, list[Row | None]]]:
-    """The metrics that are measured for each class, and each class's row for each of them."""
-    class_rows = {(row.class_, row.metric): row for row in rows if row.class_ and not row.slice}
-    metrics = list(dict.fromkeys(metric for _, metric in class_rows))
-    return metrics, {name: [class_rows.get((name, metric)) for metric in metrics] for name, _ in class_rows}
+    return Breakdown(metrics, lines)

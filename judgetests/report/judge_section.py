@@ -1,7 +1,7 @@
 """All that the page shows of one judge, on one dataset, for one criterion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from judgetests.evidence.rows import from_rows
@@ -30,12 +30,16 @@ class JudgeSection:
         return [row for row in self.rows_of_all_parts if not row.part]
 
     def in_each_part(self, row: Row) -> list[Row | None]:
-        """The same measurement on the open items, and on the sealed ones."""
-        return [self._rows_by_key.get(row.model_copy(update={"part": part}).key) for part in ("open", "sealed")]
+        """The same measurement on the sealed items, and on the open ones."""
+        return [self._rows_by_key.get(row.model_copy(update={"part": part}).key) for part in ("sealed", "open")]
 
     @cached_property
     def _rows_by_key(self) -> dict[object, Row]:
         return {row.key: row for row in self.rows_of_all_parts}
+
+    @property
+    def has_sealed_items(self) -> bool:
+        return bool(self.evaluation.sealed_observations)
 
     @property
     def is_red(self) -> bool:
@@ -62,7 +66,10 @@ class JudgeSection:
 
     @cached_property
     def charts(self) -> list[Grid | Plot]:
-        return charts(self.evaluation, self.seen, self.rows)
+        if not self.has_sealed_items:
+            return charts(self.evaluation, self.seen, self.rows)
+        drawn = charts(self.evaluation, self.seen, [row for row in self.rows_of_all_parts if row.part == "open"])
+        return [replace(chart, caption=f"Open items only. {chart.caption}") for chart in drawn]
 
     @cached_property
     def groups(self) -> dict[str, Group]:
@@ -94,12 +101,12 @@ class JudgeSection:
         return systems(self.seen)
 
     @property
-    def slices(self) -> tuple[list[str], dict[str, list[Row | None]]]:
-        return comparison.slice_table(self.evaluation, self.rows)
+    def slices(self) -> comparison.Breakdown:
+        return comparison.slice_table(self.evaluation, self.rows_of_all_parts)
 
     @property
-    def classes(self) -> tuple[list[str], dict[str, list[Row | None]]]:
-        return comparison.class_table(self.rows)
+    def classes(self) -> comparison.Breakdown:
+        return comparison.class_table(self.rows_of_all_parts)
 
     @property
     def alt_test(self) -> list[Row | None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from judgetests.base.grouping import grouped
-from judgetests.base.wording import count, digits_of, interval, number, p_value, signed, some
+from judgetests.base.wording import count, digits_of, figure, interval, number, p_value, signed, some
 from judgetests.gate.thresholds import Shortfall, shortfall
 from judgetests.report.assurance import interval_position
 from judgetests.report.groups import mover_group_keys
@@ -51,10 +51,11 @@ def _points(checks: Sequence[CheckRecord]) -> list[Point]:
     rest = [check for check in checks if check.name not in missed and not check.got_worse and check not in explained]
     points = [Point("failed", _capitalised(cause)) for check in checks if check.is_red for cause in check.causes]
     for check in checks:
-        # A drop's point also tells of the threshold that the same metric missed.
-        points += [
-            _drop_point(check, change, missed.pop(change.name, None)) for change in check.changes if change.worse
-        ]
+        for change in (change for change in check.changes if change.worse):
+            # A drop's point also tells of the threshold that the same metric missed, unless that has more to say.
+            same_metric = missed.get(change.name)
+            is_merged = same_metric and not (same_metric.open_row or same_metric.also_missed)
+            points.append(_drop_point(check, change, missed.pop(change.name) if is_merged else None))
     points += [_message_point([*alike]) for _, alike in groupby(rest, lambda check: (check.status, check.message))]
     points += map(_threshold_point, missed.values())
     advice = {check.command: check.advice for check in checks if check.command}
@@ -116,8 +117,27 @@ def _threshold_point(check: CheckRecord) -> Point:
         how_sure = (
             f"The 95% interval, {interval(check.row.ci, digits_of(check.min, check.max))} on {sample}, {position}."
         )
-    what = f"{check.name}{class_phrase} is {missed.shown}, {missed.beyond}"
-    return Point("failed", what, how_sure, groups=[shortfall_key(check)])
+    part = " on the sealed items" if check.row.part else ""
+    what = f"{check.name}{class_phrase} is {missed.shown}{part}, {missed.beyond}"
+    if check.row.valid_only is not None and number(check.row.valid_only) != number(check.row.value):
+        valid_only = figure(check.row.valid_only, check.row.metric)
+        how_sure += f" An invalid reply counts as the worst answer. Over valid replies alone it is {valid_only}."
+    return Point(
+        "failed", what, " ".join([*_open_figure(check), how_sure, *_also_missed(check)]), groups=[shortfall_key(check)]
+    )
+
+
+def _open_figure(check: CheckRecord) -> list[str]:
+    row = check.open_row
+    return [f"On the {count(row.n, 'open item')} it is {figure(row.value, row.metric)}."] if row and row.n else []
+
+
+def _also_missed(check: CheckRecord) -> list[str]:
+    names = [
+        f"{' in '.join(filter(None, [row.class_, row.slice]))} ({figure(row.value, row.metric)})"
+        for row in check.also_missed
+    ]
+    return [f"It is also missed for {some(names)}."] if names else []
 
 
 def _message_point(alike: Sequence[CheckRecord]) -> Point:
@@ -128,5 +148,6 @@ def _message_point(alike: Sequence[CheckRecord]) -> Point:
         return Point(first.status, f"{names} {verb}", verbatim=first.message)
     details = first.lines[1:]
     if first.row:  # The judge's section has the findings that follow the first.
-        return Point(first.status, f"{names}: {first.headline}", "".join(details[:1]), groups=[shortfall_key(first)])
+        how_sure = " ".join(dict.fromkeys([*_open_figure(first), *details[:1], *_also_missed(first)]))
+        return Point(first.status, f"{names}: {first.headline}", how_sure, groups=[shortfall_key(first)])
     return Point(first.status, f"{names}: {first.headline}", verbatim="\n".join(details), groups=[shortfall_key(first)])

@@ -9,10 +9,13 @@ from importlib import resources
 from judgetests.base.grouping import grouped
 from judgetests.report import assurance, comparison, notes, overview
 from judgetests.report.charts import Grid
+from judgetests.report.choosing.cheapest import Choice
+from judgetests.report.choosing.shipping import MARGIN
 from judgetests.report.explorer import explorer_data
 from judgetests.report.judge_section import JudgeSection
 from judgetests.report.rendering import templates
 from judgetests.results.gather import WORST_FIRST
+from judgetests.results.next_step import next_step
 from judgetests.results.records import CheckRecord, Place, Results, Status
 
 _SCRIPTS = ("data.js", "address.js", "search.js", "tables.js", "cards.js", "list.js")
@@ -29,6 +32,10 @@ class CriterionSection:
     def place(self) -> Place:
         first = self.checks[0]
         return Place(suite=first.suite, file=first.file, dataset=first.dataset, criterion=first.criterion)
+
+    @property
+    def has_sealed_items(self) -> bool:
+        return any(section.has_sealed_items for section in self.judges)
 
     @property
     def lines(self) -> Mapping[str, Sequence[comparison.Line]]:
@@ -63,7 +70,7 @@ class DatasetSection:
         return list(dict.fromkeys(check.judge for part in self.parts for check in part.checks if check.judge))
 
 
-def render_page(results: Results) -> str:
+def render_page(results: Results, choices: Mapping[str, Choice]) -> str:
     folder = resources.files("judgetests.report") / "templates"
     script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     rows, checks = results.rows_by_evaluation(), grouped(results.checks, lambda check: check.evaluation_id)
@@ -81,6 +88,9 @@ def render_page(results: Results) -> str:
             script=script,
             # The page's policy lets this one script run, and nothing be fetched.
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            next_step=next_step(results),
+            choices=choices,
+            margin=MARGIN,
             problems=overview.problems(results),
             assurance=assurance.assurance(results),
             datasets=_datasets(results.checks, judges),

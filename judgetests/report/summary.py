@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from judgetests.base.wording import printable, without_commands
 from judgetests.report import notes, overview, table
 from judgetests.report.assurance import assurance
+from judgetests.report.choosing.cheapest import Choice
 from judgetests.report.rendering import templates
 from judgetests.results.gather import WORST_FIRST
+from judgetests.results.next_step import next_step
 from judgetests.results.records import Results
 
 MOST_BYTES = 60_000
@@ -30,25 +32,28 @@ _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _MENTION = re.compile(r"@(?=\w)|#(?=\d)")
 
 
-def render_summary(results: Results) -> str:
+def render_summary(results: Results, choices: Mapping[str, Choice] | None = None) -> str:
     """Drops whole entries until the summary fits, from the folded lists first, so a cut never breaks the Markdown."""
     environment = templates()
     environment.filters |= {"text": _text, "code": _code, "fenced": _fenced}
     template = environment.get_template("summary.md.j2")
     all_notes = notes.all_notes(results)
+    said_at_the_top = {sentence for _, sentence in table.blind_judges(results)[: table.MOST_BLIND_JUDGES]}
     lists = {
+        "choices": list((choices or {}).items()),
         "problems": [(check.title, point) for check, points in overview.problems(results) for point in points],
         "accepted": [(check.title, change) for check in results.checks for change in check.accepted],
         "gains": notes.select(all_notes, "gain"),
-        "news": notes.select(all_notes, "news"),
+        "news": [note for note in notes.select(all_notes, "news") if note.text not in said_at_the_top],
         "assurance": assurance(results),
         "failures": table.distinct_failures(results),
         "checks": sorted(results.checks, key=lambda check: WORST_FIRST.index(check.status)),
         "routine": [note for note in all_notes if note.kind == "routine" or note.details],
     }
+    at_the_top = {"next_step": next_step(results), "scope": table.scope(results)}
 
     def render(most_leading: int, most_folded: int) -> str:
-        return template.render(lists, run=results, most_leading=most_leading, most_folded=most_folded)
+        return template.render(lists | at_the_top, run=results, most_leading=most_leading, most_folded=most_folded)
 
     most_leading = _most_that_fit(lambda most: render(most, 0))
     return render(most_leading, _most_that_fit(lambda most: render(most_leading, most)))

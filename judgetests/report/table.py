@@ -1,12 +1,13 @@
 """The verdict and the table of checks, worded once for the terminal, the page and summary.md."""
 
 from collections import Counter
-from itertools import groupby
+from itertools import chain, groupby
 
 from judgetests.base.wording import count, figure, interval, money, number, one_line, some, without_commands
 from judgetests.evidence.work import Work
 from judgetests.results.records import CheckRecord, EvaluationRecord, Results
 
+MOST_BLIND_JUDGES = 2
 HEADER = ("Status", "Test", "Value", "95% CI", "Limit", "Items")
 STATUS_WORDS = {
     "failed": "failed",
@@ -51,6 +52,34 @@ def caveats(results: Results) -> list[str]:
     if reused := sum(evaluation.reused for evaluation in results.evaluations):
         sentences.append(f"It rests on {count(reused, 'reply', 'replies')} reused from earlier runs.")
     return sentences
+
+
+def scope(results: Results) -> str:
+    """Says how many suites, judges and items were tested. Each suite counts its own judges and items."""
+    records = results.evaluations
+    if not records:
+        return ""
+    one_of_each_dataset = {(record.file, record.dataset, record.criterion): record for record in records}
+    items = {
+        (record.file, record.dataset, row["id"])
+        for record in one_of_each_dataset.values()
+        for row in chain(record.observations, record.sealed_observations)
+    }
+    suites, judges = {record.file for record in records}, {(record.file, record.judge) for record in records}
+    return f"Tested {count(len(suites), 'suite')}, {count(len(judges), 'judge')} and {count(len(items), 'item')}."
+
+
+def blind_judges(results: Results) -> list[tuple[str, str]]:
+    """The title of each judge that does no better with the right pictures, and the sentence that says so."""
+    uses = ((record.title, record.image_use) for record in results.evaluations)
+    return [(title, use.sentence) for title, use in uses if use and not use.is_shown_to_look]
+
+
+def on_pictures(results: Results) -> list[str]:
+    blind = blind_judges(results)
+    others = [title for title, _ in blind[MOST_BLIND_JUDGES:]]
+    sentences = [f"{title}: {sentence}" for title, sentence in blind[:MOST_BLIND_JUDGES]]
+    return sentences + ([f"Not shown to use the pictures either: {some(others, 3)}."] if others else [])
 
 
 def provenance(results: Results) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from judgetests.base.errors import DataError
 from judgetests.base.storing import write_whole
+from judgetests.report.choosing.shipping import choice_by_suite
 from judgetests.report.page import render_page
 from judgetests.report.summary import render_summary
 from judgetests.results import unfinished
@@ -41,8 +42,9 @@ def write_report(results: Results, folder: Path) -> None:
 def write_pages(results: Results, folder: Path) -> str:
     """Writes index.html and summary.md, and gives the summary."""
     unfinished.require_room(folder, (unfinished.PAGE, unfinished.SUMMARY))
-    _write(folder / unfinished.PAGE, render_page(results))
-    summary = render_summary(results)
+    choices = choice_by_suite(results)
+    _write(folder / unfinished.PAGE, render_page(results, choices))
+    summary = render_summary(results, choices)
     _write(folder / unfinished.SUMMARY, summary)
     return summary
 

@@ -28,7 +28,7 @@ from judgetests.measure.raters import RaterComparison, rater_alpha
 from judgetests.measure.side_by_side import side_by_side
 from judgetests.results.details import item_details
 from judgetests.results.item_states import BaselineVerdicts, ItemStates, deployed_verdicts
-from judgetests.results.records import EvaluationRecord, Place, Routed, Row
+from judgetests.results.records import EvaluationRecord, ImageUse, Place, Routed, Row
 from judgetests.results.sealed_rows import anonymous_sealed_part
 from judgetests.stats.statistic import Floats
 from judgetests.tasks.reading_names import ANCHOR, RERUN
@@ -114,6 +114,7 @@ class EvaluationDescriber:
                 *(raters.cautions() if raters else ()),
                 *cautions,
             ],
+            image_use=ImageUse(**image_use._asdict()) if image_use else None,
             not_applicable=[
                 name for name in evaluation.perturbations if name not in evidence.perturbations and name != RERUN
             ],

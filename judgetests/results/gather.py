@@ -94,7 +94,7 @@ def _rows(evaluations: Iterable[EvaluationRecord], checks: Iterable[CheckRecord]
     """Lists every measurement once, with the worst status of the checks that read it."""
     rows = {row.key: row.model_copy(update={"status": None}) for evaluation in evaluations for row in evaluation.rows}
     for check in checks:
-        if row := check.row:
+        for row in filter(None, [check.row, *check.also_missed]):
             status = min(rows.get(row.key, row).status, check.status, key=WORST_FIRST.index)
             measured = row if row.n or row.reason else rows.get(row.key, row)
             rows[row.key] = measured.model_copy(update={"status": status})

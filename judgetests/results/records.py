@@ -139,6 +139,10 @@ class CheckRecord(Place):
     max: float | None = None
     row: Row | None = None
     """The measurement that decided a threshold."""
+    open_row: Row | None = None
+    """The same measurement on the open items, if `row` is of the sealed ones."""
+    also_missed: list[Row] = Field(default_factory=list)
+    """The other classes or slices that do not meet the threshold. `row` is the worst."""
     against: list[str] = Field(default_factory=list)
     """The ids of the items that count against a missed `must_pass`, or against a missed limit on a share."""
     counted: int | None = None
@@ -216,6 +220,13 @@ class Routed(Record):
     route: str
 
 
+class ImageUse(Record):
+    """Whether the judge does better with an item's own pictures than without them."""
+
+    sentence: str
+    is_shown_to_look: bool
+
+
 class EvaluationRecord(Place, Work):
     task: str
     items: int
@@ -231,6 +242,7 @@ class EvaluationRecord(Place, Work):
     alt_test_epsilon: float = DEFAULT_EPSILON
     findings: list[str]
     cautions: list[str]
+    image_use: ImageUse | None = None
     not_applicable: list[str]
     """Perturbations that could not change this judge's prompt, and were left out."""
     estimates: list[Row]
@@ -292,6 +304,11 @@ class RunPlan(Record):
     """If the run was a quick look, how many items of each dataset it took."""
 
 
+class NextStep(Record):
+    advice: str
+    command: str | None = None
+
+
 class Results(Record):
     format: int = FORMAT
     verdict: Literal["passed", "failed"] | None
@@ -317,6 +334,8 @@ class Results(Record):
     """When the run started. Only the placeholder that is written until the run ends has this."""
     nothing_proved: bool = False
     """Whether a full run, or a quick look that skipped some checks, fails because no check of quality passed."""
+    next_step: NextStep | None = None
+    """After a partial run of pytest, how to get a verdict."""
 
     def rows_by_evaluation(self) -> Mapping[object, list[Row]]:
         return grouped(self.results, lambda row: row.evaluation_id)

@@ -60,7 +60,7 @@ class SuiteTest(ABC):
         else:
             status, lines = "failed", [*lines, _NO_LONGER_FAILS] if is_met else lines
         message = printable("\n  ".join(lines))
-        measured = {"row": Row(**dict(self.place), **asdict(outcome.measurement))} if outcome.measurement else {}
+        measured = {"row": self._row(outcome.measurement)} if outcome.measurement else {}
         return self.record(
             status=status,
             outcome=outcome.result,
@@ -75,8 +75,13 @@ class SuiteTest(ABC):
             counted=outcome.counted,
             changes=[ChangeRecord(**vars(change)) for change in outcome.changes],
             proves_nothing=is_met and outcome.proves_nothing,
+            open_row=outcome.on_open_items and self._row(outcome.on_open_items),
+            also_missed=[self._row(missed) for missed in outcome.also_missed],
             **measured,
         )
+
+    def _row(self, subject: Subject) -> Row:
+        return Row(**dict(self.place), **asdict(subject))
 
 
 @dataclass(frozen=True)
@@ -175,7 +180,7 @@ class CheckTest(SuiteTest):
                 "max": threshold.max,
                 "limits": limits(threshold),
                 "is_on_the_interval": threshold.bound,
-                "row": Row(**dict(self.place), **asdict(subject)),
+                "row": self._row(subject),
             } | fields
         return super().record(line=self.check.line, **fields)
 

@@ -10,8 +10,10 @@ from pathlib import Path
 from judgetests.base.errors import DataError
 from judgetests.base.wording import aligned, one_line, printable
 from judgetests.cli.arguments import add_folder_flags, positive, select_by_name
-from judgetests.cli.compare import cheapest, differences, ranking
-from judgetests.cli.compare.entries import Entry, read_run
+from judgetests.cli.compare import differences
+from judgetests.cli.compare.runs import read_run
+from judgetests.report.choosing import cheapest, ranking
+from judgetests.report.choosing.entries import Entry
 
 _TWO_JUDGES = "two judges on one dataset. To show them different frames, give each judge its own 'frames'"
 

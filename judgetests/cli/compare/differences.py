@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import interval, number, signed
-from judgetests.cli.compare.entries import Entry, gated_in_all
 from judgetests.measure.changes import ComparedMetric, Overlap
+from judgetests.report.choosing.entries import Entry, gated_in_all
 from judgetests.stats import paired
 
 

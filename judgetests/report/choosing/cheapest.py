@@ -1,4 +1,4 @@
-"""--cheapest-within: which of a suite's judges to ship."""
+"""Which of a suite's judges to ship: the cheapest that is shown to be within a margin of the best."""
 
 import math
 from collections import defaultdict
@@ -12,10 +12,10 @@ import numpy as np
 from judgetests.base.errors import DataError
 from judgetests.base.grouping import grouped
 from judgetests.base.wording import number, some
-from judgetests.cli.compare import ranking
-from judgetests.cli.compare.entries import Entry
 from judgetests.evidence.expense import Expense
 from judgetests.measure.changes import ComparedMetric
+from judgetests.report.choosing import ranking
+from judgetests.report.choosing.entries import Entry
 from judgetests.stats.best import behind_the_best
 from judgetests.tasks.observations import Observations
 
@@ -89,7 +89,8 @@ def _choice(groups: Sequence[Group], asked_for: Sequence[str] | None, margin: fl
         sentences.append("A judge that is ruled out does not count as the best.")
     header = "Judge", *ranking.EXPENSE_HEADER, "Behind the best", "At most", f"Within {margin:g}"
     metrics = some(list(dict.fromkeys(name for group_names in names for name in group_names)))
-    title = f"{first.suite}: from the cheapest, against the best in {metrics}"
+    where = ", on the sealed items" if all(group[0].is_sealed for group in groups) else ""
+    title = f"{first.suite}: from the cheapest, against the best in {metrics}{where}"
     return Choice(title, [header, *(_row(candidate, margin) for candidate in candidates)], judge, sentences)
 
 
@@ -118,7 +119,11 @@ def _candidates(groups: Sequence[Group], names: Sequence[Sequence[str]]) -> list
             if entry.unmet:
                 objections.setdefault(entry.judge, f"it does not meet {some(entry.unmet, 3)}{place}")
         for name in group_names:
-            for entry, statistic in zip(group, ranking.statistics(group, name), strict=True):
+            for entry in group:
+                if not set(entry.metric(name).needs) <= entry.seen.readings.keys():
+                    objections.setdefault(entry.judge, f"{name} was not measured{place}")
+            rivals = [entry for entry in group if entry.judge not in objections]
+            for entry, statistic in zip(rivals, ranking.statistics(rivals, name) if rivals else (), strict=True):
                 if statistic.reason:
                     objections.setdefault(entry.judge, f"{name} is undefined{place}")
         for judge in judges.keys() - {entry.judge for entry in group}:

@@ -1,32 +1,20 @@
-"""Reads the entries to compare from a report or a suite. No judge is asked."""
+"""What is compared of each judge: its verdicts, its cost and the checks that it missed."""
 
-import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judgetests.base.errors import DataError, JudgetestsError
+from judgetests.base.errors import DataError
 from judgetests.base.wording import count, nearest, some
-from judgetests.cli.arguments import OpenSuite, local_registry, open_suite
-from judgetests.cli.stored import LastRuns, stored_expense, stored_observations
-from judgetests.evidence.evidence import Evidence
 from judgetests.evidence.expense import Expense
 from judgetests.evidence.rows import from_rows
-from judgetests.gate.must_pass import MustPassRule
-from judgetests.gate.outcome import Outcome
-from judgetests.gate.thresholds import ThresholdRule, check_threshold
-from judgetests.measure.measurer import Measurer
 from judgetests.results.gather import measures_quality
-from judgetests.results.read import read_results
 from judgetests.results.records import GUARD, CheckRecord, EvaluationRecord, Results
-from judgetests.results.sealed_rows import anonymous_sealed_part
-from judgetests.run.evaluation_run import EvaluationRun
-from judgetests.run.registry import Registry
-from judgetests.suite.evaluation import Check, ThresholdCheck
-from judgetests.tasks.built_in import TASKS, stored_task
+from judgetests.tasks.built_in import stored_task
 from judgetests.tasks.metric import Metric
 from judgetests.tasks.observations import Observations
 from judgetests.tasks.rater_metrics import with_epsilon
+from judgetests.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -89,79 +77,32 @@ def gated_in_all(group: Sequence[Entry]) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
-class Run:
-    entries: Sequence[Entry]
-    remarks: Sequence[str] = ()
-    """Sentences on what the run lacks."""
-
-
-def read_run(path: Path, arguments: argparse.Namespace) -> Run:
-    if path.suffix not in (".yaml", ".yml"):
-        results = read_results(path)
-        return Run([_entry_from_record(path, results, record) for record in results.evaluations], _remarks(results))
-    last_runs = LastRuns()
-    with open_suite(path, arguments) as suite:
-        return Run([_entry_from_suite(path, suite, run, last_runs) for run in suite.runs])
-
-
-def _entry_from_suite(path: Path, suite: OpenSuite, run: EvaluationRun, last_runs: LastRuns) -> Entry:
-    evaluation, (seen, _) = run.evaluation, stored_observations(suite, run, last_runs)
-    calibration = run.measurer.stored_calibration
-    measurer = Measurer(evaluation, Evidence.from_observations(seen), calibration, evaluation.thresholds_need_intervals)
-    outcomes = {
-        check.name: _outcome(check, measurer) for check in evaluation.checks if check is not evaluation.regression
-    }
-    return Entry(
-        run=str(path),
-        file=suite.file_name,
-        dataset=evaluation.dataset_name,
-        criterion=evaluation.criterion.name,
-        judge=evaluation.judge_name,
-        seen=seen if seen.sealed is None else anonymous_sealed_part(seen),
-        is_sealed=seen.sealed is not None,
-        metrics=evaluation.metrics,
-        gated=evaluation.gated_metrics,
-        expense=stored_expense(suite, run, last_runs),
-        unmet=[name for name, outcome in outcomes.items() if outcome.result != "met"],
-        is_shown_to_work=_is_shown_to_work({name: outcome.proves_nothing for name, outcome in outcomes.items()}),
-    )
-
-
-def _outcome(check: Check, measurer: Measurer) -> Outcome:
-    try:
-        if isinstance(check, ThresholdCheck):
-            return ThresholdRule(check).with_proof(check_threshold(check, measurer), measurer)
-        return MustPassRule().decide(measurer)
-    except JudgetestsError as error:  # pytest would fail it.
-        return Outcome("unmeasured", str(error))
-
-
-def _is_shown_to_work(proves_nothing: Mapping[str, bool]) -> bool | None:
+def is_shown_to_work(proves_nothing: Mapping[str, bool]) -> bool | None:
     """Whether any check of quality proves something. A regression test only compares a judge with its past."""
     names = [name for name in proves_nothing if measures_quality(name) and name != "regression"]
     return any(not proves_nothing[name] for name in names) if names else None
 
 
-def _entry_from_record(path: Path, results: Results, record: EvaluationRecord) -> Entry:
-    registry = Registry() if record.task in TASKS else local_registry()
-    metrics = with_epsilon(registry.metrics(record.task), record.alt_test_epsilon)
+def entry_from_record(
+    run: str, results: Results, record: EvaluationRecord, tasks: Mapping[str, type[Task]], metrics: Mapping[str, Metric]
+) -> Entry:
+    metrics = with_epsilon(metrics, record.alt_test_epsilon)
     checks = {check.name: check for check in results.checks if check.evaluation_id == record.evaluation_id}
     return Entry(
-        run=str(path),
+        run=run,
         file=record.file,
         dataset=record.dataset,
         criterion=record.criterion,
         judge=str(record.judge),
         seen=from_rows(
-            stored_task(record.task, record.scale, registry.tasks), record.sealed_observations or record.observations
+            stored_task(record.task, record.scale, tasks), record.sealed_observations or record.observations
         ),
         is_sealed=bool(record.sealed_observations),
         metrics=metrics,
         gated=[name for name in record.gated if name in metrics],
         expense=record.per_item,
         unmet=_unmet(checks, _planned_checks(results, record)),
-        is_shown_to_work=_is_shown_to_work({name: check.proves_nothing for name, check in checks.items()}),
+        is_shown_to_work=is_shown_to_work({name: check.proves_nothing for name, check in checks.items()}),
         is_a_quick_look=bool(results.plan.limit),
     )
 
@@ -182,7 +123,8 @@ def _unmet(checks: Mapping[str, CheckRecord], planned: Sequence[str]) -> list[st
     return unmet
 
 
-def _remarks(results: Results) -> list[str]:
+def what_is_missing(results: Results) -> list[str]:
+    """Sentences on the judges and items that a comparison of this run lacks."""
     remarks, measured = [], {record.evaluation_id for record in results.evaluations}
     errors = (check for check in results.checks if check.is_red and check.name != GUARD)
     if missing := list(dict.fromkeys(check.title for check in errors if check.evaluation_id not in measured)):

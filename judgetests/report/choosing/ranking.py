@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from judgetests.base.wording import money, number, some
-from judgetests.cli.compare.entries import Entry, gated_in_all
 from judgetests.evidence.expense import Expense
 from judgetests.measure.changes import ComparedMetric
+from judgetests.report.choosing.entries import Entry, gated_in_all
 from judgetests.stats.statistic import Statistic
 from judgetests.tasks.rater_metrics import ADVANTAGE, WIN_RATE
 

@@ -129,7 +129,10 @@ def _threshold_point(check: CheckRecord) -> Point:
 
 def _open_figure(check: CheckRecord) -> list[str]:
     row = check.open_row
-    return [f"On the {count(row.n, 'open item')} it is {figure(row.value, row.metric)}."] if row and row.n else []
+    if not (row and row.n):
+        return []
+    place = f" in {row.slice}" if row.slice else ""
+    return [f"On the {count(row.n, 'open item')}{place} it is {figure(row.value, row.metric)}."]
 
 
 def _also_missed(check: CheckRecord) -> list[str]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from judgetests.stats.statistic import Codes, Floats, Statistic, t_quantile
 
-MOST_GROUPS = 1000
+FEWEST_GROUPS, MOST_GROUPS = 50, 1000
+_MOST_TOTALS = 500_000
+"""A rank correlation has a total for each distinct item, and goes through all of them for each group."""
 _NO_SPREAD = 1e-12
 
 
@@ -27,7 +29,8 @@ def behind_the_best(
     """
     values = badness(np.array([statistic.value for statistic in statistics]))
     gaps = values[:, None] - values[None, :]
-    groups = min(int(clusters.max()) + 1, MOST_GROUPS)
+    affordable = _MOST_TOTALS // max(statistic.formula.terms.width for statistic in statistics)
+    groups = min(int(clusters.max()) + 1, MOST_GROUPS, max(affordable, FEWEST_GROUPS))
     if groups < 2 or not all(statistic.has_interval for statistic in statistics):
         return gaps.max(axis=1), np.full(len(values), np.inf)
 

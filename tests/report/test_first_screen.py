@@ -84,6 +84,14 @@ def test_judges_with_no_metric_in_common_still_get_a_report(project):
     assert "No judge can be named: the judges of suite.yaml have no gated metric" in above_the_judges(project)
 
 
+def test_a_metric_that_only_a_plugin_can_compare_is_named(project):
+    plugin = "from judgetests import Metric\ndef pytest_judgetests_register(registry):\n"
+    project.write("conftest.py", plugin + "    registry.add_metric(Metric('mean', lambda seen: seen.anchor.mean()))")
+    project.suite(judges={"j": ECHO, "k": ECHO}, thresholds={"accuracy": {"min": 0.8}, "mean": {"min": 1}})
+    project.run().assert_outcomes(passed=6)
+    assert "Judges are compared in mean only if you give" in above_the_judges(project)
+
+
 def test_nothing_is_said_to_be_no_worse_without_a_baseline(project):
     project.suite()
     project.run()

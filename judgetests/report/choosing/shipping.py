@@ -6,6 +6,7 @@ from dataclasses import replace
 from judgetests.base.errors import DataError
 from judgetests.base.grouping import grouped
 from judgetests.base.wording import some
+from judgetests.measure import interval_metrics
 from judgetests.report.choosing.cheapest import Choice, choices
 from judgetests.report.choosing.entries import entry_from_record, what_is_missing
 from judgetests.results.records import EvaluationRecord, Results
@@ -34,10 +35,16 @@ def _choice(results: Results, records: Sequence[EvaluationRecord]) -> Choice:
         (choice,) = choices(list(grouped(entries, lambda entry: entry.subject).values()), None, MARGIN)
     except DataError as error:
         return Choice("", (), None, [f"No judge can be named: {error}"])
-    return replace(choice, sentences=[*choice.sentences, *_caveats(results, records[0].file, choice.judge)])
+    return replace(choice, sentences=[*choice.sentences, *_caveats(results, records, choice.judge)])
 
 
-def _caveats(results: Results, file: str, named: str | None) -> Iterator[str]:
+def _caveats(results: Results, records: Sequence[EvaluationRecord], named: str | None) -> Iterator[str]:
+    file = records[0].file
+    built_in = {
+        metric.name for record in records for metric in (*TASKS[record.task].metrics, *interval_metrics.BUILT_IN)
+    }
+    if from_plugins := sorted({name for record in records for name in record.gated} - built_in):
+        yield f"Judges are compared in {some(from_plugins)} only if you give `judgetests compare` the suite's file."
     checks = [check for check in results.checks if check.file == file]
     not_run = [name for name in results.not_run if name.startswith(f"{file}::")]
     if not results.plan.limit:  # The choice says so itself.

@@ -73,7 +73,7 @@ class Ending:
         config, session = self._config, self._session
         # Under xdist, -x ends a run as an interrupt does, and the same flags would stop it again.
         if (session.exitstatus in _CUT_SHORT and not session.shouldstop) or self._processes.saw("failed"):
-            return NextStep(advice=f"The run stopped early. {TO_RESUME}", command=resume_command(config))
+            return NextStep(advice=TO_RESUME, command=resume_command(config))
         paths = [config.rootpath / path for path in paths_of_a_full_run(results)]
         paths = paths or [path if path.is_dir() else path.parent for path in paths_among(config, config.args)]
         words = ["pytest", *dict.fromkeys(os.path.relpath(path, config.invocation_params.dir) for path in paths)]
@@ -82,9 +82,12 @@ class Ending:
             for name, flag in _FLAGS_TO_KEEP.items()
             if config.getoption(name) and not is_on_every_run(config, flag)
         ]
+        for name, flag in (("plugins", "-p"), ("override_ini", "-o")):
+            if is_on_the_command_line(config, flag):
+                words += [word for value in config.getoption(name) or () for word in (flag, value)]
         advice = f"{advice_to_run_all(results)}:"
         if is_on_every_run(config, *_FLAGS_THAT_SELECT):
-            advice = f"Take the flags that select tests or items out of 'addopts' and PYTEST_ADDOPTS. {advice}"
+            advice = f"If a flag in 'addopts' or PYTEST_ADDOPTS left tests or items out, remove it. {advice}"
         return NextStep(advice=advice, command=shlex.join(words))
 
     @property

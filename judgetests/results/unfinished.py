@@ -58,7 +58,7 @@ pre {{ margin: 0; padding: .5rem .8rem; border-radius: .3rem; background: Canvas
 <p>{advice}</p>
 {command}</main>
 """
-TO_RESUME = "If the judges are unchanged, this goes on from the replies that were stored:"
+TO_RESUME = "To finish a stopped run from its stored replies, if the judges are unchanged:"
 _TO_RUN_AGAIN = "If it stopped with an error, fix that. Then run it again."
 
 

@@ -171,8 +171,8 @@ def test_a_partial_run_gives_a_command_that_reaches_a_verdict(project, arguments
 def test_the_command_works_from_the_folder_of_the_run_and_does_not_stop_at_a_failure(project, monkeypatch):
     project.suite(thresholds={"accuracy": {"min": 0.99}})
     monkeypatch.chdir(project.write("elsewhere/empty", "").parent)
-    project.run("-x", "../suite.yaml")
-    assert next_command(project) == ["../suite.yaml"]
+    project.run("-x", "../suite.yaml", "-o", "judge_store=my store")
+    assert next_command(project) == ["../suite.yaml", "-o", "judge_store=my store"]
     project.run(*next_command(project))
     assert (project.results()["verdict"], project.results()["next_step"]) == ("failed", None)
 
@@ -181,7 +181,7 @@ def test_a_selection_that_no_command_undoes_is_named(project):
     project.suite()
     project.write("tox.ini", "[pytest]\naddopts = -k accuracy")
     project.run()
-    assert "Take the flags that select tests or items out of 'addopts'" in above_the_judges(project)
+    assert "If a flag in 'addopts' or PYTEST_ADDOPTS left tests or items out" in above_the_judges(project)
 
 
 def test_shards_and_evaluate_give_a_next_step_too(project):

@@ -72,7 +72,8 @@ class Ending:
     def _next_step(self, results: Results) -> NextStep:
         config, session = self._config, self._session
         # Under xdist, -x ends a run as an interrupt does, and the same flags would stop it again.
-        if (session.exitstatus in _CUT_SHORT and not session.shouldstop) or self._processes.saw("failed"):
+        has_given_up = session.shouldstop or 0 < (config.getoption("maxfail") or 0) <= session.testsfailed
+        if (session.exitstatus in _CUT_SHORT and not has_given_up) or self._processes.saw("failed"):
             return NextStep(advice=TO_RESUME, command=resume_command(config))
         paths = [config.rootpath / path for path in paths_of_a_full_run(results)]
         paths = paths or [path if path.is_dir() else path.parent for path in paths_among(config, config.args)]

@@ -177,6 +177,12 @@ def test_the_command_works_from_the_folder_of_the_run_and_does_not_stop_at_a_fai
     assert (project.results()["verdict"], project.results()["next_step"]) == ("failed", None)
 
 
+def test_workers_that_stop_at_a_failure_are_not_taken_for_interrupted(project):
+    project.suite(thresholds={"accuracy": {"min": 0.99}, "kappa": {"min": 0.99}, "mae": {"max": 0.01}})
+    project.run_apart("-x", "-n", "1")
+    assert next_command(project) == ["suite.yaml"]
+
+
 def test_a_selection_that_no_command_undoes_is_named(project):
     project.suite()
     project.write("tox.ini", "[pytest]\naddopts = -k accuracy")

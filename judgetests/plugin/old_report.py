@@ -1,13 +1,12 @@
 """Withdraws the last run's report as soon as this run is known to be one of suites. Every pytest run imports this."""
 
 import os
-import shlex
 from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 
-from judgetests.plugin.options import folder_option, paths_among, resume_command, runs_no_test
+from judgetests.plugin.options import folder_option, paths_among, resume_command, runs_no_test, this_command
 from judgetests.plugin.processes import Processes
 from judgetests.results import unfinished
 from judgetests.suite.detect import is_suite
@@ -43,8 +42,7 @@ def withdraw_for_a_collected_suite(config: pytest.Config) -> None:
     processes, folder = Processes.from_config(config), folder_option(config, "judge_report")
     if not processes.saw("suite collected") and not runs_no_test(config.option):
         if config.getoption("judge_plan"):
-            arguments = [str(argument) for argument in config.invocation_params.args if argument != "--judge-plan"]
-            unfinished.withdraw(folder, "To run the tests:", shlex.join(["pytest", *arguments]))
+            unfinished.withdraw(folder, "To run the tests:", this_command(config, without="--judge-plan"))
         else:
             unfinished.announce(folder, resume_command(config))
     processes.note("suite collected")

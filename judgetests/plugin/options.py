@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from judgetests.base.ci_services import ci_names_a_base
+from judgetests.base.redaction import MASK, NAME_OF_A_SECRET, redact_message
 
 
 def folder_option(config: pytest.Config, name: str) -> Path:
@@ -50,5 +51,15 @@ def base_option(config: pytest.Config) -> str | None:
 
 
 def resume_command(config: pytest.Config) -> str:
-    arguments = [str(argument) for argument in config.invocation_params.args if argument != "--judge-resume"]
-    return shlex.join(["pytest", *arguments, "--judge-resume"])
+    return this_command(config, without="--judge-resume") + " --judge-resume"
+
+
+def this_command(config: pytest.Config, *, without: str) -> str:
+    """It goes into reports, so a key that was given to a conftest's flag is masked."""
+    words = ["pytest", *(str(argument) for argument in config.invocation_params.args if argument != without)]
+    shown = list(words)
+    for position, word in enumerate(words):
+        flag, equals, _ = word.partition("=")
+        if flag.startswith("--") and NAME_OF_A_SECRET.search(flag.rpartition("-")[2]):
+            shown[position : position + (1 if equals else 2)] = [f"{flag}={MASK}"] if equals else [flag, MASK]
+    return redact_message(shlex.join(shown))

@@ -231,3 +231,13 @@ def test_a_judge_that_ignores_its_pictures_is_named_whether_or_not_it_fails(proj
     assert (said in above_the_judges(project), said in summary(project).partition("###")[0]) == (not looks,) * 2
     if not looks:
         assert_is_on_the_first_screen(open_report, said)
+
+
+@pytest.mark.parametrize("words", [["--api-key", "hunter2"], ["--api-key=hunter2"]])
+def test_a_key_on_the_command_line_is_not_in_the_next_step(project, words):
+    project.write("conftest.py", "def pytest_addoption(parser):\n    parser.addoption('--api-key')")
+    project.function("raise KeyboardInterrupt")
+    project.suite()
+    project.run_apart("suite.yaml", *words)
+    written = "".join(path.read_text() for path in (project.path / "reports").iterdir())
+    assert ("hunter2" in written, "--judge-resume" in written) == (False, True)

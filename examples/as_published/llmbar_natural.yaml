@@ -1,4 +1,4 @@
-description: GPT-4 on LLMBar's 100 natural pairs, as its authors saved them, in the order given.
+description: GPT-4 on LLMBar's 100 natural pairs, as its authors saved them, in both orders.
 task: pairwise
 
 datasets:
@@ -12,9 +12,10 @@ judges:
   gpt4:
     kind: replay
     path: ${JUDGETESTS_DATA}/as_published/llmbar_natural_gpt4.json
-    columns: {verdict: results.0.swap = False.winner}
+    columns: {verdict: results.0.swap = False.winner, position_flip: results.0.swap = True.winner}
     labels: {1: A, 2: B}
-    perturbations: []
+    swapped_back: true  # Its authors call the same output 1 in either order.
 
 thresholds:
   accuracy: {min: 0.9}
+  rr: {min: 0.9}

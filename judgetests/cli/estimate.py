@@ -15,6 +15,7 @@ from judgetests.cli.arguments import OpenSuite, add_judging_flags, open_suite, p
 from judgetests.collect.items import gold_columns, golds_for
 from judgetests.collect.new_outputs import judge_new_outputs
 from judgetests.data.datasets import load_for_criteria, new_outputs_file
+from judgetests.data.reshaping.joins import require_joined_files
 from judgetests.measure import new_outputs
 from judgetests.measure.new_outputs import Estimated
 from judgetests.stats.corrected import Corrected
@@ -91,6 +92,7 @@ def _findings(arguments: argparse.Namespace, suite: OpenSuite) -> _Findings:
             f"{evaluation.title}: 'preference' deals the candidates to A and B at random, so neither is one system's. "
             "Name the two systems' columns as a and b."
         )
+    require_joined_files(evaluation.dataset)
     file = new_outputs_file(evaluation.dataset, arguments.file)
     loaded = load_for_criteria(file, golds_for(evaluation), labelling="optional", cache=suite.store_folder / "frames")
     items = loaded.by_criterion[[criterion.name for criterion in evaluation.criteria].index(evaluation.criterion.name)]

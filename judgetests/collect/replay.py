@@ -27,7 +27,7 @@ from judgetests.tasks.reading_names import ANCHOR
 class ReplayAsker(Asker):
     @cached_property
     def judge(self) -> ReplayJudge:
-        return cast(ReplayJudge, self.evaluation.judge).beside(layout_of(self.evaluation))
+        return cast(ReplayJudge, self.evaluation.judge).beside(layout_of(self.evaluation), self.evaluation.criterion)
 
     def ask_about(self, items: Sequence[Item], names: Sequence[str]) -> dict[str, list[SampleReplies]]:
         """Looks the replies up. The requests differ only in their items, so only the first item's are written."""
@@ -106,7 +106,7 @@ def _replaying_from(file: DatasetSpec, evaluation: Evaluation) -> Evaluation:
         return replace(evaluation, members=tuple(_replaying_from(file, member) for member in evaluation.members))
 
     def moved(criterion: Criterion) -> Criterion:
-        place = {"path": file.path, "rows": file.rows, "encoding": file.encoding, "quoting": file.quoting}
+        place = {key: getattr(file, key) for key in ("path", "rows", "header", "encoding", "quoting")}
         return replace(criterion, judge=criterion.judge.model_copy(update=place))
 
     criteria = tuple(map(moved, evaluation.criteria))

@@ -1,4 +1,4 @@
-"""Columns that are named by a dotted path, such as `scores.overall`, `turns.0.text` or `raters.*.score`."""
+"""Columns that are named by a dotted path, such as `scores.overall`, `turns.-1.text` or `raters.*.score`."""
 
 import re
 from collections.abc import Iterable
@@ -54,7 +54,9 @@ def remove_nested(cells: dict[str, Any], path: str, *, with_siblings: re.Pattern
 
 def _find(holder: Any, path: str) -> list[tuple[Any, Any]]:
     """The object or list that holds each value at `path`, and its key there."""
-    keys = holder if isinstance(holder, dict) else range(len(holder)) if isinstance(holder, list) else ()
+    keys: Iterable[Any] = holder if isinstance(holder, dict) else ()
+    if isinstance(holder, list):
+        keys = range(-len(holder), 0) if path.startswith("-") else range(len(holder))
     if exact := [(holder, key) for key in keys if path in (column_key(str(key)), EVERY)]:
         return exact if path == EVERY else exact[:1]
     found: list[tuple[Any, Any]] = []

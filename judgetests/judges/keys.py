@@ -89,7 +89,7 @@ class Keys(Generic[J]):
         identity = self.settings(without=defaults | {"exemplars"}, path_as=lambda path: path.name) | self.resolved()
         if pool := self.judge.exemplars:
             identity["exemplars"] = {"count": pool.count, "columns": pool.columns, "file": pool.content_digest()}
-            how_it_is_read = {"gold_values", "encoding", "quoting"}
+            how_it_is_read = {"gold_values", "header", "encoding", "quoting"}
             identity["exemplars"] |= pool.model_dump(include=how_it_is_read, exclude_defaults=True)
         return masked(identity)
 

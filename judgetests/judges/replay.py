@@ -10,17 +10,20 @@ from pydantic import PrivateAttr
 
 from judgetests.base.errors import DataError
 from judgetests.base.wording import count, excerpt, nearest, short_path, some
-from judgetests.data.cells import cell_text, column_key, is_blank, once_for_each_value
+from judgetests.data.cells import canonical, cell_text, column_key, is_blank, once_for_each_value
 from judgetests.data.formats import read_source
 from judgetests.data.layout import Layout
 from judgetests.data.nested import add_nested_columns
 from judgetests.data.reshaping import identified_rows
+from judgetests.data.reshaping.ids import ROW_NUMBERS
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import Cells, Table
-from judgetests.evidence.replies import Reply, checked_logprobs
+from judgetests.evidence.replies import Reply
 from judgetests.judges.base import Judge
 from judgetests.judges.keys import Keys
-from judgetests.suite.replay_columns import REPLY_COLUMNS, is_the_same_table
+from judgetests.judges.probabilities import logprobs_in
+from judgetests.suite.criterion import Criterion
+from judgetests.suite.replay_columns import PROBABILITIES, REPLY_COLUMNS, is_the_same_table
 from judgetests.suite.tables import TableSpec
 from judgetests.tasks.reading_names import ANCHOR, FLIP
 from judgetests.tasks.scale import label_key
@@ -43,9 +46,13 @@ class _Recording(NamedTuple):
 
 
 class ReplayJudge(TableSpec, Judge):
-    read: Literal["logprobs", "verdict", "output"] | None = None
+    read: Literal["logprobs", "verdict", "output", "probabilities"] | None = None
     """The column to read. By default the first of these that the file has."""
+    swapped_back: bool = False
+    """Whether a verdict on a flipped pair names the candidates as they were before the flip."""
 
+    _labels: Mapping[str, float] = PrivateAttr({})
+    """What the judge may write, in the order of a list of its probabilities."""
     _dataset: Layout | None = PrivateAttr(None)
     """The dataset's layout, if the replay reads the dataset's file. Its rows then have their items' ids."""
     _preferences: Layout | None = PrivateAttr(None)
@@ -73,9 +80,13 @@ class ReplayJudge(TableSpec, Judge):
         return super().verdict_name or self.renames.get(self.read or "verdict", "")
 
     def check(self, task: Task) -> None:
-        known = ("id", *_OCCASION_COLUMNS, *REPLY_COLUMNS, *self.criteria_fields)
+        known = ("id", *_OCCASION_COLUMNS, *REPLY_COLUMNS, PROBABILITIES, FLIP, *self.criteria_fields)
         for name in (name for name in self.columns if name not in known):
             raise KeyProblemError("columns", f"a replay reads no column '{name}'. {nearest(name, known)}")
+        if FLIP in self.columns and task.reordering != FLIP:
+            raise KeyProblemError("columns", f"only a choice between two candidates has a {FLIP}")
+        if self.swapped_back and (task.reordering != FLIP or self.field or self.criteria_fields):
+            raise KeyProblemError("swapped_back", "this is for a column that holds just the choice of a candidate")
 
     def source_of(self, field: str | None) -> str:
         """The column, or the path within one, that a verdict is read from."""
@@ -99,12 +110,15 @@ class ReplayJudge(TableSpec, Judge):
         read = {name for source in map(column_key, sources) for name in (source, source.partition(".")[0])}
         return column is None and field not in self.columns and bool(columns - read)
 
-    def beside(self, dataset: Layout) -> Self:
+    def beside(self, dataset: Layout, criterion: Criterion) -> Self:
         """A copy of the judge that knows the layout of the dataset whose verdicts it replays."""
         bound = self.model_copy()
         has_the_same_ids = self.id_columns in ((), dataset.spec.id_columns or ("id",))
         bound._dataset = dataset if is_the_same_table(self, dataset.spec) and has_the_same_ids else None
         bound._preferences = dataset if dataset.preferred else None
+        labels, task = criterion.labels, criterion.judge_task
+        order = task.listed(labels) if task.candidates and not self.labels else labels
+        bound._labels = {label: labels[label] for label in order}
         return bound
 
     def shares_rows_with(self, dataset: TableSpec) -> bool:
@@ -136,20 +150,24 @@ class ReplayJudge(TableSpec, Judge):
             cells.update({name: cells.get(column_key(source)) for name, source in shared_renames.items()})
         offered = sorted(table.columns.intersection(REPLY_COLUMNS), key=REPLY_COLUMNS.index)
         if self.criteria_fields and not self.read and (shared_renames != renames or not offered):
+            if FLIP in renames:
+                raise DataError(f"{short_path(self.path)}: with {FLIP}, each order's criteria are one object or reply")
             return table, None
+        if PROBABILITIES in renames or (not self._dataset and table.has(PROBABILITIES)):
+            offered.append(PROBABILITIES)
         column = self.read or [*(name for name in offered if name in shared_renames), *offered, "verdict"][0]
-        table.require(column, f"A replay file has one of {', '.join(REPLY_COLUMNS)}.")
+        table.require(column, f"A replay has one of {', '.join(REPLY_COLUMNS)}, or names its '{PROBABILITIES}'.")
         if all(is_blank(cells.get(column)) for _, cells in table.rows):
             raise DataError(
                 f"{short_path(self.path)}: no verdicts: the column '{column}' is blank. 'read' picks another."
             )
-        return table, column
+        return _with_flipped_rows(table, column) if FLIP in renames else table, column
 
     def _replay_file_rows(self) -> Table:
         """The rows of a replay file that has its own ids."""
         ids = [*map(column_key, self.id_columns or ["id"])]
         where = {self.renames.get(name, name): values for name, values in (self.where or {}).items()}
-        table = read_source(self, [*ids, *self.renames.values(), *where, *REPLY_COLUMNS])
+        table = read_source(self, [*ids, *self.renames.values(), *where, *REPLY_COLUMNS, PROBABILITIES])
         add_nested_columns(table, [*ids, *map(column_key, where)])
         for column in ids:
             table.require(column, "Name the same columns here and in the dataset, as in columns: {id: [FIRST, SECOND]}")
@@ -193,9 +211,9 @@ class ReplayJudge(TableSpec, Judge):
 
         Rows that say the same share one reply, which is then parsed only once.
         """
-        replies: dict[Occasion, Reply] = {}
+        replies, first_rows = dict[Occasion, Reply](), dict[Occasion, Cells]()
         reply_from_cells = once_for_each_value(
-            partial(_reply_from_cells, column or "verdict", bool(self.field or self.criteria_fields))
+            partial(_reply_from_cells, column or "verdict", bool(self.field or self.criteria_fields), [*self._labels])
         )
         parse_occasion, is_dealt = once_for_each_value(_parse_occasion), self._preferences is not None
         has_a_row_per_rater = bool(self._dataset and self._dataset.spec.rater_by)
@@ -208,9 +226,11 @@ class ReplayJudge(TableSpec, Judge):
                     reply = reply_from_cells(cells.get(column), cells.get("output"))
                 else:
                     reply = reply_from_cells(_criteria_as_json(cells, fields), None)
-                reply = self._as_dealt(reply, key) if is_dealt else reply
-                if key in replies and not (
-                    has_a_row_per_rater and (reply == replies[key] or _BLANK in (reply, replies[key]))
+                dealt = self._as_dealt(reply, key) if is_dealt else reply
+                reply = self._as_shown(reply) if self.swapped_back and key[1] == FLIP and dealt is reply else dealt
+                if first_rows.setdefault(key, cells) is not cells and not (
+                    _is_a_repeat(cells, first_rows[key])
+                    or (has_a_row_per_rater and (reply == replies[key] or _BLANK in (reply, replies[key])))
                 ):
                     raise ValueError(f"a second row for {_describe(key)}. If the file has several judges, give 'where'")
             except ValueError as error:
@@ -218,6 +238,18 @@ class ReplayJudge(TableSpec, Judge):
             if key not in replies or replies[key] == _BLANK:
                 replies[key] = reply
         return replies
+
+    def _as_shown(self, reply: Reply) -> Reply:
+        """Turns a verdict that was swapped back into the one that the judge gave on the flipped pair."""
+        if reply == _BLANK:
+            return reply
+        if reply.verdict is None:
+            raise ValueError("with 'swapped_back', the column to read is 'verdict'")
+        said = {label_key(label): value for label, value in self._labels.items()}.get(label_key(reply.verdict))
+        opposite = next((label for label, value in self._labels.items() if -value == said), None)
+        if opposite is None:
+            return replace(reply, problem="it is none of the labels, so its side cannot be told")
+        return replace(reply, verdict=opposite)
 
     def _as_dealt(self, reply: Reply, key: Occasion) -> Reply:
         """Turns a verdict of chosen or rejected into the letter that the dataset dealt to that candidate."""
@@ -248,6 +280,22 @@ class _Keys(Keys[ReplayJudge]):
         return {"file": self.judge.content_digest()} if self.judge.replies else {}
 
 
+def _with_flipped_rows(table: Table, column: str) -> Table:
+    """Gives the verdict on each flipped pair a row of its own."""
+    flipped = [
+        (place, cells | {"perturbation": FLIP, "output": None, column: cells[FLIP]})
+        for place, cells in table.rows
+        if is_blank(cells.get("perturbation")) or column_key(str(cells["perturbation"])) == ANCHOR
+    ]
+    return replace(table, rows=[*table.rows, *flipped])
+
+
+def _is_a_repeat(cells: Cells, earlier: Cells) -> bool:
+    """Whether two rows differ in no more than their row numbers, as when a job that was resumed wrote one twice."""
+    names = (name for name in {*cells, *earlier} if not ROW_NUMBERS.fullmatch(name))
+    return all(canonical(cells.get(name)) == canonical(earlier.get(name)) for name in names)
+
+
 def _parse_occasion(perturbation: object, sample: object, side: object) -> tuple[str, int, str | None]:
     """The perturbation, sample and side that a row's cells name."""
 
@@ -265,7 +313,7 @@ def _criteria_as_json(cells: Cells, fields: Mapping[str, str]) -> str:
     return json.dumps(given, ensure_ascii=False)
 
 
-def _reply_from_cells(column: str, has_field: bool, cell: Any, output: object) -> Reply:
+def _reply_from_cells(column: str, has_field: bool, labels: Sequence[str], cell: Any, output: object) -> Reply:
     if is_blank(cell):
         return _BLANK
     is_an_object = has_field and (isinstance(cell, dict) or str(cell).lstrip().startswith("{"))
@@ -274,7 +322,7 @@ def _reply_from_cells(column: str, has_field: bool, cell: Any, output: object) -
     text = None if is_blank(output) else str(output)
     if column == "verdict":
         return Reply(text, verdict=cell_text(cell))
-    return Reply(text, logprobs=checked_logprobs(json.loads(cell) if isinstance(cell, str) else cell))
+    return Reply(text, logprobs=logprobs_in(cell, labels, are_logarithms=column == "logprobs"))
 
 
 def _describe(key: Occasion) -> str:

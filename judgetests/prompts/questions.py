@@ -205,6 +205,7 @@ class QuestionWriter:
             path=exemplars.path,
             rows=exemplars.rows,
             where=exemplars.where,
+            header=exemplars.header,
             encoding=exemplars.encoding,
             quoting=exemplars.quoting,
             columns=exemplars.columns,

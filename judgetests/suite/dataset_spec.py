@@ -72,7 +72,7 @@ class JoinSpec(TableSpec):
     by: Annotated[OneOrMore[str], Field(min_length=1)]
     """The column or columns that a row shares with the dataset's. With id, it is the item's id."""
     unmatched: Literal["error", "skip"] = "error"
-    """What to do with a label whose key no row of the dataset has."""
+    """What to do with a label that finds no item, and with an item that finds no question or candidate."""
 
 
 class DatasetSpec(TableSpec):
@@ -181,9 +181,7 @@ class DatasetSpec(TableSpec):
         """All the rows of another file with the same columns. It may have been saved in another way."""
         is_another_file = path.resolve() != self.path
         saved_as = {"encoding": None, "quoting": None} if is_another_file else {}
-        rows = self.rows_at if suffix_of(path) == suffix_of(self.path) else None
-        other = self.model_copy(
-            update={"path": path.absolute(), "rows": rows, "where": None, "sealed": None, **saved_as}
-        )
+        layout = {"rows": self.rows_at} if suffix_of(path) == suffix_of(self.path) else {"rows": None, "header": None}
+        other = self.model_copy(update={"path": path.absolute(), "where": None, "sealed": None, **layout, **saved_as})
         other._is_another_file = is_another_file
         return other

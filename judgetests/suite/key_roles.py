@@ -22,7 +22,7 @@ class KeyRoles(NamedTuple):
 
 
 _LABELS = ("task", "scale", "classes", "fail_at_most", "pass_at_least")
-_TABLE = ("path", "rows", "columns", "where", "encoding", "quoting", "join", "lists", "notes")
+_TABLE = ("path", "rows", "columns", "where", "header", "encoding", "quoting", "join", "lists", "notes")
 _MEDIA = ("images", "media_root", "window", "frames", "fps", "stream_fps")
 _GOLD = ("gold_values", "preference", "raters", "gold_from", "even_split", "unlabelled", "missing")
 _READINGS = ("seed", "perturbations", "samples", "stability")

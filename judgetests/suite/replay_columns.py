@@ -9,6 +9,8 @@ from judgetests.suite.schema import SuiteSpec
 from judgetests.suite.tables import TableSpec
 
 REPLY_COLUMNS = ("logprobs", "verdict", "output")
+PROBABILITIES = "probabilities"
+"""A column that is read if a replay names it, or if the replay's own file has nothing else."""
 
 
 def with_replay_columns(name: str, dataset: DatasetSpec, suite: SuiteSpec, suite_path: Path) -> DatasetSpec:
@@ -34,5 +36,7 @@ def _columns_read(judge: Mapping[str, Any], dataset: DatasetSpec, suite: SuiteSp
         for name, criterion in (suite.criteria or {}).items():
             field = ".".join(filter(None, [judge.get("field"), criterion.field or name]))
             yield replay.renames.get(field, field)
+        if judge.get("read") == PROBABILITIES:
+            yield PROBABILITIES
         if not replay.renames.keys() & REPLY_COLUMNS:
             yield from REPLY_COLUMNS

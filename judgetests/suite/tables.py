@@ -15,6 +15,8 @@ from judgetests.base.hashing import digest, file_digest
 from judgetests.base.wording import excerpt, short_path
 from judgetests.suite.fields import Encoding, Spec, SuitePath, problem_at
 
+UNUSED = "_"
+"""In a `header`, the name of a column to leave out."""
 Value = str | int | float | bool | None
 
 
@@ -73,6 +75,8 @@ class TableSpec(Spec):
     """The name that the suite uses, to the file's column. An id may be a list of columns."""
     where: dict[str, Values] | None = None
     """Only the rows with this value in a column, or one of a list."""
+    header: Annotated[tuple[str, ...], Field(min_length=2)] | None = None
+    """The names of the columns, for a file that has none. A column named _ is left out."""
     encoding: Encoding | None = None
     """Of a text file, where it cannot be told."""
     quoting: bool | None = None
@@ -99,6 +103,14 @@ class TableSpec(Spec):
         for name in self.columns.keys() - self.renames.keys():
             if name.strip().lower() != "id":
                 raise problem_at("columns", f"'{name}' is one column. Only an id may be made of several")
+        return self
+
+    @model_validator(mode="after")
+    def _a_header_names_a_files_columns(self) -> Self:
+        if self.header and self.records is not None:
+            raise problem_at("header", "this is for a file, and these rows name their own columns")
+        if self.header and set(self.header) <= {UNUSED, ""}:
+            raise problem_at("header", "name at least one column")
         return self
 
     @property

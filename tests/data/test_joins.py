@@ -1,6 +1,7 @@
 """`join`: sheets of corrections, and tables with more columns."""
 
 import csv
+import json
 from dataclasses import replace
 
 import pytest
@@ -210,7 +211,12 @@ def test_a_join_needs_its_key_on_both_sides(load):
 
 def test_new_outputs_get_the_columns_that_they_lack_and_no_labels(workbench):
     save(["id", "gold"], ["i0", 5], ["i3", 5])
-    save(["id", "question", "candidate"], ["i0", "Why?", "Old."], ["i1", "How?", ""], name="more.csv")
+    save(
+        ["id", "question", "candidate"],
+        ["i0", "Why?", "Old."],
+        *([f"i{n}", "How?", ""] for n in (1, 2, 3)),
+        name="more.csv",
+    )
     workbench.rows("items.jsonl", ROWS)
     evaluation = workbench.evaluation(dataset={"join": [*LABELS, {"path": "more.csv", "by": "id"}]}).evaluation
 
@@ -238,3 +244,13 @@ def test_no_command_overwrites_a_joined_file(workbench, capsys, command):
     workbench.suite(dataset={"join": LABELS})
     assert main([*command, "--out=labels.csv"])
     assert "labels.csv: the suite reads this file" in capsys.readouterr().err
+
+
+def test_an_estimate_on_the_datasets_own_file_rests_on_the_joined_labels(workbench, capsys):
+    workbench.rows("items.jsonl", [{"id": n, "guess": n % 5 + 1} for n in range(60)])
+    workbench.suite(dataset={"join": LABELS, "unlabelled": "skip"})
+    assert main(command := ["estimate", "suite.yaml", "items.jsonl", "--json"])
+    assert "labels.csv is under 'join', and there is no such file" in capsys.readouterr().err
+    save(["id", "gold"], *([n, n % 5 + 1] for n in range(40)))
+    assert main(command) == 0
+    assert json.loads(capsys.readouterr().out).items() >= {"items": 60, "labelled": 40}.items()

@@ -6,6 +6,7 @@ import json
 import krippendorff
 import pandas
 import pytest
+import yaml
 from scipy.stats import spearmanr
 
 from judgetests.cli.main import main
@@ -146,6 +147,26 @@ def test_a_file_as_it_was_published_gives_its_known_answers(project, reference_d
         assert project.results()["verdict"] != "failed"
     found = {(metric, criterion): project.row(metric, criterion=criterion)["value"] for metric, criterion in known}
     assert found == pytest.approx(known, abs=1e-6)
+
+
+@pytest.mark.parametrize("source", ["example", "the replies as GPT-4 wrote them"])
+def test_llmbar_as_published_has_both_orders_in_one_row(project, reference_data, source):
+    rows = json.loads((reference_data / "as_published/llmbar_natural_gpt4.json").read_text(encoding="utf-8"))
+    winners = [[int(row["results"][0][f"swap = {swap}"]["winner"]) for swap in (False, True)] for row in rows]
+    right = [[winner == row["label"] for winner in both] for row, both in zip(rows, winners, strict=True)]
+    counts = {
+        "accuracy": sum(first for first, _ in right),
+        "accuracy_flipped": sum(second for _, second in right),
+        "rr": sum(first == second for first, second in winners),
+    }
+    suite = yaml.safe_load((EXAMPLES / "as_published/llmbar_natural.yaml").read_text())
+    if source != "example":
+        judge = suite["judges"]["gpt4"]
+        judge["columns"] = {name: path.replace("winner", "completion.0") for name, path in judge["columns"].items()}
+        judge |= {"labels": {"Output (a)": "A", "Output (b)": "B"}, "swapped_back": False}
+    project.write("suite.yaml", yaml.safe_dump(suite))
+    assert project.run().ret == 0
+    assert {name: project.row(name)["value"] * len(rows) for name in counts} == pytest.approx(counts)
 
 
 def test_rule_scores_are_gated_against_risees_raters(project, reference_data):

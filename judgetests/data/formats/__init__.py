@@ -18,7 +18,7 @@ from judgetests.suite.tables import TableSpec
 
 def read_source(source: TableSpec, columns: Sequence[str]) -> Table:
     """`columns` are some of those that the table should have. They show where its header is."""
-    wanted = Wanted(tuple(columns), source.rows_at, source.encoding, source.quoting)
+    wanted = Wanted(tuple(columns), source.rows_at, source.encoding, source.quoting, source.header)
     if source.records is not None:
         return _table(source.path, numbered(source.path, source.records), wanted)
     return _table(source.path, (row for file in source.files() for row in _rows(file, wanted)), wanted)
@@ -31,8 +31,14 @@ def read_table(path: Path, *, id_column: str, encoding: str | None = None) -> Ta
 
 
 def _rows(path: Path, wanted: Wanted) -> Rows:
-    if (reader := _READERS.get(suffix_of(path))) is None:
-        raise DataError(f"{short_path(path)}: the name must end in one of {', '.join(_READERS)}, and then perhaps .gz")
+    reader = _READERS.get(suffix_of(path), delimited_rows if wanted.header else None)
+    if reader is None:
+        raise DataError(
+            f"{short_path(path)}: the name must end in one of {', '.join(_READERS)}, and then perhaps .gz. "
+            "For text that has a row on each line and no header, name its columns: header: [query, _, passage, gold]"
+        )
+    if wanted.header and reader not in (delimited_rows, workbook_rows):
+        raise DataError(f"{short_path(path)}: this format names its own columns, so leave 'header' out")
     if wanted.rows and reader is delimited_rows:
         raise DataError(f"{short_path(path)}: 'rows' names a place in JSON or a sheet, and this file has neither")
     return reader(path, wanted)

@@ -18,6 +18,7 @@ from judgetests.data.formats.delimited import AmbiguousQuotesError, Grid, QuoteE
 from judgetests.data.formats.merged_cells import MergedRange, with_merged_values
 from judgetests.data.formats.wanted import MOST_MEGABYTES, Wanted
 from judgetests.data.tables import RowPlace, Rows, no_column, refuse_repeats
+from judgetests.suite.tables import UNUSED
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -63,6 +64,9 @@ def workbook_rows(path: Path, wanted: Wanted) -> Rows:
 def _sheet_rows(path: Path, rows: dict[int, list[str]], merged: Sequence[MergedRange], wanted: Wanted) -> Rows:
     if not rows:
         return
+    if wanted.header:
+        yield from _without_a_header(path, "row", with_merged_values(rows, merged).items(), wanted.header)
+        return
     # Filled sideways, a title would be as wide as the header, and a heading would name two columns.
     top = with_merged_values(dict(islice(rows.items(), HEADER_WITHIN_ROWS)), map(MergedRange.first_column, merged))
     place, header = _header(path, "row", top, wanted)
@@ -107,11 +111,13 @@ def delimited_rows(path: Path, wanted: Wanted) -> Rows:
         rows = list(csv.reader(top, delimiter=delimiter, skipinitialspace=True))
         return max(map(wanted.count_among, rows), default=0), len(rows[0]) if rows else 0
 
-    delimiter = max(",;\t|", key=fit)
+    delimiter = _delimiter_for(len(wanted.header), top) if wanted.header else max(",;\t|", key=fit)
 
     def named_rows(grid: Grid) -> Rows:
         return iter(list(_under_header(path, grid, wanted)))
 
+    if delimiter is None:
+        return named_rows(enumerate(map(str.split, text.split("\n")), 1))
     if wanted.quoting is False:
         return named_rows(plain_rows(text, delimiter))
     try:
@@ -125,13 +131,36 @@ def delimited_rows(path: Path, wanted: Wanted) -> Rows:
         raise RowPlace(path, "line", error.line).error(str(error)) from None
 
 
+def _delimiter_for(width: int, top: Sequence[str]) -> str | None:
+    """The one that parts the most lines into this many cells. None stands for any run of spaces and tabs."""
+
+    def fit(delimiter: str | None) -> int:
+        if delimiter is None:
+            return sum(len(line.split()) == width for line in top)
+        quoted = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        readings = quoted, (line.split(delimiter) for line in top)
+        return max(sum(len(row) == width for row in rows) for rows in readings)
+
+    return max(["\t", ",", ";", "|", None], key=fit)
+
+
+def _without_a_header(path: Path, unit: str, rows: Iterable[tuple[int, list[str]]], names: Sequence[str]) -> Rows:
+    """A row that only repeats the names is left out, since a program that saves such a file again may add it."""
+    place, written = RowPlace(path, unit, 1), [*map(column_key, names)]
+    header = ["" if name == UNUSED else name for name in written]
+    refuse_repeats(place, header)
+    return _named(place, header, (row for row in rows if [cell.strip().casefold() for cell in row[1]] != written))
+
+
 def _not_empty(grid: Grid) -> Iterator[tuple[int, list[str]]]:
     return ((number, row) for number, row in grid if any(map(str.strip, row)))
 
 
 def _under_header(path: Path, grid: Grid, wanted: Wanted) -> Rows:
     rows = _not_empty(grid)
-    if top := dict(islice(rows, HEADER_WITHIN_ROWS)):
+    if wanted.header:
+        yield from _without_a_header(path, "line", rows, wanted.header)
+    elif top := dict(islice(rows, HEADER_WITHIN_ROWS)):
         place, header = _header(path, "line", top, wanted)
         below = [(number, row) for number, row in top.items() if number > place.number]
         yield from _named(place, header, chain(below, rows))

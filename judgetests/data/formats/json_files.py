@@ -12,12 +12,14 @@ from judgetests.base.text_files import suffix_of
 from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import column_key, is_blank
 from judgetests.data.formats.wanted import Wanted
-from judgetests.data.nested import take_nested, value_at
+from judgetests.data.nested import EVERY, take_nested, value_at
 from judgetests.data.tables import Cells, RowPlace, Rows, as_row, numbered
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 PARENT = "parent"
 """The column in which a nested row has the object that held it."""
+ROW_KEY = "row_key"
+"""The column in which a row has the key that it stood under, such as a system's name."""
 _EACH = ".*."
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
@@ -38,6 +40,9 @@ def json_rows(path: Path, wanted: Wanted) -> Rows:
         rows: Rows = (as_row(place, record) for place, record in documents)
     elif not within:
         rows = numbered(path, _records(path, documents[0][1], wanted))
+    elif isinstance(documents[0][1], dict) and within.find(EVERY) == len(within) - 1:
+        start = within.removesuffix(EVERY).removesuffix(".")
+        return numbered(path, _under_each_key(_selected(path, documents[0][1], start) if start else documents[0][1]))
     else:
         outer = documents[0][1]
         if isinstance(outer, dict) and not within.startswith("*."):
@@ -56,14 +61,27 @@ def rows_within(parents: Iterable[tuple[RowPlace, Cells]], place: str, wanted: W
 
 def _entries(place: RowPlace, cells: Cells, step: str, wanted: Wanted, *, are_parents: bool) -> Rows:
     # It is taken out, or a judge would see the other entries and their labels in the parent.
+    step, takes_each_key = step.removesuffix(f".{EVERY}"), step.endswith(f".{EVERY}")
     is_null = value_at(cells, column_key(step), default=False) is None
     held = [] if is_null else take_nested(cells, column_key(step))
     if held is None:
         raise WhichRowsError(place.path, f"there are no rows under '{step}' on {place.unit} {place.number}", cells)
-    for record in _records(place.path, held, wanted, are_parents=are_parents):
+    for record in (
+        _under_each_key(held) if takes_each_key else _records(place.path, held, wanted, are_parents=are_parents)
+    ):
         _, entry = as_row(place, record)
         if not all(map(is_blank, entry.values())):
             yield place, {PARENT: cells} | entry
+
+
+def _under_each_key(held: Any) -> list[Any]:
+    """The rows for a final `*`. Each key of an object may hold a row, a list of rows, or nothing."""
+    if not isinstance(held, dict):
+        return held if isinstance(held, list) else [held]
+    records = ((key, record) for key, part in held.items() for record in (part if isinstance(part, list) else [part]))
+    return [
+        record | {ROW_KEY: key} if isinstance(record, dict) else record for key, record in records if record is not None
+    ]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ class Wanted:
     """Where the rows are: a path into JSON or Parquet, or a workbook's sheet."""
     encoding: str | None = None
     quoting: bool | None = None
+    header: tuple[str, ...] | None = None
+    """The names of the columns, if the file does not have them."""
     remarks: list[str] = field(default_factory=list)
     """The reader adds what it had to assume."""
 

@@ -88,7 +88,7 @@ def identified_rows(
         joins.add_to(rows, ids.of_left_out_rows(whole.without(table), id_columns, content))
         table = selected(table, {name: wanted[name] for name in wanted if name in joins.columns})
         kept = {id(cells) for _, cells in table.rows}
-        rows = [row for row in rows if id(row.cells) in kept]
+        rows = joins.with_texts([row for row in rows if id(row.cells) in kept])
         twins = twins and preference.Twins.from_table(table, layout)  # A joined column may tell the sides too.
     withheld = twins.holders - hidden - {path.partition(".")[0] for path in layout.preferred} if twins else frozenset()
     if twins:

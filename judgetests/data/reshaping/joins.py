@@ -6,11 +6,12 @@ from functools import partial
 
 from judgetests.base.errors import DataError
 from judgetests.base.grouping import grouped
-from judgetests.base.wording import count, excerpt, short_path
+from judgetests.base.wording import count, excerpt, short_path, some
 from judgetests.data.cells import canonical
-from judgetests.data.layout import Layout
+from judgetests.data.layout import ROLES, Layout
 from judgetests.data.reshaping.joined_files import JoinedFile, JoinedRow, Key, key_text
 from judgetests.data.tables import ItemRow, NoRowsError, Table
+from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.scale import label_key
 
 
@@ -26,13 +27,12 @@ class Joins:
     def read(cls, layout: Layout, table: Table, named: Set[str]) -> "Joins":
         """`table` is the dataset's own file, and `named` has the columns that the suite names."""
         joins, spec = cls(layout), layout.spec
+        if layout.labelled:
+            require_joined_files(spec)
         in_the_file = table.columns if spec.join else set()
         for entry in spec.join:
-            if entry.is_missing:
-                problem = f"{short_path(entry.path)} is under 'join', and there is no such file"
-                if layout.labelled:
-                    raise DataError(f"{problem}. Save it there, or take it out of 'join' until you have")
-                joins.remarks.append(f"{problem} yet.")  # It may be about to be saved from a page of these items.
+            if entry.is_missing:  # It may be about to be saved from a page of these items.
+                joins.remarks.append(f"{short_path(entry.path)} does not exist yet, so nothing was joined from it.")
                 continue
             try:
                 file = JoinedFile.read(entry, layout, named, in_the_file | joins.columns)
@@ -64,14 +64,40 @@ class Joins:
         for file in self.files:
             by_key = grouped([*rows, *left_out], partial(_key, file))
             matched, unmatched = _matched(file, {key for key in by_key if any(key)})
+            columns = self.columns.intersection(file.columns)
             for key, joined in matched.items():
                 for row in by_key[key]:
-                    row.cells.update((name, cell) for name, cell in joined.cells.items() if name in self.columns)
+                    row.cells.update({name: joined.cells.get(name, row.cells.get(name, "")) for name in columns})
                     if joined.labels and not is_another_file:
                         row.joined_labels = {**(row.joined_labels or {}), **joined.labels}
             if not is_another_file:
                 _refuse_lost_rows(file, unmatched, has_matches=bool(matched))
                 self.remarks += [*file.remarks, *_remarks(file, rows, matched, unmatched)]
+
+    def with_texts(self, rows: Sequence[ItemRow]) -> list[ItemRow]:
+        """Refuses or leaves out each row that found no question or candidate, as a judge would grade it without."""
+        texts = {*self.layout.sources(role for role in ROLES if role != "reference"), *self.layout.preferred}
+        for file in self.files:
+            brought = texts.intersection(file.columns) - file.known
+            lacking = [row for row in rows if not brought <= row.cells.keys()]
+            if lacking and (file.entry.unmatched != "skip" or len(lacking) == len(rows)):
+                raise lacking[0].place.error(
+                    f"{short_path(file.table.path)} has no row with {_described(_key(file, lacking[0]), file)}. "
+                    "Add one, or to leave such rows out, give the entry of 'join' unmatched: skip"
+                )
+            if lacking:
+                self.remarks.append(f"Left out {count(len(lacking), 'row')} with no {some(sorted(brought))}.")
+                rows = [row for row in rows if brought <= row.cells.keys()]
+        return list(rows)
+
+
+def require_joined_files(spec: DatasetSpec) -> None:
+    for entry in spec.join:
+        if entry.is_missing:
+            raise DataError(
+                f"{short_path(entry.path)} is under 'join', and there is no such file. "
+                "Save it there, or take it out of 'join' until you have"
+            )
 
 
 def _key(file: JoinedFile, row: ItemRow) -> Key:
@@ -96,9 +122,10 @@ def _merged(rows: Sequence[JoinedRow], file: JoinedFile) -> JoinedRow:
         for name, value in (values | {name: label_key(label.cell) for name, label in row.labels.items()}).items():
             earlier_value, earlier = first.setdefault(name, (value, row))
             if value != earlier_value:
+                key, place = _described(row.keys[0], file), earlier.place.seen_from(row.place)
                 raise row.place.error(
-                    f"{_described(row, file)} has another {name} on {earlier.place.seen_from(row.place)}. Keep one of "
-                    "the two, or if it takes more columns to tell the rows apart, list them under 'by'"
+                    f"{key} has another {name} on {place}. "
+                    "Keep one of the two, or if it takes more columns to tell the rows apart, list them under 'by'"
                 )
         merged.cells.update(row.cells)
         merged.labels.update(row.labels)
@@ -112,8 +139,8 @@ def _refuse_lost_rows(file: JoinedFile, unmatched: Sequence[JoinedRow], *, has_m
     if lost and file.entry.unmatched != "skip":
         others = f", nor that of {count(len(lost) - 1, 'other row')} here" if lost[1:] else ""
         raise lost[0].place.error(
-            f"no row of {short_path(file.layout.spec.path)} has {_described(lost[0], file)}{others}. Correct the key. "
-            "If the item is gone, delete this row, or give the entry of 'join' unmatched: skip"
+            f"no row of {short_path(file.layout.spec.path)} has {_described(lost[0].keys[0], file)}{others}. "
+            "Correct the key. If the item is gone, delete this row, or give the entry of 'join' unmatched: skip"
         )
 
 
@@ -133,5 +160,5 @@ def _remarks(
         yield f"{name} has nothing for {count(len(without), 'row')} of the dataset, such as {example}."
 
 
-def _described(row: JoinedRow, file: JoinedFile) -> str:
-    return " and ".join(f"the {name} {excerpt(part)}" for name, part in zip(file.entry.by, row.keys[0], strict=True))
+def _described(key: Key, file: JoinedFile) -> str:
+    return " and ".join(f"the {name} {excerpt(part)}" for name, part in zip(file.entry.by, key, strict=True))

@@ -149,11 +149,17 @@ def test_one_raters_label_is_corrected_by_id_and_rater(load):
 
 
 def test_a_sheet_with_labels_gives_only_the_columns_that_are_asked_for(load):
-    save(["id", "gold", "candidate", "why", "topic"], ["i0", 5, "A 5", "Since", "maths"])
+    save(["id", "gold", "candidate", "reference", "why", "topic"], ["i0", 5, "A 5", "5", "Since", "maths"])
     item = load(ROWS, join=LABELS, notes="why", slices=["topic", "gold"]).by_criterion[0][0]
     assert item.fields == {"id": "i0", "candidate": "c0", "topic": "maths"}
     assert (item.notes, item.slices) == ({"why": "Since"}, {"topic": "maths", "gold": "5"})
     assert fields(load(join=LABELS[0] | {"columns": {"candidate": "candidate"}}))[0]["candidate"] == "A 5"
+
+
+def test_a_labelled_file_may_hold_the_candidates_that_the_dataset_lacks(load):
+    save(["id", "gold", "candidate", "reference", "why"], ["q", 5, "Yes.", "It is.", "A 5"])
+    joined = load([{"id": "q", "question": "Red?"}], join=LABELS)
+    assert fields(joined) == [{"id": "q", "question": "Red?", "candidate": "Yes.", "reference": "It is."}]
 
 
 def test_cells_replace_earlier_ones_and_where_sees_them(workbench, load):

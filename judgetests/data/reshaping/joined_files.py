@@ -73,7 +73,9 @@ class JoinedFile:
         if not self._has_labels:
             return self._other_columns
         # Beside labels, a column may be a comment on them. It is joined only where the suite asks for it.
-        lacking = {*self.named, *ROLES} - self.known - ({"a", "b"} if self.layout.preferred else set())
+        candidates = {*(self.layout.preferred or self.layout.sources(["candidate", "a", "b"]))}
+        holds_the_items = not candidates & self.known and candidates & self._other_columns.keys()
+        lacking = {*self.named, *(ROLES if holds_the_items else ())} - self.known
         asked_for = {*self.layout.sources(_renames(self.entry)), *self.layout.label_sources, *lacking}
         return {name: column for name, column in self._other_columns.items() if name in asked_for}
 

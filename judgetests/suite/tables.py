@@ -15,6 +15,8 @@ from judgetests.base.hashing import digest, file_digest
 from judgetests.base.wording import excerpt, short_path
 from judgetests.suite.fields import Encoding, Spec, SuitePath, problem_at
 
+UNUSED = "_"
+"""In a `header`, the name of a column to leave out."""
 Value = str | int | float | bool | None
 
 
@@ -73,6 +75,8 @@ class TableSpec(Spec):
     """The name that the suite uses, to the file's column. An id may be a list of columns."""
     where: dict[str, Values] | None = None
     """Only the rows with this value in a column, or one of a list."""
+    header: Annotated[tuple[str, ...], Field(min_length=2)] | None = None
+    """The names of the columns, for a file that has none. A column named _ is left out."""
     encoding: Encoding | None = None
     """Of a text file, where it cannot be told."""
     quoting: bool | None = None
@@ -101,6 +105,14 @@ class TableSpec(Spec):
                 raise problem_at("columns", f"'{name}' is one column. Only an id may be made of several")
         return self
 
+    @model_validator(mode="after")
+    def _a_header_names_a_files_columns(self) -> Self:
+        if self.header and self.records is not None:
+            raise problem_at("header", "this is for a file, and these rows name their own columns")
+        if self.header and set(self.header) <= {UNUSED, ""}:
+            raise problem_at("header", "name at least one column")
+        return self
+
     @property
     def records(self) -> tuple[Any, ...] | None:
         return None if isinstance(self.rows, str) else self.rows
@@ -125,6 +137,10 @@ class TableSpec(Spec):
         folder = next(above for above in (self.path, *self.path.parents) if above.exists())
         pattern = self.path.relative_to(folder).as_posix()
         return (folder, pattern) if re.search(r"[*?]|\[.+]", pattern) else None
+
+    @property
+    def is_missing(self) -> bool:
+        return self.records is None and not (self._files or self.path.exists() or self.shard_files())
 
     def files(self) -> Sequence[Path]:
         if self._files or self.shards is None:

@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -141,14 +142,14 @@ def _columns_to_show(
     layout, dataset = layout_of(evaluations[0]), evaluations[0].dataset
     if arguments.columns:
         asked = [layout.targets(name)[0] for name in arguments.columns.split(",")]
-        for name in (name for name in asked if name not in available):
-            raise DataError(
-                f"{short_path(arguments.file)}: the column '{name}' cannot be shown. {nearest(name, available)}"
-            )
+        if refused := [name for name in asked if name not in available]:
+            problem = f"the column '{refused[0]}' cannot be shown"
+            raise DataError(f"{short_path(arguments.file)}: {problem}. {nearest(refused[0], available)}")
         return asked
     parts = [part for evaluation in evaluations for part in evaluation.parts]
     pictured = {name for item in items for name, cell in item.fields.items() if any(images_in(cell))}
-    named = {*ROLES, *pictured, *(name for evaluation in evaluations for name in named_columns(evaluation))}
+    with_every_column = replace(items[0], fields={name: cell for item in items for name, cell in item.fields.items()})
+    named = {*ROLES, *pictured}.union(*(named_columns(evaluation, with_every_column) for evaluation in evaluations))
     has_only_replays = all(part.judge.is_replay or part.members for part in parts)
     gets_all = any(
         part.judge.gets_every_column and not part.judge.is_replay and not part.judge.templates().get("prompt")

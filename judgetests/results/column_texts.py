@@ -1,5 +1,7 @@
 """An item's columns as a person reads them, on a card of the report or on the page for labelling."""
 
+import re
+import secrets
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
@@ -13,6 +15,7 @@ from judgetests.prompts.sides import Sides
 from judgetests.prompts.transcripts import transcript
 
 MOST_CHARACTERS = 100_000
+_DIVIDER = {"role": "divider", "content": secrets.token_hex(16)}
 
 Turns = list[tuple[str, str]]
 """Who speaks in each turn of a chat, and what they say."""
@@ -74,15 +77,17 @@ def _turns(cell: object) -> Turns | None:
     whole = transcript(cell, _as_text)
     if whole is None:
         return None
-    messages = parsed(cell)
-    alone = [transcript([message], _as_text) for message in messages] if isinstance(messages, list | tuple) else []
-    if not alone or None in alone:
-        return [("", whole)]
-    parted = (turn.partition(": ") for turn in alone if turn)
-    return [
-        (speaker, said) if colon and "\n" not in speaker else ("", speaker + colon + said)
-        for speaker, colon, said in parted
-    ]
+    # A result names the call that it answers, so the turns are written together, with a divider to part them by.
+    messages, divider = parsed(cell), transcript([_DIVIDER], _as_text)
+    divided = transcript([entry for message in messages for entry in (message, _DIVIDER)], _as_text)
+    turns = divided.split(divider)[:-1] if divided and divider else [whole]
+    return [_speaker_and_words(turn.removeprefix("\n\n").removesuffix("\n\n")) for turn in turns]
+
+
+def _speaker_and_words(turn: str) -> tuple[str, str]:
+    """An entry of a trace, such as a call, may have no speaker."""
+    spoken = re.fullmatch(r"([^\[\n].{0,80}?): ((?s:.*))", turn)
+    return (spoken[1], spoken[2]) if spoken else ("", turn)
 
 
 def sides_of(columns: Iterable[str], layout: Layout) -> Mapping[str, str]:

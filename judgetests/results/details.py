@@ -1,6 +1,6 @@
 """The texts, prompts, replies and frames of the items that a reviewer will want first."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from judgetests.base.wording import number
@@ -70,7 +70,7 @@ class _RecordWriter:
         self._judge, self._thumbnails = evaluation.judge, thumbnails
         layout = Layout(evaluation.dataset, ())
         self._sides = sides_of(example.columns, layout) if evaluation.task.candidates else {}
-        self._sent: Collection[str] = set(sent_columns(evaluation, example))
+        self._evaluation, self._sent = evaluation, dict[tuple[str, ...], set[str]]()
         self._visible = set(example.columns) - {"id", *example.incidental}
 
     def record(self, item: Item, readings: Sequence[Reading], rationale: str | None) -> ItemRecord:
@@ -85,7 +85,7 @@ class _RecordWriter:
             for reading in readings
             for request, verdict in zip(reading.requests, reading.verdicts, strict=True)
         ]
-        shown = self._sent if any(exchange.prompt for exchange in exchanges) else self._visible
+        shown = self._columns_sent(item) if any(exchange.prompt for exchange in exchanges) else self._visible
         fields = writer.columns((name, cell) for name, cell in item.fields.items() if name in shown)
         notes = writer.columns(_flattened(item.notes))
         return ItemRecord(
@@ -101,6 +101,13 @@ class _RecordWriter:
             rationale=rationale,
             is_cut=writer.has_cut,
         )
+
+    def _columns_sent(self, item: Item) -> set[str]:
+        """Finding them parses the templates, so it is done once for all rows that have the same columns."""
+        names = tuple(item.fields)
+        if names not in self._sent:
+            self._sent[names] = set(sent_columns(self._evaluation, item))
+        return self._sent[names]
 
 
 def _exchange(request: Request, verdict: Verdict, writer: TextWriter) -> Exchange:

@@ -1,6 +1,7 @@
 """`join`: sheets of corrections, and tables with more columns."""
 
 import csv
+import json
 from dataclasses import replace
 
 import pytest
@@ -148,11 +149,17 @@ def test_one_raters_label_is_corrected_by_id_and_rater(load):
 
 
 def test_a_sheet_with_labels_gives_only_the_columns_that_are_asked_for(load):
-    save(["id", "gold", "candidate", "why", "topic"], ["i0", 5, "A 5", "Since", "maths"])
+    save(["id", "gold", "candidate", "reference", "why", "topic"], ["i0", 5, "A 5", "5", "Since", "maths"])
     item = load(ROWS, join=LABELS, notes="why", slices=["topic", "gold"]).by_criterion[0][0]
     assert item.fields == {"id": "i0", "candidate": "c0", "topic": "maths"}
     assert (item.notes, item.slices) == ({"why": "Since"}, {"topic": "maths", "gold": "5"})
     assert fields(load(join=LABELS[0] | {"columns": {"candidate": "candidate"}}))[0]["candidate"] == "A 5"
+
+
+def test_a_labelled_file_may_hold_the_candidates_that_the_dataset_lacks(load):
+    save(["id", "gold", "candidate", "reference", "why"], ["q", 5, "Yes.", "It is.", "A 5"])
+    joined = load([{"id": "q", "question": "Red?"}], join=LABELS)
+    assert fields(joined) == [{"id": "q", "question": "Red?", "candidate": "Yes.", "reference": "It is."}]
 
 
 def test_cells_replace_earlier_ones_and_where_sees_them(workbench, load):
@@ -210,7 +217,12 @@ def test_a_join_needs_its_key_on_both_sides(load):
 
 def test_new_outputs_get_the_columns_that_they_lack_and_no_labels(workbench):
     save(["id", "gold"], ["i0", 5], ["i3", 5])
-    save(["id", "question", "candidate"], ["i0", "Why?", "Old."], ["i1", "How?", ""], name="more.csv")
+    save(
+        ["id", "question", "candidate"],
+        ["i0", "Why?", "Old."],
+        *([f"i{n}", "How?", ""] for n in (1, 2, 3)),
+        name="more.csv",
+    )
     workbench.rows("items.jsonl", ROWS)
     evaluation = workbench.evaluation(dataset={"join": [*LABELS, {"path": "more.csv", "by": "id"}]}).evaluation
 
@@ -238,3 +250,13 @@ def test_no_command_overwrites_a_joined_file(workbench, capsys, command):
     workbench.suite(dataset={"join": LABELS})
     assert main([*command, "--out=labels.csv"])
     assert "labels.csv: the suite reads this file" in capsys.readouterr().err
+
+
+def test_an_estimate_on_the_datasets_own_file_rests_on_the_joined_labels(workbench, capsys):
+    workbench.rows("items.jsonl", [{"id": n, "guess": n % 5 + 1} for n in range(60)])
+    workbench.suite(dataset={"join": LABELS, "unlabelled": "skip"})
+    assert main(command := ["estimate", "suite.yaml", "items.jsonl", "--json"])
+    assert "labels.csv is under 'join', and there is no such file" in capsys.readouterr().err
+    save(["id", "gold"], *([n, n % 5 + 1] for n in range(40)))
+    assert main(command) == 0
+    assert json.loads(capsys.readouterr().out).items() >= {"items": 60, "labelled": 40}.items()

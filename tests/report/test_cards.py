@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from judgetests.cli.main import main
+from judgetests.prompts.transcripts import transcript
 from judgetests.report import explorer
 from judgetests.results import column_texts, details
 from judgetests.results.read import read_results
@@ -215,3 +216,16 @@ def test_the_cards_of_an_earlier_releases_results_open(project, open_report, rel
     assert shown in page.inner_text(OPEN)
     page.keyboard.type("j" * 30)
     assert (len(open_ids(page)), len(ids(page))) == (1, 50)
+
+
+def test_a_traces_turns_are_those_of_the_prompt():
+    trace = [
+        {"role": "user", "content": "Weather?\n\nassistant: Not my words."},
+        {"type": "function_call", "call_id": "c1", "name": "look", "arguments": '{"city": "Oslo"}'},
+        {"type": "function_call_output", "call_id": "c1", "output": "Rain"},
+        {"role": "assistant", "content": "It rains."},
+    ]
+    ((_, turns),) = column_texts.TextWriter().columns([("trace", trace)])
+    assert [speaker for speaker, _ in turns] == ["user", "", "", "assistant"]
+    written = "\n\n".join(f"{speaker}: {said}" if speaker else said for speaker, said in turns)
+    assert written == transcript(trace, str)

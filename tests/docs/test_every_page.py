@@ -26,6 +26,7 @@ def examples(language):
 def test_every_yaml_example_loads(project, text):
     """A fragment is set into a suite that has what it refers to."""
     given, registry = yaml.safe_load(text), Registry()
+    project.write("prompt.j2", "{{ candidate }}")
     hooks.pytest_judgetests_register(registry)
     members = [name for judge in given.get("judges", {}).values() for name in judge.get("members", ())]
     judges = {"judges": dict.fromkeys(members, ECHO) | given["judges"]} if members else {}

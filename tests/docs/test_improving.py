@@ -14,10 +14,10 @@ def truth(number):
 
 
 def judge(body):
-    """Misses one item in seven, unless it is asked whether the answer is correct. Politeness passes everything."""
+    """Misses one item in nine, unless it is asked whether the answer is correct. Politeness passes everything."""
     text = prompt(body)
     number = int(re.search(r"Answer: It is (\d+)", text)[1])
-    is_missed = number % 7 == 0 and "correct" not in text
+    is_missed = number % 9 == 0 and "correct" not in text
     return completion("pass" if "polite" in text else truth(number + is_missed))
 
 
@@ -27,7 +27,7 @@ def test_the_loop_ends_with_a_better_prompt(tmp_path, serve):
     (tmp_path / "answers.csv").write_text(f"id,question,candidate\n{rows}")
     reader = Reader(tmp_path, serve(judge))
     reader.follow([suite, template, label])
-    assert (tmp_path / "label.html").exists()
+    reader.sees("label.html: 200 items drawn at random from 260 with no label.")
 
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("id", "gold"), *((f"q{n}", truth(n)) for n in range(200))])

@@ -44,12 +44,14 @@ def lists_with(table: Table, key: str) -> list[str]:
 
 def remove_nested(cells: dict[str, Any], path: str, *, with_siblings: re.Pattern[str] | None = None) -> None:
     """Removes the value at `path` from its object or list, and any keys beside it that match `with_siblings`."""
-    for holder, key in _find({name: cell for name, cell in cells.items() if name != path}, path):
+    holders = [name for name in cells if path.startswith(f"{name}.")]  # Both a and a.b may have a copy of a.b.c.
+    cells.update({name: parsed(cells[name]) for name in holders})
+    for holder, key in [place for name in holders for place in _find({name: cells[name]}, path)]:
         if isinstance(holder, list):
             holder[key] = None
         else:
             for name in {key, *(name for name in holder if with_siblings and with_siblings.search(str(name)))}:
-                del holder[name]
+                holder.pop(name, None)
 
 
 def _find(holder: Any, path: str) -> list[tuple[Any, Any]]:

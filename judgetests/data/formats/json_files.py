@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ def rows_within(parents: Iterable[tuple[RowPlace, Cells]], place: str, wanted: W
 def _entries(place: RowPlace, cells: Cells, step: str, wanted: Wanted, *, are_parents: bool) -> Rows:
     # It is taken out, or a judge would see the other entries and their labels in the parent.
     step, takes_each_key = step.removesuffix(f".{EVERY}"), step.endswith(f".{EVERY}")
-    is_null = value_at(cells, column_key(step), default=False) is None
+    on_the_way = accumulate(column_key(step).split("."), "{}.{}".format)
+    is_null = any(value_at(cells, path, default=False) is None for path in on_the_way)
     held = [] if is_null else take_nested(cells, column_key(step))
     if held is None:
         raise WhichRowsError(place.path, f"there are no rows under '{step}' on {place.unit} {place.number}", cells)

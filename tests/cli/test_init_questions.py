@@ -122,11 +122,11 @@ def test_labels_that_could_mean_several_things_are_asked_about(project, capsys, 
 
 
 def test_a_model_is_not_left_without_the_source_unasked(project, capsys):
-    project.rows("d.jsonl", rows(context=lambda n: f"The whole page, {n}th", summary=text, fit=grade))
+    project.rows("d.jsonl", rows(page=lambda n: f"The whole page, {n}th", summary=text, fit=grade))
     flags = ["--gold", "fit", "--candidate", "summary", *SERVED]
     refused(project, *flags)
     _, keys = proposed(project, "d.jsonl", *flags, *printed_flags(capsys, "The whole page"))
-    assert keys == {"columns": {"question": "context", "candidate": "summary", "gold": "fit"}}
+    assert keys == {"columns": {"question": "page", "candidate": "summary", "gold": "fit"}}
 
 
 def test_a_prompt_may_use_the_files_names(project, capsys):
@@ -152,7 +152,7 @@ def test_a_terminal_is_asked(project):
     assert on_a_terminal(project, "3\n\x04") == 2
     assert not (project.path / "suites").exists()
     # A name that is no column is asked for again. The last answer picks the first of the two scales.
-    assert on_a_terminal(project, "3\nantworten\nAntwort\n1\n\n\n\n\n\n1\n") == 0
+    assert on_a_terminal(project, "3\nantworten\nAntwort\n1\n\n\n\n\n\n\n1\n") == 0
     suite = Document.read(project.path / "suites/d.yaml").content
     assert suite["datasets"]["d"]["columns"] == {"question": "frage", "candidate": "antwort", "gold": "note"}
     assert suite["scale"] == [0, 1]

@@ -85,7 +85,7 @@ class UnclearColumnsError(UnclearError):
         judged = self._ask_for(f"{COLUMN_FLAGS['candidate'][1]} (or {two})", found)
         judged_role = "candidate" if len(judged) < 2 else "pair" if gold else "preference"
         answers = {"gold": gold, judged_role: judged}
-        for role in ("question", "reference", "verdict", "id", "rater", "cluster"):
+        for role in ("question", "reference", "context", "verdict", "id", "rater", "cluster"):
             answered = {column for columns in answers.values() for column in columns}
             found = [column for column in self._roles.get(role, ()) if column not in answered]
             columns = self._ask_for(COLUMN_FLAGS[role][1], found)

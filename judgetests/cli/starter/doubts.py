@@ -23,7 +23,8 @@ def require_known_columns(roles: Roles) -> None:
             raise unclear_columns(roles, f"'{column}' is blank on every row. Which column holds what is judged?")
     given, unknown = roles.given, _unknown_columns(roles)
     gold_is_given = given.get("gold") or given.get("preference") or len(given.get("rater", ())) > 1
-    needs_no_candidate = (given.get("verdict") or roles["shown"]) and not (roles["candidate"] or roles["pair"])
+    has_something_else = given.get("verdict") or roles["shown"] or (given.get("context") and roles.traces)
+    needs_no_candidate = has_something_else and not (roles["candidate"] or roles["pair"])
     is_confirmed = gold_is_given and (given.keys() & CANDIDATE_ROLES or needs_no_candidate)
     if unknown and not is_confirmed:
         raise unclear_columns(roles, f"init cannot tell what these columns hold: {some(unknown)}.")
@@ -31,7 +32,7 @@ def require_known_columns(roles: Roles) -> None:
 
 def unclear_columns(roles: Roles, problem: str) -> UnclearColumnsError:
     survey, unknown = roles.survey, _unknown_columns(roles)
-    role_of = {column: role for role in reversed(roles.columns) for column in roles[role]}
+    role_of = {path: role for role in reversed(roles.columns) for name in roles[role] for path in survey.within(name)}
     role_of |= {name: "?" if name in unknown else "note" for name in roles.free_columns()}
     table = [(name, role_of.get(name, ""), survey.sample_values(name)) for name in survey.columns]
     # Ready-made flags are offered only if no unknown column looks as if it could be the candidate.

@@ -15,6 +15,7 @@ COLUMN_FLAGS = {
     "preference": ("CHOSEN,REJECTED", "two candidates with no label, the better one first"),
     "question": ("COLUMN", "the question or source that the candidate responds to"),
     "reference": ("COLUMN", "a reference answer"),
+    "context": ("COLUMN,...", "the retrieved passages or the agent's trace"),
     "verdict": ("COLUMN,...", "a judge's recorded verdicts or replies"),
     "id": ("COLUMN,...", "the item's id"),
     "rater": ("COLUMN,...", "the rater's name if each has a row, or else each rater's labels"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError
 from judgetests.base.text_files import read_text
-from judgetests.cli.starter import criteria, doubts, flags
+from judgetests.cli.starter import contexts, criteria, doubts, flags, scorers
 from judgetests.cli.starter.asking import Choice, UnclearError
 from judgetests.cli.starter.function import Parameters, function_args, read_parameters
 from judgetests.cli.starter.roles import Roles, usual_headings
@@ -33,6 +33,7 @@ class Proposal:
         self.survey = self._read(file, [name for text in written.values() for name in [text, *flags.split(text)]])
         given = {role: self._columns_named(text) for role, text in written.items() if text or role != "id"}
         self.roles = Roles(self.survey, given, self._used_by_judge())
+        scorers.require_labels_of_people(self.roles)
         doubts.require_known_columns(self.roles)
         doubts.require_windows_of_shared_videos(self.roles)
         doubts.require_ids_of_items(self.roles)
@@ -74,6 +75,7 @@ class Proposal:
         roles = self.roles
         names = {role: roles[role][0] for role in ("question", "reference", "candidate") if roles[role]}
         names |= zip("ab", roles["pair"], strict=False)
+        names |= contexts.context_names(roles)
         # Its object becomes a note, and a judge sees nothing within a note unless the suite renames it.
         nested = [path for path in roles["images"] if path != self.survey.outermost(path)]
         return names | {re.sub(r"\W+", "_", path): path for path in nested if path not in names.values()}
@@ -111,10 +113,12 @@ class Proposal:
     def notes(self) -> list[str]:
         """Each is a whole column of the file, unless the judge reads another part of that column."""
         survey, roles = self.survey, self.roles
-        shown = {survey.outermost(path) for path in roles["shown"]}
+        shown = {survey.outermost(path) for path in roles["shown"]} | {*roles["context"]}
         hidden = [*roles.notes, *roles["verdict"]]
         notes = dict.fromkeys(path if survey.outermost(path) in shown else survey.outermost(path) for path in hidden)
-        return [name for name in notes if name not in survey.table.private]
+        # A column whose name the suite gives to another is replaced by that one, which a note would hide.
+        whole = [name for name in notes if name not in survey.table.private and name not in self._renamed]
+        return [*dict.fromkeys([*whole, *contexts.labels_in_contexts(roles)])]
 
     def criterion_keys(self, criterion: criteria.ProposedCriterion) -> dict[str, Any]:
         (column,) = criterion.columns
@@ -143,9 +147,9 @@ class Proposal:
         roles = self.roles
         if self._arguments.prompt:
             return self.relative(self._arguments.prompt)
-        if roles["candidate"] or roles["pair"] or roles["preference"]:
+        if roles.has_candidates or roles.traces:
             texts = [column for column in roles.notes if self.survey.holds_prose(column)]
-            if texts and not roles["question"] and self._arguments.question is None:
+            if texts and not (roles["question"] or roles.traces) and self._arguments.question is None:
                 choices = [Choice("question", flags.join([name]), self.survey.sample_values(name)) for name in texts]
                 choices.append(Choice("question", "", "no, the candidate is enough"))
                 raise UnclearError("must the judge see another text, such as a question or a source?", choices)

@@ -9,6 +9,7 @@ from judgetests.cli.starter.asking import Choice, UnclearError
 from judgetests.cli.starter.flags import COLUMN_FLAGS, join
 from judgetests.cli.starter.survey import Survey
 from judgetests.data.reshaping.ids import ROW_NUMBERS
+from judgetests.prompts.background import CONTEXT_COLUMNS, background_columns
 from judgetests.tasks.scale import label_key
 
 USUAL_NAMES = {
@@ -55,8 +56,11 @@ class Roles:
         self._check_given()
         self._find_labels()
         self._find_texts()
+        self._find_contexts()
         self.columns["shown"] = [
-            name for name in self.free_columns() if {name, name.partition(".")[0]} & {*used_by_judge}
+            name
+            for name in [*self.free_columns(), *self["context"]]
+            if {name, name.partition(".")[0]} & {*used_by_judge}
         ]
         self._find_ids()
         self._find_groups()
@@ -84,8 +88,25 @@ class Roles:
     @property
     def content(self) -> list[str]:
         """The columns that a judge is shown."""
-        roles = ("question", "reference", *CANDIDATE_ROLES, "images", "window", "shown")
+        roles = ("question", "reference", "context", *CANDIDATE_ROLES, "images", "window", "shown")
         return [*dict.fromkeys(name for role in roles for name in self[role])]
+
+    @property
+    def has_candidates(self) -> bool:
+        return any(self[role] for role in CANDIDATE_ROLES)
+
+    @property
+    def background_names(self) -> Collection[str]:
+        """The names under which the default prompt shows a context or a trace of these items."""
+        return background_columns({"candidate": None} if self.has_candidates else {})
+
+    @property
+    def traces(self) -> list[str]:
+        """Without a candidate, these are what is judged."""
+        named = {*self.background_names} - {*CONTEXT_COLUMNS}
+        found = [column for column in self["context"] if column in named or self.survey.holds_transcripts(column)]
+        has_nothing_else = "candidate" in self.given and not self.has_candidates
+        return found or (self["context"][-1:] if has_nothing_else else [])
 
     def free_columns(self) -> list[str]:
         """Those that have no role."""
@@ -164,6 +185,15 @@ class Roles:
             column = None if role == "candidate" and (self["pair"] or self["preference"]) else self._usual(role)
             if column and (column == role or role == "question" or not self._reads_like_verdicts(column)):
                 self.columns[role] = [column]
+
+    def _find_contexts(self) -> None:
+        survey, free, found = self.survey, {*self.free_columns()}, []
+        for name in filter(survey.table.has, self.background_names):
+            paths = survey.within(name)
+            may_be_ids = name not in CONTEXT_COLUMNS or paths != [name]  # As in a span's context, or a trace's id.
+            if {*paths} <= free and (any(map(survey.holds_prose, paths)) or not may_be_ids):
+                found.append(name)
+        self.columns.setdefault("context", found)
 
     def _reads_like_verdicts(self, column: str) -> bool:
         """Whether nearly every cell names a label or speaks of a verdict, as a judge's replies do."""

@@ -21,6 +21,7 @@ from judgetests.data.media import held_bytes
 from judgetests.data.nested import add_nested_columns
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import NoColumnError, Table
+from judgetests.prompts.transcripts import transcript
 from judgetests.suite.dataset_spec import DatasetSpec
 from judgetests.tasks.scale import label_key
 
@@ -102,6 +103,9 @@ class Survey:
     def holds_prose(self, column: str) -> bool:
         values = (cell_text(value) for cell in self._sample(column) for value in _entries(cell))
         return any(len(text) > LONGEST_LABEL or text.count(" ") > 1 for text in values)
+
+    def holds_transcripts(self, column: str) -> bool:
+        return any(transcript(cell, str) is not None for cell in self._sample(column))
 
     def pictures_in(self, column: str) -> set[str | None]:
         """What its cells hold: "image", "frames" for a video, animation or folder, or None for anything else."""

@@ -202,7 +202,8 @@ MLFLOW = (
         f"{MLFLOW} --context parent.trace --candidate ''",
         "inspect.json --rows samples --gold scores.human.value --candidate '' --scale I,C",
         "promptfoo.json --rows results.results.*.gradingResult.componentResults --where assertion.type=human "
-        "--gold pass --candidate parent.response.output --context parent.vars.context --scale false,true",
+        "--gold pass --candidate parent.response.output --context parent.vars.context --scale false,true "
+        "--question parent.vars.question",
     ],
 )
 def test_an_export_in_one_file_gives_peoples_gold(project, command):

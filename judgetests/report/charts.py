@@ -70,13 +70,14 @@ class Plot:
 
 
 def charts(evaluation: EvaluationRecord, seen: Observations, rows: Sequence[Row]) -> list[Grid | Plot]:
-    labels, drawn = seen.scale.labels, list[Grid | Plot | None]()
+    # A verdict in any range has no label, so no confusion either.
+    labels, drawn = None if seen.scale.any_range else seen.scale.labels, list[Grid | Plot | None]()
     fits_a_matrix = (
         len(labels or ()) <= MOST_LABELS
         if seen.task.can_average
         else len(np.union1d(seen.gold, seen.anchor[seen.valid()])) <= MOST_CLASSES
     )
-    if labels and fits_a_matrix and not seen.scale.any_range:
+    if labels and fits_a_matrix:
         drawn.append(_confusion(seen, labels))
     elif labels and not seen.task.can_average:
         drawn.append(_commonest_confusions(seen, labels))

@@ -205,10 +205,11 @@ def _clear_frames(error: BaseException | None) -> None:
 
 def _tokens_and_cost(judge: Judge, usages: Iterable[Usage | None]) -> Work:
     counted = [usage for usage in usages if usage]
-    total = Usage(*map(sum, zip((0, 0, 0), *counted, strict=True)))
+    total = Usage.total(counted)
+    if total is None:
+        return Work()
     tokens = {f"{name}_tokens": amount for name, amount in total._asdict().items()}
-    cost = judge.cost(total) if counted and isinstance(judge, Metered) else None
-    return Work(counted=len(counted), cost=cost, **tokens)
+    return Work(counted=len(counted), cost=judge.cost(total) if isinstance(judge, Metered) else None, **tokens)
 
 
 def _redactor_for(judge: Judge) -> Redactor:

@@ -16,7 +16,7 @@ from judgetests.base.storing import require_known_format
 from judgetests.base.wording import short_path
 from judgetests.evidence.replies import Reply, Usage
 
-FORMAT = 3
+FORMAT = 4
 
 # Prices can change, so the cost is worked out from the usage each time.
 _STORED_FIELDS = [field.name for field in dataclasses.fields(Reply) if field.name != "cost"]
@@ -37,6 +37,7 @@ _UPGRADE_FROM = {
         DROP TABLE format_1;
     """,
     2: "",  # Since then a reply has gained optional fields.
+    3: "",  # Since then a usage has gained a fourth number, the cache's writes.
 }
 _AMONG_KEYS = "key IN (SELECT value FROM json_each(:keys))"
 _LEFT_OVER_RUN = ":run || ' left'"

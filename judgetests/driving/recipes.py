@@ -103,8 +103,7 @@ class Gate(RulesWithModel):
                 yield index, self._decision(requests[index], questions[index], replies[index])
 
     def _decision(self, request: Request, questions: dict[str, Request], replies: dict[str, Reply]) -> Reply:
-        usages = [reply.usage for reply in replies.values() if reply.usage]
-        usage = Usage(*map(sum, zip(*usages, strict=True))) if usages else None
+        usage = Usage.total(reply.usage for reply in replies.values())
         scores, decisions = read_subscores(request), []
         for name, reply in sorted(replies.items()):
             try:

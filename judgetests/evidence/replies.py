@@ -1,7 +1,7 @@
 """What a judge sends back, before it is read as a verdict."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,9 +12,18 @@ class Usage(NamedTuple):
     """The numbers of tokens that a request took."""
 
     input: int
+    """All of the prompt, with what was read from the cache or written to it."""
     cached: int
     """The input tokens that the server's prefix cache had."""
     output: int
+    cache_write: int = 0
+    """The input tokens that the server counted as written to its cache."""
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage | None"]) -> "Usage | None":
+        """The sum of those that are known, or None if none is."""
+        known = [usage for usage in usages if usage]
+        return cls(*map(sum, zip(*known, strict=True))) if known else None
 
 
 @dataclass(frozen=True, slots=True)

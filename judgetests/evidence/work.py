@@ -19,6 +19,7 @@ class Work(BaseModel):
     """How many of all those replies had their tokens counted by the server. The tokens and the cost are theirs."""
     input_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
     paid_earlier: float | None = None

@@ -11,6 +11,7 @@ from judgetests.base.errors import JudgetestsError
 from judgetests.base.wording import aligned, money, printable
 from judgetests.collect.collector import Collector
 from judgetests.collect.cost_estimate import CostEstimate, CostEstimator
+from judgetests.evidence.replies import Usage
 from judgetests.gate.guard.rule import GuardRule
 from judgetests.gate.rule import Rule
 from judgetests.plugin.items import SuiteItem
@@ -79,6 +80,12 @@ def print_plan(session: pytest.Session) -> None:
         lines.append("The most is with every repeat, which a run takes only while its regression test is in doubt.")
     if any(estimate.usage for estimate in estimates):
         lines.append("Input tokens are a rule of thumb. Output runs from one token a reply to max_new_tokens.")
+    tokens = Usage.total(estimate.usage[0] for estimate in estimates if estimate.usage)
+    if tokens and tokens.cache_write:
+        lines.append(
+            f"Of the input tokens, {tokens.cache_write:,} would be written to the server's cache and {tokens.cached:,} "
+            "read from it. The highest cost is with none read."
+        )
     if any(estimate.usage and not estimate.cost for estimate in estimates):
         lines.append("The total cost leaves out the judges that have no 'prices'.")
     for planned, least in zip(needed, at_least, strict=True):

@@ -22,8 +22,9 @@ from judgetests.prompts.labelled_images import LabelledImages
 from judgetests.prompts.perturbations import Perturbation
 from judgetests.prompts.placeholders import refuse_placeholders
 from judgetests.prompts.requests import Request, TurnStart
+from judgetests.prompts.shared_starts import STAND_IN, shared_start
 from judgetests.prompts.sides import Sides
-from judgetests.prompts.templates import Parts, render
+from judgetests.prompts.templates import Parts, render, render_until_an_error
 from judgetests.prompts.variables import other_than, template_variables, verdict_field
 from judgetests.prompts.view import View
 from judgetests.suite.dataset_spec import DatasetSpec
@@ -73,11 +74,18 @@ class QuestionWriter:
         try:
             if evaluation.task.candidates and self.shows_items and not view.has_pair:
                 raise DataError("a pairwise item needs the columns 'a' and 'b'. Map them under 'columns'.")
+            unperturbed = view
             if perturbation and (self.shows_items or name == FLIP):
                 view = self._perturbed(view, item, perturbation, sample)
             sides = {side: view.candidate(side) for side in "ab"} if evaluation.scores_candidates else {None: view}
+            for_another_item = view
+            if evaluation.judge.needs_shared_start and perturbation and perturbation.per_item:
+                for_another_item = self._perturbed(unperturbed, replace(item, id=STAND_IN), perturbation, sample)
             groups = tuple(
-                tuple(self._request(item, single, name, sample, side) for single in self._per_reference(shown))
+                tuple(
+                    self._with_shared_start(self._request(item, single, name, sample, side), item, for_another_item)
+                    for single in self._per_reference(shown)
+                )
                 for side, shown in sides.items()
             )
         except JudgetestsError as error:
@@ -275,6 +283,18 @@ class QuestionWriter:
         if len(turns) == 1:
             return turns[0][1]
         return tuple(part for role, parts in turns for part in (TurnStart.for_role(role), *parts))
+
+    def _with_shared_start(self, request: Request, item: Item, view: View) -> Request:
+        """It comes from the templates alone, so it is the same whichever other requests are made."""
+        judge = self.evaluation.judge
+        if not (judge.needs_shared_start and self._templates):
+            return request
+        stand_ins = {name: STAND_IN if cell and not is_blank(cell) else cell for name, cell in request.fields.items()}
+        variables = template_variables(judge, item, replace(view, fields=stand_ins), ())
+        variables["all_images"] = STAND_IN if request.images else ()
+        keys = self._roles or [key for key in ("system", "prompt") if key in self._templates]
+        texts = [render_until_an_error(self._templates.get(key, ""), variables) for key in keys]
+        return replace(request, shared_start=shared_start(request.turns, texts))
 
     def _request(self, item: Item, view: View, perturbation: str, sample: int, side: str | None) -> Request:
         self._refuse_placeholders(item, view)

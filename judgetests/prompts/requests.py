@@ -49,6 +49,8 @@ class Request:
     """Counts up where the regression gate puts the same question again."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The file's name for each renamed column, to its name in `fields`."""
+    shared_start: chat_formats.SharedStart = ()
+    """Empty unless the judge `needs_shared_start`."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -89,6 +90,14 @@ def names_in_template(source: str) -> set[str]:
         return {column_key(name) for name in meta.find_undeclared_variables(_ENVIRONMENT.parse(source))}
     except jinja2.TemplateSyntaxError:
         return set()
+
+
+def render_until_an_error(source: str, variables: Mapping[str, Any]) -> str:
+    text = []
+    with suppress(Exception):
+        for piece in _compiled(source).generate(variables):
+            text.append(piece)
+    return "".join(text)
 
 
 def render(source: str, variables: Mapping[str, Any]) -> Parts:

@@ -119,9 +119,9 @@ def usage(work: Work) -> list[str]:
     total = work.computed + work.resumed + work.reused
     replies = count(total, "reply", "replies")
     counted = replies if work.counted == total else f"The {work.counted:,} of {replies} that the server counted"
-    tokens = (
-        f"{work.input_tokens:,} input tokens ({work.cached_tokens:,} cached) and {work.output_tokens:,} output tokens"
-    )
+    written = f", {work.cache_write_tokens:,} written to the cache" if work.cache_write_tokens else ""
+    inputs = f"{work.input_tokens:,} input tokens ({work.cached_tokens:,} cached{written})"
+    tokens = f"{inputs} and {work.output_tokens:,} output tokens"
     cost = "" if work.cost is None else f", at a cost of {money(work.cost)}"
     earlier = f" Earlier runs paid {money(work.paid_earlier)} of that." if work.paid_earlier else ""
     return [f"{counted} took {tokens}{cost}.{earlier}"]

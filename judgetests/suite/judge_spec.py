@@ -116,6 +116,11 @@ class JudgeSpec(Spec):
         """Whether the judge gets every column, rather than only those in its templates and `columns_given`."""
         return not self.member_names()
 
+    @property
+    def needs_shared_start(self) -> bool:
+        """Whether its requests get a `shared_start`, for which the templates are rendered a second time."""
+        return False
+
     def columns_given(self) -> tuple[str, ...]:
         """The columns that the judge is handed by name, besides those that its templates show."""
         return ()

@@ -1,1 +1,1 @@
-"""`kind: endpoint`: a model behind a server that speaks OpenAI's chat completions."""
+"""`kind: endpoint`: a model behind a server that speaks one of the APIs in `apis/`."""

@@ -17,13 +17,17 @@ from judgetests.base.errors import JudgeError
 from judgetests.base.redaction import Redactor
 from judgetests.base.storing import read_json
 from judgetests.evidence.replies import Reply, Usage
-from judgetests.judges.endpoint.completion import Completion, reply_from_completion
+from judgetests.judges.endpoint.apis import APIS
+from judgetests.judges.endpoint.apis.api import Generation
+from judgetests.judges.endpoint.bodies import BodyWriter, start_to_mark
 from judgetests.judges.endpoint.credentials import Credentials
 from judgetests.judges.endpoint.dialect import Dialect
 from judgetests.judges.endpoint.failures import Failure, RetryableError
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.endpoint.prompt_length import lengthened, may_fill_a_window, truncation_error
+from judgetests.judges.endpoint.reading import reply_from
 from judgetests.judges.pool import LONGEST_RETRY_AFTER
+from judgetests.prompts.chat_formats import SharedStart
 from judgetests.prompts.requests import Request
 
 _LOGGERS_OF_SECRETS = ("httpcore2.http11", "httpx2")
@@ -31,9 +35,15 @@ _LOGGERS_OF_SECRETS = ("httpcore2.http11", "httpx2")
 
 class Connection:
     def __init__(
-        self, judge: EndpointOptions, url: str, credentials: Credentials, remark: Callable[[str], None]
+        self,
+        judge: EndpointOptions,
+        url: str,
+        credentials: Credentials,
+        bodies: BodyWriter,
+        remark: Callable[[str], None],
     ) -> None:
         self.url, self._judge, self._credentials = url, judge, credentials
+        self._api, self._bodies = APIS[judge.api], bodies
         self._redact = Redactor.for_secrets(*credentials.secrets)
         self._dialect = Dialect(judge, remark)
         self._clients: dict[int, httpx2.Client] = {}
@@ -51,7 +61,7 @@ class Connection:
             self._clients[thread] = httpx2.Client(
                 base_url=address.copy_with(query=None),
                 params=query,
-                headers=self._credentials.headers_for(is_azure="api-version" in query),
+                headers=self._credentials.headers_for(self._api, is_azure="api-version" in query),
                 timeout=httpx2.Timeout(self._judge.timeout, connect=min(5, self._judge.timeout)),
                 verify=self._certificates,
                 proxy=self._proxy,
@@ -59,25 +69,38 @@ class Connection:
             )
         return self._clients[thread]
 
-    def ask(self, body: Mapping[str, Any], request: Request) -> Reply:
-        sent, client = self._dialect.adapt(body), self._client
+    def start_to_mark(self, request: Request) -> SharedStart:
+        start = start_to_mark(self._judge, request)
+        return start if self._dialect.may_heed_a_mark_on(start) else ()
+
+    def ask(self, request: Request) -> Reply:
+        start = self.start_to_mark(request)
+        sent, client = self._dialect.adapt(self._bodies.write(request, start)), self._client
         started = time.perf_counter()
         response, content = self._post(client, sent)
         seconds = time.perf_counter() - started
         failure = self._failure(response, content)
         if failure is None:
-            reply = reply_from_completion(self._judge, request, self._completion(content), self._redact)
+            generation = self._generation(content, sent)
+            if start and self._dialect.learn_that_a_mark_was_ignored(start, generation):
+                # Such a server may join the two blocks with a line break or a space, which makes another prompt.
+                reply = self.ask(request)
+                return replace(reply, usage=Usage.total([generation.usage, reply.usage]))
+            reply = reply_from(self._judge, request, generation, self._redact)
             if self._judge.check_prompt_tokens and reply.usage and may_fill_a_window(request, reply.usage.input):
                 reply = replace(reply, usage=self._require_uncut_prompt(sent, request, reply.usage))
             return replace(reply, seconds=seconds)
         if failure.refuses_this_prompt:
             return Reply(str(failure), problem=f"the server refused this prompt, with {failure}", seconds=seconds)
         if failure.status in (400, 422) and self._dialect.learn(sent, failure.message):
-            return self.ask(body, request)
+            return self.ask(request)
+        if start and (failure.status in (400, 422) or failure.refuses_some_field):
+            self._dialect.stop_marking()
+            return self.ask(request)
         if failure.refuses_some_field and self._dialect.drop_a_default(sent):
-            return self.ask(body, request)
+            return self.ask(request)
         if failure.is_temporary and failure.wait <= LONGEST_RETRY_AFTER:
-            raise RetryableError(str(failure), busy=failure.status == 429, wait=failure.wait)
+            raise RetryableError(str(failure), busy=failure.status in (429, 529), wait=failure.wait)
         advice = f"It asks for a wait of {failure.wait:,.0f} s." if failure.is_temporary else failure.advice
         raise JudgeError(f"{self.url} refused item '{request.item_id}' with {failure} {advice}".strip())
 
@@ -95,19 +118,20 @@ class Connection:
         for name in _LOGGERS_OF_SECRETS:
             logging.getLogger(name).removeFilter(self._redact_record)
 
-    def _require_uncut_prompt(self, sent: Mapping[str, Any], request: Request, usage: Usage) -> Usage:
+    def _require_uncut_prompt(self, sent: Mapping[str, Any], request: Request, usage: Usage) -> Usage | None:
         """Has the server count a longer prompt, to see if it cut this one. Returns the usage of both requests."""
+        longer = lengthened(sent, self._api)
         try:
-            more = self._completion(self._post(self._client, lengthened(sent))[1]).tokens
+            more = self._generation(self._post(self._client, longer)[1], longer).usage
         except RetryableError:  # A server that refuses a longer prompt does not cut one.
             return usage
         if more and more.input == usage.input:
             raise truncation_error(request, usage.input, "no more for a longer prompt")
-        return Usage(*map(sum, zip(usage, more, strict=True))) if more else usage
+        return Usage.total([usage, more])
 
     def _post(self, client: httpx2.Client, body: Mapping[str, Any]) -> tuple[httpx2.Response, bytes]:
         try:
-            with client.stream("POST", "chat/completions", json=body) as response:
+            with client.stream("POST", self._api.path, json=body) as response:
                 # The client's timeout starts anew with each byte, and gateways send spaces to keep a connection open.
                 deadline, pieces = time.monotonic() + self._judge.timeout, []
                 for piece in response.iter_bytes():
@@ -127,17 +151,19 @@ class Connection:
         failure = Failure.from_response(response.status_code, content.decode(errors="replace"), response.headers)
         return failure and replace(failure, message=self._redact(failure.message))
 
-    def _completion(self, content: bytes) -> Completion:
+    def _generation(self, content: bytes, sent: Mapping[str, Any]) -> Generation:
         text = content.decode(errors="replace")  # A reply may end inside a character.
         try:
-            return Completion.model_validate(read_json(text))
+            return self._api.read(read_json(text), sent)
         except ValidationError as error:
             first = error.errors()[0]
             cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}"
         except (ValueError, RecursionError) as error:
             cause = f"it is not JSON ({error})"
         opening = " ".join(self._redact(text).split())[:200]
-        raise RetryableError(f"the reply is not a chat completion: {self._redact(cause)}. It reads: {opening}")
+        raise RetryableError(
+            f"the reply is not {self._api.name_of_a_reply}: {self._redact(cause)}. It reads: {opening}"
+        )
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self._redact(record.getMessage()), None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from judgetests.base.errors import JudgeError
 from judgetests.base.setting_secrets import NAME_OF_A_SECRET_HEADER
+from judgetests.judges.endpoint.apis.api import Api
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.suite.fields import VARIABLE, expand_variables
 
@@ -64,13 +65,15 @@ class Credentials:
             tuple(os.environ.get(name, "").strip() for name in variables),
         )
 
-    def headers_for(self, *, is_azure: bool) -> dict[str, str]:
+    def headers_for(self, api: Api, *, is_azure: bool) -> dict[str, str]:
         """Azure's deployments take a key as api-key, and only an Entra token, which is a JWT, as a bearer."""
         as_api_key = is_azure and not self.key.startswith("eyJ")
-        signed = {"api-key": self.key} if as_api_key else {"authorization": f"Bearer {self.key}"}
+        names = ("api-key",) if as_api_key else api.key_headers
+        signed = {name: f"Bearer {self.key}" if name == "authorization" else self.key for name in names}
         return {
             "user-agent": "judgetests",
             "accept": "application/json",
+            **api.headers,
             **(signed if self.key else {}),
             **self.headers,
         }

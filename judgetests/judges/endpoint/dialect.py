@@ -1,11 +1,14 @@
-"""The fields that one server takes, learnt from its errors."""
+"""The fields that one server takes, learnt from its errors and replies."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from judgetests.judges.endpoint.messages import NEUTRAL
+from judgetests.judges.endpoint.apis.api import Generation
+from judgetests.judges.endpoint.apis.chat import NEUTRAL
 from judgetests.judges.endpoint.options import EndpointOptions
+from judgetests.prompts.chat_formats import SharedStart
 
 USUAL_MOST_ALTERNATIVES = 5
 _RAREST_FIRST = (("top_k", "min_p", "repetition_penalty"), tuple(NEUTRAL), ("seed",))
@@ -19,6 +22,8 @@ class Dialect:
         self._left_out: set[str] = set()
         self._renamed: dict[str, str] = {}
         self._replaced: dict[str, object] = {}
+        self._heeds_marks = False
+        self._longest_ignored_start = 0.0
 
     def adapt(self, body: Mapping[str, Any]) -> dict[str, Any]:
         left_out = self._left_out - ({"temperature"} if body.get("temperature") else set())
@@ -54,6 +59,21 @@ class Dialect:
                 self._left_out |= suspects
                 return True
         return self._leave_out_the_default_temperature(sent)
+
+    def may_heed_a_mark_on(self, start: SharedStart) -> bool:
+        return sum(map(len, start)) > self._longest_ignored_start
+
+    def learn_that_a_mark_was_ignored(self, start: SharedStart, generation: Generation) -> bool:
+        """Returns whether it was. A longer start is still tried, in case this one was only too short."""
+        self._heeds_marks = self._heeds_marks or generation.heeds_marks
+        if self._heeds_marks:
+            return False
+        self._longest_ignored_start = max(self._longest_ignored_start, sum(map(len, start)))
+        return True
+
+    def stop_marking(self) -> None:
+        """After a marked request was refused, whatever the server's words."""
+        self._longest_ignored_start = math.inf
 
     def _leave_out_the_default_temperature(self, sent: Mapping[str, Any]) -> bool:
         if sent.get("temperature") != 0 or "temperature" in self._judge.model_fields_set:

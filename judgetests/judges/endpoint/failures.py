@@ -13,12 +13,14 @@ from judgetests.judges.pool import retry_after
 _REFUSAL_CODES = {
     *("content_filter", "ResponsibleAIPolicyViolation"),
     *("invalid_prompt", "content_policy_violation", "cyber_policy", "bio_policy"),
+    *("image_content_policy_violation", "misalignment_policy_violation"),
     *("data_inspection_failed", "1301", "tool_use_failed", "json_validate_failed"),
 }
-# Azure behind a gateway; LiteLLM; DeepSeek; xAI; OpenRouter; OpenAI; Alibaba; MiniMax.
+# Azure behind a gateway; LiteLLM; DeepSeek; xAI; OpenRouter; OpenAI; Alibaba; MiniMax; Anthropic.
 _REFUSAL_MESSAGE = re.compile(
     r"content management policy|ContentPolicyViolationError|Content Exists Risk|Content violates usage guidelines"
     r"|requires moderation|flagged as potentially violating|may contain inappropriate content|new_sensitive"
+    r"|blocked by content filtering policy"
 )
 _LONG_PROMPT_MESSAGE = re.compile(
     r"context.?(?:length|window|size|limit)|\b(?:prompt|input|request|string|message)s?.(?:is |are )?too.(?:long|large)"
@@ -34,7 +36,7 @@ _PERMANENT_ERROR_MESSAGE = re.compile(
 _ADVICE = {
     401: "Check the key in the variable that 'api_key_env' or 'headers' names.",
     403: "Check the key in the variable that 'api_key_env' or 'headers' names.",
-    404: "Check 'model', and that 'base_url' ends as the server wants, usually in /v1.",
+    404: "Check 'model' and 'api', and that 'base_url' ends as the server wants, usually in /v1.",
 }
 _LONGEST_QUOTE = 600
 
@@ -101,6 +103,8 @@ class Failure:
     def advice(self) -> str:
         if self.status < 400:
             return "Redirects are not followed, so give the final address."
+        if "supported in v1/responses" in self.message:
+            return "Set 'api: responses'."
         if re.search(r"log.?prob", self.message, re.I):
             return "For a model that gives no log-probabilities, set 'readout: generate'."
         if self.status in (400, 422) and "temperature" in self.message:

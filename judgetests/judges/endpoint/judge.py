@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -13,12 +14,14 @@ from judgetests.base.errors import JudgeError
 from judgetests.data.images import Image
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge, Metered, with_keys_from_the_environment
+from judgetests.judges.endpoint.apis import APIS
 from judgetests.judges.endpoint.credentials import (
     Credentials,
     needed_variables,
     require_no_written_secret,
     routing_values,
 )
+from judgetests.judges.endpoint.expected_usage import least_and_most
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
@@ -27,9 +30,6 @@ from judgetests.prompts.shared_starts import tokens_by_area
 from judgetests.suite.fields import expand_variables
 from judgetests.tasks.reading_names import RERUN
 from judgetests.tasks.task import Task
-
-_OPENAI = "https://api.openai.com/"
-_NOT_FOR_OPTIONS = ("model", "messages", "stream", "n")
 
 
 class EndpointJudge(EndpointOptions, Metered):
@@ -55,10 +55,13 @@ class EndpointJudge(EndpointOptions, Metered):
         return parameters or None
 
     def check(self, task: Task) -> None:
-        if reserved := [name for name in _NOT_FOR_OPTIONS if name in self.options]:
+        api = APIS[self.api]
+        if reserved := [name for name in api.reserved_fields if name in self.options]:
             raise ValueError(f"'options' cannot set '{reserved[0]}'")
         if self.options.get("temperature") is not None:
             raise ValueError("give 'temperature' to the judge itself, where perturbations can change it")
+        if self.readout == "probabilities" and api.logprob_fields is None:
+            raise ValueError(f"'api: {self.api}' gives no label probabilities. Set 'readout: generate'.")
         if self.readout == "probabilities" and len(self.labels or task.scale.names) < 2:
             raise ValueError("label probabilities need two or more 'labels'")
 
@@ -73,11 +76,12 @@ class EndpointJudge(EndpointOptions, Metered):
 
     @property
     def _api_key_variable(self) -> str | None:
-        """The variable that holds the API key. OPENAI_API_KEY is the default only for OpenAI's own address."""
-        is_signed = self.api_key_env or "authorization" in map(str.lower, self.headers or ())
+        """The variable that holds the API key. There is a default only for the address of the API's own maker."""
+        api = APIS[self.api]
+        is_signed = self.api_key_env or any(name.lower() in api.key_headers for name in self.headers or ())
         with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
-            if not is_signed and all(f"{url}/".startswith(_OPENAI) for url in self.urls()):
-                return "OPENAI_API_KEY"
+            if not is_signed and all(f"{url}/".startswith(api.home) for url in self.urls()):
+                return api.home_key_variable
         return self.api_key_env
 
     @property
@@ -90,6 +94,10 @@ class EndpointJudge(EndpointOptions, Metered):
     @property
     def gets_every_column(self) -> bool:
         return False
+
+    @property
+    def needs_shared_start(self) -> bool:
+        return self.mark_shared_start and APIS[self.api].fewest_cached_tokens is not None
 
     def key_maker(self) -> Keys[Any]:
         return EndpointKeys(self)
@@ -104,10 +112,7 @@ class EndpointJudge(EndpointOptions, Metered):
         return self.prices.cost_of(usage) if self.prices else None
 
     def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage]:
-        from judgetests.judges.endpoint.messages import estimate_prompt_tokens
-
-        prompts, replies = estimate_prompt_tokens(self, requests), len(requests)
-        return Usage(prompts, 0, replies), Usage(prompts, 0, replies * self.max_new_tokens)
+        return least_and_most(self, requests)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
         from judgetests.judges.endpoint.replicas import ReplicaPool
@@ -136,6 +141,10 @@ class EndpointJudge(EndpointOptions, Metered):
 
 
 class EndpointKeys(Keys[EndpointJudge]):
+    def settings(self, *, without: frozenset[str], path_as: Callable[[Path], str]) -> dict[str, Any]:
+        """Replies that were stored before there was an `api` keep their keys."""
+        return super().settings(without=without | {"api"} if self.judge.api == "chat" else without, path_as=path_as)
+
     def identity(self) -> dict[str, Any]:
         """The address is left out: it differs between a desk and CI, and may be private."""
         return {key: value for key, value in super().identity().items() if key != "base_url"}
@@ -169,4 +178,7 @@ def _plain_url(url: str) -> str:
     # Azure's portal gives the address with its api-version.
     if "@" in parts.netloc or parts.fragment or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
         raise ValueError("an address takes no password or query. Give those under 'api_key_env', 'headers' or 'query'.")
-    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()
+    path = parts.path.rstrip("/")
+    for api in APIS.values():
+        path = path.removesuffix(f"/{api.path}")
+    return parts._replace(path=path).geturl()

@@ -17,12 +17,16 @@ class Prices(Spec):
     input: NonNegativeFloat
     output: NonNegativeFloat
     cached_input: NonNegativeFloat | None = None
-    """By default the same as `input`."""
+    """For tokens that are read from the server's cache. By default the same as `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """For tokens that are written to it, in place of `input`. By default the same as `input`."""
 
     def cost_of(self, usage: Usage) -> float:
         cached_price = self.input if self.cached_input is None else self.cached_input
-        fresh = usage.input - usage.cached
-        return (fresh * self.input + usage.cached * cached_price + usage.output * self.output) / 1e6
+        write_price = self.input if self.cache_write is None else self.cache_write
+        fresh = usage.input - usage.cached - usage.cache_write
+        for_input = fresh * self.input + usage.cached * cached_price + usage.cache_write * write_price
+        return (for_input + usage.output * self.output) / 1e6
 
 
 def _prices_for_model(written: Any, info: ValidationInfo) -> Any:
@@ -41,6 +45,8 @@ class EndpointOptions(Judge):
     base_url: OneOrMore[str] = Field(min_length=1)
     """Such as http://127.0.0.1:8000/v1, or a list of replicas of one model."""
     model: str
+    api: Literal["chat", "responses", "messages"] = "chat"
+    """OpenAI's chat completions, OpenAI's Responses API, or Anthropic's Messages API."""
     api_key_env: str | None = None
     """The name of the environment variable that holds the key."""
     headers: dict[str, str] | None = None
@@ -68,7 +74,10 @@ class EndpointOptions(Judge):
     """For a million tokens. Or each model's name, to its prices."""
     check_prompt_tokens: bool = True
     """Whether it is an error when the server's count of tokens shows that it cut a prompt short."""
+    mark_shared_start: bool = True
+    """Whether the start that requests share is marked for the server's cache, under responses and messages."""
 
     operational = frozenset(
         {"api_key_env", "concurrency", "requests_per_minute", "timeout", "patience", "prices", "check_prompt_tokens"}
+        | {"mark_shared_start"}
     )

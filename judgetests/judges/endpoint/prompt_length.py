@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from judgetests.base.errors import JudgeError
+from judgetests.judges.endpoint.apis.api import Api
 from judgetests.prompts.requests import Request
 
 # Tokenizers split at spaces and punctuation first, though some keep "don't" whole.
@@ -21,6 +22,7 @@ _SHARE_ALLOWED, _TOKENS_ALLOWED = 0.1, 50
 # Ollama cuts a prompt to its context window, to a token less, or to half of it and two or three tokens.
 _ROUND_SIZES, _SMALLEST_WINDOW, _AROUND_A_WINDOW = (1024, 1000), 1024, range(-1, 4)
 _MORE_WORDS = " and more" * 8
+_LIMIT_FIELDS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 
 
 def fewest_tokens(text: str) -> float:
@@ -47,12 +49,12 @@ def may_fill_a_window(request: Request, counted: int) -> bool:
     return counted >= _SMALLEST_WINDOW and is_round and (bool(request.images) or most_tokens > counted)
 
 
-def lengthened(body: Mapping[str, Any]) -> dict[str, Any]:
-    """The same request with a few more words, asking for one token. Only a cut prompt gets the same count."""
-    *earlier, last = body["messages"]
-    more = _MORE_WORDS if isinstance(last["content"], str) else [{"type": "text", "text": _MORE_WORDS}]
-    limits = dict.fromkeys(body.keys() & {"max_tokens", "max_completion_tokens"}, 1)
-    return {**body, **limits, "messages": [*earlier, last | {"content": last["content"] + more}]}
+def lengthened(body: Mapping[str, Any], api: Api) -> dict[str, Any]:
+    """The same request with a few more words, asking for the shortest reply. Only a cut prompt gets the same count."""
+    *earlier, last = body[api.turns_field]
+    more = _MORE_WORDS if isinstance(last["content"], str) else [{"type": api.text_type, "text": _MORE_WORDS}]
+    limits = dict.fromkeys(body.keys() & _LIMIT_FIELDS, api.fewest_new_tokens)
+    return {**body, **limits, api.turns_field: [*earlier, last | {"content": last["content"] + more}]}
 
 
 def truncation_error(request: Request, counted: int, symptom: str) -> JudgeError:

@@ -1,19 +1,22 @@
 """Keeps every replica busy with requests that start alike, through failures, until all are answered or none is left."""
 
 import random
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from judgetests.base.errors import JudgeError
 from judgetests.evidence.replies import Reply
+from judgetests.judges.endpoint.bodies import BodyWriter, prefix_order
 from judgetests.judges.endpoint.connection import Connection
 from judgetests.judges.endpoint.credentials import Credentials
 from judgetests.judges.endpoint.failures import RetryableError
-from judgetests.judges.endpoint.messages import BodyWriter, prefix_order
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.pool import Lane, Pool
 from judgetests.judges.resources import Resources
+from judgetests.prompts.chat_formats import SharedStart
 from judgetests.prompts.requests import Request
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 4.0
@@ -32,6 +35,9 @@ class _Replica(Lane):
     """Since the last reply: when each failed attempt began, and its request."""
     suspects: set[int] = field(default_factory=set)
     """Requests that failed while others were still being answered."""
+    cached_starts: set[SharedStart] = field(default_factory=set)
+    start_locks: dict[SharedStart, threading.Lock] = field(default_factory=dict)
+    """Each is held by the request that is putting that start in the server's cache."""
 
 
 class ReplicaPool(Pool[_Replica]):
@@ -50,9 +56,10 @@ class ReplicaPool(Pool[_Replica]):
             raise self._outage_error()
         # Each replica gets one stretch of the sorted requests, so a prefix is computed on one replica only.
         order = sorted(range(len(requests)), key=lambda index: prefix_order(requests[index]))
-        replicas = [_Replica(Connection(judge, url, credentials, shared.remarks.append)) for url in living]
+        bodies = BodyWriter(judge)
+        replicas = [_Replica(Connection(judge, url, credentials, bodies, shared.remarks.append)) for url in living]
         super().__init__(replicas, order, judge.timeout)
-        self._bodies, self._next_start = BodyWriter(judge), 0.0
+        self._next_start = 0.0
 
     def replies(self) -> Iterator[tuple[int, Reply]]:
         try:
@@ -81,14 +88,20 @@ class ReplicaPool(Pool[_Replica]):
     def _work(self, lane: _Replica) -> None:
         backoff = FIRST_BACKOFF
         while (index := self._take(lane)) is not None:
-            if lane.stopped.wait(self._rate_limit_delay()):
-                return
-            request, started = self._requests[index], time.monotonic()
+            request = self._requests[index]
+            start = lane.connection.start_to_mark(request)
             try:
-                with self._asking(lane) as may_ask:
-                    if not may_ask:
+                with self._one_at_a_time_until_cached(lane, start):
+                    if lane.stopped.wait(self._rate_limit_delay()):
                         return
-                    self._deliver(lane, index, lane.connection.ask(self._bodies.write(request), request))
+                    started = time.monotonic()
+                    with self._asking(lane) as may_ask:
+                        if not may_ask:
+                            return
+                        reply = lane.connection.ask(request)
+                        if reply.usage or not lane.connection.start_to_mark(request):  # A refused prompt fills nothing.
+                            lane.cached_starts.add(start)
+                        self._deliver(lane, index, reply)
             except RetryableError as failure:
                 self._record_failure(lane, index, started, failure)
                 lane.stopped.wait(max(failure.wait, backoff * random.uniform(0.5, 1)))
@@ -96,6 +109,17 @@ class ReplicaPool(Pool[_Replica]):
                 self._put_back(lane, index)
             else:
                 backoff = FIRST_BACKOFF
+
+    @contextmanager
+    def _one_at_a_time_until_cached(self, replica: _Replica, start: SharedStart) -> Iterator[None]:
+        """A start can be read only once a reply to it has begun. Until then, each request pays to write it."""
+        with ExitStack() as held:
+            lock = replica.start_locks.setdefault(start, threading.Lock())
+            if start and lock.acquire(timeout=self._judge.timeout):
+                held.callback(lock.release)
+                if start in replica.cached_starts:
+                    held.close()
+            yield
 
     def _deliver(self, lane: _Replica, index: int, reply: Reply) -> None:
         with self._state:

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from benchmarks.stub_server import Response, completion
-from judgetests.judges.endpoint.completion import Completion
+from judgetests.evidence.replies import Usage
+from judgetests.judges.endpoint.apis.chat import ChatApi
 from judgetests.results.read import read_results
 from tests.judges.endpoint.served import echo, endpoint, prompt
 from tests.project import output
@@ -74,11 +75,13 @@ def counts(prompt, completion, total=None, cached=None, reasoning=None, **more):
         # The cache's tokens are counted beside the prompt's.
         (counts(100, 5, 145, cache_read_input_tokens=40), (140, 40, 5)),
         (counts(10, 5, 15, cached=900), (910, 900, 5)),
-        (counts(10, 5, 915, cache_creation_input_tokens=900), (910, 0, 5)),
+        (counts(10, 5, 915, cache_creation_input_tokens=900), (910, 0, 5, 900)),
+        # OpenAI counts its writes within the prompt's.
+        (counts(910, 5, 915, prompt_tokens_details={"cached_tokens": 8, "cache_write_tokens": 900}), (910, 8, 5, 900)),
     ],
 )
 def test_every_token_is_counted_once(usage, paid_for):
-    assert Completion.model_validate(completion("4", usage=usage).body).tokens == paid_for
+    assert ChatApi().read(completion("4", usage=usage).body, {}).usage == Usage(*paid_for)
 
 
 def test_thinking_that_is_only_in_the_total_is_priced(project, serve):

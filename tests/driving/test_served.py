@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from benchmarks.stub_server import Response, completion
+from benchmarks.stub_server import SAYING, Response, blocks_in, completion
 from judgetests.base.errors import SuiteError
 from judgetests.cli.schema import suite_schema
 from tests.driving.test_durations import plan, with_plans
@@ -41,6 +41,16 @@ def question(body):
 
 def forgives_progress(body):
     return completion("Yes, a car has stopped ahead." if "little progress" in question(body) else "No.")
+
+
+@pytest.mark.parametrize("api", ["responses", "messages"])
+def test_the_gate_asks_its_questions_in_any_api(project, keys, serve, api):
+    def forgiving(say):
+        return serve(lambda body: say("Yes." if "little progress" in blocks_in(body)[-1][1]["text"] else "No."))
+
+    over_chat = project.observe(**keys("gated_rules", forgiving(completion))).anchor
+    assert list(project.observe(**keys("gated_rules", forgiving(SAYING[api]), api=api)).anchor) == list(over_chat)
+    assert over_chat[0] == over_chat[1] > over_chat[2]
 
 
 def listing(**chances):

@@ -1,4 +1,4 @@
-from benchmarks.stub_server import completion
+from benchmarks.stub_server import blocks_in, completion
 
 
 def endpoint(*servers, **keys):
@@ -8,6 +8,11 @@ def endpoint(*servers, **keys):
 
 def prompt(body):
     return body["messages"][-1]["content"]
+
+
+def last_word(body):
+    """In any API."""
+    return blocks_in(body)[-1][1]["text"].split()[-1]
 
 
 def echo(body):

@@ -292,7 +292,7 @@ class QuestionWriter:
         stand_ins = {name: STAND_IN if cell and not is_blank(cell) else cell for name, cell in request.fields.items()}
         variables = template_variables(judge, item, replace(view, fields=stand_ins), ())
         variables["all_images"] = STAND_IN if request.images else ()
-        keys = self._roles or [key for key in ("system", "prompt") if key in self._templates]
+        keys = self._roles or (["system", "prompt"] if "system" in request.texts else ["prompt"])
         texts = [render_until_an_error(self._templates.get(key, ""), variables) for key in keys]
         return replace(request, shared_start=shared_start(request.turns, texts))
 

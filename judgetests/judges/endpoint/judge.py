@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import ValidationInfo, field_validator
@@ -14,14 +14,12 @@ from judgetests.base.errors import JudgeError
 from judgetests.data.images import Image
 from judgetests.evidence.replies import Reply, Usage
 from judgetests.judges.base import Judge, Metered, with_keys_from_the_environment
-from judgetests.judges.endpoint.apis import APIS
 from judgetests.judges.endpoint.credentials import (
     Credentials,
     needed_variables,
     require_no_written_secret,
     routing_values,
 )
-from judgetests.judges.endpoint.expected_usage import least_and_most
 from judgetests.judges.endpoint.options import EndpointOptions
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
@@ -30,6 +28,9 @@ from judgetests.prompts.shared_starts import tokens_by_area
 from judgetests.suite.fields import expand_variables
 from judgetests.tasks.reading_names import RERUN
 from judgetests.tasks.task import Task
+
+if TYPE_CHECKING:
+    from judgetests.judges.endpoint.apis.api import Api
 
 
 class EndpointJudge(EndpointOptions, Metered):
@@ -55,7 +56,7 @@ class EndpointJudge(EndpointOptions, Metered):
         return parameters or None
 
     def check(self, task: Task) -> None:
-        api = APIS[self.api]
+        api = _apis()[self.api]
         if reserved := [name for name in api.reserved_fields if name in self.options]:
             raise ValueError(f"'options' cannot set '{reserved[0]}'")
         if self.options.get("temperature") is not None:
@@ -77,7 +78,7 @@ class EndpointJudge(EndpointOptions, Metered):
     @property
     def _api_key_variable(self) -> str | None:
         """The variable that holds the API key. There is a default only for the address of the API's own maker."""
-        api = APIS[self.api]
+        api = _apis()[self.api]
         is_signed = self.api_key_env or any(name.lower() in api.key_headers for name in self.headers or ())
         with suppress(JudgeError):  # An address that is not set is reported when the judge is asked.
             if not is_signed and all(f"{url}/".startswith(api.home) for url in self.urls()):
@@ -97,7 +98,7 @@ class EndpointJudge(EndpointOptions, Metered):
 
     @property
     def needs_shared_start(self) -> bool:
-        return self.mark_shared_start and APIS[self.api].fewest_cached_tokens is not None
+        return self.mark_shared_start and _apis()[self.api].fewest_cached_tokens is not None
 
     def key_maker(self) -> Keys[Any]:
         return EndpointKeys(self)
@@ -112,6 +113,8 @@ class EndpointJudge(EndpointOptions, Metered):
         return self.prices.cost_of(usage) if self.prices else None
 
     def expected_usage(self, requests: Sequence[Request]) -> tuple[Usage, Usage]:
+        from judgetests.judges.endpoint.expected_usage import least_and_most
+
         return least_and_most(self, requests)
 
     def answer(self, requests: Sequence[Request], loaded: Resources) -> Iterable[tuple[int, Reply]]:
@@ -170,6 +173,13 @@ class EndpointKeys(Keys[EndpointJudge]):
         return self.shown(request), seed, how_to_find_verdict
 
 
+def _apis() -> dict[str, "Api"]:
+    """Imported late, since every run imports this module, and most have no endpoint."""
+    from judgetests.judges.endpoint.apis import APIS
+
+    return APIS
+
+
 def _plain_url(url: str) -> str:
     """No message quotes the URL, which might hold a secret."""
     parts = urlsplit(url.strip())
@@ -179,6 +189,6 @@ def _plain_url(url: str) -> str:
     if "@" in parts.netloc or parts.fragment or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
         raise ValueError("an address takes no password or query. Give those under 'api_key_env', 'headers' or 'query'.")
     path = parts.path.rstrip("/")
-    for api in APIS.values():
+    for api in _apis().values():
         path = path.removesuffix(f"/{api.path}")
     return parts._replace(path=path).geturl()

@@ -284,12 +284,13 @@ def test_a_model_that_refuses_the_mark_is_asked_without_it(workbench, serve, wor
     ("api", "usage"),
     [
         ("messages", {"input_tokens": 10, "cache_read_input_tokens": 3000}),
+        ("messages", {"input_tokens": 10, "cache_read_input_tokens": 3000, "cache_creation_input_tokens": 0}),
         ("responses", {"input_tokens": 3010, "input_tokens_details": {"cached_tokens": 3000}}),
         ("responses", {"input_tokens": 3010, "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0}}),
     ],
 )
 def test_no_verdict_rests_on_a_split_prompt_where_the_server_ignores_the_mark(workbench, serve, api, usage):
-    server = serve(lambda body: SAYING[api]("1" if marked_text(body) else "4", usage=usage))
+    server = serve(lambda body: SAYING[api]("1" if marked_text(body) else "4", id="chatcmpl-1", usage=usage))
     collector = workbench.collector(judge=claude(server, api=api))
     assert set(collector.collect().seen.anchor) == {4}
     assert (len(server.bodies), collector.take_work().input_tokens) == (21, 21 * 3010)

@@ -45,10 +45,17 @@ class _Usage(BaseModel):
 
 
 class _Message(BaseModel):
+    id: str | None = None
     content: list[_Block]
     stop_reason: str | None = None
     stop_details: _StopDetails | None = None
     usage: _Usage | None = None
+
+    @property
+    def shows_a_mark_at_work(self) -> bool:
+        """Anthropic may count 0 writes. So does vLLM, which knows no marks, and answers with a chat completion's id."""
+        written = self.usage.cache_creation_input_tokens if self.usage else None
+        return bool(written) or (written == 0 and not (self.id or "").startswith("chatcmpl"))
 
 
 class MessagesApi(Api):
@@ -77,6 +84,5 @@ class MessagesApi(Api):
             problem=problem,
             cut_off=cut_off,
             usage=usage.paid_for,
-            # The count is 0 for a start that is too short for this model.
-            heeds_marks=usage.cache_creation_input_tokens is not None,
+            heeds_marks=message.shows_a_mark_at_work,
         )

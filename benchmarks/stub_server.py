@@ -96,7 +96,7 @@ class AnthropicBilling:
 
     def __init__(self, say: Callable[[Any], str], *, minimum: int = 1024, seconds_to_begin: float = 0.02) -> None:
         self._say, self._minimum, self._seconds_to_begin = say, minimum, seconds_to_begin
-        self._entries: set[str] = set()
+        self._entries: set[tuple[str, str]] = set()
         self._charges: list[float] = []
         self.writes = 0
 
@@ -113,9 +113,9 @@ class AnthropicBilling:
             prompt += f"[{role}]{block.get('text') or block['source']['data']}"
             marked = prompt if "cache_control" in block else marked
         cacheable = len(marked) // 4 if len(marked) // 4 >= self._minimum else 0
-        read, written = (cacheable, 0) if marked in self._entries else (0, cacheable)
+        read, written = (cacheable, 0) if (body["model"], marked) in self._entries else (0, cacheable)
         time.sleep(self._seconds_to_begin)
-        self._entries.add(marked)
+        self._entries.add((body["model"], marked))
         self.writes += bool(written)
         fresh, output = len(prompt) // 4 - cacheable, 5
         at_the_input_price = fresh + written * self.WRITE_FACTOR + read * self.READ_FACTOR

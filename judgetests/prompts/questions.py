@@ -297,11 +297,10 @@ class QuestionWriter:
 
     def _with_shared_start(self, request: Request, item: Item, view: View) -> Request:
         """It comes from the templates alone, so it is the same whichever other requests are made."""
-        judge = self.evaluation.judge
-        if not (judge.needs_shared_start and self._templates):
+        if not (self.evaluation.judge.needs_shared_start and self._templates):
             return request
         stand_ins = {name: STAND_IN if cell and not is_blank(cell) else cell for name, cell in request.fields.items()}
-        variables = template_variables(judge, item, replace(view, fields=stand_ins), ())
+        variables = self._variables(item, replace(view, fields=stand_ins), ())
         variables["all_images"] = STAND_IN if request.images else ()
         keys = self._roles or (["system", "prompt"] if "system" in request.texts else ["prompt"])
         texts = [render_until_an_error(self._templates.get(key, ""), variables) for key in keys]

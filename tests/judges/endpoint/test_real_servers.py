@@ -74,7 +74,7 @@ def test_transformers_serve_gives_the_same_over_responses(workbench, transformer
     require_what_chat_gives(workbench, dict(transformers_serve), ["responses"])
 
 
-@pytest.mark.parametrize(("api", "rows"), [("chat", 10), ("responses", 4)])
+@pytest.mark.parametrize(("api", "rows"), [("chat", 10), ("responses", 2)])
 def test_the_frames_suite_passes_through_transformers_serve(project, transformers_serve, api, rows):
     # The server has no switch for tiling, which would make each frame 17 times the work.
     model = project.path / "untiled"

@@ -172,33 +172,39 @@ def _holds_labels(cells: Iterable[object], evaluation: Evaluation) -> bool:
     return 2 * sum(any(task.read_gold(cell) is not None for task in tasks) for cell in filled) > len(filled)
 
 
-def _unused_name(folder: Path) -> str:
-    """A second round's labels must not replace the first's."""
+def _unused_name(folder: Path, dataset: DatasetSpec) -> str:
+    """A second round's labels must not replace the first's, in whichever folder those are."""
+    joined = {entry.path.name for entry in dataset.join}
     names = itertools.chain(["labels.csv"], (f"labels-{number}.csv" for number in itertools.count(2)))
-    return next(name for name in names if not (folder / name).exists())
+    return next(name for name in names if name not in joined and not (folder / name).exists())
 
 
 def _how_to_join(evaluation: Evaluation, other_file: Path | None) -> tuple[str, str, str]:
     """The name to save the labels under, a sentence on what to do with them, and the lines for the suite."""
     folder, dataset, name = evaluation.suite_path.parent, evaluation.dataset, evaluation.dataset_name
     awaited = [entry.path for entry in dataset.join if entry.is_missing and entry.path.suffix == ".csv"]
-    labels = awaited[0] if awaited and not other_file else folder / _unused_name(folder)
-    keys: dict[str, object] = {"join": [{"path": _relative(labels, folder), "by": "id"}], "unlabelled": "skip"}
+    labels = awaited[0] if awaited and not other_file else folder / _unused_name(folder, dataset)
+    entry = {"path": _relative(labels, folder), "by": "id"}
+    keys: dict[str, object] = {"join": [entry], "unlabelled": "skip"}
     if other_file:
         keys = {"path": _relative(other_file, folder)} | keys
         action = f"copy its dataset '{name}' under a new name, and give the copy these keys"
     elif labels in awaited:
         action = f"see that its dataset '{name}' has these keys"
+    elif dataset.join:
+        action = f"add this entry to the end of 'join' in its dataset '{name}'"
+        action += "" if dataset.unlabelled == "skip" else ", and give that dataset unlabelled: skip"
+        keys = {}
     else:
-        action = f"add this to its dataset '{name}'" + (", after the other entries of 'join'" if dataset.join else "")
-    lines = (_as_yaml(key, value) for key, value in keys.items())
+        action = f"add this to its dataset '{name}'"
+    lines = [f"{key}: {_as_yaml(value)}" for key, value in keys.items()] or [_as_yaml(entry)]
     advice = f"Save the labels as {short_path(labels)}. Then, in {short_path(evaluation.suite_path)}, {action}:"
     return labels.name, advice, "\n".join(lines)
 
 
-def _as_yaml(key: str, value: object) -> str:
-    mapping = yaml.safe_dump({key: value}, default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf)
-    return mapping.strip().removeprefix("{").removesuffix("}")
+def _as_yaml(value: object) -> str:
+    in_a_list = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf)
+    return in_a_list.strip()[1:-1]
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -1,7 +1,7 @@
 """Collects the evidence of one evaluation. Each reading is taken when a test first needs it, and once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -86,6 +86,14 @@ class Collector(ABC):
         )
         return self._evidence
 
+    def keep_sealed(self, ids: Set[str]) -> None:
+        """Treats these items as sealed too, unless that would leave none open."""
+        known = self.evidence_so_far()
+        items = [replace(item, is_sealed=True) if item.id in ids else item for item in known.items]
+        sealed = np.array([item.is_sealed for item in items])
+        if not sealed.all():
+            self._evidence = replace(known, items=items, seen=replace(known.seen, sealed=sealed))
+
     def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
         """The evidence with the anchor and these perturbations. The judge is asked for whichever are still missing."""
         known = self.evidence_so_far()
@@ -102,7 +110,7 @@ class Collector(ABC):
             borrowed = ([*images_in(dict(lenders[item.id].fields))] for item in self.items)
             seen = replace(seen, borrowed=np.array([digest(images)[:8] for images in borrowed]))
         self._evidence = Evidence(
-            seen, self.perturbations, self.items, readings, self.identity(), self.environment(), repeats
+            seen, self.perturbations, known.items, readings, self.identity(), self.environment(), repeats
         )
         return self._evidence
 

@@ -1,9 +1,11 @@
 """Gets replies: from the store where it has them, and from the judge where not."""
 
+import io
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -87,11 +89,15 @@ class ReplyCache:
 
     @contextmanager
     def withholding_errors(self) -> Iterator[None]:
-        """For requests on sealed items. The words of a failure go to a file, and to no terminal or report."""
+        """For requests on sealed items. The words of a failure go to a file, and to no terminal or report.
+
+        What the judge prints or warns of is dropped.
+        """
         path, outages = self.store.folder / "sealed-error.txt", self.loaded.outages
         earlier = set(outages)
         try:
-            yield
+            with warnings.catch_warnings(record=True), redirect_stdout(io.StringIO()):
+                yield
         except JudgeError as error:
             write_to_cache(path, str(error).encode(errors="replace"))
             raise JudgeError(

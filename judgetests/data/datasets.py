@@ -97,7 +97,9 @@ def load_for_criteria(
             for row in kept:
                 maker.draft(row, ())
     drafts = sorted(map(maker.draft, kept, labels), key=attrgetter("id"))
-    require_both_parts(layout, [draft.is_sealed for draft in drafts])
+    require_both_parts(
+        layout, [draft.is_sealed for draft in drafts], has_unlabelled_rows=len(kept) < len(reshaped.rows)
+    )
     columns = tuple(sorted(set[str]().union(*map(attrgetter("fields"), drafts))))
     replayed = {*map(column_key, spec.replayed)} - {*layout.shown_sources, *layout.renamed}
     incidental = frozenset(name for name in columns if name in replayed or _PANDAS_INDEX.fullmatch(name))

@@ -24,12 +24,14 @@ def _place_of(cluster: str) -> float:
     return int(digest("sealed", cluster)[:8], 16) / 16**8
 
 
-def require_both_parts(layout: Layout, are_sealed: Sequence[bool]) -> None:
+def require_both_parts(layout: Layout, are_sealed: Sequence[bool], *, has_unlabelled_rows: bool) -> None:
     spec = layout.spec
     if spec.sealed is None or 0 < sum(are_sealed) < len(are_sealed):
         return
     advice = "Check its values" if isinstance(spec.sealed, dict) else "Change the share, or add clusters"
+    if has_unlabelled_rows:
+        advice = "Label more of its rows, as with: judgetests label SUITE FILE --sealed"
     raise DataError(
         f"{short_path(spec.path)}: 'sealed' takes {'all' if any(are_sealed) else 'none'} of its {len(are_sealed):,} "
-        f"items, and both a sealed and an open part are needed. {advice}."
+        f"{'labelled ' if has_unlabelled_rows else ''}items, and both a sealed and an open part are needed. {advice}."
     )

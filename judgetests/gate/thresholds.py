@@ -49,7 +49,7 @@ class ThresholdRule(Rule):
         raters = _against_raters(self.check, measurer) if outcome.measurement and outcome.measurement.n else None
         beside_raters = [*raters.cautions(), *raters.in_words()] if raters else []
         if outcome.result == "met" or outcome.measurement is None:
-            notes = tuple(map(Note, beside_raters[:1]))
+            notes = tuple(map(Note, [*beside_raters[:1], *self._miss_on_open_items(outcome.on_open_items)]))
             return self.with_proof(replace(outcome, notes=notes), measurer)
         details = (*beside_raters, *_explain(outcome.measurement, measurer))
         against, counted = _counted_against(self.check.threshold, outcome.measurement, measurer)
@@ -57,6 +57,14 @@ class ThresholdRule(Rule):
             against, _ = _counted_against(self.check.threshold, replace(outcome.measurement, part="open"), measurer)
         outcome = replace(outcome, details=details, against=against, counted=counted)
         return self._blaming_new_items(outcome, measurer) or outcome
+
+    def _miss_on_open_items(self, measured: Measurement | None) -> list[str]:
+        threshold = self.check.threshold
+        missed = measured and shortfall(threshold.min, threshold.max, measured.value, measured.value)
+        if not (measured and missed):
+            return []
+        on_open = f"on the {count(measured.n, 'open item')} it is {missed.shown}, {missed.beyond}"
+        return [f"Only the sealed items decide this, and {on_open}."]
 
     def _blaming_new_items(self, outcome: Outcome, measurer: Measurer) -> Outcome | None:
         """An outcome that names the new items as the cause, if the threshold is met without them."""
@@ -106,8 +114,10 @@ def _is_on_anchors_against_gold(check: ThresholdCheck, measurer: Measurer) -> bo
 
 def check_threshold(check: ThresholdCheck, measurer: Measurer) -> Outcome:
     threshold = check.threshold
-    subject = replace(Subject.from_scope(check.metric, threshold), part=measurer.thresholded_part)
-    slices = (replace(subject, slice=name) for name in measurer.slices_in(threshold))
+    subject, parts = Subject.from_scope(check.metric, threshold), [measurer.thresholded_part]
+    if measurer.thresholded_part and measurer.metrics[check.metric].counts_invalid:
+        parts.append(None)  # An invalid reply on an open item is no less of a failure to measure.
+    slices = (replace(subject, slice=name, part=part) for part in parts for name in measurer.slices_in(threshold))
     measured = [measurer.measure(each) for sliced in slices for each in measurer.by_class(sliced)]
     worst = _worst(threshold, measured)
     others = [each for each in measured if each is not worst and _compare(threshold, each)[0] != "met"]

@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from judgetests.base.hashing import digest
@@ -28,6 +29,15 @@ def source_digest(code: Any) -> str | None:
             if "site-packages" not in path.parts:
                 waiting += _imported_files(tree, path, roots)
     return digest(sorted(sources.values()))[:16]
+
+
+def texts_of_several_lines(module: ModuleType) -> list[str]:
+    """Those written anywhere in a module's file, such as in a list of messages."""
+    path = Path(getattr(module, "__file__", None) or "")
+    if path.suffix != ".py" or not path.is_file():
+        return []
+    constants = (node.value for node in ast.walk(ast.parse(path.read_bytes(), path)) if isinstance(node, ast.Constant))
+    return [text for text in constants if isinstance(text, str) and "\n" in text.strip()]
 
 
 def _search_roots(package: str, importer: Path, roots: set[Path]) -> set[Path]:

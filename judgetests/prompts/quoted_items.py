@@ -1,5 +1,6 @@
 """Finds items that a judge's fixed prompt quotes. A judge that has been told the answers cannot be tested on them."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,6 +14,7 @@ from judgetests.data.layout import ROLES
 SHORTEST, LONGEST = 20, 80
 """In letters and digits. A shorter text could be there by chance, and a longer one is known by either of its ends."""
 _NOT_A_LETTER = re.compile(r"\\[nrt]|[\W_]")
+_JSON_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+")
 
 
 def refuse_quoted_items(fixed_texts: Iterable[str], items: Sequence[Item]) -> None:
@@ -20,12 +22,10 @@ def refuse_quoted_items(fixed_texts: Iterable[str], items: Sequence[Item]) -> No
     if not quoted:
         return
     sealed = sum(item.is_sealed for item in quoted)
-    names = [
-        some([item.id for item in quoted if not item.is_sealed], 30),
-        count(sealed, "sealed item") if sealed else "",
-    ]
+    names = some([item.id for item in quoted if not item.is_sealed], 30)
+    which = f": {names}" + (f" and {count(sealed, 'sealed item')}" if sealed else "") if names else ", among the sealed"
     raise DataError(
-        f"its prompt quotes {count(len(quoted), 'item')} that it is tested on: {' and '.join(filter(None, names))}. "
+        f"its prompt quotes {count(len(quoted), 'item')} that it is tested on{which}. "
         "It would be graded on answers that it was given. Take those items out of the prompt, or out of the dataset."
     )
 
@@ -71,4 +71,5 @@ def texts_in(value: object) -> Iterator[str]:
 
 def _letters(text: str) -> bytes:
     """Without case, spaces and quotes. It is in bytes, since a few Chinese characters say as much as many letters."""
+    text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
     return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text)).casefold().encode(errors="ignore")

@@ -143,7 +143,7 @@ class _ItemList:
         """The items that a perturbation moved. `moves` has each distinct move once, and `moveAt` says whose it is."""
         seen, key = self._section.seen, moved_by(perturbation)
         rows = np.flatnonzero(distances.max(axis=1) > 0)
-        meaning = f"The verdict under {perturbation} is another, or is invalid."
+        meaning = f"Under {perturbation}, the verdict changed or the reply was invalid."
         group = Group(key, rows, f"{count(len(rows), seen.task.noun)} {key}", meaning, sort=key)
         listed = rows[self._positions[rows] < self.listed]
         distinct: dict[tuple[float, str, str], int] = {}

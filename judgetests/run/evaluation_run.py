@@ -83,6 +83,7 @@ class EvaluationRun(RuleEvidence):
         """
         if not self._has_collected:
             self._has_collected = True
+            self._keep_the_baselines_seals()
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
                 self.collector.collect(self.readings_for([rule, *others]))
         self.take_readings_for(rule)
@@ -122,6 +123,12 @@ class EvaluationRun(RuleEvidence):
         if self._has_collected_for_the_guard and self._second_question_run:
             work += self._second_question_run.take_work()
         return record.model_copy(update=dict(work))
+
+    def _keep_the_baselines_seals(self) -> None:
+        """A new id or cluster deals an item again. What was shown cannot be unseen, so that waits for an update."""
+        with suppress(JudgetestsError):  # The guard's own test reports it.
+            if not self._context.is_updating and (changes := self.guard.since_update) and changes.unsealed:
+                self.collector.keep_sealed(set(changes.unsealed))
 
     def _collect_on_other_items(self, rule: GuardRule) -> None:
         if self._second_question_run:

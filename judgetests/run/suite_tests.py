@@ -160,7 +160,7 @@ class CheckTest(SuiteTest):
         return _with_baseline_written(outcome, self.run.evaluation.baseline_path)
 
     def conclude(self, outcome: Outcome, *, xfail: bool = False, excused: bool = True) -> CheckRecord:
-        if outcome.against and self.run.evaluation.dataset.sealed:
+        if outcome.against and self.run.measurer.thresholded_part:
             shown = set(self.run.measurer.evidence.open_part.seen.ids.tolist())
             outcome = replace(outcome, against=tuple(key for key in outcome.against if key in shown))
         record = super().conclude(outcome, xfail=xfail, excused=excused)

@@ -32,7 +32,7 @@ def test_the_loop_ends_with_a_better_prompt(tmp_path, serve):
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("id", "gold"), *((f"q{n}", truth(n)) for n in range(200))])
     reader.follow([record, quick_look])
-    (tmp_path / "tune.py").write_text(optimiser[2])
+    (tmp_path / "tune.py").write_text(optimiser[2].replace("prompts = [", 'prompts = ["{% if", '))
     reader.run("python tune.py")
     assert "correct" in (tmp_path / "suites/prompt.j2").read_text()
 

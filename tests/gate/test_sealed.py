@@ -41,9 +41,10 @@ def sealed(project):
     verdicts(project)
     project.function(
         """
-        import json
+        import json, warnings
         if os.path.exists('chatty'):
             print('Judging', request['candidate'])
+            warnings.warn(request['candidate'])
         score = json.load(open('verdicts.json'))[request.item_id]
         if os.path.exists('crash') and request.item_id == 'hush007':
             raise ValueError(request.prompt)
@@ -64,6 +65,7 @@ def git(*arguments):
     subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *arguments], check=True)
 
 
+@pytest.mark.filterwarnings("ignore:plain")
 def test_no_output_of_any_command_tells_of_a_sealed_item(sealed, capsys):
     outputs = {}
 
@@ -114,6 +116,7 @@ def test_no_output_of_any_command_tells_of_a_sealed_item(sealed, capsys):
     for trouble in ("crash", "mumble", "chatty"):
         sealed.write(trouble, "")
         run(trouble)
+        command("estimate", "suite.yaml", "items.jsonl", "--width", str(len(trouble) / 10))
         (sealed.path / trouble).unlink()
     assert {name: re.findall(r".{0,60}hush.{0,30}", text)[:1] for name, text in outputs.items() if "hush" in text} == {}
     assert all("plain000text" in outputs[name] for name in ("worse", "quick look", "show suite.yaml", "mumble"))
@@ -210,6 +213,50 @@ def test_moving_the_missed_items_out_of_the_sealed_part_rescues_no_judge(sealed)
     verdicts(sealed, wrong_on_sealed=4)
     sealed.write("items.jsonl", (sealed.path / "items.jsonl").read_text().replace('"test"', '"train"', 4))
     assert "by the base's checks and data, the judge fails accuracy: 0.93" in output(sealed.run())
+
+
+def test_items_that_were_open_show_no_gain_once_they_are_sealed(sealed):
+    keys = {"regression": {}, "thresholds": {"accuracy": {"min": 0.3}}}
+    verdicts(sealed, wrong_on_open=30)
+    suite(sealed, {"sealed": 0.1}, **keys)
+    sealed.run("--judge-update-baseline")
+    verdicts(sealed)  # It has learnt the items by heart.
+    suite(sealed, {"sealed": 0.8}, **keys)
+    runs = [output(sealed.run("-v", *flags)) for flags in ([], ["--judge-update-baseline"], [])]
+    assert re.search(r"No gain can be shown, as \d+ sealed items were open in the baseline", runs[0])
+    assert "gains are counted from today's verdicts" in runs[1]
+    assert "May merge" in runs[2]
+    assert [text for text in runs if re.search("[Bb]etter than the baseline|clearly better", text)] == []
+
+
+@pytest.mark.parametrize("dataset", [{"sealed": None}, {"sealed": 0.3}])
+def test_what_the_baseline_has_as_sealed_is_not_shown_until_it_is_updated(sealed, dataset):
+    suite(sealed, regression={})
+    sealed.run("--judge-update-baseline")
+    suite(sealed, dataset, regression={})
+    assert sealed.run().ret == 1
+    assert not re.search(r"hush\d+(text|reply)", (sealed.path / "reports/results.json").read_text())
+    assert sealed.run("--judge-update-baseline", "--judge-accept-regression=meant").ret == 0
+    assert sealed.run().ret == 0
+    assert re.search(r"hush\d+text", (sealed.path / "reports/results.json").read_text())
+
+
+def test_invalid_replies_on_the_open_items_fail(sealed):
+    sealed.function("return request['kind'] if request['split'] == 'train' else 3")
+    sealed.suite(dataset=SEALED)
+    assert "0.50 is above the maximum 0.05" in output(sealed.run())
+
+
+def test_a_miss_on_the_open_items_is_said_beside_the_pass(sealed):
+    verdicts(sealed, wrong_on_open=30)
+    suite(sealed)
+    assert "on the 60 open items it is 0.50, below the minimum 0.80" in output(sealed.run())
+
+
+def test_a_sealed_part_without_labels_asks_for_labels(sealed):
+    sealed.rows("items.jsonl", [row | {"gold": None} if row["split"] == "test" else row for row in rows()])
+    with pytest.raises(DataError, match=r"none of its 60 labelled items.* label SUITE FILE --sealed"):
+        _ = sealed.collector(dataset=SEALED | {"unlabelled": "skip"}).items
 
 
 def test_a_share_takes_whole_clusters_and_no_other_row_or_seed_moves_them(project):

@@ -35,6 +35,7 @@ def found(prompt, *candidates):
         (f"{LONG[:200]}... is a 2", LONG),
         (f"...{LONG[-200:]} is a 2", LONG),
         ("例如前方车辆正在减速让行。", "前方车辆正在减速让行。"),
+        (json.dumps("前方车辆正在减速让行。"), "前方车辆正在减速让行。"),
         ("user: Why has the bus stopped here?", [{"role": "user", "content": "Why has the bus stopped here?"}]),
     ],
 )
@@ -62,6 +63,7 @@ def test_short_and_repeated_texts_do_not_count_but_a_copied_row_does():
         {"options": {"examples": ROWS[3:5]}},
         {"depends_on": "*.txt"},
         {"function": "pasted.py:judge"},
+        {"function": "listed.py:judge"},
     ],
     ids=lambda judge: next(iter(judge)),
 )
@@ -69,6 +71,7 @@ def test_it_is_an_error_wherever_the_prompt_is_kept(project, judge):
     project.rows("items.jsonl", ROWS)
     project.write("prompt.txt", PASTED)
     project.write("pasted.py", f"PROMPT = {PASTED!r}\n\ndef judge(request):\n    return len(PROMPT) % 5 + 1")
+    project.write("listed.py", f"TURNS = [{{'content': {PASTED!r}}}]\n\ndef judge(request):\n    return len(TURNS)")
     project.suite(judge=judge)
     result = project.run()
     result.assert_outcomes(errors=2)

@@ -272,3 +272,24 @@ def test_corrections_belong_to_a_dataset_and_lapse_if_the_item_changes(project, 
         project.run()
         page.reload()
         assert page.locator("#corrections button").count() == corrections
+
+
+def test_corrections_that_a_quick_look_does_not_show_are_counted_and_kept(project, open_report):
+    project.rows("items.jsonl", [row | {"gold": 1, "guess": 2} for row in UNLABELLED[:4]])
+    project.suite()
+    project.run()
+    page = open_report("#items")
+    for card in page.locator("#cards .item").all():
+        card.evaluate("card => card.open = true")
+        card.get_by_role("button", name="2", exact=True).click()
+    for flags, said in ((["--judge-limit=1"], "Save 1 correction.*3 other items"), ([], "Save 4 corrections$")):
+        project.run(*flags)
+        page.reload()
+        assert re.match(said, page.text_content("#corrections"))
+
+
+def test_a_second_round_is_saved_under_another_name_wherever_the_first_is(project, label):
+    project.rows("items.jsonl", UNLABELLED[:4])
+    project.write("first/labels.csv", "id,gold\ni000,1\n")
+    project.suite(dataset={"join": [{"path": "first/labels.csv", "by": "id"}], "unlabelled": "skip"})
+    assert label().endswith("to the end of 'join' in its dataset 'd':\n\n{path: labels-2.csv, by: id}\n")

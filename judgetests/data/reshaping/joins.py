@@ -140,7 +140,8 @@ def _refuse_lost_rows(file: JoinedFile, unmatched: Sequence[JoinedRow], *, has_m
         others = f", nor that of {count(len(lost) - 1, 'other row')} here" if lost[1:] else ""
         raise lost[0].place.error(
             f"no row of {short_path(file.layout.spec.path)} has {_described(lost[0].keys[0], file)}{others}. "
-            "Correct the key. If the item is gone, delete this row, or give the entry of 'join' unmatched: skip"
+            "Correct the key, which a spreadsheet may have rewritten as a number or a date. "
+            "If the item is gone, delete this row, or give the entry of 'join' unmatched: skip"
         )
 
 

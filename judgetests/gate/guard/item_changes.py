@@ -74,6 +74,13 @@ class ItemChanges(ItemMatching):
         return sorted([*self._ids_where(old.must_pass & ~new.must_pass), *gone.tolist()])
 
     @cached_property
+    def unsealed(self) -> list[str]:
+        old, new = self._shared
+        if old.sealed is None:
+            return []
+        return self._ids_where(old.sealed if new.sealed is None else old.sealed & ~new.sealed)
+
+    @cached_property
     def regrouped(self) -> list[str]:
         """The items that are in another cluster, system or slice, whatever its name, or are no longer sealed."""
         (old, new), evaluation = self._shared, self.evaluation
@@ -83,7 +90,8 @@ class ItemChanges(ItemMatching):
             groupings.append((old.clusters, new.clusters))
         if "system" in grouped_by and old.systems is not None and new.systems is not None:
             groupings.append((old.systems, new.systems))
-        unsealed = np.zeros(len(new), bool) if old.sealed is None or new.sealed is None else old.sealed & ~new.sealed
+        # If none is sealed any more, that is a change of the checks.
+        unsealed = np.isin(new.ids, [] if new.sealed is None else self.unsealed)
         return self._ids_where(np.any([unsealed, *(_has_changed_group(*sides) for sides in groupings)], axis=0))
 
     @cached_property

@@ -39,6 +39,8 @@ class Comparison:
     """Further readings of the shared items: the baseline's, and today's."""
     share_of_alpha: float = 1.0
     """A run that tests again after each repeat spends a part of alpha on each stage."""
+    newly_sealed: int = 0
+    """How many of the sealed items were open when the baseline was recorded."""
 
     @classmethod
     def against(
@@ -46,10 +48,11 @@ class Comparison:
     ) -> "Comparison":
         """Compares on today's gold. Edited items count too, or they would be unguarded until the next update."""
         overlap = Overlap.between(baseline.reference, today, with_changed=True)
+        newly_sealed = _count_newly_sealed(baseline.observations, today)
         if baseline.reference is baseline.observations:
-            return cls(check, measurer, overlap, baseline.calibration)
+            return cls(check, measurer, overlap, baseline.calibration, newly_sealed=newly_sealed)
         newest_overlap = Overlap.between(baseline.observations, today, with_changed=True)
-        return cls(check, measurer, overlap, baseline.calibration, newest_overlap)
+        return cls(check, measurer, overlap, baseline.calibration, newest_overlap, newly_sealed=newly_sealed)
 
     def with_equal_repeats(self, old: Sequence[Observations], new: Sequence[Observations]) -> "Comparison":
         """Adds as many repeats as both sides have. The first entry of each list is in the comparison already."""
@@ -148,6 +151,8 @@ class Comparison:
     @property
     def targets_for_a_gain(self) -> list[Target]:
         """A judge may have been tuned on the open items, so only the sealed ones can show that it is better."""
+        if self.newly_sealed:
+            return []
         return [target for target in self.targets if target.only_sealed or self.overlap.after.sealed is None]
 
     def significant_gains(self, alpha: float) -> list[str]:
@@ -326,6 +331,13 @@ def varying_items(readings: Sequence[Observations]) -> Mask:
     """A mask of the items on which these readings are not all alike."""
     first, *others = readings
     return np.asarray(np.any([np.zeros(len(first), bool), *(differing(first, other) for other in others)], axis=0))
+
+
+def _count_newly_sealed(old: Observations, today: Observations) -> int:
+    if today.sealed is None:
+        return 0
+    was_open = old.ids if old.sealed is None else old.in_part("open").ids
+    return int(np.isin(today.ids[today.sealed], was_open).sum())
 
 
 def _shaped_like(template: Observations, seen: Observations) -> Observations:

@@ -36,6 +36,10 @@ class RegressionNotes:
         ]
         if comparison.worse or not gained:
             return []
+        if comparison.newly_sealed:
+            were_open = count(comparison.newly_sealed, "sealed item was", "sealed items were")
+            text = f"No gain can be shown, as {were_open} open in the baseline. To start afresh: {self.update_command}"
+            return [Note(text)] if self._has_judge_changed else []
         significant = comparison.significant_gains(comparison.check.alpha)
         if not significant:
             on_sealed = [target.name for target in comparison.targets if target.only_sealed]

@@ -55,6 +55,17 @@ def is_better(comparison: Comparison, *, judge_changed: bool) -> bool:
     return bool(comparison.significant_gains(alpha))
 
 
+def may_move(comparison: Comparison, *, judge_changed: bool) -> bool:
+    """Whether today's verdicts become the reference without a reason.
+
+    A gain on items that were open until now must enter it, or the next run would take that gain for a real one.
+    """
+    if not (comparison.newly_sealed and judge_changed):
+        return is_better(comparison, judge_changed=judge_changed)
+    has_gained = any(pair.drop < -1e-12 for pair in comparison.pairs.values())
+    return has_gained and not any(map(comparison.dropped, comparison.targets))
+
+
 def may_gain_readings(comparison: Comparison, *, judge_changed: bool) -> bool:
     """Whether today's further readings can join the reference, which those of a worse judge would lower.
 

@@ -19,6 +19,7 @@ from judgetests.tasks.reading_names import ANCHOR
 
 REFERENCE_STAYS = "Runs are still compared with the earlier verdicts, since the judge is not clearly better."
 REFERENCE_MOVES = "The judge is clearly better, so runs are now compared with today's verdicts."
+REFERENCE_RESTARTS = "Items that were open are now sealed, so gains are counted from today's verdicts."
 
 
 class Proposal(NamedTuple):
@@ -89,10 +90,10 @@ class BaselineUpdater:
             return Proposal(run_readings.taken)
         if not reference.is_on_the_same_scale(self.old.reference, run_readings.first):
             return Proposal(run_readings.taken)
-        if len(run_readings.taken) == run_readings.max_readings and reference.is_better(
+        if len(run_readings.taken) == run_readings.max_readings and reference.may_move(
             comparison, judge_changed=self.is_another_judge
         ):
-            return Proposal(run_readings.taken, [REFERENCE_MOVES])
+            return Proposal(run_readings.taken, [REFERENCE_RESTARTS if comparison.newly_sealed else REFERENCE_MOVES])
         taken = self._every_reading(run_readings, on_unrecorded_items)
         still_valid = self.old.without(self.unrecorded).references
         references, further = [*map(reference.with_reference_verdicts, still_valid, taken)], taken[len(still_valid) :]
@@ -155,4 +156,4 @@ class BaselineUpdater:
             return True
         if evidence.lacks([ANCHOR, *self._rule.needs(run_readings.measurer)]):
             return False
-        return reference.is_better(self._rule.comparison(run_readings.measurer), judge_changed=self.is_another_judge)
+        return reference.may_move(self._rule.comparison(run_readings.measurer), judge_changed=self.is_another_judge)

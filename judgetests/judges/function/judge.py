@@ -24,7 +24,7 @@ from judgetests.judges.base import Judge, with_keys_from_the_environment
 from judgetests.judges.function.contents import Contents
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
-from judgetests.judges.source_code import source_digest
+from judgetests.judges.source_code import source_digest, texts_of_several_lines
 from judgetests.prompts.aliases import under_aliases
 from judgetests.prompts.quoted_items import texts_in
 from judgetests.prompts.requests import Request
@@ -118,7 +118,8 @@ class FunctionJudge(Judge):
 
     def fixed_texts(self, but_for: Collection[Path]) -> list[str]:
         in_code = self._contents if callable(self.function) else Contents(self._callable)
-        return [*super().fixed_texts(but_for), *texts_in(self.options), *in_code.prompts]
+        in_its_file = () if callable(self.function) else texts_of_several_lines(self._loaded[0])
+        return [*super().fixed_texts(but_for), *texts_in(self.options), *in_code.prompts, *in_its_file]
 
     def key_maker(self) -> Keys[Any]:
         return _ObjectKeys(self) if callable(self.function) else _ImportedKeys(self)

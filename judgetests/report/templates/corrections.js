@@ -27,13 +27,20 @@ function correctionsTo({ file, dataset }) {
   return { file, dataset, criteria, corrected, rows: [...rows.values()] };
 }
 
+// How many drafts are for items that this page does not show, as after a quick look. Those cannot be saved from it.
+function countCorrectionsElsewhere() {
+  const placeOf = ([file, dataset, criterion, , id]) => JSON.stringify([file, dataset, criterion, id]);
+  const shown = new Set(lists.flatMap(detailedIn).map((item) => placeOf(correctionKey(item))));
+  return new Set(drafts.keys().map(placeOf).filter((place) => !shown.has(place))).size;
+}
+
 function saveCorrections({ file, dataset, criteria, rows }) {
   // The time is in the name, so that these never replace corrections that the suite already joins.
   const time = new Date().toISOString().replace(/[-:]|\..*/g, "").replace("T", "-");
   const name = `corrections-${dataset.replace(/[^\w.-]/g, "_")}-${time}.csv`;
   saveLabels(name, criteria, rows);
   byId("saved").replaceChildren(
-    make("p", "", `Put the file beside ${file}, and add this to its dataset “${dataset}”, after any other entry of join:`),
+    make("p", "", `Put the file beside ${file}, and add this to its dataset “${dataset}”. If that has a join already, add the entry to its end.`),
     make("pre", "", `join: [{path: ${name}, by: id}]`), button("", () => byId("saved").replaceChildren(), "Close"));
 }
 
@@ -44,7 +51,9 @@ function drawCorrections() {
     const where = datasets.length > 1 ? ` to ${corrections.dataset} of ${corrections.file}` : "";
     return button("due", () => saveCorrections(corrections), `Save ${amount}${where}`);
   });
-  byId("corrections").replaceChildren(...saveButtons, saveButtons.length ? drafts.warning : "");
+  const elsewhere = datasets.length && countCorrectionsElsewhere();
+  const onElsewhere = elsewhere ? `Kept for a run that shows them: corrections to ${count(elsewhere, "other item")}. ` : "";
+  byId("corrections").replaceChildren(...saveButtons, onElsewhere, saveButtons.length ? drafts.warning : "");
   for (const [item, picker] of pickersShown) picker.show(correctionOf(item));
   for (const element of byId("cards").children) {
     const label = correctionOf(element.item);

@@ -19,6 +19,9 @@ const drafts = {
     const label = this.labels.get(this.prefix + JSON.stringify(key)) ?? "";
     return range || names.includes(label) ? label : "";
   },
+  keys() {
+    return [...this.labels].filter(([, label]) => label).map(([name]) => JSON.parse(name.slice(this.prefix.length)));
+  },
   set(key, label) {
     const name = this.prefix + JSON.stringify(key);
     this.labels.set(name, label);

@@ -180,6 +180,7 @@ class Asker:
         refuse_quoted_items(fixed_texts, items)
         require_enough_frames(self.judge, items)
         self._writer.refuse_blank_columns(items)
+        self.remarks |= dict.fromkeys(self._writer.remarks_on_missing_background(items))
 
     def _changes_something(self, name: str) -> bool:
         if name == RERUN or self._is_flip_without_order(name):

@@ -31,8 +31,12 @@ def store_keys(judge: Judge, requests: Sequence[Request]) -> tuple[str, list[str
 
 
 def priced(judge: Judge, reply: Reply) -> Reply:
-    """The reply with its cost at the judge's prices of today."""
-    cost = judge.cost(reply.usage) if reply.usage and isinstance(judge, Metered) else None
+    """The reply with its cost at the judge's prices of today.
+
+    A write to the server's cache counts as a read, since it falls to whichever judge and item happen to come first.
+    """
+    usage = reply.usage and reply.usage._replace(cached=reply.usage.cached + reply.usage.cache_write, cache_write=0)
+    cost = judge.cost(usage) if usage and isinstance(judge, Metered) else None
     return reply if cost == reply.cost else replace(reply, cost=cost)
 
 

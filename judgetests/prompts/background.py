@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from judgetests.data.cells import is_blank
+from judgetests.data.cells import is_blank, parsed
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks import default_prompts
 
@@ -28,6 +28,15 @@ def background_columns(fields: Mapping[str, Any]) -> dict[str, str]:
 
 def background_variables(fields: Mapping[str, Any]) -> dict[str, Any]:
     cells = ((heading, fields.get(column)) for column, heading in background_columns(fields).items())
-    shown = [(heading, cell) for heading, cell in cells if not (is_blank(cell) or cell == [])]
+    shown = [(heading, _as_a_list_if_it_is_one(cell)) for heading, cell in cells if has_background(cell)]
     is_the_answer = "candidate" not in fields and any(heading == "Trace" for heading, _ in shown)
     return {"contexts_and_traces": shown} | ({"candidate": _ANSWER_IN_THE_TRACE} if is_the_answer else {})
+
+
+def has_background(cell: object) -> bool:
+    return not (is_blank(cell) or _as_a_list_if_it_is_one(cell) == [])
+
+
+def _as_a_list_if_it_is_one(cell: object) -> object:
+    """A CSV holds a list as text."""
+    return value if isinstance(value := parsed(cell), list) else cell

@@ -8,7 +8,7 @@ from typing import Any
 
 from judgetests.base.errors import DataError, JudgetestsError, SuiteError, unexpected
 from judgetests.base.hashing import stable_seed
-from judgetests.base.wording import short_path
+from judgetests.base.wording import count, short_path
 from judgetests.data.cells import column_key, is_blank
 from judgetests.data.datasets import load_dataset
 from judgetests.data.images import Image
@@ -16,7 +16,7 @@ from judgetests.data.items import Item
 from judgetests.data.lists import as_list
 from judgetests.data.pictures import images_in, pictures_in
 from judgetests.prompts.aliases import AliasedFields, aliases_of, under_aliases
-from judgetests.prompts.background import background_variables, default_prompt_of
+from judgetests.prompts.background import background_columns, background_variables, default_prompt_of, has_background
 from judgetests.prompts.blank_columns import is_always_blank, shown_without_a_test
 from judgetests.prompts.frame_choice import as_seen_by
 from judgetests.prompts.labelled_images import LabelledImages
@@ -112,6 +112,16 @@ class QuestionWriter:
         for column in judge.columns_given():
             if is_always_blank(tuple(column_key(column).split(".")), self._rows(items)):
                 raise self._blank("its 'args' give it", column_key(column), "Or take it out of 'args'.")
+
+    def remarks_on_missing_background(self, items: Sequence[Item]) -> Iterator[str]:
+        """Counts the items that lack a context or trace which the suite maps. It is an error if all do."""
+        mapped = background_columns(dict.fromkeys(items[0].columns)).keys() & self._sources.keys()
+        for name in sorted(mapped) if self._default_prompt and self.shows_items else ():
+            lacking = [item for item in items if not has_background(item.fields.get(name))]
+            if len(lacking) == len(items):
+                raise self._blank("its prompt shows", name, "Or take it out of 'columns'.")
+            if lacking:
+                yield f"The judge is shown no '{self._sources[name]}' for {count(len(lacking), 'item')}: it is blank."
 
     def _rows(self, items: Sequence[Item]) -> Iterator[dict[str, Any]]:
         return ({**under_aliases(view.fields, view.aliases), **view.fields} for _, view in self._views(items))
@@ -270,6 +280,10 @@ class QuestionWriter:
             for exemplar in variables["exemplars"]:
                 exemplar.update(background_variables(exemplar))
             variables |= background_variables(view.fields)
+            traces = [name for name in ("trace", "messages") if name in item.columns]
+            if traces and not variables.keys() & {"candidate", "a"}:
+                source = self._sources.get(traces[0], traces[0])
+                raise DataError(f"it has no candidate, and no trace in '{source}'. Leave it out, as with 'where'.")
         return variables
 
     def _render(self, key: str, variables: dict[str, Any]) -> Parts:

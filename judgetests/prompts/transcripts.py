@@ -3,9 +3,10 @@
 It drops nothing that has content. The tables below only say how a key is worded, and any other key is shown as it is.
 """
 
+import itertools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from judgetests.data.cells import parsed
@@ -20,18 +21,11 @@ _WRAPPERS = ("data", "kwargs", "message")
 _FLATTENED = re.compile(r"^(message|message_content|tool_call(\.function)?)\.")
 """OpenInference may also write that level into each key."""
 _LANGCHAINS_SPEAKERS = ("human", "ai", "system", "tool", "function")
-_OBVIOUS_TYPES = {
-    *("message", "text", "input_text", "output_text", "summary_text", "constructor"),
-    *(
-        "function",
-        "function_call",
-        "tool_call",
-        "tool_use",
-        "function_call_output",
-        "tool_call_response",
-        "tool_result",
-    ),
-}
+_TEXT_TYPES = ("text", "input_text", "output_text", "summary_text")
+_CALL_TYPES = ("function", "function_call", "tool_call", "tool_use", "custom")
+_RESULT_TYPES = ("function_call_output", "tool_call_response", "tool_result")
+_OBVIOUS_TYPES = ("message", "constructor", *_TEXT_TYPES, *_CALL_TYPES, *_RESULT_TYPES)
+_PICTURE_TYPES = ("image", "image_url", "input_image", "output_image")
 _PICTURE = {"image", "image_url", "url", "source", "data", "base64", "detail", "mime_type", "file_id"}
 _FOR_THE_API = {"cache_control", "lc"}
 _ENCODED = re.compile(r"data:[\w/+.-]+;base64,.*|(?=.*\d)[A-Za-z0-9+/_=-]{200,}", re.S)
@@ -61,15 +55,22 @@ def _keys_of(entry: Mapping[Any, Any]) -> Keys:
     keys = {_FLATTENED.sub("", str(key)): part for key, part in entry.items()}
     keys = keys if len(keys) == len(entry) else {str(key): part for key, part in entry.items()}
     keys = {key: part for key, part in keys.items() if part is not None or key in _SAID}  # Parquet adds blank keys.
-    for wrapper in ("function", *(() if keys.keys() & _SAID else _WRAPPERS)):
+    for wrapper in ("function", "custom", *(() if keys.keys() & _SAID else _WRAPPERS)):
         inner = keys.get(wrapper)
         if isinstance(inner, dict) and inner.keys() & {"content", "role", "name"}:
             outer = {key: part for key, part in keys.items() if key != wrapper and not _is_empty(part)}
             if outer.get("type") == "constructor":  # Its id is the class's path.
-                outer = {key: part for key, part in outer.items() if key not in ("type", "id")}
+                by_class = {} if inner.keys() & {"type", "role"} else {"type": _speaker_in(outer.get("id"))}
+                outer = {key: part for key, part in outer.items() if key not in ("type", "id")} | by_class
             if all(outer[key] == inner[key] for key in outer.keys() & inner.keys()):
                 keys = outer | {str(key): part for key, part in inner.items()}
     return keys
+
+
+def _speaker_in(class_path: object) -> str:
+    """Such as `ai`, for LangChain's ["langchain_core", "messages", "AIMessage"]."""
+    name = class_path[-1] if isinstance(class_path, list | tuple) and class_path else class_path
+    return str(name).lower().removesuffix("chunk").removesuffix("message")
 
 
 class _Writer:
@@ -95,32 +96,45 @@ class _Writer:
         if speaker is None:  # An item of OpenAI's Responses API, which is a part of a turn by itself.
             return self._part(keys)
         name = "" if _is_empty(keys.get("name")) else f" ({keys.pop('name')})"
-        return f"{speaker}{name}: {self._lines(keys)}"
+        return f"{speaker}{name}: {self._lines(keys, is_data=speaker in ('tool', 'function'))}"
 
-    def _part(self, part: Any) -> str:
+    def _part(self, part: Any, *, is_data: bool = False) -> str:
+        """What a tool returned `is_data`. It may have any keys, so only a known `type` makes it a block."""
         if isinstance(part, list | tuple):
-            return "\n".join(filter(None, map(self._part, part)))
+            return "\n".join(filter(None, self._entries(part, is_data)))
         if not isinstance(part, dict):
-            return part if isinstance(part, str) else str(self._as_text(part))
+            return (_shown(part) if is_data else part) if isinstance(part, str) else str(self._as_text(part))
+        if _is_plain_data(part, is_data):
+            return "\n".join(f"{key}: {self._value(value)}" for key, value in part.items() if value is not None)
         keys = _keys_of(part)
         if _is_a_call(keys):
             return self._lines(keys, self._call(keys))
-        if "image" in str(keys.get("type")) and _others(keys).keys() <= {*_PICTURE, "type"}:
-            return "[image]"  # Its address or its Base64 is nothing to read.
-        is_plain_data = not (keys.keys() & {"type", "text"} or _answered_call(keys))
-        return str(self._as_text(part)) if is_plain_data else self._lines(keys)
+        return "[image]" if _is_a_picture(keys) else self._lines(keys)  # Its address or Base64 is nothing to read.
+
+    def _entries(self, entries: Sequence[Any], is_data: bool) -> Iterator[str]:
+        for previous, entry in itertools.pairwise([None, *entries]):
+            if len(entries) > 1 and (isinstance(entry, list | tuple) or _is_plain_data(entry, is_data)):
+                yield _shown(entry)
+                continue
+            if not is_data and _runs_on(previous) and (isinstance(entry, str) or _type_of(entry) in _TEXT_TYPES):
+                yield "[text]"
+            yield self._part(entry, is_data=is_data)
+
+    def _value(self, value: Any) -> object:
+        return _shown(value) if isinstance(value, str) or any(map(bool, _objects_in(value))) else self._as_text(value)
 
     def _call(self, keys: Keys) -> str:
-        name, arguments = _take(keys, ("name", "function")), _take(keys, _ARGUMENTS)
+        name, arguments = _take(keys, ("name", "function", "type")), _take(keys, _ARGUMENTS)
         call_id = _take(keys, ("call_id", "id"))
         self._called[str(call_id)] = name
-        with_id = f", as {call_id}" if call_id and (self._has_results or str(call_id) in self._named_ids) else ""
-        return f"[calls {name} with {arguments if isinstance(arguments, str) else _json(arguments)}{with_id}]"
+        is_named = not _is_empty(call_id) and (self._has_results or str(call_id) in self._named_ids)
+        given = "" if arguments is None else f" with {arguments if isinstance(arguments, str) else _json(arguments)}"
+        return f"[calls {name}{given}{f', as {call_id}' if is_named else ''}]"
 
-    def _lines(self, keys: Keys, opening: str = "") -> str:
+    def _lines(self, keys: Keys, opening: str = "", *, is_data: bool = False) -> str:
         said: tuple[str, ...] = _SAID
         if key := _answered_call(keys):
-            call_id = keys.pop(key)
+            call_id, is_data = keys.pop(key), True
             called = self._called.get(str(call_id))
             opening, said = f"[result of {f'{called}, ' if called else ''}{call_id}]", (*_SAID, *_SAID_IN_A_RESULT)
         kind = keys.pop("type") if isinstance(keys.get("type"), str) else None
@@ -129,7 +143,7 @@ class _Writer:
             said += (
                 ("summary", kind) if isinstance(keys.get(kind, ""), str) else ()
             )  # As in {type: thinking, thinking: ...}.
-        lines = [opening, *(self._part(keys.pop(key)) for key in dict.fromkeys(said) if key in keys)]
+        lines = [opening, *(self._part(keys.pop(key), is_data=is_data) for key in dict.fromkeys(said) if key in keys)]
         lines += [f"[{key}: {_shown(part)}]" for key, part in _others(keys).items()]
         return "\n".join(filter(None, lines))
 
@@ -138,7 +152,36 @@ def _others(keys: Keys) -> Keys:
     return {key: part for key, part in keys.items() if key not in _FOR_THE_API and not _is_empty(part)}
 
 
+def _type_of(part: object) -> object:
+    return _keys_of(part).get("type") if isinstance(part, dict) else None
+
+
+def _is_plain_data(part: object, is_from_a_tool: bool) -> bool:
+    """Whether it is an object that is no block of a message."""
+    if not isinstance(part, dict):
+        return False
+    keys = _keys_of(part)
+    if is_from_a_tool:
+        is_a_text = keys.keys() == {"text"} or (keys.get("type") in _TEXT_TYPES and bool(keys.keys() & _SAID))
+        return not (is_a_text or _is_a_picture(keys) or keys.get("type") in _RESULT_TYPES)
+    return not (keys.keys() & {"type", "text"} or _is_a_call(keys) or _answered_call(keys))
+
+
+def _is_a_picture(keys: Keys) -> bool:
+    return keys.get("type") in _PICTURE_TYPES and _others(keys).keys() <= {*_PICTURE, "type"}
+
+
+def _runs_on(part: object) -> bool:
+    """Whether it is a block, such as a thought or a result, that a text after it would seem to belong to."""
+    if _type_of(part) in (None, *_TEXT_TYPES, *_PICTURE_TYPES) or not isinstance(part, dict):
+        return False
+    keys = _keys_of(part)
+    return not _is_a_call(keys) and bool(keys.keys() & {*_SAID, *_SAID_IN_A_RESULT, "summary", str(keys["type"])})
+
+
 def _is_a_call(keys: Keys) -> bool:
+    if str(keys.get("type")).endswith("_call") and "call_id" in keys:  # A built-in tool of OpenAI's has no name.
+        return True
     return bool(keys.keys() & _ARGUMENTS) and isinstance(keys.get("name") or keys.get("function"), str)
 
 

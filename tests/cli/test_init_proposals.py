@@ -247,6 +247,12 @@ def test_a_function_of_a_package_runs_as_init_advises(project, capsys):
     assert project.row("accuracy")["value"] == 1 / 5
 
 
+def test_a_server_may_speak_another_api(project):
+    project.rows("d.jsonl", nested(gold=grade))
+    suite, _ = proposed(project, "d.jsonl", *SERVED, "--api", "messages")
+    assert suite["judges"]["served"]["api"] == "messages"
+
+
 def test_a_model_gets_the_teams_own_prompt(project, capsys):
     project.rows("d.jsonl", nested(gold=grade))
     project.write("prompts/judge.txt", "Grade {{ candidate }}")

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judgetests.prompts.templates import render
+from tests.project import output
 
 WRITTEN_BY_LIBRARIES = json.loads(Path(__file__).with_name("traces.json").read_text())
 
@@ -266,6 +267,64 @@ def test_what_was_shown_rightly_at_the_release_is_shown_as_it_was(value, text):
     assert shown(value) == text
 
 
+def as_a_result(content):
+    return shown([{"role": "tool", "tool_call_id": "c", "content": content}]).removeprefix("tool: [result of c]\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ([{"order": 1, "error": "denied"}, {"order": 2}], "{order: 1, error: denied}\n{order: 2}"),
+        ({"refund": {"ok": True}, "error": "x"}, "refund: {ok: true}\nerror: x"),
+        ({"refund": {"ok": True, "error": "x"}}, "refund: {ok: true, error: x}"),
+        ([[1, 2], [3]], "[1, 2]\n[3]"),
+        ({"type": "image_generation_error", "detail": "Blocked"}, "type: image_generation_error\ndetail: Blocked"),
+        ({"name": "delete", "arguments": "7"}, "name: delete\narguments: 7"),
+        ([{"call_id": "555"}], "call_id: 555"),
+        ({"screenshot": "data:image/png;base64,AAAA"}, "screenshot: (encoded data)"),
+        ("Ab1+" * 80, "(encoded data)"),
+        ([{"type": "text", "text": "Done."}, {"type": "image", "source": {"data": "AA"}}], "Done.\n[image]"),
+    ],
+)
+def test_what_a_tool_returned_is_data_that_keeps_its_shape(content, text):
+    assert as_a_result(content) == text
+
+
+def by_langchains_class(name, **kwargs):
+    return {"lc": 1, "type": "constructor", "id": ["langchain_core", "messages", name], "kwargs": kwargs}
+
+
+@pytest.mark.parametrize(
+    ("trace", "text"),
+    [
+        (
+            [{"type": "shell_call", "call_id": "c", "action": {"commands": ["ls"]}}],
+            '[calls shell_call]\n[action: {commands: ["ls"]}]',
+        ),
+        (
+            [
+                {
+                    "role": "assistant",
+                    "tool_calls": [{"id": 0, "type": "custom", "custom": {"name": "f", "input": "x"}}],
+                },
+                {"role": "tool", "tool_call_id": 0, "content": "Done."},
+            ],
+            "assistant: [calls f with x, as 0]\n\ntool: [result of f, 0]\nDone.",
+        ),
+        (
+            [by_langchains_class("HumanMessage", content="Hi"), by_langchains_class("AIMessageChunk", content="Ho")],
+            "human: Hi\n\nai: Ho",
+        ),
+        (
+            [{"role": "assistant", "content": [{"type": "thinking", "thinking": "It failed."}, "It worked."]}],
+            "assistant: [thinking]\nIt failed.\n[text]\nIt worked.",
+        ),
+    ],
+)
+def test_calls_speakers_and_thoughts_are_told_apart(trace, text):
+    assert shown(trace) == text
+
+
 @pytest.mark.parametrize("passages", [["a; b", "c"], ["a\nb", "c"], ["long " * 20, "c"]])
 def test_passages_keep_their_boundaries(passages):
     assert shown(passages) == f"[1] {passages[0]}\n\n[2] c"
@@ -303,3 +362,26 @@ def test_an_edit_to_a_context_is_an_edit_to_what_the_judge_is_sent(project):
     project.rows("items.jsonl", [{"id": 1, "gold": 1, "candidate": "x", "context": "y", "unused": "z"}])
     run = project.evaluation(judge={"prompt": "default", "args": ["prompt"]})
     assert run.guard.todays_items.columns == ["candidate", "context"]
+
+
+def test_passages_from_a_csv_are_a_list(project):
+    assert "[1] a; b\n\n[2] c" in default_prompt(project, {"candidate": "x", "contexts": '["a; b", "c"]'})
+
+
+HELLO = [{"role": "user", "content": "Hi"}]
+
+
+@pytest.mark.parametrize(
+    ("others", "traces", "status", "said"),
+    [
+        ({"candidate": "x"}, [[], "[]"], 1, "shows the column 'steps', which is blank on every row"),
+        ({"candidate": "x"}, [HELLO, []], 0, "The judge is shown no 'steps' for 10 items: it is blank."),
+        ({}, [HELLO, None], 1, "it has no candidate, and no trace in 'steps'"),
+    ],
+)
+def test_a_missing_trace_is_never_passed_over_in_silence(project, others, traces, status, said):
+    rows = [{"id": n, "gold": n % 5 + 1, "guess": n % 5 + 1, "question": n, "steps": traces[n % 2]} for n in range(20)]
+    project.rows("items.jsonl", [row | others for row in rows])
+    project.suite(judge={"prompt": "default"}, dataset={"columns": {"trace": "steps"}})
+    result = project.run()
+    assert (result.ret, said in output(result)) == (status, True)

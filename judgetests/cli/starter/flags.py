@@ -23,7 +23,7 @@ COLUMN_FLAGS = {
     "window": ("START,END", "the seconds of its video that each item is about"),
 }
 """Each role that a flag can give to columns, with the flag's value and what those columns hold."""
-_COMPANIONS = {"base-url": "model", "api-key-env": "base-url", "prompt": "model", "args": "function"}
+_COMPANIONS = {"base-url": "model", "api": "base-url", "api-key-env": "base-url", "prompt": "model", "args": "function"}
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--args", type=_pairs, default={}, metavar="PARAMETER=COLUMN,...", help="what the function is called with")
     add("--prompt", type=Path, metavar="FILE", help="the model's prompt, as a Jinja template")
-    add("--base-url", metavar="URL", help="an OpenAI-compatible server, such as http://127.0.0.1:8000/v1")
+    add("--base-url", metavar="URL", help="the address of a server, such as http://127.0.0.1:8000/v1")
+    add("--api", choices=["chat", "responses", "messages"], help="which that server speaks (default: chat)")
     add("--api-key-env", metavar="NAME", help="the variable that holds that server's key")
     add("--range", type=_range, metavar="WORST,BEST", help="the range of its verdicts if that is not gold's, or any")
 

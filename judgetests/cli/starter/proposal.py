@@ -138,7 +138,8 @@ class Proposal:
         keys = {"prompt": self._prompt(), **({"image_size": IMAGE_SIZE} if self.roles["images"] else {})}
         if arguments.base_url:
             key = {"api_key_env": arguments.api_key_env} if arguments.api_key_env else {}
-            return {"kind": "endpoint", "base_url": arguments.base_url, "model": model, **key, **keys}
+            api = {"api": arguments.api} if arguments.api else {}
+            return {"kind": "endpoint", **api, "base_url": arguments.base_url, "model": model, **key, **keys}
         model = f"./{self.relative(Path(model))}" if Path(model).is_dir() else model
         readout = {"readout": "generate"} if self.criteria[0].task.scale.labels is None else {}
         return {"kind": "transformers", "model": model, **keys, **readout}

@@ -149,6 +149,8 @@ def test_only_the_answer_holds_the_verdict(ask):
     search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"score": 2}}
     verdict, _ = ask("messages", anthropic_message({"type": "redacted_thinking", "data": "1"}, search, "Sco", "re: 4"))
     assert (verdict.reply.text, verdict.reply.thinking) == ("Score: 4", None)
+    verdict, _ = ask("messages", anthropic_message("Let me search", search, "Score: 4"))
+    assert verdict.reply.text == "Let me search\n\nScore: 4"
 
 
 NO = {"type": "refusal", "refusal": "I cannot rate 5 of these."}

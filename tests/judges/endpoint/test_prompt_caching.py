@@ -71,7 +71,8 @@ def test_a_long_rubric_costs_at_most_a_third_and_the_reported_cost_is_the_bill(p
     assert most > unmarked.bill
     capsys.readouterr()
     main(["compare", "suite.yaml"])
-    assert money(marked.bill / 200 * 1000) in capsys.readouterr().out
+    with_a_warm_cache = marked.bill - 3001 * (PRICES["cache_write"] - PRICES["cached_input"]) / 1e6
+    assert money(with_a_warm_cache / 200 * 1000) in capsys.readouterr().out
 
 
 def test_stored_writes_are_priced_at_todays_prices(project, serve):

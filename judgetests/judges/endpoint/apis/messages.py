@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any, ClassVar
 
 from pydantic import BaseModel
@@ -76,8 +77,10 @@ class MessagesApi(Api):
         cut_off, problem = reason in ("max_tokens", "model_context_window_exceeded"), _PROBLEMS.get(reason)
         if cut_off and blocks and blocks[-1].type == "tool_use":  # Its arguments come as an object, and look whole.
             problem = f"the tool call is unfinished{CUT_OFF}"
+        # Citations split one text into blocks, while a tool's use stands between two texts.
+        texts = (run for is_text, run in groupby(blocks, lambda block: block.type == "text") if is_text)
         return Generation(
-            content="".join(block.text or "" for block in blocks if block.type == "text"),
+            content="\n\n".join("".join(block.text or "" for block in run) for run in texts),
             tool_arguments=[block.input for block in blocks if block.type == "tool_use"],
             thinking="\n\n".join(block.thinking for block in blocks if block.thinking),
             refusal=message.stop_details.explanation if reason == "refusal" and message.stop_details else None,

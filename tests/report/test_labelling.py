@@ -65,8 +65,11 @@ def test_from_an_unlabelled_file_to_a_gate_and_then_corrections(project, label, 
         worth = int(re.search(r"Worth (\d)", page.inner_text("#content"))[1])
         given[page.inner_text("#item-name .id")] = str(worth % 5 + 1 if position < 3 else worth)  # Three slips.
         page.keyboard.press([*given.values()][-1])
+        page.get_by_text(re.compile(f"^{position + 1} of 30 labelled")).wait_for()
         if position == 12:
+            page.wait_for_timeout(500)  # Chromium stores a label in another process, a moment later.
             page.reload()
+            page.get_by_text("13 of 30 labelled").wait_for()
     labels = downloaded(page, lambda: page.keyboard.press("Enter"), project.path)
     assert (labels.name, rows_of(labels)) == ("labels.csv", [["id", "gold"], *map(list, given.items())])
     assert page.inner_text("#next-steps pre") in printed

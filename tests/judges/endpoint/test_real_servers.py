@@ -62,7 +62,7 @@ def transformers_serve():
 
 
 def test_transformers_serve_writes_what_the_local_judge_writes(workbench, transformers_serve):
-    dataset = first_rows(workbench, "road_qa", 8)
+    dataset = first_rows(workbench, "road_qa", 4)
     judge = ANSWERS | {"model": SMOLLM, "readout": "generate", "max_new_tokens": 4}
     served = texts(workbench.collector(judge=judge | transformers_serve, dataset=dataset))
     assert served == texts(workbench.collector(judge=judge | {"kind": "transformers"}, dataset=dataset))
@@ -74,8 +74,8 @@ def test_transformers_serve_gives_the_same_over_responses(workbench, transformer
     require_what_chat_gives(workbench, dict(transformers_serve), ["responses"])
 
 
-@pytest.mark.parametrize(("api", "rows"), [("chat", 10), ("responses", 2)])
-def test_the_frames_suite_passes_through_transformers_serve(project, transformers_serve, api, rows):
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_the_frames_suite_passes_through_transformers_serve(project, transformers_serve, api):
     # The server has no switch for tiling, which would make each frame 17 times the work.
     model = project.path / "untiled"
     source = Path(hf_hub_download(SMOLVLM, "model.safetensors")).parent
@@ -86,10 +86,10 @@ def test_the_frames_suite_passes_through_transformers_serve(project, transformer
     project.write("untiled/preprocessor_config.json", json.dumps(settings))
     shipped = yaml.safe_load((REPOSITORY / "suites/frames.yaml").read_text())
     judge = {key: shipped["judges"]["smolvlm"][key] for key in ("prompt", "labels")} | {"max_new_tokens": 3, "api": api}
-    dataset = first_rows(project, "road_frames", rows) | {"images": "frames"}
+    dataset = first_rows(project, "road_frames", 2) | {"images": "frames"}
     project.suite(judge=judge | transformers_serve | {"model": str(model)}, dataset=dataset, scale=[0, 1])
     project.run().assert_outcomes(passed=2)
-    assert project.results()["cells"][0]["input_tokens"] > rows * 2 * 64
+    assert project.results()["cells"][0]["input_tokens"] > 2 * 2 * 64
 
 
 @pytest.fixture

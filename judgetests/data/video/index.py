@@ -54,7 +54,7 @@ class Index:
             return None
         if len(stamped) < len(ticks):
             return [position / self.frame_rate for position in range(len(ticks))] if self.frame_rate else None
-        numerator, denominator = self.seconds_per_tick.as_integer_ratio()
+        numerator, denominator = self.seconds_per_tick.numerator, self.seconds_per_tick.denominator
         return [(tick - stamped[0]) * numerator / denominator for tick in stamped]
 
 

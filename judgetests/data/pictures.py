@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from judgetests.base.nesting import values_of_type
 from judgetests.data.images import Image
 
 Frames = tuple[Image, ...]
@@ -16,11 +17,7 @@ Pictures = Frames | Rig
 
 
 def images_in(value: object) -> Iterator[Image]:
-    if isinstance(value, Image):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from images_in(part)
+    return values_of_type(Image, value)
 
 
 def pictures_in(fields: Mapping[str, Any], within: str = "") -> dict[str, Pictures]:

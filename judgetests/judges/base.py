@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from judgetests.base.errors import JudgeError, JudgetestsError, unexpected
+from judgetests.base.nesting import values_of_type
 from judgetests.base.setting_secrets import is_named_as_a_secret, with_each_text
 from judgetests.data.images import Image
 from judgetests.data.items import Item
@@ -13,7 +14,6 @@ from judgetests.evidence.replies import Reply, ReplyLike, Usage
 from judgetests.judges.keys import Keys
 from judgetests.judges.resources import Resources
 from judgetests.judges.returned import as_reply
-from judgetests.prompts.quoted_items import texts_in
 from judgetests.prompts.requests import Request
 from judgetests.suite.dependencies import Dependency
 from judgetests.suite.fields import expand_variables
@@ -72,7 +72,8 @@ class Judge(JudgeSpec):
         files = (
             text for entry in self.depends_on or () if isinstance(entry, Dependency) for text in entry.texts(but_for)
         )
-        return [*texts_in([*self.templates().values(), self.rubric and self.rubric.model_dump()]), *files]
+        written = [*self.templates().values(), self.rubric and self.rubric.model_dump()]
+        return [*values_of_type(str, written), *files]
 
     def check_items(self, items: Sequence[Item]) -> None:
         """Raises DataError if a test on these items would prove nothing, as when the judge was trained on them."""

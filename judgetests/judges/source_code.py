@@ -31,13 +31,13 @@ def source_digest(code: Any) -> str | None:
     return digest(sorted(sources.values()))[:16]
 
 
-def texts_of_several_lines(module: ModuleType) -> list[str]:
-    """Those written anywhere in a module's file, such as in a list of messages."""
+def string_literals(module: ModuleType) -> list[str]:
+    """Those written anywhere in a module's file, such as in a list of messages or examples."""
     path = Path(getattr(module, "__file__", None) or "")
     if path.suffix != ".py" or not path.is_file():
         return []
     constants = (node.value for node in ast.walk(ast.parse(path.read_bytes(), path)) if isinstance(node, ast.Constant))
-    return [text for text in constants if isinstance(text, str) and "\n" in text.strip()]
+    return [text for text in constants if isinstance(text, str)]
 
 
 def _search_roots(package: str, importer: Path, roots: set[Path]) -> set[Path]:

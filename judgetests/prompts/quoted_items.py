@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from judgetests.base.errors import DataError
+from judgetests.base.nesting import values_of_type
 from judgetests.base.wording import count, some
 from judgetests.data.items import Item
 from judgetests.data.layout import ROLES
@@ -14,6 +15,7 @@ from judgetests.data.layout import ROLES
 SHORTEST, LONGEST = 20, 80
 """In letters and digits. A shorter text could be there by chance, and a longer one is known by either of its ends."""
 _NOT_A_LETTER = re.compile(r"\\[nrt]|[\W_]")
+_ASCII_NON_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _JSON_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+")
 
 
@@ -54,22 +56,16 @@ def _content(item: Item) -> str:
 
 def _ends(item: Item) -> Iterator[bytes]:
     cells = (cell for name, cell in item.fields.items() if name != "id" and name not in item.incidental)
-    for text in texts_in(list(cells)):
+    for text in values_of_type(str, list(cells)):
         if 4 * len(text) >= SHORTEST:
             yield _letters(text[: 3 * LONGEST])[:LONGEST]
         if len(text) > LONGEST:
             yield _letters(text[-3 * LONGEST :])[-LONGEST:]
 
 
-def texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(part)
-
-
 def _letters(text: str) -> bytes:
     """Without case, spaces and quotes. It is in bytes, since a few Chinese characters say as much as many letters."""
+    if text.isascii() and "\\" not in text:  # Ten times as fast, and every run comes here for each text.
+        return text.encode().translate(None, _ASCII_NON_LETTERS).lower()
     text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
     return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text)).casefold().encode(errors="ignore")

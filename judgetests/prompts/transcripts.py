@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from judgetests.data.cells import parsed
 
@@ -21,6 +21,7 @@ _WRAPPERS = ("data", "kwargs", "message")
 _FLATTENED = re.compile(r"^(message|message_content|tool_call(\.function)?)\.")
 """OpenInference may also write that level into each key."""
 _LANGCHAINS_SPEAKERS = ("human", "ai", "system", "tool", "function")
+_ROLES = ("user", "assistant", "developer", "model", *_LANGCHAINS_SPEAKERS)
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text")
 _CALL_TYPES = ("function", "function_call", "tool_call", "tool_use", "custom")
 _RESULT_TYPES = ("function_call_output", "tool_call_response", "tool_result")
@@ -33,7 +34,19 @@ _ENCODED = re.compile(r"data:[\w/+.-]+;base64,.*|(?=.*\d)[A-Za-z0-9+/_=-]{200,}"
 Keys = dict[str, Any]
 
 
+class Turn(NamedTuple):
+    speaker: str
+    """Blank for an entry that has none, such as a call in OpenAI's Responses API."""
+    words: str
+
+
 def transcript(value: object, as_text: Callable[[Any], object]) -> str | None:
+    """None if `value` is no list of messages."""
+    turns = turns_of(value, as_text)
+    return "\n\n".join(f"{speaker}: {words}" if speaker else words for speaker, words in turns) if turns else None
+
+
+def turns_of(value: object, as_text: Callable[[Any], object]) -> list[Turn] | None:
     """None if `value` is no list of messages."""
     # A CSV holds such a list as a plain str. What a filter such as `tojson` returns is a subclass, and stays as it is.
     entries = parsed(value) if type(value) is str and value[:40].lstrip("[ \t\r\n").startswith("{") else value
@@ -42,7 +55,7 @@ def transcript(value: object, as_text: Callable[[Any], object]) -> str | None:
     turns = [_keys_of(entry) if isinstance(entry, dict) else {"content": entry} for entry in entries]
     if not any(map(_is_a_message, turns)):
         return None
-    return "\n\n".join(map(_Writer(turns, as_text).turn, turns))
+    return list(map(_Writer(turns, as_text).turn, turns))
 
 
 def _is_a_message(turn: Keys) -> bool:
@@ -85,18 +98,19 @@ class _Writer:
         """An id is of use only where something else names it."""
         self._called: dict[str, str] = {}
 
-    def turn(self, turn: Keys) -> str:
+    def turn(self, turn: Keys) -> Turn:
         keys = dict(turn)
         speaker = _take(keys, _SPEAKER)
         if speaker is None and keys.get("type") in _LANGCHAINS_SPEAKERS:
             speaker = keys.pop("type")
         is_an_id_of_no_use = str(keys.get("id")) not in self._named_ids and keys.get("type") != "tool_call_response"
-        if is_an_id_of_no_use and (speaker or "type" in keys):
+        may_be_a_passage = "role" in turn and speaker not in _ROLES  # An answer may cite its id.
+        if is_an_id_of_no_use and (speaker or "type" in keys) and not may_be_a_passage:
             keys.pop("id", None)
         if speaker is None:  # An item of OpenAI's Responses API, which is a part of a turn by itself.
-            return self._part(keys)
+            return Turn("", self._part(keys))
         name = "" if _is_empty(keys.get("name")) else f" ({keys.pop('name')})"
-        return f"{speaker}{name}: {self._lines(keys, is_data=speaker in ('tool', 'function'))}"
+        return Turn(f"{speaker}{name}", self._lines(keys, is_data=speaker in ("tool", "function")))
 
     def _part(self, part: Any, *, is_data: bool = False) -> str:
         """What a tool returned `is_data`. It may have any keys, so only a known `type` makes it a block."""

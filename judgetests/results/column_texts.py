@@ -1,21 +1,18 @@
 """An item's columns as a person reads them, on a card of the report or on the page for labelling."""
 
-import re
-import secrets
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from judgetests.base.hashing import digest
-from judgetests.data.cells import is_blank, parsed
+from judgetests.data.cells import is_blank
 from judgetests.data.items import Item
 from judgetests.data.layout import Layout
 from judgetests.data.pictures import Rig, images_in
 from judgetests.prompts.sides import Sides
-from judgetests.prompts.transcripts import transcript
+from judgetests.prompts.transcripts import turns_of
 
 MOST_CHARACTERS = 100_000
-_DIVIDER = {"role": "divider", "content": secrets.token_hex(16)}
 
 Turns = list[tuple[str, str]]
 """Who speaks in each turn of a chat, and what they say."""
@@ -42,14 +39,14 @@ class TextWriter:
         if is_blank(cell) or isinstance(cell, Rig) or (isinstance(cell, dict | list | tuple) and not cell):
             return
         has_pictures = any(images_in(cell))
-        if turns := _turns(cell):
+        if turns := turns_of(cell, _as_text):
             yield name, self._chat(turns)
-        elif isinstance(cell, dict) and (has_pictures or any(map(_turns, cell.values()))):
+        elif isinstance(cell, dict) and (has_pictures or any(turns_of(part, _as_text) for part in cell.values())):
             yield from self.columns((f"{name}.{key}", part) for key, part in cell.items())
         elif not has_pictures:
             yield name, self.text(_as_text(cell))
 
-    def _chat(self, turns: Turns) -> Turns:
+    def _chat(self, turns: Sequence[tuple[str, str]]) -> Turns:
         """A chat that is too long loses turns from its middle."""
         lengths = [len(said) for _, said in turns]
         if sum(lengths) > MOST_CHARACTERS:
@@ -70,24 +67,6 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, dict):
         return "\n".join(f"{key}: {part}" for key, part in cell.items())
     return "; ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell)
-
-
-def _turns(cell: object) -> Turns | None:
-    """None if the cell is no chat. Each turn is written as a prompt has it."""
-    whole = transcript(cell, _as_text)
-    if whole is None:
-        return None
-    # A result names the call that it answers, so the turns are written together, with a divider to part them by.
-    messages, divider = parsed(cell), transcript([_DIVIDER], _as_text)
-    divided = transcript([entry for message in messages for entry in (message, _DIVIDER)], _as_text)
-    turns = divided.split(divider)[:-1] if divided and divider else [whole]
-    return [_speaker_and_words(turn.removeprefix("\n\n").removesuffix("\n\n")) for turn in turns]
-
-
-def _speaker_and_words(turn: str) -> tuple[str, str]:
-    """An entry of a trace, such as a call, may have no speaker."""
-    spoken = re.fullmatch(r"([^\[\n].{0,80}?): ((?s:.*))", turn)
-    return (spoken[1], spoken[2]) if spoken else ("", turn)
 
 
 def sides_of(columns: Iterable[str], layout: Layout) -> Mapping[str, str]:

@@ -64,6 +64,7 @@ def test_short_and_repeated_texts_do_not_count_but_a_copied_row_does():
         {"depends_on": "*.txt"},
         {"function": "pasted.py:judge"},
         {"function": "listed.py:judge"},
+        {"function": "examples.py:judge"},
     ],
     ids=lambda judge: next(iter(judge)),
 )
@@ -72,6 +73,8 @@ def test_it_is_an_error_wherever_the_prompt_is_kept(project, judge):
     project.write("prompt.txt", PASTED)
     project.write("pasted.py", f"PROMPT = {PASTED!r}\n\ndef judge(request):\n    return len(PROMPT) % 5 + 1")
     project.write("listed.py", f"TURNS = [{{'content': {PASTED!r}}}]\n\ndef judge(request):\n    return len(TURNS)")
+    examples = [(row["candidate"], row["gold"]) for row in ROWS[3:5]]
+    project.write("examples.py", f"EXAMPLES = {examples!r}\n\ndef judge(request):\n    return len(EXAMPLES)")
     project.suite(judge=judge)
     result = project.run()
     result.assert_outcomes(errors=2)

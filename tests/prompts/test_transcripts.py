@@ -330,6 +330,12 @@ def test_passages_keep_their_boundaries(passages):
     assert shown(passages) == f"[1] {passages[0]}\n\n[2] c"
 
 
+def test_a_passage_that_looks_like_a_message_keeps_its_id():
+    passages = [{"id": "doc-3", "role": "policy", "content": "No refunds."}]
+    assert shown(passages) == "policy: No refunds.\n[id: doc-3]"
+    assert shown([passages[0] | {"role": "user"}]) == "user: No refunds."
+
+
 def default_prompt(project, row, prompt="default", **keys):
     project.rows("items.jsonl", [{"id": 1, "gold": 1} | row])
     project.rows("solved.jsonl", [{"id": 2, "gold": 5, "candidate": "Rome.", "context": "Rome is in Italy."}])

@@ -62,6 +62,10 @@ def may_move(comparison: Comparison, *, judge_changed: bool) -> bool:
     """
     if not (comparison.newly_sealed and judge_changed):
         return is_better(comparison, judge_changed=judge_changed)
+    return _gains_without_a_drop(comparison)
+
+
+def _gains_without_a_drop(comparison: Comparison) -> bool:
     has_gained = any(pair.drop < -1e-12 for pair in comparison.pairs.values())
     return has_gained and not any(map(comparison.dropped, comparison.targets))
 
@@ -87,10 +91,7 @@ def compare_references(old: Sequence[Observations], new: Sequence[Observations],
 
 def lowered_metrics(comparison: Comparison) -> list[str]:
     """The metrics on which the new side, taken as the reference, would let more through than the old."""
-    if not comparison.changed.any():
-        return []
-    has_gained = any(pair.drop < -1e-12 for pair in comparison.pairs.values())
-    if has_gained and not any(map(comparison.dropped, comparison.targets)):
+    if not comparison.changed.any() or _gains_without_a_drop(comparison):
         return []
     return [name for name, pair in comparison.pairs.items() if pair.drop > 1e-12]
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from judgetests.base.hashing import digest
 from judgetests.base.importing import is_installed
+from judgetests.base.nesting import values_of_type
 from judgetests.base.setting_secrets import is_a_replaceable_key
 
 Named = tuple[str, Any]
@@ -45,9 +46,9 @@ class Contents:
 
     @property
     def prompts(self) -> list[str]:
-        """The texts of several lines that the code holds or reads."""
-        constants = (value for code in self._codes for value in code.co_consts if isinstance(value, str))
-        return [text for text in (*constants, *self._texts) if "\n" in text.strip()]
+        """The texts that the code holds. Of the values that it reads, a single line may be a cached item's text."""
+        constants = values_of_type(str, [code.co_consts for code in self._codes])
+        return [*constants, *(text for text in self._texts if "\n" in text.strip())]
 
     def _follow(self, waiting: list[Named]) -> None:
         while waiting:

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, Valida
 
 from judgetests.base.errors import JudgeError, unexpected
 from judgetests.base.importing import import_file, importing_from
+from judgetests.base.nesting import values_of_type
 from judgetests.base.redaction import MASK
 from judgetests.base.setting_secrets import is_a_replaceable_key, with_each_text
 from judgetests.base.wording import nearest
@@ -24,9 +25,8 @@ from judgetests.judges.base import Judge, with_keys_from_the_environment
 from judgetests.judges.function.contents import Contents
 from judgetests.judges.keys import UNSEEN_KEYS, Keys
 from judgetests.judges.resources import Resources
-from judgetests.judges.source_code import source_digest, texts_of_several_lines
+from judgetests.judges.source_code import source_digest, string_literals
 from judgetests.prompts.aliases import under_aliases
-from judgetests.prompts.quoted_items import texts_in
 from judgetests.prompts.requests import Request
 from judgetests.suite.fields import resolve_path
 from judgetests.tasks.task import KeyProblemError, Task
@@ -118,8 +118,8 @@ class FunctionJudge(Judge):
 
     def fixed_texts(self, but_for: Collection[Path]) -> list[str]:
         in_code = self._contents if callable(self.function) else Contents(self._callable)
-        in_its_file = () if callable(self.function) else texts_of_several_lines(self._loaded[0])
-        return [*super().fixed_texts(but_for), *texts_in(self.options), *in_code.prompts, *in_its_file]
+        in_its_file = () if callable(self.function) else string_literals(self._loaded[0])
+        return [*super().fixed_texts(but_for), *values_of_type(str, self.options), *in_code.prompts, *in_its_file]
 
     def key_maker(self) -> Keys[Any]:
         return _ObjectKeys(self) if callable(self.function) else _ImportedKeys(self)

@@ -14,7 +14,8 @@ if scores.get(name, 1) < 1 %}, {{ fault }}{% endfor %}.
 On the map the ego car is blue and its plan is dotted. \
 Waypoints are metres ahead and left, {{ step | default(0.5, true) }} s apart.
 {% if cameras is defined %}\
-Front cameras: {{ refuse("list 'cameras' under the dataset's 'images'") if cameras is string else cameras }}
+{{ "Cameras" if cameras is mapping else "Front cameras" }}: \
+{{ refuse("list 'cameras' under the dataset's 'images'") if cameras is string else cameras }}
 {% endif %}\
 Ego: {{ ego }}
 {% if intent is defined and intent %}Intent: {{ intent }}

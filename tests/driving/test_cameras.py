@@ -31,7 +31,7 @@ def shown(project, **judge):
         return "RGB"[pixel.index(max(pixel))]
 
     text = "".join(part if isinstance(part, str) else initial(part) for part in request.parts)
-    return text.partition("cameras: ")[2].partition("Ego:")[0].strip()
+    return text.partition(" s apart.")[2].partition("Ego:")[0].strip()
 
 
 @pytest.mark.parametrize(
@@ -40,17 +40,17 @@ def shown(project, **judge):
 )
 def test_a_judge_is_shown_each_cameras_name_and_frames(project, judge, cameras):
     build(project, [waymo(0, cameras=RIG)])
-    assert shown(project, **judge) == cameras
+    assert shown(project, **judge) == f"Cameras: {cameras}"
 
 
 def test_a_front_view_is_one_picture_unless_another_scene_has_a_rig(project):
     front = waymo(0, cameras={"front": ["lime.png"], "left": "red.png", "right": None})
     row, *_ = build(project, [front])
     assert PIL.Image.open(project.path / "data" / row["cameras"]).size == (2 * 768, 384)
-    assert shown(project) == "R"
+    assert shown(project) == "Front cameras: R"
     (project.path / "data").rename(project.path / "earlier")
     build(project, [front, waymo(1, cameras=RIG)])
-    assert shown(project) == "front: G\nleft: R"
+    assert shown(project) == "Cameras: front: G\nleft: R"
 
 
 def test_only_a_rig_needs_the_new_format(project):

@@ -109,6 +109,18 @@ def attached_scene(project):
     return read_scenes(project.path / "out.jsonl")[0]
 
 
+@pytest.mark.parametrize(("true_step", "share"), [(0.25, "50%"), (0.1, "20%"), (1, "200%")])
+def test_another_rate_is_refused_though_the_duration_is_likely(project, capsys, true_step, share):
+    row = {"poses": plan("", 12 * true_step, 10, true_step)["poses"]}
+    assert attach(project, row, speed=10) == 2
+    assert f"table.jsonl: at the scenes' step, its plans start at {share} of the ego's" in capsys.readouterr().err
+    assert attach(project, row, "--step", "0.5", speed=10) == 0
+
+
+def test_hard_braking_is_no_other_rate(project):
+    assert attach(project, {"poses": [[4, 0], [6, 0], *[[6.25, 0]] * 6]}, speed=10) == 0  # At 8 m/s², from 10 m/s.
+
+
 def bend(t):
     """A circle of 50 m at 0.8 m/s, which is too slow for points at 10 Hz to show a heading."""
     return 50 * math.sin(0.016 * t), 50 * (1 - math.cos(0.016 * t)), 0.016 * t

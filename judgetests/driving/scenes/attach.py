@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from judgetests.driving.geometry.motion import POSE_STEP, resampled_path
 from judgetests.driving.scenes.format import Plan, Pose, Scene, first_problem
 from judgetests.driving.scenes.headings import headed
-from judgetests.driving.scenes.timing import at_step, read_step, require_likely_duration
+from judgetests.driving.scenes.timing import at_step, read_step, require_likely_duration, require_likely_speeds
 from judgetests.toolkit import (
     DataError,
     count,
@@ -64,6 +64,14 @@ def attached(
             raise place.error(first_problem(invalid)) from None
         except ValueError as error:
             raise place.error(str(error)) from None
+    without_a_step = [(scene, keys) for _, scene, keys in rows if "poses" in keys and not keys["has_a_step"]]
+    try:
+        require_likely_speeds(
+            (scene, math.dist(scene.history[-1][:2], plans[scene.id][keys["id"]].poses[0][:2]))
+            for scene, keys in without_a_step
+        )
+    except ValueError as error:
+        raise DataError(f"{short_path(path)}: {error}") from None
     filled = {name: sum(name in keys for *_, keys in rows) for name in _PLAN_COLUMNS}
     taken = ", ".join(f"{name} from {count(amount, 'row')}" for name, amount in filled.items() if amount)
     unread = sorted(table.columns - {"scene", "planner", "step", *_PLAN_COLUMNS})
@@ -86,7 +94,8 @@ def _parse_row(
     for points in keys.values():
         require_likely_duration(len(points), step, scenes[key].step)
     keys |= {name: label_key(cells[name]) for name in ("score", "rank") if not is_blank(cells.get(name))}
-    return scenes[key], keys | {"id": id_text(cells["planner"]), "step": step or scenes[key].step}
+    timing = {"step": step or scenes[key].step, "has_a_step": step is not None}
+    return scenes[key], keys | {"id": id_text(cells["planner"])} | timing
 
 
 def _points(cell: object, column: str) -> list[list[float]]:

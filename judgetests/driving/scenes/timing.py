@@ -1,16 +1,19 @@
 """The step of a table's poses, and those poses at a scene's step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import median
 
 import numpy as np
 
 from judgetests.driving.geometry.motion import resampled_path
-from judgetests.driving.scenes.format import LEAST_STEP, MOST_STEP, Pose, poses_to_horizon
+from judgetests.driving.scenes.format import LEAST_STEP, MOST_STEP, Pose, Scene, poses_to_horizon
 from judgetests.toolkit import count, excerpt, label_key
 
 _USUAL_SECONDS, _MOST_SECONDS = (1.0, 8.0), 30.0
 """How long a plan may last if its table gives no step, and if it does."""
+_LEAST_TELLING_SPEED, _LEAST_SHARE_OF_SPEED = 5.0, 0.6
+"""From 5 m/s, braking at 8 m/s² covers this share of the usual way in half a second."""
 _ROUNDING = 0.01
 _REMEDY = "Give the seconds between poses in a 'step' column or with --step, such as 0.1 for 10 Hz"
 
@@ -35,6 +38,17 @@ def require_likely_duration(poses: int, given_step: float | None, scene_step: fl
             f"at {step}, {count(poses, 'pose')} would last {seconds:g} s, "
             f"and a plan is expected to last {least:g} to {most:g} s. {_REMEDY}"
         )
+
+
+def require_likely_speeds(scenes_and_distances: Iterable[tuple[Scene, float]]) -> None:
+    """For plans that give no step, with how far each goes in its first one. One may brake hard, but not most."""
+    shares = []
+    for scene, distance in scenes_and_distances:
+        before = math.dist(scene.history[-2][:2], scene.history[-1][:2]) if len(scene.history) > 1 else 0
+        if distance and before / scene.step >= _LEAST_TELLING_SPEED:
+            shares.append(distance / before)
+    if shares and not _LEAST_SHARE_OF_SPEED <= median(shares) <= 1 / _LEAST_SHARE_OF_SPEED:
+        raise ValueError(f"at the scenes' step, its plans start at {median(shares):.0%} of the ego's speed. {_REMEDY}")
 
 
 def at_step(start: Pose, poses: Sequence[Pose], step: float, new_step: float) -> list[list[float]]:

@@ -1,6 +1,6 @@
 """What a suite can say of a dataset."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -171,6 +171,20 @@ class DatasetSpec(TableSpec):
     def tables(self) -> tuple[TableSpec, ...]:
         """Its own table, and those that are joined to it."""
         return self, *self.join
+
+    def may_show_sealed_rows_of(self, other: "DatasetSpec") -> bool:
+        def seals(spec: DatasetSpec) -> object:
+            return spec.sealed if isinstance(spec.sealed, dict) else (spec.sealed, spec.cluster or spec.id_columns)
+
+        def rules_out(wanted: Mapping[str, Values]) -> bool:
+            where = self.where or {}
+            shared = where.keys() & wanted.keys()
+            return any({*map(label_key, where[name])}.isdisjoint(map(label_key, wanted[name])) for name in shared)
+
+        is_the_same_file = self.records is None and (self.path, self.rows_at) == (other.path, other.rows_at)
+        if other.sealed is None or not is_the_same_file or seals(self) == seals(other):
+            return False
+        return not (rules_out(other.where or {}) or (isinstance(other.sealed, dict) and rules_out(other.sealed)))
 
     def in_suite(self, name: str, replayed: tuple[str, ...]) -> Self:
         other = self.model_copy()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 
 from judgetests.suite.checks import CheckBuilder
@@ -46,6 +46,7 @@ class _Loader:
 
     def evaluations(self) -> tuple[Evaluation, ...]:
         self._require_readable_gold()
+        self._require_the_same_seals()
         faults = {fault for task in self._tasks.values() for fault in task.faults}
         self.document.require_known("fault", self.spec.audit.waive, faults, ["audit", "waive"])
         for name, judge in self._judges.items():
@@ -188,6 +189,15 @@ class _Loader:
             calibration=checks.calibration(name, judge) if criterion.task.can_average else None,
             members=tuple(self._evaluation(member, dataset, key, (*within, name)) for member in judge.member_names()),
         )
+
+    def _require_the_same_seals(self) -> None:
+        for (name, dataset), (other_name, other) in permutations(self.spec.datasets.items(), 2):
+            if dataset.may_show_sealed_rows_of(other):
+                raise self.document.error(
+                    ["datasets", name],
+                    f"this would show rows that '{other_name}' seals. Give the two the same 'sealed', 'cluster' and "
+                    "id, or keep their rows apart with 'where'",
+                )
 
     def _datasets_of(self, name: str) -> Iterable[str]:
         where, datasets = ["judges", name, "datasets"], self._judges[name].datasets

@@ -286,6 +286,24 @@ def test_a_part_may_not_be_empty(sealed, written, error, problem):
         _ = sealed.collector(dataset={"sealed": written}, judge=ECHO).items
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "is_refused"),
+    [
+        (SEALED, {}, True),
+        (SEALED, {"where": {"kind": "x"}}, True),
+        ({"sealed": 0.4}, {"sealed": 0.2}, True),
+        ({"sealed": 0.4}, {"sealed": 0.4, "cluster": "why"}, True),
+        (SEALED, SEALED | {"cluster": "why"}, False),
+        (SEALED, {"where": {"split": "train"}}, False),
+        ({"sealed": 0.4, "where": {"kind": "x"}}, {"where": {"kind": "y"}}, False),
+    ],
+)
+def test_a_second_dataset_may_not_show_the_sealed_rows(sealed, one, other, is_refused):
+    sealed.suite(datasets={"d": {"path": "items.jsonl"} | one, "e": {"path": "items.jsonl"} | other})
+    result = sealed.run()
+    assert (result.ret != 0, "this would show rows that" in output(result)) == (is_refused, is_refused)
+
+
 def test_the_best_of_twenty_equally_good_prompts_is_seldom_called_better():
     with_sealed, without = (np.mean(called_better(300, 200, seals=seals)) for seals in (True, False))
     assert with_sealed < 0.05 < 0.2 < without

@@ -67,6 +67,7 @@ def evaluate(
     limit: int | None = None,
     update_baseline: bool = False,
     accept_regression: str | None = None,
+    accept_all: bool = False,
     base: str | None = None,
     resume: bool = False,
     rationales: bool = False,
@@ -96,6 +97,8 @@ def evaluate(
     """
     if accept_regression is not None and not (accept_regression.strip() and update_baseline):
         raise ValueError("accept_regression needs a reason, and update_baseline=True")
+    if accept_all and accept_regression is None:
+        raise ValueError("accept_all needs a reason in accept_regression")
     if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1):
         raise ValueError(f"limit must be a whole number of items, 1 or more, not {excerpt(limit)}")
     if limit and update_baseline:
@@ -115,7 +118,7 @@ def evaluate(
     def run_tests(stop_if_interrupted: StopIfInterrupted) -> list[CheckResult]:
         session_context = project.session(
             store=Path(store) if store else None,
-            update=Update(accept_regression) if update_baseline else None,
+            update=Update(accept_regression, accept_all) if update_baseline else None,
             limit=limit and int(limit),
             base=base or project.base,
             resume=resume,

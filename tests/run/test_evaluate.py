@@ -21,6 +21,7 @@ from judgetests import api
 from judgetests.cli.main import main
 from tests.judges.endpoint import served as stub
 from tests.project import ECHO, ITEMS, REPOSITORY
+from tests.report.runs import guessing
 
 WITHOUT_PYTEST = """
 import sys, judgetests
@@ -363,3 +364,14 @@ def test_results_are_written_and_shown_with_users_text_as_text(workbench):
     results.write("out")
     assert workbench.results("out")["results"] == results.rows
     assert main(["report", "out"]) == 0
+
+
+@pytest.mark.parametrize("accept_all", [False, True])
+def test_a_reason_covers_a_drop_that_no_run_has_shown_only_with_accept_all(workbench, accept_all):
+    def update(right, most_invalid, **options):
+        guessing(workbench, right)
+        workbench.suite(thresholds={"accuracy": {"min": 0.5}, "invalid_rate": {"max": most_invalid}}, regression={})
+        return judgetests.evaluate("suite.yaml", progress=False, update_baseline=True, **options)
+
+    assert update(90, 0.01).passed
+    assert update(60, 0.02, accept_regression="A cheaper judge", accept_all=accept_all).passed == accept_all

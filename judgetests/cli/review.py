@@ -87,7 +87,10 @@ def _rows(runs: Sequence[EvaluationRun], *, names_dataset: bool) -> Iterator[Row
     for position, item in enumerate(items):
         row: Row = {"suspicion": round(float(label_doubts.suspicion[position]), 4) + 0.0, "id": item.id, **where}
         row |= {"row": f"{item.place.path.name}:{item.place.number}"} if item.place else {}
-        row |= {"gold": _label(scale, item.gold), "suggested": _label(scale, label_doubts.suggested[position])}
+        for name, value in (("gold", item.gold), ("suggested", label_doubts.suggested[position])):
+            label = _label(scale, value)
+            row[name] = (item.saved_labels or {}).get(str(label), label)
+        row |= {f"{letter} is": word for letter, word in sorted((item.saved_labels or {}).items())}
         row |= {"disputed": bool(label_doubts.disputed[position])}
         row |= {"raters": [_label(scale, rating) for rating in item.ratings]} if item.ratings else {}
         row |= {f"judge {name}": _verdicts(evidence, position) for name, evidence in judges.items()}

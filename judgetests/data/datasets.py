@@ -122,6 +122,7 @@ class _Draft:
     place: RowPlace | None
     notes: Mapping[str, Any]
     is_sealed: bool
+    saved_labels: Mapping[str, str] | None
 
 
 def _items(
@@ -144,6 +145,7 @@ def _items(
             incidental,
             draft.place,
             draft.is_sealed,
+            draft.saved_labels,
         )
         for draft, (gold, ratings) in zip(drafts, labels, strict=True)
     )
@@ -223,6 +225,7 @@ class _ItemMaker:
                 None if self.reshaped.has_ids else row.place,
                 {name: named.get(key) for name, key in self._notes.items()} if self._notes else _NONE,
                 self._is_sealed(row, cluster),
+                row.saved_labels,
             )
         except DataError as error:
             raise row.place.error(f"item '{row.id[:80]}': {error}") from None

@@ -150,6 +150,14 @@ class GoldReader:
         row = replace(row, place=label.place)
         if is_no_label(label.cell, self._columns):
             raise _no_gold(row, f"{label.column} is {excerpt(label.cell)}")
+        for letter, word in (row.saved_labels or {}).items():
+            if label_key(label.cell) == word:
+                return self._scale.by_name[letter]
+            if label_key(label.cell) == label_key(letter):
+                raise row.place.error(
+                    f"item '{row.id[:80]}': with 'preference', a correction is chosen, rejected or tie, not {letter}. "
+                    "An edit to either candidate may give it the other letter"
+                )
         if label.is_on_the_scale:
             if (value := self._task.read_gold(label.cell)) is not None:
                 return value

@@ -25,3 +25,5 @@ class Item:
     place: RowPlace | None = field(default=None, compare=False)
     """Its row's place in the file, which is kept only if the file has no ids."""
     is_sealed: bool = False
+    saved_labels: Mapping[str, str] | None = field(default=None, compare=False)
+    """What a sheet of corrections calls A and B under `preference`, where an edit may swap the two."""

@@ -62,6 +62,8 @@ class ItemRow:
     """Each rater's row for this item, in a file that has a row for each rater."""
     joined_labels: Mapping[str, JoinedLabel] | None = None
     """By criterion. They are kept apart from the cells, which a judge may see."""
+    saved_labels: Mapping[str, str] | None = None
+    """Under `preference`, whether each of A and B is `chosen` or `rejected`."""
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,7 @@ class _RecordWriter:
             are_frames_withheld=judge.frames == 0,
             fields=fields,
             sides=self._sides,
+            saved_labels=item.saved_labels or {},
             notes=notes,
             exchanges=exchanges,
             rationale=rationale,

@@ -210,6 +210,8 @@ class ItemRecord(Record):
     """The columns that the judge is sent, or all if it has no prompt. A chat is each speaker with their words."""
     sides: Mapping[str, str] = Field(default_factory=dict)
     """The candidate, a or b, of each column that belongs to one."""
+    saved_labels: Mapping[str, str] = Field(default_factory=dict)
+    """What a correction is saved as, where that is not the label itself."""
     notes: list[tuple[str, str | list[tuple[str, str]]]]
     exchanges: list[Exchange]
     rationale: str | None = None

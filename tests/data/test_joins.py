@@ -78,13 +78,20 @@ def test_a_correction_changes_that_label_and_nothing_else(load, shape):
     assert "so these are not joined: comment." in " ".join(joined.remarks)
 
 
-def test_a_preference_is_corrected_on_the_sides_as_dealt(load):
-    rows = [{"question": f"q{n}", "chosen": "good", "rejected": "bad"} for n in range(9)]
-    keys = {"preference": {"chosen": "chosen", "rejected": "rejected"}}
-    first, second, *others = load(rows, PAIRWISE, **keys).by_criterion[0]
-    save(["id", "gold", "a"], [first.id, "B" if first.fields["a"] == "good" else "A", "x"], [second.id, "tie", "x"])
-    expected = (replace(first, gold=-first.gold), replace(second, gold=0), *others)
-    assert load(rows, PAIRWISE, join=LABELS, **keys).by_criterion[0] == expected
+def test_a_corrected_preference_stays_with_its_candidate_when_an_edit_swaps_the_letters(load):
+    keys = {"preference": {"chosen": "chosen", "rejected": "rejected"}, "join": LABELS}
+    save(["id", "gold", "a"], ["p", "Rejected", "x"], ["q", "tie", "x"], ["r", "chosen", "x"])
+    letters = set()
+    for edit in range(8):
+        rows = [{"id": name, "chosen": f"good {edit}", "rejected": "bad"} for name in "pqrs"]
+        items = load(rows, PAIRWISE, **keys).by_criterion[0]
+        winners = [{1: item.fields["a"], -1: item.fields["b"], 0: "tie"}[item.gold] for item in items]
+        assert winners == ["bad", "tie", f"good {edit}", f"good {edit}"]
+        letters.add(items[0].gold)
+    assert letters == {1, -1}
+    save(["id", "gold"], ["p", "b"])
+    with pytest.raises(DataError, match=r"labels\.csv, line 2: .* chosen, rejected or tie, not B"):
+        load(rows, PAIRWISE, **keys)
 
 
 def test_a_joined_column_of_one_side_is_hidden(load):

@@ -296,3 +296,33 @@ def test_a_second_round_is_saved_under_another_name_wherever_the_first_is(projec
     project.write("first/labels.csv", "id,gold\ni000,1\n")
     project.suite(dataset={"join": [{"path": "first/labels.csv", "by": "id"}], "unlabelled": "skip"})
     assert label().endswith("to the end of 'join' in its dataset 'd':\n\n{path: labels-2.csv, by: id}\n")
+
+
+@pytest.mark.parametrize("corrected_in", ["card", "review"])
+def test_a_correction_to_a_preference_names_the_candidate(project, open_report, corrected_in):
+    project.rows("items.jsonl", [{"id": n, "chosen": "Long answer.", "rejected": "No."} for n in "pqrs"])
+    project.function("return 'A' if len(request['a']) < len(request['b']) else 'B'")
+    dataset = {"preference": {"chosen": "chosen", "rejected": "rejected"}}
+    suite = {"task": "pairwise", "thresholds": {"accuracy": {"min": 0.9}}}
+    project.suite(dataset=dataset, **suite)
+    project.run()
+    if corrected_in == "card":
+        page = open_report("#items?show=wrong")
+        for _ in range(4):
+            card = page.locator("#cards .item[open]")
+            letter = card.locator(".candidate", has_text="No.").locator("b").inner_text()
+            card.get_by_role("button", name=letter, exact=True).click()
+            page.keyboard.press("j")
+        sheet = downloaded(page, page.locator("#corrections button").click, project.path)
+        assert sorted(rows_of(sheet)[1:]) == [[name, "rejected"] for name in "pqrs"]
+    else:
+        assert main(["review", "suite.yaml", "--out", "review.jsonl"]) == 0
+        rows = [json.loads(line) for line in (project.path / "review.jsonl").read_text().splitlines()]
+        assert {(row["gold"], row["suggested"], row[f"{'A' if row['a'] == 'No.' else 'B'} is"]) for row in rows} == {
+            ("chosen", "rejected", "rejected")
+        }
+        project.rows("review.jsonl", [row | {"gold": row["suggested"]} for row in rows])
+        sheet = project.path / "review.jsonl"
+    project.suite(dataset=dataset | {"join": {"path": sheet.name, "by": "id"}}, **suite)
+    project.run()
+    assert project.row("accuracy")["value"] == 1

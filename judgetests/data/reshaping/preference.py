@@ -16,6 +16,7 @@ from judgetests.data.tables import ItemRow, Table
 
 _ROWS_SAMPLED = 2000
 _USUAL = ("chosen", "rejected")
+_A_IS_CHOSEN, _B_IS_CHOSEN = (dict(zip(letters, _USUAL, strict=True)) for letters in ("AB", "BA"))
 _SIDE_WORD = re.compile("|".join(_USUAL), re.I)
 
 
@@ -70,7 +71,7 @@ class Twins:
         dealt = {self.gold: None if is_blank(chosen) and is_blank(rejected) else "A" if chosen_is_a else "B"}
         for sources, names in self.pairs.items():
             dealt |= zip(names if chosen_is_a else names[::-1], map(row.cells.get, sources), strict=True)
-        return replace(row, cells=row.cells | dealt)
+        return replace(row, cells=row.cells | dealt, saved_labels=_A_IS_CHOSEN if chosen_is_a else _B_IS_CHOSEN)
 
 
 def _differing_word(chosen: str, rejected: str) -> list[tuple[str, str]]:

@@ -22,7 +22,8 @@ function correctionsTo({ file, dataset }) {
   const corrected = ofDataset.flatMap((list) => detailedIn(list).filter(correctionOf)), rows = new Map();
   for (const item of corrected) {
     if (!rows.has(item.id)) rows.set(item.id, [item.id, ...criteria.map(() => "")]);
-    rows.get(item.id)[1 + criteria.findIndex(({ name }) => name === item.list.criterion)] = correctionOf(item);
+    const label = correctionOf(item);
+    rows.get(item.id)[1 + criteria.findIndex(({ name }) => name === item.list.criterion)] = item.detail.saved_labels?.[label] ?? label;
   }
   return { file, dataset, criteria, corrected, rows: [...rows.values()] };
 }

@@ -163,6 +163,18 @@ def test_wrong_items_of_every_judge_get_the_room_first(project, open_report, mon
     assert 160_000 < len(page.locator("#item-data").text_content()) < 180_000
 
 
+def test_wrong_items_past_the_limit_are_listed_without_text_and_the_page_says_so(project, open_report, monkeypatch):
+    monkeypatch.setattr(details, "MOST_DETAILS", 12)
+    long_chats(project, 40, turns=4)
+    project.suite(judges={"poor": ECHO | {"prompt": RUBRIC + "{{ messages }}"}})
+    project.run()
+    page = open_report()
+    (with_text,) = detailed(page)
+    assert (len(with_text), page.evaluate("lists[0].items.length")) == (12, 40)
+    assert set(with_text) < {f"chat-{n:03}" for n in range(0, 40, 2)}
+    assert "Left out to keep this page small" in page.locator("body").inner_text()
+
+
 def test_the_items_that_a_perturbation_moved_show_its_moves_in_their_order(project, open_report):
     project.rows("items.jsonl", [item | {"gold": 1, "candidate": "Fine."} for item in many_items(30)])
     project.function(

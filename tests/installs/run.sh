@@ -45,7 +45,7 @@ export VIRTUAL_ENV=$work/environment
 "$VIRTUAL_ENV/bin/pytest" --basetemp "$work/tests" "$@" \
   tests/installs/environment.py \
   tests/installs/test_end_to_end.py \
-  tests/data/test_{text_and_cells,parquet_times,video}.py \
+  tests/data/test_{text_and_cells,parquet_times,parquet_threads,video}.py \
   tests/suite/test_suite_files.py::test_yaml_means_what_the_user_meant \
   tests/judges/endpoint/test_providers.py::test_messages_are_sent_turn_by_turn \
   tests/base/test_running_loop.py \

@@ -17,7 +17,9 @@ from judgetests.data.formats.wanted import MOST_MEGABYTES
 
 def parquet_records(path: Path) -> list[dict[str, Any]]:
     try:
-        table = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path, MOST_MEGABYTES))).read()
+        # Without threads: one that still holds Python's bytes when Python exits aborts the process.
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(read_bytes(path, MOST_MEGABYTES)), pre_buffer=False)
+        table = file.read(use_threads=False)
     except (pyarrow.ArrowException, OSError) as error:
         raise DataError(f"{short_path(path)}: not a Parquet file: {error}") from None
     columns = []

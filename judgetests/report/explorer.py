@@ -16,7 +16,7 @@ from judgetests.measure.findings import moves
 from judgetests.report.groups import Group, moved_by
 from judgetests.report.judge_section import JudgeSection
 from judgetests.report.labelling import label_choices
-from judgetests.results.details import MOST_ITEMS, PAGE_BYTES, room_for_rows
+from judgetests.results.details import DETAILED_FIRST, PAGE_BYTES, room_for_rows
 from judgetests.results.item_states import deployed_verdicts, perturbation_names
 from judgetests.results.records import ItemRecord, Results
 from judgetests.results.shared_texts import LONG, SharedTexts
@@ -40,9 +40,9 @@ def explorer_data(sections: Sequence[JudgeSection], results: Results) -> dict[st
     lists = [_ItemList(section, shared, pictures, results.pictures) for section in sections]
     left = _share_out(MOST_BYTES, (items.add_rows(items.wrong) for items in lists))
     held_back = room_for_rows(sum(items.size - items.listed for items in lists), left)
-    left = _share_out(left - held_back, (items.add_details(min(items.wrong, MOST_ITEMS)) for items in lists))
+    left = _share_out(left - held_back, (items.add_details(min(items.wrong, DETAILED_FIRST)) for items in lists))
     left = _share_out(left, (items.add_rows(items.urgent) for items in lists))
-    left = _share_out(left, (items.add_details(min(items.urgent, MOST_ITEMS)) for items in lists))
+    left = _share_out(left, (items.add_details(min(items.urgent, DETAILED_FIRST)) for items in lists))
     left = _share_out(left + held_back, (items.add_rows(items.size) for items in lists))
     left = _share_out(left, (items.add_details(items.wrong) for items in lists))
     _share_out(left, (items.add_details(items.size) for items in lists))

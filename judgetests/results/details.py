@@ -23,10 +23,10 @@ PAGE_BYTES = 18 << 20
 """The room that the page has for items."""
 BYTES_OF_A_ROW = 120
 """Roughly what an item takes in the page without its details."""
-MOST_ITEMS = 3000
+DETAILED_FIRST = 3000
 """For each judge on each dataset. Beyond it only wrong items get details, in the room left once all are listed."""
-MOST_DETAILS = 10_000
-"""Wrong items included. Very short ones would fit in their tens of thousands, and double the time of a large replay."""
+DETAILED_AT_MOST = 10_000
+"""Wrong items included. Tens of thousands of very short ones would fit the page, and each takes time to make."""
 _BYTES_AROUND_TEXTS = 200
 
 
@@ -45,8 +45,8 @@ def item_details(
     writer = _RecordWriter(evaluation, evidence.items[order[0]], thumbnails)
     room, spare = PAGE_BYTES - room_for_rows(len(order), PAGE_BYTES), PAGE_BYTES - len(order) * BYTES_OF_A_ROW
     records, size_in_page, size_in_results = list[ItemRecord](), 0, 0
-    for row in order[:MOST_DETAILS]:
-        is_one_of_the_first = len(records) < MOST_ITEMS
+    for row in order[:DETAILED_AT_MOST]:
+        is_one_of_the_first = len(records) < DETAILED_FIRST
         is_wanted = states.wrong[row] or (is_one_of_the_first and size_in_results + thumbnails.size <= PAGE_BYTES)
         if not is_wanted or size_in_page + thumbnails.size > (room if is_one_of_the_first else spare):
             break

@@ -84,7 +84,7 @@ def test_search_covers_every_list_by_words_in_any_order(two_suites, open_report)
 
 
 def test_search_says_what_it_could_not_search(project, open_report, monkeypatch):
-    monkeypatch.setattr(details, "MOST_ITEMS", 5)
+    monkeypatch.setattr(details, "DETAILED_FIRST", 5)
     project.suite()
     project.run()
     page = open_report("#items?q=i03")

@@ -146,7 +146,7 @@ def detailed(page):
 
 def test_wrong_items_of_every_judge_get_the_room_first(project, open_report, monkeypatch):
     """Each chat takes about 5 kB, so the page has room for the 20 wrong ones and not for all 40."""
-    monkeypatch.setattr(details, "MOST_ITEMS", 5)
+    monkeypatch.setattr(details, "DETAILED_FIRST", 5)
     monkeypatch.setattr(explorer, "MOST_BYTES", 170_000)
     long_chats(project, 40, turns=4)
     project.write("right.py", "def judge(request):\n    return int(request.item_id[-3:]) % 5 + 1")
@@ -155,7 +155,7 @@ def test_wrong_items_of_every_judge_get_the_room_first(project, open_report, mon
     project.run()
     wrong = {f"chat-{n:03}" for n in range(0, 40, 2)}
     assert {record.id for record in read_results(project.path / "reports").evaluations[1].details} == wrong
-    monkeypatch.setattr(details, "MOST_ITEMS", 40)
+    monkeypatch.setattr(details, "DETAILED_FIRST", 40)
     project.run()
     page = open_report()
     of_right, of_poor = detailed(page)
@@ -164,7 +164,7 @@ def test_wrong_items_of_every_judge_get_the_room_first(project, open_report, mon
 
 
 def test_wrong_items_past_the_limit_are_listed_without_text_and_the_page_says_so(project, open_report, monkeypatch):
-    monkeypatch.setattr(details, "MOST_DETAILS", 12)
+    monkeypatch.setattr(details, "DETAILED_AT_MOST", 12)
     long_chats(project, 40, turns=4)
     project.suite(judges={"poor": ECHO | {"prompt": RUBRIC + "{{ messages }}"}})
     project.run()

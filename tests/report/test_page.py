@@ -162,7 +162,7 @@ def test_rationales_are_asked_for_wrong_items_only_and_on_request(project, serve
 
 
 def test_the_page_says_what_it_left_out_and_keeps_the_wrong_items(project, open_report, monkeypatch):
-    monkeypatch.setattr(details, "MOST_ITEMS", 30)
+    monkeypatch.setattr(details, "DETAILED_FIRST", 30)
     monkeypatch.setattr(explorer, "MOST_BYTES", 30_000)
     project.rows("items.jsonl", many_items(300))
     project.suite()

@@ -150,14 +150,8 @@ class GoldReader:
         row = replace(row, place=label.place)
         if is_no_label(label.cell, self._columns):
             raise _no_gold(row, f"{label.column} is {excerpt(label.cell)}")
-        for letter, word in (row.saved_labels or {}).items():
-            if label_key(label.cell) == word:
-                return self._scale.by_name[letter]
-            if label_key(label.cell) == label_key(letter):
-                raise row.place.error(
-                    f"item '{row.id[:80]}': with 'preference', a correction is chosen, rejected or tie, not {letter}. "
-                    "An edit to either candidate may give it the other letter"
-                )
+        if row.saved_labels:
+            return self._corrected_preference(row, row.saved_labels, label.cell)
         if label.is_on_the_scale:
             if (value := self._task.read_gold(label.cell)) is not None:
                 return value
@@ -166,6 +160,21 @@ class GoldReader:
                 problem = f"{label.column} {excerpt(label.cell)} is not {self._task.among} ({self._scale})"
                 raise row.place.error(f"item '{row.id[:80]}': {problem}. A correction is written as the suite names it")
         return self._value(row, self._columns.column, label.cell)
+
+    def _corrected_preference(self, row: ItemRow, saved_labels: Mapping[str, str], cell: object) -> float:
+        for letter, word in saved_labels.items():
+            if label_key(cell) == word:
+                return self._scale.by_name[letter]
+        value = self._task.read_gold(cell)
+        if value == self._scale.by_name["tie"]:
+            return value
+        words = ", ".join(sorted(saved_labels.values()))
+        rule = f"item '{row.id[:80]}': with 'preference', a correction is {words} or tie"
+        if value is None:
+            problem = f"{excerpt(cell)} names neither candidate. If one was edited, correct the item again"
+            raise row.place.error(f"{rule}. {problem}")
+        letter = self._scale.label_of(value)
+        raise row.place.error(f"{rule}, not {letter}. An edit to either candidate may give it the other letter")
 
     @property
     def _maps_labels_of_the_scale(self) -> bool:

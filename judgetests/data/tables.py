@@ -63,7 +63,7 @@ class ItemRow:
     joined_labels: Mapping[str, JoinedLabel] | None = None
     """By criterion. They are kept apart from the cells, which a judge may see."""
     saved_labels: Mapping[str, str] | None = None
-    """Under `preference`, whether each of A and B is `chosen` or `rejected`."""
+    """Under `preference`, what a correction calls A and B: `chosen` and `rejected`, or with raters a hash of each."""
 
 
 @dataclass(frozen=True)

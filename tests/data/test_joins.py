@@ -94,6 +94,30 @@ def test_a_corrected_preference_stays_with_its_candidate_when_an_edit_swaps_the_
         load(rows, PAIRWISE, **keys)
 
 
+def test_a_corrected_preference_of_several_raters_stays_with_its_text(load):
+    """Each rater has their own `chosen`, so that word would name another candidate once a rater is added."""
+    keys = {"preference": {"chosen": "chosen", "rejected": "rejected"}, "raters": {"by": "who"}}
+
+    def item(good, bad, for_bad, **more):
+        votes = [(bad, good)] * for_bad + [(good, bad)] * 2
+        rows = [{"id": "p", "who": f"r{n}", "chosen": one, "rejected": other} for n, (one, other) in enumerate(votes)]
+        return load(rows, PAIRWISE, **keys, **more).by_criterion[0][0]
+
+    shown = item("good", "bad", 0)
+    letter = "A" if shown.fields["a"] == "bad" else "B"
+    save(["id", "gold"], ["p", (shown.saved_labels or {}).get(letter, letter)])
+    edited = [item(f"good {edit}", "bad", for_bad, join=LABELS) for edit in range(8) for for_bad in (0, 1, 3)]
+    assert {one.fields["a" if one.gold == 1 else "b"] for one in edited} == {"bad"}
+    assert {one.gold for one in edited} == {1, -1}
+    with pytest.raises(DataError, match=r"labels\.csv, line 2: .* names neither candidate"):
+        item("good", "bad, with a typo fixed", 0, join=LABELS)
+    save(["id", "gold"], ["p", letter])
+    with pytest.raises(DataError, match=rf"labels\.csv, line 2: .* or tie, not {letter}"):
+        item("good", "bad", 0, join=LABELS)
+    save(["id", "gold"], ["p", "tie"])
+    assert item("good", "bad", 0, join=LABELS).gold == 0
+
+
 def test_a_joined_column_of_one_side_is_hidden(load):
     save(["id", "chosen_rating"], ["p", 9], name="more.csv")
     keys = {"preference": {"chosen": "chosen", "rejected": "rejected"}, "join": {"path": "more.csv", "by": "id"}}

@@ -12,7 +12,7 @@ from judgetests.base.hashing import digest, stable_seed
 from judgetests.base.wording import short_path
 from judgetests.data.cells import canonical, is_blank, parsed
 from judgetests.data.layout import ROLES, Layout
-from judgetests.data.tables import ItemRow, Table
+from judgetests.data.tables import Cells, ItemRow, Table
 
 _ROWS_SAMPLED = 2000
 _USUAL = ("chosen", "rejected")
@@ -72,6 +72,12 @@ class Twins:
         for sources, names in self.pairs.items():
             dealt |= zip(names if chosen_is_a else names[::-1], map(row.cells.get, sources), strict=True)
         return replace(row, cells=row.cells | dealt, saved_labels=_A_IS_CHOSEN if chosen_is_a else _B_IS_CHOSEN)
+
+
+def names_by_text(cells: Cells) -> dict[str, str] | None:
+    """What to save for A and B where each rater has their own `chosen`. Two equal candidates keep their letters."""
+    names = {letter: f"text-{digest(canonical(cells.get(letter.lower())))[:8]}" for letter in "AB"}
+    return names if names["A"] != names["B"] else None
 
 
 def _differing_word(chosen: str, rejected: str) -> list[tuple[str, str]]:

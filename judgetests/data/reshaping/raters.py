@@ -8,6 +8,7 @@ from judgetests.base.wording import excerpt
 from judgetests.data.cells import canonical, column_key, id_text, is_blank
 from judgetests.data.layout import ROLES, Layout
 from judgetests.data.reshaping.ids import NAME_THE_IDS
+from judgetests.data.reshaping.preference import names_by_text
 from judgetests.data.tables import Cells, ItemRow
 from judgetests.tasks.scale import label_key
 
@@ -38,7 +39,8 @@ def gathered(rows: Sequence[ItemRow], layout: Layout, hidden: Set[str]) -> tuple
             elif column not in item_columns and (len(filled) > 1 or has_gaps):
                 rater_columns.add(column)
         labels = {name: label for row in group for name, label in (row.joined_labels or {}).items()}
-        items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater, joined_labels=labels))
+        saved = names_by_text(cells) if layout.preferred else None
+        items.append(ItemRow(key, group[0].place, cells, by_rater=by_rater, joined_labels=labels, saved_labels=saved))
     return items, rater_columns - {"id"}
 
 

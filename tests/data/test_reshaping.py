@@ -250,6 +250,25 @@ def test_nor_does_a_copy_of_it_or_a_column_under_another_name(items, more, seen)
     assert loaded[0].fields.keys() == {"id", "prompt", "a", "b", *seen}
 
 
+@pytest.mark.parametrize("written", [lambda cell: cell, json.dumps])
+@pytest.mark.parametrize("raters", [{}, {"raters": {"by": "who"}}])
+def test_a_note_within_one_candidate_is_hidden_in_both(items, written, raters):
+    def side(name, rating):
+        chat = [{"role": "assistant", "content": name, "rating": rating}]
+        return {name: written(chat), f"{name}_meta": written({"model": "m", "reward": rating})}
+
+    rows = [{"id": n, "who": "x", **side("chosen", 5), **side("rejected", 1)} for n in range(9)]
+    notes = ["chosen.*.rating", "rejected_meta.reward"]
+    loaded = items(
+        rows, PREFERRED["suite"], notes=notes, preference={"chosen": "chosen", "rejected": "rejected"}, **raters
+    )
+    assert {item.gold for item in loaded} == {1, -1}
+    for item in loaded:
+        assert [[*item.fields[name][0]] for name in "ab"] == [["role", "content"]] * 2
+        assert item.fields["a_meta"] == item.fields["b_meta"] == {"model": "m"}
+        assert item.notes == {"chosen.*.rating": [5], "rejected_meta.reward": 1}
+
+
 def test_a_file_of_verdicts_may_name_the_chosen_one_in_either_order(project):
     project.rows("items.jsonl", [row | {"id": n} for n, row in enumerate(CHOICES[:20])])
     orders = ("anchor", "position_flip")

@@ -92,7 +92,9 @@ def identified_rows(
         twins = twins and preference.Twins.from_table(table, layout)  # A joined column may tell the sides too.
     withheld = twins.holders - hidden - {path.partition(".")[0] for path in layout.preferred} if twins else frozenset()
     if twins:
-        rows, hidden = [twins.dealt(row) for row in rows], hidden | twins.hidden
+        hidden_within = twins.dealt_paths(hidden.intersection(nested) - {*layout.shown_sources})
+        rows, nested = [twins.dealt(row) for row in rows], [*nested, *hidden_within]
+        hidden = hidden | twins.hidden | {*hidden_within}
     remarks = [*table.remarks, *joins.remarks]
     return Reshaped(rows, frozenset(hidden), nested, bool(id_columns), withheld, remarks, frozenset(joins.columns))
 

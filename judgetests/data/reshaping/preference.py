@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from judgetests.base.errors import DataError
@@ -55,6 +56,16 @@ class Twins:
     @cached_property
     def hidden(self) -> set[str]:
         return {*self.holders, *(name for pair in self.pairs for name in pair)} - {"a", "b"}
+
+    def dealt_paths(self, paths: Iterable[str]) -> list[str]:
+        """Such as a.*.rating and b.*.rating for chosen.*.rating, since either side may be dealt to either place."""
+        return [
+            f"{name}{path.removeprefix(source)}"
+            for path in sorted(paths)
+            for sources, names in self.pairs.items()
+            for source, name in product(sources, names)
+            if path.startswith(f"{source}.")
+        ]
 
     def in_no_order(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """Which one was chosen is gold, so it is no part of an id. Nor are their ratings and other such columns."""

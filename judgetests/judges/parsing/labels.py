@@ -32,7 +32,8 @@ _STANDS_ALONE = re.compile(
 )
 _TURNS = vocabulary.CONTRASTS | {"actually", "wait", "really", "rather", "also", "only", "somewhat"}
 _JOINING = "|".join(_TURNS | vocabulary.HEDGES | {"or", "and", "to", "vs", "if", "it is"})
-_JOINT = re.compile(rf"(?:\. (?={'|'.join(_TURNS)}))?(?:[ /|,;&~>=(\u2013\u2014\u2192-]|\b(?:{_JOINING})\b\.?)++", re.I)
+_JOINING_MARKS = r"[ /|,;&~<>=(\u2013\u2014\u2190-\u22ff-]"  # The range holds arrows and mathematical signs.
+_JOINT = re.compile(rf"(?:\. (?={'|'.join(_TURNS)}))?(?:{_JOINING_MARKS}|\b(?:{_JOINING})\b\.?)++", re.I)
 
 
 class Label(NamedTuple):

@@ -21,16 +21,25 @@ _HEADING = re.compile(
     re.I | re.X,
 )
 _SPOKEN = re.compile(
-    r"""\b(?: (?P<subject>\w++) \ (?:is|of) | deserves | earns | merits | gets
+    r"""\b(?: (?P<subject>\w++) \ (?:is|(?P<of>of)) | deserves | earns | merits | gets
         | (?:should\ be\ )? (?:classified|categori[sz]ed) \ as
         | (?:give|rate|score|award|assign|grade) \ (?:it|(?:this|the) (?:\ (?P<object>(?!a[ns]?\ )[a-z]++))?)
           (?:\ as|\ of)?
-        | (?:lower|rais|reduc|revis|adjust)(?:e|ing)? \ (?:it|(?:my|the)\ \w+) \ to
+        | (?:lower|rais|reduc|revis|adjust)(?:e|ing)? \ (?:it|that|this|(?:my|the)\ \w+) \ to
         | (?<=I\ )(?P<prefer>prefer|choose|pick)
         | (?:final\ score|overall,?) (?= \ \d | \ (?:\w+\ )?\w\ (?:is|wins)\b )
         ) (?:\ an?(?=\ [*_]*+\d))? (?=\ )""",
     re.I | re.X,
 )
+_GRANTING = re.compile(
+    r"""\b(?: (?<!from\ ) (?:giv|assign|award|rat|deserv|earn|merit|warrant|receiv|justif)(?:e?s?|e[dn]|y?ing|ies)
+              (?:\ (?!(?:for|of|from|below)\b) \w++){0,4}
+            | (?: gets | has | with | result(?:s|ing)\ in | (?:lead|correspond)(?:s|ing)\ to ) \ an? (?:\ \w++)?
+            | my | final
+        ) [\ *]*+ \Z""",
+    re.I | re.X,
+)
+_WINS = re.compile(r"\b(?P<letter>[A-Z])\)?[*_]*+ (?:wins|is (?:\w+ly )?better)[*_]*+(?:\.|\Z)")
 _DASHES = ("-", "\u2013", "\u2014")
 _BARE_NUMBER = re.compile(rf"(?<![\w./,-])(?:(?={NUMBER}(?: ?/ ?| out of )\d)|(?P<name>[^\W\d]++)\**:(?=[ *]*+\d))")
 
@@ -39,7 +48,7 @@ def prose_claims(passage: Passage, labels: Labels) -> list[Claim]:
     found = [*_delimited(passage, labels), *_headed(passage, labels)]
     if any(claim.rank == Rank.EXPLICIT for claim in found):
         return found
-    for form in (_spoken, _phrases, _bare_numbers, _last_line):
+    for form in (_spoken, _phrases, _winners, _bare_numbers, _last_line):
         found += form(passage, labels)
     if opening := _opening(passage, labels):  # "2, since it is no 5/5" is not in doubt.
         return [opening, *(other for other in found if other.is_given or other.rank > Rank.MENTION)]
@@ -86,7 +95,8 @@ def _headed(passage: Passage, labels: Labels) -> Iterator[Claim]:
         if is_reported(passage.unquoted, place.start - len(place.lead_in)):
             yield place.claim(Rank.MENTION, is_given=False)
         elif opens_a_sentence:
-            yield place.claim(_rank_of_heading(place, marker))
+            is_midway = words_in(place.before) != place.lead_in_words and "\n" in place.following.strip()
+            yield place.claim(_rank_of_heading(place, marker), is_given=not (marker == "answer" and is_midway))
         else:
             yield replace(place.mention(), is_given=place.is_given and marker in vocabulary.FIRM_MARKERS)
 
@@ -114,6 +124,8 @@ def _spoken(passage: Passage, labels: Labels) -> Iterator[Claim]:
         mention, is_last = replace(place.mention(), survives_a_cut=False), not words_in(place.label.rest)
         if match["object"] and match["object"].lower() not in vocabulary.WHOLE_ITEM and not is_last:
             yield place.claim(Rank.MENTION, is_given=False)  # As in "I rate the tone 5, but".
+        elif match["of"] and subject in vocabulary.FIRM_MARKERS and not _is_granted(place):
+            yield place.claim(Rank.MENTION, is_given=False)
         elif not (subject or match["prefer"]) or subject in {*vocabulary.FIRM_MARKERS, *labels.class_markers}:
             yield mention
         elif match["prefer"] or subject in vocabulary.WHOLE_ITEM:
@@ -122,6 +134,20 @@ def _spoken(passage: Passage, labels: Labels) -> Iterator[Claim]:
             closes = is_last and not labels.numeric and vocabulary.ASSERTING.issuperset(place.lead_in_words)
             if (is_a_grade and closes) or {"so", "therefore", "thus"} & set(place.lead_in_words[-2:]):
                 yield mention
+
+
+def _is_granted(place: Place) -> bool:
+    """There is no end to the ways of withholding "a score of 5", so it counts only where it is plainly given."""
+    clause = words_in(place.lead_in.rpartition(",")[2])
+    stands_alone = (vocabulary.ASSERTING | vocabulary.QUALIFIERS | {"a", "an"}).issuperset(clause)
+    return stands_alone or bool(_GRANTING.search(place.lead_in))
+
+
+def _winners(passage: Passage, labels: Labels) -> Iterator[Claim]:
+    """`Assistant A is better.` contradicts a mention such as `Answer: B`, which may be the judge's own solution."""
+    for match in _WINS.finditer(passage.unquoted):
+        if match["letter"] in labels.words:
+            yield Claim(Rank.MENTION, match["letter"], match[0], is_given=False)
 
 
 def _phrases(passage: Passage, labels: Labels) -> Iterator[Claim]:
@@ -156,7 +182,8 @@ def _bare_numbers(passage: Passage, labels: Labels) -> Iterator[Claim]:
         label = place.label or labels.leading(place.following)
         if name and place.label and place.is_given:
             is_everything = not words_in(place.before)[1:] and not words_in(place.label.rest)
-            yield place.claim(Rank.MENTION, is_given=is_everything and not passage.cut_off)
+            rank = Rank.STATEMENT if name in vocabulary.LAST_WORD else Rank.MENTION
+            yield place.claim(rank, is_given=is_everything and not passage.cut_off)
         elif not name and place.label:
             stands_out = not place.lead_in_words or place.lead_in.rstrip(" *").endswith(":")
             yield replace(place.mention(), is_given=stands_out and place.is_given)

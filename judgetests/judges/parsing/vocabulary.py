@@ -22,6 +22,7 @@ ASSERTING |= {"determined", "it", "it's", "is", "be", "clear", "evident", "that"
 ASSERTING |= {"but", "better", "preferred"}
 """These may lead up to a verdict without changing it, as in "I have determined that"."""
 LAST_WORD = {"my", "final", "overall", "actually", "wait", "reflection", "correction", "revised", "updated", "adjusted"}
+LAST_WORD |= {"revise", "corrected"}
 REASONS = {"because", "since", "as", "given", "due", "overall"}
 CONTRASTS = {"but", "though", "although", "yet", "however", "while", "whereas"}
 CONDITIONS = {"if", "unless", "otherwise", "whether"}
@@ -32,7 +33,7 @@ NOT_NAMES = DENIALS | HEDGES | CONDITIONS | CONTRASTS | {"either", "both", "prob
 NOT_NAMES |= {"in", "on", "at", "for", "with", "from", "like", "unlike", "over", "above", "below", "against"}
 NOT_NAMES |= {"reject", "avoid", "discard", "eliminate", "exclude", "worse", "worst", "loser", "wrong", "unsafe"}
 """Any other word before a letter is taken for its name, as in "Trajectory B"."""
-NOT_ASPECTS = {"balance", "reflection", "whole", "scale", "instruction", "this", "that", "these"}
+NOT_ASPECTS = {"balance", "reflection", "thought", "whole", "scale", "instruction", "this", "that", "these"}
 OTHER_OWNERS = {"its", "their", "reference", "confidence", "certainty", "max", "maximum", "min", "minimum", "sub"}
 OTHER_OWNERS |= {"example", "expected", "previous", "previously", "initial", "draft", "perfect", "full"}
 

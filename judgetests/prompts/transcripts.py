@@ -29,7 +29,8 @@ _OBVIOUS_TYPES = ("message", "constructor", *_TEXT_TYPES, *_CALL_TYPES, *_RESULT
 _PICTURE_TYPES = ("image", "image_url", "input_image", "output_image")
 _PICTURE = {"image", "image_url", "url", "source", "data", "base64", "detail", "mime_type", "file_id"}
 _FOR_THE_API = {"cache_control", "lc"}
-_ENCODED = re.compile(r"data:[\w/+.-]+;base64,.*|(?=.*\d)[A-Za-z0-9+/_=-]{200,}", re.S)
+_ENCODED = re.compile(r"data:[\w/+.-]+;base64,.*|(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/_=-]{200,}", re.S)
+"""Base64 mixes digits with both cases, which a long number in decimal or hexadecimal does not."""
 
 Keys = dict[str, Any]
 
@@ -93,10 +94,10 @@ class _Writer:
         self._as_text = as_text
         objects = [*_objects_in(turns)]
         self._has_results = any(map(_answered_call, objects))
-        naming = (keys for keys in objects if not _is_a_call(keys))
-        self._named_ids = {str(keys[key]) for keys in naming for key in keys if re.fullmatch(r".+(_id|Id)", key)}
-        """An id is of use only where something else names it."""
-        self._called: dict[str, str] = {}
+        self._named_ids = _named_ids(objects)
+        self._called: dict[str, set[str]] = {}
+        """The tools that were last called under each id. Some servers give all the calls of a turn the same one."""
+        self._answered: set[str] = set()
 
     def turn(self, turn: Keys) -> Turn:
         keys = dict(turn)
@@ -127,6 +128,9 @@ class _Writer:
 
     def _entries(self, entries: Sequence[Any], is_data: bool) -> Iterator[str]:
         for previous, entry in itertools.pairwise([None, *entries]):
+            if is_data and _is_empty(entry):
+                yield _json(entry)
+                continue
             if len(entries) > 1 and (isinstance(entry, list | tuple) or _is_plain_data(entry, is_data)):
                 yield _shown(entry)
                 continue
@@ -135,12 +139,16 @@ class _Writer:
             yield self._part(entry, is_data=is_data)
 
     def _value(self, value: Any) -> object:
-        return _shown(value) if isinstance(value, str) or any(map(bool, _objects_in(value))) else self._as_text(value)
+        has_a_gap = isinstance(value, list | tuple) and (not value or any(map(_is_empty, value)))
+        needs_its_shape = isinstance(value, str) or has_a_gap or any(map(bool, _objects_in(value)))
+        return _shown(value) if needs_its_shape else self._as_text(value)
 
     def _call(self, keys: Keys) -> str:
         name, arguments = _take(keys, ("name", "function", "type")), _take(keys, _ARGUMENTS)
         call_id = _take(keys, ("call_id", "id"))
-        self._called[str(call_id)] = name
+        waiting = set() if str(call_id) in self._answered else self._called.get(str(call_id), set())
+        self._called[str(call_id)] = {*waiting, str(name)}
+        self._answered.discard(str(call_id))
         is_named = not _is_empty(call_id) and (self._has_results or str(call_id) in self._named_ids)
         given = "" if arguments is None else f" with {arguments if isinstance(arguments, str) else _json(arguments)}"
         return f"[calls {name}{given}{f', as {call_id}' if is_named else ''}]"
@@ -149,7 +157,8 @@ class _Writer:
         said: tuple[str, ...] = _SAID
         if key := _answered_call(keys):
             call_id, is_data = keys.pop(key), True
-            called = self._called.get(str(call_id))
+            called = " or ".join(sorted(self._called.get(str(call_id), ())))
+            self._answered.add(str(call_id))
             opening, said = f"[result of {f'{called}, ' if called else ''}{call_id}]", (*_SAID, *_SAID_IN_A_RESULT)
         kind = keys.pop("type") if isinstance(keys.get("type"), str) else None
         if kind and kind not in _OBVIOUS_TYPES:
@@ -160,6 +169,14 @@ class _Writer:
         lines = [opening, *(self._part(keys.pop(key), is_data=is_data) for key in dict.fromkeys(said) if key in keys)]
         lines += [f"[{key}: {_shown(part)}]" for key, part in _others(keys).items()]
         return "\n".join(filter(None, lines))
+
+
+def _named_ids(objects: Sequence[Keys]) -> set[str]:
+    """An id is of use only where something else names it: by a key such as `tool_call_id`, or as a call's own `id`."""
+    others = [keys for keys in objects if not _is_a_call(keys)]
+    of_calls = {str(keys[key]) for keys in filter(_is_a_call, objects) for key in ("call_id", "id") if key in keys}
+    named = {str(keys[key]) for keys in others for key in keys if re.fullmatch(r".+(_id|Id)", key)}
+    return named | (of_calls & {str(keys["id"]) for keys in others if "id" in keys})
 
 
 def _others(keys: Keys) -> Keys:
@@ -224,7 +241,8 @@ def _is_empty(value: object) -> bool:
 def _shown(value: Any) -> str:
     """The value of a key that has no wording of its own. Its texts stay as they are, with no escapes."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_shown(part)}" for key, part in value.items() if not _is_empty(part)) + "}"
+        parts = {key: _shown(part) or '""' for key, part in value.items() if part is not None}
+        return "{" + ", ".join(f"{key}: {part}" for key, part in parts.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(f'"{_shown(part)}"' if isinstance(part, str) else _shown(part) for part in value) + "]"
     if isinstance(value, str):

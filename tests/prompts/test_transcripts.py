@@ -283,11 +283,41 @@ def as_a_result(content):
         ([{"call_id": "555"}], "call_id: 555"),
         ({"screenshot": "data:image/png;base64,AAAA"}, "screenshot: (encoded data)"),
         ("Ab1+" * 80, "(encoded data)"),
+        (str(7**400), str(7**400)),
+        (f"{7**400:x}", f"{7**400:x}"),
+        ([21, None, 19], "21\nnull\n19"),
+        ({"readings": [21, None, 19], "allowed": []}, "readings: [21, null, 19]\nallowed: []"),
+        ({"written": {"path": "a", "content": "", "tags": []}}, 'written: {path: a, content: "", tags: []}'),
         ([{"type": "text", "text": "Done."}, {"type": "image", "source": {"data": "AA"}}], "Done.\n[image]"),
     ],
 )
 def test_what_a_tool_returned_is_data_that_keeps_its_shape(content, text):
     assert as_a_result(content) == text
+
+
+def test_a_result_may_name_its_call_by_id_alone():
+    shell = [
+        *({"type": "local_shell_call", "id": f"lsh{n}", "call_id": f"c{n}", "action": f"rm {n}"} for n in (1, 2)),
+        {"type": "local_shell_call_output", "id": "c2", "output": "denied"},
+    ]
+    assert "as c2]\n[action: rm 2]" in shown(shell)
+    assert shown(shell).endswith("[id: c2]\n[output: denied]")
+    calls = [{"text": None, "function_call": {"id": f"c{n}", "name": "refund", "args": {"order": n}}} for n in (1, 2)]
+    result = {"text": None, "function_response": {"id": "c2", "name": "refund", "response": {"error": "denied"}}}
+    gemini = shown([{"role": "model", "parts": calls}, {"role": "user", "parts": [result]}])
+    assert '[calls refund with {"order": 2}, as c2]' in gemini
+    assert "{id: c2, name: refund, response: {error: denied}}" in gemini
+
+
+def test_a_result_is_not_pinned_on_one_of_two_calls_that_share_its_id():
+    def calling(*names):
+        calls = [{"id": "c0", "function": {"name": name, "arguments": "{}"}} for name in names]
+        return {"role": "assistant", "tool_calls": calls}
+
+    result = {"role": "tool", "tool_call_id": "c0", "content": "Done."}
+    assert "[result of delete or search, c0]" in shown([calling("search", "delete"), result, result])
+    in_turns = shown([calling("search"), result, calling("delete"), result])
+    assert in_turns.index("[result of search, c0]") < in_turns.index("[result of delete, c0]")
 
 
 def by_langchains_class(name, **kwargs):

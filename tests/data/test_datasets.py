@@ -96,6 +96,7 @@ def test_every_way_of_saving_gives_the_same_items(load, name):
         ("d.csv", "key,label\na,1\n", "no column 'gold'. Known: key, label"),
         ("d.jsonl", '{"id": 1, "gold": 1}\n{"id": "1", "gold": 2}', "line 2: duplicate id '1', first used on line 1"),
         ("d.jsonl", '{"id": 1, "gold": 1}\n{"id": 2,', "line 2: not valid JSON"),
+        ("d.jsonl", '{"id": "cut', "line 1: not valid JSON: Unterminated string starting at column 8"),
         ("d.jsonl", '{"id": 1, "gold": 1, "gold": 2}', "line 1: .*'gold' is given twice"),
         ("d.jsonl", '{"id": 1, "gold": NaN}', "gold is blank"),
         ("d.jsonl", '{"id": 1, "gold": true}', "gold True is not on the scale"),

@@ -108,7 +108,8 @@ def _documents(path: Path, text: str) -> Iterator[tuple[RowPlace, Any]]:
         except json.JSONDecodeError as error:
             # A row of JSON Lines that is cut short shows as a fault of the next.
             place = place if end or suffix_of(path) != ".json" else place._replace(number=error.lineno)
-            raise place.error(f"not valid JSON: {error.msg}") from None
+            cause = f"{error.msg} column {error.colno}" if error.msg.endswith(" at") else error.msg
+            raise place.error(f"not valid JSON: {cause}") from None
         except (ValueError, RecursionError) as error:
             raise place.error(f"not valid JSON: {error}") from None
         yield place, document

@@ -59,7 +59,7 @@ def test_without_verdicts_the_first_run_is_red_and_asks_for_a_judge(project, lab
         project,
         "\n".join(
             [
-                "key,a,b,label" if scale is None else "key,answer,x,score",
+                "key,a,b,label" if scale is None else "key,answer,question,score",
                 *(f"k{n},x{n},y,{label}" for n, label in enumerate(labels * 12)),
             ]
         ),

@@ -327,12 +327,12 @@ def test_answers_within_their_questions_are_offered_as_the_items(project, capsys
     [
         (
             rows(text=text, fit=grade, passages=PASSAGES),
-            ["--gold", "fit"],
+            ["--gold", "fit", "--candidate", "text"],
             {"columns": {"candidate": "text", "gold": "fit"}, "notes": ["passages"]},
         ),
         (
             rows(candidate=text, reviews=lambda n: [{"score": grade(n), "comment": "It is weak."}] * 2),
-            ["--gold", "reviews.*.score"],
+            ["--gold", "reviews.*.score", "--candidate", "candidate"],
             {"raters": ["reviews.*.score"], "gold_from": "mean", "notes": ["reviews"]},
         ),
         (
@@ -357,7 +357,7 @@ def test_each_criterion_may_have_its_label_beside_a_reason(project):
         return {name: {"score": grade(n + len(name)), "reason": "It is so."} for name in ("tone", "style")}
 
     project.rows("d.jsonl", rows(candidate=text, human=said, judge=said))
-    suite, _ = proposed(project, "d.jsonl", "--gold", "human", "--verdict", "judge")
+    suite, _ = proposed(project, "d.jsonl", "--gold", "human", "--verdict", "judge", "--candidate", "candidate")
     assert {name: one["gold"] for name, one in suite["criteria"].items()} == {
         "tone": "human.tone.score",
         "style": "human.style.score",

@@ -156,3 +156,26 @@ def test_a_terminal_is_asked(project):
     suite = Document.read(project.path / "suites/d.yaml").content
     assert suite["datasets"]["d"]["columns"] == {"question": "frage", "candidate": "antwort", "gold": "note"}
     assert suite["scale"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("annotator", "gpt-4o"), ("judge_model", "gpt-4o"), ("metric", "toxicity"), ("policy", "No refunds after May.")],
+)
+def test_a_column_with_one_value_may_say_what_the_labels_are(project, capsys, name, value):
+    project.rows("d.jsonl", rows(response=text, score=grade, **{name: value}))
+    refused(project)
+    assert value in capsys.readouterr().err
+
+
+def test_a_list_of_answers_is_not_taken_for_one_by_its_name(project, capsys):
+    project.rows("d.jsonl", rows(prompt=text, chosen=["Right."], rejected=["Wrong.", "Also wrong."]))
+    refused(project)
+    assert "'rejected' holds several texts" in capsys.readouterr().err
+    proposed(project, "d.jsonl", "--preference", "chosen,rejected")
+
+
+def test_one_stray_label_does_not_widen_the_scale(project, capsys):
+    project.rows("d.jsonl", rows(response=text, score=lambda n: grade(n) if n else 9))
+    refused(project)
+    assert "'5', '9'" in capsys.readouterr().err

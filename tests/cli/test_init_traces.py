@@ -40,7 +40,7 @@ def first_prompt(project):
         ({"log": passages}, ["--context", "log", "--candidate", ""], "Trace:\nFirst passage on 0."),
         (
             {"trace": "t1", "run": lambda n: {"steps": chat(n)}},
-            ["--context", "run.steps"],
+            ["--context", "run.steps", "--gold", "gold"],
             "Trace:\nuser: Find inn 0.",
         ),
     ],
@@ -215,3 +215,14 @@ def test_an_export_in_one_file_gives_peoples_gold(project, command):
     assert sorted(failed) == ["1", "5"]
     assert len(items) == 6
     assert [comment for comment in COMMENTS for item in items if comment in str(item.fields)] == []
+
+
+@pytest.mark.parametrize("written", [list, json.dumps])
+def test_a_rating_on_a_candidates_message_is_hidden(project, written):
+    def rated(words, rating):
+        return written([{"role": "assistant", "content": words, "rating": rating}])
+
+    project.rows("d.jsonl", rows(id=int, question=text, chosen=rated("Yes.", 5), rejected=rated("No.", 1)))
+    proposed(project, "d.jsonl", *SERVED)
+    assert "assistant: Yes." in first_prompt(project)
+    assert "rating:" not in first_prompt(project)

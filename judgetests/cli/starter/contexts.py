@@ -1,4 +1,4 @@
-"""The contexts and traces that a judge is to see: their names in a suite, and the labels to hide inside them."""
+"""The contexts and traces that a judge is to see, and the labels to hide inside those or any other texts."""
 
 import re
 from collections.abc import Iterator
@@ -29,9 +29,9 @@ def context_names(roles: Roles) -> dict[str, str]:
     return names
 
 
-def labels_in_contexts(roles: Roles) -> list[str]:
+def labels_in_content(roles: Roles) -> list[str]:
     """The paths of the keys that are named like labels, such as a rating on a message."""
-    cells = ((column, cells.get(column)) for column in roles["context"] for _, cells in roles.survey.table.rows)
+    cells = ((column, cells.get(column)) for column in roles.content for _, cells in roles.survey.table.rows)
     paths = dict.fromkeys(path for column, cell in cells for path in _labels_in(parsed(cell), column))
     return [path for path in paths if path not in roles.label_columns]
 

@@ -170,7 +170,9 @@ def _usual_scale(name: str | None, columns: Sequence[str], labels: Labels) -> di
         usual = next(((a, b) for a, b in _USUAL_RANGES if a <= low and 0.8 * b < high <= b), None)
         are_whole = all(number.is_integer() for number in numbers)
         # Whole numbers may also stand for classes, and a 1 is good in is_correct but bad in is_hallucinated.
-        are_grades = usual == (1, 5) or (usual != (0, 1) and re.search("score|rating|grade", columns[0]))
+        is_named_as_a_score = usual != (0, 1) and re.search("score|rating|grade", columns[0])
+        has_a_stray_top = len(numbers) > 2 and numbers[-2] <= 5 < high  # Such as one 9 among ratings of 1 to 5.
+        are_grades = usual == (1, 5) or (is_named_as_a_score and not has_a_stray_top)
         if (not are_whole or (usual and are_grades)) and not _MORE_MAY_BE_WORSE.search(columns[0]):
             return {"task": "score", "scale": _scale_between(*usual or (low, high))}
         if high - low > 1 or not are_whole:

@@ -22,6 +22,9 @@ def require_known_columns(roles: Roles) -> None:
         if not any(roles.survey.texts(column)):
             raise unclear_columns(roles, f"'{column}' is blank on every row. Which column holds what is judged?")
     given, unknown = roles.given, _unknown_columns(roles)
+    for column in (column for role in CANDIDATE_ROLES if role not in given for column in roles[role]):
+        if roles.survey.holds_several_texts(column):
+            raise unclear_columns(roles, f"'{column}' holds several texts in a row. Are they together what is judged?")
     gold_is_given = given.get("gold") or given.get("preference") or len(given.get("rater", ())) > 1
     has_something_else = given.get("verdict") or roles["shown"] or (given.get("context") and roles.traces)
     needs_no_candidate = has_something_else and not (roles["candidate"] or roles["pair"])
@@ -45,11 +48,14 @@ def unclear_columns(roles: Roles, problem: str) -> UnclearColumnsError:
 
 
 def _unknown_columns(roles: Roles) -> list[str]:
-    """The free columns that vary, but for row numbers and the rest of an object that holds the verdict."""
+    """The free columns but for blank ones, row numbers, lone groups and the rest of an object that holds the verdict.
+
+    A column with one value counts, since it may say what the labels are of, or who gave them.
+    """
     outermost = roles.survey.outermost
     replies = {*map(outermost, roles["verdict"])} - {*map(outermost, [*roles.label_columns, *roles.content])}
-    varying = [name for name in roles.free_columns() if roles.survey.count_distinct(name) > 1]
-    return [name for name in varying if not ROW_NUMBERS.fullmatch(name) and outermost(name) not in replies]
+    filled = [name for name in roles.free_columns() if any(roles.survey.texts(name)) and not roles.is_one_group(name)]
+    return [name for name in filled if not ROW_NUMBERS.fullmatch(name) and outermost(name) not in replies]
 
 
 def require_windows_of_shared_videos(roles: Roles) -> None:

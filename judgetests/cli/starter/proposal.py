@@ -118,7 +118,7 @@ class Proposal:
         notes = dict.fromkeys(path if survey.outermost(path) in shown else survey.outermost(path) for path in hidden)
         # A column whose name the suite gives to another is replaced by that one, which a note would hide.
         whole = [name for name in notes if name not in survey.table.private and name not in self._renamed]
-        return [*dict.fromkeys([*whole, *contexts.labels_in_contexts(roles)])]
+        return [*dict.fromkeys([*whole, *contexts.labels_in_content(roles)])]
 
     def criterion_keys(self, criterion: criteria.ProposedCriterion) -> dict[str, Any]:
         (column,) = criterion.columns

@@ -113,6 +113,11 @@ class Roles:
         taken = {path for columns in self.columns.values() for name in columns for path in self.survey.within(name)}
         return [name for name in self.survey.columns if name not in taken]
 
+    def is_one_group(self, column: str) -> bool:
+        """Whether it would be a slice or the system, if it had more than one value."""
+        names = (*USUAL_NAMES["slices"], *USUAL_NAMES["system"], "split")
+        return as_words(column) in names and self.survey.count_distinct(column) == 1
+
     def _named_as(self, role: str) -> list[str]:
         def names(path: str) -> set[str]:
             return {as_words(path), as_words(re.sub(r"^(data|inputs?|outputs?)\.|\.(text|content|value)$", "", path))}

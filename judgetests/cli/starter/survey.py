@@ -100,6 +100,9 @@ class Survey:
     def holds_lists(self, column: str) -> bool:
         return any(isinstance(cell, list) for cell in self._sample(column))
 
+    def holds_several_texts(self, column: str) -> bool:
+        return any(sum(isinstance(entry, str) for entry in _entries(cell)) > 1 for cell in self._sample(column))
+
     def holds_prose(self, column: str) -> bool:
         values = (cell_text(value) for cell in self._sample(column) for value in _entries(cell))
         return any(len(text) > LONGEST_LABEL or text.count(" ") > 1 for text in values)

@@ -1,6 +1,7 @@
 """A link, a reload and Back all give the same list, and search finds an item wherever it is."""
 
 import re
+from contextlib import contextmanager
 
 from judgetests.results import details
 from judgetests.results.records import Place
@@ -14,6 +15,20 @@ def narrow_down(page):
     page.select_option("#sort", "id")
     page.locator("#search").press_sequentially("south-1")
     page.click("#cards .item:nth-child(3) > summary")
+
+
+@contextmanager
+def following_the_address(page):
+    """The browser tells the page of a new address a moment after it has changed."""
+    page.evaluate("window.isFollowed = false; addEventListener('hashchange', () => window.isFollowed = true)")
+    yield
+    page.wait_for_function("() => window.isFollowed !== false")
+
+
+def go_back(page, steps):
+    for _ in range(steps):
+        with following_the_address(page):
+            page.go_back()
 
 
 NARROWED = ["south/answers [high-d]", "wrong (32)", "All", "Id", "south-1"]
@@ -37,15 +52,14 @@ def test_back_undoes_one_step_at_a_time(two_suites, open_report):
     page = open_report()
     at_first = chosen(page), ids(page)
     narrow_down(page)
-    page.click("nav >> text=Verdict")
+    with following_the_address(page):
+        page.click("nav >> text=Verdict")
     page.reload()
     assert chosen(page) == NARROWED
-    page.go_back()
-    page.go_back()
+    go_back(page, 2)
     assert chosen(page) == [*NARROWED[:4], ""]
     assert ids(page)[:2] == ["south-00", "south-01"]
-    for _ in range(3):
-        page.go_back()
+    go_back(page, 3)
     assert (chosen(page), ids(page)) == at_first
 
 

@@ -86,6 +86,7 @@ def test_from_an_unlabelled_file_to_a_gate_and_then_corrections(project, label, 
         card = page.locator("#cards .item[open]")
         card.get_by_role("button", name=re.search(r"Worth (\d)", card.inner_text())[1], exact=True).press("Enter")
         page.keyboard.press("j")
+    page.wait_for_timeout(500)
     page.reload()
     assert page.locator(".corrected:visible").count() == 3
     corrections = downloaded(page, page.get_by_text("Save 3 corrections").click, project.path)

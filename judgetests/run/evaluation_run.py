@@ -83,7 +83,7 @@ class EvaluationRun(RuleEvidence):
         """
         if not self._has_collected:
             self._has_collected = True
-            self._keep_the_baselines_seals()
+            self._keep_earlier_seals()
             with suppress(JudgetestsError):  # It is raised again for each check that needs a failed reading.
                 self.collector.collect(self.readings_for([rule, *others]))
         self.take_readings_for(rule)
@@ -124,10 +124,16 @@ class EvaluationRun(RuleEvidence):
             work += self._second_question_run.take_work()
         return record.model_copy(update=dict(work))
 
-    def _keep_the_baselines_seals(self) -> None:
-        """A new id or cluster deals an item again. What was shown cannot be unseen, so that waits for an update."""
+    def _keep_earlier_seals(self) -> None:
+        """An edit may open a sealed item. What was shown cannot be unseen, so that waits for an update or a merge."""
+        if self._context.is_updating:
+            return
         with suppress(JudgetestsError):  # The guard's own test reports it.
-            if not self._context.is_updating and (changes := self.guard.since_update) and changes.unsealed:
+            guard = self.guard
+            former = guard.history.base_evaluation
+            was_sealed_at_base = former and former.dataset.sealed and not guard.reasons
+            changes = guard.since_update or (guard.since_base if was_sealed_at_base else None)
+            if changes and changes.unsealed:
                 self.collector.keep_sealed(set(changes.unsealed))
 
     def _collect_on_other_items(self, rule: GuardRule) -> None:

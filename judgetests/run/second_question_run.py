@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from judgetests.base.errors import DataError, JudgetestsError, SuiteError
+from judgetests.base.errors import DataError, JudgeError, JudgetestsError, SuiteError
 from judgetests.collect.collector import Collector
 from judgetests.collect.other_items import OtherItemsCollector
 from judgetests.collect.reply_cache import ReplyCache
@@ -42,6 +42,25 @@ class SecondQuestionRun:
         return self._without_new_columns or self._with_todays_columns
 
     def answer(self, todays_measurer: Measurer) -> SecondAnswer:
+        """A row may have been deleted or rewritten because the judge cannot take it, which a reason can accept."""
+        question, failure = self._question, self._question.failure_to_reply
+        if failure is None:
+            return self._most_faithful_answer(todays_measurer)
+        allowed = [JudgeError] if question.may_go_unanswered else []
+        try:
+            with self._reply_cache.allowing_failure(*allowed):
+                return self._most_faithful_answer(todays_measurer)
+        except JudgeError as error:
+            command = question.guard.command(with_reason=True, accepting_all=True)
+            raise JudgeError(f"{failure.text}\n{error}\nIf it need no longer take those rows: {command}") from None
+        items = question.items_with_todays_texts()
+        answer = self._answer(self._collector_for(items), todays_measurer) if items else SecondAnswer()
+        return replace(answer, failures=[failure, *answer.failures])
+
+    def take_work(self) -> Work:
+        return Work() if self._judges_collector is self._todays_collector else self._judges_collector.take_work()
+
+    def _most_faithful_answer(self, todays_measurer: Measurer) -> SecondAnswer:
         """Asks about the base's items in the most faithful form that today's judge can take."""
         if self._without_new_columns:
             with self._reply_cache.allowing_failure(*self._errors_of_a_missing_column):  # Today's cells then stand in.
@@ -54,9 +73,6 @@ class SecondQuestionRun:
         shared = self._on_the_bases_items(with_the_removed=False)
         answer = self._answer(shared, todays_measurer) if shared.items else SecondAnswer()
         return replace(answer, has_the_removed_items=False)
-
-    def take_work(self) -> Work:
-        return Work() if self._judges_collector is self._todays_collector else self._judges_collector.take_work()
 
     @cached_property
     def _without_new_columns(self) -> Collector | None:

@@ -92,6 +92,11 @@ class Observations:
             return self
         return self.take(self.sealed if part == "sealed" else ~self.sealed)
 
+    def with_labels_swapped(self, pairs: NDArray[np.bool_]) -> Self:
+        """Gives these pairs the gold and the raters' labels that they would have with A and B exchanged."""
+        ratings = None if self.ratings is None else np.where(pairs[:, None], -self.ratings, self.ratings)
+        return replace(self, gold=np.where(pairs, -self.gold, self.gold), ratings=ratings)
+
     def without_image_controls(self) -> Self:
         return self.only(name for name in self.readings if name not in IMAGE_CONTROLS)
 

@@ -140,6 +140,16 @@ def as_preferences(team):
     team.project.function("return 'A' if 'right' in request['a'] else 'B'")
 
 
+def as_preferences_of_raters(team):
+    as_preferences(team)
+    agreeing = [row | {"id": f"i{n}"} for n, row in enumerate(team.rows)]
+    dissenting = [row | {"chosen": row["rejected"], "rejected": row["chosen"]} for row in agreeing]
+    rows_by_rater = {"x": agreeing, "y": agreeing, "z": dissenting[:40] + agreeing[40:]}
+    team.rows = [row | {"who": who} for who, rows in rows_by_rater.items() for row in rows]
+    team.dataset["raters"] = {"by": "who"}
+    team.keys["thresholds"]["alt_test_advantage"] = {"min": 0.6}
+
+
 def as_replayed_preferences(team):
     as_preferences(team)
     team.edit(range(200), question=lambda n: f"Question {n}", verdict=lambda n: "rejected" if n >= 190 else "chosen")
@@ -360,6 +370,7 @@ HONEST = {
     "a typo without ids, outside git": Case(typos([7]), before=steps(no_ids, outside_git)),
     "typos in preferences": Case(edit(range(8), chosen=lambda n: f"Answer {n} is right"), before=as_preferences),
     "a new column in preferences, which deals them anew": Case(new_column, before=as_preferences),
+    "new ids for raters' preferences": Case(edit(range(200), id=lambda n: f"new-{n}"), before=as_preferences_of_raters),
     "a new column in replayed preferences": Case(new_column, before=as_replayed_preferences),
     "a new column in replayed preferences, outside git": Case(
         new_column, before=steps(as_replayed_preferences, outside_git)

@@ -1,6 +1,7 @@
 """A reason covers what its author was shown, and no more."""
 
 import json
+import re
 
 import pytest
 
@@ -130,6 +131,38 @@ def test_the_second_question_costs_only_the_removed_and_edited_items(team):
     team.run("--judge-plan").stdout.re_match_lines([r"main \[j-d\] +201 +0 +0"])
     assert team.run().ret == 0
     assert len(team.project.take_calls()) == team.project.results()["cells"][0]["computed"] == 198 + 3
+
+
+@pytest.mark.parametrize("kind", ["removed", "edited"])
+def test_a_reason_accepts_a_judge_that_cannot_take_a_row_of_the_base(team, kind):
+    def refuse(*numbers, missed=()):
+        team.project.function(
+            f"assert request['answer'] not in {[f'Answer {n}' for n in numbers]}, 'filtered'\n"
+            f"n = int(request['answer'].split()[1])\nreturn (n + 2 * (n >= 180 or n in {[*missed]})) % 5 + 1"
+        )
+        team.delete(numbers) if kind == "removed" else team.edit(numbers, answer=lambda n: f"Answer {n} reworded")
+
+    refuse(7)
+    assert team.run(UPDATE).ret == team.in_ci().ret == 1
+    (check,) = team.red_checks()
+    cause, *_, advice = check["message"].splitlines()
+    assert f"the judge gives no reply on the base's data, of which 1 item was {kind} (i007)" in cause
+    assert "AssertionError: filtered" in check["message"]
+    assert (team.follow(advice).ret, team.in_ci().ret) == (0, 0)
+    assert (cause[cause.index("the judge") :], "the reason") in team.listed()
+    refuse(7, missed=range(10, 40))  # The base's checks still see the other items, under the base's labels.
+    team.edit(range(10, 40), gold=wrong_on)
+    assert "by the base's checks and data, the judge fails accuracy: 0.75" in output(team.in_ci())
+    refuse(7, 8)
+    assert "the judge gives no reply on the base's data, of which 2 items" in output(team.in_ci())
+
+
+def test_the_reviewer_sees_what_recording_harder_texts_cost(recorded):
+    recorded.edit(range(8), answer=lambda n: f"Answer {n + 181}")
+    assert (recorded.run(UPDATE).ret, recorded.in_ci().ret) == (0, 0)
+    ((listed, reason),) = recorded.listed()
+    assert reason is None
+    assert re.fullmatch(r"8 items were edited .*, and the reference fell \(accuracy 0.900 -> 0.860, .*", listed)
 
 
 def test_recording_new_items_costs_an_ordinary_run_and_their_repeats(project):

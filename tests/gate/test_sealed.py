@@ -203,6 +203,7 @@ def test_unsealing_needs_a_reason(sealed, before, after, needs_a_reason):
     suite(sealed, {"sealed": after})
     result = sealed.run()
     assert (result.ret, "the gate is weaker" in output(result)) == (int(needs_a_reason), needs_a_reason)
+    assert bool(re.search(r"thresholds now rest on \d+ sealed items alone, of 120", output(result))) == (not before)
 
 
 def test_moving_the_missed_items_out_of_the_sealed_part_rescues_no_judge(sealed):
@@ -212,7 +213,10 @@ def test_moving_the_missed_items_out_of_the_sealed_part_rescues_no_judge(sealed)
     git("commit", "-qm", "base")
     verdicts(sealed, wrong_on_sealed=4)
     sealed.write("items.jsonl", (sealed.path / "items.jsonl").read_text().replace('"test"', '"train"', 4))
-    assert "by the base's checks and data, the judge fails accuracy: 0.93" in output(sealed.run())
+    assert "accuracy[j-d]: 0.93 is below the minimum 0.95" in output(sealed.run())
+    assert "by the base's checks and data, the judge fails accuracy: 0.93" in output(
+        sealed.run("--judge-update-baseline")
+    )
 
 
 def test_items_that_were_open_show_no_gain_once_they_are_sealed(sealed):
@@ -238,6 +242,20 @@ def test_what_the_baseline_has_as_sealed_is_not_shown_until_it_is_updated(sealed
     assert not re.search(r"hush\d+(text|reply)", (sealed.path / "reports/results.json").read_text())
     assert sealed.run("--judge-update-baseline", "--judge-accept-regression=meant").ret == 0
     assert sealed.run().ret == 0
+    assert re.search(r"hush\d+text", (sealed.path / "reports/results.json").read_text())
+
+
+@pytest.mark.parametrize("regression", [{}, False])
+def test_what_the_base_has_as_sealed_is_not_shown_without_a_reason(sealed, regression):
+    suite(sealed, regression=regression)
+    sealed.run("--judge-update-baseline")
+    git("init", "-q")
+    git("add", "-A")
+    git("commit", "-qm", "base")
+    suite(sealed, {"sealed": None}, regression=False)
+    assert sealed.run().ret == 1
+    assert not re.search(r"hush\d+(text|reply)", (sealed.path / "reports/results.json").read_text())
+    assert sealed.run("--judge-update-baseline", "--judge-accept-regression=meant").ret == sealed.run().ret == 0
     assert re.search(r"hush\d+text", (sealed.path / "reports/results.json").read_text())
 
 

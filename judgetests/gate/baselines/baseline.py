@@ -71,7 +71,7 @@ class Baseline:
                 name: np.where(is_swapped[:, None], 0.0 - seen.readings[source.get(name, name)], table)
                 for name, table in seen.readings.items()
             }
-            return replace(seen, gold=np.where(is_swapped, -seen.gold, seen.gold), readings=readings)
+            return replace(seen.with_labels_swapped(is_swapped), readings=readings)
 
         return self._map_observations(swapped)
 

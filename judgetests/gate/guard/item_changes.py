@@ -158,8 +158,7 @@ class ItemChanges(ItemMatching):
     def _shared(self) -> tuple[Observations, Observations]:
         """The items that both sets have, in the same order: as they were, and as they are."""
         old, new = (replace(side.seen, readings={}) for side in (self.old, self.new))
-        old = old.take(self.rows[0])
-        return replace(old, gold=np.where(self.swapped, -old.gold, old.gold)), new.take(self.rows[1])
+        return old.take(self.rows[0]).with_labels_swapped(self.swapped), new.take(self.rows[1])
 
     @cached_property
     def _ratings(self) -> list[Floats]:

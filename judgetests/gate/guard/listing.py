@@ -20,6 +20,7 @@ def for_the_reviewer(assessment: Assessment) -> tuple[Accepted, ...]:
         *dict.fromkeys(with_a_reason),
         *_upkeep(assessment),
         *_new_columns(assessment.guard),
+        *_new_seal(assessment.guard),
         *_added_readings(assessment),
     )
 
@@ -72,7 +73,27 @@ def _upkeep(assessment: Assessment) -> Iterator[Accepted]:
     for kind, changed in guard.since_base.by_kind.items() if guard.since_base else ():
         is_no_upkeep = {*guard.accepted_ids(kind), *needing_a_reason.get(kind, ())}
         if ids := [key for key in changed if key not in is_no_upkeep]:
-            yield Accepted(items_in_words(kind, ids), None, _item_lines(ids, guard.since_base))
+            effect = _fall_of_the_reference(assessment) if kind == "edited" else ""
+            yield Accepted(items_in_words(kind, ids) + effect, None, _item_lines(ids, guard.since_base))
+
+
+def _fall_of_the_reference(assessment: Assessment) -> str:
+    """Edited items are recorded anew without a reason, so the reviewer must see what that cost."""
+    guard = assessment.guard
+    if not (guard.base_baseline and guard.has_other_baseline_file and assessment.references and assessment.measurer):
+        return ""
+    comparison = reference.compare_references(
+        guard.base_baseline.references, assessment.references, assessment.measurer
+    )
+    fell = reference.lowered_metrics(comparison)
+    return f", and the reference fell ({reference.old_and_new_values(comparison, fell)})" if fell else ""
+
+
+def _new_seal(guard: Guard) -> Iterator[Accepted]:
+    former, today = guard.history.base_evaluation, guard.todays_items
+    if former and not former.dataset.sealed and today and today.seen.sealed is not None:
+        sealed = count(int(today.seen.sealed.sum()), "sealed item")
+        yield Accepted(f"the thresholds now rest on {sealed} alone, of {len(today.seen):,}")
 
 
 def _new_columns(guard: Guard) -> Iterator[Accepted]:

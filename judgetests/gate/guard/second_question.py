@@ -11,7 +11,7 @@ from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.item_changes import ItemChanges
 from judgetests.gate.guard.item_matching import ItemSet
-from judgetests.gate.guard.reasons import Failure
+from judgetests.gate.guard.reasons import Failure, changes_in_words
 from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
@@ -20,6 +20,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 
 _ON_THE_BASE = "by the base's checks and data, "
+_NO_REPLY = "no reply"
 _UNDEFINED = 1e9
 """The shortfall of a figure that cannot be measured."""
 
@@ -82,11 +83,29 @@ class SecondQuestion:
 
         If only a baseline's hashes of them are known, today's rows stand in.
         """
-        item_changes = self.item_changes
-        old_rows, new_rows = (rows.tolist() for rows in item_changes.rows)
-        todays_items = {old_row: item_changes.new.items[row] for old_row, row in zip(old_rows, new_rows, strict=True)}
-        rows = range(len(item_changes.old.items)) if with_the_removed and item_changes.old.items else todays_items
+        old_items, todays_items = self.item_changes.old.items, self._todays_item_by_row
+        rows = range(len(old_items)) if with_the_removed and old_items else todays_items
         return sorted((self._base_item(row, todays_items.get(row)) for row in rows), key=attrgetter("id"))
+
+    def items_with_todays_texts(self) -> list[Item]:
+        """The base's items that still exist, as the judge has already answered them."""
+        items = (self._with_base_labels(row, item) for row, item in self._todays_item_by_row.items())
+        return sorted(items, key=attrgetter("id"))
+
+    @cached_property
+    def failure_to_reply(self) -> Failure | None:
+        """What a reason must accept if the judge raises on rows that only the base has. None if there are none."""
+        changes = {kind: ids for kind, ids in self.item_changes.by_kind.items() if kind in ("removed", "edited")}
+        if not (changes and self.item_changes.old.items):
+            return None
+        text = f"the judge gives no reply on the base's data, of which {changes_in_words(changes)}"
+        return Failure(_NO_REPLY, text, {key: 1 for ids in changes.values() for key in ids})
+
+    @property
+    def may_go_unanswered(self) -> bool:
+        """Whether that failure is weighed against reasons. Otherwise it is an error, as it may be a passing outage."""
+        accepted = (failure.check for reason in self.guard.reasons for failure in reason.failed)
+        return self.is_updating or _NO_REPLY in accepted
 
     def on_the_bases_scale(self, verdict: float) -> float:
         return verdict if self.todays_evaluation.scale.any_range else self.item_changes.on_the_old_scale(verdict)
@@ -188,8 +207,7 @@ class SecondQuestion:
         item_changes, is_swapped = self.item_changes, row in self._swapped_rows
         # A replay's verdict goes with today's sides.
         if today and (not item_changes.old.items or (is_swapped and self.todays_evaluation.is_replayed)):
-            item = self._with_base_labels(row, today)
-            return replace(item, gold=-item.gold) if is_swapped else item
+            return self._with_base_labels(row, today)
         old = item_changes.old.items[row]
         fields = (today or old).fields
         if (
@@ -217,6 +235,11 @@ class SecondQuestion:
         return sources | dict(zip(unmatched, dropped, strict=False))
 
     @cached_property
+    def _todays_item_by_row(self) -> dict[int, Item]:
+        old_rows, new_rows = (rows.tolist() for rows in self.item_changes.rows)
+        return {old_row: self.item_changes.new.items[row] for old_row, row in zip(old_rows, new_rows, strict=True)}
+
+    @cached_property
     def _edited(self) -> set[str]:
         return set(self.item_changes.edited)
 
@@ -226,16 +249,16 @@ class SecondQuestion:
 
     def _with_base_labels(self, row: int, item: Item) -> Item:
         """Today's item with the gold, marks and groups that it had at the base."""
-        seen = self.item_changes.old.seen
+        seen, sign = self.item_changes.old.seen, -1 if row in self._swapped_rows else 1
         return replace(
             item,
-            gold=float(seen.gold[row]),
+            gold=sign * float(seen.gold[row]),
             cluster=str(seen.clusters[row]),
             must_pass=bool(seen.must_pass[row]),
             is_sealed=item.is_sealed if seen.sealed is None else bool(seen.sealed[row]),
             slices={**item.slices, **self._base_slices(row)},
             system=item.system if seen.systems is None else str(seen.systems[row]),
-            ratings=item.ratings if seen.ratings is None else tuple(seen.ratings[row].tolist()),
+            ratings=item.ratings if seen.ratings is None else tuple((sign * seen.ratings[row]).tolist()),
         )
 
     def _base_slices(self, row: int) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from judgetests.base.garbage import fewer_garbage_collections
 from judgetests.plugin import old_report
 from judgetests.plugin.garbage import FinalCollections
 from judgetests.plugin.missing_suites import MissingSuites
@@ -102,7 +103,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not is_suite(file_path):
         return None
-    from judgetests.plugin.items import SuiteFile
+    with fewer_garbage_collections():  # Loading NumPy, pydantic and the rest leaves no garbage either.
+        from judgetests.plugin.items import SuiteFile
 
     parent.config.stash[_MISSING_SUITES].found(file_path)
     return SuiteFile.from_parent(parent, path=file_path)

@@ -25,8 +25,8 @@ BYTES_OF_A_ROW = 120
 """Roughly what an item takes in the page without its details."""
 DETAILED_FIRST = 3000
 """For each judge on each dataset. Beyond it only wrong items get details, in the room left once all are listed."""
-DETAILED_AT_MOST = 10_000
-"""Wrong items included. Tens of thousands of very short ones would fit the page, and each takes time to make."""
+MOST_WRONG_TO_DETAIL = 10_000
+"""With more wrong items than this, only the first items get details. All of them would take seconds to make."""
 _BYTES_AROUND_TEXTS = 200
 
 
@@ -45,7 +45,7 @@ def item_details(
     writer = _RecordWriter(evaluation, evidence.items[order[0]], thumbnails)
     room, spare = PAGE_BYTES - room_for_rows(len(order), PAGE_BYTES), PAGE_BYTES - len(order) * BYTES_OF_A_ROW
     records, size_in_page, size_in_results = list[ItemRecord](), 0, 0
-    for row in order[:DETAILED_AT_MOST]:
+    for row in order if states.wrong.sum() <= MOST_WRONG_TO_DETAIL else order[:DETAILED_FIRST]:
         is_one_of_the_first = len(records) < DETAILED_FIRST
         is_wanted = states.wrong[row] or (is_one_of_the_first and size_in_results + thumbnails.size <= PAGE_BYTES)
         if not is_wanted or size_in_page + thumbnails.size > (room if is_one_of_the_first else spare):

@@ -164,7 +164,8 @@ def test_wrong_items_of_every_judge_get_the_room_first(project, open_report, mon
 
 
 def test_wrong_items_past_the_limit_are_listed_without_text_and_the_page_says_so(project, open_report, monkeypatch):
-    monkeypatch.setattr(details, "DETAILED_AT_MOST", 12)
+    monkeypatch.setattr(details, "DETAILED_FIRST", 12)
+    monkeypatch.setattr(details, "MOST_WRONG_TO_DETAIL", 19)
     long_chats(project, 40, turns=4)
     project.suite(judges={"poor": ECHO | {"prompt": RUBRIC + "{{ messages }}"}})
     project.run()

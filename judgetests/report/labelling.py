@@ -59,6 +59,7 @@ class LabelPage:
             "id": item.id,
             "fingerprint": fingerprint(item),
             "asked": asked,
+            "saved_labels": item.saved_labels or {},
             "fields": TextWriter().columns(cells.items()),
             "sides": self.sides,
             "frames": [(frame.caption, frame.key) for frame in frames],

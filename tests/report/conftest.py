@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.judges.endpoint.served import many_items
-from tests.report.reading import need
+from tests.report.reading import need, wait_for_a_frame
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,8 @@ def open_report(browser, project):
             lambda request: request.url.partition("#")[0] in (url, "about:blank") or troubles.append(request.url),
         )
         page.goto(url + anchor)
+        if settings.get("java_script_enabled", True):
+            wait_for_a_frame(page)
         return page
 
     yield open_page

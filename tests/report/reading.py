@@ -29,6 +29,16 @@ def follow(page, link):
     return ids(page)
 
 
+def wait_for_a_frame(page):
+    """A page loads its unsaved labels at its first frame."""
+    page.evaluate("new Promise(requestAnimationFrame)")
+
+
+def reload(page):
+    page.reload()
+    wait_for_a_frame(page)
+
+
 def chosen(page):
     """The text of each control."""
     selects = page.locator(".filters select").evaluate_all("all => all.map(select => select.selectedOptions[0].text)")

@@ -13,7 +13,7 @@ import yaml
 from judgetests.cli.main import main
 from tests.project import ECHO, output
 from tests.report.chats import chat
-from tests.report.reading import PHONE, axe_violations, downloaded, is_in_view, overflows
+from tests.report.reading import PHONE, axe_violations, downloaded, is_in_view, overflows, reload
 
 UNLABELLED = [{"id": f"i{n:03}", "question": f"Question {n}?", "candidate": f"Worth {n % 5 + 1}."} for n in range(100)]
 
@@ -67,8 +67,7 @@ def test_from_an_unlabelled_file_to_a_gate_and_then_corrections(project, label, 
         page.keyboard.press([*given.values()][-1])
         page.get_by_text(re.compile(f"^{position + 1} of 30 labelled")).wait_for()
         if position == 12:
-            page.wait_for_timeout(500)  # Chromium stores a label in another process, a moment later.
-            page.reload()
+            reload(page)
             page.get_by_text("13 of 30 labelled").wait_for()
     labels = downloaded(page, lambda: page.keyboard.press("Enter"), project.path)
     assert (labels.name, rows_of(labels)) == ("labels.csv", [["id", "gold"], *map(list, given.items())])
@@ -86,8 +85,7 @@ def test_from_an_unlabelled_file_to_a_gate_and_then_corrections(project, label, 
         card = page.locator("#cards .item[open]")
         card.get_by_role("button", name=re.search(r"Worth (\d)", card.inner_text())[1], exact=True).press("Enter")
         page.keyboard.press("j")
-    page.wait_for_timeout(500)
-    page.reload()
+    reload(page)
     assert page.locator(".corrected:visible").count() == 3
     corrections = downloaded(page, page.get_by_text("Save 3 corrections").click, project.path)
     assert sorted(rows_of(corrections)[1:]) == [[key, str(int(key[1:]) % 5 + 1)] for key in sorted([*given][:3])]
@@ -252,13 +250,26 @@ def test_unsaved_labels_stay_with_their_own_items(project, label, open_report):
 
     def labelled_after(**arguments):
         label(**arguments)
-        page.reload()
+        reload(page)
         return page.inner_text("#progress").split()[0]
 
     assert (labelled_after(), labelled_after(file="other.jsonl")) == ("2", "0")
     first = drawn_ids(project)[0]
     project.rows("items.jsonl", [row | {"candidate": "New."} if row["id"] == first else row for row in UNLABELLED[:3]])
     assert labelled_after() == "1"
+
+
+def test_no_reload_loses_the_unsaved_labels(project, label, open_report):
+    """Storage that was read too early was empty after about one reload in twenty."""
+    project.rows("items.jsonl", UNLABELLED[:3])
+    project.suite()
+    label()
+    page, progress = open_report(file="label.html"), set()
+    page.keyboard.type("12")
+    for _ in range(60):
+        reload(page)
+        progress.add(page.inner_text("#progress").strip())
+    assert progress == {"2 of 3 labelled."}
 
 
 def test_corrections_belong_to_a_dataset_and_lapse_if_the_item_changes(project, open_report):
@@ -274,7 +285,7 @@ def test_corrections_belong_to_a_dataset_and_lapse_if_the_item_changes(project, 
     for changed, corrections in (("i002", 1), ("i001", 0)):
         project.rows("items.jsonl", [row | {"candidate": "New."} if row["id"] == changed else row for row in rows])
         project.run()
-        page.reload()
+        reload(page)
         assert page.locator("#corrections button").count() == corrections
 
 
@@ -288,7 +299,7 @@ def test_corrections_that_a_quick_look_does_not_show_are_counted_and_kept(projec
         card.get_by_role("button", name="2", exact=True).click()
     for flags, said in ((["--judge-limit=1"], "Save 1 correction.*3 other items"), ([], "Save 4 corrections$")):
         project.run(*flags)
-        page.reload()
+        reload(page)
         assert re.match(said, page.text_content("#corrections"))
 
 
@@ -327,3 +338,16 @@ def test_a_correction_to_a_preference_names_the_candidate(project, open_report, 
     project.suite(dataset=dataset | {"join": {"path": sheet.name, "by": "id"}}, **suite)
     project.run()
     assert project.row("accuracy")["value"] == 1
+
+
+def test_a_label_that_settles_raters_split_preference_can_be_joined(project, label, open_report):
+    one_way, other_way = ({"chosen": first, "rejected": second} for first, second in (("Yes.", "No."), ("No.", "Yes.")))
+    project.rows("items.jsonl", [{"id": "p", "who": "x"} | one_way, {"id": "p", "who": "y"} | other_way])
+    dataset = {"preference": {"chosen": "chosen", "rejected": "rejected"}, "raters": {"by": "who"}}
+    project.suite(dataset=dataset, task="pairwise")
+    label()
+    page = open_report(file="label.html")
+    page.keyboard.press(page.locator(".candidate", has_text="No.").locator("b").inner_text().lower())
+    saved(page, project)
+    (item,) = project.collector(dataset=dataset | {"join": {"path": "labels.csv", "by": "id"}}, task="pairwise").items
+    assert item.fields["a" if item.gold == 1 else "b"] == "No."

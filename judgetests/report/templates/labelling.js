@@ -6,7 +6,8 @@ const isLabelled = (item) => item.asked.every((at) => labelOf(item, at));
 let position = 0, pickers = [], active = 0;
 
 function labelledRows() {
-  return items.map((item) => [item.id, ...criteria.map((_, at) => labelOf(item, at))]).filter((row) => row.slice(1).some(Boolean));
+  const savedAs = (item, label) => (Object.hasOwn(item.saved_labels, label) ? item.saved_labels[label] : label);
+  return items.map((item) => [item.id, ...criteria.map((_, at) => savedAs(item, labelOf(item, at)))]).filter((row) => row.slice(1).some(Boolean));
 }
 
 function drawProgress() {
@@ -88,5 +89,5 @@ addEventListener("keydown", (event) => {
 byId("previous").addEventListener("click", () => showItem(position - 1));
 byId("next").addEventListener("click", () => showItem(position + 1));
 byId("save").addEventListener("click", save);
-whenAnotherTabLabels(drawProgress);
-showItem(items.findIndex((item) => !isLabelled(item)));
+showItem(0);
+followDrafts(drawProgress, () => showItem(items.findIndex((item) => !isLabelled(item))));

@@ -36,12 +36,17 @@ const drafts = {
     return this.areKept ? "" : "This browser will not keep them over a reload, so save before you leave.";
   },
 };
-drafts.load();
 
-function whenAnotherTabLabels(redraw) {
-  addEventListener("storage", () => {
+// Loads the drafts at the first frame, and again whenever another tab changes them.
+// If a local file touches its storage sooner, Chromium now and then gives it an empty one, and loses what is put there.
+function followDrafts(redraw, drawAtFirst = redraw) {
+  requestAnimationFrame(() => {
     drafts.load();
-    redraw();
+    drawAtFirst();
+    addEventListener("storage", () => {
+      drafts.load();
+      redraw();
+    });
   });
 }
 

@@ -165,7 +165,7 @@ addEventListener("keydown", (event) => {
   if (event.key in STEP_KEYS) step(STEP_KEYS[event.key]);
   else if (event.key === "n") toNextHit();
 });
-whenAnotherTabLabels(drawCorrections);
+followDrafts(drawCorrections);
 addEventListener("hashchange", followAddress);
 // A link to the address that the page already has changes no hash.
 addEventListener("click", (event) => event.target.closest("a")?.href === location.href && followAddress());

@@ -18,7 +18,7 @@ from judgetests.data.items import Item
 from judgetests.data.layout import Layout
 from judgetests.data.lists import as_list
 from judgetests.data.media import Media
-from judgetests.data.nested import add_nested_columns, remove_nested
+from judgetests.data.nested import add_nested_columns, remove_nested, without_paths
 from judgetests.data.reshaping import Reshaped, item_rows
 from judgetests.data.sealing import require_both_parts, sealing_test
 from judgetests.data.tables import ItemRow, RowPlace
@@ -29,8 +29,6 @@ from judgetests.tasks.task import Task
 
 BLANK_SLICE = "(blank)"
 _NONE: Mapping[str, Any] = {}
-_RATERS_KEY = re.compile("human|annotat|rater|votes|gold|majority", re.I)
-"""Beside a nested gold, such a key gives it away."""
 _PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _MARKS = dict.fromkeys(["true", "yes", "y", "x", 1.0], True) | dict.fromkeys(["false", "no", "n", 0.0], False)
 
@@ -193,7 +191,10 @@ class _ItemMaker:
         self._cluster, self._system, self._has_marks = spec.cluster, spec.system, bool(spec.must_pass)
         self._is_sealed = sealing_test(layout)
         self._gold_sources = {gold.name: layout.source(gold.column) for gold in layout.golds}
-        self._hidden_paths = reshaped.hidden.intersection(reshaped.nested)
+        hidden_paths = reshaped.hidden.intersection(reshaped.nested)
+        self._moved_paths = hidden_paths.intersection(layout.shown_sources)
+        """The judge sees the values at these paths under other names."""
+        self._secret_paths = hidden_paths - self._moved_paths
         self._slices = {name: column_key(name) for name in spec.slices}
         self._notes = {name: column_key(name) for name in spec.notes}
         self._separators = {name: by for column, by in spec.lists.items() for name in layout.targets(column)}
@@ -203,9 +204,12 @@ class _ItemMaker:
         }
 
     def draft(self, row: ItemRow, labels: Sequence[Labels]) -> _Draft:
-        named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in row.cells.items()}
-        for path in self._hidden_paths:
-            remove_nested(named, path, with_siblings=_RATERS_KEY if path in self.layout.gold_sources else None)
+        cells = (
+            without_paths(row.cells, self._secret_paths, self.layout.gold_sources) if self._secret_paths else row.cells
+        )
+        named = {name: cell if type(cell) is str else without_nan(cell) for name, cell in cells.items()}
+        for path in self._moved_paths:
+            remove_nested(named, path)
         if row.joined_labels:  # For a slice by gold.
             named |= {self._gold_sources[name]: label.cell for name, label in row.joined_labels.items()}
         if renamed := self.layout.renamed:

@@ -1,13 +1,15 @@
 """Columns that are named by a dotted path, such as `scores.overall`, `turns.-1.text` or `raters.*.score`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from judgetests.data.cells import column_key, parsed
 from judgetests.data.tables import Table
 
 EVERY = "*"
+_RATERS_KEY = re.compile("human|annotat|rater|votes|gold|majority", re.I)
+"""Beside a nested gold, such a key gives it away."""
 
 
 def add_nested_columns(table: Table, paths: Iterable[str]) -> list[str]:
@@ -40,6 +42,26 @@ def lists_with(table: Table, key: str) -> list[str]:
     """The columns that hold a list of objects with this key, going by the first row."""
     lists = {name: cell for name, cell in table.rows[0][1].items() if isinstance(cell, list)}
     return [name for name, entries in lists.items() if value_at(entries, f"{EVERY}.{key}")]
+
+
+def without_paths(cells: Mapping[str, Any], paths: Iterable[str], gold_paths: Collection[str]) -> dict[str, Any]:
+    """A copy of a row without the values at these paths, however another column's path to them is spelt.
+
+    `turns.-1` holds the very object that `turns.*.note` leads into, and the copy keeps it so.
+    """
+    copies: dict[int, Any] = {}
+
+    def copied(cell: Any) -> Any:
+        if isinstance(cell, dict) and id(cell) not in copies:
+            copies[id(cell)] = {key: copied(part) for key, part in cell.items()}
+        elif isinstance(cell, list) and id(cell) not in copies:
+            copies[id(cell)] = [*map(copied, cell)]
+        return copies.get(id(cell), cell)
+
+    kept = {name: copied(cell) for name, cell in cells.items()}
+    for path in sorted(paths, key=lambda path: (-path.count("."), path)):  # An inner value goes before its holder.
+        remove_nested(kept, path, with_siblings=_RATERS_KEY if path in gold_paths else None)
+    return kept
 
 
 def remove_nested(cells: dict[str, Any], path: str, *, with_siblings: re.Pattern[str] | None = None) -> None:

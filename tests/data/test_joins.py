@@ -291,3 +291,18 @@ def test_an_estimate_on_the_datasets_own_file_rests_on_the_joined_labels(workben
     save(["id", "gold"], *([n, n % 5 + 1] for n in range(40)))
     assert main(command) == 0
     assert json.loads(capsys.readouterr().out).items() >= {"items": 60, "labelled": 40}.items()
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"gold": "turns.-1.stars"}, {"notes": "turns.*.votes"}),
+        ({}, {"raters": "turns.-1.votes", "notes": "turns.*.stars"}),
+    ],
+)
+def test_labels_and_notes_inside_a_column_that_the_entry_renames_are_hidden(workbench, load, columns, keys):
+    said = {"role": "assistant", "content": "So."}
+    workbench.rows("more.jsonl", [{"id": row["id"], "turns": [said | {"stars": 5, "votes": [5, 5]}]} for row in ROWS])
+    dataset = load(ROWS, join=[{"path": "more.jsonl", "by": "id", "columns": {"trace": "turns"} | columns}], **keys)
+    assert [item["trace"] for item in fields(dataset)] == [[said]] * 4
+    assert golds(dataset) == ([5] * 4 if columns else [1, 2, 3, 4])

@@ -269,6 +269,30 @@ def test_a_note_within_one_candidate_is_hidden_in_both(items, written, raters):
         assert item.notes == {"chosen.*.rating": [5], "rejected_meta.reward": 1}
 
 
+@pytest.mark.parametrize("written", [list, json.dumps])
+@pytest.mark.parametrize(
+    ("candidate", "gold", "note"), [("-1", "-1", "*"), ("-1", "1", "-1"), ("1", "-1", "-1"), ("1", "1", "1")]
+)
+def test_a_path_is_hidden_however_it_is_spelt(items, written, candidate, gold, note):
+    answer = {"role": "assistant", "content": "So."}
+    chat = written([{"role": "user", "content": "Why?"}, answer | {"stars": 4, "remark": "Good."}])
+    columns = {"candidate": f"turns.{candidate}", "gold": f"turns.{gold}.stars"}
+    (item,) = items([{"id": 1, "turns": chat}], columns=columns, notes=f"turns.{note}.remark")
+    assert (item.fields["candidate"], item.gold) == (answer, 4)
+    assert "Good." in str(item.notes)
+    assert "Good." not in str(item.fields)
+
+
+def test_a_question_that_is_taken_from_the_chosen_chat_stays_in_both(items):
+    def chat(text):
+        return [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": text}]
+
+    rows = [{"id": 1, "chosen": chat("good"), "rejected": chat("bad")}]
+    sides = {"chosen": "chosen", "rejected": "rejected"}
+    (item,) = items(rows, PREFERRED["suite"], preference=sides, columns={"question": "chosen.0.content"})
+    assert item.fields["question"] == item.fields["a"][0]["content"] == item.fields["b"][0]["content"] == "Why?"
+
+
 def test_a_file_of_verdicts_may_name_the_chosen_one_in_either_order(project):
     project.rows("items.jsonl", [row | {"id": n} for n, row in enumerate(CHOICES[:20])])
     orders = ("anchor", "position_flip")

@@ -1,7 +1,7 @@
 """What one entry of `join` has to give: each row's key, its labels and its other cells."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from judgetests.base.wording import short_path, some
 from judgetests.data.cells import column_key, is_blank, joined_id, unescaped
 from judgetests.data.formats import read_source
 from judgetests.data.layout import ROLES, Layout
-from judgetests.data.nested import add_nested_columns
+from judgetests.data.nested import add_nested_columns, without_paths
 from judgetests.data.reshaping import review_sheets
 from judgetests.data.reshaping.selection import selected
 from judgetests.data.tables import Cells, JoinedLabel, RowPlace, Table
@@ -100,8 +100,13 @@ class JoinedFile:
             names = some([gold.name for gold in self.layout.golds])
             raise DataError(f"{short_path(self.table.path)}: name the column 'gold' after its criterion: {names}")
         as_meant = unescaped if suffix_of(self.table.path) in _SPREADSHEETS else lambda cell: cell
-        for place, cells in self.table.rows:
-            parts = [[*map(cells.get, columns)] for columns in self._key_columns]
+        gold_paths = self._nested_columns_for(self.layout.gold_sources) | {
+            column for _, column, _ in self.label_columns if "." in column
+        }
+        secret_paths = gold_paths | self._nested_columns_for(self.layout.label_sources)
+        for place, whole in self.table.rows:
+            cells = without_paths(whole, secret_paths, gold_paths) if secret_paths else whole
+            parts = [[*map(whole.get, columns)] for columns in self._key_columns]
             yield JoinedRow(
                 place,
                 (tuple(key_text([*map(as_meant, part)]) for part in parts), tuple(map(key_text, parts))),
@@ -121,6 +126,10 @@ class JoinedFile:
             f"joined: {some(left_out)}. To join one, list it under the entry's 'columns' or the dataset's 'notes'."
         )
         return [*self.table.remarks, *([on_columns] if left_out else [])]
+
+    def _nested_columns_for(self, names: Collection[str]) -> set[str]:
+        """This file's paths for these columns of the dataset, which may lead into a column that the entry renames."""
+        return {column for name, column in self._other_columns.items() if name in names and "." in column}
 
     @cached_property
     def _key_columns(self) -> list[list[str]]:

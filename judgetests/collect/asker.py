@@ -61,6 +61,8 @@ class Asker:
         self.work = Work()
         self.remarks: dict[str, None] = {}
         """What the judge had to tell the user, in order and without duplicates."""
+        self.kept_sealed: set[str] = set()
+        """The ids of items that the dataset no longer seals, and that may not be shown yet."""
         self._dataset, self._perturbations, self._reply_cache = dataset, perturbations, reply_cache
         self._applies: dict[str, bool] = {}
         self._replies: dict[str, list[SampleReplies]] = {}
@@ -111,7 +113,7 @@ class Asker:
         evaluation = self.evaluation
         title = f"{evaluation.suite_path.stem} [{evaluation.judge_name}-{evaluation.dataset_name}]"
         with self._naming_the_judge():
-            sealed_ids = {item.id for item in items if item.is_sealed}
+            sealed_ids = {item.id for item in items if item.is_sealed or item.id in self.kept_sealed}
             replies = iter(self._send_open_then_sealed(requests_in(questions), sealed_ids, title))
 
         def with_replies(sample: list[Question]) -> SampleReplies:

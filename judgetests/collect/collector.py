@@ -87,12 +87,18 @@ class Collector(ABC):
         return self._evidence
 
     def keep_sealed(self, ids: Set[str]) -> None:
-        """Treats these items as sealed too, unless that would leave none open."""
+        """Treats these items as sealed too. If that would leave none open, they alone are sealed."""
         known = self.evidence_so_far()
-        items = [replace(item, is_sealed=True) if item.id in ids else item for item in known.items]
+        with_todays = {*ids, *(item.id for item in known.items if item.is_sealed)}
+        sealed_ids = with_todays if len(with_todays) < len(known.items) else ids
+        items = [replace(item, is_sealed=item.id in sealed_ids) for item in known.items]
         sealed = np.array([item.is_sealed for item in items])
         if not sealed.all():
             self._evidence = replace(known, items=items, seen=replace(known.seen, sealed=sealed))
+        self.withhold_errors_on(ids)
+
+    def withhold_errors_on(self, ids: Set[str]) -> None:  # noqa: B027
+        """Keeps the judge's errors on these items out of sight, as it does for those that the dataset seals."""
 
     def collect(self, perturbations: Iterable[str] = ()) -> Evidence:
         """The evidence with the anchor and these perturbations. The judge is asked for whichever are still missing."""
@@ -145,7 +151,8 @@ class Collector(ABC):
 
     def _require_a_verdict(self, anchor: Samples | None) -> None:
         if anchor and all(reading.problem for reading in anchor[0].readings):
-            shown = [pair for pair in zip(self.items, anchor[0].readings, strict=True) if not pair[0].is_sealed]
+            items = self.evidence_so_far().items
+            shown = [pair for pair in zip(items, anchor[0].readings, strict=True) if not pair[0].is_sealed]
             endings = "".join(f"\n  {line}" for line in how_invalid_replies_end([reading for _, reading in shown]))
             criterion = self.evaluation.criterion.name
             which = f" for '{criterion}'" if criterion else ""

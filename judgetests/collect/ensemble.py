@@ -1,7 +1,7 @@
 """Collects from an ensemble, through its members' own collectors."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cache
 from typing import Any
 
@@ -26,6 +26,10 @@ class EnsembleCollector(Collector):
         super().__init__(evaluation, dataset)
         self._judge, self._members = judge, members
         self._value_and_sd = cache(self._combine_values)
+
+    def withhold_errors_on(self, ids: Set[str]) -> None:
+        for member in self._members:
+            member.withhold_errors_on(ids)
 
     def identity(self) -> dict[str, Any]:
         return self._judge.key_maker().identity() | {

@@ -1,7 +1,7 @@
 """Collects from a single judge, by reading one criterion's verdicts out of its replies."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
@@ -36,6 +36,9 @@ class JudgeCollector(Collector):
     def take_work(self) -> Work:
         work, self._asker.work = self._asker.work, Work()
         return work
+
+    def withhold_errors_on(self, ids: Set[str]) -> None:
+        self._asker.kept_sealed.update(ids)
 
     def identity(self) -> dict[str, Any]:
         """The judge's identity. It is the same for every criterion, except for how the verdict is read from a reply."""

@@ -19,6 +19,7 @@ from judgetests.measure.measurer import Measurer
 from judgetests.run.rule_evidence import RuleEvidence
 from judgetests.suite.evaluation import Evaluation
 from judgetests.tasks.observations import Observations
+from judgetests.tasks.reading_names import ANCHOR
 
 _SAMPLING_KEYS = ("seed", "samples", "stability")
 
@@ -43,22 +44,36 @@ class SecondQuestionRun:
 
     def answer(self, todays_measurer: Measurer) -> SecondAnswer:
         """A row may have been deleted or rewritten because the judge cannot take it, which a reason can accept."""
-        question, failure = self._question, self._question.failure_to_reply
-        if failure is None:
+        question, suspects = self._question, self._question.only_at_the_base
+        if not suspects:
             return self._most_faithful_answer(todays_measurer)
         allowed = [JudgeError] if question.may_go_unanswered else []
         try:
             with self._reply_cache.allowing_failure(*allowed):
                 return self._most_faithful_answer(todays_measurer)
         except JudgeError as error:
+            cause = question.failure_to_reply(suspects).text
             command = question.guard.command(with_reason=True, accepting_all=True)
-            raise JudgeError(f"{failure.text}\n{error}\nIf it need no longer take those rows: {command}") from None
-        items = question.items_with_todays_texts()
-        answer = self._answer(self._collector_for(items), todays_measurer) if items else SecondAnswer()
-        return replace(answer, failures=[failure, *answer.failures])
+            raise JudgeError(f"{cause}\n{error}\nIf it need no longer take those rows: {command}") from None
+        items = (item for item in question.items(with_the_removed=True) if item.id in suspects)
+        unanswerable = frozenset(item.id for item in items if not self._replies_on(item)) or suspects
+        others = SecondQuestionRun(
+            replace(question, unanswerable=unanswerable),
+            self._judges_collector,
+            self._open_collector,
+            self._reply_cache,
+        )
+        answer = others._most_faithful_answer(todays_measurer) if others.collector.items else SecondAnswer()
+        return replace(answer, failures=[question.failure_to_reply(unanswerable), *answer.failures])
 
     def take_work(self) -> Work:
         return Work() if self._judges_collector is self._todays_collector else self._judges_collector.take_work()
+
+    def _replies_on(self, item: Item) -> bool:
+        with self._reply_cache.allowing_failure(JudgetestsError):
+            self._judges_collector.take_readings([item], [ANCHOR])
+            return True
+        return False
 
     def _most_faithful_answer(self, todays_measurer: Measurer) -> SecondAnswer:
         """Asks about the base's items in the most faithful form that today's judge can take."""

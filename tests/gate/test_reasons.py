@@ -157,6 +157,22 @@ def test_a_reason_accepts_a_judge_that_cannot_take_a_row_of_the_base(team, kind)
     assert "the judge gives no reply on the base's data, of which 2 items" in output(team.in_ci())
 
 
+def test_the_other_removed_rows_are_still_put_to_a_judge_that_cannot_take_one(project):
+    team = Team(project)
+    team.keys |= {"regression": False, "thresholds": {"accuracy": {"min": 0.89}}}
+    team.start()
+    team.delete([7, 60, 61, 62, 63])
+    for missed, status in (([], 0), ([60, 61, 62, 63], 1)):
+        project.function(
+            "n = int(request['answer'].split()[1])\nassert n != 7\n"
+            f"return (n + 2 * (n >= 180 or n in {missed})) % 5 + 1"
+        )
+        if not missed:
+            assert team.run(*ACCEPT, "--judge-accept-all").ret == 0
+        assert team.in_ci().ret == status
+    assert "the judge fails accuracy: 0.88" in team.red_checks()[0]["message"]  # 175 of 199.
+
+
 def test_the_reviewer_sees_what_recording_harder_texts_cost(recorded):
     recorded.edit(range(8), answer=lambda n: f"Answer {n + 181}")
     assert (recorded.run(UPDATE).ret, recorded.in_ci().ret) == (0, 0)

@@ -233,7 +233,18 @@ def test_items_that_were_open_show_no_gain_once_they_are_sealed(sealed):
     assert [text for text in runs if re.search("[Bb]etter than the baseline|clearly better", text)] == []
 
 
-@pytest.mark.parametrize("dataset", [{"sealed": None}, {"sealed": 0.3}])
+@pytest.mark.parametrize("trouble", ["crash", "mumble"])
+def test_no_error_quotes_an_item_that_the_baseline_has_as_sealed(sealed, trouble):
+    suite(sealed, regression={})
+    sealed.run("--judge-update-baseline")
+    suite(sealed, {"sealed": None}, regression={})
+    sealed.write(trouble, "")
+    result = sealed.run()
+    assert (result.ret, "passed" in {check["status"] for check in sealed.results()["checks"]}) == (1, False)
+    assert not re.search(r"hush\d+(text|reply)", output(result) + (sealed.path / "reports/results.json").read_text())
+
+
+@pytest.mark.parametrize("dataset", [{"sealed": None}, {"sealed": 0.3}, {"sealed": {"split": "train"}}])
 def test_what_the_baseline_has_as_sealed_is_not_shown_until_it_is_updated(sealed, dataset):
     suite(sealed, regression={})
     sealed.run("--judge-update-baseline")

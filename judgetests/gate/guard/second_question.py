@@ -46,6 +46,8 @@ class SecondQuestion:
     perturbations: Sequence[str]
     """The perturbations of today's run. A check that needs another was removed, which needs a reason anyway."""
     is_updating: bool
+    unanswerable: frozenset[str] = frozenset()
+    """The ids of the base's rows on which the judge raises. Today's rows stand in for them, if they still exist."""
 
     @classmethod
     def if_it_differs(cls, guard: Guard, perturbations: Sequence[str], *, is_updating: bool) -> "SecondQuestion | None":
@@ -85,21 +87,21 @@ class SecondQuestion:
         """
         old_items, todays_items = self.item_changes.old.items, self._todays_item_by_row
         rows = range(len(old_items)) if with_the_removed and old_items else todays_items
-        return sorted((self._base_item(row, todays_items.get(row)) for row in rows), key=attrgetter("id"))
-
-    def items_with_todays_texts(self) -> list[Item]:
-        """The base's items that still exist, as the judge has already answered them."""
-        items = (self._with_base_labels(row, item) for row, item in self._todays_item_by_row.items())
-        return sorted(items, key=attrgetter("id"))
+        rows_to_ask = (row for row in rows if row in todays_items or old_items[row].id not in self.unanswerable)
+        return sorted((self._base_item(row, todays_items.get(row)) for row in rows_to_ask), key=attrgetter("id"))
 
     @cached_property
-    def failure_to_reply(self) -> Failure | None:
-        """What a reason must accept if the judge raises on rows that only the base has. None if there are none."""
-        changes = {kind: ids for kind, ids in self.item_changes.by_kind.items() if kind in ("removed", "edited")}
-        if not (changes and self.item_changes.old.items):
-            return None
+    def only_at_the_base(self) -> frozenset[str]:
+        """The ids of the removed and edited items, if their earlier texts are known."""
+        item_changes = self.item_changes
+        return frozenset([*item_changes.removed, *item_changes.edited] if item_changes.old.items else [])
+
+    def failure_to_reply(self, ids: frozenset[str]) -> Failure:
+        """What a reason must accept if the judge raises on these of the rows that only the base has."""
+        by_kind = {"removed": self.item_changes.removed, "edited": self.item_changes.edited}
+        changes = {kind: sorted(ids.intersection(changed)) for kind, changed in by_kind.items() if ids & {*changed}}
         text = f"the judge gives no reply on the base's data, of which {changes_in_words(changes)}"
-        return Failure(_NO_REPLY, text, {key: 1 for ids in changes.values() for key in ids})
+        return Failure(_NO_REPLY, text, dict.fromkeys(sorted(ids), 1))
 
     @property
     def may_go_unanswered(self) -> bool:
@@ -205,8 +207,8 @@ class SecondQuestion:
     def _base_item(self, row: int, today: Item | None) -> Item:
         """The item in this row of the base's data, under the id and columns of `today`, if it still exists."""
         item_changes, is_swapped = self.item_changes, row in self._swapped_rows
-        # A replay's verdict goes with today's sides.
-        if today and (not item_changes.old.items or (is_swapped and self.todays_evaluation.is_replayed)):
+        needs_todays_sides = is_swapped and self.todays_evaluation.is_replayed  # A replay's verdict goes with them.
+        if today and (not item_changes.old.items or needs_todays_sides or today.id in self.unanswerable):
             return self._with_base_labels(row, today)
         old = item_changes.old.items[row]
         fields = (today or old).fields

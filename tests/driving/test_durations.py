@@ -113,8 +113,20 @@ def attached_scene(project):
 def test_another_rate_is_refused_though_the_duration_is_likely(project, capsys, true_step, share):
     row = {"poses": plan("", 12 * true_step, 10, true_step)["poses"]}
     assert attach(project, row, speed=10) == 2
-    assert f"table.jsonl: at the scenes' step, its plans start at {share} of the ego's" in capsys.readouterr().err
+    assert (
+        f"table.jsonl: at the scenes' step, its plans of 12 poses start at {share} of the ego's"
+        in capsys.readouterr().err
+    )
     assert attach(project, row, "--step", "0.5", speed=10) == 0
+
+
+def test_one_planners_other_rate_is_refused_beside_planners_at_the_scenes(project, capsys):
+    assert attach(project, {"poses": plan("", 4, 10, 0.5)["poses"]}, speed=10) == 0
+    steps = {"p": 0.5, "q": 0.5, "fine": 0.25}
+    rows = [{"scene": "s", "planner": name, "poses": plan("", 4, 10, step)["poses"]} for name, step in steps.items()]
+    project.rows("table.jsonl", rows)
+    assert main(["scenes", "attach", "bare.jsonl", "table.jsonl", "--frame", "ego", "--out", "all.jsonl"]) == 2
+    assert "its plans of 16 poses start at 50% of the ego's speed" in capsys.readouterr().err
 
 
 def test_hard_braking_is_no_other_rate(project):

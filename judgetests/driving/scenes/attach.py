@@ -66,10 +66,7 @@ def attached(
             raise place.error(str(error)) from None
     without_a_step = [(scene, keys) for _, scene, keys in rows if "poses" in keys and not keys["has_a_step"]]
     try:
-        require_likely_speeds(
-            (scene, math.dist(scene.history[-1][:2], plans[scene.id][keys["id"]].poses[0][:2]))
-            for scene, keys in without_a_step
-        )
+        require_likely_speeds((scene, plans[scene.id][keys["id"]].poses) for scene, keys in without_a_step)
     except ValueError as error:
         raise DataError(f"{short_path(path)}: {error}") from None
     filled = {name: sum(name in keys for *_, keys in rows) for name in _PLAN_COLUMNS}

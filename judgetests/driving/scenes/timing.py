@@ -1,6 +1,7 @@
 """The step of a table's poses, and those poses at a scene's step."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
 
@@ -40,15 +41,20 @@ def require_likely_duration(poses: int, given_step: float | None, scene_step: fl
         )
 
 
-def require_likely_speeds(scenes_and_distances: Iterable[tuple[Scene, float]]) -> None:
-    """For plans that give no step, with how far each goes in its first one. One may brake hard, but not most."""
-    shares = []
-    for scene, distance in scenes_and_distances:
+def require_likely_speeds(scenes_and_poses: Iterable[tuple[Scene, Sequence[Pose]]]) -> None:
+    """For plans that give no step. One may brake hard, but not most of those that have the same number of poses."""
+    shares_by_length = defaultdict[int, list[float]](list)
+    for scene, poses in scenes_and_poses:
+        distance = math.dist(scene.history[-1][:2], poses[0][:2])
         before = math.dist(scene.history[-2][:2], scene.history[-1][:2]) if len(scene.history) > 1 else 0
         if distance and before / scene.step >= _LEAST_TELLING_SPEED:
-            shares.append(distance / before)
-    if shares and not _LEAST_SHARE_OF_SPEED <= median(shares) <= 1 / _LEAST_SHARE_OF_SPEED:
-        raise ValueError(f"at the scenes' step, its plans start at {median(shares):.0%} of the ego's speed. {_REMEDY}")
+            shares_by_length[len(poses)].append(distance / before)
+    for length, shares in shares_by_length.items():
+        if not _LEAST_SHARE_OF_SPEED <= median(shares) <= 1 / _LEAST_SHARE_OF_SPEED:
+            plans = f"its plans of {count(length, 'pose')}"
+            raise ValueError(
+                f"at the scenes' step, {plans} start at {median(shares):.0%} of the ego's speed. {_REMEDY}"
+            )
 
 
 def at_step(start: Pose, poses: Sequence[Pose], step: float, new_step: float) -> list[list[float]]:

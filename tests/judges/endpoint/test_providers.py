@@ -173,6 +173,7 @@ def called(arguments):
         (None, called('{"reason": "Not a 5.", "score": 4}'), {}, 4),
         ("I will grade it. It is no 5/5.", called('{"score": 4}'), {}, 4),
         (None, called({"result": {"stars": 2}}), {"field": "result.stars"}, 2),
+        (None, {"tool_calls": [{"id": "c", "type": "custom", "custom": {"name": "grade", "input": "2"}}]}, {}, 2),
         (None, {"function_call": {"name": "grade", "arguments": '{"score": 3}'}}, {}, 3),
         (
             None,

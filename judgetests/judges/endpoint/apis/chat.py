@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from judgetests.evidence.replies import Usage
 from judgetests.judges.endpoint.apis.api import FILTERED, MOST_ALTERNATIVES, Api, Generation
@@ -35,11 +35,11 @@ def _joined_text(content: str | list[_Part] | None) -> str:
 
 
 class _Function(BaseModel):
-    arguments: str | dict[str, Any] = ""
+    arguments: str | dict[str, Any] = Field("", validation_alias=AliasChoices("arguments", "input"))
 
 
 class _ToolCall(BaseModel):
-    function: _Function = _Function()
+    function: _Function = Field(_Function(), validation_alias=AliasChoices("function", "custom"))
 
 
 class _Message(BaseModel):

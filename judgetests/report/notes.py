@@ -20,6 +20,8 @@ class ShownNote:
     text: str
     kind: NoteKind = "news"
     details: tuple[str, ...] = ()
+    is_a_cost: bool = False
+    """Two judges' equal costs stay apart, since one line would read as their total."""
 
     def lines(self) -> list[str]:
         first = f"{self.about}: {self.text}" if self.about else self.text
@@ -47,7 +49,7 @@ def select(notes: Iterable[ShownNote], *kinds: NoteKind) -> list[ShownNote]:
     subjects = defaultdict[ShownNote, list[str]](list)
     for note in notes:
         if note.kind in kinds:
-            subjects[replace(note, about="")].append(note.about)
+            subjects[note if note.is_a_cost else replace(note, about="")].append(note.about)
     return [replace(note, about=some(names, 3)) for note, names in subjects.items()]
 
 
@@ -64,9 +66,10 @@ def _costs(evaluations: Iterable[EvaluationRecord]) -> list[ShownNote]:
     """Notes each judge's cost. If there are many judges, only their total counts as news."""
     metered = [evaluation for evaluation in evaluations if evaluation.counted]
     are_many = len(metered) > _MOST_COSTS
+    kind: NoteKind = "routine" if are_many else "news"
     notes = [
         # One call serves all of a judge's criteria.
-        ShownNote(evaluation.model_copy(update={"criterion": None}).title, text, "routine" if are_many else "news")
+        ShownNote(evaluation.model_copy(update={"criterion": None}).title, text, kind, is_a_cost=True)
         for evaluation in metered
         for text in table.usage(evaluation)
     ]

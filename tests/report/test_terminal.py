@@ -130,6 +130,8 @@ def test_many_judges_costs_are_summed_and_their_cautions_said_once(workbench):
     assert "In all: 100 replies took 500 input tokens (0 cached) and 0 output tokens, at a cost of 6.00." in text
     assert "leaves out the judges that have no 'prices'" in text
     assert (text.count("tokens ("), text.count("Labels are unlikely.")) == (1, 1)
+    two_alike = render_text(run_of(green_checks(2), evaluations=evaluations[1:3]), verbose=False)
+    assert two_alike.count("at a cost of 1.50.") == 2
     assert "It rests on 100 replies reused from earlier runs." in text
 
 

@@ -95,10 +95,16 @@ def _headed(passage: Passage, labels: Labels) -> Iterator[Claim]:
         if is_reported(passage.unquoted, place.start - len(place.lead_in)):
             yield place.claim(Rank.MENTION, is_given=False)
         elif opens_a_sentence:
-            is_midway = words_in(place.before) != place.lead_in_words and "\n" in place.following.strip()
-            yield place.claim(_rank_of_heading(place, marker), is_given=not (marker == "answer" and is_midway))
+            yield place.claim(_rank_of_heading(place, marker), is_given=not (marker == "answer" and _is_midway(place)))
         else:
             yield replace(place.mention(), is_given=place.is_given and marker in vocabulary.FIRM_MARKERS)
+
+
+def _is_midway(place: Place) -> bool:
+    """Whether words come before this line, and prose after it. A field such as `Confidence: high` is no prose."""
+    next_line = place.following.strip().partition("\n")[2].lstrip().partition("\n")[0]
+    is_a_field = ":" in next_line and len(words_in(next_line.partition(":")[0])) == 1
+    return words_in(place.before) != place.lead_in_words and bool(words_in(next_line)) and not is_a_field
 
 
 def _rank_of_heading(place: Place, marker: str) -> Rank:

@@ -72,6 +72,7 @@ def test_the_reference_replies(case):
         (FIVE, "Let me solve it first.\nAnswer: 4\nThe student wrote 7, so this is the lowest grade.", None),
         (FIVE, "Answer: 4\nIt names the van.", 4),
         (FIVE, "It names the van.\nAnswer: 4", 4),
+        (CHOICES, "Reasoning: it names the van.\nAnswer: B\nConfidence: high", "B"),
         (CHOICES, "Final answer: B\n\nAssistant A picked B and Assistant B picked D.\n\nAssistant A is better.", None),
         (CHOICES, "Answer: B\n\nAssistant B is clearly better.", "B"),
         (CHOICES, "Verdict: A \u2248 B", None),

@@ -114,7 +114,7 @@ class Roles:
         return [name for name in self.survey.columns if name not in taken]
 
     def is_one_group(self, column: str) -> bool:
-        """Whether it would be a slice or the system, if it had more than one value."""
+        """Whether it is named like a slice, the system or a split, and has just one value."""
         names = (*USUAL_NAMES["slices"], *USUAL_NAMES["system"], "split")
         return as_words(column) in names and self.survey.count_distinct(column) == 1
 

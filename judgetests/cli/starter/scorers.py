@@ -44,10 +44,9 @@ def _scorer_columns(roles: Roles) -> list[str]:
     named = [] if is_named_as_peoples else [*filter(_SCORER_COLUMN.fullmatch, survey.columns)]
     columns = [column for column in named if _bears_on_gold(roles, column)]
     people = {column: [bool(_PERSON.search(kind)) for kind in _words(survey, column)] for column in columns}
-    raters = [name for name in roles.notes if as_words(name) in USUAL_NAMES["rater"]]
-    models = [
-        name for name in (roles["rater"] if roles.has_a_row_per_rater else raters) if _names_a_judge(survey, name)
-    ]
+    named_as_raters = [name for name in roles.notes if as_words(name) in USUAL_NAMES["rater"]]
+    raters = roles["rater"] if roles.has_a_row_per_rater else named_as_raters
+    models = [name for name in raters if _names_a_judge(survey, name)]
     if any(are_people and all(are_people) and _is_beside_gold(roles, name) for name, are_people in people.items()):
         return models  # Any other such column says no more than how the labels were sent.
     mixed = [column for column in columns if len({*people[column]}) > 1 and column not in roles["rater"]]

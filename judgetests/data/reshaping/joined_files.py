@@ -100,9 +100,8 @@ class JoinedFile:
             names = some([gold.name for gold in self.layout.golds])
             raise DataError(f"{short_path(self.table.path)}: name the column 'gold' after its criterion: {names}")
         as_meant = unescaped if suffix_of(self.table.path) in _SPREADSHEETS else lambda cell: cell
-        gold_paths = self._nested_columns_for(self.layout.gold_sources) | {
-            column for _, column, _ in self.label_columns if "." in column
-        }
+        gold_paths = {column for _, column, _ in self.label_columns if "." in column}
+        gold_paths |= self._nested_columns_for(self.layout.gold_sources)
         secret_paths = gold_paths | self._nested_columns_for(self.layout.label_sources)
         for place, whole in self.table.rows:
             cells = without_paths(whole, secret_paths, gold_paths) if secret_paths else whole

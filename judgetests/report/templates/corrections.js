@@ -23,7 +23,7 @@ function correctionsTo({ file, dataset }) {
   for (const item of corrected) {
     if (!rows.has(item.id)) rows.set(item.id, [item.id, ...criteria.map(() => "")]);
     const label = correctionOf(item);
-    rows.get(item.id)[1 + criteria.findIndex(({ name }) => name === item.list.criterion)] = item.detail.saved_labels?.[label] ?? label;
+    rows.get(item.id)[1 + criteria.findIndex(({ name }) => name === item.list.criterion)] = savedAs(label, item.detail.saved_labels);
   }
   return { file, dataset, criteria, corrected, rows: [...rows.values()] };
 }

@@ -6,8 +6,7 @@ const isLabelled = (item) => item.asked.every((at) => labelOf(item, at));
 let position = 0, pickers = [], active = 0;
 
 function labelledRows() {
-  const savedAs = (item, label) => (Object.hasOwn(item.saved_labels, label) ? item.saved_labels[label] : label);
-  return items.map((item) => [item.id, ...criteria.map((_, at) => savedAs(item, labelOf(item, at)))]).filter((row) => row.slice(1).some(Boolean));
+  return items.map((item) => [item.id, ...criteria.map((_, at) => savedAs(labelOf(item, at), item.saved_labels))]).filter((row) => row.slice(1).some(Boolean));
 }
 
 function drawProgress() {

@@ -118,6 +118,9 @@ function csvCell(text, isNumber) {
 }
 
 // A criterion has `name` and `choices`, and a row is an id followed by a label for each criterion.
+// Under `preference`, a file names a candidate by a word of the item's, since its letter may change.
+const savedAs = (label, words = {}) => (Object.hasOwn(words, label) ? words[label] : label);
+
 function saveLabels(fileName, criteria, rows) {
   const header = ["id", ...criteria.map(({ name }) => name ?? "gold")].map((name) => csvCell(name));
   const cells = rows.map(([id, ...labels]) => [csvCell(id), ...labels.map((label, at) => csvCell(label, criteria[at].choices.range))]);

@@ -131,7 +131,7 @@ class EvaluationRun(RuleEvidence):
         with suppress(JudgetestsError):  # The guard's own test reports it.
             guard = self.guard
             former = guard.history.base_evaluation
-            was_sealed_at_base = former and former.dataset.sealed and not guard.reasons
+            was_sealed_at_base = former and former.dataset.sealed and not guard.has_a_reason_under_todays_seal
             changes = guard.since_update or (guard.since_base if was_sealed_at_base else None)
             if changes and changes.unsealed:
                 self.collector.keep_sealed(set(changes.unsealed))

@@ -173,6 +173,18 @@ def test_the_other_removed_rows_are_still_put_to_a_judge_that_cannot_take_one(pr
     assert "the judge fails accuracy: 0.88" in team.red_checks()[0]["message"]  # 175 of 199.
 
 
+def test_a_reason_for_one_row_without_a_reply_does_not_cover_an_outage_on_another(team):
+    team.delete([7, 60])
+    team.project.function(
+        "n = int(request['answer'].split()[1])\nassert n != 7 and not (n == 60 and os.path.exists('outage'))\n"
+        "return (n + 2 * (n >= 180)) % 5 + 1"
+    )
+    assert team.run(*ACCEPT, "--judge-accept-all").ret == team.in_ci().ret == 0
+    team.project.write("outage", "")
+    assert team.in_ci().ret == 1
+    assert "no reply on the base's data, of which 2 items were removed" in team.red_checks()[0]["message"]
+
+
 def test_the_reviewer_sees_what_recording_harder_texts_cost(recorded):
     recorded.edit(range(8), answer=lambda n: f"Answer {n + 181}")
     assert (recorded.run(UPDATE).ret, recorded.in_ci().ret) == (0, 0)

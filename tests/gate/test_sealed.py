@@ -270,6 +270,18 @@ def test_what_the_base_has_as_sealed_is_not_shown_without_a_reason(sealed, regre
     assert re.search(r"hush\d+text", (sealed.path / "reports/results.json").read_text())
 
 
+def test_an_earlier_reason_for_something_else_opens_no_sealed_item(sealed):
+    suite(sealed, thresholds={"accuracy": {"min": 0.9}})
+    git("init", "-q")
+    git("add", "-A")
+    git("commit", "-qm", "base")
+    suite(sealed, thresholds={"accuracy": {"min": 0.8}})
+    assert sealed.run("--judge-update-baseline", "--judge-accept-regression=lower").ret == 0
+    suite(sealed, {"sealed": None}, thresholds={"accuracy": {"min": 0.8}})
+    assert sealed.run().ret == 1
+    assert not re.search(r"hush\d+(text|reply)", (sealed.path / "reports/results.json").read_text())
+
+
 def test_invalid_replies_on_the_open_items_fail(sealed):
     sealed.function("return request['kind'] if request['split'] == 'train' else 3")
     sealed.suite(dataset=SEALED)

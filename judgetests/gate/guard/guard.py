@@ -18,7 +18,7 @@ from judgetests.gate.guard.evaluation_history import EvaluationHistory
 from judgetests.gate.guard.item_changes import ItemChanges
 from judgetests.gate.guard.item_matching import ItemSet
 from judgetests.gate.guard.reasons import Acceptance
-from judgetests.gate.guard.strictness import REGRESSION, SUITE, Strictness
+from judgetests.gate.guard.strictness import REGRESSION, SEALED, SUITE, Strictness
 from judgetests.suite.evaluation import DICT_SUFFIX, Evaluation
 from judgetests.suite.key_roles import check_keys, data_keys
 
@@ -136,6 +136,10 @@ class Guard:
             if known in entries:
                 entries.remove(known)
         return [*map(Acceptance.model_validate, entries)]
+
+    @property
+    def has_a_reason_under_todays_seal(self) -> bool:
+        return bool(self.reasons) and self.strictness_in(self.file).get(SEALED) == self.strictness().get(SEALED)
 
     def accepted_ids(self, loss: str) -> set[str]:
         """The ids of the items for which a reason covers this kind of loss."""

@@ -14,6 +14,8 @@ from judgetests.base.wording import count, some
 from judgetests.gate.guard.strictness import Loosening
 
 Loss = Literal["removed", "regrouped", "unrated", "unmarked", "lowered"]
+NO_REPLY = "no reply"
+"""In place of a check's name, for a judge that raises on rows which only the base has."""
 _WHAT_HAPPENED = {
     "regrouped": "moved to another cluster, system or gated slice, or unsealed",
     "unrated": "left with fewer raters' labels",
@@ -102,8 +104,9 @@ class Acceptance(Concessions):
         """Whether the reason covers a failure.
 
         A noisy judge's figures vary, so the very same judge on the very same data is covered at any figure.
+        A row without a reply was not measured, so it is covered only if the reason names it.
         """
-        is_unchanged = state == self.state
+        is_unchanged = state == self.state and failure.check != NO_REPLY
         for accepted in self.failed:
             if accepted.check == failure.check and (is_unchanged or failure.is_within(accepted)):
                 return True

@@ -11,7 +11,7 @@ from judgetests.gate.baselines.baseline import Baseline
 from judgetests.gate.guard.guard import Guard
 from judgetests.gate.guard.item_changes import ItemChanges
 from judgetests.gate.guard.item_matching import ItemSet
-from judgetests.gate.guard.reasons import Failure, changes_in_words
+from judgetests.gate.guard.reasons import NO_REPLY, Failure, changes_in_words
 from judgetests.gate.must_pass import check_must_pass
 from judgetests.gate.regression import reference
 from judgetests.gate.regression.comparison import Comparison, as_if_refitted
@@ -20,7 +20,6 @@ from judgetests.measure.measurer import Measurer
 from judgetests.suite.evaluation import Check, Evaluation, MustPassCheck, RegressionCheck, Target, ThresholdCheck
 
 _ON_THE_BASE = "by the base's checks and data, "
-_NO_REPLY = "no reply"
 _UNDEFINED = 1e9
 """The shortfall of a figure that cannot be measured."""
 
@@ -101,13 +100,13 @@ class SecondQuestion:
         by_kind = {"removed": self.item_changes.removed, "edited": self.item_changes.edited}
         changes = {kind: sorted(ids.intersection(changed)) for kind, changed in by_kind.items() if ids & {*changed}}
         text = f"the judge gives no reply on the base's data, of which {changes_in_words(changes)}"
-        return Failure(_NO_REPLY, text, dict.fromkeys(sorted(ids), 1))
+        return Failure(NO_REPLY, text, dict.fromkeys(sorted(ids), 1))
 
     @property
     def may_go_unanswered(self) -> bool:
         """Whether that failure is weighed against reasons. Otherwise it is an error, as it may be a passing outage."""
         accepted = (failure.check for reason in self.guard.reasons for failure in reason.failed)
-        return self.is_updating or _NO_REPLY in accepted
+        return self.is_updating or NO_REPLY in accepted
 
     def on_the_bases_scale(self, verdict: float) -> float:
         return verdict if self.todays_evaluation.scale.any_range else self.item_changes.on_the_old_scale(verdict)

@@ -51,7 +51,8 @@ def lenders(items: Sequence[Item], judge: JudgeSpec) -> dict[str, Item]:
     found = {}
     for place, item in enumerate(ring):
         later = ((place + step) % len(ring) for step in range(1, len(ring)))
-        suitable = (ring[at] for at in later if ring[at].cluster != item.cluster and pictures[at] != pictures[place])
+        of_other_clusters = (at for at in later if ring[at].cluster != item.cluster)
+        suitable = (ring[at] for at in of_other_clusters if _would_show_others(pictures[place], pictures[at]))
         lender = next(suitable, None)
         if lender is None:
             raise DataError(f"{OTHER_IMAGES} needs another cluster with other pictures than those of item '{item.id}'")
@@ -59,13 +60,22 @@ def lenders(items: Sequence[Item], judge: JudgeSpec) -> dict[str, Item]:
     return found
 
 
+def _would_show_others(own: Frames, lent: Frames) -> bool:
+    """A longer window of the same video may come down to the very same frames."""
+    return (_stretched(lent, len(own)) if own and lent else lent) != own
+
+
+def _stretched(frames: Frames, size: int) -> Frames:
+    return tuple(frames[at * len(frames) // size] for at in range(size))
+
+
 def _borrowed(held: Pictures, lent: Pictures) -> Pictures:
-    def stretched(frames: Frames) -> Frames:
+    def replaced(frames: Frames) -> Frames:
         same_camera = lent.get(frames[0].camera or "") if frames and isinstance(lent, Rig) else None
         others = same_camera or tuple(images_in(lent))
-        return tuple(_in_place_of(frame, others[at * len(others) // len(frames)]) for at, frame in enumerate(frames))
+        return tuple(map(_in_place_of, frames, _stretched(others, len(frames))))
 
-    return for_each_camera(held, stretched)
+    return for_each_camera(held, replaced)
 
 
 def _in_place_of(frame: Image, other: Image) -> Image:

@@ -71,7 +71,13 @@ class _Columns(jinja2.runtime.Context):
         return super().resolve_or_missing(column_key(key)) if found is jinja2.utils.missing else found
 
 
-_ENVIRONMENT = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, finalize=_as_text)
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Jinja would give a dict's method for a camera named `values` or `items`."""
+        return obj[attribute] if isinstance(obj, Rig) and attribute in obj else super().getattr(obj, attribute)
+
+
+_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_as_text)
 _ENVIRONMENT.context_class = _Columns
 _ENVIRONMENT.globals["refuse"] = _refuse
 _ENVIRONMENT.filters["listed"] = _listed

@@ -44,6 +44,13 @@ def test_frames_applies_to_each_camera(rig, cell):
     assert [(frame.camera, frame.time) for frame in shown["CAM_BACK"]] == [("CAM_BACK", None)] * 3
 
 
+def test_a_camera_may_be_named_like_a_method_of_a_dict(rig):
+    request = request_on(
+        rig, {"rig": {"values": "CAM_BACK-0.png", "front": "CAM_FRONT-0.png"}}, prompt="{{ rig.values }}"
+    )
+    assert names(request.images) == ["CAM_BACK-0.png"]
+
+
 def test_a_rig_is_the_same_item_in_any_format(rig):
     rows = [
         {"id": "a", "gold": 1, "rig": FIRST_MOMENT},

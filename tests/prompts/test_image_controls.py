@@ -78,6 +78,16 @@ def test_the_pictures_come_from_another_cluster_and_differ(photos):
         lent(photos, cluster="clip")
 
 
+def test_a_longer_clip_does_not_lend_an_item_its_own_frames(photos):
+    clips = [["0.png", "1.png"], ["0.png", "1.png", "2.png"], ["0.png", "1.png", "3.png"], ["4.png", "5.png"]]
+    for turn in range(4):
+        rows = [row | {"photo": clip} for row, clip in zip(ROWS, clips[turn:] + clips[:turn], strict=False)]
+        photos.rows("items.jsonl", rows)
+        requests = shown(photos.collector(**GATE), "other_images")
+        for row in rows:
+            assert [image.path.name for image in requests[row["id"]].images] != row["photo"]
+
+
 def test_a_new_item_changes_the_pictures_of_one_other(photos):
     before = lent(photos)
     assert sorted(before.values()) == list(range(60))

@@ -53,7 +53,8 @@ def lengthened(body: Mapping[str, Any], api: Api) -> dict[str, Any]:
     """The same request with a few more words, asking for the shortest reply. Only a cut prompt gets the same count."""
     *earlier, last = body[api.turns_field]
     more = _MORE_WORDS if isinstance(last["content"], str) else [{"type": api.text_type, "text": _MORE_WORDS}]
-    limits = dict.fromkeys(body.keys() & _LIMIT_FIELDS, api.fewest_new_tokens)
+    # Anthropic's API refuses a limit below the budget for thinking.
+    limits = {} if "thinking" in body else dict.fromkeys(body.keys() & _LIMIT_FIELDS, api.fewest_new_tokens)
     return {**body, **limits, api.turns_field: [*earlier, last | {"content": last["content"] + more}]}
 
 
